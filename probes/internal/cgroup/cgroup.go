@@ -1,0 +1,217 @@
+// Package cgroup reads the CPU and memory accounts of a process's control group, v1 or v2.
+//
+// What /sys/fs/cgroup holds depends on who looks: the container's own group, the host's root, or
+// nothing. So the directory is worked out from the process's own tables, and accepted only if
+// it lists the process.
+package cgroup
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const (
+	// maxTableBytes holds the mount table of a node with tens of thousands of mounts.
+	maxTableBytes = 16 << 20
+	// maxLineBytes holds the longest overlay mount line.
+	maxLineBytes = 1 << 20
+)
+
+// ErrNotVisible means that no mount within reach shows the process's group.
+var ErrNotVisible = errors.New("the cgroup is not mounted where it can be read")
+
+// Group is one process's control group. Its methods read the present values at each call.
+type Group struct {
+	cpu, cpuacct, memory place
+}
+
+// place is where one controller keeps a group's files.
+type place struct {
+	v2   bool
+	name string   // as /proc/PID/cgroup gives it
+	dirs []string // the group, then each ancestor that the mount shows
+	err  error
+}
+
+// Self finds the calling process's group.
+func Self() (*Group, error) { return Of(os.Getpid()) }
+
+// Of finds a process's group, through /proc/PID/root or else through the caller's own mounts.
+// An error that matches fs.ErrPermission means that the process's user could read it.
+func Of(pid int) (*Group, error) { return open("/proc", pid) }
+
+func open(proc string, pid int) (*Group, error) {
+	dir := path.Join(proc, strconv.Itoa(pid))
+	members, err := readTable(dir+"/cgroup", parseMembership)
+	if err != nil {
+		return nil, err
+	}
+	var mounts []mount
+	for _, viewer := range []string{dir, proc + "/self"} {
+		found, _ := readTable(viewer+"/mountinfo", parseMount) // one view is enough
+		for _, m := range found {
+			m.point = path.Join(viewer, "root", m.point)
+			mounts = append(mounts, m)
+		}
+	}
+	g := &Group{
+		cpu:     locate("cpu", pid, members, mounts),
+		cpuacct: locate("cpuacct", pid, members, mounts),
+		memory:  locate("memory", pid, members, mounts),
+	}
+	if g.cpu.err != nil && g.memory.err != nil {
+		return nil, g.cpu.err
+	}
+	return g, nil
+}
+
+// SameCPUGroup reports whether two processes are in one CPU group. It needs no access to either.
+func SameCPUGroup(pid, other int) bool {
+	var names [2]string
+	for i, p := range []int{pid, other} {
+		members, _ := readTable("/proc/"+strconv.Itoa(p)+"/cgroup", parseMembership)
+		m, ok := memberOf("cpu", members)
+		if !ok {
+			return false
+		}
+		names[i] = m.name
+	}
+	return names[0] == names[1]
+}
+
+func locate(controller string, pid int, members []membership, mounts []mount) place {
+	member, ok := memberOf(controller, members)
+	p := place{v2: member.controllers == nil, name: member.name, err: ErrNotVisible}
+	if !ok {
+		return p
+	}
+	for _, m := range mounts {
+		if m.v2 != p.v2 || !m.v2 && !slices.Contains(m.options, controller) {
+			continue
+		}
+		below, ok := pathBelow(m.root, member.name)
+		if !ok {
+			continue
+		}
+		dir := path.Join(m.point, below)
+		switch listed, err := listsProcess(dir, pid); {
+		case errors.Is(err, os.ErrPermission):
+			p.err = err
+		case listed:
+			for p.dirs = []string{dir}; dir != m.point; p.dirs = append(p.dirs, dir) {
+				dir = path.Dir(dir)
+			}
+			p.err = nil
+			return p
+		}
+	}
+	return p
+}
+
+// memberOf prefers v1: on a hybrid host the v2 tree has only the controllers that v1 left.
+func memberOf(controller string, members []membership) (membership, bool) {
+	i := slices.IndexFunc(members, func(m membership) bool { return slices.Contains(m.controllers, controller) })
+	if i < 0 {
+		i = slices.IndexFunc(members, func(m membership) bool { return m.controllers == nil })
+	}
+	if i < 0 {
+		return membership{}, false
+	}
+	return members[i], true
+}
+
+// pathBelow gives the way from a mount's root down to a group. The kernel writes both relative
+// to the reader's cgroup namespace, so both may start with "/.." and must not be cleaned.
+func pathBelow(root, group string) (string, bool) {
+	below, ok := strings.CutPrefix(group+"/", strings.TrimSuffix(root, "/")+"/")
+	return below, ok && !slices.Contains(strings.Split(below, "/"), "..")
+}
+
+func listsProcess(dir string, pid int) (bool, error) {
+	want := strconv.Itoa(pid)
+	found, err := readTable(dir+"/cgroup.procs", func(line string) (string, bool) { return line, line == want })
+	return len(found) > 0, err
+}
+
+// readTable keeps the lines of a file that parse accepts.
+func readTable[Row any](name string, parse func(string) (Row, bool)) ([]Row, error) {
+	f, err := openRegular(name)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	var rows []Row
+	lines := bufio.NewScanner(io.LimitReader(f, maxTableBytes))
+	lines.Buffer(nil, maxLineBytes)
+	for lines.Scan() {
+		if row, ok := parse(lines.Text()); ok {
+			rows = append(rows, row)
+		}
+	}
+	if err := lines.Err(); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return rows, nil
+}
+
+// openRegular will not wait on a pipe that stands where a kernel file should.
+func openRegular(name string) (*os.File, error) {
+	info, err := os.Stat(name)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s: not a regular file", name)
+	}
+	return os.Open(name)
+}
+
+// membership is a line of /proc/PID/cgroup. The v2 line names no controllers.
+type membership struct {
+	controllers []string
+	name        string
+}
+
+func parseMembership(line string) (membership, bool) {
+	fields := strings.SplitN(line, ":", 3)
+	if len(fields) < 3 || !strings.HasPrefix(fields[2], "/") {
+		return membership{}, false
+	}
+	m := membership{name: fields[2]}
+	if fields[1] != "" {
+		m.controllers = strings.Split(fields[1], ",")
+	}
+	return m, true
+}
+
+// mount is a cgroup line of /proc/PID/mountinfo.
+type mount struct {
+	root, point string
+	v2          bool
+	options     []string
+}
+
+func parseMount(line string) (mount, bool) {
+	head, tail, ok := strings.Cut(line, " - cgroup")
+	if !ok {
+		return mount{}, false
+	}
+	where, what := strings.Split(head, " "), strings.Split(tail, " ")
+	if len(where) < 5 || len(what) < 3 || what[0] != "" && what[0] != "2" {
+		return mount{}, false
+	}
+	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
+	return mount{
+		root:    unescape(where[3]),
+		point:   path.Clean("/" + unescape(where[4])),
+		v2:      what[0] == "2",
+		options: strings.Split(what[2], ","),
+	}, true
+}

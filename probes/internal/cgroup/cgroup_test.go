@@ -1,0 +1,154 @@
+package cgroup
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+)
+
+type files map[string]string
+
+func (f files) under(dir string, more files) files {
+	all := maps.Clone(f)
+	for name, text := range more {
+		all[dir+"/"+name] = text
+	}
+	return all
+}
+
+// openFake opens process 7 of a made-up /proc.
+func openFake(t *testing.T, f files) (*Group, error) {
+	t.Helper()
+	proc := t.TempDir()
+	for name, text := range f {
+		name = filepath.Join(proc, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(name), 0o755), os.WriteFile(name, []byte(text), 0o644)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	return open(proc, 7)
+}
+
+func v2Process(group, mountRoot string) files {
+	return files{
+		"7/cgroup":    "0::" + group + "\n",
+		"7/mountinfo": "30 20 0:26 " + mountRoot + " /sys/fs/cgroup ro,nosuid shared:4 - cgroup2 cgroup rw\n",
+	}
+}
+
+const appView = "7/root/sys/fs/cgroup"
+
+var limitedV2 = files{
+	"cgroup.procs":   "1\n7\n",
+	"cpu.max":        "20000 100000\n",
+	"cpu.stat":       "usage_usec 900\nnr_periods 50\nnr_throttled 20\nthrottled_usec 1500\n",
+	"cpu.stat.local": "throttled_usec 1700\n",
+	"memory.max":     "1000\n",
+	"memory.current": "800\n",
+	"memory.stat":    "anon 400\ninactive_file 300\nactive_file 100\n",
+	"memory.events":  "max 9\noom 3\noom_kill 2\n",
+}
+
+func TestReadsTheProcessOwnGroup(t *testing.T) {
+	stranger := files{"cgroup.procs": "70\n", "cpu.stat": "nr_periods 1\nnr_throttled 1\n", "memory.current": "1\n"}
+	v1 := files{
+		"7/cgroup": "4:memory:/kubepods/a\n2:cpu,cpuacct:/kubepods/a\n0::/\n",
+		"7/mountinfo": "1 0 0:1 /kubepods/a /sys/fs/cgroup/cpu,cpuacct ro - cgroup cgroup rw,cpu,cpuacct\n" +
+			`2 0 0:2 /kubepods/a /sys/fs/cgroup/my\040memory ro - cgroup cgroup rw,memory` + "\n",
+	}.under(appView+"/cpu,cpuacct", files{
+		"cgroup.procs": "7\n", "cpu.cfs_quota_us": "20000\n", "cpu.cfs_period_us": "100000\n", "cpuacct.usage": "900000\n",
+		"cpu.stat": "nr_periods 50\nnr_throttled 20\nthrottled_time 1500000\n", "cpu.stat.local": "throttled_time 1700000\n",
+	}).under(appView+"/my memory", files{
+		"cgroup.procs": "7\n", "memory.limit_in_bytes": "1000\n", "memory.usage_in_bytes": "800\n",
+		"memory.stat":        "inactive_file 1\nhierarchical_memory_limit 1000\ntotal_inactive_file 300\ntotal_active_file 100\n",
+		"memory.oom_control": "oom_kill_disable 0\nunder_oom 0\noom_kill 2\n",
+	})
+	for name, f := range map[string]files{
+		"v1":                  v1,
+		"own namespace":       v2Process("/", "/").under(appView, limitedV2),
+		"seen from a sibling": v2Process("/../app", "/../app").under(appView, limitedV2),
+		"host's tree":         v2Process("/pods/app", "/").under(appView, stranger).under(appView+"/pods/app", limitedV2),
+		"limit on the parent": v2Process("/init", "/").under(appView, limitedV2).under(appView+"/init", files{
+			"cgroup.procs": "7\n", "cpu.max": "max 100000\n", "memory.max": "max\n",
+			"memory.events": "oom_kill 2\n", "cpu.stat.local": "throttled_usec 1700\n",
+		}),
+		"only in our mounts": files{"7/cgroup": "0::/app\n", "self/mountinfo": "1 0 0:1 / /cg rw - cgroup2 none rw\n"}.under("self/root/cg/app", limitedV2),
+	} {
+		t.Run(name, func(t *testing.T) {
+			g, err := openFake(t, f)
+			if err != nil {
+				t.Fatal(err)
+			}
+			const us = time.Microsecond
+			wantCPU := CPU{Quota: 20000 * us, Period: 100000 * us, Periods: 50, ThrottledPeriods: 20, Throttled: 1500 * us, Usage: 900 * us, HeldBack: 1700 * us}
+			if got, err := g.CPU(); got != wantCPU || err != nil {
+				t.Errorf("CPU() = %+v, %v; want %+v", got, err, wantCPU)
+			}
+			wantMemory := Memory{LimitBytes: 1000, UsageBytes: 800, WorkingSetBytes: 500, ActiveFileBytes: 100, OOMKills: 2}
+			if got, err := g.Memory(); got != wantMemory || err != nil {
+				t.Errorf("Memory() = %+v, %v; want %+v", got, err, wantMemory)
+			}
+		})
+	}
+}
+
+func TestNeverTakesAnotherGroup(t *testing.T) {
+	for name, f := range map[string]files{
+		"the mount is a sibling's":       v2Process("/../app", "/").under(appView, limitedV2),
+		"the name only starts alike":     v2Process("/app2", "/app").under(appView, limitedV2),
+		"the group does not list it":     v2Process("/", "/").under(appView, limitedV2).under(appView, files{"cgroup.procs": "17\n77\n"}),
+		"nothing is mounted":             files{"7/cgroup": "0::/\n"}.under(appView, limitedV2),
+		"the way down cannot be learned": v2Process("/../app", "/../../..").under(appView, limitedV2),
+	} {
+		if _, err := openFake(t, f); !errors.Is(err, ErrNotVisible) {
+			t.Errorf("%s: error %v, want ErrNotVisible", name, err)
+		}
+	}
+}
+
+func TestDamagedLimitIsAnError(t *testing.T) {
+	g, err := openFake(t, v2Process("/", "/").under(appView, limitedV2).under(appView, files{"cpu.max": "lots\n", "memory.max": ""}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := g.CPU(); err == nil {
+		t.Errorf("CPU() = %+v, want an error", got)
+	}
+	if got, err := g.Memory(); err == nil {
+		t.Errorf("Memory() = %+v, want an error", got)
+	}
+}
+
+func TestV1TellsThePodsMemoryLimit(t *testing.T) {
+	g, err := openFake(t, files{"7/cgroup": "4:memory:/a\n", "7/mountinfo": "2 0 0:2 /a /m ro - cgroup cgroup rw,memory\n"}.under("7/root/m", files{
+		"cgroup.procs": "7\n", "memory.limit_in_bytes": "9223372036854771712\n", "memory.usage_in_bytes": "5\n",
+		"memory.stat": "hierarchical_memory_limit 4096\n", "memory.oom_control": "oom_kill 0\n",
+	}))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := g.Memory(); err != nil || got.LimitBytes != 0 || got.HiddenLimitBytes != 4096 {
+		t.Errorf("Memory() = %+v, %v; want only a hidden limit of 4096", got, err)
+	}
+}
+
+func FuzzTables(f *testing.F) {
+	f.Add("30 20 0:26 /../a /sys/fs/cgroup ro - cgroup2 cgroup rw", "0::/../a/b")
+	f.Add("1 0 0:1 / /c ro - cgroup cgroup rw,cpu", "2:cpu,cpuacct:/../x")
+	f.Add("max 100000", "::")
+	f.Fuzz(func(t *testing.T, mountLine, memberLine string) {
+		parsePair(mountLine)
+		m, isMount := parseMount(mountLine)
+		member, isMember := parseMembership(memberLine)
+		if below, ok := pathBelow(m.root, member.name); isMount && isMember && ok {
+			if dir := path.Join(m.point, below); !strings.HasPrefix(dir, m.point) {
+				t.Errorf("%q leaves the mount at %q", dir, m.point)
+			}
+		}
+	})
+}
