@@ -1,0 +1,36 @@
+package procfs
+
+import "strings"
+
+// Container is the Kubernetes container that a process runs in.
+type Container struct {
+	PodUID, Name string
+}
+
+// Container names the process's container, or gives the zero value. The kubelet mounts
+// .../pods/UID/containers/NAME/ID as the termination log, and any user may read a process's mounts.
+func (p Process) Container() Container {
+	data, err := p.ReadFile("mountinfo")
+	if err != nil {
+		return Container{}
+	}
+	return parseContainer(string(data))
+}
+
+func parseContainer(mountinfo string) Container {
+	const sourceField = 3
+	for line := range strings.Lines(mountinfo) {
+		if !strings.Contains(line, "/containers/") {
+			continue
+		}
+		fields := strings.Fields(line)
+		if len(fields) <= sourceField {
+			continue
+		}
+		path := strings.Split(fields[sourceField], "/")
+		if tail := path[max(len(path)-5, 0):]; len(tail) == 5 && tail[0] == "pods" && tail[2] == "containers" {
+			return Container{PodUID: strings.Clone(tail[1]), Name: strings.Clone(tail[3])}
+		}
+	}
+	return Container{}
+}
