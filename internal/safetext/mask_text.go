@@ -1,0 +1,201 @@
+package safetext
+
+import "strings"
+
+const (
+	// minTokenLength tells an issued token from a word that starts like one.
+	minTokenLength = 20
+	// maxLoginLength bounds the look back from an @ sign for user:password.
+	maxLoginLength = 256
+	whiteSpace     = " \t\r\n"
+)
+
+// MaskText hides the obvious secrets in free text such as an HTTP body or an
+// error: named values (key=value, JSON, YAML, XML), bearer and well-known
+// tokens, URL credentials and private keys. The text may be cut short.
+func MaskText(text string) string {
+	m := newMarked(text)
+	markText(m)
+	return m.String()
+}
+
+func markText(m marked) {
+	markPrivateKeys(m)
+	markLogins(m)
+	markURLs(m)
+	for at := 0; at < len(m.text); {
+		end := skip(m.text, at, isNameByte)
+		if end == at {
+			at++
+			continue
+		}
+		at = markAfterWord(m, at, end)
+	}
+}
+
+func markPrivateKeys(m marked) {
+	for {
+		before, body, found := strings.Cut(m.text, "PRIVATE KEY")
+		if !found {
+			return
+		}
+		m = m.from(len(m.text) - len(body))
+		label := strings.TrimPrefix(body, " BLOCK")
+		if !strings.Contains(before, "-----BEGIN") || !strings.HasPrefix(label, "-----") {
+			continue
+		}
+		m = m.from(len(body) - len(label) + len("-----"))
+		key, _, _ := strings.Cut(m.text, "-----END")
+		m.hide(0, len(key))
+		m = m.from(len(key))
+	}
+}
+
+func markURLs(m marked) {
+	for {
+		before, _, found := strings.Cut(m.text, "://")
+		if !found {
+			return
+		}
+		scheme := before[strings.LastIndexAny(before, whiteSpace+`"'=:(`)+1:]
+		m = m.from(len(before) + len("://"))
+		end := until(m.text, 0, whiteSpace+`"<>`)
+		if next := strings.Index(m.text, "://"); next >= 0 {
+			end = min(end, next)
+		}
+		markURL(marked{strings.TrimRight(m.text[:end], `',)\`), m.secret}, scheme)
+	}
+}
+
+// markLogins marks user:password@host with no scheme, as in a Go MySQL DSN.
+func markLogins(m marked) {
+	for at := until(m.text, 0, "@"); at < len(m.text); at = until(m.text, at+1, "@") {
+		login := m.text[max(0, at-maxLoginLength):at]
+		login = login[strings.LastIndexAny(login, whiteSpace+`"'`)+1:]
+		user, password, ok := strings.Cut(login, ":")
+		if ok && !strings.Contains(login, "://") && !strings.Contains(user, "/") && user != "mailto" &&
+			!strings.HasPrefix(m.text[at:], "@sha256:") {
+			m.hide(at-len(password), at)
+		}
+	}
+}
+
+// markAfterWord marks the word at [start, end) if it is a token, or the value
+// that it names. It returns where to read on.
+func markAfterWord(m marked, start, end int) int {
+	word, rest := m.text[start:end], m.text[end:]
+	switch {
+	case isIssuedToken(word):
+		m.hide(start, end)
+	case oneOf(word, "bearer", "basic") && strings.HasPrefix(rest, " "):
+		stop := until(m.text, end+1, whiteSpace+`"',;<\`)
+		if !isPlainWord(m.text[end+1:stop]) && !strings.HasPrefix(rest, " realm=") {
+			m.hide(end+1, stop)
+		}
+	case start > 0 && m.text[start-1] == '<' && strings.HasPrefix(rest, ">") && isSecretName(word):
+		m.hide(end+1, until(m.text, end, "<"))
+	default:
+		if value, ok := valueStart(m.text, end); ok && isSecretName(word) && !isHostAndPort(word, rest) {
+			return value + markValue(m.from(value), word, strings.HasSuffix(m.text[:value], "="))
+		}
+	}
+	return end
+}
+
+func isIssuedToken(word string) bool {
+	if len(word) < minTokenLength {
+		return false
+	}
+	for _, prefix := range [...]string{
+		"eyJ", "ghp_", "gho_", "ghs_", "ghu_", "github_pat_", "glpat-", "xoxb-", "xoxp-",
+		"AKIA", "ASIA", "AIza", "sk-", "sk_live_", "sk_test_", "hvs.",
+	} {
+		if strings.HasPrefix(word, prefix) {
+			return true
+		}
+	}
+	return false
+}
+
+// isPlainWord keeps prose such as "bearer token missing" whole.
+func isPlainWord(s string) bool {
+	const longestWord = len("authentication")
+	s = strings.TrimRight(s, ".:")
+	return s == "" || len(s) <= longestWord && isNameByte(s[0]) && !isDigit(s[0]) &&
+		skip(s, 1, func(c byte) bool { return 'a' <= c && c <= 'z' }) == len(s)
+}
+
+// isHostAndPort recognises a Service with an unlucky name, such as auth:8080.
+func isHostAndPort(word, rest string) bool {
+	const longestPort = len(":65535")
+	end := skip(rest, 1, isDigit)
+	return rest[0] == ':' && end > 1 && end <= longestPort && end == skip(rest, 1, isNameByte) &&
+		!strings.Contains(strings.ToLower(word), "pass")
+}
+
+// valueStart steps over what stands between a name and its value.
+func valueStart(text string, at int) (int, bool) {
+	at = skip(text, at, func(c byte) bool { return strings.IndexByte(`\"']`, c) >= 0 })
+	at = skip(text, at, isBlank)
+	for _, separator := range [...]string{"=>", "=", ":"} {
+		if strings.HasPrefix(text[at:], separator) {
+			return skip(text, at+len(separator), isBlank), true
+		}
+	}
+	return 0, false
+}
+
+// markValue marks the value that m starts with, and returns its length.
+func markValue(m marked, name string, assigned bool) int {
+	var start, end int
+	switch quote := openingQuote(m.text); {
+	case quote != "":
+		start, end = len(quote), closingQuote(m.text, quote)
+	case !assigned && strings.HasPrefix(m.text, "{"):
+		return 0 // the fields of an object have names of their own
+	case !assigned && strings.HasPrefix(m.text, "["):
+		start, end = 1, until(m.text, 0, "]")
+	case !assigned && oneOf(name, "authorization", "proxy-authorization", "cookie", "set-cookie"):
+		end = until(m.text, 0, "\r\n\"'")
+		markHeader(marked{m.text[:end], m.secret}, name)
+		return end
+	default:
+		end = until(m.text, 0, whiteSpace+`&;"'<`)
+		end = len(strings.TrimRight(m.text[:end], ",}"))
+		if namesSecretVariable(m.text[:end]) {
+			return end
+		}
+	}
+	if !isState(m.text[start:end]) {
+		m.hide(start, end)
+	}
+	return end
+}
+
+func openingQuote(text string) string {
+	for _, quote := range [...]string{`"`, `'`, `\"`} {
+		if strings.HasPrefix(text, quote) {
+			return quote
+		}
+	}
+	return ""
+}
+
+func closingQuote(text, quote string) int {
+	for at := len(quote); at < len(text); at++ {
+		if strings.HasPrefix(text[at:], quote) {
+			return at
+		}
+		if text[at] == '\\' {
+			at++
+		}
+	}
+	return len(text)
+}
+
+// isState keeps what a health page says about a secret: "token: expired" may
+// be the very reason that the reader is after.
+func isState(value string) bool {
+	return oneOf(strings.TrimRight(value, ".:)"), "ok", "up", "down", "true", "false", "yes", "no", "null", "none", "not",
+		"expired", "missing", "invalid", "failed", "error", "healthy", "unhealthy", "timeout", "connection", "unavailable")
+}
