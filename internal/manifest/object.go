@@ -1,0 +1,233 @@
+package manifest
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+)
+
+// Object is one Kubernetes object of a file. For a kind that podtriage does not
+// know only Kind is set, and for a document that is no object not even that.
+type Object struct {
+	Kind     string
+	Pod      *Pod
+	Service  *Service
+	Workload *Workload
+	Node     *Node
+}
+
+// Service is a Kubernetes Service.
+type Service struct {
+	Metadata Metadata    `json:"metadata"`
+	Spec     ServiceSpec `json:"spec"`
+}
+
+// ServiceSpec has no ClusterIP until the API server gives it one.
+type ServiceSpec struct {
+	Type      string        `json:"type,omitempty"`
+	ClusterIP string        `json:"clusterIP,omitempty"`
+	Ports     []ServicePort `json:"ports,omitempty"`
+	// ClusterIPs may say "None" in ClusterIP's stead.
+	ClusterIPs []string `json:"clusterIPs,omitempty"`
+}
+
+// ServicePort is one port of a Service.
+type ServicePort struct {
+	Name     string `json:"name,omitempty"`
+	Port     int    `json:"port"`
+	Protocol string `json:"protocol,omitempty"`
+}
+
+// Node is a Kubernetes Node.
+type Node struct {
+	Metadata Metadata `json:"metadata"`
+}
+
+// Workload is an object that makes pods from a template.
+type Workload struct {
+	Kind     string         `json:"kind"`
+	Metadata Metadata       `json:"metadata"`
+	Spec     WorkloadSpec   `json:"spec"`
+	Status   WorkloadStatus `json:"status"`
+}
+
+// WorkloadSpec joins the specs of the workload kinds. A CronJob's Template is its Job's.
+type WorkloadSpec struct {
+	Replicas    *int         `json:"replicas"`
+	Parallelism *int         `json:"parallelism"`
+	Suspend     bool         `json:"suspend"`
+	Template    PodTemplate  `json:"template"`
+	JobTemplate *JobTemplate `json:"jobTemplate"`
+}
+
+// JobTemplate is what a CronJob makes Jobs from.
+type JobTemplate struct {
+	Spec struct {
+		Template PodTemplate `json:"template"`
+	} `json:"spec"`
+}
+
+// PodTemplate is what a workload makes pods from.
+type PodTemplate struct {
+	Metadata Metadata `json:"metadata"`
+	Spec     PodSpec  `json:"spec"`
+}
+
+// WorkloadStatus tells how many pods a live DaemonSet wants, and whether a Job is over.
+type WorkloadStatus struct {
+	DesiredNumberScheduled *int        `json:"desiredNumberScheduled"`
+	Conditions             []Condition `json:"conditions"`
+}
+
+// Condition is one aspect of a workload's state.
+type Condition struct {
+	Type   string `json:"type"`
+	Status string `json:"status"`
+}
+
+// Pod returns the pod that the workload would make, under the workload's name.
+func (w *Workload) Pod() *Pod {
+	metadata := w.Spec.Template.Metadata
+	metadata.Name, metadata.Namespace = w.Metadata.Name, w.Metadata.Namespace
+	return &Pod{APIVersion: "v1", Kind: "Pod", Metadata: metadata, Spec: w.Spec.Template.Spec}
+}
+
+// header tells what an object is.
+type header struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+}
+
+// groupKind keeps apart kinds that only share a name, such as Knative's Service.
+func (h header) groupKind() string {
+	if group, _, ok := strings.Cut(h.APIVersion, "/"); ok {
+		return group + "/" + h.Kind
+	}
+	return h.Kind
+}
+
+func (h header) isList() bool { return strings.HasSuffix(h.Kind, "List") }
+
+// item is the header of a list's items: the API server leaves it out in a PodList.
+func (h header) item() header {
+	if !h.isList() || h.Kind == "List" {
+		return header{}
+	}
+	return header{h.APIVersion, strings.TrimSuffix(h.Kind, "List")}
+}
+
+// source is one undecoded value, in either syntax.
+type source interface {
+	// decode fills the struct that into points to, by its json tags.
+	decode(into any) error
+	// items returns a list's items, or an array's elements.
+	items() ([]source, error)
+	isObject() bool
+	line() int
+}
+
+// objectsOf decodes a document or an item, unpacking lists.
+func objectsOf(src source, implied header, out []Object) ([]Object, error) {
+	var h header
+	if src.isObject() {
+		if src.decode(&h) != nil {
+			return append(out, Object{}), nil //nolint:nilerr // Another tool's file may have a "kind" of any type.
+		}
+		h = cmp.Or(h, implied)
+		if !h.isList() {
+			object, err := decodeObject(src, h)
+			return append(out, object), err
+		}
+	}
+	items, err := src.items()
+	if len(items) == 0 && !src.isObject() {
+		out = append(out, Object{})
+	}
+	for _, item := range items {
+		if out, err = objectsOf(item, h.item(), out); err != nil {
+			break
+		}
+	}
+	return out, err
+}
+
+func decodeObject(src source, h header) (Object, error) {
+	object := Object{Kind: h.Kind}
+	var err error
+	switch h.groupKind() {
+	case "Pod":
+		object.Pod, err = decodePod(src)
+	case "Service":
+		object.Service, err = decodeService(src)
+	case "Node":
+		object.Node = new(Node)
+		err = src.decode(object.Node)
+	case "apps/Deployment", "apps/StatefulSet", "apps/DaemonSet", "apps/ReplicaSet", "batch/Job", "batch/CronJob",
+		"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob", "ReplicationController",
+		"extensions/Deployment", "extensions/DaemonSet", "extensions/ReplicaSet",
+		"argoproj.io/Rollout", "apps.openshift.io/DeploymentConfig":
+		object.Workload, err = decodeWorkload(src, h.Kind)
+	}
+	if err != nil {
+		return Object{}, fmt.Errorf("the %s at line %d: %w", h.Kind, src.line(), err)
+	}
+	return object, nil
+}
+
+func decodePod(src source) (*Pod, error) {
+	pod := new(Pod)
+	if err := src.decode(pod); err != nil {
+		return nil, err
+	}
+	pod.APIVersion, pod.Kind = "v1", "Pod"
+	pod.Spec.setDefaults()
+	return pod, pod.Spec.validate()
+}
+
+func decodeService(src source) (*Service, error) {
+	service := new(Service)
+	if err := src.decode(service); err != nil {
+		return nil, err
+	}
+	spec := &service.Spec
+	if spec.ClusterIP == "" && len(spec.ClusterIPs) > 0 {
+		spec.ClusterIP = spec.ClusterIPs[0]
+	}
+	for i := range spec.Ports {
+		spec.Ports[i].Protocol = cmp.Or(spec.Ports[i].Protocol, defaultProtocol)
+	}
+	return service, nil
+}
+
+func decodeWorkload(src source, kind string) (*Workload, error) {
+	w := &Workload{Kind: kind}
+	if err := src.decode(w); err != nil {
+		return nil, err
+	}
+	if w.Spec.JobTemplate != nil {
+		w.Spec.Template, w.Spec.JobTemplate = w.Spec.JobTemplate.Spec.Template, nil
+	}
+	for _, count := range []*int{w.Spec.Replicas, w.Spec.Parallelism, w.Status.DesiredNumberScheduled} {
+		if count != nil && !validCount(*count) {
+			return nil, errors.New("its number of pods is negative or too large")
+		}
+	}
+	w.Spec.Template.Spec.setDefaults()
+	return w, w.Spec.Template.Spec.validate()
+}
+
+// validate refuses what the API server would, where it would spoil our arithmetic.
+func (s *PodSpec) validate() error {
+	for _, c := range s.LongRunning() {
+		for _, p := range c.Probes() {
+			if !validCount(p.PeriodSeconds) || !validCount(p.TimeoutSeconds) {
+				return fmt.Errorf("container %.63q: the %sProbe's period or timeout is negative or too large", c.Name, p.Kind)
+			}
+		}
+	}
+	return nil
+}
+
+func validCount(n int) bool { return n >= 0 && n <= math.MaxInt32 }
