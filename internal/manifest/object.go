@@ -75,16 +75,11 @@ type PodTemplate struct {
 	Spec     PodSpec  `json:"spec"`
 }
 
-// WorkloadStatus tells how many pods a live DaemonSet wants, and whether a Job is over.
+// WorkloadStatus tells how many pods a live DaemonSet wants, and how many a started Job has.
 type WorkloadStatus struct {
-	DesiredNumberScheduled *int        `json:"desiredNumberScheduled"`
-	Conditions             []Condition `json:"conditions"`
-}
-
-// Condition is one aspect of a workload's state.
-type Condition struct {
-	Type   string `json:"type"`
-	Status string `json:"status"`
+	DesiredNumberScheduled *int   `json:"desiredNumberScheduled"`
+	StartTime              string `json:"startTime"`
+	Active                 int    `json:"active"`
 }
 
 // Pod returns the pod that the workload would make, under the workload's name.
@@ -209,7 +204,7 @@ func decodeWorkload(src source, kind string) (*Workload, error) {
 	if w.Spec.JobTemplate != nil {
 		w.Spec.Template, w.Spec.JobTemplate = w.Spec.JobTemplate.Spec.Template, nil
 	}
-	for _, count := range []*int{w.Spec.Replicas, w.Spec.Parallelism, w.Status.DesiredNumberScheduled} {
+	for _, count := range []*int{w.Spec.Replicas, w.Spec.Parallelism, w.Status.DesiredNumberScheduled, &w.Status.Active} {
 		if count != nil && !validCount(*count) {
 			return nil, errors.New("its number of pods is negative or too large")
 		}

@@ -116,17 +116,24 @@ func (s *yamlSplitter) flushItems(nextLine int) error {
 	}
 	text, line, implied := bytes.Clone(s.text[s.itemsStart:]), s.itemsLine, s.implied
 	s.text, s.itemsLine, s.split = s.text[:s.itemsStart], nextLine, true
-	return s.q.add(func() (objects []Object, err error) {
-		batch, err := parseYAML(text, line)
-		if err != nil || batch == nil {
-			return nil, err
+	return s.q.add(func() ([]Object, error) {
+		if objects, err := decodeItems(prune(text), line, implied); err == nil {
+			return objects, nil
 		}
-		items, err := batch.items()
-		for i := 0; err == nil && i < len(items); i++ {
-			objects, err = objectsOf(items[i], implied, objects)
-		}
-		return objects, err
+		return decodeItems(text, line, implied) // For true line numbers, or an anchor that was pruned.
 	})
+}
+
+func decodeItems(text []byte, line int, implied header) (objects []Object, err error) {
+	batch, err := parseYAML(text, line)
+	if err != nil || batch == nil {
+		return nil, err
+	}
+	items, err := batch.items()
+	for i := 0; err == nil && i < len(items); i++ {
+		objects, err = objectsOf(items[i], implied, objects)
+	}
+	return objects, err
 }
 
 func (s *yamlSplitter) endDocument(nextLine int) error {
