@@ -1,0 +1,192 @@
+package httpcheck
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"net"
+	"net/http/httptrace"
+	"net/netip"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// maxAddresses is how many of a name's addresses are tried, enough for both families.
+const maxAddresses = 4
+
+// exchange follows one request through its phases. The transport calls it from several goroutines,
+// and may do so after the request has ended.
+type exchange struct {
+	req   Request
+	began time.Time
+
+	mu                           sync.Mutex
+	phase                        Phase
+	phaseBegan                   time.Time
+	dns, connect, tls, firstByte time.Duration
+	address                      netip.AddrPort
+	conns                        []*conn
+	finished                     bool
+}
+
+// enter starts a phase, and stores the length of the one before in ended unless a value is there.
+func (x *exchange) enter(phase Phase, ended *time.Duration) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	now := time.Now()
+	if ended != nil && *ended == 0 {
+		*ended = now.Sub(x.phaseBegan)
+	}
+	x.phase, x.phaseBegan = phase, now
+}
+
+func (x *exchange) trace() *httptrace.ClientTrace {
+	return &httptrace.ClientTrace{
+		TLSHandshakeStart: func() { x.enter(PhaseTLS, nil) },
+		TLSHandshakeDone: func(_ tls.ConnectionState, err error) {
+			if err == nil {
+				x.enter(PhaseFirstByte, &x.tls)
+			}
+		},
+		GotFirstResponseByte: func() { x.enter(PhaseHeaders, &x.firstByte) },
+	}
+}
+
+func (x *exchange) dial(ctx context.Context, address string) (net.Conn, error) {
+	host, portText, err := net.SplitHostPort(address)
+	if err != nil {
+		return nil, err
+	}
+	port, err := strconv.ParseUint(portText, 10, 16)
+	if err != nil {
+		return nil, err
+	}
+	addrs, err := x.resolve(ctx, host)
+	if err != nil {
+		return nil, err
+	}
+	deadline, _ := ctx.Deadline()
+	var firstErr error
+	for i, addr := range addrs {
+		share := time.Until(deadline) / time.Duration(len(addrs)-i)
+		c, err := x.connectTo(ctx, netip.AddrPortFrom(addr.Unmap(), uint16(port)), share)
+		if err == nil {
+			return c, nil
+		}
+		firstErr = cmp.Or(firstErr, err)
+	}
+	return nil, firstErr
+}
+
+func (x *exchange) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
+	if addr, err := netip.ParseAddr(host); err == nil {
+		x.enter(PhaseConnect, nil)
+		return []netip.Addr{addr}, nil
+	}
+	x.enter(PhaseDNS, nil)
+	addrs, err := x.req.Resolve(ctx, host)
+	if err == nil && len(addrs) == 0 {
+		err = errors.New("the name has no address")
+	}
+	if err != nil {
+		return nil, err
+	}
+	x.enter(PhaseConnect, &x.dns)
+	return addrs[:min(len(addrs), maxAddresses)], nil
+}
+
+func (x *exchange) connectTo(ctx context.Context, to netip.AddrPort, wait time.Duration) (net.Conn, error) {
+	if x.req.Dialing != nil {
+		x.req.Dialing(to)
+	}
+	x.mu.Lock()
+	x.address = to
+	x.mu.Unlock()
+	dialer := net.Dialer{Timeout: wait, Control: x.limitSegments}
+	tcp, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, to)
+	if err != nil {
+		return nil, err
+	}
+	x.enter(PhaseFirstByte, &x.connect)
+	c := &conn{TCPConn: tcp}
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.finished {
+		return nil, errors.Join(net.ErrClosed, c.Close())
+	}
+	x.conns = append(x.conns, c)
+	return c, nil
+}
+
+func (x *exchange) limitSegments(_, _ string, raw syscall.RawConn) (err error) {
+	if x.req.maxSegment == 0 {
+		return nil
+	}
+	set := func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_MAXSEG, x.req.maxSegment) }
+	if controlErr := raw.Control(set); controlErr != nil {
+		return controlErr
+	}
+	return err
+}
+
+// finish closes every connection and copies the timings.
+func (x *exchange) finish(res *Response) {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	x.finished = true
+	for _, c := range x.conns {
+		_ = c.Close() // the transport has closed most already
+		res.flow = c.flow
+	}
+	res.Address, res.DNS, res.Connect, res.TLS, res.FirstByte = x.address, x.dns, x.connect, x.tls, x.firstByte
+	if res.Err != nil {
+		res.FailedIn = x.phase
+	}
+}
+
+// flow is what the kernel knew of a connection at its end. It is zero without TCP_INFO.
+type flow struct {
+	sendSegment    int // the most data that we may put in a packet
+	receiveSegment int // the most that the peer was seen to
+	receivedBytes  int
+	pathMTU        int
+	stuckSending   bool // data was sent again and is still not acknowledged
+}
+
+// conn notes its flow before it closes.
+type conn struct {
+	*net.TCPConn
+	once sync.Once
+	flow flow
+}
+
+func (c *conn) Close() error {
+	c.once.Do(func() {
+		if raw, err := c.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { c.flow = readFlow(int(fd)) })
+		}
+		if c.flow.stuckSending {
+			_ = c.SetLinger(0) // or the kernel goes on sending for minutes after we exit
+		}
+	})
+	return c.TCPConn.Close()
+}
+
+func readFlow(fd int) flow {
+	info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
+	if err != nil {
+		return flow{}
+	}
+	return flow{
+		sendSegment:    int(info.Snd_mss),
+		receiveSegment: int(info.Rcv_mss),
+		receivedBytes:  int(info.Bytes_received),
+		pathMTU:        int(info.Pmtu),
+		stuckSending:   info.Unacked > 0 && info.Total_retrans > 0,
+	}
+}

@@ -1,0 +1,169 @@
+// Package httpcheck makes requests as the kubelet's probes do, and times each phase.
+package httpcheck
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptrace"
+	"net/netip"
+	"net/url"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	// MaxBodyBytes is as much of a body as the kubelet reads.
+	MaxBodyBytes = 10 << 10
+	// maxRedirects is the redirect at which the kubelet gives up.
+	maxRedirects = 10
+	// maxHeaderBytes is a tenth of the kubelet's limit: we run inside the pod's memory limit.
+	maxHeaderBytes = 1 << 20
+	// userAgent carries the kubelet's release, which a pod cannot learn. Servers match the prefix.
+	userAgent = "kube-probe/1.34"
+)
+
+// Phase is a step of a request.
+type Phase string
+
+// The phases, in order.
+const (
+	PhaseDNS       Phase = "dns"
+	PhaseConnect   Phase = "connect"
+	PhaseTLS       Phase = "tls"
+	PhaseFirstByte Phase = "first-byte"
+	PhaseHeaders   Phase = "headers"
+	PhaseBody      Phase = "body"
+)
+
+// Request is what to ask for. The scheme "tcp" connects and closes, as a tcpSocket probe does.
+type Request struct {
+	URL    *url.URL
+	Header http.Header
+	Wait   time.Duration // for everything, redirects and body included
+	// Resolve looks up a host that is not an address.
+	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
+	// Dialing, if set, is told of each address before anything is sent to it.
+	Dialing func(netip.AddrPort)
+
+	maxSegment int // TCP_MAXSEG, or 0
+}
+
+// Response is what came of a Request. The phase times are those of the first exchange; Headers and
+// Total include redirects.
+type Response struct {
+	StatusCode int // 0 if no final response came
+	Redirects  int
+	Location   string // where a redirect that was not followed points
+	Body       []byte
+	BodyCut    bool // the kubelet would have stopped reading
+	Address    netip.AddrPort
+
+	Err      error
+	FailedIn Phase
+	TimedOut bool
+
+	DNS, Connect, TLS, FirstByte time.Duration
+	Headers, Total               time.Duration
+
+	flow flow
+}
+
+// ProbeURL builds the URL of an httpGet action. The path may hold a query, and nothing in it can
+// change the host.
+func ProbeURL(scheme, host string, port int, path string) (*url.URL, error) {
+	u, err := url.Parse(path)
+	if err != nil {
+		u = &url.URL{Path: path}
+	}
+	if u.Scheme = strings.ToLower(scheme); scheme == "" {
+		u.Scheme = "http"
+	}
+	if u.Scheme != "http" && u.Scheme != "https" {
+		return nil, fmt.Errorf("the scheme %q is neither HTTP nor HTTPS", scheme)
+	}
+	u.Host = net.JoinHostPort(host, strconv.Itoa(port))
+	sent, err := url.Parse(u.String())
+	if err != nil || sent.Host != u.Host {
+		return nil, errors.New("the host and path make no valid URL")
+	}
+	return sent, nil
+}
+
+// Do makes one request on a new connection, and leaves no socket open.
+func Do(ctx context.Context, req Request) Response {
+	ctx, cancel := context.WithTimeout(ctx, req.Wait)
+	defer cancel()
+	x := &exchange{req: req, began: time.Now(), phase: PhaseConnect}
+	var res Response
+	if req.URL.Scheme == "tcp" {
+		_, res.Err = x.dial(ctx, req.URL.Host)
+	} else {
+		res.Err = x.get(ctx, &res)
+	}
+	res.Total = time.Since(x.began)
+	x.finish(&res)
+	if wrapped, ok := errors.AsType[*url.Error](res.Err); ok {
+		res.Err = wrapped.Err // the wrapper repeats the URL, secrets included
+	}
+	res.TimedOut = res.Err != nil && res.Total >= req.Wait-time.Millisecond
+	return res
+}
+
+func (x *exchange) get(ctx context.Context, res *Response) error {
+	request, err := http.NewRequestWithContext(httptrace.WithClientTrace(ctx, x.trace()), http.MethodGet, x.req.URL.String(), nil)
+	if err != nil {
+		return err
+	}
+	request.Header = kubeletHeader(x.req.Header)
+	request.Host = request.Header.Get("Host")
+	client := http.Client{
+		Transport: &http.Transport{
+			// The transport's own context outlives the request's.
+			DialContext:            func(_ context.Context, _, address string) (net.Conn, error) { return x.dial(ctx, address) },
+			TLSClientConfig:        &tls.Config{InsecureSkipVerify: true}, // as the kubelet
+			ForceAttemptHTTP2:      true,
+			DisableKeepAlives:      true,
+			DisableCompression:     true,
+			MaxResponseHeaderBytes: maxHeaderBytes,
+			HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: 64 << 10},
+		},
+		CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
+			if next.URL.Hostname() != earlier[0].URL.Hostname() {
+				res.Location = next.URL.String()
+				return http.ErrUseLastResponse
+			}
+			if res.Redirects = len(earlier); res.Redirects >= maxRedirects {
+				return fmt.Errorf("stopped after %d redirects", maxRedirects)
+			}
+			return nil
+		},
+	}
+	answer, err := client.Do(request)
+	if err != nil {
+		return err
+	}
+	defer answer.Body.Close()
+	res.StatusCode, res.Headers = answer.StatusCode, time.Since(x.began)
+	x.enter(PhaseBody, nil)
+	res.Body, err = io.ReadAll(io.LimitReader(answer.Body, MaxBodyBytes))
+	res.BodyCut = len(res.Body) == MaxBodyBytes
+	return err
+}
+
+// kubeletHeader adds the kubelet's defaults. An empty value removes one.
+func kubeletHeader(given http.Header) http.Header {
+	header := http.Header{"User-Agent": {userAgent}, "Accept": {"*/*"}}
+	for name, values := range given {
+		header[name] = values
+	}
+	if header.Get("Accept") == "" {
+		header.Del("Accept")
+	}
+	return header
+}
