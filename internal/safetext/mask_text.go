@@ -59,10 +59,8 @@ func markURLs(m marked) {
 		}
 		scheme := before[strings.LastIndexAny(before, whiteSpace+`"'=:(`)+1:]
 		m = m.from(len(before) + len("://"))
-		end := until(m.text, 0, whiteSpace+`"<>`)
-		if next := strings.Index(m.text, "://"); next >= 0 {
-			end = min(end, next)
-		}
+		beforeNext, _, _ := strings.Cut(m.text, "://")
+		end := until(beforeNext, 0, whiteSpace+`"<>`)
 		markURL(marked{strings.TrimRight(m.text[:end], `',)\`), m.secret}, scheme)
 	}
 }
