@@ -1,0 +1,53 @@
+// Package owntraffic keeps a note of where this process connects, so that what it leaves in the
+// pod's socket table and counters is not laid at the app's door. The note belongs to the process,
+// as the sockets do.
+package owntraffic
+
+import (
+	"maps"
+	"net/netip"
+	"sync"
+)
+
+// maxDestinations is far above a run's targets and their redirects.
+const maxDestinations = 4096
+
+// Use is what this process has sent to one destination.
+type Use struct {
+	Whole      bool  // it finished handshakes, which enter the accept queue and end in TIME_WAIT
+	Unanswered int64 // SYNs without an answer, of the attempts that have ended
+}
+
+var (
+	mu   sync.Mutex
+	uses = map[netip.AddrPort]Use{}
+)
+
+// Connecting must be called before the first connect to a destination.
+func Connecting(to netip.AddrPort, whole bool) {
+	change(to, func(u *Use) { u.Whole = u.Whole || whole })
+}
+
+// Unanswered adds the SYNs of an ended attempt that got no answer.
+func Unanswered(to netip.AddrPort, syns int) {
+	if syns > 0 {
+		change(to, func(u *Use) { u.Unanswered += int64(syns) })
+	}
+}
+
+func change(to netip.AddrPort, apply func(*Use)) {
+	to = netip.AddrPortFrom(to.Addr().Unmap().WithZone(""), to.Port())
+	mu.Lock()
+	defer mu.Unlock()
+	if use, known := uses[to]; known || len(uses) < maxDestinations {
+		apply(&use)
+		uses[to] = use
+	}
+}
+
+// All gives a copy of the note.
+func All() map[netip.AddrPort]Use {
+	mu.Lock()
+	defer mu.Unlock()
+	return maps.Clone(uses)
+}

@@ -1,0 +1,152 @@
+package procfs
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// namesPerRead keeps memory flat for a process with a million files.
+const namesPerRead = 1024
+
+// Schedule is a thread's time on a CPU, and its time waiting for one.
+type Schedule struct{ Ran, Waited time.Duration }
+
+// EachThread calls visit with the schedule of each thread, until it returns false. Any user may
+// read them.
+func (p Process) EachThread(visit func(id int, s Schedule) bool) error {
+	return p.eachName("task", func(name string) bool {
+		id, _ := strconv.Atoi(name)
+		data, _ := p.ReadFile("task/" + name + "/schedstat") // the thread may be gone
+		s, ok := parseSchedule(string(data))
+		return !ok || visit(id, s)
+	})
+}
+
+// parseSchedule refuses the zeros of a kernel that does not keep the account.
+func parseSchedule(text string) (s Schedule, ok bool) {
+	var runs int64
+	_, err := fmt.Sscan(text, &s.Ran, &s.Waited, &runs)
+	return s, err == nil && runs > 0
+}
+
+// OpenFileCount counts the open files. Since Linux 6.2 any user may; before, only the process's
+// own. Otherwise exact is false, and count is the size of the table that holds them.
+func (p Process) OpenFileCount() (count int, exact bool, err error) {
+	if info, err := os.Stat(p.Path("fd")); err == nil && info.Size() > 0 {
+		return int(info.Size()), true, nil
+	}
+	if p.eachName("fd", func(string) bool { count++; return true }) == nil {
+		return count, true, nil
+	}
+	status, err := p.ReadFile("status")
+	if err != nil {
+		return 0, false, err
+	}
+	_, size, _ := strings.Cut(string(status), "\nFDSize:")
+	_, err = fmt.Sscan(size, &count)
+	return count, false, err
+}
+
+// AddSockets adds the inodes of the process's sockets to a set.
+func (p Process) AddSockets(inodes map[uint32]bool) error {
+	var denied error
+	err := p.eachName("fd", func(name string) bool {
+		target, err := os.Readlink(p.Path("fd/" + name))
+		if errors.Is(err, os.ErrPermission) {
+			denied = err
+		}
+		if number, ok := strings.CutPrefix(target, "socket:["); ok {
+			inode, _ := strconv.ParseUint(strings.TrimSuffix(number, "]"), 10, 32)
+			inodes[uint32(inode)] = true
+		}
+		return denied == nil
+	})
+	return errors.Join(err, denied)
+}
+
+// SharesNetwork reports whether two processes are in one network namespace. Each namespace has
+// files of its own under net, which unlike ns/net any user may look at.
+func (p Process) SharesNetwork(other Process) (bool, error) {
+	var files [2]os.FileInfo
+	for i, process := range []Process{p, other} {
+		var err error
+		if files[i], err = os.Stat(process.Path("net/dev")); err != nil {
+			return false, err
+		}
+	}
+	return os.SameFile(files[0], files[1]), nil
+}
+
+// ListenOverflows is how often a full accept queue turned a packet away in the process's network namespace.
+func (p Process) ListenOverflows() (int64, error) {
+	data, err := p.ReadFile("net/netstat")
+	if err != nil {
+		return 0, err
+	}
+	return parseNetCounter(string(data), "ListenOverflows")
+}
+
+// parseNetCounter reads a file in which each line of names is followed by a line of values.
+func parseNetCounter(text, name string) (int64, error) {
+	lines := strings.Split(text, "\n")
+	for i := 0; i+1 < len(lines); i += 2 {
+		names, values := strings.Fields(lines[i]), strings.Fields(lines[i+1])
+		if at := slices.Index(names, name); at >= 0 && len(names) == len(values) {
+			return strconv.ParseInt(values[at], 10, 64)
+		}
+	}
+	return 0, fmt.Errorf("no %s counter", name)
+}
+
+// EphemeralPorts is the number of local ports that a connect can be given.
+func (fs FS) EphemeralPorts() (int, error) {
+	limits, err := fs.Sysctl("net/ipv4/ip_local_port_range")
+	if err != nil {
+		return 0, err
+	}
+	reserved, _ := fs.Sysctl("net/ipv4/ip_local_reserved_ports") // sandboxes lack it
+	return parseEphemeralPorts(limits, reserved)
+}
+
+func parseEphemeralPorts(limits, reserved string) (int, error) {
+	var low, high uint16
+	if _, err := fmt.Sscan(limits, &low, &high); err != nil {
+		return 0, fmt.Errorf("ip_local_port_range: %w", err)
+	}
+	count := int(high) - int(low) + 1
+	for span := range strings.SplitSeq(reserved, ",") {
+		var from, to uint16
+		if n, _ := fmt.Sscanf(span, "%d-%d", &from, &to); n > 0 {
+			count -= max(int(min(max(from, to), high))-int(max(from, low))+1, 0)
+		}
+	}
+	return max(count, 0), nil
+}
+
+func (p Process) eachName(folder string, visit func(string) bool) error {
+	dir, err := os.Open(p.Path(folder))
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	for {
+		names, err := dir.Readdirnames(namesPerRead)
+		if errors.Is(err, io.EOF) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		for _, name := range names {
+			if !visit(name) {
+				return nil
+			}
+		}
+	}
+}
