@@ -1,0 +1,118 @@
+package netfilter
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
+
+// The backends that hold rules.
+const (
+	Nftables       = "nftables"
+	IptablesNft    = "iptables-nft"
+	IptablesLegacy = "iptables-legacy"
+)
+
+// Rule is one rule that rewrites source addresses.
+type Rule struct {
+	Backend              string
+	Family, Table, Chain string
+	Handle               uint64 // 0 in a legacy table
+	Masquerade           bool   // else SNAT to a given address
+	Random, FullyRandom  bool
+	Comment              string
+}
+
+// EachNftRule visits the source NAT rules of nftables and iptables-nft. It needs NET_ADMIN.
+func EachNftRule(ctx context.Context, visit func(Rule)) error {
+	err := dump(ctx, unix.NFNL_SUBSYS_NFTABLES, unix.NFT_MSG_GETRULE, func(family byte, attrs attributes) {
+		if rule, ok := parseNftRule(family, attrs); ok {
+			visit(rule)
+		}
+	})
+	if errors.Is(err, unix.EINVAL) {
+		return nil // nfnetlink's answer when the kernel has no nftables, and so no such rules
+	}
+	return err
+}
+
+func parseNftRule(family byte, attrs attributes) (rule Rule, isSNAT bool) {
+	for _, expression := range attrs.get(unix.NFTA_RULE_EXPRESSIONS).all() {
+		data := expression.get(unix.NFTA_EXPR_DATA)
+		switch expression.get(unix.NFTA_EXPR_NAME).text() {
+		case "masq":
+			isSNAT, rule.Backend, rule.Masquerade = true, Nftables, true
+			rule.setFlags(uint32(data.get(unix.NFTA_MASQ_FLAGS).number()))
+		case "nat":
+			if data.get(unix.NFTA_NAT_TYPE).number() == unix.NFT_NAT_SNAT {
+				isSNAT, rule.Backend = true, Nftables
+				rule.setFlags(uint32(data.get(unix.NFTA_NAT_FLAGS).number()))
+			}
+		case "target":
+			name, revision := data.get(unix.NFTA_TARGET_NAME).text(), data.get(unix.NFTA_TARGET_REV).number()
+			if rule.setTarget(family, name, byte(revision), data.get(unix.NFTA_TARGET_INFO)) {
+				isSNAT, rule.Backend = true, IptablesNft
+			}
+		case "match":
+			if data.get(unix.NFTA_MATCH_NAME).text() == "comment" {
+				rule.Comment = data.get(unix.NFTA_MATCH_INFO).text()
+			}
+		}
+	}
+	if !isSNAT {
+		return Rule{}, false
+	}
+	rule.Family, rule.Table, rule.Chain = familyName(family), attrs.get(unix.NFTA_RULE_TABLE).text(), attrs.get(unix.NFTA_RULE_CHAIN).text()
+	rule.Handle = attrs.get(unix.NFTA_RULE_HANDLE).number()
+	if rule.Comment == "" {
+		rule.Comment = userComment(attrs.get(unix.NFTA_RULE_USERDATA))
+	}
+	return rule, true
+}
+
+func (r *Rule) setFlags(flags uint32) {
+	r.Random = flags&unix.NF_NAT_RANGE_PROTO_RANDOM != 0
+	r.FullyRandom = flags&unix.NF_NAT_RANGE_PROTO_RANDOM_FULLY != 0
+}
+
+// setTarget reads an iptables target, and says whether it is source NAT. The
+// flags open struct nf_nat_range; IPv4's revision 0 has a count before them.
+func (r *Rule) setTarget(family byte, name string, revision byte, info []byte) bool {
+	if name != "MASQUERADE" && name != "SNAT" {
+		return false
+	}
+	r.Masquerade = name == "MASQUERADE"
+	at := 0
+	if family == unix.NFPROTO_IPV4 && revision == 0 {
+		at = 4
+	}
+	if len(info) >= at+4 {
+		r.setFlags(binary.NativeEndian.Uint32(info[at:]))
+	}
+	return true
+}
+
+// userComment finds the comment among libnftnl's type-length-value items.
+func userComment(data []byte) string {
+	const commentType = 0
+	for len(data) >= 2 && len(data) >= 2+int(data[1]) {
+		end := 2 + int(data[1])
+		if data[0] == commentType {
+			return unix.ByteSliceToString(data[2:end])
+		}
+		data = data[end:]
+	}
+	return ""
+}
+
+func familyName(family byte) string {
+	switch family {
+	case unix.NFPROTO_IPV4:
+		return "ip"
+	case unix.NFPROTO_IPV6:
+		return "ip6"
+	}
+	return "inet"
+}
