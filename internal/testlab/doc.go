@@ -42,4 +42,25 @@
 //
 //	pod := testlab.NewPod(t, testlab.Command{Program: "sleep", Args: []string{"600"}, Env: appEnv})
 //	res := testlab.Run(t, testlab.Command{Pod: pod, Args: []string{"env"}})
+//
+// # The cluster
+//
+// With PODTRIAGE_TEST_CLUSTER=1, [NewCluster] and [NewRestrictedCluster] give a
+// test a Kubernetes namespace of its own in the lab of scripts/lab. One test
+// process at a time has the lab; its tests may be parallel.
+//
+//	c := testlab.NewRestrictedCluster(t)
+//	c.CreateServices(t, 1250)
+//	c.StartApps(t, testlab.App{Name: "web", Spec: "enableServiceLinks: false"})
+//	c.Outside.Accept(t, ":8000")
+//	c.Node.Filter(t, "forward", "ip saddr "+c.PodIP(t, "web")+` tcp flags == syn counter comment "syn"`)
+//	res := c.Debug(t, testlab.Debug{Pod: "web", Target: "app", Args: []string{"-o", "json", testlab.OutsideIP + ":8000"}})
+//
+// [Cluster.Image] is podtriage's image, built from the Dockerfile, and
+// [Cluster.ImageWith] one that holds a test's own Go server. [Cluster.Command]
+// runs anything as from a laptop with kubectl, the plugin included:
+//
+//	res := testlab.Run(t, c.Command(t, testlab.Plugin(t), "web"))
+//
+// See also Apply, WaitReady, Kubectl, OnNode, StartDebug and, for a terminal, Cmd.
 package testlab

@@ -18,16 +18,20 @@ func (ns *Namespace) Nft(t testing.TB, script string) {
 	must(t, err)
 }
 
-// Filter appends rules, for both families, to a hook of the table "inet lab":
-// prerouting, input, forward, output or postrouting.
+// Filter appends rules, for both families, to a hook: prerouting, input,
+// forward, output or postrouting. They last as long as the test.
 func (ns *Namespace) Filter(t testing.TB, hook string, rules ...string) {
 	t.Helper()
-	ns.Nft(t, filterScript("lab", hook, rules))
+	ns.Nft(t, fmt.Sprintf("table inet %s {\nchain %s {\ntype filter hook %[2]s priority 0\n%s\n}\n}",
+		ns.table, hook, strings.Join(rules, "\n")))
+	t.Cleanup(func() { ns.ClearFilters(t) })
 }
 
-func filterScript(table, hook string, rules []string) string {
-	return fmt.Sprintf("table inet %s {\nchain %s {\ntype filter hook %[2]s priority 0\n%s\n}\n}\n",
-		table, hook, strings.Join(rules, "\n"))
+// ClearFilters removes the rules that Filter added, with their counters.
+func (ns *Namespace) ClearFilters(t testing.TB) {
+	t.Helper()
+	_, err := ns.feed(t, fmt.Sprintf("add table inet %s\ndelete table inet %[1]s\n", ns.table), "nft", "-f", "-")
+	must(t, err)
 }
 
 // Counter returns the packets counted by the counter of this name, or by the

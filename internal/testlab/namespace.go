@@ -16,6 +16,7 @@ import (
 // A Namespace is one host's network stack.
 type Namespace struct {
 	file       *os.File
+	table      string // the nftables table that Filter fills
 	resolvConf string
 }
 
@@ -23,7 +24,7 @@ type Namespace struct {
 func NewNamespace(t testing.TB) *Namespace {
 	t.Helper()
 	needIsolation(t)
-	ns := &Namespace{}
+	ns := &Namespace{table: "lab"}
 	must(t, awaitSpareThread(func() (err error) {
 		if err := unix.Unshare(unix.CLONE_NEWNET); err != nil {
 			return os.NewSyscallError("unshare", err)

@@ -32,10 +32,11 @@ type Command struct {
 	Capabilities []int // the unix.CAP_* values that root keeps
 	User         *User // needs the real root; the test's own if nil
 
+	Net *Namespace // the pod's, or else the test's own, if nil
+	Pod *Pod       // a pod to enter from outside
+
 	// The remaining fields need Isolate.
 
-	Net   *Namespace        // the pod's, or else the test's own, if nil
-	Pod   *Pod              // a pod to enter from outside
 	Files map[string]string // contents that this command alone sees in place of existing files
 	// Prepare runs last before the start, still with capabilities, on the thread that
 	// the command inherits from. Its mounts and filters affect the command alone.

@@ -56,12 +56,14 @@ func (c Command) placement(t testing.TB) func() error {
 	if c.Net == nil && c.Pod == nil && c.Files == nil && c.Prepare == nil {
 		return func() error { return limitCapabilities(c.Capabilities) }
 	}
-	needIsolation(t)
 	files := map[string]string{}
 	if c.Net != nil && c.Net.resolvConf != "" {
 		files[resolvConfPath] = c.Net.resolvConf
 	}
 	maps.Copy(files, c.Files)
+	if len(files) > 0 || c.Prepare != nil {
+		needIsolation(t) // elsewhere a mount could spread to the machine
+	}
 	covers := writeCovers(t, files)
 	return func() error {
 		if err := c.enterNamespaces(); err != nil {
