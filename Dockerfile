@@ -26,11 +26,13 @@ ARG VERSION
 WORKDIR /src
 COPY . .
 RUN CGO_ENABLED=0 GOOS=linux GOARCH=$TARGETARCH go build -trimpath -buildvcs=false \
-    -ldflags "-s -w -X podtriage/internal/version.stamped=$VERSION" -o /out/podtriage ./cmd/podtriage
+    -ldflags "-s -w -X podtriage/internal/version.stamped=$VERSION" -o /out/bin/podtriage ./cmd/podtriage \
+    && mkdir -p /out/usr/share/doc/podtriage \
+    && GOOS=linux sh scripts/notices ./cmd/podtriage >/out/usr/share/doc/podtriage/NOTICES
 
 FROM scratch
 COPY --from=shell /out/ /
-COPY --from=build /out/podtriage /bin/podtriage
+COPY --from=build /out/ /
 # Arguments after "kubectl debug ... --" replace the entrypoint, so podtriage is on PATH too.
 ENV PATH=/bin
 # The restricted profile sets no user, and refuses root or a user's name.

@@ -14,6 +14,8 @@ usage() {
   exit 2
 }
 
+source_version() { sed -n 's/^const release = "\(.*\)"/\1/p' "$root/internal/version/version.go"; }
+
 need_root() { ((EUID == 0)) || die "needs root"; }
 
 # apt_install installs those of the Debian packages that are missing.
