@@ -1,0 +1,184 @@
+package execwatch
+
+import (
+	"slices"
+	"time"
+)
+
+const (
+	// runsForPeriod is the fewest runs that show a period: any two have an interval.
+	runsForPeriod = 3
+	// The kubelet's ticks are whole seconds apart and never drift, but a busy node starts a run
+	// late. Other periods, as of a loop that sleeps, must be kept more exactly to be believed.
+	maxLateness    = 450 * time.Millisecond
+	loopTolerance  = 0.1
+	shortestPeriod = 200 * time.Millisecond
+
+	// missPenalty is above 1 so that probes every 2 s and 3 s do not pass for one every second.
+	missPenalty = 1.5
+	// maxEdgeMisses lets a probe that began or ended during the watch be found from five runs.
+	maxEdgeMisses = 3
+	// wholeSecondBonus prefers the kubelet's kind of period among equal fits.
+	wholeSecondBonus = 0.5
+
+	// Periods are tried from this many runs, to each of so many after it.
+	maxAnchors    = 12
+	maxNeighbours = 8
+)
+
+// candidate is a run that may belong to the schedule being sought.
+type candidate struct {
+	index      int // in the log
+	start, end time.Duration
+	sure       bool
+}
+
+// fit is a set of runs that keep to a period.
+type fit struct {
+	period time.Duration
+	runs   []candidate
+	score  float64
+}
+
+// fitter finds schedules among the candidates, which are in order of start.
+type fitter struct {
+	candidates []candidate
+	log        *Log
+}
+
+// best returns the fit that explains the watch best, if any has enough runs.
+func (f fitter) best() (fit, bool) {
+	var best fit
+	for _, anchor := range f.anchors() {
+		var tried []time.Duration
+		for _, next := range f.candidates[anchor+1 : min(anchor+1+maxNeighbours, len(f.candidates))] {
+			interval := next.start - f.candidates[anchor].start
+			for _, period := range []time.Duration{interval.Round(time.Second), interval} {
+				if period < shortestPeriod || slices.Contains(tried, period) {
+					continue
+				}
+				tried = append(tried, period)
+				if found := f.follow(anchor, period); len(found.runs) >= runsForPeriod && found.score > best.score {
+					best = found
+				}
+			}
+		}
+	}
+	return best, best.runs != nil
+}
+
+// bestWith is for a period that is known, where one run is enough.
+func (f fitter) bestWith(period time.Duration) fit {
+	best := fit{period: period}
+	for _, anchor := range f.anchors() {
+		if found := f.follow(anchor, period); best.runs == nil || found.score > best.score {
+			best = found
+		}
+	}
+	return best
+}
+
+// anchors are the first runs, and a few spread over the rest.
+func (f fitter) anchors() []int {
+	var anchors []int
+	for i, step := 0, 1; i < len(f.candidates); i += step {
+		if anchors = append(anchors, i); len(anchors) == maxAnchors/2 {
+			step = max(2*len(f.candidates)/maxAnchors, 1)
+		}
+	}
+	return anchors
+}
+
+// follow walks from the anchor to the end of the watch, as the kubelet's ticker would.
+func (f fitter) follow(anchor int, period time.Duration) fit {
+	whole := period%time.Second == 0
+	tolerance := min(time.Duration(float64(period)*loopTolerance), maxLateness)
+	result := fit{period: period, runs: []candidate{f.candidates[anchor]}}
+	if whole {
+		tolerance, result.score = min(period/3, maxLateness), wholeSecondBonus
+	}
+	tick, overruns := f.candidates[anchor].start, 0
+	misses, missesSinceRun := 0, 0
+	for rest := f.candidates[anchor+1:]; tick+period-tolerance <= f.log.Covered.To; {
+		tick += period
+		due, last := tick, result.runs[len(result.runs)-1]
+		if whole && last.end > tick {
+			// A tick that falls in a run waits for its end, and further ones are dropped.
+			due, tick = last.end, tick+(last.end-tick)/period*period
+			overruns++
+		}
+		i := nearest(rest, due, tolerance)
+		if i < 0 {
+			missesSinceRun += f.missAt(due, tolerance)
+			continue
+		}
+		if result.runs = append(result.runs, rest[i]); !whole {
+			tick = rest[i].start
+		}
+		rest, misses, missesSinceRun = rest[i+1:], misses+missesSinceRun, 0
+	}
+	edgeMisses := missesSinceRun
+	for due := result.runs[0].start - period; due > f.log.Covered.From && edgeMisses < maxEdgeMisses; due -= period {
+		edgeMisses += f.missAt(due, tolerance)
+	}
+	result.score += result.worth() - missPenalty*float64(misses+min(edgeMisses, maxEdgeMisses))
+	if n := len(result.runs); n > 1 && (!whole || overruns > n/2) {
+		result.period = meanInterval(result.runs, period, whole)
+	}
+	return result
+}
+
+// worth counts a run a little less if it may be another command's.
+func (f fit) worth() float64 {
+	const unsureWorth = 0.9
+	var worth float64
+	for _, run := range f.runs {
+		if run.sure {
+			worth++
+		} else {
+			worth += unsureWorth
+		}
+	}
+	return worth
+}
+
+// meanInterval allows for missed runs, unless the runs came back to back.
+func meanInterval(runs []candidate, period time.Duration, backToBack bool) time.Duration {
+	intervals := time.Duration(0)
+	for i := 1; i < len(runs); i++ {
+		if backToBack {
+			intervals++
+		} else {
+			intervals += max((runs[i].start-runs[i-1].start).Round(period)/period, 1)
+		}
+	}
+	return (runs[len(runs)-1].start - runs[0].start) / intervals
+}
+
+// nearest returns the index of the best run for a moment, or -1.
+func nearest(candidates []candidate, due, tolerance time.Duration) int {
+	best := -1
+	for i, c := range candidates {
+		switch {
+		case c.start > due+tolerance:
+			return best
+		case c.start < due-tolerance:
+		case best < 0, c.sure && !candidates[best].sure,
+			c.sure == candidates[best].sure && (c.start-due).Abs() < (candidates[best].start-due).Abs():
+			best = i
+		}
+	}
+	return best
+}
+
+// missAt is 1 if a run that was due then would surely have been seen.
+func (f fitter) missAt(due, tolerance time.Duration) int {
+	// A gap excuses only a punctual run, or an app that forks often would excuse everything.
+	const punctual = 40 * time.Millisecond
+	gaps := f.log.Gaps
+	i, _ := slices.BinarySearchFunc(gaps, due-punctual, func(gap Span, at time.Duration) int { return int(gap.To - at) })
+	if due-tolerance < f.log.Covered.From || due+tolerance > f.log.Covered.To || i < len(gaps) && gaps[i].From <= due+punctual {
+		return 0
+	}
+	return 1
+}
