@@ -1,0 +1,3 @@
+package checks
+
+func connectChecks() []Check { return nil }

@@ -1,0 +1,3 @@
+package checks
+
+func dnsChecks() []Check { return nil }

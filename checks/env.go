@@ -1,0 +1,3 @@
+package checks
+
+func envChecks() []Check { return nil }

@@ -1,0 +1,3 @@
+package checks
+
+func execChecks() []Check { return nil }

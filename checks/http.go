@@ -1,0 +1,3 @@
+package checks
+
+func httpChecks() []Check { return nil }

@@ -1,0 +1,3 @@
+package checks
+
+func lintChecks() []Check { return nil }

@@ -1,0 +1,3 @@
+package checks
+
+func nodeChecks() []Check { return nil }

@@ -1,0 +1,80 @@
+// Package checks judges what package probes measured. Every check is a pure function of a
+// Snapshot, so a saved report can be judged again, and views need hold no thresholds.
+package checks
+
+import (
+	"slices"
+	"time"
+
+	"podtriage/probes"
+)
+
+// SchemaVersion is the version of the report's format.
+const SchemaVersion = 1
+
+// Report is the outcome of a run.
+type Report struct {
+	Schema       int             `json:"schema"`
+	Version      string          `json:"version"`
+	Complete     bool            `json:"complete"`
+	Status       Status          `json:"status"` // that of the first result
+	StartedAt    time.Time       `json:"started_at"`
+	Pod          string          `json:"pod,omitempty"`
+	Namespace    string          `json:"namespace,omitempty"`
+	Node         string          `json:"node,omitempty"`
+	Results      []Result        `json:"results"` // worst first
+	Measurements probes.Snapshot `json:"measurements"`
+}
+
+// Result is one check's verdict on one subject.
+//
+// In Evidence and in a Fix, a line that starts with "$ " is a shell command, and one that
+// starts with two spaces is literal text, such as YAML. Other lines are prose.
+type Result struct {
+	ID       string    `json:"id"`
+	Subject  string    `json:"subject"`
+	Status   Status    `json:"status"`
+	Summary  string    `json:"summary"`
+	Evidence []string  `json:"evidence,omitempty"`
+	Figures  Figures   `json:"figures,omitempty"`
+	Suspects []Suspect `json:"suspects,omitempty"` // likeliest first
+	Fix      string    `json:"fix,omitempty"`      // when Status is Unknown, how to look
+	// Unexamined is true when the user named this target or command, and it could not be examined at all.
+	Unexamined bool `json:"unexamined,omitempty"`
+}
+
+// Figures are a result's numbers, by names that carry their units.
+type Figures map[string]float64
+
+// Suspect is a possible cause, which the evidence points to and does not prove.
+type Suspect struct {
+	Cause   string `json:"cause"`
+	Why     string `json:"why"`
+	Confirm string `json:"confirm"` // the command that settles it
+	Fix     string `json:"fix,omitempty"`
+}
+
+// Status is a verdict.
+type Status string
+
+// The verdicts, worst first.
+const (
+	Critical Status = "critical"
+	Warning  Status = "warning"
+	Unknown  Status = "unknown" // could not look, or not for long enough
+	Info     Status = "info"
+	OK       Status = "ok"
+	Skipped  Status = "skipped" // does not apply
+)
+
+// Statuses lists the verdicts, worst first.
+func Statuses() []Status { return []Status{Critical, Warning, Unknown, Info, OK, Skipped} }
+
+// Compare orders verdicts worst first: it is negative when s is worse than other.
+func (s Status) Compare(other Status) int {
+	order := Statuses()
+	return slices.Index(order, s) - slices.Index(order, other)
+}
+
+// AtLeast reports whether s is as bad as other, or worse.
+func (s Status) AtLeast(other Status) bool { return s.Compare(other) <= 0 }

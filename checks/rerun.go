@@ -1,0 +1,141 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes"
+)
+
+// The functions here build exact commands, for bash or zsh, that run podtriage with args.
+
+// commandLine marks a command in a Fix or in Evidence.
+func commandLine(command string) string { return "\n$ " + command }
+
+// rerunCommand runs in the same place with the same access.
+func rerunCommand(s *probes.Snapshot, args ...string) string {
+	switch {
+	case !s.Place.InPod || (s.App != nil && s.App.SameContainer):
+		return podtriageCommand(s, args)
+	case s.Place.HostPID && s.Place.HostNetwork:
+		return nodeCommand(s, false, args...)
+	case s.App != nil && s.App.Readable:
+		return appAccessCommand(s, args...)
+	}
+	return debugCommand(s, "restricted", "", args)
+}
+
+// appAccessCommand runs with the least access that can read the app. With no app in sight,
+// it adds --target, and that run's report says what more is needed.
+func appAccessCommand(s *probes.Snapshot, args ...string) string {
+	app := s.App
+	switch {
+	case !s.Place.InPod:
+		return "sudo " + podtriageCommand(s, args)
+	case app == nil || app.PID == 0:
+		return debugCommand(s, "restricted", "", args)
+	case app.Needs == probes.AccessSameIDs:
+		return debugCommand(s, "restricted", runAs(app.UID, app.GID), args)
+	case app.Needs == probes.AccessRoot:
+		return debugCommand(s, "baseline", runAs(0, app.GID), args)
+	}
+	return debugCommand(s, "general", runAs(0, 0), args)
+}
+
+// pipedCommand gives the output of producer to podtriage, whose args name "-" as a file.
+// kubectl stops showing output when its input ends, so the pipe stays open for seconds.
+func pipedCommand(s *probes.Snapshot, producer string, seconds int, args ...string) string {
+	command := rerunCommand(s, args...)
+	if !strings.HasPrefix(command, "kubectl ") {
+		return producer + " | " + command
+	}
+	return fmt.Sprintf("{ %s; sleep %d; } | %s", producer, seconds, command)
+}
+
+// podFileCommand hands in the pod's spec. args must not hold --pod-file; seconds covers the run.
+func podFileCommand(s *probes.Snapshot, seconds int, args ...string) string {
+	return pipedCommand(s, "kubectl get pod "+podReference(s)+" -o json", seconds, append(args[:len(args):len(args)], "--pod-file", "-")...)
+}
+
+// nodeCommand runs on this pod's node; netAdmin makes it root with NET_ADMIN, to read NAT rules.
+func nodeCommand(s *probes.Snapshot, netAdmin bool, args ...string) string {
+	node := safetext.ShellWord(s.Place.Node)
+	if s.Place.Node == "" {
+		node = "NODE"
+		if s.Place.Pod != "" {
+			node = podField(s, ".spec.nodeName")
+		}
+	}
+	profile := "--profile=general"
+	if netAdmin {
+		profile = "--profile=netadmin " + runAs(0, 0)
+	}
+	return fmt.Sprintf("kubectl debug node/%s -i %s %s -- podtriage%s", node, imageFlags(s), profile, shellWords(args))
+}
+
+// sameArgs are the arguments that chose this run's probe and targets.
+func sameArgs(s *probes.Snapshot) []string {
+	var args []string
+	for _, probe := range s.Request.Probes {
+		args = []string{string(probe)} // node, which also connects, is the last
+	}
+	return append(append(args, s.Request.Targets...), s.Request.Names...)
+}
+
+func debugCommand(s *probes.Snapshot, profile, custom string, args []string) string {
+	return fmt.Sprintf("kubectl debug %s -i %s --target=%s %s -- %s", podReference(s), imageFlags(s), appContainer(s),
+		strings.TrimSpace("--profile="+profile+" "+custom), podtriageCommand(s, args))
+}
+
+func podtriageCommand(s *probes.Snapshot, args []string) string {
+	command := "podtriage" + shellWords(args)
+	if s.Request.PID != 0 {
+		command += " --pid " + strconv.Itoa(s.Request.PID)
+	}
+	return command
+}
+
+// imageFlags needs no pull, as this node has the image that we run from.
+func imageFlags(s *probes.Snapshot) string {
+	return "--image=" + safetext.ShellWord(cmp.Or(s.Place.Image, "podtriage")) + " --image-pull-policy=IfNotPresent"
+}
+
+func runAs(uid, gid int) string {
+	context := fmt.Sprintf(`"runAsUser":%d,"runAsGroup":%d`, uid, gid)
+	if uid == 0 {
+		context += `,"runAsNonRoot":false`
+	}
+	return `--custom <(echo '{"securityContext":{` + context + `}}')`
+}
+
+// podReference is the pod's name and namespace, as kubectl takes them.
+func podReference(s *probes.Snapshot) string {
+	reference := safetext.ShellWord(cmp.Or(s.Place.Pod, "POD"))
+	if s.Place.Namespace != "" {
+		reference += " -n " + safetext.ShellWord(s.Place.Namespace)
+	}
+	return reference
+}
+
+// appContainer is the name of the app's container, or a way to get it.
+func appContainer(s *probes.Snapshot) string {
+	if s.App != nil && s.App.Container != "" {
+		return safetext.ShellWord(s.App.Container)
+	}
+	return podField(s, ".spec.containers[0].name")
+}
+
+func podField(s *probes.Snapshot, path string) string {
+	return fmt.Sprintf("$(kubectl get pod %s -o jsonpath='{%s}')", podReference(s), path)
+}
+
+func shellWords(args []string) string {
+	var words strings.Builder
+	for _, arg := range args {
+		words.WriteString(" " + safetext.ShellWord(arg))
+	}
+	return words.String()
+}

@@ -1,0 +1,3 @@
+package checks
+
+func vitalsChecks() []Check { return nil }

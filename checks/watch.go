@@ -1,0 +1,3 @@
+package checks
+
+func watchChecks() []Check { return nil }

@@ -1,0 +1,3 @@
+package demo
+
+func connectFaults() []Fault { return nil }

@@ -1,0 +1,102 @@
+// Package demo stages real faults on this machine, on loopback and with no privileges,
+// for the ordinary probes to find.
+package demo
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"podtriage/checks"
+	"podtriage/probes"
+)
+
+// Fault is something that can be staged.
+type Fault struct {
+	Name  string
+	Story string // what is staged, as a noun phrase
+
+	probes []probes.Probe
+	expect []string // the checks that must each give a warning or worse
+	// byDefault faults are staged when none is named. They must not disturb each other.
+	byDefault bool
+	stage     func(*Stage) error
+}
+
+// Stage holds the faults in place until it is closed.
+type Stage struct {
+	// Options points the probes at the faults.
+	Options  probes.Options
+	faults   []Fault
+	cleanups []func()
+}
+
+// Open stages the named faults, or the default ones.
+func Open(names []string) (*Stage, error) {
+	faults, err := choose(names)
+	if err != nil {
+		return nil, err
+	}
+	s := &Stage{faults: faults}
+	for _, fault := range faults {
+		s.Options.Staged = append(s.Options.Staged, fault.Name)
+		for _, probe := range fault.probes {
+			if !slices.Contains(s.Options.Probes, probe) {
+				s.Options.Probes = append(s.Options.Probes, probe)
+			}
+		}
+		if err := fault.stage(s); err != nil {
+			s.Close()
+			return nil, fmt.Errorf("cannot stage %s: %w", fault.Name, err)
+		}
+	}
+	return s, nil
+}
+
+func choose(names []string) ([]Fault, error) {
+	var known []string
+	var chosen []Fault
+	for _, fault := range Faults() {
+		known = append(known, fault.Name)
+		if slices.Contains(names, fault.Name) || (len(names) == 0 && fault.byDefault) {
+			chosen = append(chosen, fault)
+		}
+	}
+	if len(known) == 0 {
+		return nil, errors.New("the demo needs Linux")
+	}
+	for _, name := range names {
+		if !slices.Contains(known, name) {
+			return nil, fmt.Errorf("no fault is named %q; use %s", name, strings.Join(known, ", "))
+		}
+	}
+	return chosen, nil
+}
+
+// Faults lists what is staged.
+func (s *Stage) Faults() []Fault { return s.faults }
+
+// Missed names the staged faults that the report does not show.
+func (s *Stage) Missed(report checks.Report) []string {
+	unfound := func(id string) bool {
+		return !slices.ContainsFunc(report.Results, func(r checks.Result) bool { return r.ID == id && r.Status.AtLeast(checks.Warning) })
+	}
+	var missed []string
+	for _, fault := range s.faults {
+		if slices.ContainsFunc(fault.expect, unfound) {
+			missed = append(missed, fault.Name)
+		}
+	}
+	return missed
+}
+
+// Close takes the faults down.
+func (s *Stage) Close() {
+	for _, cleanup := range slices.Backward(s.cleanups) {
+		cleanup()
+	}
+	s.cleanups = nil
+}
+
+func (s *Stage) onClose(cleanup func()) { s.cleanups = append(s.cleanups, cleanup) }

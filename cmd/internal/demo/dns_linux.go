@@ -1,0 +1,3 @@
+package demo
+
+func dnsFaults() []Fault { return nil }

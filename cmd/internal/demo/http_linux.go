@@ -1,0 +1,3 @@
+package demo
+
+func httpFaults() []Fault { return nil }

@@ -1,0 +1,3 @@
+package demo
+
+func linkFaults() []Fault { return nil }

@@ -1,0 +1,3 @@
+package demo
+
+func probeFaults() []Fault { return nil }

@@ -1,0 +1,8 @@
+package demo
+
+import "slices"
+
+// Faults lists all that can be staged.
+func Faults() []Fault {
+	return slices.Concat(linkFaults(), connectFaults(), probeFaults(), dnsFaults(), httpFaults(), vitalsFaults())
+}

@@ -1,0 +1,3 @@
+package demo
+
+func vitalsFaults() []Fault { return nil }

@@ -1,0 +1,64 @@
+// Package render writes reports, one format a file. It holds no thresholds.
+package render
+
+import (
+	"errors"
+	"io"
+	"slices"
+
+	"podtriage/checks"
+)
+
+// Format is the value of --output.
+type Format string
+
+// The formats. Auto and TUI are the command's to resolve; here they mean text.
+const (
+	FormatAuto       Format = "auto"
+	FormatTUI        Format = "tui"
+	FormatText       Format = "text"
+	FormatJSON       Format = "json"
+	FormatNDJSON     Format = "ndjson"
+	FormatPrometheus Format = "prometheus"
+)
+
+// Formats lists what --output takes.
+func Formats() []string {
+	return []string{
+		string(FormatAuto), string(FormatTUI), string(FormatText),
+		string(FormatJSON), string(FormatNDJSON), string(FormatPrometheus),
+	}
+}
+
+// Set parses the flag.
+func (f *Format) Set(text string) error {
+	if !slices.Contains(Formats(), text) {
+		return errors.New("use auto, tui, text, json, ndjson or prometheus")
+	}
+	*f = Format(text)
+	return nil
+}
+
+func (f *Format) String() string { return string(*f) }
+
+// Type names the flag's value in help.
+func (*Format) Type() string { return "FORMAT" }
+
+// ForMachines reports whether a program reads this format, so that nothing else may be mixed in.
+func (f *Format) ForMachines() bool {
+	return *f == FormatJSON || *f == FormatNDJSON || *f == FormatPrometheus
+}
+
+// Write renders a finished report.
+func Write(w io.Writer, format Format, report checks.Report, style Style) error {
+	switch format {
+	case FormatJSON:
+		return JSON(w, report)
+	case FormatNDJSON:
+		return NewStream(w).Close(report)
+	case FormatPrometheus:
+		return Prometheus(w, report)
+	default:
+		return Text(w, report, style)
+	}
+}

@@ -1,0 +1,89 @@
+package render
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"strings"
+
+	"podtriage/checks"
+	"podtriage/internal/layout"
+	"podtriage/internal/safetext"
+)
+
+// margin holds the longest status word and two spaces.
+const margin = 10
+
+// Page builds text for people. Whatever it is given is escaped and wrapped.
+type Page struct {
+	style Style
+	text  bytes.Buffer
+}
+
+// NewPage starts an empty page.
+func NewPage(style Style) *Page { return &Page{style: style} }
+
+// Flush writes the page in one piece, so that a log cannot mix other lines into it.
+func (p *Page) Flush(w io.Writer) error {
+	_, err := p.text.WriteTo(w)
+	return err
+}
+
+// Blank adds an empty line.
+func (p *Page) Blank() { p.text.WriteByte('\n') }
+
+// Title adds a heading.
+func (p *Page) Title(text string) { p.text.WriteString(p.style.Bold(safetext.Escape(text)) + "\n") }
+
+// Paragraph adds text at the left edge. It may hold commands and literal lines, as a Fix does.
+func (p *Page) Paragraph(text string) { p.Entry("", 0, text) }
+
+// Entry adds text at a column, with a label to the left of its first line.
+func (p *Page) Entry(label string, column int, text string) {
+	label = safetext.Escape(label)
+	if label != "" && layout.Width(label) >= column {
+		p.text.WriteString(label + "\n")
+		label = ""
+	}
+	for _, line := range layout.Block(text, p.style.Columns()-column) {
+		if line.Kind == layout.Command {
+			line.Text = p.style.Bold(line.Text)
+		}
+		p.text.WriteString(strings.TrimRight(pad(label, column)+line.Text, " ") + "\n")
+		label = ""
+	}
+}
+
+// Headline adds a result's status, ID, subject and summary.
+func (p *Page) Headline(result checks.Result) {
+	status := pad(strings.ToUpper(safetext.Escape(string(result.Status))), margin)
+	name := p.style.Bold(safetext.Escape(result.ID))
+	fmt.Fprintf(&p.text, "%s%s  %s\n", p.style.Status(result.Status, status), name, safetext.Escape(result.Subject))
+	p.Entry("", margin, safetext.Escape(result.Summary))
+}
+
+// Result adds a result with its proof, suspects and fix.
+func (p *Page) Result(result checks.Result) {
+	p.Headline(result)
+	for _, evidence := range result.Evidence {
+		p.Entry("", margin, evidence)
+	}
+	for i, suspect := range result.Suspects {
+		p.Entry("  Suspect", margin, fmt.Sprintf("%d. %s: %s", i+1, suspect.Cause, suspect.Why))
+		if suspect.Confirm != "" {
+			p.Entry("", margin, "Confirm with:\n$ "+suspect.Confirm)
+		}
+		if suspect.Fix != "" {
+			p.Entry("", margin, "If so: "+suspect.Fix)
+		}
+	}
+	if result.Fix != "" && result.Status == checks.Unknown {
+		p.Entry("  Next", margin, result.Fix)
+	} else if result.Fix != "" {
+		p.Entry("  Fix", margin, result.Fix)
+	}
+}
+
+func pad(text string, width int) string {
+	return text + strings.Repeat(" ", max(width-layout.Width(text), 0))
+}

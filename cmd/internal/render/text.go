@@ -1,0 +1,96 @@
+package render
+
+import (
+	"fmt"
+	"io"
+	"strings"
+
+	"podtriage/checks"
+	"podtriage/internal/human"
+	"podtriage/internal/safetext"
+)
+
+// Text writes the report for people: findings in full and worst first, then what is fine in brief.
+func Text(w io.Writer, report checks.Report, style Style) error {
+	page := NewPage(style)
+	page.Paragraph(heading(report))
+	if staged := report.Measurements.Request.Staged; len(staged) > 0 {
+		page.Paragraph("This is a demo. These faults were staged: " + human.List(staged) + ".")
+	}
+	if about := aboutApp(report); about != "" {
+		page.Paragraph(about)
+	}
+	// A run of one command is short enough to show the proof of a good result too.
+	detailed := len(report.Measurements.Request.Probes) > 0
+	afterBrief := false
+	for _, result := range report.Results {
+		brief := !detailed && !result.Status.AtLeast(checks.Info)
+		if !brief || !afterBrief {
+			page.Blank()
+		}
+		if afterBrief = brief; brief {
+			page.Headline(result)
+		} else {
+			page.Result(result)
+		}
+	}
+	page.Blank()
+	page.Paragraph(tally(report))
+	return page.Flush(w)
+}
+
+func heading(report checks.Report) string {
+	parts := []string{"podtriage " + report.Version}
+	if report.Pod != "" {
+		parts = append(parts, "pod "+strings.TrimPrefix(report.Namespace+"/"+report.Pod, "/"))
+	}
+	if report.Node != "" {
+		parts = append(parts, "node "+report.Node)
+	}
+	return strings.Join(append(parts, report.StartedAt.UTC().Format("2006-01-02 15:04:05 UTC")), ", ")
+}
+
+func aboutApp(report checks.Report) string {
+	app := report.Measurements.App
+	if app == nil || app.PID == 0 {
+		return ""
+	}
+	about := fmt.Sprintf("App: %s, process %d, UID %d", app.Name, app.PID, app.UID)
+	if app.Container != "" {
+		about += ", container " + app.Container
+	}
+	about += fmt.Sprintf(". We run as UID %d.", report.Measurements.Place.UID)
+	if len(app.Others) > 0 {
+		about += " The pod also runs " + human.List(app.Others) + "; --pid picks one."
+	}
+	return about
+}
+
+func tally(report checks.Report) string {
+	counts := map[checks.Status]int{}
+	for _, result := range report.Results {
+		counts[result.Status]++
+	}
+	var parts []string
+	for _, status := range checks.Statuses() {
+		if count := counts[status]; count > 0 && status == checks.Warning {
+			parts = append(parts, human.Plural(count, "warning"))
+		} else if count > 0 {
+			parts = append(parts, human.Count(count)+" "+string(status))
+		}
+	}
+	if len(parts) == 0 {
+		return "Nothing was examined."
+	}
+	text := strings.Join(parts, ", ")
+	if elapsed := report.Measurements.ElapsedS; elapsed > 0 {
+		text += " in " + human.Millis(elapsed*1000)
+	}
+	if !report.Complete {
+		text += "; cut short"
+	}
+	if first := report.Results[0]; first.Status.AtLeast(checks.Warning) {
+		return text + ". Background: podtriage explain " + safetext.ShellWord(first.ID)
+	}
+	return text + "."
+}

@@ -1,0 +1,56 @@
+package main
+
+import (
+	"context"
+	"os"
+	"strings"
+
+	"podtriage/cmd/internal/demo"
+	"podtriage/cmd/internal/render"
+	"podtriage/cmd/internal/verdict"
+	"podtriage/internal/human"
+)
+
+// runDemo passes when the ordinary probes find every staged fault.
+func runDemo(ctx context.Context, c *call) (int, error) {
+	stage, err := demo.Open(c.args)
+	if err != nil {
+		return 0, err
+	}
+	defer stage.Close()
+	var stories []string
+	for _, fault := range stage.Faults() {
+		stories = append(stories, fault.Story)
+	}
+	c.options = stage.Options
+	c.narrate("Demo: staging " + strings.Join(stories, "; ") + ". The faults are real, and so are the probes.")
+	report, err := c.measure(ctx)
+	switch missed := stage.Missed(report); {
+	case err != nil:
+		return 0, err
+	case len(missed) == 0:
+		c.narrate("Demo: found every staged fault. All of them are taken down again.")
+		return verdict.Passed, nil
+	case !report.Complete:
+		return verdict.Incomplete, nil
+	default:
+		c.narrate("Demo: did not find " + human.List(missed) + ".")
+		return verdict.Failed, nil
+	}
+}
+
+// narrate keeps out of standard output, and out of a log that a program reads.
+func (c *call) narrate(text string) {
+	if c.output.ForMachines() && !render.IsTerminal(os.Stderr) {
+		return
+	}
+	page := render.NewPage(render.StyleFor(os.Stderr))
+	page.Paragraph(text)
+	_ = page.Flush(os.Stderr)
+}
+
+func listFaults(page *render.Page) {
+	for _, fault := range demo.Faults() {
+		page.Entry("  "+fault.Name, helpColumn, fault.Story)
+	}
+}

@@ -1,0 +1,116 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"podtriage/checks"
+	"podtriage/cmd/internal/render"
+	"podtriage/cmd/internal/reportfile"
+	"podtriage/cmd/internal/verdict"
+	"podtriage/probes"
+)
+
+// followEvery is how often progress and streamed events are brought up to date.
+const followEvery = 250 * time.Millisecond
+
+// diagnose makes a command that runs these probes, or all that apply, on the targets given.
+func diagnose(only ...probes.Probe) func(context.Context, *call) (int, error) {
+	return func(ctx context.Context, c *call) (int, error) {
+		c.options.Probes, c.options.Targets = only, c.args
+		if err := c.readFiles(ctx); err != nil {
+			return 0, err
+		}
+		report, err := c.measure(ctx)
+		return verdict.ExitCode(report, c.failOn), err
+	}
+}
+
+func diagnoseNames(ctx context.Context, c *call) (int, error) {
+	c.options.Names, c.args = c.args, nil
+	return diagnose(probes.ProbeDNS)(ctx, c)
+}
+
+func diagnoseHTTP(ctx context.Context, c *call) (int, error) {
+	if len(c.args) == 0 && c.podFile == "" && os.Getenv(podVariable) == "" {
+		return 0, errors.New("missing argument; use: podtriage http URL..., or podtriage http --pod-file FILE")
+	}
+	return diagnose(probes.ProbeHTTP)(ctx, c)
+}
+
+func diagnoseNode(ctx context.Context, c *call) (int, error) {
+	if len(c.args) > 0 {
+		return diagnose(probes.ProbeConnect, probes.ProbeNode)(ctx, c)
+	}
+	return diagnose(probes.ProbeNode)(ctx, c)
+}
+
+// measure runs the probes under the chosen view, and delivers the report.
+func (c *call) measure(ctx context.Context) (checks.Report, error) {
+	onScreen, err := c.wantsScreen()
+	if err != nil {
+		return checks.Report{}, err
+	}
+	collector, err := probes.Start(ctx, c.options)
+	if err != nil {
+		return checks.Report{}, err
+	}
+	var stream *render.Stream
+	if c.output == render.FormatNDJSON {
+		stream = render.NewStream(os.Stdout)
+	}
+	var viewErr error
+	if onScreen {
+		viewErr = watchOnScreen(ctx, c, collector)
+	} else {
+		viewErr = c.follow(collector, stream)
+	}
+	report := checks.Evaluate(collector.Stop())
+	writeTerminationMessage(report)
+	if err := c.deliver(report, stream); err != nil {
+		return report, err
+	}
+	return report, viewErr
+}
+
+// follow waits for the run to end, with progress or a stream of events meanwhile.
+func (c *call) follow(collector *probes.Collector, stream *render.Stream) error {
+	progress := newProgress(os.Stderr, c.output)
+	defer progress.clear()
+	ticker := time.NewTicker(followEvery)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-collector.Done():
+			return nil
+		case <-ticker.C:
+		}
+		snapshot := collector.Snapshot()
+		if stream == nil {
+			progress.show(snapshot)
+		} else if err := stream.Update(checks.Evaluate(snapshot)); err != nil {
+			return fmt.Errorf("cannot write the report: %w", err)
+		}
+	}
+}
+
+// deliver saves and prints the report; a failure of one does not stop the other.
+// stream is the one that has followed the run, or nil.
+func (c *call) deliver(report checks.Report, stream *render.Stream) error {
+	var saveErr, printErr error
+	if c.save != "" {
+		saveErr = reportfile.Save(c.save, report)
+	}
+	if stream != nil {
+		printErr = stream.Close(report)
+	} else {
+		printErr = render.Write(os.Stdout, c.output, report, render.StyleFor(os.Stdout))
+	}
+	if saveErr == nil && printErr != nil {
+		return fmt.Errorf("cannot write the report: %w", printErr)
+	}
+	return saveErr
+}

@@ -1,0 +1,37 @@
+// Podtriage finds out why a Kubernetes pod is slow, shows the proof and gives the fix.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"podtriage/cmd/internal/verdict"
+	"podtriage/internal/safetext"
+)
+
+func main() { os.Exit(run(os.Args[1:])) }
+
+func run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer stop()
+	// After the first signal we finish the report; a second one ends us at once.
+	context.AfterFunc(ctx, stop)
+	// A closed pipe must be an error to handle, or --save and the clean-up would be skipped.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	code := verdict.WrongCall
+	c, err := parseCall(args)
+	if err == nil && c.help {
+		code, err = verdict.Passed, printHelp(c.command)
+	} else if err == nil {
+		code, err = c.command.run(ctx, c)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "podtriage:", safetext.Escape(err.Error()))
+		return verdict.WrongCall
+	}
+	return code
+}

@@ -1,0 +1,5 @@
+package main
+
+import "podtriage/checks"
+
+func writeTerminationMessage(checks.Report) {}

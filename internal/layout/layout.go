@@ -1,0 +1,128 @@
+// Package layout fits a result's text to a width, for the text report and the live screen alike.
+// It escapes all that passes through it, as a loaded report may hold anything.
+package layout
+
+import (
+	"strings"
+
+	"github.com/mattn/go-runewidth"
+
+	"podtriage/internal/safetext"
+)
+
+// Kind says how a line may be shown.
+type Kind int
+
+// The kinds of line.
+const (
+	Prose   Kind = iota
+	Literal      // YAML or a table: never rewrapped
+	Command      // a shell command, or a part of one that ends in a backslash
+)
+
+// Line is one line of output.
+type Line struct {
+	Text string
+	Kind Kind
+}
+
+// Block lays out a Fix or a piece of Evidence. Commands and literal lines are indented,
+// and are longer than width only where they cannot be broken.
+func Block(text string, width int) []Line {
+	const indent = "  "
+	var lines []Line
+	for raw := range strings.SplitSeq(strings.Trim(text, "\n"), "\n") {
+		if command, found := strings.CutPrefix(raw, "$ "); found {
+			for _, part := range WrapCommand(command, width-len(indent)) {
+				lines = append(lines, Line{indent + part, Command})
+			}
+		} else if strings.HasPrefix(raw, indent) {
+			lines = append(lines, Line{safetext.Escape(raw), Literal})
+		} else {
+			for _, part := range Wrap(raw, width) {
+				lines = append(lines, Line{part, Prose})
+			}
+		}
+	}
+	return lines
+}
+
+// Wrap breaks prose between words, and never between a number and its unit.
+// A word longer than width stays whole. Empty text gives one empty line.
+func Wrap(text string, width int) []string {
+	var words []string
+	for word := range strings.SplitSeq(safetext.Escape(text), " ") {
+		if last := len(words) - 1; last >= 0 && isUnit(word) && strings.TrimRight(words[last], "0123456789") != words[last] {
+			words[last] += " " + word
+		} else if word != "" {
+			words = append(words, word)
+		}
+	}
+	return fill(words, width, width)
+}
+
+// WrapCommand breaks a shell command with backslashes, outside quotes, so that it still runs when pasted.
+func WrapCommand(command string, width int) []string {
+	const indent, continued = "  ", ` \`
+	command = safetext.Escape(command)
+	if Width(command) <= width {
+		return []string{command}
+	}
+	lines := fill(shellWords(command), width-len(continued), width-len(continued)-len(indent))
+	for i := range lines {
+		if i > 0 {
+			lines[i] = indent + lines[i]
+		}
+		if i < len(lines)-1 {
+			lines[i] += continued
+		}
+	}
+	return lines
+}
+
+// Width is the number of columns that text takes.
+func Width(text string) int { return runewidth.StringWidth(text) }
+
+func fill(words []string, firstWidth, laterWidth int) []string {
+	var lines []string
+	start, used, width := 0, -1, firstWidth
+	for i, word := range words {
+		needs := 1 + Width(word)
+		if i > start && used+needs > width {
+			lines = append(lines, strings.Join(words[start:i], " "))
+			start, used, width = i, -1, laterWidth
+		}
+		used += needs
+	}
+	return append(lines, strings.Join(words[start:], " "))
+}
+
+func isUnit(word string) bool {
+	switch strings.TrimRight(word, ".,;:)") {
+	case "s", "ms", "B", "KiB", "MiB", "GiB":
+		return true
+	}
+	return false
+}
+
+// shellWords splits at the spaces where a line may be continued. A comment stays with the word before it.
+func shellWords(command string) []string {
+	var words []string
+	start, quote := 0, byte(0)
+	for i := 0; i < len(command); i++ {
+		switch c := command[i]; {
+		case c == '\\' && quote != '\'':
+			i++
+		case c == quote:
+			quote = 0
+		case quote != 0:
+		case c == '\'' || c == '"':
+			quote = c
+		case strings.HasPrefix(command[i:], " #"):
+			return append(words, command[start:])
+		case c == ' ':
+			words, start = append(words, command[start:i]), i+1
+		}
+	}
+	return append(words, command[start:])
+}

@@ -1,0 +1,4 @@
+package probes
+
+// Connect is the record of its probe.
+type Connect struct{}

@@ -1,0 +1,4 @@
+package probes
+
+// DNS is the record of its probe.
+type DNS struct{}

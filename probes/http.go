@@ -1,0 +1,4 @@
+package probes
+
+// HTTP is the record of its probe.
+type HTTP struct{}

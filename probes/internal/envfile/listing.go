@@ -1,0 +1,38 @@
+package envfile
+
+import (
+	"fmt"
+	"strings"
+)
+
+// parseListing reads the output of env. A line that assigns nothing continues the value before it.
+func parseListing(text string) ([]string, error) {
+	var environ []string
+	start, offset, number := -1, 0, 0
+	endEntry := func() {
+		if start >= 0 {
+			environ = append(environ, strings.TrimRight(text[start:offset], "\n"))
+		}
+	}
+	inPEM := false
+	for line := range strings.Lines(text) {
+		number++
+		name, value, assigns := strings.Cut(line, "=")
+		// The last line of a key or certificate ends in "=" or "==", and is no variable.
+		padding := inPEM && strings.Trim(value, "=\n") == ""
+		switch {
+		case assigns && isName(name) && !padding:
+			endEntry()
+			start, inPEM = offset, false
+		case start < 0 && strings.TrimSpace(line) != "" && !isKubectlNotice(line):
+			return nil, fmt.Errorf("line %d is not NAME=value; expected the output of env or export -p, or a .env file", number)
+		}
+		inPEM = (inPEM || strings.Contains(line, "-----BEGIN ")) && !strings.Contains(line, "-----END ")
+		offset += len(line)
+	}
+	endEntry()
+	return environ, nil
+}
+
+// isKubectlNotice knows what kubectl exec prints before the output in a pod with several containers.
+func isKubectlNotice(line string) bool { return strings.HasPrefix(line, "Defaulted container ") }

@@ -1,0 +1,4 @@
+package probes
+
+// Manifests is the record of its probe.
+type Manifests struct{}

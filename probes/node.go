@@ -1,0 +1,4 @@
+package probes
+
+// Node is the record of its probe.
+type Node struct{}

@@ -1,0 +1,5 @@
+package probes
+
+import "context"
+
+func measureNode(context.Context, *run) {}

@@ -1,0 +1,181 @@
+package probes
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net"
+	"os"
+	"slices"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes/internal/appfinder"
+	"podtriage/probes/internal/procfs"
+)
+
+// defaultCapabilities is what containerd and Docker grant to root.
+const defaultCapabilities = 0xa80425fb
+
+// locate finds out where we are and which process is the app.
+func locate(in *inputs) (Place, *App, error) {
+	place := ourAccess()
+	staged := len(in.options.Staged) > 0
+	if !staged {
+		describePod(&place, in)
+	}
+	if in.options.PID != 0 {
+		app, err := describeApp(in.options.PID)
+		if err != nil {
+			return place, nil, fmt.Errorf("bad --pid %d: no such process is visible here; ps lists those that are", in.options.PID)
+		}
+		return place, app, nil
+	}
+	if staged || (!place.InPod && !appfinder.Entered(procfs.Default)) {
+		return place, nil, nil
+	}
+	stats, _ := procfs.Default.Stats() // without /proc no app is visible, which the checks say
+	if place.HostPID = slices.ContainsFunc(stats, isNodeProcess); place.HostPID {
+		return place, nil, nil
+	}
+	return place, findApp(stats), nil
+}
+
+func ourAccess() Place {
+	place := Place{UID: os.Geteuid(), GID: os.Getegid()}
+	var system unix.Utsname
+	if unix.Uname(&system) == nil {
+		place.Kernel = safetext.Escape(unix.ByteSliceToString(system.Release[:]))
+	}
+	status, _ := procfs.Default.Self().Status()
+	if status.EffectiveCaps&(1<<unix.CAP_NET_ADMIN) != 0 {
+		place.Capabilities = append(place.Capabilities, "NET_ADMIN")
+	}
+	if status.EffectiveCaps&(1<<unix.CAP_SYS_PTRACE) != 0 {
+		place.Capabilities = append(place.Capabilities, "SYS_PTRACE")
+	}
+	return place
+}
+
+// describePod works without the API: a debug container has no token.
+func describePod(place *Place, in *inputs) {
+	host := os.Getenv("KUBERNETES_SERVICE_HOST")
+	if place.InPod = host != ""; !place.InPod {
+		return
+	}
+	port := cmp.Or(os.Getenv("KUBERNETES_SERVICE_PORT"), "443")
+	if api, err := parseTarget(net.JoinHostPort(host, port)); err == nil {
+		place.APIService = api.label
+	}
+	hostname, _ := os.Hostname()
+	hosts, _ := os.ReadFile("/etc/hosts")
+	if place.HostNetwork = strings.HasPrefix(string(hosts), "# Kubernetes-managed hosts file (host network)"); place.HostNetwork {
+		place.Node = hostname
+	} else {
+		place.Pod = hostname
+	}
+	resolvConf, _ := os.ReadFile("/etc/resolv.conf")
+	place.Namespace = namespaceOf(string(resolvConf))
+	container := procfs.Default.Self().Container()
+	if pod := in.pod; pod != nil && (pod.Metadata.Name == hostname || (container.PodUID != "" && pod.Metadata.UID == container.PodUID)) {
+		place.Pod = pod.Metadata.Name
+		place.Namespace = cmp.Or(pod.Metadata.Namespace, place.Namespace)
+		place.Node = cmp.Or(pod.Spec.NodeName, place.Node)
+	}
+	told := func(variable, found string) string { return safetext.Escape(cmp.Or(os.Getenv(variable), found)) }
+	place.Pod = told("PODTRIAGE_POD_NAME", place.Pod)
+	place.Namespace = told("PODTRIAGE_NAMESPACE", place.Namespace)
+	place.Node = told("PODTRIAGE_NODE", place.Node)
+	place.Image = told("PODTRIAGE_IMAGE", "")
+	place.Container = safetext.Escape(container.Name)
+}
+
+// namespaceOf reads the kubelet's first search domain, NAMESPACE.svc.DOMAIN.
+func namespaceOf(resolvConf string) string {
+	for line := range strings.Lines(resolvConf) {
+		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == "search" {
+			if namespace, rest, _ := strings.Cut(fields[1], "."); strings.HasPrefix(rest, "svc.") {
+				return namespace
+			}
+		}
+	}
+	return ""
+}
+
+func isNodeProcess(stat procfs.Stat) bool {
+	if stat.Name != "kubelet" && stat.Name != "kthreadd" {
+		return false
+	}
+	status, err := procfs.Default.Process(stat.PID).Status()
+	return err == nil && !status.Nested
+}
+
+func findApp(stats []procfs.Stat) *App {
+	found := appfinder.Find(procfs.Default, stats, os.Getpid(), os.Getenv("PODTRIAGE_CONTAINER"))
+	if len(found) == 0 {
+		return &App{}
+	}
+	app, err := describeApp(found[0].PID)
+	if err != nil {
+		return &App{}
+	}
+	const maxOthers = 8
+	for _, other := range found[1:min(len(found), 1+maxOthers)] {
+		app.Others = append(app.Others, safetext.Escape(fmt.Sprintf("%s (process %d)", other.Name, other.PID)))
+	}
+	return app
+}
+
+func describeApp(pid int) (*App, error) {
+	process := procfs.Default.Process(pid)
+	stat, statErr := process.Stat()
+	status, statusErr := process.Status()
+	if err := errors.Join(statErr, statusErr); err != nil {
+		return nil, err
+	}
+	container := process.Container()
+	app := &App{
+		PID: pid, Name: safetext.Escape(stat.Name), Container: safetext.Escape(container.Name),
+		UID: status.UID.Effective, GID: status.GID.Effective, Needs: accessNeeded(process, status),
+		SameContainer: container.Name != "" && container == procfs.Default.Self().Container(),
+	}
+	if _, err := os.Stat(process.Path("root/.")); err == nil {
+		app.Readable, app.NoShell = true, lacksShell(process)
+	}
+	return app, nil
+}
+
+// accessNeeded follows the access check of ptrace(2).
+func accessNeeded(process procfs.Process, status procfs.Status) Access {
+	// The files of a process that is not dumpable, as after setuid, belong to root.
+	dumpable := true
+	if info, err := os.Stat(process.Path("environ")); err == nil {
+		owner, ok := info.Sys().(*syscall.Stat_t)
+		dumpable = ok && int(owner.Uid) == status.UID.Effective
+	}
+	switch {
+	case !dumpable || !status.UID.Uniform() || !status.GID.Uniform():
+		return AccessPtrace
+	case status.UID.Effective == 0 && status.PermittedCaps&^defaultCapabilities == 0:
+		return AccessRoot
+	case status.PermittedCaps == 0:
+		return AccessSameIDs
+	}
+	return AccessPtrace
+}
+
+func lacksShell(process procfs.Process) bool {
+	for _, dir := range []string{"bin", "usr/bin", "usr/local/bin", "busybox"} {
+		for _, shell := range []string{"sh", "bash", "dash", "ash"} {
+			// Lstat, because a link's target would be looked up in our file system.
+			if _, err := os.Lstat(process.Path("root/" + dir + "/" + shell)); !errors.Is(err, fs.ErrNotExist) {
+				return false
+			}
+		}
+	}
+	return true
+}

@@ -1,0 +1,86 @@
+// Package probes measures a pod from the inside and records what it saw. It judges nothing:
+// package checks does that. Start begins a run, and its Collector hands out Snapshots.
+package probes
+
+import (
+	"slices"
+	"time"
+)
+
+// Probe names one kind of measurement. Each is also a command.
+type Probe string
+
+// The probes, in the order of a default run.
+const (
+	ProbeEnv     Probe = "env"
+	ProbeExec    Probe = "exec"
+	ProbeConnect Probe = "connect"
+	ProbeDNS     Probe = "dns"
+	ProbeHTTP    Probe = "http"
+	ProbeWatch   Probe = "probes"
+	ProbeVitals  Probe = "app"
+	ProbeNode    Probe = "node"
+)
+
+// Snapshot is all that a run has measured so far. Nothing that it points to changes afterwards.
+// A record is nil when its probe has not run or does not apply.
+type Snapshot struct {
+	StartedAt time.Time  `json:"started_at"`
+	ElapsedS  float64    `json:"elapsed_s"`
+	Request   Request    `json:"request"`
+	Progress  []Progress `json:"progress,omitempty"`
+	Place     Place      `json:"place,omitzero"`
+	App       *App       `json:"app,omitempty"`
+
+	Env       *Env       `json:"env,omitempty"`
+	Exec      *Exec      `json:"exec,omitempty"`
+	Connect   *Connect   `json:"connect,omitempty"`
+	DNS       *DNS       `json:"dns,omitempty"`
+	HTTP      *HTTP      `json:"http,omitempty"`
+	Watch     *Watch     `json:"probes,omitempty"`
+	Vitals    *Vitals    `json:"vitals,omitempty"`
+	Node      *Node      `json:"node,omitempty"`
+	Manifests *Manifests `json:"manifests,omitempty"`
+}
+
+// Request is what the user asked for, with secrets masked.
+type Request struct {
+	Probes  []Probe  `json:"probes,omitempty"` // those asked for by name; none in a default run
+	Targets []string `json:"targets,omitempty"`
+	Names   []string `json:"names,omitempty"`
+	PID     int      `json:"pid,omitempty"`
+	Staged  []string `json:"staged,omitempty"` // the faults of a demo
+}
+
+// Named reports whether the user asked for the probe by name.
+func (r Request) Named(probe Probe) bool { return slices.Contains(r.Probes, probe) }
+
+// State is how far a probe has come.
+type State string
+
+// The states of a probe.
+const (
+	Waiting State = "waiting"
+	Running State = "running"
+	Done    State = "done"
+	Stopped State = "stopped" // cut short
+)
+
+// Progress is one probe's part of the run.
+type Progress struct {
+	Probe    Probe   `json:"probe"`
+	State    State   `json:"state"`
+	Fraction float64 `json:"fraction"` // of its planned work; a probe that keeps going stays at 1
+}
+
+func (p Progress) finished() bool { return p.State == Done || p.Fraction >= 1 }
+
+// Finished reports whether the probe has done all its planned work.
+func (s Snapshot) Finished(probe Probe) bool {
+	return slices.ContainsFunc(s.Progress, func(p Progress) bool { return p.Probe == probe && p.finished() })
+}
+
+// Complete reports whether every probe has done all its planned work.
+func (s Snapshot) Complete() bool {
+	return !slices.ContainsFunc(s.Progress, func(p Progress) bool { return !p.finished() })
+}

@@ -1,0 +1,4 @@
+package probes
+
+// Vitals is the record of its probe.
+type Vitals struct{}

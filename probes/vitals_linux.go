@@ -1,0 +1,5 @@
+package probes
+
+import "context"
+
+func measureVitals(context.Context, *run) {}

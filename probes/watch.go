@@ -1,0 +1,4 @@
+package probes
+
+// Watch is the record of its probe.
+type Watch struct{}

@@ -1,0 +1,5 @@
+package probes
+
+import "context"
+
+func measureWatch(context.Context, *run) {}
