@@ -1,0 +1,85 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	"podtriage/internal/human"
+	"podtriage/internal/servicelinks"
+	"podtriage/probes"
+)
+
+// lintMaxHarmless bounds the collisions that are no alarm: most apps have a Service of their name.
+const lintMaxHarmless = 5
+
+func lintCollisionCheck() Check {
+	return Check{
+		ID: "lint.collision", Title: "A link would take a name that an app reads", Subject: "the variable",
+		Doc: "A Service named redis sets REDIS_PORT=tcp://ADDRESS:6379 in every pod of its namespace, where an app " +
+			"may expect a number. A workload is safe when it has links off, or sets the variable in its env. " +
+			"Variables from envFrom are not seen.",
+		Verdicts: "Warning when the name is known to break an image and a workload gets it, or the input shows no workload. " +
+			"Info when it is only a workload's own name, which is true of most apps that have a Service, " +
+			fmt.Sprintf("or when two Services give the same name; the first %d of those are shown.", lintMaxHarmless),
+		Figures: []FigureDoc{
+			{"namespaces", "namespaces that have the link"},
+			{"workloads", "workloads that get it and may read it"},
+		},
+		evaluate: evaluateLintCollisions,
+	}
+}
+
+// lintCollision is one variable across the namespaces.
+type lintCollision struct {
+	probes.ManifestCollision // as in the first namespace, with the workloads of all
+	namespaces               []string
+}
+
+func evaluateLintCollisions(s *probes.Snapshot) (results []Result) {
+	if s.Manifests == nil {
+		return nil
+	}
+	var found []lintCollision
+	harmless := 0
+	for _, ns := range s.Manifests.Namespaces {
+		for _, c := range ns.Collisions {
+			switch i := slices.IndexFunc(found, func(f lintCollision) bool { return f.Variable == c.Variable }); {
+			case i >= 0:
+				found[i].namespaces = append(found[i].namespaces, ns.Name)
+				found[i].Workloads = append(found[i].Workloads, c.Workloads...)
+				found[i].Exposed += c.Exposed
+				continue
+			case servicelinks.Breaks(c.Variable) != "":
+			case harmless == lintMaxHarmless || len(c.Services) == 0:
+				continue
+			default:
+				harmless++
+			}
+			c.Workloads = slices.Clone(c.Workloads)
+			found = append(found, lintCollision{c, []string{ns.Name}})
+		}
+	}
+	for _, c := range found {
+		results = append(results, c.result())
+	}
+	return results
+}
+
+func (c lintCollision) result() Result {
+	result := Result{
+		Subject: c.Variable, Status: Info, Fix: lintLinksOffFix(c.Workloads),
+		Summary: fmt.Sprintf("%s=%s would break an app that expects a number there", c.Variable, c.Value),
+		Figures: Figures{"namespaces": float64(len(c.namespaces)), "workloads": float64(c.Exposed)},
+	}
+	if breaks := servicelinks.Breaks(c.Variable); breaks != "" {
+		result.Status, result.Summary = Warning, fmt.Sprintf("A new pod gets %s=%s; %s", c.Variable, c.Value, breaks)
+	} else if len(c.Services) > 1 {
+		result.Summary = fmt.Sprintf("Services %s both set %s, and a pod gets either value", human.List(c.Services), c.Variable)
+	}
+	evidence := fmt.Sprintf("It is a link to Service %s in namespace %s.", human.List(c.Services), lintList(c.namespaces, len(c.namespaces)))
+	if c.Exposed > 0 {
+		evidence += " It reaches " + lintList(lintReferences(c.Workloads), c.Exposed) + "."
+	}
+	result.Evidence = []string{evidence}
+	return result
+}

@@ -1,0 +1,182 @@
+// Package lint works out, from Kubernetes objects alone, what their pods get as Service links and
+// what their exec probes ask of the nodes. It records; package checks judges.
+package lint
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"podtriage/cmd/internal/input"
+	"podtriage/internal/manifest"
+	"podtriage/internal/servicelinks"
+)
+
+// MaxObjects bounds memory. Kubernetes supports 150,000 pods in a cluster.
+const MaxObjects = 500_000
+
+// Options say what the objects themselves cannot.
+type Options struct {
+	// Namespace is that of objects that name none. Empty means "default".
+	Namespace string
+	// Nodes is the size of the cluster. Zero means as many as the input names.
+	Nodes int
+	// AllServices says that the input holds every Service of its namespaces, even if that is none.
+	AllServices bool
+}
+
+// Input collects objects from any number of files. It keeps only what lint needs of each.
+type Input struct {
+	options  Options
+	started  time.Time
+	objects  int
+	repeats  int
+	services map[ref]service
+	units    map[ref]*unit
+	nodes    map[string]bool
+}
+
+// ref names an object.
+type ref struct{ namespace, kind, name string }
+
+func (r ref) compare(other ref) int {
+	return cmp.Or(cmp.Compare(r.namespace, other.namespace), cmp.Compare(r.name, other.name), cmp.Compare(r.kind, other.kind))
+}
+
+type service struct {
+	servicelinks.Service
+	unapplied bool
+}
+
+// typicalClusterIP stands in for an address that the API server has yet to choose.
+const typicalClusterIP = "10.96.100.100"
+
+// NewInput returns an Input with no objects.
+func NewInput(options Options) *Input {
+	options.Namespace = cmp.Or(options.Namespace, "default")
+	return &Input{options: options, started: time.Now(), services: map[ref]service{}, units: map[ref]*unit{}, nodes: map[string]bool{}}
+}
+
+// Add reads the objects of a stream. file, which may be empty, is where findings say they are.
+func (in *Input) Add(ctx context.Context, file string, r io.Reader) error {
+	return manifest.Read(r, func(o manifest.Object) error {
+		if ctx.Err() != nil {
+			return errors.New("interrupted")
+		}
+		if o.Kind != "" {
+			in.objects++
+		}
+		switch {
+		case o.Service != nil:
+			in.addService(o.Service)
+		case o.Node != nil:
+			in.nodes[o.Node.Metadata.Name] = true
+		case o.Pod != nil:
+			in.addUnit(podUnit(o.Pod), &o.Pod.Metadata, file)
+		case o.Workload != nil:
+			in.addUnit(workloadUnit(o.Workload), &o.Workload.Metadata, file)
+		}
+		if len(in.services)+len(in.units)+len(in.nodes) > MaxObjects {
+			return fmt.Errorf("more than the limit of %d pods, workloads, Services and nodes", MaxObjects)
+		}
+		return nil
+	})
+}
+
+// AddPath reads a file, standard input for "-", or the .yaml, .yml and .json files below a
+// folder, except hidden ones.
+func (in *Input) AddPath(ctx context.Context, path string) error {
+	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
+		return in.addFile(ctx, path)
+	}
+	// The final separator makes the walk enter a folder that is named by a symbolic link.
+	root := filepath.Clean(path) + string(filepath.Separator)
+	return filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
+		hidden := err == nil && file != root && strings.HasPrefix(entry.Name(), ".")
+		switch {
+		case hidden && entry.IsDir():
+			return fs.SkipDir
+		case err != nil || hidden || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file))):
+			return err
+		}
+		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+			return err
+		}
+		return in.addFile(ctx, file)
+	})
+}
+
+func (in *Input) addFile(ctx context.Context, path string) error {
+	file, err := input.Open(ctx, path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	shown := path
+	if path == "-" {
+		shown = ""
+	}
+	if err := in.Add(ctx, shown, file); err != nil {
+		return fmt.Errorf("%s: %w", input.Name(path), err)
+	}
+	return nil
+}
+
+// ErrNoObjects means that there is nothing to judge, as when the kubectl before a pipe has failed.
+var ErrNoObjects = errors.New("the input holds no Kubernetes objects; give manifests, or the output of `kubectl get services,pods -o json`")
+
+func (in *Input) refOf(kind string, m *manifest.Metadata) ref {
+	name := m.Name
+	if name == "" { // Objects with a generated name are all different.
+		name = fmt.Sprintf("%s#%d", m.GenerateName, in.objects)
+	}
+	return ref{cmp.Or(m.Namespace, in.options.Namespace), kind, name}
+}
+
+func (in *Input) addService(s *manifest.Service) {
+	key := in.refOf("Service", &s.Metadata)
+	added := service{Service: servicelinks.Service{Name: s.Metadata.Name, ClusterIP: s.Spec.ClusterIP}}
+	if s.Spec.Type == "ExternalName" {
+		added.ClusterIP = "None"
+	} else if added.ClusterIP == "" {
+		added.ClusterIP, added.unapplied = typicalClusterIP, true
+	}
+	for _, port := range s.Spec.Ports {
+		added.Ports = append(added.Ports, servicelinks.Port{Name: port.Name, Number: port.Port, Protocol: port.Protocol})
+	}
+	if _, repeated := in.services[key]; repeated {
+		if in.repeats++; len(added.Ports) == 0 && added.unapplied {
+			return // Only a fragment, such as a Kustomize patch.
+		}
+	}
+	in.services[key] = added
+}
+
+func (in *Input) addUnit(u *unit, m *manifest.Metadata, file string) {
+	u.ref, u.file, u.namedNamespace = in.refOf(u.kind, m), file, m.Namespace
+	if owner, ok := controllerOf(m); ok {
+		u.owner = ref{u.namespace, owner.Kind, owner.Name}
+	}
+	if earlier, repeated := in.units[u.ref]; repeated {
+		if in.repeats++; u.completeness < earlier.completeness {
+			return
+		}
+	}
+	in.units[u.ref] = u
+}
+
+func controllerOf(m *manifest.Metadata) (manifest.OwnerReference, bool) {
+	owner, ok := m.Controller()
+	if !ok && len(m.OwnerReferences) == 1 {
+		owner, ok = m.OwnerReferences[0], true
+	}
+	return owner, ok && owner.Kind != "Node" // A node owns its static pods, which have nothing else in common.
+}

@@ -1,0 +1,172 @@
+package lint
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"podtriage/internal/servicelinks"
+	"podtriage/probes"
+)
+
+// How much of a namespace the report lists; the rest is counted.
+const (
+	maxListedWorkloads  = 500
+	maxListedCollisions = 10
+	maxListedExposed    = 3
+)
+
+// link is a variable that the kubelet injects.
+type link struct {
+	value    string
+	services []string // More than one when their names clash; the kubelet keeps either.
+}
+
+// namespace is the Services and workloads of one.
+type namespace struct {
+	services  []service
+	workloads []*workload
+}
+
+// apiService is linked in every namespace. It stands in when the input lacks the real one.
+func (in *Input) apiService() service {
+	if api, ok := in.services[ref{"default", "Service", "kubernetes"}]; ok {
+		return api
+	}
+	return service{Service: servicelinks.Service{Name: "kubernetes", ClusterIP: "10.96.0.1", Ports: []servicelinks.Port{{Name: "https", Number: 443}}}}
+}
+
+func (in *Input) namespaces(workloads []*workload) map[string]*namespace {
+	all := map[string]*namespace{}
+	named := func(name string) *namespace {
+		if all[name] == nil {
+			all[name] = &namespace{services: []service{in.apiService()}}
+		}
+		return all[name]
+	}
+	for _, key := range slices.SortedFunc(maps.Keys(in.services), ref.compare) {
+		ns, s := named(key.namespace), in.services[key]
+		switch {
+		case s.ClusterIP == "None" || len(s.Ports) == 0:
+		case key.name == "kubernetes": // A namespace's own Service of that name wins.
+			ns.services[0] = s
+		default:
+			ns.services = append(ns.services, s)
+		}
+	}
+	for _, w := range workloads {
+		ns := named(w.namespace)
+		ns.workloads = append(ns.workloads, w)
+	}
+	if len(all) == 0 && in.options.AllServices {
+		named(in.options.Namespace)
+	}
+	return all
+}
+
+// Links gives the variables that a new pod with links on would get in a namespace, sorted.
+func (in *Input) Links(name string) []string {
+	ns := cmp.Or(in.namespaces(nil)[name], &namespace{services: []service{in.apiService()}})
+	var entries []string
+	for name, l := range ns.links() {
+		entries = append(entries, name+"="+l.value)
+	}
+	slices.Sort(entries)
+	return entries
+}
+
+func (ns *namespace) links() map[string]link {
+	links := map[string]link{}
+	for _, s := range ns.services {
+		for _, entry := range s.Variables() {
+			name, value, _ := strings.Cut(entry, "=")
+			services := links[name].services
+			if !slices.Contains(services, s.Name) {
+				services = append(services, s.Name)
+			}
+			links[name] = link{value, services}
+		}
+	}
+	return links
+}
+
+func (ns *namespace) record(name string) probes.ManifestNamespace {
+	links := ns.links()
+	record := probes.ManifestNamespace{Name: shownName(name), Services: len(ns.services), LinkVariables: len(links)}
+	for name, l := range links {
+		record.Bytes += len(name) + len("=") + len(l.value) + 1
+		record.NameBytes += len(name)
+	}
+	for _, s := range ns.services {
+		if s.unapplied {
+			record.Unapplied++
+		}
+	}
+	on := slices.DeleteFunc(slices.Clone(ns.workloads), func(w *workload) bool { return !w.spec.links })
+	record.LinksOn, record.LinksOff = len(on), len(ns.workloads)-len(on)
+	record.WithLinks = linkedRecords(on, maxListedWorkloads, links)
+	record.Collisions = ns.collisions(links, on)
+	return record
+}
+
+func linkedRecords(workloads []*workload, n int, links map[string]link) (records []probes.ManifestWorkload) {
+	for _, w := range largest(workloads, n) {
+		record := w.record()
+		for _, name := range w.spec.references {
+			if l, ok := links[name]; ok && l.services[0] != "kubernetes" {
+				record.UsesLink = shownName(name)
+				break
+			}
+		}
+		records = append(records, record)
+	}
+	return records
+}
+
+// collisions lists known breakers first, then clashes, then links named after a workload.
+func (ns *namespace) collisions(links map[string]link, on []*workload) []probes.ManifestCollision {
+	namesakes := map[string][]*workload{}
+	for _, w := range on {
+		for _, name := range w.spec.portNames {
+			namesakes[name] = append(namesakes[name], w)
+		}
+	}
+	var breakers, clashes, ownNames []string
+	for name, l := range links {
+		switch {
+		case servicelinks.Breaks(name) != "":
+			breakers = append(breakers, name)
+		case len(l.services) > 1:
+			clashes = append(clashes, name)
+		case namesakes[name] != nil && strings.Contains(l.value, "://") && l.services[0] != "kubernetes":
+			ownNames = append(ownNames, name)
+		}
+	}
+	var found []probes.ManifestCollision
+	for kind, names := range [][]string{breakers, clashes, ownNames} {
+		slices.Sort(names)
+		for i := 0; i < len(names) && len(found) < maxListedCollisions; i++ {
+			readers := [][]*workload{on, on, namesakes[names[i]]}[kind]
+			if c := collision(names[i], readers, links); c.Exposed > 0 || len(ns.workloads) == 0 {
+				found = append(found, c)
+			}
+		}
+	}
+	return found
+}
+
+func collision(variable string, readers []*workload, links map[string]link) probes.ManifestCollision {
+	exposed := slices.DeleteFunc(slices.Clone(readers), func(w *workload) bool { return slices.Contains(w.spec.setsPorts, variable) })
+	c := probes.ManifestCollision{Variable: shownName(variable), Value: shownName(links[variable].value), Exposed: len(exposed)}
+	for _, name := range links[variable].services {
+		c.Services = append(c.Services, shownName(name))
+	}
+	// The app of that name is the likeliest to read it.
+	namesakes := slices.DeleteFunc(slices.Clone(exposed), func(w *workload) bool { return !slices.Contains(w.spec.portNames, variable) })
+	if len(namesakes) > 0 {
+		exposed = namesakes
+	}
+	c.Workloads = linkedRecords(exposed, maxListedExposed, links)
+	return c
+}

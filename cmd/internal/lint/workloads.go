@@ -1,0 +1,123 @@
+package lint
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes"
+)
+
+// workload is what a user edits, with the pods that come from it.
+type workload struct {
+	ref
+	// spec is the workload's own object if the input has it, else one of its pods.
+	spec   *unit
+	shares []share
+}
+
+// share is some pods of one spec: a pod of the input, or the replicas that have no pod there.
+type share struct {
+	*unit
+	count int
+}
+
+func (w *workload) pods() (n int) {
+	for _, s := range w.shares {
+		n += s.count
+	}
+	return n
+}
+
+// workloads groups the units under their topmost owners, in order of namespace and name.
+func (in *Input) workloads(nodes int) []*workload {
+	byRoot, seen := map[ref]*workload{}, map[ref]int{}
+	units := slices.SortedFunc(maps.Values(in.units), func(a, b *unit) int { return a.compare(b.ref) })
+	for _, u := range units {
+		if u.kind == "Pod" && u.pods == 0 || u.completeness == noContainers {
+			continue
+		}
+		root := in.rootOf(u)
+		w := byRoot[root]
+		if w == nil {
+			w = &workload{ref: root, spec: u}
+			byRoot[root] = w
+		}
+		if u.ref == root || w.spec.ref != root && w.spec.pods == 0 {
+			w.spec = u
+		}
+		if u.kind == "Pod" {
+			w.shares = append(w.shares, share{u, 1})
+			seen[root]++
+			if u.owner != root {
+				seen[u.owner]++
+			}
+		}
+	}
+	for _, u := range units {
+		w := byRoot[in.rootOf(u)]
+		// A Deployment speaks for its ReplicaSets, but a CronJob not for its Jobs.
+		if w == nil || u.kind == "Pod" || w.spec.ref == w.ref && w.spec != u && w.kind != "CronJob" {
+			continue
+		}
+		wanted := u.pods
+		if u.perNode {
+			wanted = max(nodes, 1)
+		}
+		if missing := wanted - seen[u.ref]; missing > 0 {
+			w.shares = append(w.shares, share{u, missing})
+		}
+	}
+	return slices.SortedFunc(maps.Values(byRoot), func(a, b *workload) int { return a.compare(b.ref) })
+}
+
+// rootOf goes from a pod to its ReplicaSet or Job, and from those to their Deployment or CronJob.
+func (in *Input) rootOf(u *unit) ref {
+	root := u.ref
+	if u.kind == "Pod" && u.owner != (ref{}) {
+		root = u.owner
+	}
+	middle, present := in.units[root]
+	switch {
+	case present && slices.Contains([]string{"Deployment", "Rollout", "DeploymentConfig", "CronJob"}, middle.owner.kind):
+		return middle.owner
+	case present || root.kind != "ReplicaSet":
+		return root
+	}
+	// The ReplicaSet is not in the input, but its name is its owner's and a hash.
+	dash := strings.LastIndexByte(root.name, '-')
+	name := root.name[:max(dash, 0)]
+	if rollout := (ref{root.namespace, "Rollout", name}); in.units[rollout] != nil {
+		return rollout
+	}
+	deployment := ref{root.namespace, "Deployment", name}
+	if in.units[deployment] != nil || dash > 0 && root.name[dash+1:] == u.templateHash {
+		return deployment
+	}
+	return root
+}
+
+const (
+	// maxName is the longest name that the API server takes.
+	maxName = 253
+	// maxText bounds a command or a path in the report.
+	maxText = 300
+)
+
+func shownName(name string) string { return safetext.Clip(safetext.Escape(name), maxName) }
+
+func (w *workload) record() probes.ManifestWorkload {
+	return probes.ManifestWorkload{
+		Kind: shownName(w.kind), Name: shownName(w.name), Namespace: shownName(w.spec.namedNamespace),
+		File: safetext.Clip(safetext.Escape(w.spec.file), maxText), Pods: w.pods(),
+	}
+}
+
+// largest returns the n workloads with the most pods.
+func largest(workloads []*workload, n int) []*workload {
+	sorted := slices.Clone(workloads)
+	slices.SortStableFunc(sorted, func(a, b *workload) int { return cmp.Compare(b.pods(), a.pods()) })
+	return sorted[:min(n, len(sorted))]
+}
