@@ -13,6 +13,18 @@ import (
 // The file is scanned, never held.
 const maxHostsBytes = 16 << 20
 
+// IsLiteral says whether host is an IP address.
+func IsLiteral(host string) bool {
+	_, err := netip.ParseAddr(host)
+	return err == nil
+}
+
+// IsLocal says whether a lookup of name sends no query.
+func (r *Resolver) IsLocal(name string, family Family) bool {
+	_, source := r.local(name, family)
+	return source != FromDNS
+}
+
 // local answers what needs no DNS: an address literal, or a name in the hosts file.
 func (r *Resolver) local(name string, family Family) ([]netip.Addr, Source) {
 	if addr, err := netip.ParseAddr(name); err == nil {

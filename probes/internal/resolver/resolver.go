@@ -72,10 +72,8 @@ func (r *Resolver) serverOrder() []netip.AddrPort {
 // one, or an error that says why not. Those that we have a route to come
 // first, and among them IPv4. It takes 8 s at most and leaves nothing running.
 func (r *Resolver) Resolve(ctx context.Context, host string, family Family) ([]netip.Addr, error) {
-	if _, err := netip.ParseAddr(host); err != nil {
-		if err := CheckName(host); err != nil {
-			return nil, err
-		}
+	if err := CheckName(host); err != nil && !IsLiteral(host) {
+		return nil, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, resolveLimit)
 	l := r.Lookup(ctx, host, family)
