@@ -1,0 +1,254 @@
+package probes
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"math/rand/v2"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes/internal/resolver"
+)
+
+const (
+	// dnsQueries is the sample of a default run, for all names together: the
+	// fewest that put loss under 1% when none is lost.
+	dnsQueries = 300
+	// namedDNSLookups is the sample of `podtriage dns`, which bounds whole lookups under 1% too.
+	namedDNSLookups = 300
+	// dnsRate is lookups a second for all names together. It sends a default
+	// sample in 3 s, which leaves the last query its full 5 s.
+	dnsRate = 50
+	// dnsConcurrency lets every second lookup stall for 5 s without slowing the rest.
+	dnsConcurrency = 128
+	// maxDNSConcurrency bounds sockets and memory, whatever --concurrency says.
+	maxDNSConcurrency = 1024
+	// standbyLookups is enough to see that a spare server is alive.
+	standbyLookups = 10
+	// publicDNSLookups is the cap for a public resolver, which only -c lifts.
+	publicDNSLookups = 50
+	// scoutLookups is all that a server gets until it has replied once.
+	scoutLookups = 6
+	// lastReplyWait ends a default run's sending early enough for a healthy reply to come back.
+	lastReplyWait = 500 * time.Millisecond
+	maxDNSTimes   = 1000
+)
+
+// dnsPlan is the sample of each name at each server in use.
+type dnsPlan struct {
+	start       time.Time
+	duration    time.Duration // how long to send; 0 means until count is reached
+	count       int
+	publicCap   int
+	interval    time.Duration
+	concurrency int
+	timeout     time.Duration // 0 means the resolver's
+}
+
+// planDNS takes the sample's options only when the probe was asked for by
+// name: in a default run they are meant for the connects.
+func planDNS(r *run, names, queriesPerLookup int) dnsPlan {
+	share := func(total int) int { return (total + names - 1) / names }
+	plan := dnsPlan{
+		start: time.Now(), publicCap: share(publicDNSLookups),
+		interval: time.Duration(names) * time.Second / dnsRate, concurrency: dnsConcurrency,
+	}
+	if !r.named {
+		plan.count, plan.duration = share(dnsQueries/queriesPerLookup), max(r.window-lastReplyWait, r.window/2)
+		return plan
+	}
+	o := r.options
+	plan.count, plan.duration, plan.timeout = share(namedDNSLookups), o.Duration, o.Timeout
+	plan.concurrency = min(cmp.Or(o.Concurrency, dnsConcurrency), maxDNSConcurrency)
+	if o.Count > 0 {
+		plan.count, plan.publicCap = o.Count, o.Count
+	} else if o.Duration > 0 {
+		plan.count = math.MaxInt32
+	}
+	if o.Unpaced {
+		plan.interval = 0
+	} else if o.Rate > 0 {
+		plan.interval = time.Duration(min(1/o.Rate, time.Hour.Seconds()) * float64(time.Second))
+	}
+	return plan
+}
+
+func (p dnsPlan) shareOfDuration() float64 {
+	if p.duration == 0 {
+		return 0
+	}
+	return time.Since(p.start).Seconds() / p.duration.Seconds()
+}
+
+// dnsSampler repeats one absolute name at one server.
+type dnsSampler struct {
+	*dnsRun
+	exchange resolver.Exchange
+	count    int
+	tallies  []*dnsTally // one for each mode
+}
+
+func (d *dnsRun) samplers(n *nameRun, name string, walk *resolver.Lookup) []*dnsSampler {
+	config := d.resolver.Config
+	types := config.Types(d.family)
+	modes := []resolver.Mode{resolver.Paired, resolver.SerialReopen}
+	if config.UseTCP {
+		modes = []resolver.Mode{resolver.OverTCP}
+	} else if len(types) == 1 {
+		modes = modes[1:]
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	var samplers []*dnsSampler
+	standby := false
+	for i, server := range config.Servers {
+		if slices.Contains(config.Servers[:i], server) {
+			continue
+		}
+		s := &dnsSampler{dnsRun: d, count: d.plan.count, exchange: resolver.Exchange{
+			// -t can lengthen the wait. A shorter one would call a slow reply lost.
+			Server: server, Name: name, Types: types, EDNS0: config.EDNS0, Timeout: max(config.Timeout, d.plan.timeout),
+		}}
+		if standby {
+			s.count = min(s.count, standbyLookups)
+		}
+		capped := isPublicServer(server.Addr()) && s.count > d.plan.publicCap
+		if capped {
+			s.count = d.plan.publicCap
+		}
+		for _, mode := range modes {
+			sample := DNSSample{Server: safetext.Escape(server.String()), Mode: dnsModeOf(mode), Standby: standby, Capped: capped}
+			s.tallies = append(s.tallies, &dnsTally{mode: mode, sample: sample})
+		}
+		n.tallies, n.planned = append(n.tallies, s.tallies...), n.planned+s.count
+		samplers = append(samplers, s)
+		standby = standby || (!config.Rotate && slices.ContainsFunc(walk.Queries(), func(q resolver.Query) bool {
+			return q.Server == server && q.Outcome.Final()
+		}))
+	}
+	return samplers
+}
+
+// isPublicServer leaves out the shared range of RFC 6598, from which some clusters take Service addresses.
+func isPublicServer(addr netip.Addr) bool {
+	shared := netip.PrefixFrom(netip.AddrFrom4([4]byte{100, 64, 0, 0}), 10)
+	return addr.IsGlobalUnicast() && !addr.IsPrivate() && !shared.Contains(addr)
+}
+
+// run sends on schedule, whatever is still awaited, so a lost reply costs no time but at the very end.
+func (s *dnsSampler) run(ctx context.Context) {
+	var lookups sync.WaitGroup
+	defer lookups.Wait()
+	sending, stop := ctx, context.CancelFunc(func() {})
+	if s.plan.duration > 0 {
+		sending, stop = context.WithDeadline(ctx, s.plan.start.Add(s.plan.duration))
+	}
+	defer stop()
+	scouts := make(chan bool, scoutLookups)
+	next, turn := time.Now(), 0
+	for i := range s.count {
+		if i == scoutLookups && !anyReplied(scouts) {
+			return
+		}
+		if !sleepUntil(sending, next) || !s.acquire(sending) {
+			return
+		}
+		// After a pause, go on at the rate: no burst makes up for it.
+		if next = next.Add(s.plan.interval); time.Since(next) > s.plan.interval {
+			next = time.Now()
+		}
+		// The modes take turns in random order, or a fault that hits every nth packet could seem to prefer one.
+		if i%len(s.tallies) == 0 {
+			turn = rand.IntN(len(s.tallies))
+		}
+		tally, exchange := s.tallies[(i+turn)%len(s.tallies)], s.exchange
+		exchange.Mode = tally.mode
+		lookups.Go(func() {
+			queries := exchange.Do(ctx)
+			<-s.inFlight
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			if tally.add(queries); i < scoutLookups {
+				scouts <- queries[0].Outcome.Replied() || queries[len(queries)-1].Outcome.Replied()
+			}
+		})
+	}
+}
+
+func (s *dnsSampler) acquire(ctx context.Context) bool {
+	select {
+	case s.inFlight <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func anyReplied(scouts <-chan bool) bool {
+	for range scoutLookups {
+		if <-scouts {
+			return true
+		}
+	}
+	return false
+}
+
+// dnsTally is a sample in the making. dnsRun.mu guards it.
+type dnsTally struct {
+	mode   resolver.Mode
+	sample DNSSample
+	times  []time.Duration
+}
+
+func (t *dnsTally) add(queries []resolver.Query) {
+	s := &t.sample
+	has := func(o resolver.Outcome) bool {
+		return slices.ContainsFunc(queries, func(q resolver.Query) bool { return q.Outcome == o })
+	}
+	switch outcome := resolver.Combine(queries); {
+	case has(resolver.Pending) || has(resolver.NotSent):
+		s.Unfinished++
+		return
+	case has(resolver.Lost):
+		s.Stalled++
+	case has(resolver.Unreachable):
+		s.Unreachable++
+	case outcome == resolver.NoName || outcome == resolver.Empty:
+		s.NoAddress++
+	}
+	s.Lookups++
+	for _, q := range queries {
+		t.addQuery(q)
+	}
+}
+
+func (t *dnsTally) addQuery(q resolver.Query) {
+	s, aaaa := &t.sample, 0
+	if q.Type == resolver.AAAA {
+		aaaa = 1
+	}
+	if q.Outcome == resolver.Lost {
+		s.Lost, s.AAAALost = s.Lost+1, s.AAAALost+aaaa
+	}
+	if !q.Outcome.Replied() {
+		return
+	}
+	s.Replies, s.AAAAReplies, s.MaxMS = s.Replies+1, s.AAAAReplies+aaaa, max(s.MaxMS, dnsMS(q.Took))
+	if !q.Outcome.Final() && q.Outcome != resolver.Truncated {
+		s.Failed, s.Failure = s.Failed+1, DNSOutcome(q.Outcome)
+	}
+	if len(t.times) < maxDNSTimes {
+		t.times = append(t.times, q.Took)
+	}
+}
+
+func (t *dnsTally) record() DNSSample {
+	if slices.Sort(t.times); len(t.times) > 0 {
+		t.sample.MedianMS = dnsMS(t.times[len(t.times)/2])
+	}
+	return t.sample
+}
