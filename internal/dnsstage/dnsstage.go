@@ -56,6 +56,26 @@ func Zone(names ...string) Handler {
 	}
 }
 
+// DropFromPairs acts as the conntrack race does: of every nth pair of queries
+// from one socket, it drops the second.
+func DropFromPairs(n int, next Handler) Handler {
+	// The queries of a pair come close together, so a few sockets are enough to remember.
+	var recent [16]netip.AddrPort
+	firsts, pairs := 0, 0
+	return func(q Query) Reply {
+		reply := next(q)
+		if i := slices.Index(recent[:], q.From); q.AAAA && i >= 0 {
+			recent[i] = netip.AddrPort{}
+			pairs++
+			reply.Drop = pairs%n == 0
+		} else if !q.AAAA {
+			recent[firsts%len(recent)] = q.From
+			firsts++
+		}
+		return reply
+	}
+}
+
 // Server answers on UDP and, if it has a listener, on TCP.
 type Server struct {
 	udp     *net.UDPConn

@@ -127,7 +127,9 @@ func (x *exchange) limitSegments(_, _ string, raw syscall.RawConn) (err error) {
 	if x.req.maxSegment == 0 {
 		return nil
 	}
-	set := func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_MAXSEG, x.req.maxSegment) }
+	set := func(fd uintptr) {
+		err = unix.SetsockoptInt(int(fd), unix.IPPROTO_TCP, unix.TCP_MAXSEG, x.req.maxSegment)
+	}
 	if controlErr := raw.Control(set); controlErr != nil {
 		return controlErr
 	}

@@ -1,0 +1,204 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+const (
+	// slowDNSMS is far above a cached reply, which every lookup of a sample but the first should be.
+	slowDNSMS = 100
+	// verySlowDNSMS is a probe's whole default timeout.
+	verySlowDNSMS = 1000
+)
+
+func evaluateDNSAnswers(s *probes.Snapshot) []Result {
+	if s.DNS == nil || len(s.DNS.Names) > 0 {
+		return eachDNSName(judgeDNSAnswer)(s)
+	}
+	result := Result{
+		Subject: "resolv.conf", Status: Skipped, Summary: "No name was given, so nothing was looked up",
+		Fix: "Name one that the app uses:" + commandLine(rerunCommand(s, "dns", "NAME")),
+	}
+	if s.Place.InPod {
+		result.Evidence = []string{"The search list is not a cluster's, as with dnsPolicy Default, so the API Service has no name here."}
+	}
+	if s.Request.Named(probes.ProbeDNS) {
+		result.Status, result.Unexamined = Unknown, true
+	}
+	return []Result{result}
+}
+
+func judgeDNSAnswer(n dnsName) (Result, bool) {
+	switch {
+	case n.Local:
+		return Result{Status: Skipped, Summary: "It needs no DNS: it is an address, or is in /etc/hosts", Evidence: n.addressLine()}, true
+	case n.Outcome == probes.DNSPending && !n.Done:
+		return Result{}, false
+	case n.Outcome != probes.DNSAnswered:
+		return n.unresolved(), true
+	}
+	findings := slices.Concat(n.serverFindings(), n.stepFindings())
+	if len(findings) == 0 {
+		if !n.Done {
+			return Result{}, false
+		}
+		findings = []Result{{Status: OK, Summary: "It resolves to " + strings.Join(n.Addresses, ", ")}}
+	}
+	slices.SortStableFunc(findings, func(a, b Result) int { return a.Status.Compare(b.Status) })
+	result := findings[0]
+	for _, other := range findings[1:] {
+		result.Evidence = append(result.Evidence, "Also: "+other.Summary+".")
+	}
+	result.Figures = Figures{"dead_servers": 0, "failed_replies": 0}
+	for _, server := range slices.Backward(n.servers()) {
+		result.Figures["failed_replies"] += float64(server.Failed)
+		if n.dead(server) {
+			result.Figures["dead_servers"]++
+		} else if server.Replies > 0 {
+			result.Figures["median_ms"] = server.MedianMS
+		}
+	}
+	return result, true
+}
+
+func (n dnsName) addressLine() []string {
+	if len(n.Addresses) == 0 {
+		return nil
+	}
+	return []string{"It stands for " + strings.Join(n.Addresses, ", ") + "."}
+}
+
+func (n dnsName) unresolved() Result {
+	result := Result{Status: Critical, Evidence: n.queryTable()}
+	reach := "Check that the server runs, and that UDP and TCP port 53 are open to it."
+	if n.inCluster() {
+		reach = "Check that the DNS pods run, and that no NetworkPolicy blocks egress to them on UDP and TCP port 53:" +
+			commandLine("kubectl get pods -n kube-system -l k8s-app=kube-dns")
+	}
+	switch n.Outcome {
+	case probes.DNSPending, probes.DNSNotSent:
+		result.Status, result.Unexamined = Unknown, n.snapshot.Request.Named(probes.ProbeDNS)
+		result.Summary, result.Fix = "The lookup could not be finished"+n.firstError(), "Look at it alone:"+commandLine(n.rerun())
+	case probes.DNSNoName:
+		result.Summary = "The name does not exist (NXDOMAIN)"
+		result.Fix = "Check its spelling."
+		if n.inCluster() {
+			result.Fix += " A Service in another namespace is NAME.NAMESPACE, and a headless one has a name only while a pod is ready."
+		}
+	case probes.DNSEmpty:
+		result.Summary, result.Fix = "The name exists, but has no address of the kind asked for", "Add an A or AAAA record for it, or leave out -4 and -6."
+	case probes.DNSLost:
+		result.Summary, result.Fix = "The lookup fails: no reply from "+n.serverNames(), reach
+		if slices.ContainsFunc(n.queries(), func(q probes.DNSQuery) bool { return isDNSReply(q.Outcome) }) {
+			result.Summary, result.Fix = "The lookup fails: "+n.serverNames()+" replies to some of its queries, and never to others", n.serverAdvice()
+		}
+	case probes.DNSUnreachable:
+		result.Summary, result.Fix = "The lookup fails: "+n.serverNames()+" cannot be reached"+n.firstError(), reach
+	case probes.DNSTruncated:
+		result.Summary = "The lookup fails: the reply is truncated, and TCP to the server fails" + n.firstError()
+		result.Fix = "Open TCP port 53 to the resolver beside UDP, in each NetworkPolicy and firewall on the way."
+	default:
+		result.Summary, result.Fix = fmt.Sprintf("The lookup fails with %s from %s", n.Outcome, n.serverNames()), n.serverAdvice()
+	}
+	return result
+}
+
+func (n dnsName) firstError() string {
+	for _, q := range n.queries() {
+		if q.Error != "" {
+			return " (" + q.Error + ")"
+		}
+	}
+	return ""
+}
+
+// serverFindings are the faults of single servers, for a name that does resolve.
+func (n dnsName) serverFindings() []Result {
+	var findings []Result
+	for _, server := range n.servers() {
+		name := dnsServerName(server.Server)
+		add := func(status Status, fix, format string, args ...any) {
+			findings = append(findings, Result{Status: status, Summary: name + " " + fmt.Sprintf(format, args...), Fix: fix})
+		}
+		if n.dead(server) {
+			// Until the end, its other lookups may still get a reply.
+			if n.Done {
+				findings = append(findings, n.deadServer(server))
+			}
+			continue
+		}
+		of := " of " + human.Plural(server.Lookups, "lookup")
+		if server.Failed > 0 {
+			add(Warning, n.serverAdvice(), "gave %s in %s of %s replies", server.Failure, human.Count(server.Failed), human.Count(server.Replies))
+		}
+		if server.Unreachable > 0 {
+			add(Warning, n.serverAdvice(), "could not be reached in %s", human.Count(server.Unreachable)+of)
+		}
+		if server.NoAddress > 0 {
+			add(Warning, "Every server of resolv.conf, and every replica behind one, must know the same names: musl asks all at once and takes the first reply.",
+				"did not know the name in %s", human.Count(server.NoAddress)+of)
+		}
+		if server.MedianMS >= slowDNSMS && n.Done && !server.Standby {
+			status := Info
+			if server.MedianMS >= verySlowDNSMS {
+				status = Warning
+			}
+			add(status, n.serverAdvice(), "is slow: its median reply takes %s", human.Millis(server.MedianMS))
+		}
+	}
+	return findings
+}
+
+func (n dnsName) deadServer(server probes.DNSSample) Result {
+	name := dnsServerName(server.Server)
+	result := Result{
+		Status:   Warning,
+		Evidence: []string{fmt.Sprintf("It replied to none of %s. Another server resolves the name.", human.Plural(server.Lookups, "lookup"))},
+		Fix:      "Bring " + name + " back, or take it out of resolv.conf.",
+	}
+	if n.inCluster() {
+		result.Fix = "Bring " + name + " back, or take it out of the pod's dnsConfig, the kubelet's clusterDNS or the node's resolv.conf."
+	}
+	switch {
+	case server.Standby:
+		result.Summary = "The spare server " + name + " is dead"
+	case server.Stalled == 0:
+		result.Summary = "The server " + name + " cannot be reached; lookups go on to the next one"
+	default:
+		result.Status = Critical
+		result.Summary = fmt.Sprintf("The server %s is dead: each query that goes to it first stalls the app for %d s", name, n.config.TimeoutS)
+	}
+	return result
+}
+
+// stepFindings are the faults on the way to the answer, which glibc gets past.
+func (n dnsName) stepFindings() []Result {
+	var findings []Result
+	for _, step := range n.Steps {
+		finding := Result{Status: Warning, Fix: n.searchFix()}
+		switch step.Outcome {
+		case probes.DNSAnswered, probes.DNSNoName, probes.DNSPending:
+			if !slices.ContainsFunc(step.Queries, func(q probes.DNSQuery) bool { return q.Outcome == probes.DNSTruncated }) {
+				continue
+			}
+			finding = Result{Status: Info, Summary: "The reply is too large for UDP, and comes over TCP",
+				Evidence: []string{"musl before 1.2.4 (Alpine before 3.18) does not ask again over TCP."}}
+		case probes.DNSEmpty:
+			finding.Summary = "An empty answer for " + step.Name + " stops musl (Alpine) before it finds the name"
+			finding.Evidence = []string{"The server says NOERROR with no address, where NXDOMAIN is right. glibc and Go search on."}
+			finding.Fix = "Take that search domain out, or have its server answer NXDOMAIN. " + finding.Fix
+		case probes.DNSLost:
+			finding.Summary = "No reply comes for " + step.Name + " on the way to the name"
+		default:
+			finding.Summary = fmt.Sprintf("%s gives %s on the way to the name", step.Name, step.Outcome)
+			finding.Evidence = []string{"glibc gets past that; musl (Alpine) fails the lookup."}
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}

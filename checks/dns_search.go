@@ -1,0 +1,104 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+const (
+	// hurtfulSearchMS is many times what a cluster's resolver takes for the whole
+	// path, and shows in the latency of each request that opens a connection.
+	hurtfulSearchMS = 50
+	// criticalSearchMS is a probe's whole default timeout.
+	criticalSearchMS = 1000
+)
+
+func judgeSearchPath(n dnsName) (Result, bool) {
+	if len(n.Steps) == 0 || !n.Done {
+		return Result{}, false
+	}
+	queries, wasted := 0, 0
+	for _, step := range n.Steps {
+		for _, q := range step.Queries {
+			if q.Resend {
+				continue
+			}
+			if queries++; step.Outcome != probes.DNSAnswered {
+				wasted++
+			}
+		}
+	}
+	result := Result{
+		Evidence: n.queryTable(),
+		Figures:  Figures{"queries": float64(queries), "wasted_queries": float64(wasted), "wasted_ms": n.WastedMS},
+	}
+	switch {
+	case n.Outcome != probes.DNSAnswered:
+		result.Status, result.Summary = Skipped, "No name of the search path gave an address; see dns.answer"
+		result.Evidence = nil
+		return result, true
+	case wasted == 0:
+		result.Status, result.Summary = OK, "The first name tried has the answer: no query is wasted"
+		return result, true
+	case n.WastedMS >= criticalSearchMS:
+		result.Status = Critical
+	case n.WastedMS >= hurtfulSearchMS:
+		result.Status = Warning
+	default:
+		result.Status = Info
+	}
+	result.Summary = fmt.Sprintf("Each lookup wastes %d of its %d queries, and %s, on the search list (ndots:%d)",
+		wasted, queries, human.Millis(n.WastedMS), n.config.Ndots)
+	if slices.ContainsFunc(n.Steps, func(s probes.DNSStep) bool { return s.Outcome == probes.DNSLost }) {
+		result.Evidence = append(result.Evidence, fmt.Sprintf("Where we got no reply and went on, the app waits %d s or more.", n.config.TimeoutS*n.config.Attempts))
+	}
+	result.Fix = n.searchFix()
+	return result, true
+}
+
+// searchFix offers a lower ndots only where trying the name as it is would find it.
+func (n dnsName) searchFix() string {
+	answered := n.Steps[len(n.Steps)-1].Name
+	fix := "Write the name in full, with a trailing dot: " + answered + " (some TLS and HTTP servers reject the dot)"
+	dots := strings.Count(n.Name, ".")
+	if !strings.EqualFold(answered, n.Name+".") || dots == 0 {
+		return fix
+	}
+	// At 2, service.namespace still goes to the search list first.
+	const usualNdots = 2
+	return fix + "\nOr have such names tried as they are first. With musl, a name with that many dots then skips the search list:" +
+		n.optionFix("ndots", strconv.Itoa(min(dots, usualNdots)))
+}
+
+// queryTable has a line for each query that the app would send.
+func (n dnsName) queryTable() []string {
+	var lines []string
+	for _, step := range n.Steps {
+		for _, q := range step.Queries {
+			if q.Resend && !isDNSReply(q.Outcome) {
+				continue
+			}
+			took := "-"
+			if isDNSReply(q.Outcome) {
+				took = human.Millis(q.TookMS)
+			}
+			line := fmt.Sprintf("  %-4s %-8s %7s  %s", q.Type, q.Outcome, took, step.Name)
+			if len(n.config.Servers) > 1 {
+				line += " at " + dnsServerName(q.Server)
+			}
+			if q.TCP {
+				line += " (TCP)"
+			}
+			if q.Resend {
+				line += " (resent)"
+			}
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,105 @@
+package checks
+
+import (
+	"fmt"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+const (
+	// crowdedConntrack leaves a burst of new connections too little room.
+	crowdedConntrack = 0.8
+	// criticalInsertFailures, at one a second or more, is a steady fault, not one unlucky packet.
+	criticalInsertFailures = 3
+	// shortestNodeWatch is the least time over which a rate or a calm counter means something.
+	shortestNodeWatchS = 2
+)
+
+func judgeConntrack(s *probes.Snapshot) Result {
+	c := s.Node.Conntrack
+	switch {
+	case c == nil:
+		return notOnNode(s, "the conntrack counters", false)
+	case c.Absent:
+		return Result{Status: Skipped, Summary: "The kernel tracks no connections here"}
+	}
+	result := Result{Status: OK, Figures: Figures{}}
+	fill := 0.0
+	if c.MaxEntries > 0 {
+		fill = float64(c.Entries) / float64(c.MaxEntries)
+		result.Figures["entries"], result.Figures["max_entries"] = float64(c.Entries), float64(c.MaxEntries)
+		result.Evidence = []string{fmt.Sprintf("The table held at most %s of %s entries (%s).", human.Count(c.Entries), human.Count(c.MaxEntries), human.Percent(fill))}
+	}
+	if c.Unread == "" {
+		describeConntrackCounters(s, &result)
+	} else {
+		result.Status, result.Summary, result.Fix = Unknown, "The conntrack counters could not be read", lookOnNode(s, true)
+		result.Evidence = append(result.Evidence, c.Unread+".")
+	}
+	// A failed insert counts as a drop too.
+	fullDrops := max(c.Drops-c.InsertFailed, 0)
+	const enlarge = "Raise net.netfilter.nf_conntrack_max (kube-proxy sets it from conntrack.maxPerCore), and have the busiest clients reuse their connections."
+	switch {
+	case c.EarlyDrops > 0 || (fullDrops > 0 && fill >= crowdedConntrack):
+		result.Status, result.Fix = Critical, enlarge
+		result.Summary = fmt.Sprintf("The conntrack table is full: it dropped %s and evicted %s in %s",
+			human.Plural(fullDrops, "packet"), human.Plural(c.EarlyDrops, "connection"), nodeWatched(s))
+	case fill >= crowdedConntrack && !result.Status.AtLeast(Warning):
+		result.Status, result.Fix = Warning, enlarge
+		result.Summary = "The conntrack table is " + human.Percent(fill) + " full; when it fills, new connections are dropped"
+	case fullDrops > 0 && result.Status == OK:
+		result.Status = Info
+		result.Summary = fmt.Sprintf("Connection tracking dropped %s in %s, with no failed insert and room in the table", human.Plural(fullDrops, "packet"), nodeWatched(s))
+	}
+	return result
+}
+
+func describeConntrackCounters(s *probes.Snapshot, result *Result) {
+	c := s.Node.Conntrack
+	result.Figures["insert_failed"], result.Figures["drops"] = float64(c.InsertFailed), float64(c.Drops)
+	result.Figures["early_drops"] = float64(c.EarlyDrops)
+	result.Status = insertFailureStatus(s.Node)
+	result.Summary = fmt.Sprintf("insert_failed rose by %s in %s", human.Count(c.InsertFailed), nodeWatched(s))
+	switch {
+	case result.Status.AtLeast(Warning):
+		result.Summary += ": the node drops the first packet of new connections"
+		result.Evidence = append(result.Evidence, "Each costs a connect 1 s, or a DNS lookup 5 s. "+
+			"The causes are a race for a SNAT port, too few SNAT ports, and the race between A and AAAA queries.")
+		result.Fix = "See node.snat for the rules. For DNS, run NodeLocal DNSCache."
+	case result.Status == Info:
+		result.Summary += ", but no packet was dropped"
+		result.Evidence = append(result.Evidence, "Before Linux 5.10 it also counts the clashes that the kernel resolved.")
+	case s.Node.WatchedS < shortestNodeWatchS:
+		result.Status, result.Fix = Unknown, "Watch for longer:"+commandLine(rerunCommand(s, "node"))
+		result.Summary = "No insert failed, but " + nodeWatched(s) + " is too short to tell"
+	default:
+		result.Summary = "No insert failed and no packet was dropped in " + nodeWatched(s)
+	}
+	if c.InsertFailedBefore > 0 {
+		result.Evidence = append(result.Evidence, fmt.Sprintf("Before this run, insert_failed stood at %s. That may be long past.", human.Count(c.InsertFailedBefore)))
+	}
+	if s.Node.Network == probes.NetworkOfRouter {
+		result.Evidence = append(result.Evidence, "No kubelet listens in this network namespace. It counts as a node because it routes for others.")
+	}
+	compareWithConnects(s, result)
+}
+
+// insertFailureStatus judges the failed inserts alone.
+func insertFailureStatus(node *probes.Node) Status {
+	c := node.Conntrack
+	if c == nil || c.InsertFailed == 0 {
+		return OK
+	}
+	switch dropped := min(c.InsertFailed, c.Drops); {
+	case dropped >= criticalInsertFailures && float64(dropped) >= node.WatchedS:
+		return Critical
+	case dropped > 0:
+		return Warning
+	}
+	return Info
+}
+
+func nodeWatched(s *probes.Snapshot) string { return fmt.Sprintf("%.1f s", s.Node.WatchedS) }
+
+func compareWithConnects(s *probes.Snapshot, result *Result) {}

@@ -1,0 +1,87 @@
+package checks
+
+import (
+	"fmt"
+	"slices"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+// maxListedRules keeps a finding readable. The measurements hold more.
+const maxListedRules = 12
+
+const fullyRandomFix = "Have whatever writes these rules add --random-fully (iptables) or fully-random (nftables). " +
+	"On EKS set AWS_VPC_K8S_CNI_RANDOMIZESNAT=prng, if the node's iptables has it; or AWS_VPC_K8S_CNI_EXTERNALSNAT=true, " +
+	"which needs another way out, such as a NAT gateway."
+
+func judgeSNATRules(s *probes.Snapshot) Result {
+	snat := s.Node.SNAT
+	if snat == nil {
+		return notOnNode(s, "the NAT rules", true)
+	}
+	result := Result{Evidence: snatRuleLines(snat)}
+	for _, unread := range snat.Unread {
+		result.Evidence = append(result.Evidence, "Not read: "+unread+".")
+	}
+	if len(snat.Unread) == 0 || snat.Total > 0 {
+		result.Figures = Figures{"rules": float64(snat.Total), "not_fully_random": float64(snat.NotFullyRandom)}
+	}
+	lacking := fmt.Sprintf("%s of %s without fully random ports", human.Count(snat.NotFullyRandom), human.Plural(snat.Total, "SNAT rule"))
+	failures := insertFailureStatus(s.Node)
+	switch {
+	case snat.NotFullyRandom > 0 && failures.AtLeast(Warning):
+		result.Status, result.Fix = failures, fullyRandomFix
+		result.Summary = fmt.Sprintf("Prime suspect for %s: %s", human.Plural(s.Node.Conntrack.InsertFailed, "failed insert"), lacking)
+		result.Suspects = []Suspect{{
+			Cause: "snat", Confirm: rerunCommand(s, "node"),
+			Why: "Inserts fail while SNAT picks ports that can clash. If they stop once the rules are fully random, that was the cause; " +
+				"too few SNAT ports and DNS races raise the same counter.",
+		}}
+	case len(snat.Unread) > 0:
+		result.Status, result.Summary, result.Fix = Unknown, "The SNAT rules could not all be read", lookOnNode(s, true)
+		if s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "NET_ADMIN") {
+			result.Fix = "Look for SNAT and MASQUERADE with the node's own tools:" + commandLine("nft list ruleset; iptables-legacy-save")
+		}
+	case snat.NotFullyRandom > 0:
+		result.Status, result.Summary, result.Fix = Info, "There are "+lacking, fullyRandomFix
+		if snat.NotFullyRandom == 1 {
+			result.Summary = "There is " + lacking
+		}
+		result.Evidence = append(result.Evidence, "That allows the race for a source port. It does harm only when insert_failed rises.")
+	case snat.Total == 0:
+		result.Status, result.Summary = OK, "There is no SNAT or MASQUERADE rule in nftables or iptables"
+	default:
+		result.Status, result.Summary = OK, fmt.Sprintf("Every SNAT rule has fully random ports (%s)", human.Plural(snat.Total, "rule"))
+		if failures.AtLeast(Warning) {
+			result.Evidence = append(result.Evidence, "So the failed inserts point to too few SNAT ports, or to the race between A and AAAA queries.")
+		}
+	}
+	return result
+}
+
+func snatRuleLines(snat *probes.SNAT) []string {
+	var lines []string
+	listed := snat.Rules[:min(len(snat.Rules), maxListedRules)]
+	for _, rule := range listed {
+		ports := "not fully random"
+		if rule.FullyRandom {
+			ports = "fully random"
+		} else if rule.Random {
+			ports = "random, which equals fully random only since Linux 5.0"
+		}
+		where := rule.Backend
+		if rule.Handle != 0 {
+			where += fmt.Sprintf(", handle %d", rule.Handle)
+		}
+		line := fmt.Sprintf("%s in %s %s %s (%s): %s.", rule.Action, rule.Family, rule.Table, rule.Chain, where, ports)
+		if rule.Comment != "" {
+			line += " Comment: " + rule.Comment
+		}
+		lines = append(lines, line)
+	}
+	if more := snat.Total - len(listed); more > 0 {
+		lines = append(lines, "And "+human.Count(more)+" more.")
+	}
+	return lines
+}
