@@ -44,7 +44,7 @@ func measureEnv(_ context.Context, r *run) {
 	r.publish(func(s *Snapshot) { s.Env = env })
 }
 
-// readSources gives ours first.
+// readSources gives ours, then the app's, then the saved one.
 func readSources(in *inputs) []source {
 	ourLimit, _ := procfs.Default.Self().SoftLimit(procfs.StackSize)
 	sources := []source{{origin: OriginSelf, entries: os.Environ(), stackLimit: ourLimit}}

@@ -5,6 +5,8 @@ type Exec struct {
 	// Environments are those that were timed: ours, and same-sized stand-ins for others that differ.
 	Environments []TimedEnvironment `json:"environments"`
 	Timings      []ExecTiming       `json:"timings"`
+	// AppObstacle is why no stand-in for the app's environment could be made.
+	AppObstacle Obstacle `json:"app_obstacle,omitempty"`
 	// NoShell is true when there was no shell to time.
 	NoShell bool `json:"no_shell,omitempty"`
 	// FreeMemoryBytes is set when the memory left under the limit was too little to start children.

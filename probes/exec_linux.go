@@ -1,5 +1,224 @@
 package probes
 
-import "context"
+import (
+	"context"
+	"errors"
+	"math"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"syscall"
+	"time"
 
-func measureExec(context.Context, *run) {}
+	"podtriage/internal/safetext"
+	"podtriage/internal/servicelinks"
+	"podtriage/probes/internal/exectime"
+	"podtriage/probes/internal/noop"
+)
+
+const (
+	// execCPUBudget keeps the whole command, with its start and its report, within 2 s of the pod's CPU.
+	execCPUBudget = 1700 * time.Millisecond
+	// execWallBudget is for a pod whose CPU limit stretches that; the rest of a 15 s run needs the rest.
+	execWallBudget = 4 * time.Second
+
+	pipelineScript = "echo x | { read -r line; }"
+)
+
+// program is something to time.
+type program struct {
+	name, path string
+	shell      bool
+}
+
+// trial is the cells of one ExecTiming. Equal environments share a cell.
+type trial struct {
+	timing                      ExecTiming
+	source                      source
+	full, withoutLinks, minimal *exectime.Cell
+}
+
+func measureExec(ctx context.Context, r *run) {
+	shells := findShells(r.options.Shells)
+	record := &Exec{NoShell: len(shells) == 0}
+	sources := readSources(r.inputs)
+	if r.app != nil {
+		record.AppObstacle = sources[1].obstacle
+	}
+	sources = sourcesToTime(sources)
+	largest := 0
+	for _, s := range sources {
+		size := s.size()
+		record.Environments = append(record.Environments, TimedEnvironment{Origin: s.origin, EnvSize: size})
+		largest = max(largest, servicelinks.ExecBytes(size.Variables, size.Bytes))
+	}
+	if free, known := freeMemory(r.inputs); known && free < memoryForChild(largest) {
+		record.FreeMemoryBytes = &free
+		r.publish(func(s *Snapshot) { s.Exec = record })
+		return
+	}
+
+	trials, cells := planTrials(append([]program{{name: "podtriage", path: ownPath()}}, shells...), sources)
+	budgeted, cancel := context.WithTimeout(ctx, execWallBudget)
+	defer cancel()
+	record.SpentCPUMs = execMillis(exectime.Run(budgeted, cells, execCPUBudget, r.progress))
+	for _, t := range trials {
+		t.timing.Full, t.timing.WithoutLinks, t.timing.Minimal = t.sumUp(t.full), t.sumUp(t.withoutLinks), t.sumUp(t.minimal)
+		record.Timings = append(record.Timings, t.timing)
+	}
+	r.publish(func(s *Snapshot) { s.Exec = record })
+}
+
+// sourcesToTime leaves out what cannot be read, and an app whose environment is as large as ours.
+// Ours comes last, as the others matter more when the budget is short.
+func sourcesToTime(sources []source) []source {
+	alike := func(a, b, slack int) bool { return max(a, b)-min(a, b) <= slack+min(a, b)/20 }
+	ours := sources[0].size()
+	var timed []source
+	for _, s := range sources[1:] {
+		size := s.size()
+		likeOurs := alike(size.Variables, ours.Variables, 20) && alike(size.LinkVariables, ours.LinkVariables, 20) &&
+			alike(size.Bytes, ours.Bytes, 4<<10)
+		if s.obstacle == "" && (s.origin == OriginFile || !likeOurs) {
+			timed = append(timed, s)
+		}
+	}
+	return append(timed, sources[0])
+}
+
+// findShells takes those named, or else bash and sh unless they are one file.
+func findShells(named []string) []program {
+	names := named
+	if len(named) == 0 {
+		names = []string{"bash", "sh"}
+	}
+	var shells []program
+	for _, name := range names {
+		path, err := exec.LookPath(name)
+		shell := program{name: safetext.Escape(name), path: path, shell: true}
+		repeats := slices.ContainsFunc(shells, func(p program) bool {
+			return p.name == shell.name || (len(named) == 0 && sameFile(p.path, path))
+		})
+		if err == nil && !repeats {
+			shells = append(shells, shell)
+		}
+	}
+	return shells
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+func ownPath() string {
+	const link = "/proc/self/exe" // works even when the file has been deleted
+	if _, err := os.Stat(link); err == nil {
+		return link
+	}
+	path, _ := exec.LookPath(os.Args[0])
+	return path
+}
+
+// planTrials gives the cells with all full environments first: they decide the verdicts.
+func planTrials(programs []program, sources []source) ([]trial, []*exectime.Cell) {
+	full, trimmed := make([][]string, len(sources)), make([][]string, len(sources))
+	for i, s := range sources {
+		full[i], trimmed[i] = s.forChild()
+	}
+	var trials []trial
+	var first, later []*exectime.Cell
+	for _, p := range programs {
+		starts := make([]trial, len(sources)) // a pipeline comes after the bare start of its shell
+		for _, workload := range p.workloads() {
+			newCell := func(list *[]*exectime.Cell, env []string, after *exectime.Cell) *exectime.Cell {
+				cell := &exectime.Cell{Path: p.path, Args: p.args(workload), Env: env, Cheap: !p.shell, After: after}
+				*list = append(*list, cell)
+				return cell
+			}
+			minimal := newCell(&later, []string{"PATH=" + os.Getenv("PATH")}, starts[0].minimal)
+			for i, s := range sources {
+				t := trial{timing: ExecTiming{Workload: workload, Program: p.name, Origin: s.origin}, source: s, minimal: minimal}
+				t.full = newCell(&first, full[i], starts[i].full)
+				if t.withoutLinks = t.full; len(trimmed[i]) < len(full[i]) {
+					t.withoutLinks = newCell(&later, trimmed[i], starts[i].withoutLinks)
+				}
+				trials, starts[i] = append(trials, t), t
+			}
+		}
+	}
+	return trials, append(first, later...)
+}
+
+func (p program) workloads() []Workload {
+	if p.shell {
+		return []Workload{WorkloadShell, WorkloadPipeline}
+	}
+	return []Workload{WorkloadExecve}
+}
+
+func (p program) args(workload Workload) []string {
+	if workload == WorkloadExecve {
+		return []string{noop.Name}
+	}
+	args := []string{filepath.Base(p.path)}
+	// These read start-up files even for -c.
+	switch args[0] {
+	case "zsh", "csh", "tcsh":
+		args = append(args, "-f")
+	case "fish":
+		args = append(args, "--no-config")
+	case "busybox":
+		args = append(args, "sh")
+	}
+	if workload == WorkloadPipeline {
+		return append(args, "-c", pipelineScript)
+	}
+	return append(args, "-c", "exit")
+}
+
+func (t trial) sumUp(cell *exectime.Cell) StartTimes {
+	if errors.Is(cell.Err, syscall.E2BIG) {
+		if t.source.origin == OriginApp && servicelinks.ExecLimit(t.source.stackLimit) > ownExecLimit() {
+			return StartTimes{Failure: "it needs the app's stack limit, which is larger than ours"}
+		}
+		return StartTimes{TooBig: true}
+	}
+	if cell.Err != nil {
+		return StartTimes{Failure: safetext.Escape(cell.Err.Error())}
+	}
+	var times StartTimes
+	var cpu, distances []float64
+	for _, sample := range cell.Samples {
+		wall := sample.Wall
+		if t.timing.Workload == WorkloadExecve {
+			wall = sample.Execve
+		}
+		times.SamplesMs, cpu = append(times.SamplesMs, execMillis(wall)), append(cpu, execMillis(sample.CPU))
+		times.LowerBound = sample.Stopped
+	}
+	times.WallMs, times.CPUMs = execMedian(times.SamplesMs), execMedian(cpu)
+	for _, wall := range times.SamplesMs {
+		distances = append(distances, math.Round(math.Abs(wall-times.WallMs)*1000)/1000)
+	}
+	times.SpreadMs = execMedian(distances)
+	return times
+}
+
+func ownExecLimit() int {
+	stack := syscall.Rlimit{Cur: servicelinks.DefaultStackBytes}
+	_ = syscall.Getrlimit(syscall.RLIMIT_STACK, &stack)
+	return servicelinks.ExecLimit(stack.Cur)
+}
+
+func execMillis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+// execMedian takes the lower of two middles, as noise only ever adds time.
+func execMedian(values []float64) float64 {
+	if len(values) == 0 {
+		return 0
+	}
+	return slices.Sorted(slices.Values(values))[(len(values)-1)/2]
+}

@@ -54,6 +54,7 @@ func (c *call) measure(ctx context.Context) (checks.Report, error) {
 	if err != nil {
 		return checks.Report{}, err
 	}
+	volunteerForOOMKill()
 	collector, err := probes.Start(ctx, c.options)
 	if err != nil {
 		return checks.Report{}, err
@@ -114,3 +115,6 @@ func (c *call) deliver(report checks.Report, stream *render.Stream) error {
 	}
 	return saveErr
 }
+
+// volunteerForOOMKill makes the kernel pick us and our children before the app, whose memory limit we share.
+func volunteerForOOMKill() { _ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) }

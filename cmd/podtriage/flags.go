@@ -27,7 +27,7 @@ func (c *call) flagSet() *pflag.FlagSet {
 	flags.SetOutput(io.Discard)
 	flags.SortFlags = false
 
-	flags.VarP(&c.output, "output", "o", "`FORMAT`: auto (the live screen on a terminal, else text), tui, text, json, ndjson or prometheus")
+	flags.VarP(&c.output, "output", "o", "the `FORMAT`: auto (the live screen on a terminal, else text), tui, text, json, ndjson or prometheus")
 	flags.Var(fileName(&c.save), "save", "also write the JSON report to `FILE`")
 	flags.Var(&c.failOn, "fail-on", "exit with 1 from this `LEVEL` up: critical (default), warning, unknown or never")
 
@@ -36,7 +36,7 @@ func (c *call) flagSet() *pflag.FlagSet {
 	flags.Var(parsed(c.setRate), "rate", "`N` attempts a second per target, 0 for unpaced (connects: default 50)")
 	flags.Var(number(&o.Concurrency, maxConcurrency), "concurrency", "at most `N` connects in flight")
 	flags.VarP(duration(&o.Timeout, maxTimeout), "timeout", "t", "the `TIME` to wait for each attempt")
-	flags.Var(parsed(c.setClose), "close", "`MODE`: half-open (default; the server's program sees nothing) or normal")
+	flags.Var(parsed(c.setClose), "close", "how to close, a `MODE` of half-open (default; the server's program sees nothing) or normal")
 	flags.Var(number(&o.ClosedPort, math.MaxUint16), "closed-port", "also try this closed `PORT` on each target's host, to tell a full accept queue from path loss")
 	flags.Var(number(&o.Share, maxConcurrency), "share", "`N` runs share the rate and the safety caps, as in a fleet")
 	flags.BoolVarP(&c.ipv4, "ipv4", "4", false, "use IPv4 only")

@@ -4,6 +4,8 @@ package main
 import (
 	"context"
 	"fmt"
+	"io"
+	"log"
 	"os"
 	"os/signal"
 	"syscall"
@@ -21,6 +23,8 @@ func run(args []string) int {
 	context.AfterFunc(ctx, stop)
 	// A closed pipe must be an error to handle, or --save and the clean-up would be skipped.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	// net/http logs what odd servers send, which must reach neither the screen nor a log.
+	log.SetOutput(io.Discard)
 
 	code := verdict.WrongCall
 	c, err := parseCall(args)

@@ -1,0 +1,263 @@
+package checks
+
+import (
+	"fmt"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+const (
+	// An environment under both of these cannot be what makes a start slow: that would be noise.
+	blameFromVariables = 200
+	blameFromBytes     = 64 << 10
+	// slowShellMs is the CPU of a shell that is slow whatever its environment.
+	slowShellMs = 100
+)
+
+// execCase is one timing with what is needed to judge it.
+type execCase struct {
+	probes.ExecTiming
+	s      *probes.Snapshot
+	size   probes.EnvSize
+	levels execLevels
+	shell  bool
+}
+
+func newExecCase(s *probes.Snapshot, timing probes.ExecTiming) execCase {
+	c := execCase{ExecTiming: timing, s: s, levels: execveLevels(), shell: timing.Workload == probes.WorkloadShell}
+	if c.shell {
+		c.levels = shellLevels()
+	}
+	for _, env := range s.Exec.Environments {
+		if env.Origin == timing.Origin {
+			c.size = env.EnvSize
+		}
+	}
+	return c
+}
+
+func wasTimed(times probes.StartTimes) bool { return len(times.SamplesMs) > 0 }
+
+// startCost leaves out waiting for a CPU, which a limit or a neighbour causes and the environment does not.
+func startCost(times probes.StartTimes) float64 { return min(times.WallMs, times.CPUMs) }
+
+func (c execCase) judge() Result {
+	result := Result{Subject: c.Program, Status: Unknown, Figures: c.figures()}
+	if c.Origin != probes.OriginSelf {
+		result.Subject += " (" + string(c.Origin) + ")"
+	}
+	switch status := c.status(); {
+	case c.Full.TooBig:
+		result.Status, result.Fix = Critical, environmentFix(c.size.LinkVariables > 0 && !c.WithoutLinks.TooBig)
+		result.Summary = fmt.Sprintf(`%s fails with "argument list too long" %s`, c.name(), c.setting())
+		result.Evidence = []string{c.sizeEvidence()}
+	case c.Full.Failure != "":
+		result.Summary = fmt.Sprintf("%s could not be timed: %s", c.name(), c.Full.Failure)
+		result.Unexamined = c.s.Request.Named(probes.ProbeExec)
+		result.Fix = "podtriage must be allowed to start processes, and --shell must name a working shell."
+	case !wasTimed(c.Full) || (c.Full.LowerBound && !status.AtLeast(Warning)):
+		result.Summary = fmt.Sprintf("%s was not timed to its end %s: the time or CPU budget ran out", c.name(), c.setting())
+		result.Fix = c.budgetFix()
+	default:
+		result.Status = status
+		c.describe(&result)
+	}
+	return result
+}
+
+func (c execCase) status() Status {
+	added := c.addedBy(c.Full)
+	if c.size.Variables < blameFromVariables && c.size.Bytes < blameFromBytes {
+		added = 0
+	}
+	switch {
+	case added >= c.levels.critical && (!c.shell || !c.appLacksShell()):
+		return Critical
+	case added >= c.levels.warning || c.slowByItself():
+		return Warning
+	case added >= c.levels.info:
+		return Info
+	}
+	return OK
+}
+
+func (c execCase) addedBy(times probes.StartTimes) float64 {
+	return startCost(times) - startCost(c.Minimal)
+}
+
+func (c execCase) slowByItself() bool { return c.shell && startCost(c.Minimal) >= slowShellMs }
+
+func (c execCase) appLacksShell() bool {
+	return c.Origin != probes.OriginFile && c.s.App != nil && c.s.App.NoShell
+}
+
+// blame says whether turning links off would help, and whether the other variables are a burden too.
+func (c execCase) blame() (links, others bool) {
+	if !wasTimed(c.WithoutLinks) || c.WithoutLinks.LowerBound {
+		otherVariables := c.size.Variables - c.size.LinkVariables
+		return c.size.LinkVariables >= variablesInfo, otherVariables >= variablesInfo || c.size.LinkVariables < variablesInfo
+	}
+	remains := c.addedBy(c.WithoutLinks)
+	links = c.size.LinkVariables >= blameFromVariables/2 && remains <= 0.75*c.addedBy(c.Full)
+	return links, !links || remains >= c.levels.warning
+}
+
+func (c execCase) describe(result *Result) {
+	links, others := c.blame()
+	comparison := "with a minimal environment, " + c.time(c.Minimal)
+	if links && wasTimed(c.WithoutLinks) {
+		comparison = "without Service links, " + c.time(c.WithoutLinks)
+	}
+	verb := " "
+	if c.shell {
+		verb = " to start "
+	}
+	result.Summary = fmt.Sprintf("%s takes %s%s%s; %s", c.name(), c.time(c.Full), verb, c.setting(), comparison)
+	result.Evidence = append([]string{c.sizeEvidence(), c.sampleEvidence()}, c.shellEvidence(result.Status)...)
+	switch {
+	case result.Status == OK:
+	case c.slowByItself() && c.addedBy(c.Full) < startCost(c.Minimal):
+		result.Fix = "The environment is not the cause: this shell is slow without one. Use a lighter shell."
+	case links && others:
+		result.Fix = linksOffFix + " The other variables are a burden too. " + ownVariablesFix
+	default:
+		result.Fix = environmentFix(links)
+	}
+}
+
+func (c execCase) name() string {
+	if c.shell {
+		return c.Program
+	}
+	return "execve"
+}
+
+func (c execCase) setting() string {
+	switch c.Origin {
+	case probes.OriginApp:
+		return "with the app's environment"
+	case probes.OriginFile:
+		return "with the saved environment"
+	}
+	return "here"
+}
+
+// waited is true when most of the wall time was no work, so that the CPU time is the figure to quote.
+func (c execCase) waited() bool {
+	const slackMs = 2
+	return c.Full.WallMs > 1.5*c.Full.CPUMs+slackMs
+}
+
+func (c execCase) time(times probes.StartTimes) string {
+	text := human.Millis(times.WallMs)
+	if c.waited() {
+		text = human.Millis(times.CPUMs) + " of CPU"
+	}
+	switch {
+	case !wasTimed(times):
+		return "not timed"
+	case times.LowerBound:
+		return "at least " + text
+	}
+	return text
+}
+
+func (c execCase) sizeEvidence() string {
+	text := fmt.Sprintf("%s has %s (%s)", whoseEnvironment(c.s, c.Origin), human.Plural(c.size.Variables, "variable"), human.Bytes(c.size.Bytes))
+	if c.size.Services > 0 {
+		text += fmt.Sprintf("; %s of them link %s", human.Count(c.size.LinkVariables), human.Plural(c.size.Services, "Service"))
+	}
+	if c.Origin != probes.OriginSelf {
+		return text + ". We timed a stand-in of that size."
+	}
+	if app := c.s.App; app != nil && c.s.Exec.AppObstacle == "" && !c.timedOrigin(probes.OriginApp) {
+		return text + ". The app's is as large."
+	}
+	return text + "."
+}
+
+func (c execCase) timedOrigin(origin probes.Origin) bool {
+	for _, env := range c.s.Exec.Environments {
+		if env.Origin == origin {
+			return true
+		}
+	}
+	return false
+}
+
+func (c execCase) sampleEvidence() string {
+	var text string
+	switch samples := len(c.Full.SamplesMs); {
+	case c.Full.LowerBound:
+		text = "We stopped it there, to spare the pod's CPU."
+	case samples == 1:
+		text = fmt.Sprintf("One start, with %s of CPU.", human.Millis(c.Full.CPUMs))
+	default:
+		text = fmt.Sprintf("Median of %d starts, give or take %s.", samples, human.Millis(c.Full.SpreadMs))
+	}
+	if c.waited() {
+		text += fmt.Sprintf(" On the clock it took %s; the rest was waiting, as under a CPU limit or on a busy node.", human.Millis(c.Full.WallMs))
+	}
+	return text
+}
+
+func (c execCase) shellEvidence(status Status) []string {
+	if !c.shell {
+		return nil
+	}
+	var evidence []string
+	if pipeline := c.sibling(probes.WorkloadPipeline); wasTimed(pipeline.Full) && wasTimed(pipeline.Minimal) {
+		evidence = append(evidence, fmt.Sprintf("With one pipeline: %s against %s.", c.time(pipeline.Full), c.time(pipeline.Minimal)))
+	}
+	switch {
+	case !status.AtLeast(Warning):
+	case c.appLacksShell():
+		evidence = append(evidence, "This shell is ours. The app's image has none, so only sidecars and debug containers pay this.")
+	default:
+		evidence = append(evidence, "Every script, shell probe and kubectl exec that starts such a shell pays this.")
+	}
+	return evidence
+}
+
+func (c execCase) sibling(workload probes.Workload) probes.ExecTiming {
+	for _, timing := range c.s.Exec.Timings {
+		if timing.Workload == workload && timing.Program == c.Program && timing.Origin == c.Origin {
+			return timing
+		}
+	}
+	return probes.ExecTiming{}
+}
+
+func (c execCase) budgetFix() string {
+	if c.shell {
+		return "Give this shell the whole budget:" + commandLine(rerunCommand(c.s, "exec", "--shell", c.Program))
+	}
+	return "Try again when the pod has CPU to spare:" + commandLine(rerunCommand(c.s, "exec"))
+}
+
+// figures has none for what was not timed: a zero would read as fast.
+func (c execCase) figures() Figures {
+	figures, pipeline := Figures{}, probes.ExecTiming{}
+	if c.shell {
+		pipeline = c.sibling(probes.WorkloadPipeline)
+	}
+	add := func(name string, times, piped probes.StartTimes) {
+		if wasTimed(times) {
+			figures[name+"_ms"], figures[name+"_cpu_ms"] = times.WallMs, times.CPUMs
+		}
+		if wasTimed(piped) && !piped.LowerBound {
+			figures["pipeline_"+name+"_ms"] = piped.WallMs
+		}
+	}
+	add("full", c.Full, pipeline.Full)
+	add("without_links", c.WithoutLinks, pipeline.WithoutLinks)
+	add("minimal", c.Minimal, pipeline.Minimal)
+	if wasTimed(c.Full) {
+		figures["full_spread_ms"], figures["samples"] = c.Full.SpreadMs, float64(len(c.Full.SamplesMs))
+	}
+	if c.Full.LowerBound {
+		figures["lower_bound"] = 1
+	}
+	return figures
+}

@@ -1,0 +1,82 @@
+package probes
+
+import (
+	"cmp"
+	"os"
+	"slices"
+
+	"podtriage/probes/internal/cgroup"
+	"podtriage/probes/internal/procfs"
+)
+
+// memoryForChild is what a shell and its pipeline may need: bash holds several copies of each variable.
+func memoryForChild(environmentBytes int) int64 {
+	const base, perByte = 8 << 20, 12
+	return base + perByte*int64(environmentBytes)
+}
+
+// freeMemory is the least room under any limit that we can learn of. Our children live under
+// the pod's limit, and the kernel may make room for them by killing the app.
+func freeMemory(in *inputs) (free int64, known bool) {
+	var rooms []int64
+	ours := memoryOf(cgroup.Self())
+	if ours.LimitBytes > 0 {
+		rooms = append(rooms, ours.LimitBytes-unreclaimable(ours))
+	}
+	if app := in.app; in.place.InPod && app != nil && !app.SameContainer {
+		var apps cgroup.Memory
+		if app.PID != 0 && !cgroup.SameCPUGroup(app.PID, os.Getpid()) {
+			apps = memoryOf(cgroup.Of(app.PID))
+		}
+		// The pod's limit is out of sight on cgroup v2. It is no less than the app's.
+		if limit := cmp.Or(ours.HiddenLimitBytes, podMemoryLimit(in), apps.LimitBytes); limit > 0 {
+			used := unreclaimable(apps)
+			if used == 0 {
+				used = othersResident()
+			}
+			rooms = append(rooms, limit-used-unreclaimable(ours))
+		}
+	}
+	if len(rooms) == 0 {
+		return 0, false
+	}
+	return max(slices.Min(rooms), 0), true
+}
+
+// memoryOf gives zeros for a group that cannot be read.
+func memoryOf(group *cgroup.Group, err error) cgroup.Memory {
+	if err != nil {
+		return cgroup.Memory{}
+	}
+	memory, _ := group.Memory()
+	return memory
+}
+
+func unreclaimable(memory cgroup.Memory) int64 {
+	return max(memory.WorkingSetBytes-memory.ActiveFileBytes, 0)
+}
+
+// podMemoryLimit is 0 unless every container has a limit.
+func podMemoryLimit(in *inputs) (total int64) {
+	if in.pod == nil {
+		return 0
+	}
+	for _, container := range in.pod.Spec.Containers {
+		limit := container.Resources.Limits.Memory.Value()
+		if total += limit; limit == 0 {
+			return 0
+		}
+	}
+	return total
+}
+
+// othersResident stands in for the app's cgroup. It counts shared pages twice, which errs on the safe side.
+func othersResident() (total int64) {
+	stats, _ := procfs.Default.Stats()
+	for _, stat := range stats {
+		if stat.PID != os.Getpid() {
+			total += stat.RSSBytes
+		}
+	}
+	return total
+}
