@@ -1,4 +1,90 @@
 package probes
 
-// HTTP is the record of its probe.
-type HTTP struct{}
+// HTTP is the replay of the pod's httpGet and tcpSocket probes, and of the URLs given.
+type HTTP struct {
+	Done      bool           `json:"done"`
+	Endpoints []HTTPEndpoint `json:"endpoints,omitempty"`
+}
+
+// HTTPEndpoint is one probe or URL.
+type HTTPEndpoint struct {
+	// Name is the URL as typed, or CONTAINER/KIND for a probe. URL is what was asked for, with the
+	// scheme tcp for a tcpSocket probe. Both are masked.
+	Name string `json:"name"`
+	URL  string `json:"url,omitempty"`
+	Done bool   `json:"done"`
+
+	// These come from the pod's spec, and are empty for a URL.
+	Container        string `json:"container,omitempty"`
+	Kind             string `json:"kind,omitempty"` // liveness, readiness or startup
+	PeriodS          int    `json:"period_s,omitempty"`
+	FailureThreshold int    `json:"failure_threshold,omitempty"`
+
+	// TimeoutMS is the kubelet's. Requests wait longer, to show how late an answer is.
+	TimeoutMS float64 `json:"timeout_ms"`
+	// TimeoutAssumed is set if nobody gave a timeout, and it is the kubelet's default.
+	TimeoutAssumed bool `json:"timeout_assumed,omitempty"`
+
+	NotSent       NotSent `json:"not_sent,omitempty"`
+	NotSentDetail string  `json:"not_sent_detail,omitempty"`
+
+	Attempts []HTTPAttempt `json:"attempts,omitempty"`
+	// Body is that of the first answer that was not a 2xx: masked, escaped line by line, and bounded.
+	Body    []string `json:"body,omitempty"`
+	BodyCut bool     `json:"body_cut,omitempty"`
+	// Local is set if the address is this host's own. Listening then has the addresses that listen
+	// on the port or, if none does, on any port.
+	Local     bool      `json:"local,omitempty"`
+	Listening []string  `json:"listening,omitempty"`
+	Path      *HTTPPath `json:"path,omitempty"`
+}
+
+// NotSent is the reason why a probe was not replayed.
+type NotSent string
+
+// The reasons.
+const (
+	NotSentOtherPod     NotSent = "other-pod"     // podtriage does not run in the pod of the file
+	NotSentOtherHost    NotSent = "other-host"    // the probe's host field leads out of the pod
+	NotSentNodeLoopback NotSent = "node-loopback" // its host field is the node's loopback
+	NotSentInvalid      NotSent = "invalid"       // the kubelet can make no request of it either
+)
+
+// HTTPAttempt is one request on a new connection. The phases are those of its first exchange;
+// HeadersMS and TotalMS include redirects.
+type HTTPAttempt struct {
+	Address    string `json:"address,omitempty"`
+	StatusCode int    `json:"status_code,omitempty"`
+	Redirects  int    `json:"redirects,omitempty"`
+	Location   string `json:"location,omitempty"` // of a redirect to another host, which is not followed
+
+	Error string `json:"error,omitempty"`
+	// FailedIn is dns, connect, tls, first-byte, headers or body.
+	FailedIn string `json:"failed_in,omitempty"`
+	TimedOut bool   `json:"timed_out,omitempty"`
+	Refused  bool   `json:"refused,omitempty"`
+	// Inconclusive is set if the request failed for a reason of podtriage's own, such as a lack of
+	// files, or the end of the run before the timeout.
+	Inconclusive bool `json:"inconclusive,omitempty"`
+
+	DNSMS       float64 `json:"dns_ms,omitempty"`
+	ConnectMS   float64 `json:"connect_ms,omitempty"`
+	TLSMS       float64 `json:"tls_ms,omitempty"`
+	FirstByteMS float64 `json:"first_byte_ms,omitempty"` // from the end of the handshakes
+	HeadersMS   float64 `json:"headers_ms,omitempty"`
+	TotalMS     float64 `json:"total_ms"`
+}
+
+// HTTPPath is what requests showed of the sizes of IP packet that pass to and from a URL's server.
+type HTTPPath struct {
+	MTUBytes     int  `json:"mtu_bytes"` // as the kernel believes
+	SentFull     bool `json:"sent_full"`
+	ReceivedFull bool `json:"received_full"`
+	// SmallStalled is set if requests stalled with small packets too.
+	SmallStalled bool `json:"small_stalled,omitempty"`
+	// PassesBytes and StallsBytes are set if requests stalled with full packets, again and again, and
+	// passed with small ones: the largest size that passed, and the least that stalled.
+	PassesBytes int  `json:"passes_bytes,omitempty"`
+	StallsBytes int  `json:"stalls_bytes,omitempty"`
+	Outbound    bool `json:"outbound,omitempty"` // the packets that stalled were ours
+}

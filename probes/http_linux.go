@@ -1,5 +1,254 @@
 package probes
 
-import "context"
+import (
+	"context"
+	"errors"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
 
-func measureHTTP(context.Context, *run) {}
+	"golang.org/x/sys/unix"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes/internal/connect"
+	"podtriage/probes/internal/httpcheck"
+	"podtriage/probes/internal/owntraffic"
+	"podtriage/probes/internal/resolver"
+	"podtriage/probes/internal/sockdiag"
+)
+
+const (
+	// httpAttempts is the kubelet's default failure threshold.
+	httpAttempts = 3
+	// httpGrace is how much longer than the kubelet we wait, to show how late an answer is and what it says.
+	httpGrace = 2 * time.Second
+	// httpPause separates two requests to one server.
+	httpPause = 20 * time.Millisecond
+	// maxHTTPTimeout is the longest timeout that is waited out, and only by the http command.
+	maxHTTPTimeout = time.Minute
+	// maxHTTPServers is how many are asked at once, which bounds the memory that TLS takes.
+	maxHTTPServers = 16
+	// maxListening is enough addresses to show where an app listens.
+	maxListening = 6
+
+	// What a full accept queue can drop of one request: its ACK and its data if it lost no time,
+	// and each retransmit too if it did.
+	quickRequestDrops, slowRequestDrops = 2, 16
+	firstRetransmit                     = 200 * time.Millisecond
+)
+
+// httpRun is the replay of a plan.
+type httpRun struct {
+	run      *run
+	deadline time.Time
+	resolve  func(context.Context, string) ([]netip.Addr, error)
+
+	mu        sync.Mutex
+	endpoints []HTTPEndpoint
+}
+
+func measureHTTP(ctx context.Context, r *run) {
+	plan := append(planProbes(r.inputs), planURLs(r.targets(), r.options.Timeout)...)
+	if len(plan) == 0 && !r.named {
+		r.publish(func(s *Snapshot) { s.HTTP = nil }) // a view may have removed the last URL
+		return
+	}
+	h := &httpRun{run: r, deadline: time.Now().Add(httpWindow(plan, r.named)), resolve: httpResolver(r.inputs)}
+	// One request at a time to each server: side by side they could make each other late.
+	servers := map[string][]*replay{}
+	for _, p := range plan {
+		h.endpoints = append(h.endpoints, p.HTTPEndpoint)
+		if p.url != nil {
+			servers[p.url.Host] = append(servers[p.url.Host], p)
+		}
+	}
+	h.publish(nil)
+	var working sync.WaitGroup
+	places := make(chan struct{}, maxHTTPServers)
+	for _, replays := range servers {
+		working.Go(func() {
+			places <- struct{}{}
+			defer func() { <-places }()
+			h.replayAll(ctx, replays)
+		})
+	}
+	working.Wait()
+}
+
+func httpResolver(in *inputs) func(context.Context, string) ([]netip.Addr, error) {
+	var resolvConf string
+	if file := in.options.ResolvConf; file != nil {
+		resolvConf = string(file.Data) + "\n"
+	}
+	names, err := resolver.New(resolvConf, "")
+	if err == nil && len(in.dnsServers) > 0 {
+		names.Config.Servers = in.dnsServers
+	}
+	return func(ctx context.Context, host string) ([]netip.Addr, error) {
+		if err != nil {
+			return nil, err
+		}
+		return names.Resolve(ctx, host, resolver.Family(in.options.IPVersion))
+	}
+}
+
+// httpWindow stretches for a long timeout only when the user asked for nothing else.
+func httpWindow(plan []*replay, named bool) time.Duration {
+	window := defaultWindow
+	for _, p := range plan {
+		if named && p.url != nil {
+			window = max(window, min(p.timeout, maxHTTPTimeout)+httpGrace)
+		}
+	}
+	return window
+}
+
+// publish stores one endpoint's present state, with the others' last.
+func (h *httpRun) publish(changed *replay) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.endpoints = slices.Clone(h.endpoints)
+	done := 0
+	for i := range h.endpoints {
+		if changed != nil && h.endpoints[i].Name == changed.Name {
+			h.endpoints[i] = changed.HTTPEndpoint
+			h.endpoints[i].Attempts = slices.Clone(changed.Attempts)
+		}
+		if h.endpoints[i].Done {
+			done++
+		}
+	}
+	record := &HTTP{Done: done == len(h.endpoints), Endpoints: h.endpoints}
+	h.run.publish(func(s *Snapshot) { s.HTTP = record })
+	h.run.progress(float64(done) / float64(max(len(h.endpoints), 1)))
+}
+
+// replayAll goes round one server's endpoints, so that each gets a first request before any a second.
+func (h *httpRun) replayAll(ctx context.Context, replays []*replay) {
+	for round := range httpAttempts {
+		for i, p := range replays {
+			left := time.Until(h.deadline)
+			if p.Done || left <= 0 || round > 0 && left < p.timeout && p.slowest() > left/2 {
+				continue
+			}
+			share := left / time.Duration(len(replays)-i)
+			h.attempt(ctx, p, min(left, max(p.timeout, min(share, p.timeout+httpGrace))))
+			if !vitalsPause(ctx, httpPause) {
+				return
+			}
+		}
+	}
+	for _, p := range replays {
+		p.Done = true
+		h.publish(p)
+	}
+}
+
+func (p *replay) slowest() (slowest time.Duration) {
+	for _, attempt := range p.Attempts {
+		slowest = max(slowest, time.Duration(attempt.TotalMS*float64(time.Millisecond)))
+	}
+	return slowest
+}
+
+func (h *httpRun) attempt(ctx context.Context, p *replay, wait time.Duration) {
+	req := httpcheck.Request{URL: p.url, Header: p.header, Wait: wait, Resolve: h.resolve, Dialing: func(to netip.AddrPort) {
+		owntraffic.Connecting(to, false)
+		owntraffic.Unanswered(to, quickRequestDrops)
+	}}
+	res := httpcheck.Do(ctx, req)
+	if res.Total > firstRetransmit && res.Address.IsValid() {
+		owntraffic.Unanswered(res.Address, slowRequestDrops)
+	}
+	if ctx.Err() != nil {
+		return
+	}
+	p.note(res, wait)
+	if len(p.Attempts) == 1 && res.Address.IsValid() && connect.IsLocal(res.Address.Addr()) {
+		p.Local, p.Listening = true, listeningNear(ctx, res.Address.Port())
+	}
+	h.publish(p)
+	// The path to a probe is the kubelet's, not ours.
+	if p.Kind == "" && !p.Local && p.Path == nil && (res.Err == nil || res.Stalled()) {
+		h.testPath(ctx, p, req, res)
+	}
+}
+
+func (h *httpRun) testPath(ctx context.Context, p *replay, req httpcheck.Request, first httpcheck.Response) {
+	bounded, cancel := context.WithDeadline(ctx, h.deadline)
+	defer cancel()
+	path := httpcheck.TestPath(bounded, req, first)
+	if ctx.Err() != nil {
+		return
+	}
+	p.Path = &HTTPPath{
+		MTUBytes: path.MTU, SentFull: path.SentFull, ReceivedFull: path.ReceivedFull, SmallStalled: path.SmallStalled,
+		PassesBytes: path.Passes, StallsBytes: path.Stalls, Outbound: path.Outbound,
+	}
+	p.Done = path.BlackHole && first.Stalled() // more requests would only stall again
+	h.publish(p)
+}
+
+func (p *replay) note(res httpcheck.Response, wait time.Duration) {
+	attempt := HTTPAttempt{
+		StatusCode: res.StatusCode, Redirects: res.Redirects, Location: p.conceal(safetext.MaskURL(res.Location)),
+		FailedIn: string(res.FailedIn), TimedOut: res.TimedOut, Refused: errors.Is(res.Err, unix.ECONNREFUSED),
+		Inconclusive: res.TimedOut && wait < p.timeout || isOwnLack(res.Err),
+		DNSMS:        vitalsMS(res.DNS), ConnectMS: vitalsMS(res.Connect), TLSMS: vitalsMS(res.TLS),
+		FirstByteMS: vitalsMS(res.FirstByte), HeadersMS: vitalsMS(res.Headers), TotalMS: vitalsMS(res.Total),
+	}
+	if res.Address.IsValid() {
+		attempt.Address = res.Address.String()
+	}
+	if res.Err != nil {
+		attempt.Error = p.conceal(httpErrorText(res))
+	}
+	p.Attempts = append(p.Attempts, attempt)
+	if res.StatusCode >= 300 && p.Body == nil {
+		p.Body, p.BodyCut = bodyLines(p.hideSent(string(res.Body)))
+		p.BodyCut = p.BodyCut || res.BodyCut
+	}
+}
+
+// httpErrorText leaves out the addresses, with a port that changes from run to run.
+func httpErrorText(res httpcheck.Response) string {
+	if res.TimedOut {
+		return "timed out"
+	}
+	if errno, ok := errors.AsType[unix.Errno](res.Err); ok {
+		return errno.Error()
+	}
+	return res.Err.Error()
+}
+
+// isOwnLack knows the errors that say nothing of the server. The kubelet has its own files and ports.
+func isOwnLack(err error) bool {
+	errno, _ := errors.AsType[unix.Errno](err)
+	return slices.Contains([]unix.Errno{
+		unix.EMFILE, unix.ENFILE, unix.ENOMEM, unix.ENOBUFS, unix.EADDRNOTAVAIL, unix.EPERM, unix.EACCES, unix.ENOSYS, unix.EAFNOSUPPORT,
+	}, errno) || err != nil && strings.Contains(err.Error(), "response headers exceeded")
+}
+
+// listeningNear gives the addresses that listen on a port or, if none does, on any.
+func listeningNear(ctx context.Context, port uint16) []string {
+	var onPort, others []string
+	err := new(sockdiag.Lister).Each(ctx, sockdiag.Listen, func(s sockdiag.Socket) {
+		list := &others
+		if s.Local.Port() == port {
+			list = &onPort
+		}
+		if address := s.Local.String(); len(*list) < maxListening && !slices.Contains(*list, address) {
+			*list = append(*list, address)
+		}
+	})
+	if err != nil {
+		return nil
+	}
+	if onPort == nil {
+		onPort = others
+	}
+	slices.Sort(onPort)
+	return onPort
+}

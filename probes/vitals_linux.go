@@ -1,5 +1,139 @@
 package probes
 
-import "context"
+import (
+	"context"
+	"math"
+	"runtime"
+	"time"
 
-func measureVitals(context.Context, *run) {}
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// vitalsTick is under half of the 1 s that a connect waits for its first retransmit, so that
+	// each such wait is seen twice.
+	vitalsTick = 450 * time.Millisecond
+	// vitalsSlowTick is for what changes slowly or is counted by the kernel.
+	vitalsSlowTick = 2 * time.Second
+	// vitalsRest is how many times its own cost a sampler rests, which holds each to 0.25% of a
+	// core however many sockets and processes there are.
+	vitalsRest = 400
+	// vitalsSettle is how long a state must last to be more than a moment of normal life: longer
+	// than a round trip to the far side of the world, or than a parent takes to reap a child.
+	vitalsSettle = 400 * time.Millisecond
+)
+
+// sampler is one kind of reading, repeated as often as its cost allows.
+type sampler struct {
+	read  func(context.Context)
+	every time.Duration
+	due   time.Time
+}
+
+func (s *sampler) run(ctx context.Context) {
+	// CPU time, as under a CPU limit the clock would also count the time that we were stopped.
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	began, before := time.Now(), cpuClock(unix.CLOCK_THREAD_CPUTIME_ID)
+	s.read(ctx)
+	s.due = began.Add(max(s.every, vitalsRest*(cpuClock(unix.CLOCK_THREAD_CPUTIME_ID)-before)))
+}
+
+func cpuClock(clock int32) time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(clock, &now) // if denied, nothing seems to cost anything
+	return time.Duration(now.Nano())
+}
+
+// vitalsWatch joins the samplers of one watch.
+type vitalsWatch struct {
+	began     time.Time
+	samplers  []*sampler
+	processes *processWatch // nil with no app in sight
+	usage     *usageWatch   // the same
+	sockets   *socketWatch
+}
+
+func measureVitals(ctx context.Context, r *run) {
+	if r.app == nil && !r.named {
+		return
+	}
+	w := newVitalsWatch(r.inputs)
+	w.watch(ctx, r.window, func(v *Vitals) {
+		r.publish(func(s *Snapshot) { s.Vitals = v })
+		r.progress(min(v.WatchedMS/vitalsMS(r.window), 0.99))
+	})
+}
+
+func newVitalsWatch(in *inputs) *vitalsWatch {
+	w := &vitalsWatch{began: time.Now()}
+	add := func(every time.Duration, read func(context.Context)) {
+		w.samplers = append(w.samplers, &sampler{read: read, every: every})
+	}
+	if in.app != nil && in.app.PID != 0 {
+		w.processes = newProcessWatch(in)
+		w.usage = newUsageWatch(in.app.PID)
+		add(vitalsSlowTick, w.usage.read)
+		add(vitalsSlowTick, w.processes.read)
+		add(0, w.processes.confirmZombies)
+	}
+	if w.sockets = newSocketWatch(in, w.processes); !w.sockets.otherNetwork {
+		add(0, w.sockets.readQueues)
+		add(vitalsSlowTick, w.sockets.readPeers)
+	}
+	return w
+}
+
+// watch reads everything at the start and at the end, and in between what is due.
+func (w *vitalsWatch) watch(ctx context.Context, window time.Duration, publish func(*Vitals)) {
+	for last := false; ctx.Err() == nil; {
+		for _, s := range w.samplers {
+			if last || !time.Now().Before(s.due) {
+				s.run(ctx)
+			}
+		}
+		if last && w.processes != nil && w.processes.hasFreshZombies() && vitalsPause(ctx, vitalsSettle) {
+			w.processes.confirmZombies(ctx)
+		}
+		if ctx.Err() != nil {
+			return // a reading may be half done
+		}
+		publish(w.record(last))
+		if last {
+			return
+		}
+		left := window - time.Since(w.began)
+		last = left <= vitalsTick
+		vitalsPause(ctx, min(left, vitalsTick))
+	}
+}
+
+func (w *vitalsWatch) record(done bool) *Vitals {
+	v := &Vitals{Done: done, WatchedMS: vitalsMS(time.Since(w.began))}
+	if w.processes != nil {
+		w.processes.record(v)
+		w.usage.record(v)
+	}
+	w.sockets.record(v)
+	return v
+}
+
+// vitalsPause reports whether it waited the whole time.
+func vitalsPause(ctx context.Context, wait time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(wait):
+		return true
+	}
+}
+
+func vitalsMS(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
+
+// coresOf is CPU time as a share of one core, to a tenth of a millicore.
+func coresOf(cpu, wall time.Duration) float64 {
+	if wall <= 0 || cpu <= 0 {
+		return 0
+	}
+	return math.Round(float64(cpu)/float64(wall)*1e4) / 1e4
+}

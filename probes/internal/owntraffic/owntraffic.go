@@ -14,8 +14,8 @@ const maxDestinations = 4096
 
 // Use is what this process has sent to one destination.
 type Use struct {
-	Whole      bool  // it finished handshakes, which enter the accept queue and end in TIME_WAIT
-	Unanswered int64 // SYNs without an answer, of the attempts that have ended
+	Whole      bool  // it sent a stream of finished handshakes, which can fill an accept queue
+	Unanswered int64 // packets that may have been dropped, of the attempts that have ended
 }
 
 var (

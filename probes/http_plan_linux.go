@@ -1,0 +1,173 @@
+package probes
+
+import (
+	"cmp"
+	"fmt"
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"podtriage/internal/manifest"
+	"podtriage/internal/safetext"
+	"podtriage/probes/internal/connect"
+	"podtriage/probes/internal/httpcheck"
+	"podtriage/probes/internal/procfs"
+)
+
+const (
+	// kubeletTimeout is a probe's default.
+	kubeletTimeout = time.Second
+	// maxReplayed is three probes for each of 32 containers.
+	maxReplayed = 96
+	// maxHTTPText bounds a URL or an error in the report.
+	maxHTTPText = 300
+)
+
+// replay is one endpoint: what to send, and what came of it.
+type replay struct {
+	HTTPEndpoint
+	url     *url.URL // nil if nothing is to be sent
+	header  http.Header
+	timeout time.Duration
+}
+
+func planURLs(targets []target, timeout time.Duration) []*replay {
+	var plan []*replay
+	for _, t := range targets {
+		if t.url != nil {
+			p := &replay{url: t.url, timeout: cmp.Or(timeout, kubeletTimeout)}
+			p.HTTPEndpoint = HTTPEndpoint{Name: t.label, URL: t.label, TimeoutMS: vitalsMS(p.timeout), TimeoutAssumed: timeout == 0}
+			plan = append(plan, p)
+		}
+	}
+	return plan
+}
+
+func planProbes(in *inputs) []*replay {
+	if in.pod == nil {
+		return nil
+	}
+	addresses, whyNot := podAddresses(in)
+	var plan []*replay
+	for _, container := range in.pod.Spec.LongRunning() {
+		for _, probe := range container.Probes() {
+			name := safeHTTPText(container.Name) + "/" + string(probe.Kind)
+			taken := slices.ContainsFunc(plan, func(p *replay) bool { return p.Name == name })
+			if probe.HTTPGet == nil && probe.TCPSocket == nil || taken || len(plan) == maxReplayed {
+				continue
+			}
+			p := &replay{timeout: probe.Timeout(), HTTPEndpoint: HTTPEndpoint{
+				Name: name, Container: safeHTTPText(container.Name), Kind: string(probe.Kind),
+				PeriodS: probe.PeriodSeconds, FailureThreshold: probe.FailureThreshold, TimeoutMS: vitalsMS(probe.Timeout()),
+			}}
+			host := p.aim(&container, probe.Probe, addresses)
+			if p.NotSent == "" {
+				p.confine(host, addresses, whyNot, in.pod.Spec.HostNetwork)
+			}
+			plan = append(plan, p)
+		}
+	}
+	return plan
+}
+
+// aim builds the kubelet's request, and returns the probe's host field.
+func (p *replay) aim(container *manifest.Container, probe *manifest.Probe, addresses []netip.Addr) string {
+	action := probe.HTTPGet
+	if action == nil {
+		action = &manifest.HTTPGetAction{Host: probe.TCPSocket.Host, Port: probe.TCPSocket.Port}
+	}
+	port, ok := container.Port(action.Port)
+	if !ok {
+		p.refuse(NotSentInvalid, fmt.Sprintf("the container has no port %q", action.Port.String()))
+		return ""
+	}
+	host := cmp.Or(action.Host, "POD_IP")
+	if action.Host == "" && len(addresses) > 0 {
+		host = addresses[0].String()
+	}
+	var err error
+	if probe.HTTPGet == nil {
+		p.url = &url.URL{Scheme: "tcp", Host: net.JoinHostPort(host, strconv.Itoa(port))}
+	} else if p.url, err = httpcheck.ProbeURL(action.Scheme, host, port, action.Path); err != nil {
+		p.refuse(NotSentInvalid, err.Error())
+		return ""
+	}
+	p.URL = safeHTTPText(safetext.MaskURL(p.url.String()))
+	p.header = http.Header{}
+	for _, header := range action.HTTPHeaders {
+		p.header.Add(header.Name, header.Value)
+	}
+	return action.Host
+}
+
+// confine keeps the replay inside the pod. The kubelet follows a host field from the node, with
+// the node's routes, resolver and loopback: the same words would lead us somewhere else.
+func (p *replay) confine(host string, addresses []netip.Addr, whyNot string, hostNetwork bool) {
+	addr, _ := netip.ParseAddr(host)
+	loopback := addr.IsLoopback() || addr.IsUnspecified() || strings.EqualFold(host, "localhost")
+	switch {
+	case loopback && !hostNetwork:
+		p.refuse(NotSentNodeLoopback, host)
+	case whyNot != "":
+		p.refuse(NotSentOtherPod, whyNot)
+	case host != "" && !loopback && !slices.Contains(addresses, addr):
+		p.refuse(NotSentOtherHost, host)
+	}
+}
+
+func (p *replay) refuse(reason NotSent, detail string) {
+	p.url, p.Done, p.NotSent, p.NotSentDetail = nil, true, reason, safeHTTPText(detail)
+}
+
+// podAddresses gives the addresses of the file's pod, the kubelet's choice first, and the reason
+// if that is not the pod that we run in.
+func podAddresses(in *inputs) (addresses []netip.Addr, whyNot string) {
+	pod := in.pod
+	for _, ip := range append([]manifest.PodIP{{IP: pod.Status.PodIP}}, pod.Status.PodIPs...) {
+		if addr, err := netip.ParseAddr(ip.IP); err == nil {
+			addresses = append(addresses, addr)
+		}
+	}
+	// Addresses pass from pod to pod, and host-network pods share one. A static pod's folder is named
+	// by a hash with no dashes, and not by its UID.
+	if uid := procfs.Default.Self().Container().PodUID; strings.Contains(uid, "-") && pod.Metadata.UID != "" && uid != pod.Metadata.UID {
+		return addresses, "the file's pod has another UID than this one"
+	}
+	if len(addresses) > 0 {
+		if !connect.IsLocal(addresses[0]) {
+			return addresses, fmt.Sprintf("its address, %s, is not this host's", addresses[0])
+		}
+		return addresses, ""
+	}
+	// A manifest has no address. It stands for this pod if it has its name or its workload's.
+	name := cmp.Or(pod.Metadata.Name, strings.TrimSuffix(pod.Metadata.GenerateName, "-"))
+	if !in.place.InPod || in.place.HostNetwork || name == "" || !strings.HasPrefix(in.place.Pod+"-", name+"-") {
+		return nil, "the file has no pod address, and not this pod's name"
+	}
+	if addresses = interfaceAddresses(); len(addresses) == 0 {
+		return nil, "the file has no pod address, and this pod's could not be found"
+	}
+	return addresses, ""
+}
+
+// interfaceAddresses puts IPv4 first, which is a dual-stack cluster's usual first family.
+func interfaceAddresses() []netip.Addr {
+	var addresses []netip.Addr
+	all, _ := net.InterfaceAddrs() // the caller reports an empty list
+	for _, a := range all {
+		if prefix, err := netip.ParsePrefix(a.String()); err == nil && prefix.Addr().IsGlobalUnicast() {
+			addresses = append(addresses, prefix.Addr())
+		}
+	}
+	slices.SortStableFunc(addresses, func(a, b netip.Addr) int { return cmp.Compare(a.BitLen(), b.BitLen()) })
+	return addresses
+}
+
+func safeHTTPText(text string) string {
+	return safetext.Clip(safetext.Escape(safetext.MaskText(text)), maxHTTPText)
+}
