@@ -1,3 +1,145 @@
 package checks
 
-func httpChecks() []Check { return nil }
+import (
+	"fmt"
+	"slices"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+const (
+	// slowHandshakeMS is just under the first retransmit: no lookup or handshake needs so long unless a packet was lost.
+	slowHandshakeMS = 900
+	// slowAnswerMS is half of the kubelet's default timeout.
+	slowAnswerMS = 500
+)
+
+func httpChecks() []Check { return []Check{httpProbeCheck(), httpPhasesCheck(), httpMTUCheck()} }
+
+// eachEndpoint holds back all but findings until an endpoint's requests have ended.
+func eachEndpoint(judge func(*probes.Snapshot, probes.HTTPEndpoint) (Result, bool)) func(*probes.Snapshot) []Result {
+	return func(s *probes.Snapshot) []Result {
+		if s.HTTP == nil {
+			return nil
+		}
+		var results []Result
+		for _, endpoint := range s.HTTP.Endpoints {
+			if result, applies := judge(s, endpoint); applies && (endpoint.Done || result.Status.AtLeast(Warning)) {
+				result.Subject = endpoint.Name
+				results = append(results, result)
+			}
+		}
+		return results
+	}
+}
+
+func httpPhasesCheck() Check {
+	return Check{
+		ID: "http.phases", Title: "Where a request's time goes", Subject: "the URL, or CONTAINER/KIND of a probe",
+		Doc: "Each of three requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, " +
+			"the TLS handshake, and the wait for the first byte. The first three belong to the network; the last, to the server.",
+		Verdicts: "A warning when a lookup or a handshake took 900 ms or more. Info when the first byte takes 500 ms or more.",
+		Figures: []FigureDoc{
+			{"dns_ms", "the median lookup, if the host is a name"}, {"connect_ms", "the median TCP handshake"},
+			{"tls_ms", "the median TLS handshake, if any"}, {"first_byte_ms", "the median wait from the handshakes to the first byte"},
+			{"total_ms", "the median request, with redirects and body"}, {"status_code", "the last status"},
+		},
+		evaluate: eachEndpoint(judgePhases),
+	}
+}
+
+// httpPhase is one column of the attempts.
+type httpPhase struct {
+	label, figure string
+	of            func(probes.HTTPAttempt) float64
+}
+
+func httpPhases() []httpPhase {
+	return []httpPhase{
+		{"DNS", "dns_ms", func(a probes.HTTPAttempt) float64 { return a.DNSMS }},
+		{"connect", "connect_ms", func(a probes.HTTPAttempt) float64 { return a.ConnectMS }},
+		{"TLS", "tls_ms", func(a probes.HTTPAttempt) float64 { return a.TLSMS }},
+		{"first byte", "first_byte_ms", func(a probes.HTTPAttempt) float64 { return a.FirstByteMS }},
+		{"in all", "total_ms", func(a probes.HTTPAttempt) float64 { return a.TotalMS }},
+	}
+}
+
+// spread gives the median and the longest of the attempts that got through the phase.
+func (p httpPhase) spread(attempts []probes.HTTPAttempt) (median, longest float64) {
+	var times []float64
+	for _, attempt := range attempts {
+		if ms := p.of(attempt); ms > 0 {
+			times = append(times, ms)
+		}
+	}
+	if len(times) == 0 {
+		return 0, 0
+	}
+	slices.Sort(times)
+	return times[(len(times)-1)/2], times[len(times)-1]
+}
+
+func httpFigures(e probes.HTTPEndpoint) Figures {
+	figures := Figures{}
+	for _, phase := range httpPhases() {
+		if median, _ := phase.spread(e.Attempts); median > 0 {
+			figures[phase.figure] = median
+		}
+	}
+	for _, attempt := range e.Attempts {
+		if attempt.StatusCode != 0 {
+			figures["status_code"] = float64(attempt.StatusCode)
+		}
+	}
+	return figures
+}
+
+func judgePhases(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
+	result := Result{Status: OK, Figures: httpFigures(e)}
+	if result.Figures["first_byte_ms"] == 0 {
+		return result, false // http.probe says where it stopped
+	}
+	var parts []string
+	for _, phase := range httpPhases() {
+		median, longest := phase.spread(e.Attempts)
+		if median == 0 {
+			continue
+		}
+		parts = append(parts, phase.label+" "+human.Millis(median))
+		result.Evidence = append(result.Evidence, fmt.Sprintf("  %-10s  median %8s  longest %8s", phase.label, human.Millis(median), human.Millis(longest)))
+		if fix := slowPhaseFix(s, e, phase.figure); longest >= slowHandshakeMS && fix != "" && result.Status == OK {
+			result.Status, result.Fix = Warning, fix
+			result.Summary = fmt.Sprintf("A request spent %s on %s, before the server could begin on it", human.Millis(longest), phase.label)
+		}
+	}
+	if result.Status == OK {
+		result.Summary = "Medians of " + human.Plural(len(e.Attempts), "request") + ": " + human.List(parts)
+	}
+	if wait := result.Figures["first_byte_ms"]; result.Status == OK && wait >= slowAnswerMS {
+		result.Status = Info
+		result.Summary = fmt.Sprintf("The server takes %s to begin its answer; connecting takes %s", human.Millis(wait), human.Millis(result.Figures["connect_ms"]))
+	}
+	return result, true
+}
+
+func slowPhaseFix(s *probes.Snapshot, e probes.HTTPEndpoint, figure string) string {
+	switch figure {
+	case "dns_ms":
+		return "Look for lost replies and wasted queries:" + commandLine(rerunCommand(s, "dns", urlHostname(e.URL)))
+	case "connect_ms":
+		return "Look for lost SYNs:" + commandLine(rerunCommand(s, "connect", lastAddress(e)))
+	case "tls_ms":
+		return "The server is short of CPU or slow to accept, or packets are lost. Rule out the loss:" + commandLine(rerunCommand(s, "connect", lastAddress(e)))
+	}
+	return ""
+}
+
+func lastAddress(e probes.HTTPEndpoint) string {
+	for _, attempt := range slices.Backward(e.Attempts) {
+		if attempt.Address != "" {
+			return attempt.Address
+		}
+	}
+	return e.URL
+}

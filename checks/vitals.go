@@ -1,3 +1,119 @@
 package checks
 
-func vitalsChecks() []Check { return nil }
+import (
+	"cmp"
+	"fmt"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+// minVitalsWatchMS is ten periods of the CPU limit, and one wait for a lost SYN.
+const minVitalsWatchMS = 950
+
+func vitalsChecks() []Check {
+	return []Check{
+		throttlingCheck(), memoryCheck(), listenQueueCheck(), appSYNLossCheck(), portsCheck(),
+		zombiesCheck(), fileLimitCheck(), peersCheck(),
+	}
+}
+
+// vitalsJudge gives a result for what has been recorded so far.
+type vitalsJudge func(*probes.Snapshot, *probes.Vitals) []Result
+
+// whileWatching holds back all but findings until the watch has ended: the rest may yet change.
+func whileWatching(judge vitalsJudge) func(*probes.Snapshot) []Result {
+	return func(s *probes.Snapshot) []Result {
+		if s.Vitals == nil {
+			return nil
+		}
+		var results []Result
+		for _, result := range judge(s, s.Vitals) {
+			if s.Vitals.Done || result.Status.AtLeast(Warning) {
+				results = append(results, result)
+			}
+		}
+		return results
+	}
+}
+
+// ofProcess is for the checks that need the app's process. topic completes "Cannot see ...".
+func ofProcess(topic string, judge func(*probes.Snapshot, *probes.Vitals) Result) func(*probes.Snapshot) []Result {
+	return whileWatching(func(s *probes.Snapshot, v *probes.Vitals) []Result {
+		result := Result{Status: Unknown}
+		switch {
+		case s.App == nil:
+			result.Summary = "Cannot see " + topic + ": no process was named"
+			result.Fix = "Name the app's process:" + commandLine(rerunCommand(s, "app")+" --pid PID")
+		case s.App.PID == 0:
+			result.Summary = "Cannot see " + topic + ": its process is not visible from this container"
+			result.Fix = "Share the app's processes with --target:" + commandLine(appAccessCommand(s, "app"))
+		default:
+			result = judge(s, v)
+		}
+		if v.Exited && !result.Status.AtLeast(Warning) {
+			result = Result{
+				Status: Unknown, Summary: "Cannot see " + topic + ": its process exited during the watch",
+				Fix: "Look at why it ended, and run this again once it is back.",
+			}
+		}
+		result.Subject = "app"
+		return []Result{result}
+	})
+}
+
+// ofSockets is for the checks that need the list of sockets.
+func ofSockets(topic string, judge func(*probes.Snapshot, *probes.SocketVitals) []Result) func(*probes.Snapshot) []Result {
+	return whileWatching(func(s *probes.Snapshot, v *probes.Vitals) []Result {
+		result := Result{Subject: "app", Status: Unknown}
+		switch {
+		case v.Sockets != nil:
+			return judge(s, v.Sockets)
+		case v.OtherNetwork && s.App != nil:
+			result.Summary = "Cannot see " + topic + ": the app is in another network namespace"
+			result.Fix = "Run in its namespace:" + commandLine(fmt.Sprintf("sudo nsenter --net --target %d %s", s.App.PID, podtriageCommand(s, []string{"app"})))
+		default:
+			result.Summary = "Cannot see " + topic + ": the sockets could not be listed"
+			result.Evidence = []string{cmp.Or(v.SocketError, "No reason was recorded") + "."}
+			result.Fix = "This needs /proc and the kernel's sock_diag interface, which sandboxed runtimes and some seccomp profiles withhold. " +
+				"The raw table may still be readable:" + commandLine("cat /proc/net/tcp /proc/net/tcp6")
+		}
+		return []Result{result}
+	})
+}
+
+// unreadProcess is for a file of /proc that anyone should be able to read.
+func unreadProcess(s *probes.Snapshot, v *probes.Vitals, summary string) Result {
+	result := Result{Status: Unknown, Summary: summary, Fix: "Run with access to the app:" + commandLine(appAccessCommand(s, "app"))}
+	if v.ProcessError != "" {
+		result.Evidence = []string{v.ProcessError + "."}
+	}
+	return result
+}
+
+// cgroupAdvice says why the app's cgroup was not read, and how to read it.
+func cgroupAdvice(s *probes.Snapshot, v *probes.Vitals) (why, how string) {
+	if v.CgroupDenied || !s.App.Readable {
+		return fmt.Sprintf("The app's cgroup is not readable as UID %d.", s.Place.UID),
+			"Run with access to the app:" + commandLine(appAccessCommand(s, "app"))
+	}
+	why = "The app's cgroup could not be read: " + cmp.Or(v.CgroupError, "no reason was recorded") + "."
+	if !s.Place.InPod {
+		return why, "Find its folder under /sys/fs/cgroup:" + commandLine(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID))
+	}
+	node := cmp.Or(s.Place.Node, podField(s, ".spec.nodeName"))
+	return why, "The kubelet has the same figures:" + commandLine(fmt.Sprintf(
+		"kubectl get --raw /api/v1/nodes/%s/proxy/metrics/cadvisor | grep -E '^container_(cpu_cfs|memory_working|oom)' | grep -F%s",
+		node, shellWords([]string{`pod="` + cmp.Or(s.Place.Pod, "POD") + `"`})))
+}
+
+// briefWatch turns a clean result of too short a watch into an unknown one.
+func briefWatch(s *probes.Snapshot, result Result) Result {
+	if watched := s.Vitals.WatchedMS; watched < minVitalsWatchMS && !result.Status.AtLeast(Unknown) {
+		result.Status, result.Summary = Unknown, "A watch of "+human.Millis(watched)+" is too short to tell"
+		result.Fix = "Watch for longer:" + commandLine(rerunCommand(s, "app"))
+	}
+	return result
+}
+
+func vitalsWatched(s *probes.Snapshot) string { return human.Millis(s.Vitals.WatchedMS) }

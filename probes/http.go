@@ -4,6 +4,9 @@ package probes
 type HTTP struct {
 	Done      bool           `json:"done"`
 	Endpoints []HTTPEndpoint `json:"endpoints,omitempty"`
+	// Pod and Namespace are those of the pod's file.
+	Pod       string `json:"pod,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
 }
 
 // HTTPEndpoint is one probe or URL.
@@ -19,6 +22,8 @@ type HTTPEndpoint struct {
 	Kind             string `json:"kind,omitempty"` // liveness, readiness or startup
 	PeriodS          int    `json:"period_s,omitempty"`
 	FailureThreshold int    `json:"failure_threshold,omitempty"`
+	// Started is set for the startup probe of a container that is ready, and so is past it.
+	Started bool `json:"started,omitempty"`
 
 	// TimeoutMS is the kubelet's. Requests wait longer, to show how late an answer is.
 	TimeoutMS float64 `json:"timeout_ms"`

@@ -121,6 +121,9 @@ func (h *httpRun) publish(changed *replay) {
 		}
 	}
 	record := &HTTP{Done: done == len(h.endpoints), Endpoints: h.endpoints}
+	if pod := h.run.pod; pod != nil {
+		record.Pod, record.Namespace = safeHTTPText(pod.Metadata.Name), safeHTTPText(pod.Metadata.Namespace)
+	}
 	h.run.publish(func(s *Snapshot) { s.HTTP = record })
 	h.run.progress(float64(done) / float64(max(len(h.endpoints), 1)))
 }

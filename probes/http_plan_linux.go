@@ -65,6 +65,7 @@ func planProbes(in *inputs) []*replay {
 				Name: name, Container: safeHTTPText(container.Name), Kind: string(probe.Kind),
 				PeriodS: probe.PeriodSeconds, FailureThreshold: probe.FailureThreshold, TimeoutMS: vitalsMS(probe.Timeout()),
 			}}
+			p.Started = probe.Kind == manifest.Startup && isReady(in.pod, container.Name)
 			host := p.aim(&container, probe.Probe, addresses)
 			if p.NotSent == "" {
 				p.confine(host, addresses, whyNot, in.pod.Spec.HostNetwork)
@@ -73,6 +74,11 @@ func planProbes(in *inputs) []*replay {
 		}
 	}
 	return plan
+}
+
+func isReady(pod *manifest.Pod, container string) bool {
+	statuses := slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
+	return slices.ContainsFunc(statuses, func(s manifest.ContainerStatus) bool { return s.Name == container && s.Ready })
 }
 
 // aim builds the kubelet's request, and returns the probe's host field.

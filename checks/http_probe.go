@@ -1,0 +1,261 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+// nearTimeoutShare leaves a probe no room for a busy moment.
+const nearTimeoutShare = 0.7
+
+func httpProbeCheck() Check {
+	return Check{
+		ID: "http.probe", Title: "HTTP and TCP probes", Subject: "the URL, or CONTAINER/KIND of a probe",
+		Doc: "The kubelet reports a failed HTTP probe by its status code alone. Each httpGet and tcpSocket probe of --pod-file, and each URL, " +
+			"is requested three times as the kubelet would, and the body of a failure is shown.\n\n" +
+			"A status from 200 to 399 within the timeout passes. Redirects are followed on the same host name only. " +
+			"A probe is replayed only from inside its own pod, and only to the pod's own address.",
+		Verdicts: "Critical when every request fails, a warning when some do. A warning too when the kubelet would pass it with one (a final 3xx), " +
+			"would discard the result (a broken body, an unknown port name), or when it takes 70% of its timeout. " +
+			"A startup probe that fails after the container became ready is info. A URL is held to the default timeout of 1 s unless -t gives another; " +
+			"outside the http command, missing that default is only a warning.",
+		Figures: []FigureDoc{
+			{"attempts", "requests made"}, {"failed", "those that the kubelet would count as failures"}, {"timeout_ms", "the timeout applied"},
+			{"status_code", "the status of the request shown"}, {"dns_ms", "as for http.phases"}, {"connect_ms", "as for http.phases"},
+			{"tls_ms", "as for http.phases"}, {"first_byte_ms", "as for http.phases"}, {"total_ms", "as for http.phases"},
+		},
+		evaluate: func(s *probes.Snapshot) []Result {
+			if s.HTTP != nil && len(s.HTTP.Endpoints) == 0 {
+				return []Result{{Subject: "pod", Status: Skipped, Summary: "There is no httpGet or tcpSocket probe, and no URL, to replay"}}
+			}
+			return eachEndpoint(judgeHTTPProbe)(s)
+		},
+	}
+}
+
+// kubeletVerdict is what the kubelet makes of one request, worst first.
+type kubeletVerdict int
+
+const (
+	kubeletFails    kubeletVerdict = iota
+	kubeletDiscards                // "probe errored": the container's state stays as it was
+	kubeletWarns
+	kubeletPasses
+)
+
+func verdictOf(a probes.HTTPAttempt, timeoutMS float64) kubeletVerdict {
+	switch {
+	case a.StatusCode == 0 && (a.Error != "" || a.TotalMS > timeoutMS), a.HeadersMS > timeoutMS:
+		return kubeletFails
+	case a.Error != "" || a.TotalMS > timeoutMS: // it reads the body before it looks at the status
+		return kubeletDiscards
+	case a.StatusCode == 0, a.StatusCode >= 200 && a.StatusCode < 300: // a tcpSocket probe has none
+		return kubeletPasses
+	case a.StatusCode >= 300 && a.StatusCode < 400:
+		return kubeletWarns
+	}
+	return kubeletFails
+}
+
+func judgeHTTPProbe(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
+	if e.NotSent != "" {
+		return judgeNotSent(s, e), true
+	}
+	attempts := slices.DeleteFunc(slices.Clone(e.Attempts), func(a probes.HTTPAttempt) bool { return a.Inconclusive })
+	if len(attempts) == 0 {
+		return judgeUnanswered(s, e), true
+	}
+	verdict := func(a probes.HTTPAttempt) kubeletVerdict { return verdictOf(a, e.TimeoutMS) }
+	worst := slices.MinFunc(attempts, func(a, b probes.HTTPAttempt) int { return cmp.Compare(verdict(a), verdict(b)) })
+	failed := len(slices.DeleteFunc(slices.Clone(attempts), func(a probes.HTTPAttempt) bool { return verdict(a) != kubeletFails }))
+
+	result := Result{Status: Warning, Figures: httpFigures(e), Evidence: []string{requestLine(e, worst)}}
+	result.Figures["attempts"], result.Figures["failed"], result.Figures["timeout_ms"] = float64(len(attempts)), float64(failed), e.TimeoutMS
+	if worst.StatusCode != 0 {
+		result.Figures["status_code"] = float64(worst.StatusCode)
+	}
+	switch verdict(worst) {
+	case kubeletFails:
+		describeFailure(s, &result, e, worst, failed, len(attempts))
+	case kubeletDiscards:
+		result.Summary = fmt.Sprintf("The kubelet would discard this result: status %d, but the body is broken or late (%s)", worst.StatusCode, cmp.Or(worst.Error, human.Millis(worst.TotalMS)))
+		result.Evidence = append(append(result.Evidence, discardedNote), bodyEvidence(e)...)
+		result.Fix = "End the response promptly, with a body of the length that it declares."
+	case kubeletWarns:
+		result.Summary = fmt.Sprintf("The kubelet would pass this with a warning: status %d, a redirect that it does not follow", worst.StatusCode)
+		if worst.Location != "" {
+			result.Evidence = append(result.Evidence, "It points to another host: "+worst.Location)
+		}
+		result.Fix = "Probe a path that answers 200 itself. This one passes whatever the state of the app behind the redirect."
+	default:
+		describePass(s, &result, e, worst)
+	}
+	return result, true
+}
+
+const discardedNote = `It logs "probe errored" and changes nothing: a container that is not ready never becomes so, and a dead one is not restarted.`
+
+func requestLine(e probes.HTTPEndpoint, a probes.HTTPAttempt) string {
+	line := "GET " + e.URL
+	if address, ok := strings.CutPrefix(e.URL, "tcp://"); ok {
+		line = "Connect to " + address
+	}
+	line += ", timeout " + human.Millis(e.TimeoutMS)
+	if e.TimeoutAssumed {
+		line += " (the kubelet's default; -t sets another)"
+	}
+	if a.Redirects > 0 {
+		line += ", after " + human.Plural(a.Redirects, "redirect")
+	}
+	return line + "."
+}
+
+func describePass(s *probes.Snapshot, result *Result, e probes.HTTPEndpoint, a probes.HTTPAttempt) {
+	took, outcome := result.Figures["total_ms"], "connected"
+	if a.StatusCode != 0 {
+		outcome = fmt.Sprintf("status %d", a.StatusCode)
+	}
+	result.Status, result.Summary = OK, fmt.Sprintf("The kubelet would pass this: %s in %s", outcome, human.Millis(took))
+	switch {
+	case took >= nearTimeoutShare*e.TimeoutMS && len(e.Attempts) > 1:
+		result.Status, result.Fix = Warning, slowProbeFix(e)
+		if e.TimeoutAssumed {
+			result.Status = Info
+		}
+		result.Summary += ", close to its timeout of " + human.Millis(e.TimeoutMS)
+	case e.Kind == "" && s.Place.InPod && !s.Place.HostNetwork && loopbackOnly(e, a):
+		result.Status, result.Fix = Info, loopbackFix
+		result.Summary = fmt.Sprintf("Answers with %s, but on loopback only, where the kubelet and other pods cannot reach it", outcome)
+	}
+}
+
+const loopbackFix = "Make the app listen on 0.0.0.0 or [::]. The kubelet connects to the pod's address from outside the pod."
+
+func slowProbeFix(e probes.HTTPEndpoint) string {
+	if e.Kind == "" {
+		return "http.phases shows where the time goes. If this is a probe's URL, give it a longer timeoutSeconds, or a handler that calls no other service."
+	}
+	return fmt.Sprintf("Make the handler quick, with no calls to other services, or raise %sProbe.timeoutSeconds. If the app is throttled, mend that first.", e.Kind)
+}
+
+func describeFailure(s *probes.Snapshot, result *Result, e probes.HTTPEndpoint, a probes.HTTPAttempt, failed, attempts int) {
+	cause, fix := failureCause(s, e, a)
+	result.Summary, result.Fix = "The kubelet would fail this: "+cause, fix
+	result.Unexamined = a.FailedIn == "dns" && failed == attempts
+	onlyLate := a.Error == "" && a.StatusCode < 400
+	switch {
+	case failed < attempts:
+		result.Summary = fmt.Sprintf("The kubelet would fail %d of %d requests: %s", failed, attempts, cause)
+	case e.Done && (!onlyLate || !e.TimeoutAssumed || s.Request.Named(probes.ProbeHTTP)):
+		result.Status = Critical
+	}
+	if a.Refused && e.Local && len(e.Listening) > 0 {
+		result.Evidence = append(result.Evidence, "Listening here: "+human.List(e.Listening)+".")
+	}
+	result.Evidence = append(result.Evidence, bodyEvidence(e)...)
+	if e.Started {
+		result.Status = Info
+		result.Evidence = append(result.Evidence, "The container has started, so the kubelet no longer runs this probe. It will again after a restart.")
+	} else if e.Kind != "" {
+		result.Evidence = append(result.Evidence, probeConsequence(e))
+	}
+}
+
+func probeConsequence(e probes.HTTPEndpoint) string {
+	outcome := "restarts the container"
+	if e.Kind == "readiness" {
+		outcome = "takes the pod out of its Services"
+	}
+	return fmt.Sprintf("The kubelet probes every %d s, and after %s in a row %s.", e.PeriodS, human.Plural(e.FailureThreshold, "failure"), outcome)
+}
+
+func failureCause(s *probes.Snapshot, e probes.HTTPEndpoint, a probes.HTTPAttempt) (cause, fix string) {
+	late := cmp.Or(a.HeadersMS, a.TotalMS)
+	switch {
+	case a.Refused && loopbackOnly(e, a) && !isLoopbackAddress(a.Address):
+		return "the app listens on loopback only", loopbackFix
+	case a.Refused:
+		return "connection refused", "Nothing listens on " + a.Address + ". Check the port, and the address family that the app binds."
+	case a.FailedIn == "dns":
+		return "the name was not resolved (" + a.Error + ")", "See each query and its answer:" + commandLine(rerunCommand(s, "dns", urlHostname(e.URL)))
+	case a.FailedIn == "connect":
+		return "no connection (" + a.Error + " after " + human.Millis(a.TotalMS) + ")", "Find where the SYNs go:" + commandLine(rerunCommand(s, "connect", a.Address))
+	case a.TimedOut && e.Path != nil && e.Path.StallsBytes > 0:
+		return "it connects, and then full-size packets are lost", "Mend the MTU black hole that http.mtu describes."
+	case a.TimedOut && a.StatusCode == 0:
+		return fmt.Sprintf("connected, but still waiting for %s after %s", awaited(a.FailedIn), human.Millis(a.TotalMS)), slowProbeFix(e)
+	case a.StatusCode == 0 && a.Error != "":
+		return a.Error, protocolFix(a)
+	case late > e.TimeoutMS && a.StatusCode == 0:
+		return "connecting took " + human.Millis(late) + ", past its timeout", "Find where the SYNs go:" + commandLine(rerunCommand(s, "connect", a.Address))
+	case late > e.TimeoutMS:
+		return fmt.Sprintf("status %d came after %s, past its timeout", a.StatusCode, human.Millis(late)), slowProbeFix(e)
+	}
+	return fmt.Sprintf("status %d", a.StatusCode), statusFix(a.StatusCode, len(e.Body) > 0)
+}
+
+func awaited(phase string) string {
+	if phase == "tls" {
+		return "the TLS handshake"
+	}
+	return "the answer"
+}
+
+func protocolFix(a probes.HTTPAttempt) string {
+	switch {
+	case strings.Contains(a.Error, "redirects"):
+		return "The path redirects in a loop. Probe one that answers 200 itself."
+	case strings.Contains(a.Error, "invalid header"):
+		return "Mend the probe's httpHeaders."
+	case a.FailedIn == "tls":
+		return "If the port serves plain HTTP, use the scheme HTTP. The kubelet checks no certificate, and has none to present."
+	}
+	return "Check that this port speaks HTTP. If it serves TLS, use the scheme HTTPS; if gRPC or another protocol, a grpc or tcpSocket probe."
+}
+
+func statusFix(code int, hasBody bool) string {
+	switch {
+	case code == 401 || code == 403:
+		return "Serve the health path without authentication, or send what it needs in httpHeaders."
+	case code == 404 || code == 405:
+		return "Check the path, and whether the server needs a Host header in httpHeaders. The kubelet sends GET."
+	case code == 400 || code == 421:
+		return "Check the scheme, and whether the server accepts its address as Host; httpHeaders can set another."
+	case hasBody:
+		return "Mend what the body names. Have the handler log the same reason, since the kubelet never shows it."
+	}
+	return "The app gives no reason. Have the handler put it in the body and in its log."
+}
+
+func bodyEvidence(e probes.HTTPEndpoint) []string {
+	if len(e.Body) == 0 {
+		return nil
+	}
+	evidence := []string{"The body, which the kubelet does not show:"}
+	if e.BodyCut {
+		evidence[0] = "The start of the body, which the kubelet does not show:"
+	}
+	for _, line := range e.Body {
+		evidence = append(evidence, "  | "+line)
+	}
+	return evidence
+}
+
+// loopbackOnly reports whether something listens on the attempt's port, and only on loopback.
+func loopbackOnly(e probes.HTTPEndpoint, a probes.HTTPAttempt) bool {
+	port := a.Address[max(strings.LastIndexByte(a.Address, ':'), 0):]
+	return len(e.Listening) > 0 && !slices.ContainsFunc(e.Listening, func(address string) bool {
+		return !strings.HasSuffix(address, port) || !isLoopbackAddress(address)
+	})
+}
+
+func isLoopbackAddress(address string) bool {
+	parsed, _ := netip.ParseAddrPort(address)
+	return parsed.Addr().IsLoopback()
+}

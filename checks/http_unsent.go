@@ -1,0 +1,77 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+// httpRunSeconds covers the http command with the usual timeouts.
+const httpRunSeconds = 15
+
+func judgeNotSent(s *probes.Snapshot, e probes.HTTPEndpoint) Result {
+	unknown := Result{Status: Unknown, Unexamined: s.Request.Named(probes.ProbeHTTP)}
+	switch e.NotSent {
+	case probes.NotSentInvalid:
+		return Result{
+			Status: Warning, Summary: "The kubelet cannot run this probe: " + e.NotSentDetail, Evidence: []string{discardedNote},
+			Fix: "Mend the probe. A port's name must be among the ports of the same container.",
+		}
+	case probes.NotSentNodeLoopback:
+		return Result{
+			Status: Warning, Summary: "This probe goes to the node, not the app: its host is " + e.NotSentDetail,
+			Evidence: []string{"The kubelet runs on the node, so that is the node's own loopback. Nothing was sent."},
+			Fix:      "Remove the probe's host field, and make the app listen on 0.0.0.0 or [::].",
+		}
+	case probes.NotSentOtherHost:
+		unknown.Summary = "Not replayed: its host field leads out of the pod, to " + e.NotSentDetail
+		unknown.Evidence = []string{"The kubelet goes there from the node, with other routes, names and policies than the pod's."}
+		unknown.Fix = "To try it from the node:" + commandLine(nodeCommand(s, false, replayArgs(e)...))
+	default:
+		unknown.Summary = "Not replayed: podtriage is not running in the pod of --pod-file"
+		unknown.Evidence = []string{"Nothing was sent, as " + e.NotSentDetail + "."}
+		unknown.Fix = "Run it in that pod:" + commandLine(podFileCommand(inPodOfFile(s, e), httpRunSeconds, "http"))
+	}
+	return unknown
+}
+
+// inPodOfFile is a snapshot from which commands are built for the file's pod.
+func inPodOfFile(s *probes.Snapshot, e probes.HTTPEndpoint) *probes.Snapshot {
+	return &probes.Snapshot{
+		Place: probes.Place{InPod: true, Pod: s.HTTP.Pod, Namespace: s.HTTP.Namespace, Image: s.Place.Image},
+		App:   &probes.App{Container: e.Container},
+	}
+}
+
+func judgeUnanswered(s *probes.Snapshot, e probes.HTTPEndpoint) Result {
+	result := Result{Status: Unknown, Unexamined: true, Summary: "The run had no time left for this request"}
+	if len(e.Attempts) > 0 {
+		a := e.Attempts[len(e.Attempts)-1]
+		result.Summary = "The request could not be made from here: " + a.Error
+		if a.TimedOut {
+			result.Summary = fmt.Sprintf("No answer in %s, which was all the time left; the kubelet would wait %s", human.Millis(a.TotalMS), human.Millis(e.TimeoutMS))
+		}
+	}
+	result.Fix = "Try it alone:" + commandLine(rerunCommand(s, append(replayArgs(e), "-t", fmt.Sprintf("%gs", e.TimeoutMS/1000))...))
+	return result
+}
+
+// replayArgs name one endpoint on the command line.
+func replayArgs(e probes.HTTPEndpoint) []string {
+	if address, ok := strings.CutPrefix(e.URL, "tcp://"); ok {
+		return []string{"connect", address}
+	}
+	return []string{"http", e.URL}
+}
+
+func urlHostname(address string) string {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return "NAME"
+	}
+	return cmp.Or(parsed.Hostname(), "NAME")
+}

@@ -1,0 +1,198 @@
+package checks
+
+import (
+	"fmt"
+	"math"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+const (
+	// A share of periods says little when there are few, so each level also needs a rate: an idle
+	// app that wakes twice and is stopped once is not throttled half of the time.
+	throttledWarnShare, throttledWarnPerSecond         = 0.25, 1.0
+	throttledCriticalShare, throttledCriticalPerSecond = 0.5, 5.0
+	throttledInfoShare                                 = 0.05
+	// minThrottledPeriods keeps one burst in a short watch from being an alarm.
+	minThrottledPeriods = 5
+	// starvedShare of the watch, and half as long as it ran, is a wait that an app's users feel.
+	starvedShare = 0.25
+	// An app that uses busyShare of its limit is throttled by its own doing, whatever we add; one
+	// under idleShare would not be without us.
+	busyShare, idleShare = 0.5, 0.1
+	// exhaustedShare of the limit, used by the app and by us together, means that the pod ran into it.
+	exhaustedShare = 0.85
+)
+
+func throttlingCheck() Check {
+	return Check{
+		ID: "app.cpu-throttling", Title: "CPU throttling", Subject: "app",
+		Doc: "A container that uses up its CPU limit is stopped until the next 100 ms period, so requests stall " +
+			"while its average use looks modest. The counters of the app's own cgroup are read at the start and the end of the watch.\n\n" +
+			"Reading them needs the app's UID and GID. Without, the time that the app's threads wait in the run queue stands in, " +
+			"which cannot tell a limit from a busy node.",
+		Verdicts: "Critical when half of the periods are throttled, at least 5 a second; a warning at a quarter and 1 a second; info at 5%. " +
+			"Also a warning when the pod's limit holds the app back for a quarter of the watch, or, with no cgroup to read, " +
+			"when it waits that long in the run queue. Unknown when podtriage's own use of the CPU may be the cause.",
+		Figures: []FigureDoc{
+			{"periods", "periods of the watch in which the app wanted to run"},
+			{"throttled_periods", "those in which it was stopped"},
+			{"throttled_ms", "the time stopped, summed over CPUs"},
+			{"used_cores", "the app's average use"},
+			{"limit_cores", "its limit"},
+			{"run_queue_ms", "the time that its threads, in sum, waited for a CPU"},
+		},
+		evaluate: ofProcess("whether the app is throttled", judgeThrottling),
+	}
+}
+
+func judgeThrottling(s *probes.Snapshot, v *probes.Vitals) Result {
+	cpu := v.CPU
+	if cpu == nil || cpu.Cgroup == 0 && cpu.RunQueueMS == nil {
+		why, how := cgroupAdvice(s, v)
+		return Result{
+			Status: Unknown, Summary: "Cannot see whether the app is throttled", Fix: how,
+			Evidence: []string{why, "The run queue cannot stand in: the kernel keeps no account of it, or the app's work is done by short-lived processes."},
+		}
+	}
+	var result Result
+	if cpu.Cgroup == 0 {
+		result = judgeRunQueue(s, v)
+	} else {
+		result = judgeCgroupCPU(s, v)
+	}
+	result.Figures["used_cores"] = cpu.UsedCores
+	if cpu.RunQueueMS != nil {
+		result.Figures["run_queue_ms"] = *cpu.RunQueueMS
+	}
+	return briefWatch(s, result)
+}
+
+func judgeCgroupCPU(s *probes.Snapshot, v *probes.Vitals) Result {
+	cpu := v.CPU
+	share := float64(cpu.ThrottledPeriods) / float64(max(cpu.Periods, 1))
+	result := Result{
+		Status: throttledStatus(cpu, share, v.WatchedMS),
+		Summary: fmt.Sprintf("The app was throttled in %s of %s (%s) at its CPU limit of %s",
+			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period"), human.Percent(share), millicores(cpu.LimitCores)),
+		Evidence: cgroupCPUEvidence(s, cpu),
+		Figures: Figures{
+			"periods": float64(cpu.Periods), "throttled_periods": float64(cpu.ThrottledPeriods),
+			"throttled_ms": cpu.ThrottledMS, "limit_cores": cpu.LimitCores,
+		},
+	}
+	alarm := result.Status.AtLeast(Warning)
+	switch heldBack := podHeldBack(cpu); {
+	case cpu.Shared && cpu.ThrottledPeriods > 0 && cpu.UsedCores < idleShare*cpu.LimitCores:
+		result.Status, result.Summary = OK, "The app is all but idle; the throttling in its cgroup is podtriage's own"
+		result.Figures["throttled_periods"], result.Figures["throttled_ms"] = 0, 0
+	case cpu.Shared && alarm && cpu.UsedCores < busyShare*cpu.LimitCores && cpu.UsedCores < 5*cpu.OwnCores:
+		result.Status, result.Summary = Unknown, "The app's cgroup was throttled, but podtriage runs in it too and may be the cause"
+		result.Fix = "Watch with nothing else running:" + commandLine(rerunCommand(s, "app"))
+	case alarm:
+		result.Fix = throttlingFix(cpu)
+	case isStarved(cpu, heldBack, v.WatchedMS) && cpu.UsedCores >= cpu.OwnCores && cpu.UsedCores >= busyShare*cpu.LimitCores:
+		result.Status, result.Fix = Warning, throttlingFix(cpu)
+		result.Summary = fmt.Sprintf("The pod's CPU limit held the app back for %s in %s", human.Millis(heldBack), vitalsWatched(s))
+		result.Evidence = append(result.Evidence, "The pod's limit, which podtriage shares, ran out before the container's own could.")
+	case cpu.RunQueueMS != nil && isStarved(cpu, *cpu.RunQueueMS, v.WatchedMS) && cpu.UsedCores >= cpu.OwnCores:
+		result.Status = Info
+		result.Summary = fmt.Sprintf("The app is not held at its own limit, but waited %s for a CPU in %s", human.Millis(*cpu.RunQueueMS), vitalsWatched(s))
+		result.Fix = "The node is busy, or the pod is at a limit of its own. A larger resources.requests.cpu gives the app a larger share."
+	case cpu.LimitCores == 0:
+		result.Summary = "The app has no CPU limit of its own, and used " + millicores(cpu.UsedCores)
+	case cpu.ThrottledPeriods == 0:
+		result.Summary = fmt.Sprintf("The app was not throttled in %s; it used %s of its %s", vitalsWatched(s), millicores(cpu.UsedCores), millicores(cpu.LimitCores))
+	}
+	return result
+}
+
+func throttledStatus(cpu *probes.CPUVitals, share, watchedMS float64) Status {
+	perSecond := float64(cpu.ThrottledPeriods) / max(watchedMS/1000, 1)
+	enough := cpu.ThrottledPeriods >= minThrottledPeriods
+	switch {
+	case enough && share >= throttledCriticalShare && perSecond >= throttledCriticalPerSecond:
+		return Critical
+	case enough && share >= throttledWarnShare && perSecond >= throttledWarnPerSecond:
+		return Warning
+	case enough && share >= throttledInfoShare:
+		return Info
+	}
+	return OK
+}
+
+// podHeldBack is the time that the app lost to any limit. Where the kernel does not tell, the run
+// queue does if the limit is seen to be used up.
+func podHeldBack(cpu *probes.CPUVitals) float64 {
+	exhausted := cpu.LimitCores > 0 && cpu.UsedCores+cpu.OwnCores >= exhaustedShare*cpu.LimitCores
+	if cpu.HeldBackMS == 0 && exhausted && cpu.OwnCores >= idleShare*cpu.LimitCores && cpu.RunQueueMS != nil {
+		return *cpu.RunQueueMS
+	}
+	return cpu.HeldBackMS
+}
+
+func isStarved(cpu *probes.CPUVitals, waitedMS, watchedMS float64) bool {
+	return watchedMS >= minVitalsWatchMS && waitedMS >= starvedShare*watchedMS && waitedMS >= cpu.UsedCores*watchedMS/2
+}
+
+func cgroupCPUEvidence(s *probes.Snapshot, cpu *probes.CPUVitals) []string {
+	var evidence []string
+	if cpu.ThrottledPeriods > 0 {
+		evidence = append(evidence, fmt.Sprintf("In %s it used %s on average and was stopped for %s, summed over CPUs.",
+			vitalsWatched(s), millicores(cpu.UsedCores), human.Millis(cpu.ThrottledMS)))
+	}
+	if cpu.LifetimePeriods > 0 {
+		evidence = append(evidence, fmt.Sprintf("Since the container started: %s of %s throttled (%s).", human.Count(cpu.LifetimeThrottledPeriods),
+			human.Plural(cpu.LifetimePeriods, "period"), human.Percent(float64(cpu.LifetimeThrottledPeriods)/float64(cpu.LifetimePeriods))))
+	}
+	if cpu.Shared && cpu.LimitCores > 0 {
+		evidence = append(evidence, "podtriage runs in the same cgroup and used "+millicores(cpu.OwnCores)+", which is left out of the app's use.")
+	}
+	return evidence
+}
+
+func throttlingFix(cpu *probes.CPUVitals) string {
+	fix := "Raise resources.limits.cpu, or remove it and keep the request."
+	if cpu.LimitCores > 0 && cpu.UsedCores < busyShare*cpu.LimitCores {
+		fix += " The average is well under the limit, so the app works in bursts: also size its threads to the limit " +
+			"(GOMAXPROCS, -XX:ActiveProcessorCount, worker counts), and look at its exec probes, which spend the same quota."
+	}
+	return fix
+}
+
+func judgeRunQueue(s *probes.Snapshot, v *probes.Vitals) Result {
+	cpu, waited := v.CPU, *v.CPU.RunQueueMS
+	why, how := cgroupAdvice(s, v)
+	result := Result{
+		Status: OK, Figures: Figures{},
+		Summary: fmt.Sprintf("By run-queue wait, the app is not short of CPU: it waited %s in %s", human.Millis(waited), vitalsWatched(s)),
+		Evidence: []string{
+			why + " The run-queue wait stands in for its counters, and includes any throttling.",
+			fmt.Sprintf("The app used %s, and podtriage %s.", millicores(cpu.UsedCores), millicores(cpu.OwnCores)),
+		},
+	}
+	if waited < throttledInfoShare*v.WatchedMS {
+		return result
+	}
+	result.Status, result.Fix = Info, how
+	result.Summary = fmt.Sprintf("The app waited %s for a CPU in %s (run-queue wait)", human.Millis(waited), vitalsWatched(s))
+	if !isStarved(cpu, waited, v.WatchedMS) {
+		return result
+	}
+	if cpu.UsedCores < cpu.OwnCores {
+		result.Status, result.Summary = Unknown, result.Summary+", but podtriage's own use may be the cause"
+		return result
+	}
+	result.Status, result.Summary = Warning, result.Summary+": it is throttled, or the node is busy"
+	result.Fix = "Raise resources.limits.cpu if it is throttled, or the request if the node is busy. The cgroup tells which. " + how
+	return result
+}
+
+// millicores writes an amount of CPU as Kubernetes does.
+func millicores(cores float64) string {
+	if cores > 0 && cores < 0.0005 {
+		return "under 1m"
+	}
+	return fmt.Sprintf("%.0fm", math.Round(cores*1000))
+}
