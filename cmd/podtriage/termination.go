@@ -1,5 +1,112 @@
 package main
 
-import "podtriage/checks"
+import (
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+	"strings"
 
-func writeTerminationMessage(checks.Report) {}
+	"podtriage/checks"
+	"podtriage/internal/human"
+	"podtriage/internal/safetext"
+)
+
+const (
+	terminationPath = "/dev/termination-log"
+	// maxTerminationBytes is what the kubelet reads; of a longer file it keeps the end.
+	maxTerminationBytes = 4096
+	// maxTerminationLine leaves room for ten findings or more.
+	maxTerminationLine = 400
+)
+
+// writeTerminationMessage puts the verdict into the container's status. It is a courtesy:
+// the report is elsewhere too, so a failure is not worth a word.
+func writeTerminationMessage(report checks.Report) {
+	if info, err := os.Lstat(terminationPath); err != nil || !info.Mode().IsRegular() || !ownsContainer(os.DirFS("/proc")) {
+		return
+	}
+	if file, err := os.OpenFile(terminationPath, os.O_WRONLY|os.O_TRUNC, 0); err == nil {
+		_, _ = file.WriteString(terminationMessage(report))
+		_ = file.Close()
+	}
+}
+
+// terminationMessage is the verdict, then a line for each finding while they fit.
+func terminationMessage(report checks.Report) string {
+	var lines []string
+	for _, r := range report.Results {
+		if r.Status.AtLeast(checks.Unknown) {
+			line := fmt.Sprintf("%s %s %s: %s", strings.ToUpper(string(r.Status)), r.ID, r.Subject, r.Summary)
+			lines = append(lines, safetext.Clip(safetext.Escape(line), maxTerminationLine)+"\n")
+		}
+	}
+	message := fmt.Sprintf("podtriage: %s; %s in %s", report.Status, human.Plural(len(lines), "finding"), human.Plural(len(report.Results), "result"))
+	if !report.Complete {
+		message += "; cut short"
+	}
+	message += "\n"
+	for i, line := range lines {
+		rest := fmt.Sprintf("and %s more in the log\n", human.Count(len(lines)-i))
+		if len(message)+len(line)+len(rest) > maxTerminationBytes {
+			return message + rest
+		}
+		message += line
+	}
+	return message
+}
+
+// ownsContainer reports whether we are the container's command or come from it. Through
+// kubectl exec we do not, and the file is the app's. The runtime starts the container and each
+// exec in a session of its own, so ours must be the oldest session that has this file.
+func ownsContainer(proc fs.FS) bool {
+	self, ok := readSession(proc, "self")
+	if ok && self.leader == "1" {
+		return true
+	}
+	// The PID namespace may be the pod's, the node's, or the app's that we debug.
+	ours, found := readSession(proc, self.leader)
+	mount := terminationMount(proc, "self")
+	entries, err := fs.ReadDir(proc, ".")
+	if !ok || !found || mount == "" || err != nil {
+		return false
+	}
+	sawInit := false // With hidepid, the app may be there unseen.
+	for _, entry := range entries {
+		pid := entry.Name()
+		other, ok := readSession(proc, pid)
+		sawInit = sawInit || ok && pid == "1"
+		leads := ok && (other.leader == pid || pid == "1")
+		if leads && pid != self.leader && other.started <= ours.started && terminationMount(proc, pid) == mount {
+			return false
+		}
+	}
+	return sawInit
+}
+
+type session struct {
+	leader  string
+	started uint64 // of the process, in clock ticks
+}
+
+func readSession(proc fs.FS, pid string) (session, bool) {
+	const sessionField, startField = 3, 19 // counted from the one after the command's name
+	stat, err := fs.ReadFile(proc, pid+"/stat")
+	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	if err != nil || len(fields) <= startField {
+		return session{}, false
+	}
+	started, err := strconv.ParseUint(fields[startField], 10, 64)
+	return session{fields[sessionField], started}, err == nil
+}
+
+// terminationMount gives the device and path of the node's file behind a process's termination log.
+func terminationMount(proc fs.FS, pid string) string {
+	mounts, _ := fs.ReadFile(proc, pid+"/mountinfo")
+	for line := range strings.Lines(string(mounts)) {
+		if fields := strings.Fields(line); len(fields) > 4 && fields[4] == terminationPath {
+			return fields[2] + " " + fields[3]
+		}
+	}
+	return ""
+}
