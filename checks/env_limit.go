@@ -104,8 +104,8 @@ func judgeLongStrings(s *probes.Snapshot, env probes.Environment, result *Result
 		if env.Origin != probes.OriginFile && s.App != nil && strings.HasPrefix(s.App.Name, "nginx") {
 			status = Warning
 		}
-		raise(status, fmt.Sprintf("As one argument the variables' names take %s, over the limit of 128 KiB: "+
-			"the nginx image then fails to fill in its templates", human.Bytes(env.NameListBytes)),
+		raise(status, fmt.Sprintf("The variables' names take %s, and one argument holds 128 KiB: "+
+			"a script that passes them all, as nginx's image does for templates, fails", human.Bytes(env.NameListBytes)),
 			environmentFix(2*env.LinkVariables >= env.Variables))
 	}
 }

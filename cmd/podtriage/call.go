@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"podtriage/cmd/internal/input"
+	"podtriage/cmd/internal/lint"
 	"podtriage/cmd/internal/render"
 	"podtriage/cmd/internal/reportfile"
 	"podtriage/cmd/internal/verdict"
@@ -34,6 +35,7 @@ type call struct {
 	save    string
 	failOn  verdict.FailOn
 	options probes.Options
+	lint    lint.Options
 
 	envFile, podFile, resolvConf string
 	ipv4, ipv6, help, version    bool

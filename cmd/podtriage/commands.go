@@ -84,7 +84,8 @@ func commands() []command {
 			"podtriage node -d 30s db.example.com:5432",
 		},
 	}, {
-		name: "lint", operands: "FILE...", minArgs: 1, maxArgs: unlimited, run: runLint, flags: report,
+		name: "lint", operands: "FILE...", minArgs: 1, maxArgs: unlimited, run: runLint,
+		flags: slices.Concat(report, []string{"namespace", "nodes"}),
 		summary:  "Predict Service links and exec-probe load from manifests",
 		examples: []string{"podtriage lint deploy/", "kubectl get services,pods -A -o json | podtriage lint -"},
 	}, {

@@ -49,6 +49,9 @@ func (c *call) flagSet() *pflag.FlagSet {
 	flags.Var(fileName(&c.podFile), "pod-file", "the pod's JSON or YAML in `FILE`, to name and replay its probes")
 	flags.StringArrayVar(&o.Shells, "shell", nil, "time the shell at `PATH`, not bash and sh; may be repeated")
 
+	flags.StringVarP(&c.lint.Namespace, "namespace", "n", "", "the `NAMESPACE` of objects that name none, as in Helm's output")
+	flags.Var(number(&c.lint.Nodes, maxConcurrency), "nodes", "spread the pods over `N` nodes, if the input names none")
+
 	flags.BoolVarP(&c.help, "help", "h", false, "show this help")
 	flags.BoolVar(&c.version, "version", false, "print the version")
 	return flags

@@ -18,10 +18,11 @@ const margin = 10
 type Page struct {
 	style Style
 	text  bytes.Buffer
+	fixed map[string]string // each long fix that the page has, and the check that it came with
 }
 
 // NewPage starts an empty page.
-func NewPage(style Style) *Page { return &Page{style: style} }
+func NewPage(style Style) *Page { return &Page{style: style, fixed: map[string]string{}} }
 
 // Flush writes the page in one piece, so that a log cannot mix other lines into it.
 func (p *Page) Flush(w io.Writer) error {
@@ -74,14 +75,23 @@ func (p *Page) Result(result checks.Result) {
 			p.Entry("", margin, "Confirm with:\n$ "+suspect.Confirm)
 		}
 		if suspect.Fix != "" {
-			p.Entry("", margin, "If so: "+suspect.Fix)
+			p.Entry("", margin, "If so: "+p.once(suspect.Fix, suspect.Cause))
 		}
 	}
 	if result.Fix != "" && result.Status == checks.Unknown {
-		p.Entry("  Next", margin, result.Fix)
+		p.Entry("  Next", margin, p.once(result.Fix, result.ID))
 	} else if result.Fix != "" {
-		p.Entry("  Fix", margin, result.Fix)
+		p.Entry("  Fix", margin, p.once(result.Fix, result.ID))
 	}
+}
+
+// once gives a long fix the first time, and then points back to it: one cause often has several findings.
+func (p *Page) once(fix, owner string) string {
+	if first, repeated := p.fixed[fix]; repeated && len(fix) > p.style.Columns() {
+		return "As for " + first + " above."
+	}
+	p.fixed[fix] = owner
+	return fix
 }
 
 func pad(text string, width int) string {

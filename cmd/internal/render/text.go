@@ -13,15 +13,16 @@ import (
 // Text writes the report for people: findings in full and worst first, then what is fine in brief.
 func Text(w io.Writer, report checks.Report, style Style) error {
 	page := NewPage(style)
-	page.Paragraph(heading(report))
+	page.Paragraph(safetext.Escape(heading(report)))
 	if staged := report.Measurements.Request.Staged; len(staged) > 0 {
 		page.Paragraph("This is a demo. These faults were staged: " + human.List(staged) + ".")
 	}
 	if about := aboutApp(report); about != "" {
-		page.Paragraph(about)
+		page.Paragraph(safetext.Escape(about))
 	}
 	// A run of one command is short enough to show the proof of a good result too.
-	detailed := len(report.Measurements.Request.Probes) > 0
+	request := report.Measurements.Request
+	detailed := len(request.Probes) > 0 && len(request.Staged) == 0
 	afterBrief := false
 	for _, result := range report.Results {
 		brief := !detailed && !result.Status.AtLeast(checks.Info)
@@ -36,6 +37,12 @@ func Text(w io.Writer, report checks.Report, style Style) error {
 	}
 	page.Blank()
 	page.Paragraph(tally(report))
+	// The worst finding may have scrolled away by now.
+	if len(report.Results) > 0 && report.Results[0].Status.AtLeast(checks.Warning) {
+		worst := report.Results[0]
+		page.Paragraph("Worst: " + safetext.Escape(worst.Summary) + ".")
+		page.Paragraph("Background: podtriage explain " + safetext.Escape(safetext.ShellWord(worst.ID)))
+	}
 	return page.Flush(w)
 }
 
@@ -88,9 +95,6 @@ func tally(report checks.Report) string {
 	}
 	if !report.Complete {
 		text += "; cut short"
-	}
-	if first := report.Results[0]; first.Status.AtLeast(checks.Warning) {
-		return text + ". Background: podtriage explain " + safetext.ShellWord(first.ID)
 	}
 	return text + "."
 }

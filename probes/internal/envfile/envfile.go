@@ -86,19 +86,20 @@ func isShellSyntax(text string) bool {
 	if startsAsScript(text) {
 		return true
 	}
-	hasPath, quoted, annotated := false, false, false
+	var hasPath, hasHome, quoted, annotated bool
 	for line := range strings.Lines(text) {
 		name, value, assigns := strings.Cut(strings.TrimSpace(line), "=")
 		value = strings.TrimLeft(value, " ")
 		isQuoted := strings.HasPrefix(value, `"`) || strings.HasPrefix(value, "'")
 		_, exported := cutKeyword(name)
 		hasPath = hasPath || (name == "PATH" && !isQuoted)
+		hasHome = hasHome || ((name == "HOME" || name == "HOSTNAME") && !isQuoted)
 		quoted = quoted || (isQuoted && isName(strings.TrimSpace(name)))
 		annotated = annotated || strings.HasPrefix(name, "#") ||
 			(assigns && (exported || (strings.HasSuffix(name, " ") && isName(strings.TrimSpace(name)))))
 	}
-	// A real environment has a bare PATH, and its multi-line values may hold anything.
-	return !hasPath && (quoted || annotated)
+	// A real environment has those unquoted, and its multi-line values may hold anything.
+	return (!hasPath || !hasHome) && (quoted || annotated)
 }
 
 func startsAsScript(text string) bool {
