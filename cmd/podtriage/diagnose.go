@@ -71,6 +71,9 @@ func (c *call) measure(ctx context.Context) (checks.Report, error) {
 	}
 	report := checks.Evaluate(collector.Stop())
 	writeTerminationMessage(report)
+	if handOver(report) {
+		return report, viewErr
+	}
 	if err := c.deliver(report, stream); err != nil {
 		return report, err
 	}
