@@ -1,3 +1,197 @@
 package checks
 
-func watchChecks() []Check { return nil }
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"podtriage/internal/human"
+	"podtriage/internal/safetext"
+	"podtriage/probes"
+)
+
+const (
+	// fastProbeS is the period below which the node's cost alone is over 0.7% of a core for each pod.
+	fastProbeS = 5
+	// A probe is heavy from heavyProbeCores, 200 ms of CPU every 10 s, or from heavyLimitShare of
+	// its container's limit. A command under cheapProbeMs is never heavy: a small limit is not its fault.
+	heavyProbeCores = 0.02
+	heavyLimitShare = 0.10
+	cheapProbeMs    = 50
+
+	// A probe that usually needs half of its timeout, or once needed most of it, fails when the node gets busy.
+	nearTimeoutUsually = 0.5
+	nearTimeoutOnce    = 0.8
+	// reachedTimeout allows for the runtime's clock starting a little before ours.
+	reachedTimeout = 0.97
+	// shortestTimeoutMs is the default timeout, and the least that a probe can have.
+	shortestTimeoutMs = 1000
+
+	// A watch that found nothing says little below the default period of 10 s, and is a clean
+	// bill from thoroughWatchS, the longest period in common use.
+	tooShortWatchS = 9
+	thoroughWatchS = 30
+
+	maxProbeSubjectBytes = 120
+	// maxProbeNameBytes leaves room for the figures in a summary.
+	maxProbeNameBytes = 48
+)
+
+func watchChecks() []Check {
+	const subject = `the masked command; " #2" and so on for further probes with the same one`
+	return []Check{{
+		ID: "probes.exec", Title: "What exec probes cost", Subject: subject + `; "pod" when there is none`,
+		Doc: "For each run of an exec probe the node's runtime starts a process in the container. That costs the node far more " +
+			"than an HTTP probe, and the command's own work counts against the container's limits.\n\n" +
+			"podtriage polls the app's PID namespace for processes that enter from outside, follows each with its children, and " +
+			"groups the runs by command and rhythm. It never runs the command. A period needs three runs, or --pod-file, which " +
+			"also names each probe. The node's cost cannot be seen from a pod: it is an estimate from the rate.",
+		Verdicts: fmt.Sprintf("Warning for a period under %d s, or for a command of %d ms of CPU or more that takes %.0f%% of a core or %.0f%% of "+
+			"the container's limit; otherwise info. Unknown for runs with no period, for a declared probe that was not seen, and "+
+			"without --target. When nothing ran: ok after %d s or with a pod file that has no exec probe, info after %d s, and "+
+			"unknown if the watch was shorter or processes ended unseen.",
+			fastProbeS, cheapProbeMs, heavyProbeCores*100, heavyLimitShare*100, thoroughWatchS, tooShortWatchS),
+		Figures: []FigureDoc{
+			{"runs", "the runs seen"},
+			{"period_s", "the time from one start to the next, when it is known"},
+			{"wall_ms", "the median time of a run, from the command's execve"},
+			{"cpu_ms", "the median CPU time of a run, with all of its children"},
+			{"peak_bytes", "the most resident memory of a run, with all of its children"},
+			{"cpu_limit_share", "the share of the container's CPU limit that the probe takes, when the limit is known"},
+			{"estimated_node_cores", "an estimate of the node's CPU for starting the runs"},
+			{"watched_s", "how long the watch lasted"},
+		},
+		evaluate: evaluateExecProbes,
+	}, {
+		ID: "probes.timeout", Title: "Exec probes near their timeout", Subject: subject,
+		Doc: "A probe that passes its timeout fails, however healthy the app: the pod leaves its Services, or the container is " +
+			"restarted. The default timeout is 1 s, and only --pod-file tells the real one.\n\n" +
+			"podtriage shares the pod's CPU limit, so time in which it was held up as well is not counted against a probe, " +
+			"unless the probe's own CPU time explains it.",
+		Verdicts: fmt.Sprintf("Critical when as many runs in a row as the failure threshold reached the timeout. Warning when the median run "+
+			"takes %.0f%% of it, or any run %.0f%%. Unknown when that holds only for the default timeout, with no pod file, or only "+
+			"while the whole pod was held up.", nearTimeoutUsually*100, nearTimeoutOnce*100),
+		Figures: []FigureDoc{
+			{"runs", "the runs seen"},
+			{"period_s", "the time from one start to the next"},
+			{"wall_ms", "the median time of a run"},
+			{"cpu_ms", "the median CPU time of a run"},
+			{"max_wall_ms", "the longest run"},
+			{"timeout_s", "the probe's timeout, with --pod-file"},
+			{"timed_out", "the runs that reached it"},
+		},
+		evaluate: evaluateProbeTimeouts,
+	}}
+}
+
+// watchedProbe is a schedule with its summed-up runs.
+type watchedProbe struct {
+	probes.ExecSchedule
+	s       *probes.Snapshot
+	subject string
+	// wallMs, cpuMs and setupMs are medians. With unfinished, no run has ended, and they are lower bounds.
+	wallMs, cpuMs, setupMs float64
+	unfinished             bool
+	peakBytes              int64
+}
+
+func watchedProbes(s *probes.Snapshot) []watchedProbe {
+	if s.Watch == nil {
+		return nil
+	}
+	var all []watchedProbe
+	seen := map[string]int{}
+	for _, schedule := range s.Watch.Schedules {
+		// A startup probe that does not run has done its work.
+		if schedule.Spec != nil && schedule.Spec.Kind == "startup" && len(schedule.Runs) == 0 {
+			continue
+		}
+		p := watchedProbe{ExecSchedule: schedule, s: s, subject: safetext.Clip(schedule.Command, maxProbeSubjectBytes)}
+		if seen[p.subject]++; seen[p.subject] > 1 {
+			p.subject += " #" + strconv.Itoa(seen[p.subject])
+		}
+		p.sumUp()
+		all = append(all, p)
+	}
+	return all
+}
+
+func (p *watchedProbe) sumUp() {
+	ended := p.endedRuns()
+	p.unfinished = len(ended) > 0 && ended[0].Running
+	p.wallMs = medianOfRuns(ended, runWallMs)
+	p.cpuMs = medianOfRuns(ended, func(run probes.ExecRun) float64 { return run.CPUMs })
+	p.setupMs = medianOfRuns(ended, func(run probes.ExecRun) float64 { return run.SetupCPUMs })
+	for _, run := range p.Runs {
+		p.peakBytes = max(p.peakBytes, run.PeakBytes)
+	}
+}
+
+// endedRuns are all the runs if none has ended.
+func (p *watchedProbe) endedRuns() []probes.ExecRun {
+	if ended := slices.DeleteFunc(slices.Clone(p.Runs), func(run probes.ExecRun) bool { return run.Running }); len(ended) > 0 {
+		return ended
+	}
+	return p.Runs
+}
+
+// medianOfRuns takes the lower middle value, so that one bad run of two is not the usual one.
+func medianOfRuns(runs []probes.ExecRun, figure func(probes.ExecRun) float64) float64 {
+	if len(runs) == 0 {
+		return 0
+	}
+	values := make([]float64, len(runs))
+	for i, run := range runs {
+		values[i] = figure(run)
+	}
+	slices.Sort(values)
+	return values[(len(values)-1)/2]
+}
+
+func (p *watchedProbe) figures() Figures {
+	figures := Figures{"runs": float64(p.RunCount)}
+	if p.PeriodS > 0 {
+		figures["period_s"] = p.PeriodS
+	}
+	if len(p.Runs) > 0 {
+		figures["wall_ms"], figures["cpu_ms"] = p.wallMs, p.cpuMs
+	}
+	return figures
+}
+
+// name starts a sentence.
+func (p *watchedProbe) name() string {
+	switch {
+	case p.Spec != nil:
+		return fmt.Sprintf("The %s probe of %s", p.Spec.Kind, p.Container)
+	case p.PeriodS == 0:
+		return "`" + safetext.Clip(p.Command, maxProbeNameBytes) + "`"
+	}
+	return "The probe `" + safetext.Clip(p.Command, maxProbeNameBytes) + "`"
+}
+
+// commandEvidence gives the command where the name does not.
+func (p *watchedProbe) commandEvidence() []string {
+	if p.Spec == nil && len(p.Command) <= maxProbeNameBytes {
+		return nil
+	}
+	return []string{"It runs: " + p.Command}
+}
+
+func (p *watchedProbe) cost() string {
+	text := fmt.Sprintf("%s, with %s of CPU", probeMillis(p.wallMs), probeMillis(p.cpuMs))
+	if p.unfinished {
+		return "at least " + text
+	}
+	return text
+}
+
+// probeMillis claims no more than sampling can tell.
+func probeMillis(ms float64) string {
+	if ms < 1 {
+		return "under 1 ms"
+	}
+	return human.Millis(ms)
+}
+
+func probeSeconds(s float64) string { return strconv.FormatFloat(s, 'f', -1, 64) + " s" }

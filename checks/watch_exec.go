@@ -1,0 +1,290 @@
+package checks
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+// calmProbeS is the period to suggest for a command that has to stay.
+const calmProbeS = 30
+
+func evaluateExecProbes(s *probes.Snapshot) []Result {
+	switch {
+	case s.Watch == nil:
+		return nil
+	case s.Watch.Blind != "":
+		return blindWatchResults(s)
+	}
+	var results []Result
+	for _, p := range watchedProbes(s) {
+		results = append(results, p.judgeCost())
+	}
+	if len(results) == 0 {
+		results = []Result{noExecProbeResult(s)}
+	}
+	// What holds for the whole watch is said once, where it is read first.
+	slices.SortStableFunc(results, func(a, b Result) int { return a.Status.Compare(b.Status) })
+	results[0].Evidence = append(results[0].Evidence, watchCoverage(s, results[0].Fix)...)
+	for _, result := range results {
+		result.Figures["watched_s"] = s.Watch.WatchedS
+	}
+	return results
+}
+
+func (p *watchedProbe) judgeCost() Result {
+	result := Result{Subject: p.subject, Status: Unknown, Figures: p.figures(), Evidence: p.commandEvidence()}
+	if p.peakBytes > 0 {
+		result.Figures["peak_bytes"] = float64(p.peakBytes)
+	}
+	switch {
+	case p.PeriodS == 0:
+		p.describeStray(&result)
+	case len(p.Runs) == 0:
+		p.describeUnseen(&result)
+	default:
+		p.describeSchedule(&result)
+	}
+	return result
+}
+
+func (p *watchedProbe) describeStray(result *Result) {
+	result.Summary = fmt.Sprintf("%s ran %s in %s and took %s; no period is known",
+		p.name(), human.Plural(p.RunCount, "time"), watchedFor(p.s), p.cost())
+	if p.RunCount == 1 {
+		result.Summary = strings.Replace(result.Summary, " ran 1 time in ", " ran once in ", 1)
+	}
+	result.Evidence = append(result.Evidence, "It is an exec probe or someone's kubectl exec. A period needs three evenly spaced runs, or the pod's spec.")
+	result.Evidence = append(result.Evidence, p.runEvidence()...)
+	result.Fix = "Watch for longer:" + commandLine(longerWatchCommand(p.s))
+	if p.s.Place.InPod && !p.s.Watch.HasPodFile {
+		result.Fix += "\nOr give the pod's spec:" + commandLine(specWatchCommand(p.s))
+	}
+}
+
+func (p *watchedProbe) describeUnseen(result *Result) {
+	result.Summary = fmt.Sprintf("%s, due every %s, was not seen in %s", p.name(), probeSeconds(p.PeriodS), watchedFor(p.s))
+	result.Evidence = append(result.Evidence, p.nodeEstimate(result))
+	switch {
+	case p.Spec != nil && p.Spec.OutOfSight:
+		result.Summary = fmt.Sprintf("%s, due every %s, runs in a container that cannot be seen from here", p.name(), probeSeconds(p.PeriodS))
+		other := *p.s
+		other.App, other.Request.PID = &probes.App{Container: p.Container}, 0
+		result.Fix = "Watch that container:" + commandLine(specWatchCommand(&other))
+	case p.s.Watch.WatchedS > 2*p.PeriodS:
+		result.Fix = "It may be waiting for a startup probe or its initial delay, or the pod file may be out of date. Try the live spec:" +
+			commandLine(specWatchCommand(p.s))
+	default:
+		result.Fix = "Watch for longer:" + commandLine(longerWatchCommand(p.s))
+	}
+}
+
+func (p *watchedProbe) describeSchedule(result *Result) {
+	result.Status = Info
+	result.Summary = fmt.Sprintf("%s runs every %s and takes %s", p.name(), probeSeconds(p.PeriodS), p.cost())
+	cores := p.cpuMs / 1000 / p.PeriodS
+	load := fmt.Sprintf("%s in %s; the command uses %s of a core", human.Plural(p.RunCount, "run"), watchedFor(p.s), human.Percent(cores))
+	heavy := cores >= heavyProbeCores
+	if p.CPULimitCores > 0 {
+		share := cores / p.CPULimitCores
+		result.Figures["cpu_limit_share"], heavy = share, heavy || share >= heavyLimitShare
+		load += fmt.Sprintf(", or %s of the container's %.0fm limit", human.Percent(share), p.CPULimitCores*1000)
+	}
+	if p.peakBytes > 0 {
+		load += ", and up to " + human.Bytes(p.peakBytes)
+	}
+	result.Evidence = slices.Concat(result.Evidence, []string{load + "."}, p.runEvidence(), []string{p.nodeEstimate(result)}, p.specEvidence())
+
+	// A startup probe is meant to be frequent, and ends.
+	fast := p.PeriodS < fastProbeS && (p.Spec == nil || p.Spec.Kind != "startup")
+	switch heavy = heavy && p.cpuMs >= cheapProbeMs; {
+	case heavy:
+		result.Status, result.Summary = Warning, result.Summary+": a heavy probe"
+	case fast:
+		result.Status, result.Summary = Warning, result.Summary+": too often for an exec probe"
+	case p.Spec == nil:
+		return
+	}
+	result.Fix = p.linksFix() + p.moveFix(result.Status)
+}
+
+// runEvidence is what the runs show besides their cost.
+func (p *watchedProbe) runEvidence() []string {
+	evidence := p.shellEvidence()
+	left := 0
+	for _, run := range p.Runs {
+		left += run.LeftBehind
+	}
+	if left > 0 {
+		evidence = append(evidence, fmt.Sprintf("It left %s behind; unless process 1 reaps them, they stay as zombies.", human.Plural(left, "process")))
+	}
+	return evidence
+}
+
+func (p *watchedProbe) specEvidence() []string {
+	switch {
+	case p.Spec == nil && p.s.Watch.HasPodFile:
+		return []string{"The pod file has no such probe: the file is out of date, or something else runs this."}
+	case p.Spec != nil && p.PeriodS != float64(p.Spec.PeriodS) && p.wallMs/1000 > float64(p.Spec.PeriodS)*nearTimeoutOnce:
+		return []string{fmt.Sprintf("A run outlasts the period of %d s, so the next one starts at once.", p.Spec.PeriodS)}
+	case p.Spec != nil && p.PeriodS != float64(p.Spec.PeriodS):
+		return []string{fmt.Sprintf("The pod file says every %d s; it may be out of date.", p.Spec.PeriodS)}
+	}
+	return nil
+}
+
+func (p *watchedProbe) nodeEstimate(result *Result) string {
+	const podsOnNode = 50
+	perMs := 1 / p.PeriodS / 1000
+	result.Figures["estimated_node_cores"] = execProbeNodeMs * perMs
+	text := fmt.Sprintf("Estimate, not measured here: at %d ms a run, starting it costs the node %s of a core (%.2f cores for %d such pods); an HTTP probe, %s.",
+		execProbeNodeMs, human.Percent(execProbeNodeMs*perMs), podsOnNode*execProbeNodeMs*perMs, podsOnNode, human.Percent(httpProbeNodeMs*perMs))
+	if p.setupMs >= 1 {
+		text += fmt.Sprintf(" Of a run's start, %s of CPU showed inside the pod.", human.Millis(p.setupMs))
+	}
+	return text
+}
+
+// moveFix gives the probe that starts no process.
+func (p *watchedProbe) moveFix(status Status) string {
+	field, port := "livenessProbe:  # or readinessProbe", 0
+	if p.Spec != nil {
+		field, port = p.Spec.Kind+"Probe:", p.Spec.Port
+	}
+	handler, found := handlerFor(p.Command, port)
+	fix := "Replace exec with a probe that starts no process:"
+	if !found {
+		handler = probeHandler{kind: "httpGet", port: 8080, path: "/healthz"}
+		fix = "Give the app a health endpoint, and replace exec with it. With your port and path:"
+	}
+	if status == Info {
+		fix = "No change is needed, unless a node has many such pods. " + fix
+	}
+	fix += "\n  " + field + "\n    " + handler.yaml()
+	after := handler.caveat
+	if status != Info && p.PeriodS < calmProbeS {
+		after += fmt.Sprintf(" If the command has to stay, raise periodSeconds, to %d if you can wait that long for a failure.", calmProbeS)
+	}
+	if after != "" {
+		fix += "\n" + strings.TrimSpace(after)
+	}
+	return fix
+}
+
+func noExecProbeResult(s *probes.Snapshot) Result {
+	watch := s.Watch
+	result := Result{Subject: "pod", Status: Unknown, Summary: "No exec probe ran in " + watchedFor(s), Figures: Figures{"runs": 0}}
+	switch {
+	case !watch.Done:
+		result.Summary = "Watching for exec probes: none yet in " + watchedFor(s)
+	case watch.WatchedS < tooShortWatchS:
+		result.Summary += ", which is too short to rule one out"
+	case watch.HasPodFile:
+		result.Status, result.Summary = OK, result.Summary+", and the pod file has none that should"
+	case watch.UnseenProcesses > 0:
+		result.Summary = fmt.Sprintf("No exec probe was seen in %s, but %s ended too soon to tell", watchedFor(s), human.Plural(watch.UnseenProcesses, "process"))
+		result.Fix = "They are most likely the app's own. The pod's spec settles it:" + commandLine(specWatchCommand(s))
+		return result
+	case watch.WatchedS < thoroughWatchS:
+		result.Status, result.Summary = Info, result.Summary+"; a less frequent one could have been missed"
+	default:
+		result.Status = OK
+	}
+	if result.Status == Unknown {
+		result.Fix = "Watch for longer:" + commandLine(longerWatchCommand(s))
+	}
+	return result
+}
+
+func blindWatchResults(s *probes.Snapshot) []Result {
+	named := s.Request.Named(probes.ProbeWatch)
+	result := Result{Subject: "pod", Status: Unknown, Unexamined: named}
+	switch blind := s.Watch.Blind; {
+	case blind == probes.WatchOwnNamespace:
+		result.Summary = "Exec probes cannot be seen: this container does not share the app's processes"
+		result.Fix = "Run it with --target:" + commandLine(debugCommand(s, "restricted", "", []string{"probes"}))
+	case blind == probes.WatchDenied:
+		result.Summary = "Exec probes cannot be seen: " + cmp.Or(s.Watch.Error, "/proc does not show other processes")
+		result.Fix = "Read them from the pod's spec instead:" + commandLine("kubectl get pod "+podReference(s)+" -o json | podtriage lint -")
+	case !named:
+		return nil
+	case s.Place.HostPID:
+		result.Summary = "Among the node's processes, one pod's exec probes cannot be told apart"
+		result.Fix = "Count them for the whole node:" + commandLine(nodeCommand(s, false, "node"))
+	default:
+		result.Summary = "Exec probes can be watched only from inside a pod"
+		result.Fix = "Run it beside the app:" + commandLine("kubectl debug POD -i "+imageFlags(s)+" --target=CONTAINER --profile=restricted -- podtriage probes")
+	}
+	return []Result{result}
+}
+
+// watchCoverage says what the watch could have missed. It does not repeat a command that is in fix.
+func watchCoverage(s *probes.Snapshot, fix string) []string {
+	watch := s.Watch
+	var evidence, others []string
+	for _, other := range watch.NotProbes {
+		why := map[probes.EntryKind]string{
+			probes.EntryOtherContainer: "in another container", probes.EntryTerminal: "on a terminal", probes.EntryNotInSpec: "not in the pod file",
+		}[other.Kind]
+		others = append(others, fmt.Sprintf("%s (%s, %s)", other.Name, human.Plural(other.Runs, "run"), why))
+	}
+	if len(others) > 0 {
+		evidence = append(evidence, "Not probes: "+human.List(others)+".")
+	}
+	missed := []string{"probes with a period over " + watchedFor(s)}
+	if !watch.HasPodFile && s.App != nil && s.App.Container != "" && len(s.App.Others) == 0 {
+		missed = append(missed, "those of containers other than "+s.App.Container)
+	}
+	if watch.UnseenProcesses > 0 {
+		missed = append(missed, human.Plural(watch.UnseenProcesses, "process")+", perhaps the app's own, that came and went between two looks")
+	}
+	text := "This watch could have missed " + human.List(missed) + "."
+	if watch.PausedMs >= shortestTimeoutMs {
+		text += " It was itself held up for " + human.Millis(watch.PausedMs) + "."
+	}
+	if watch.OmittedRuns > 0 {
+		text += " The report leaves out " + human.Plural(watch.OmittedRuns, "run") + "."
+	}
+	if command := longerWatchCommand(s); !strings.Contains(fix, command) {
+		return append(evidence, text+" To watch for longer:", "$ "+command)
+	}
+	return append(evidence, text)
+}
+
+func watchedFor(s *probes.Snapshot) string {
+	if watched := s.Watch.WatchedS; watched < 10 {
+		return fmt.Sprintf("%.1f s", watched)
+	}
+	return fmt.Sprintf("%.0f s", s.Watch.WatchedS)
+}
+
+// longerWatchCommand watches for three times as long, or for three of the longest declared periods.
+func longerWatchCommand(s *probes.Snapshot) string {
+	const usualWatchS, longestWatchS = 35, 24 * 60 * 60
+	longest := s.Watch.PlannedS
+	for _, schedule := range s.Watch.Schedules {
+		longest = max(longest, schedule.PeriodS)
+	}
+	seconds, args := usualWatchS, []string{"probes"}
+	if 3*longest > usualWatchS {
+		minutes := int(math.Ceil(min(3*longest, longestWatchS) / 60))
+		seconds, args = minutes*60, append(args, "-d", fmt.Sprintf("%dm", minutes))
+	}
+	if s.Watch.HasPodFile && s.Place.InPod {
+		return podFileCommand(s, seconds+specWatchSlackS, args...)
+	}
+	return rerunCommand(s, args...)
+}
+
+// specWatchSlackS is the time for a debug container to start.
+const specWatchSlackS = 10
+
+func specWatchCommand(s *probes.Snapshot) string {
+	const seconds = 35
+	return podFileCommand(s, seconds+specWatchSlackS, "probes")
+}

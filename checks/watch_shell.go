@@ -1,0 +1,62 @@
+package checks
+
+import (
+	"fmt"
+	"path"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+// notableImportMs is the time for importing Service links from which it is worth naming as a cause.
+const notableImportMs = 20
+
+// linkImportMs is what the probe's shell spends on Service links, going by our timing of a shell of
+// that name. It is 0 unless the probe's own CPU time bears that out: its shell may be another build.
+func (p *watchedProbe) linkImportMs() float64 {
+	if p.s.Exec == nil || p.Shell == "" {
+		return 0
+	}
+	var added float64
+	for _, origin := range []probes.Origin{probes.OriginSelf, probes.OriginFile, probes.OriginApp} { // the best last
+		for _, t := range p.s.Exec.Timings {
+			if t.Origin == origin && t.Workload == probes.WorkloadShell && wasTimed(t.Full) && wasTimed(t.WithoutLinks) && path.Base(t.Program) == p.Shell {
+				added = startCost(t.Full) - startCost(t.WithoutLinks)
+			}
+		}
+	}
+	// Under a CPU limit the timeout kills the shell before it has done all its work.
+	killed := p.Spec != nil && p.wallMs >= reachedTimeout*p.timeoutMs() && p.cpuMs >= notableImportMs
+	switch {
+	case added < notableImportMs:
+		return 0
+	case killed:
+		return added
+	case p.cpuMs < added/2:
+		return 0
+	}
+	return min(added, p.cpuMs)
+}
+
+func (p *watchedProbe) shellEvidence() []string {
+	importMs := p.linkImportMs()
+	switch {
+	case importMs > 0:
+		timeout := "the default timeout is 1 s"
+		if p.Spec != nil {
+			timeout = fmt.Sprintf("its timeout is %d s", p.Spec.TimeoutS)
+		}
+		return []string{fmt.Sprintf("This %s probe spends about %s importing Service links, and %s. See exec.shell.", p.Shell, human.Millis(importMs), timeout)}
+	case p.s.Exec == nil && p.Shell != "" && p.cpuMs >= cheapProbeMs && len(p.s.Request.Staged) == 0:
+		return []string{fmt.Sprintf("It starts %s, which is slow in a large environment; podtriage with no command times that too.", p.Shell)}
+	}
+	return nil
+}
+
+// linksFix comes before another fix, and is empty unless the links are to blame.
+func (p *watchedProbe) linksFix() string {
+	if p.linkImportMs() == 0 {
+		return ""
+	}
+	return linksOffFix + "\n"
+}
