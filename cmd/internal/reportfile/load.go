@@ -78,19 +78,19 @@ func objectStart(line []byte) int {
 	return start
 }
 
-// cutObject gives the JSON value at the start of data, or the whole lines before its first fault.
-// The caller skips that length either way, which keeps Parse linear.
+// cutObject gives the JSON value at the start of data, or the text before its first fault.
+// The caller skips length either way, which keeps Parse linear.
 func cutObject(data []byte) (object []byte, length int, err error) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	var raw json.RawMessage
 	if err = decoder.Decode(&raw); err == nil {
 		return raw, int(decoder.InputOffset()), nil
 	}
-	length = len(data)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		length = bytes.LastIndexByte(data[:max(min(int(syntax.Offset)-1, length), 0)], '\n') + 1
+		object = data[:max(min(int(syntax.Offset)-1, len(data)), 0)]
+		return object, bytes.LastIndexByte(object, '\n') + 1, err // the line at fault may start another report
 	}
-	return data[:length], length, err
+	return data, len(data), err
 }
 
 func decode(object []byte, syntaxErr error) (checks.Report, error) {
@@ -98,6 +98,9 @@ func decode(object []byte, syntaxErr error) (checks.Report, error) {
 		return checks.Report{}, ErrNoReport
 	}
 	if syntaxErr != nil {
+		if !bytes.Contains(object, []byte(`"version"`)) { // some other program's log line
+			return checks.Report{}, ErrNoReport
+		}
 		return checks.Report{}, fmt.Errorf("the report is cut off or damaged: %w", syntaxErr)
 	}
 	var envelope struct {
@@ -111,8 +114,10 @@ func decode(object []byte, syntaxErr error) (checks.Report, error) {
 		return decode(envelope.Report, nil)
 	case err == nil && envelope.Schema > 0 && envelope.Pods != nil:
 		return checks.Report{}, errors.New("this is a fleet's document; take one pod's report out of it, as with: jq '.pods[0].report'")
-	case err != nil || envelope.Schema < 1 || envelope.Results == nil:
+	case envelope.Results == nil:
 		return checks.Report{}, ErrNoReport
+	case err != nil || envelope.Schema < 1:
+		return checks.Report{}, errors.New("the report is damaged: its schema is not a version number")
 	case envelope.Schema > checks.SchemaVersion:
 		return checks.Report{}, fmt.Errorf("the report has format version %d, and this release reads up to %d; use a newer podtriage",
 			envelope.Schema, checks.SchemaVersion)

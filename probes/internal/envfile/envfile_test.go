@@ -24,6 +24,7 @@ func TestFormats(t *testing.T) {
 		"CRLF and BOM":         {"\ufeffA=1\r\nB=two words\r\n", simple},
 		"CR":                   {"A=1\rB=two words\r", simple},
 		"UTF-16":               {utf16, simple},
+		"padded lines":         {"A=1   \n  \nB=two words\t\n", simple},
 		"blank lines":          {"\nA=1\n\nB=two words\n\n", simple},
 		"kubectl's notice":     {"Defaulted container \"app\" out of: app, proxy\nA=1\nB=two words\n", simple},
 		"env -0":               {"A=1\x00B=two words\x00", simple},

@@ -11,7 +11,8 @@ func parseListing(text string) ([]string, error) {
 	start, offset, number := -1, 0, 0
 	endEntry := func() {
 		if start >= 0 {
-			environ = append(environ, strings.TrimRight(text[start:offset], "\n"))
+			// A copy from a terminal pads its lines, and a padded link would go unrecognised.
+			environ = append(environ, strings.TrimRight(text[start:offset], " \t\n"))
 		}
 	}
 	inPEM := false
@@ -19,7 +20,7 @@ func parseListing(text string) ([]string, error) {
 		number++
 		name, value, assigns := strings.Cut(line, "=")
 		// The last line of a key or certificate ends in "=" or "==", and is no variable.
-		padding := inPEM && strings.Trim(value, "=\n") == ""
+		padding := inPEM && strings.Trim(value, "= \n") == ""
 		switch {
 		case assigns && isName(name) && !padding:
 			endEntry()
