@@ -19,6 +19,8 @@ RUN apt="apt-get -qq -o APT::Architecture=$TARGETARCH -o APT::Architectures=$TAR
     && install -D -m 644 /usr/share/common-licenses/GPL-3 /out/usr/share/common-licenses/GPL-3 \
     && dpkg-deb -f bash-static_*.deb Package Version Source Built-Using >/out/usr/share/doc/bash-static/source \
     && install -d -m 1777 /out/tmp
+# containerd takes the user's group from this file, and would otherwise use root's.
+RUN mkdir /out/etc && echo 'podtriage:x:65532:65532::/:/bin/sh' >/out/etc/passwd
 
 FROM --platform=$BUILDPLATFORM $GO_IMAGE AS build
 ARG TARGETARCH
