@@ -2,6 +2,7 @@ package checks
 
 import (
 	"fmt"
+	"slices"
 
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
@@ -16,8 +17,9 @@ func lintLinksCheck() Check {
 			"every shell slow to start, and past the kernel's limit nothing starts: \"argument list too long\".\n\n" +
 			"lint makes the variables as the kubelet does, from the Services in its input and the API Service. " +
 			"A Service that is not applied yet gets an address of typical length. The limit is that of the usual 8 MiB stack.",
-		Verdicts: "The thresholds are those of env.service-links and env.size-limit. At most info when every workload " +
-			"in the namespace has links off. Unknown when the input holds no Service.",
+		Verdicts: fmt.Sprintf("Info from %s variables, warning from %s, critical from %s of the exec limit. At most info when every "+
+			"workload in the namespace has links off. Unknown when the input holds no Service.",
+			human.Count(variablesInfo), human.Count(variablesWarning), human.Percent(execLimitCritical)),
 		Figures: []FigureDoc{
 			{"services", "Services that give links, the API Service among them"},
 			{"link_variables", "variables that they add"},
@@ -140,11 +142,5 @@ func lintNamesTooLong(ns probes.ManifestNamespace) bool {
 }
 
 func lintLinksStatus(ns probes.ManifestNamespace, used, limit int) Status {
-	switch {
-	case ns.LinkVariables >= 5000 || used > limit:
-		return Critical
-	case ns.LinkVariables >= 1000:
-		return Warning
-	}
-	return OK
+	return slices.MinFunc([]Status{variablesStatus(ns.LinkVariables), execLimitStatus(used, limit)}, Status.Compare)
 }

@@ -3,15 +3,19 @@ package checks
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"podtriage/probes"
 )
 
+// lintSlowPeriodS is the period to suggest for a command that has to stay.
+const lintSlowPeriodS = 30
+
 // lintProbesFix gives a patch for each of the first n workloads.
 func lintProbesFix(worst []probes.ManifestWorkload, n int) string {
-	fix := "Use probes that start no process, or run a command less often. " +
-		"A network probe comes to the pod's IP, so the app must listen there."
-	for _, w := range worst[:min(n, len(worst))] {
+	worst = worst[:min(n, len(worst))]
+	fix := strings.TrimSpace("Use probes that start no process, or run a command less often. " + lintCaveats(worst))
+	for _, w := range worst {
 		changes := lintProbeChanges(w.ExecProbes)
 		where := lintWhere(w)
 		if w.File != "" {
@@ -20,7 +24,7 @@ func lintProbesFix(worst []probes.ManifestWorkload, n int) string {
 		switch {
 		case len(changes) == 0:
 		case lintPatchable(w.Kind, true):
-			fix += "\nFor " + where + ":" + lintPatchCommand([]probes.ManifestWorkload{w}, true, changes...)
+			fix += "\nFor " + where + ", which restarts its pods:" + lintPatchCommand([]probes.ManifestWorkload{w}, true, changes...)
 		default:
 			fix += "\nFor " + where + ", change its manifest; a new handler replaces exec:" + lintFragment(lintInPodSpec(w.Kind, changes...))
 		}
@@ -54,11 +58,50 @@ func lintProbeChanges(execProbes []probes.ManifestProbe) (lists []lintField) {
 }
 
 func lintCheaperProbe(p probes.ManifestProbe) []lintField {
-	switch {
-	case p.Port != 0:
-		return []lintField{{key: "exec", value: "null"}, {key: "tcpSocket", fields: []lintField{{key: "port", value: strconv.Itoa(p.Port)}}}}
-	case p.PeriodS < lintSlowPeriodS:
+	handler, ok := lintHandler(p)
+	if !ok && p.PeriodS < lintSlowPeriodS {
 		return []lintField{{key: "periodSeconds", value: strconv.Itoa(lintSlowPeriodS)}}
+	} else if !ok {
+		return nil
 	}
-	return nil
+	fields := []lintField{{key: "port", value: strconv.Itoa(handler.port)}}
+	if handler.path != "" {
+		fields = append(fields, lintText("path", handler.path))
+	}
+	if handler.https {
+		fields = append(fields, lintText("scheme", "HTTPS"))
+	}
+	if handler.service != "" {
+		fields = append(fields, lintText("service", handler.service))
+	}
+	return []lintField{{key: "exec", value: "null"}, {key: handler.kind, fields: fields}}
+}
+
+// lintHandler is handlerFor for a patch, which must work as it stands: a request that rests on a
+// variable, a hidden secret or credentials would fail, and get the app restarted.
+func lintHandler(p probes.ManifestProbe) (probeHandler, bool) {
+	handler, ok := handlerFor(p.Command, p.Port)
+	needsMore := slices.ContainsFunc(strings.Fields(p.Command), func(word string) bool {
+		flag, _, _ := strings.Cut(word, "=")
+		return slices.Contains([]string{"-H", "--header", "-u", "--user", "-X", "--request", "-d", "--data", "--cert"}, flag)
+	})
+	if handler.kind != "tcpSocket" && (needsMore || strings.Contains(p.Command, "***") || strings.ContainsAny(handler.path+handler.service, "$`\\")) {
+		handler = probeHandler{kind: "tcpSocket", port: handler.port, caveat: tcpCaveat}
+	}
+	return handler, ok
+}
+
+// lintCaveats gives each sentence once.
+func lintCaveats(workloads []probes.ManifestWorkload) (text string) {
+	for _, w := range workloads {
+		for _, p := range w.ExecProbes {
+			handler, ok := lintHandler(p)
+			for sentence := range strings.SplitAfterSeq(handler.caveat+" ", ". ") {
+				if ok && !strings.Contains(text, sentence) {
+					text += sentence
+				}
+			}
+		}
+	}
+	return text
 }

@@ -10,19 +10,14 @@ import (
 )
 
 const (
-	// Executions a second on one node. Five cost it about a sixth of a core. At 15 a node,
-	// one cluster's systemd ran out of its one thread and deployments stopped.
-	lintNodeWarningRate  = 5
+	// lintNodeCriticalRate is executions a second on one node. At 15, one cluster's systemd
+	// ran out of its one thread and deployments stopped.
 	lintNodeCriticalRate = 10
 	// lintAssumedNodes judges an input that names no node as a cluster of middling size.
 	lintAssumedNodes = 10
 	// lintShownWorkloads is how many of the worst are listed, and lintFixedWorkloads how many get a patch.
 	lintShownWorkloads = 5
 	lintFixedWorkloads = 3
-	// lintSlowPeriodS is the period to suggest for a command that has to stay.
-	lintSlowPeriodS = 30
-
-	lintExecMs, lintHTTPMs = 35, 1
 )
 
 func lintExecProbesCheck() Check {
@@ -35,7 +30,7 @@ func lintExecProbesCheck() Check {
 			"The CPU is an estimate from the rate, and leaves out the commands' own work.",
 		Verdicts: fmt.Sprintf("Warning from %d executions a second on a node, critical from %d; info for the cluster below that. "+
 			"The cluster is judged by its mean per node. When neither the input nor --nodes tells their number, %d are assumed, "+
-			"and a load that would be a warning on fewer is unknown.", lintNodeWarningRate, lintNodeCriticalRate, lintAssumedNodes),
+			"and a load that would be a warning on fewer is unknown.", busyNodeExecs, lintNodeCriticalRate, lintAssumedNodes),
 		Figures: []FigureDoc{
 			{"exec_probes", "liveness and readiness probes that run a command, over all pods"},
 			{"execs_per_second", "their executions a second"},
@@ -61,7 +56,7 @@ func evaluateLintExecProbes(s *probes.Snapshot) []Result {
 			result.Subject = "node/cluster"
 		}
 		if result.Status = lintRateStatus(node.ExecsPerSecond); result.Status != OK {
-			result.Evidence = []string{fmt.Sprintf("Estimate: %s. The most come from %s.", lintCores(node.ExecsPerSecond*lintExecMs), human.List(lintReferences(node.Worst)))}
+			result.Evidence = []string{fmt.Sprintf("Estimate: %s. The most come from %s.", lintCores(node.ExecsPerSecond*execProbeNodeMs), human.List(lintReferences(node.Worst)))}
 			result.Fix = lintProbesFix(node.Worst, 1)
 		}
 		results = append(results, result)
@@ -74,7 +69,7 @@ func lintRateStatus(perNode float64) Status {
 	switch perNode += 1e-9; {
 	case perNode >= lintNodeCriticalRate:
 		return Critical
-	case perNode >= lintNodeWarningRate:
+	case perNode >= busyNodeExecs:
 		return Warning
 	}
 	return OK
@@ -84,7 +79,7 @@ func lintLoadResult(subject string, count int, perSecond float64) Result {
 	return Result{
 		Subject: subject,
 		Summary: fmt.Sprintf("%s executions a second from %s", lintNumber(perSecond), human.Plural(count, "exec probe")),
-		Figures: Figures{"exec_probes": float64(count), "execs_per_second": perSecond, "estimated_cores": perSecond * lintExecMs / 1000},
+		Figures: Figures{"exec_probes": float64(count), "execs_per_second": perSecond, "estimated_cores": perSecond * execProbeNodeMs / 1000},
 	}
 }
 
@@ -100,7 +95,7 @@ func lintClusterResult(load probes.ManifestExecProbes, workloads int) Result {
 		result.Status = Info
 	}
 	result.Evidence = []string{fmt.Sprintf("Estimate: starting them takes %s, at %d ms each; HTTP probes would take %s.",
-		lintCores(rate*lintExecMs), lintExecMs, lintCores(rate*lintHTTPMs))}
+		lintCores(rate*execProbeNodeMs), execProbeNodeMs, lintCores(rate*httpProbeNodeMs))}
 	result.Fix = lintProbesFix(load.Worst, lintFixedWorkloads)
 	switch {
 	case load.NodeCount > 0:
@@ -110,7 +105,7 @@ func lintClusterResult(load probes.ManifestExecProbes, workloads int) Result {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("The input names no node, so this verdict assumes %d; --nodes gives the number.", lintAssumedNodes))
 	case lintRateStatus(rate) != OK:
 		result.Status = Unknown
-		result.Summary += fmt.Sprintf("; too many for %s or fewer, and the input names none", human.Plural(int(rate/lintNodeWarningRate+1e-9), "node"))
+		result.Summary += fmt.Sprintf("; too many for %s or fewer, and the input names none", human.Plural(int(rate/busyNodeExecs+1e-9), "node"))
 		result.Fix = "Give the number of nodes with --nodes, or lint what runs:" +
 			commandLine("kubectl get nodes,services,pods -A -o json | podtriage lint -") + "\n" + result.Fix
 	}

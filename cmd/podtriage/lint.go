@@ -17,7 +17,7 @@ func runLint(ctx context.Context, c *call) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	in := lint.NewInput(lint.Options{})
+	in := lint.NewInput(c.lint)
 	for _, path := range c.args {
 		if err := in.AddPath(ctx, path); err != nil {
 			return 0, err

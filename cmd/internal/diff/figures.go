@@ -63,6 +63,8 @@ func sampleOf(id, name string) string {
 		return "paired_lookups"
 	case name == "throttled_periods":
 		return "periods"
+	case name == "timed_out":
+		return "runs"
 	case name == "failed":
 		return "attempts"
 	}
@@ -76,14 +78,14 @@ func isEvents(name string) bool {
 
 // isBookkeeping is true of figures that describe the sample, or one member of it.
 func isBookkeeping(name string) bool {
-	return strings.Contains(name, "spread") || strings.Contains(name, "bound") ||
-		slices.Contains([]string{"attempts", "lookups", "paired_lookups", "periods", "samples", "runs", "max_ms"}, name)
+	return strings.Contains(name, "spread") || strings.Contains(name, "bound") || strings.HasPrefix(name, "max_") && strings.HasSuffix(name, "_ms") ||
+		slices.Contains([]string{"attempts", "lookups", "paired_lookups", "periods", "samples", "runs", "watched_s"}, name)
 }
 
 // isExact is true of figures that are counted or set, and not sampled.
 func isExact(id, name string) bool {
-	return family(id) == "env" || family(id) == "lint" || id == "node.snat" || strings.Contains(name, "limit") ||
-		slices.Contains([]string{"backlog", "max_entries", "queries", "wasted_queries", "dead_servers", "timeout_ms", "stall_ms", "mtu_bytes"}, name)
+	return family(id) == "env" || family(id) == "lint" || id == "node.snat" || strings.HasPrefix(name, "limit") ||
+		slices.Contains([]string{"backlog", "max_entries", "queries", "wasted_queries", "dead_servers", "timeout_ms", "timeout_s", "stall_ms", "mtu_bytes"}, name)
 }
 
 // measuresHarm is true of the figures that say how bad a finding is. Where a check has the CPU time,
@@ -165,8 +167,8 @@ func (p pair) couldBeChance() bool {
 	for name, before := range p.before.Figures {
 		size := sampleOf(p.id(), name)
 		a, b := sample{before, p.before.Figures[size]}, sample{p.after.Figures[name], p.after.Figures[size]}
-		// A probe's few requests are a replay, and the kubelet's verdict on them is no estimate.
-		if size == "" || family(p.id()) == "http" || a.size <= 0 || b.size <= 0 || a.hits+b.hits == 0 {
+		// A probe has too few runs for statistics, and its verdict rests on more than their count.
+		if size == "" || family(p.id()) == "http" || family(p.id()) == "probes" || a.size <= 0 || b.size <= 0 || a.hits+b.hits == 0 {
 			continue
 		}
 		if chance(a, b) <= verdictChance {
