@@ -14,12 +14,22 @@ import (
 
 const severityHelp = "0 ok or skipped, 1 info, 2 unknown, 3 warning, 4 critical."
 
-// Prometheus writes the report in the text exposition format. Every metric is a gauge with no
-// timestamp, as a textfile collector and the Pushgateway require.
-func Prometheus(w io.Writer, report checks.Report) error {
-	m := metrics{}
-	m.add("run_info", "Which podtriage ran, and where.", 1,
-		label{"version", report.Version}, label{"pod", report.Pod}, label{"namespace", report.Namespace}, label{"node", report.Node})
+// Prometheus writes reports, of one run or of a fleet, in the text exposition format. Every metric
+// is a gauge with no timestamp, as a textfile collector and the Pushgateway require.
+func Prometheus(w io.Writer, reports ...checks.Report) error {
+	m, meanings := metrics{byName: map[string]*metric{}}, figureMeanings()
+	for _, report := range reports {
+		m.place = []label{{"namespace", report.Namespace}, {"pod", report.Pod}, {"node", report.Node}}
+		m.addRun(report)
+		for _, result := range report.Results {
+			m.addResult(result, meanings)
+		}
+	}
+	return m.write(w)
+}
+
+func (m metrics) addRun(report checks.Report) {
+	m.add("run_info", "Which podtriage ran.", 1, label{"version", report.Version})
 	m.add("run_severity", "The worst result: "+severityHelp, severity(report.Status))
 	m.add("run_start_time_seconds", "When the run started, in Unix time.", float64(report.StartedAt.Unix()))
 	complete := 0.0
@@ -27,25 +37,23 @@ func Prometheus(w io.Writer, report checks.Report) error {
 		complete = 1
 	}
 	m.add("run_complete", "1, or 0 if the run was cut short.", complete)
+}
 
-	meanings := figureMeanings()
-	for _, result := range report.Results {
-		id, subject := label{"id", result.ID}, label{"subject", result.Subject}
-		m.add("result_status", "A check's verdict on a subject, in the status label.", 1, id, subject, label{"status", string(result.Status)})
-		m.add("result_severity", "A check's verdict on a subject: "+severityHelp, severity(result.Status), id, subject)
-		for _, figure := range slices.Sorted(maps.Keys(result.Figures)) {
-			name, value := inBaseUnit(figure, result.Figures[figure])
-			help := fmt.Sprintf("The figure %s of %s", figure, result.ID)
-			if name != figure {
-				help += ", in seconds"
-			}
-			if meaning := meanings[[2]string{result.ID, figure}]; meaning != "" {
-				help += ": " + meaning
-			}
-			m.add(result.ID+"_"+name, help+".", value, subject)
+func (m metrics) addResult(result checks.Result, meanings map[[2]string]string) {
+	id, subject := label{"id", result.ID}, label{"subject", result.Subject}
+	m.add("result_status", "A check's verdict on a subject, in the status label.", 1, id, subject, label{"status", string(result.Status)})
+	m.add("result_severity", "A check's verdict on a subject: "+severityHelp, severity(result.Status), id, subject)
+	for _, figure := range slices.Sorted(maps.Keys(result.Figures)) {
+		name, value := inBaseUnit(figure, result.Figures[figure])
+		help := fmt.Sprintf("The figure %s of %s", figure, result.ID)
+		if name != figure {
+			help += ", in seconds"
 		}
+		if meaning := meanings[[2]string{result.ID, figure}]; meaning != "" {
+			help += ": " + meaning
+		}
+		m.add(result.ID+"_"+name, help+".", value, subject)
 	}
-	return m.write(w)
 }
 
 func severity(status checks.Status) float64 {
@@ -74,7 +82,10 @@ func inBaseUnit(name string, value float64) (string, float64) {
 }
 
 // metrics keeps each metric's samples together, and each series once: the parser refuses anything else.
-type metrics map[string]*metric
+type metrics struct {
+	byName map[string]*metric
+	place  []label // of the report at hand
+}
 
 type metric struct {
 	help   string
@@ -85,11 +96,11 @@ type label struct{ name, value string }
 
 func (m metrics) add(name, help string, value float64, labels ...label) {
 	name = "podtriage_" + strings.Map(metricNameRune, name)
-	if m[name] == nil {
-		m[name] = &metric{help: strings.ReplaceAll(safetext.Escape(help), `\`, `\\`), series: map[string]float64{}}
+	if m.byName[name] == nil {
+		m.byName[name] = &metric{help: strings.ReplaceAll(safetext.Escape(help), `\`, `\\`), series: map[string]float64{}}
 	}
 	var pairs []string
-	for _, l := range labels {
+	for _, l := range slices.Concat(m.place, labels) {
 		if l.value != "" { // To Prometheus an empty label is no label.
 			escaped := strings.ReplaceAll(strings.ReplaceAll(safetext.Escape(l.value), `\`, `\\`), `"`, `\"`)
 			pairs = append(pairs, l.name+`="`+escaped+`"`)
@@ -99,8 +110,8 @@ func (m metrics) add(name, help string, value float64, labels ...label) {
 	if len(pairs) > 0 {
 		series = "{" + strings.Join(pairs, ",") + "}"
 	}
-	if _, seen := m[name].series[series]; !seen {
-		m[name].series[series] = value
+	if _, seen := m.byName[name].series[series]; !seen {
+		m.byName[name].series[series] = value
 	}
 }
 
@@ -113,11 +124,11 @@ func metricNameRune(r rune) rune {
 
 func (m metrics) write(w io.Writer) error {
 	var text bytes.Buffer
-	for _, name := range slices.Sorted(maps.Keys(m)) {
-		fmt.Fprintf(&text, "# HELP %s %s\n# TYPE %[1]s gauge\n", name, m[name].help)
-		for _, series := range slices.Sorted(maps.Keys(m[name].series)) {
+	for _, name := range slices.Sorted(maps.Keys(m.byName)) {
+		fmt.Fprintf(&text, "# HELP %s %s\n# TYPE %[1]s gauge\n", name, m.byName[name].help)
+		for _, series := range slices.Sorted(maps.Keys(m.byName[name].series)) {
 			// Twelve digits hold a Unix time, and drop what only the division by 1000 made.
-			fmt.Fprintf(&text, "%s%s %.12g\n", name, series, m[name].series[series])
+			fmt.Fprintf(&text, "%s%s %.12g\n", name, series, m.byName[name].series[series])
 		}
 	}
 	_, err := text.WriteTo(w)

@@ -15,10 +15,10 @@ import (
 )
 
 // scrape gives each series as Prometheus's own parser reads it.
-func scrape(t *testing.T, report checks.Report) map[string]float64 {
+func scrape(t *testing.T, reports ...checks.Report) map[string]float64 {
 	t.Helper()
 	var text bytes.Buffer
-	if err := Prometheus(&text, report); err != nil {
+	if err := Prometheus(&text, reports...); err != nil {
 		t.Fatal(err)
 	}
 	if bytes.ContainsRune(text.Bytes(), 0x1b) {
@@ -48,7 +48,7 @@ func scrape(t *testing.T, report checks.Report) map[string]float64 {
 func TestPrometheusReadsBackWithPrometheussParser(t *testing.T) {
 	const command = `sh -c "echo \ {é}"`
 	got := scrape(t, checks.Report{
-		Version: "1.2.3", Status: checks.Critical, Pod: "app", StartedAt: time.Unix(1767323045, 0),
+		Version: "1.2.3", Status: checks.Critical, StartedAt: time.Unix(1767323045, 0),
 		Results: []checks.Result{
 			{ID: "connect.syn-loss", Subject: "a:1", Status: checks.Critical, Figures: checks.Figures{"gap_1s": 14}},
 			{ID: "probes.exec", Subject: command, Status: checks.Unknown, Figures: checks.Figures{"wall_ms": 4.1, "period_s": 3}},
@@ -56,7 +56,7 @@ func TestPrometheusReadsBackWithPrometheussParser(t *testing.T) {
 		},
 	})
 	want := map[string]float64{
-		"run_info version=1.2.3 pod=app": 1, "run_severity": 4, "run_complete": 0, "run_start_time_seconds": 1767323045,
+		"run_info version=1.2.3": 1, "run_severity": 4, "run_complete": 0, "run_start_time_seconds": 1767323045,
 		"result_status id=connect.syn-loss subject=a:1 status=critical":       1,
 		"result_status id=connect.syn-loss subject=b:1 status=ok":             1,
 		"result_status id=probes.exec subject=" + command + " status=unknown": 1,
@@ -70,6 +70,13 @@ func TestPrometheusReadsBackWithPrometheussParser(t *testing.T) {
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestPrometheusKeepsAFleetsPodsApart(t *testing.T) {
+	got := scrape(t, checks.Report{Namespace: "shop", Pod: "a", Status: checks.OK}, checks.Report{Namespace: "shop", Pod: "b", Node: "n", Status: checks.Warning})
+	if len(got) != 8 || got["run_severity namespace=shop pod=b node=n"] != 3 {
+		t.Errorf("got %v", got)
 	}
 }
 
