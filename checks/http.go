@@ -3,6 +3,7 @@ package checks
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"podtriage/internal/human"
 	"podtriage/probes"
@@ -114,7 +115,7 @@ func judgePhases(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
 		}
 	}
 	if result.Status == OK {
-		result.Summary = "Medians of " + human.Plural(len(e.Attempts), "request") + ": " + human.List(parts)
+		result.Summary = "Medians of " + human.Plural(len(e.Attempts), "request") + ": " + strings.Join(parts, ", ")
 	}
 	if wait := result.Figures["first_byte_ms"]; result.Status == OK && wait >= slowAnswerMS {
 		result.Status = Info

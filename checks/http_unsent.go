@@ -48,7 +48,7 @@ func inPodOfFile(s *probes.Snapshot, e probes.HTTPEndpoint) *probes.Snapshot {
 }
 
 func judgeUnanswered(s *probes.Snapshot, e probes.HTTPEndpoint) Result {
-	result := Result{Status: Unknown, Unexamined: true, Summary: "The run had no time left for this request"}
+	result := Result{Status: Unknown, Unexamined: e.Kind == "" || s.Request.Named(probes.ProbeHTTP), Summary: "The run had no time left for this request"}
 	if len(e.Attempts) > 0 {
 		a := e.Attempts[len(e.Attempts)-1]
 		result.Summary = "The request could not be made from here: " + a.Error

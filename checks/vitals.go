@@ -65,7 +65,7 @@ func ofProcess(topic string, judge func(*probes.Snapshot, *probes.Vitals) Result
 // ofSockets is for the checks that need the list of sockets.
 func ofSockets(topic string, judge func(*probes.Snapshot, *probes.SocketVitals) []Result) func(*probes.Snapshot) []Result {
 	return whileWatching(func(s *probes.Snapshot, v *probes.Vitals) []Result {
-		result := Result{Subject: "app", Status: Unknown}
+		result := Result{Subject: "app", Status: Unknown, Unexamined: s.Request.Named(probes.ProbeVitals) && v.Zombies == nil}
 		switch {
 		case v.Sockets != nil:
 			return judge(s, v.Sockets)

@@ -43,7 +43,7 @@ const (
 type httpRun struct {
 	run      *run
 	deadline time.Time
-	resolve  func(context.Context, string) ([]netip.Addr, error)
+	resolver *resolver.Resolver
 
 	mu        sync.Mutex
 	endpoints []HTTPEndpoint
@@ -55,7 +55,7 @@ func measureHTTP(ctx context.Context, r *run) {
 		r.publish(func(s *Snapshot) { s.HTTP = nil }) // a view may have removed the last URL
 		return
 	}
-	h := &httpRun{run: r, deadline: time.Now().Add(httpWindow(plan, r.named)), resolve: httpResolver(r.inputs)}
+	h := &httpRun{run: r, deadline: time.Now().Add(httpWindow(plan, r.named)), resolver: r.newResolver()}
 	// One request at a time to each server: side by side they could make each other late.
 	servers := map[string][]*replay{}
 	for _, p := range plan {
@@ -75,23 +75,6 @@ func measureHTTP(ctx context.Context, r *run) {
 		})
 	}
 	working.Wait()
-}
-
-func httpResolver(in *inputs) func(context.Context, string) ([]netip.Addr, error) {
-	var resolvConf string
-	if file := in.options.ResolvConf; file != nil {
-		resolvConf = string(file.Data) + "\n"
-	}
-	names, err := resolver.New(resolvConf, "")
-	if err == nil && len(in.dnsServers) > 0 {
-		names.Config.Servers = in.dnsServers
-	}
-	return func(ctx context.Context, host string) ([]netip.Addr, error) {
-		if err != nil {
-			return nil, err
-		}
-		return names.Resolve(ctx, host, resolver.Family(in.options.IPVersion))
-	}
 }
 
 // httpWindow stretches for a long timeout only when the user asked for nothing else.
@@ -138,7 +121,7 @@ func (h *httpRun) replayAll(ctx context.Context, replays []*replay) {
 			}
 			share := left / time.Duration(len(replays)-i)
 			h.attempt(ctx, p, min(left, max(p.timeout, min(share, p.timeout+httpGrace))))
-			if !vitalsPause(ctx, httpPause) {
+			if !sleepUntil(ctx, time.Now().Add(httpPause)) {
 				return
 			}
 		}
@@ -177,6 +160,10 @@ func (h *httpRun) attempt(ctx context.Context, p *replay, wait time.Duration) {
 	if p.Kind == "" && !p.Local && p.Path == nil && (res.Err == nil || res.Stalled()) {
 		h.testPath(ctx, p, req, res)
 	}
+}
+
+func (h *httpRun) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
+	return h.resolver.Resolve(ctx, host, resolver.Family(h.run.options.IPVersion))
 }
 
 func (h *httpRun) testPath(ctx context.Context, p *replay, req httpcheck.Request, first httpcheck.Response) {

@@ -16,8 +16,9 @@ const (
 	// vitalsSlowTick is for what changes slowly or is counted by the kernel.
 	vitalsSlowTick = 2 * time.Second
 	// vitalsRest is how many times its own cost a sampler rests, which holds each to 0.25% of a
-	// core however many sockets and processes there are.
-	vitalsRest = 400
+	// core however many sockets and processes there are. The list of connects may take 1%, as what
+	// it misses is lost.
+	vitalsRest, connectsRest = 400, 100
 	// vitalsSettle is how long a state must last to be more than a moment of normal life: longer
 	// than a round trip to the far side of the world, or than a parent takes to reap a child.
 	vitalsSettle = 400 * time.Millisecond
@@ -27,6 +28,7 @@ const (
 type sampler struct {
 	read  func(context.Context)
 	every time.Duration
+	rest  int
 	due   time.Time
 }
 
@@ -36,7 +38,7 @@ func (s *sampler) run(ctx context.Context) {
 	defer runtime.UnlockOSThread()
 	began, before := time.Now(), cpuClock(unix.CLOCK_THREAD_CPUTIME_ID)
 	s.read(ctx)
-	s.due = began.Add(max(s.every, vitalsRest*(cpuClock(unix.CLOCK_THREAD_CPUTIME_ID)-before)))
+	s.due = began.Add(max(s.every, time.Duration(s.rest)*(cpuClock(unix.CLOCK_THREAD_CPUTIME_ID)-before)))
 }
 
 func cpuClock(clock int32) time.Duration {
@@ -67,19 +69,20 @@ func measureVitals(ctx context.Context, r *run) {
 
 func newVitalsWatch(in *inputs) *vitalsWatch {
 	w := &vitalsWatch{began: time.Now()}
-	add := func(every time.Duration, read func(context.Context)) {
-		w.samplers = append(w.samplers, &sampler{read: read, every: every})
+	add := func(every time.Duration, rest int, read func(context.Context)) {
+		w.samplers = append(w.samplers, &sampler{read: read, every: every, rest: rest})
 	}
 	if in.app != nil && in.app.PID != 0 {
 		w.processes = newProcessWatch(in)
 		w.usage = newUsageWatch(in.app.PID)
-		add(vitalsSlowTick, w.usage.read)
-		add(vitalsSlowTick, w.processes.read)
-		add(0, w.processes.confirmZombies)
+		add(vitalsSlowTick, vitalsRest, w.usage.read)
+		add(vitalsSlowTick, vitalsRest, w.processes.read)
+		add(0, vitalsRest, w.processes.confirmZombies)
 	}
 	if w.sockets = newSocketWatch(in, w.processes); !w.sockets.otherNetwork {
-		add(0, w.sockets.readQueues)
-		add(vitalsSlowTick, w.sockets.readPeers)
+		add(2*vitalsTick, vitalsRest, w.sockets.readQueues)
+		add(0, connectsRest, w.sockets.readConnects)
+		add(vitalsSlowTick, vitalsRest, w.sockets.readPeers)
 	}
 	return w
 }
@@ -92,7 +95,7 @@ func (w *vitalsWatch) watch(ctx context.Context, window time.Duration, publish f
 				s.run(ctx)
 			}
 		}
-		if last && w.processes != nil && w.processes.hasFreshZombies() && vitalsPause(ctx, vitalsSettle) {
+		if last && w.processes != nil && w.processes.hasFreshZombies() && sleepUntil(ctx, time.Now().Add(vitalsSettle)) {
 			w.processes.confirmZombies(ctx)
 		}
 		if ctx.Err() != nil {
@@ -104,7 +107,7 @@ func (w *vitalsWatch) watch(ctx context.Context, window time.Duration, publish f
 		}
 		left := window - time.Since(w.began)
 		last = left <= vitalsTick
-		vitalsPause(ctx, min(left, vitalsTick))
+		sleepUntil(ctx, time.Now().Add(min(left, vitalsTick)))
 	}
 }
 
@@ -116,16 +119,6 @@ func (w *vitalsWatch) record(done bool) *Vitals {
 	}
 	w.sockets.record(v)
 	return v
-}
-
-// vitalsPause reports whether it waited the whole time.
-func vitalsPause(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(wait):
-		return true
-	}
 }
 
 func vitalsMS(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -93,18 +93,35 @@ func (w *queueWatch) readCounter() {
 }
 
 // settleOwn bounds, for each local destination, the SYNs of ours that a queue can have dropped.
-func (w *queueWatch) settleOwn(inProgress map[netip.AddrPort]int64) {
-	for to, use := range owntraffic.All() {
-		local, known := w.local[to.Addr()]
-		if !known {
-			local = connect.IsLocal(to.Addr())
-			w.local[to.Addr()] = local
+func (w *queueWatch) settleOwn(eachOwnConnect func(func(sockdiag.Socket)) error) error {
+	uses := w.localUses()
+	if len(uses) == 0 {
+		return nil
+	}
+	inProgress := map[netip.AddrPort]int64{}
+	err := eachOwnConnect(func(s sockdiag.Socket) {
+		if _, ok := uses[s.Remote]; ok {
+			inProgress[s.Remote] += int64(s.Retransmits) + 1
 		}
-		if local {
-			use.Unanswered += inProgress[to] - w.firstOwn[to].Unanswered
-			w.own[to] = use
+	})
+	for to, use := range w.localUses() { // afresh, for the attempts that ended meanwhile
+		use.Unanswered += inProgress[to] - w.firstOwn[to].Unanswered
+		w.own[to] = use
+	}
+	return err
+}
+
+func (w *queueWatch) localUses() map[netip.AddrPort]owntraffic.Use {
+	uses := owntraffic.All()
+	for to := range uses {
+		if _, known := w.local[to.Addr()]; !known {
+			w.local[to.Addr()] = connect.IsLocal(to.Addr())
+		}
+		if !w.local[to.Addr()] {
+			delete(uses, to)
 		}
 	}
+	return uses
 }
 
 // ownAt sums our traffic to a listener, or with the zero address to all.

@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"net/netip"
 	"os"
 	"slices"
 	"strconv"
 	"time"
 
 	"podtriage/internal/safetext"
-	"podtriage/probes/internal/owntraffic"
 	"podtriage/probes/internal/procfs"
 	"podtriage/probes/internal/sockdiag"
 )
@@ -31,12 +29,12 @@ type socketWatch struct {
 	appUID       int
 	ours, theirs map[uint32]bool // inodes; theirs is nil if the app's cannot be read
 
-	queuesErr, peersErr error
-	queues              queueWatch
-	peers               peerWatch
-	samples             int
-	lastSample          time.Time
-	longestGap          time.Duration
+	queuesErr, connectsErr, peersErr error
+	queues                           queueWatch
+	peers                            peerWatch
+	samples                          int
+	lastSample                       time.Time
+	longestGap                       time.Duration
 }
 
 func newSocketWatch(in *inputs, app *processWatch) *socketWatch {
@@ -80,32 +78,47 @@ func (w *socketWatch) isApps(s sockdiag.Socket) bool {
 	return w.theirs[s.Inode]
 }
 
-// readQueues lists the listeners and the connects in progress. The order matters: each SYN of
-// ours that a listener has dropped is then either still in progress, or in owntraffic.
+// readQueues lists the listeners, and then our own connects. The order matters: each SYN of ours
+// that a listener has dropped is then either still in progress, or in owntraffic.
 func (w *socketWatch) readQueues(ctx context.Context) {
+	ownersErr := w.learnOwners()
+	w.queues.begin()
+	listenErr := w.lister.Each(ctx, sockdiag.Listen, func(s sockdiag.Socket) { w.queues.add(s, w.isApps(s)) })
+	w.queues.readCounter()
+	w.queuesErr = cmp.Or(ownersErr, listenErr, w.queues.settleOwn(func(visit func(sockdiag.Socket)) error {
+		// Any socket that is not surely another's counts as ours: one may be newer than learnOwners.
+		return w.eachConnect(ctx, func(s sockdiag.Socket) {
+			if w.ours[s.Inode] || s.Retransmits == 0 && int(s.UID) == os.Geteuid() {
+				visit(s)
+			}
+		})
+	}))
+}
+
+func (w *socketWatch) eachConnect(ctx context.Context, visit func(sockdiag.Socket)) error {
+	return w.lister.Each(ctx, sockdiag.SynSent, visit)
+}
+
+// readConnects mostly finds none, and so is spared the cost of learning the owners.
+func (w *socketWatch) readConnects(ctx context.Context) {
 	now := time.Now()
 	if w.samples > 0 {
 		w.longestGap = max(w.longestGap, now.Sub(w.lastSample))
 	}
 	w.samples, w.lastSample = w.samples+1, now
-	if w.queuesErr = w.learnOwners(); w.queuesErr != nil {
+	w.peers.beginConnects()
+	found := false
+	if w.connectsErr = w.eachConnect(ctx, func(sockdiag.Socket) { found = true }); w.connectsErr != nil || !found {
 		return
 	}
-	w.queues.begin()
-	listenErr := w.lister.Each(ctx, sockdiag.Listen, func(s sockdiag.Socket) { w.queues.add(s, w.isApps(s)) })
-	w.queues.readCounter()
-
-	inProgress, probed := map[netip.AddrPort]int64{}, owntraffic.All()
-	w.peers.beginConnects()
-	connectErr := w.lister.Each(ctx, sockdiag.SynSent, func(s sockdiag.Socket) {
-		if _, ok := probed[s.Remote]; ok && w.ours[s.Inode] {
-			inProgress[s.Remote] += int64(s.Retransmits) + 1
-		} else if w.isApps(s) {
+	if w.connectsErr = w.learnOwners(); w.connectsErr != nil {
+		return
+	}
+	w.connectsErr = w.eachConnect(ctx, func(s sockdiag.Socket) {
+		if w.isApps(s) {
 			w.peers.addConnect(s, now)
 		}
 	})
-	w.queues.settleOwn(inProgress)
-	w.queuesErr = cmp.Or(listenErr, connectErr)
 }
 
 func (w *socketWatch) readPeers(ctx context.Context) {
@@ -125,7 +138,7 @@ func (w *socketWatch) record(v *Vitals) {
 	if v.OtherNetwork = w.otherNetwork; w.otherNetwork {
 		return
 	}
-	if err := cmp.Or(w.queuesErr, w.peersErr); err != nil {
+	if err := cmp.Or(w.queuesErr, w.connectsErr, w.peersErr); err != nil {
 		v.SocketError = safetext.Escape(err.Error())
 		return
 	}

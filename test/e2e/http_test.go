@@ -1,0 +1,173 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"podtriage/checks"
+	"podtriage/internal/testlab"
+	"podtriage/internal/testlab/verdict"
+)
+
+// httpPodFile is a pod with one readiness probe for each container.
+func httpPodFile(podIP string, probes map[string]string) string {
+	var file strings.Builder
+	fmt.Fprintf(&file, "kind: Pod\nmetadata: {name: shop, namespace: prod}\nstatus: {podIP: %q}\nspec:\n  containers:\n", podIP)
+	for name, probe := range probes {
+		fmt.Fprintf(&file, "  - {name: %s, ports: [{name: web, containerPort: 8080}], readinessProbe: {%s}}\n", name, probe)
+	}
+	return file.String()
+}
+
+func httpReplay(t *testing.T, ns *testlab.Namespace, podFile string, args ...string) (verdict.Report, testlab.Result) {
+	t.Helper()
+	if podFile != "" {
+		args = append(args, "--pod-file", "-")
+	}
+	res := testlab.Run(t, testlab.Command{Net: ns, Stdin: podFile, Args: append([]string{"http", "-o", "json"}, args...)})
+	return verdict.Parse(t, res.Stdout), res
+}
+
+func httpWantText(t *testing.T, result checks.Result, want string) {
+	t.Helper()
+	if text := result.Summary + "\n" + strings.Join(result.Evidence, "\n") + "\n" + result.Fix; !strings.Contains(text, want) {
+		t.Errorf("%s %s lacks %q:\n%s", result.ID, result.Subject, want, text)
+	}
+}
+
+func TestHTTPProbesGetTheKubeletsVerdict(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	lab := testlab.NewNetwork(t)
+	awaitSickApp(t, testlab.Start(t, sickApp(t, lab.Client, "-serve", ":8080,:8081,127.0.0.1:8082")))
+	lab.Router.Filter(t, "prerouting", `meta l4proto { tcp, udp } counter comment "left"`)
+	get := func(fields string) string { return "timeoutSeconds: 8, httpGet: {port: web, " + fields + "}" }
+	type row struct {
+		probe  string
+		status checks.Status
+		text   string
+	}
+	table := map[string]row{
+		"ok":          {get("path: /"), checks.OK, "status 200"},
+		"no-slash":    {get("path: status/204"), checks.OK, "status 204"},
+		"failing":     {get("path: /status/500"), checks.Critical, "the database pool is exhausted"},
+		"same-host":   {get(`path: "/redirect?to=http://` + testlab.ClientIP + `:8081/status/503"`), checks.Critical, "status 503"},
+		"other-host":  {get(`path: "/redirect?to=http://` + testlab.ServerIP + `/"`), checks.Warning, "pass this with a warning"},
+		"nine-hops":   {get("path: /hops/9"), checks.OK, "after 9 redirects"},
+		"ten-hops":    {get("path: /hops/10"), checks.Critical, "stopped after 10 redirects"},
+		"endless":     {get("path: /endless"), checks.OK, "status 200"},
+		"broken":      {get("path: /broken"), checks.Warning, "discard"},
+		"headers":     {get("path: /headers, httpHeaders: [{name: host, value: shop.example.com}, {name: x-check, value: 'yes'}]"), checks.OK, "status 200"},
+		"not-tls":     {get("path: /, scheme: HTTPS"), checks.Critical, "use the scheme HTTP"},
+		"url-as-path": {get(`path: "http://` + testlab.ServerIP + `/status/204"`), checks.OK, "status 204"},
+		"own-host":    {get("path: /, host: " + testlab.ClientIP), checks.OK, "status 200"},
+		"far-host":    {get("path: /, host: " + testlab.ServerIP), checks.Unknown, "leads out of the pod"},
+		"named-host":  {get("path: /, host: db.example.com"), checks.Unknown, "leads out of the pod"},
+		"node-host":   {get("path: /, host: localhost"), checks.Warning, "goes to the node"},
+		"bad-port":    {"httpGet: {port: nope}", checks.Warning, `no port "nope"`},
+		"slow":        {"httpGet: {port: 8081, path: /slow/1200ms}", checks.Critical, "timeout"},
+		"loopback":    {"timeoutSeconds: 8, httpGet: {port: 8082}", checks.Critical, "loopback only"},
+		"tcp":         {"timeoutSeconds: 8, tcpSocket: {port: web}", checks.OK, "connected"},
+		"tcp-closed":  {"timeoutSeconds: 8, tcpSocket: {port: 9}", checks.Critical, "[::]:8080"},
+		"tcp-far":     {"tcpSocket: {port: 80, host: " + testlab.ServerIP + "}", checks.Unknown, "connect " + testlab.ServerIP + ":80"},
+	}
+	probes := map[string]string{}
+	for name, row := range table {
+		probes[name] = row.probe
+	}
+	report, res := httpReplay(t, lab.Client, httpPodFile(testlab.ClientIP, probes))
+	res.WantExit(t, 1)
+	for name, row := range table {
+		httpWantText(t, report.Want(t, "http.probe", name+"/readiness", row.status), row.text)
+	}
+	if strings.Contains(res.Stdout, "hunter2") || strings.Contains(res.Stdout, `\u001b`) {
+		t.Error("the body's password or escape sequence is in the report")
+	}
+	if left := lab.Router.Counter(t, "left"); left != 0 {
+		t.Errorf("%d packets left the pod", left)
+	}
+}
+
+func TestHTTPPodFileOfAnotherPodSendsNothing(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	lab := testlab.NewNetwork(t)
+	for _, ns := range []*testlab.Namespace{lab.Client, lab.Server} {
+		awaitSickApp(t, testlab.Start(t, sickApp(t, ns, "-serve", ":8080")))
+	}
+	lab.Client.Filter(t, "output", `meta l4proto { tcp, udp } counter comment "sent"`)
+	for _, podIP := range []string{testlab.ServerIP, ""} {
+		report, res := httpReplay(t, lab.Client, httpPodFile(podIP, map[string]string{"app": "httpGet: {port: web}"}))
+		res.WantExit(t, 3)
+		httpWantText(t, report.Want(t, "http.probe", "app/readiness", checks.Unknown), "kubectl debug shop -n prod")
+	}
+	if sent := lab.Client.Counter(t, "sent"); sent != 0 {
+		t.Errorf("%d packets were sent", sent)
+	}
+}
+
+func TestHTTPSURLIsTimedByPhase(t *testing.T) {
+	t.Parallel()
+	var requests, overHTTP2 atomic.Int32
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ProtoMajor == 2 {
+			overHTTP2.Add(1)
+		}
+		if _, password, _ := r.BasicAuth(); requests.Add(1) == 2 {
+			http.Error(w, "nobody has "+password+" or "+r.URL.Query().Get("token"), http.StatusBadGateway)
+		}
+	}))
+	server.EnableHTTP2 = true
+	server.StartTLS()
+	defer server.Close()
+
+	url := strings.Replace(server.URL, "//", "//user:planted-one@", 1) + "/?token=planted-two"
+	report, res := httpReplay(t, nil, "", url, "-t", "30s")
+	subject := report.Measurements.Request.Targets[0]
+	httpWantText(t, report.Want(t, "http.probe", subject, checks.Warning), "would fail 1 of 3 requests: status 502")
+	phases := report.Get(t, "http.phases", subject).Figures
+	if phases["connect_ms"] <= 0 || phases["tls_ms"] <= 0 || phases["first_byte_ms"] <= 0 {
+		t.Errorf("a phase is missing: %v", phases)
+	}
+	if requests.Load() != 3 || overHTTP2.Load() != 3 {
+		t.Errorf("%d requests, %d of them over HTTP/2; the kubelet offers it, and want 3", requests.Load(), overHTTP2.Load())
+	}
+	if strings.Contains(res.Stdout+res.Stderr, "planted") {
+		t.Errorf("a secret of the URL is in the output:\n%s", res.Stdout)
+	}
+}
+
+func TestHTTPServerThatNeverAnswers(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	lab := testlab.NewNetwork(t)
+	lab.Server.Listen(t, ":8000")
+	const url = "http://" + testlab.ServerIP + ":8000/"
+	report, _ := httpReplay(t, lab.Client, "", url)
+	httpWantText(t, report.Want(t, "http.probe", url, checks.Critical), "still waiting for the answer")
+	report.Want(t, "http.mtu", url, checks.Unknown)
+}
+
+func TestHTTPSlowPhasesAreToldApart(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	lab := testlab.NewNetwork(t)
+	awaitSickApp(t, testlab.Start(t, sickApp(t, lab.Server, "-serve", ":8000,:8001")))
+	lab.Router.Filter(t, "forward", `tcp dport 8001 tcp flags == syn numgen inc mod 100 == 0 drop`)
+	const slow, lossy = "http://" + testlab.ServerIP + ":8000/slow/600ms", "http://" + testlab.ServerIP + ":8001/"
+	report, _ := httpReplay(t, lab.Client, "", slow, lossy, "-t", "5s")
+	if wait := report.Want(t, "http.phases", slow, checks.Info).Figures["first_byte_ms"]; wait < 500 {
+		t.Errorf("first_byte_ms = %v, but the server sleeps 600 ms", wait)
+	}
+	httpWantText(t, report.Want(t, "http.phases", lossy, checks.Warning), "on connect")
+}

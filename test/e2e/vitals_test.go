@@ -1,0 +1,285 @@
+//go:build linux
+
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"strconv"
+	"strings"
+	"testing"
+
+	"podtriage/checks"
+	"podtriage/internal/testlab"
+	"podtriage/internal/testlab/verdict"
+)
+
+const (
+	vitalsServer = testlab.ServerIP + ":8000"
+	vitalsLocal  = "127.0.0.1:8080"
+)
+
+// sickApp is the command for test/testdata/sickapp.
+func sickApp(t *testing.T, ns *testlab.Namespace, args ...string) testlab.Command {
+	t.Helper()
+	return testlab.Command{Program: testlab.Build(t, "./test/testdata/sickapp"), Args: args, Env: []string{testlab.Path}, Net: ns}
+}
+
+func awaitSickApp(t *testing.T, app *testlab.Process) *testlab.Process {
+	t.Helper()
+	testlab.Eventually(t, "the app to be ready", func() bool { return app.Ended() || strings.Contains(app.Stdout(), "ready") })
+	if app.Ended() {
+		t.Fatalf("the app ended: %s", app.Stderr())
+	}
+	return app
+}
+
+// vitalsPod starts the app as process 1 of a pod.
+func vitalsPod(t *testing.T, ns *testlab.Namespace, args ...string) *testlab.Pod {
+	t.Helper()
+	pod := testlab.NewPod(t, sickApp(t, ns, args...))
+	awaitSickApp(t, pod.Init)
+	return pod
+}
+
+func vitalsReport(t *testing.T, c testlab.Command, args ...string) verdict.Report {
+	t.Helper()
+	c.Args = append(args, "-o", "json")
+	return verdict.Parse(t, testlab.Run(t, c).Stdout)
+}
+
+func vitalsOf(t *testing.T, pod *testlab.Pod) verdict.Report {
+	t.Helper()
+	return vitalsReport(t, testlab.Command{Pod: pod}, "app", "-d", "3s")
+}
+
+// vitalsKernelOverflows reads the namespace's counter with nstat.
+func vitalsKernelOverflows(t *testing.T, ns *testlab.Namespace) float64 {
+	t.Helper()
+	_, row, _ := strings.Cut(ns.Exec(t, "nstat", "-asz", "TcpExtListenOverflows"), "TcpExtListenOverflows")
+	var count float64
+	if _, err := fmt.Sscan(row, &count); err != nil {
+		t.Fatal(err)
+	}
+	return count
+}
+
+// vitalsSink accepts, and closes only after its client, which so keeps the TIME_WAIT.
+func vitalsSink(t *testing.T, ns *testlab.Namespace, address string) {
+	t.Helper()
+	listener := ns.Listen(t, address)
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go func() {
+				_, _ = io.Copy(io.Discard, conn)
+				_ = conn.Close()
+			}()
+		}
+	}()
+}
+
+func vitalsIsolated(t *testing.T) bool {
+	t.Helper()
+	t.Parallel()
+	return testlab.Isolate(t)
+}
+
+func TestVitalsOfAHealthyApp(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	lab := testlab.NewNetwork(t)
+	vitalsSink(t, lab.Server, ":8000")
+	pod := vitalsPod(t, lab.Client, "-serve", vitalsLocal, "-dial", vitalsLocal, "-hold", vitalsServer, "-reap")
+	lab.Router.Filter(t, "forward", `tcp flags == syn counter comment "syn"`)
+
+	report := vitalsOf(t, pod)
+	report.WantNoAlarm(t)
+	report.Want(t, "app.listen-queue", vitalsLocal, checks.OK)
+	report.WantFigure(t, "app.zombies", "app", "new_zombies", 0)
+	peers := report.Want(t, "app.peers", "app", checks.Info)
+	if peers.Figures["peers"] != 2 || !strings.Contains(peers.Fix, vitalsServer) {
+		t.Errorf("want the two addresses that the app connects to, and no client of its own: %+v", peers)
+	}
+	if sent := lab.Router.Counter(t, "syn"); sent != 0 {
+		t.Errorf("%d SYNs were sent to a peer unasked", sent)
+	}
+}
+
+func TestVitalsFindAFullAcceptQueue(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	ns := testlab.NewNamespace(t)
+	pod := vitalsPod(t, ns, "-stuck", vitalsLocal, "-backlog", "2", "-dial", vitalsLocal, "-serve", "127.0.0.1:9090")
+	testlab.Eventually(t, "overflows before the watch", func() bool { return vitalsKernelOverflows(t, ns) >= 5 })
+
+	before := vitalsKernelOverflows(t, ns)
+	report := vitalsOf(t, pod)
+	during := vitalsKernelOverflows(t, ns) - before
+	queue := report.Want(t, "app.listen-queue", vitalsLocal, checks.Critical, checks.Warning)
+	if got := queue.Figures["overflows"]; got < 1 || got > during {
+		t.Errorf("overflows = %v, but the kernel counted %v around the run and %v before", got, during, before)
+	}
+	report.WantFigure(t, "app.listen-queue", vitalsLocal, "backlog", 2)
+	report.Want(t, "app.listen-queue", "127.0.0.1:9090", checks.OK)
+}
+
+func TestVitalsFindStuckConnects(t *testing.T) {
+	for name, rule := range map[string]string{
+		"every SYN lost": `tcp dport 8000 drop`,
+		// These sockets are never seen with a retransmit: the second SYN gets through at once.
+		"first SYN lost": `tcp flags == syn add @seen { tcp sport quota until 60 bytes } drop`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			if !vitalsIsolated(t) {
+				return
+			}
+			lab := testlab.NewNetwork(t)
+			vitalsSink(t, lab.Server, ":8000")
+			lab.Router.Nft(t, "table ip loss {\nset seen { type inet_service; flags dynamic; }\n"+
+				"chain c {\ntype filter hook forward priority 0\n"+rule+"\n}\n}")
+			report := vitalsReport(t, testlab.Command{Pod: vitalsPod(t, lab.Client, "-dial", vitalsServer)}, "app", "-d", "5s")
+			stuck := report.Want(t, "app.syn-loss", vitalsServer, checks.Critical, checks.Warning)
+			if !strings.Contains(stuck.Fix, "podtriage connect "+vitalsServer) {
+				t.Errorf("the fix does not test the peer: %q", stuck.Fix)
+			}
+		})
+	}
+}
+
+func TestVitalsCountPorts(t *testing.T) {
+	for used, want := range map[int]checks.Status{20: checks.OK, 120: checks.Warning, 190: checks.Critical} {
+		t.Run(strconv.Itoa(used), func(t *testing.T) {
+			if !vitalsIsolated(t) {
+				return
+			}
+			lab := testlab.NewNetwork(t)
+			vitalsSink(t, lab.Server, ":8000")
+			lab.Client.Sysctl(t, "net.ipv4.ip_local_port_range", "40000 40199")
+			report := vitalsOf(t, vitalsPod(t, lab.Client, "-churn", vitalsServer, "-count", strconv.Itoa(used)))
+			report.Want(t, "app.ports", vitalsServer, want)
+			report.WantFigure(t, "app.ports", vitalsServer, "ports_used", used)
+			report.WantFigure(t, "app.ports", vitalsServer, "ports", 200)
+		})
+	}
+}
+
+func TestVitalsLeaveOutOurOwnConnects(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	const lossy = testlab.ServerIP + ":8001"
+	lab := testlab.NewNetwork(t)
+	vitalsSink(t, lab.Server, ":8000")
+	vitalsSink(t, lab.Server, ":8001")
+	lab.Router.Filter(t, "forward", `tcp dport 8001 tcp flags == syn numgen inc mod 5 == 2 drop`)
+	lab.Client.Sysctl(t, "net.ipv4.ip_local_port_range", "40000 40399")
+	pod := vitalsPod(t, lab.Client, "-stuck", vitalsLocal, "-churn", vitalsServer, "-count", "7")
+
+	report := vitalsReport(t, testlab.Command{Pod: pod}, vitalsServer, lossy, vitalsLocal, "--close", "normal")
+	report.Want(t, "connect.syn-loss", lossy, checks.Critical)
+	if overflows := vitalsKernelOverflows(t, lab.Client); overflows == 0 {
+		t.Fatal("our connects did not overflow the queue")
+	}
+	report.Want(t, "app.listen-queue", vitalsLocal, checks.Unknown)
+	report.WantFigure(t, "app.listen-queue", vitalsLocal, "overflows", 0)
+	report.WantFigure(t, "app.syn-loss", "app", "stuck", 0)
+	for _, ports := range report.All("app.ports") {
+		if ports.Status != checks.OK || ports.Figures["ports_used"] > 7 {
+			t.Errorf("the app used 7 ports: %+v", ports)
+		}
+	}
+}
+
+func TestVitalsDoNotCountOurSYNsAtAFullQueue(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	ns := testlab.NewNamespace(t)
+	pod := vitalsPod(t, ns, "-stuck", vitalsLocal, "-backlog", "0", "-hold", vitalsLocal)
+	report := vitalsReport(t, testlab.Command{Pod: pod}, vitalsLocal)
+	if vitalsKernelOverflows(t, ns) == 0 {
+		t.Fatal("our connects did not overflow the queue")
+	}
+	report.Want(t, "app.listen-queue", vitalsLocal, checks.Warning) // the app's own client filled it
+	report.WantFigure(t, "app.listen-queue", vitalsLocal, "overflows", 0)
+}
+
+func TestVitalsOfProcesses(t *testing.T) {
+	for name, test := range map[string]struct {
+		args       []string
+		id, figure string
+		status     checks.Status
+		want       int
+	}{
+		"a few old zombies": {[]string{"-zombies", "4"}, "app.zombies", "zombies", checks.Info, 4},
+		"many zombies":      {[]string{"-zombies", "60"}, "app.zombies", "zombies", checks.Warning, 60},
+		"few files":         {[]string{"-files", "40"}, "app.file-limit", "open_files", checks.OK, 40},
+		"many files":        {[]string{"-files", "85"}, "app.file-limit", "open_files", checks.Warning, 85},
+		"last files":        {[]string{"-files", "97"}, "app.file-limit", "open_files", checks.Critical, 97},
+	} {
+		t.Run(name, func(t *testing.T) {
+			if !vitalsIsolated(t) {
+				return
+			}
+			report := vitalsOf(t, vitalsPod(t, nil, test.args...))
+			report.Want(t, test.id, "app", test.status)
+			report.WantFigure(t, test.id, "app", test.figure, test.want)
+		})
+	}
+}
+
+func TestVitalsFindGrowingZombies(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	zombies := vitalsOf(t, vitalsPod(t, nil, "-zombies", "5", "-leak")).Want(t, "app.zombies", "app", checks.Warning)
+	if old := zombies.Figures["zombies"] - zombies.Figures["new_zombies"]; old < 5 || zombies.Figures["new_zombies"] < 3 {
+		t.Errorf("want 5 or more old zombies and some new ones: %v", zombies.Figures)
+	}
+}
+
+func TestVitalsOnASharedHostAreTheNamedProcessAlone(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	awaitSickApp(t, testlab.Start(t, sickApp(t, nil, "-stuck", vitalsLocal, "-dial", vitalsLocal, "-zombies", "60")))
+	app := awaitSickApp(t, testlab.Start(t, sickApp(t, nil, "-serve", "127.0.0.1:9090")))
+	report := vitalsReport(t, testlab.Command{}, "app", "-d", "3s", "--pid", strconv.Itoa(app.PID))
+	report.WantNoAlarm(t)
+	report.Want(t, "app.listen-queue", "127.0.0.1:9090", checks.OK)
+}
+
+func TestVitalsOfAnotherNetworkAreUnknown(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	app := awaitSickApp(t, testlab.Start(t, sickApp(t, testlab.NewNamespace(t), "-stuck", vitalsLocal, "-dial", vitalsLocal)))
+	report := vitalsReport(t, testlab.Command{}, "app", "-d", "1s", "--pid", strconv.Itoa(app.PID))
+	for _, id := range []string{"app.listen-queue", "app.syn-loss", "app.ports"} {
+		if result := report.Want(t, id, "app", checks.Unknown); !strings.Contains(result.Fix, "nsenter") {
+			t.Errorf("%s does not say how to look: %q", id, result.Fix)
+		}
+	}
+}
+
+func TestVitalsWithNoApp(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	listener, err := net.Listen("tcp4", vitalsLocal)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer listener.Close()
+	named := vitalsReport(t, testlab.Command{}, "app", "-d", "1s")
+	named.Want(t, "app.listen-queue", vitalsLocal, checks.OK)
+	if zombies := named.Want(t, "app.zombies", "app", checks.Unknown); !strings.Contains(zombies.Fix, "--pid") {
+		t.Errorf("the fix does not name --pid: %q", zombies.Fix)
+	}
+	if vitals := vitalsReport(t, testlab.Command{}).Measurements.Vitals; vitals != nil {
+		t.Errorf("a default run outside a pod has vitals: %+v", vitals)
+	}
+}
