@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -207,26 +208,35 @@ func TestVitalsDoNotCountOurSYNsAtAFullQueue(t *testing.T) {
 	report.WantFigure(t, "app.listen-queue", vitalsLocal, "overflows", 0)
 }
 
-func TestVitalsOfProcesses(t *testing.T) {
-	for name, test := range map[string]struct {
-		args       []string
-		id, figure string
-		status     checks.Status
-		want       int
-	}{
-		"a few old zombies": {[]string{"-zombies", "4"}, "app.zombies", "zombies", checks.Info, 4},
-		"many zombies":      {[]string{"-zombies", "60"}, "app.zombies", "zombies", checks.Warning, 60},
-		"few files":         {[]string{"-files", "40"}, "app.file-limit", "open_files", checks.OK, 40},
-		"many files":        {[]string{"-files", "85"}, "app.file-limit", "open_files", checks.Warning, 85},
-		"last files":        {[]string{"-files", "97"}, "app.file-limit", "open_files", checks.Critical, 97},
-	} {
-		t.Run(name, func(t *testing.T) {
+func TestVitalsCountZombies(t *testing.T) {
+	for count, want := range map[int]checks.Status{4: checks.Info, 60: checks.Warning} {
+		t.Run(strconv.Itoa(count), func(t *testing.T) {
 			if !vitalsIsolated(t) {
 				return
 			}
-			report := vitalsOf(t, vitalsPod(t, nil, test.args...))
-			report.Want(t, test.id, "app", test.status)
-			report.WantFigure(t, test.id, "app", test.figure, test.want)
+			report := vitalsOf(t, vitalsPod(t, nil, "-zombies", strconv.Itoa(count)))
+			report.Want(t, "app.zombies", "app", want)
+			report.WantFigure(t, "app.zombies", "app", "zombies", count)
+			report.WantFigure(t, "app.zombies", "app", "new_zombies", 0)
+		})
+	}
+}
+
+func TestVitalsCountFiles(t *testing.T) {
+	for count, want := range map[int]checks.Status{40: checks.OK, 85: checks.Warning, 96: checks.Critical} {
+		t.Run(strconv.Itoa(count), func(t *testing.T) {
+			if !vitalsIsolated(t) {
+				return
+			}
+			pod := vitalsPod(t, nil, "-files", strconv.Itoa(count))
+			report := vitalsOf(t, pod)
+			open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pod.Init.PID))
+			if err != nil {
+				t.Fatal(err)
+			}
+			report.Want(t, "app.file-limit", "app", want)
+			report.WantFigure(t, "app.file-limit", "app", "open_files", len(open))
+			report.WantFigure(t, "app.file-limit", "app", "limit", 100)
 		})
 	}
 }

@@ -1,0 +1,38 @@
+package checks
+
+import (
+	"testing"
+
+	"podtriage/probes"
+)
+
+func TestHTTPProbeVerdicts(t *testing.T) {
+	type attempt = probes.HTTPAttempt
+	type endpoint = probes.HTTPEndpoint
+	answer := func(code int, ms float64) attempt { return attempt{StatusCode: code, HeadersMS: ms, TotalMS: ms} }
+	thrice := func(a attempt) []attempt { return []attempt{a, a, a} }
+	for name, test := range map[string]struct {
+		endpoint endpoint
+		want     Status
+	}{
+		"399":                     {endpoint{Done: true, Attempts: thrice(answer(399, 1))}, Warning},
+		"400":                     {endpoint{Done: true, Attempts: thrice(answer(400, 1))}, Critical},
+		"101":                     {endpoint{Done: true, Attempts: thrice(answer(101, 1))}, Critical},
+		"near the timeout":        {endpoint{Done: true, Attempts: thrice(answer(200, 800))}, Warning},
+		"past the timeout":        {endpoint{Done: true, Attempts: thrice(answer(200, 1001))}, Critical},
+		"past an assumed timeout": {endpoint{Done: true, TimeoutAssumed: true, Attempts: thrice(answer(200, 1001))}, Warning},
+		"late body":               {endpoint{Done: true, Attempts: thrice(attempt{StatusCode: 200, HeadersMS: 1, TotalMS: 1500})}, Warning},
+		"late TCP connect":        {endpoint{Done: true, Attempts: thrice(attempt{TotalMS: 1020})}, Critical},
+		"startup, long since":     {endpoint{Done: true, Kind: "startup", Started: true, Attempts: thrice(answer(503, 1))}, Info},
+		"out of files":            {endpoint{Done: true, Attempts: thrice(attempt{Error: "too many open files", Inconclusive: true})}, Unknown},
+		"no time left":            {endpoint{Done: true}, Unknown},
+		"half way, passing":       {endpoint{Attempts: []attempt{answer(200, 1)}}, ""},
+		"half way, failing":       {endpoint{Attempts: []attempt{answer(500, 1)}}, Warning},
+	} {
+		test.endpoint.TimeoutMS = 1000
+		s := probes.Snapshot{HTTP: &probes.HTTP{Endpoints: []endpoint{test.endpoint}}}
+		if got := vitalsStatus(s, "http.probe"); got != test.want {
+			t.Errorf("%s: %q, want %q", name, got, test.want)
+		}
+	}
+}
