@@ -17,10 +17,13 @@ const (
 	// minThrottledPeriods keeps one burst in a short watch from being an alarm.
 	minThrottledPeriods = 5
 	// starvedShare of the watch, and half as long as it ran, is a wait that an app's users feel.
-	starvedShare = 0.25
+	// At stoppedShare the app hardly runs.
+	starvedShare, stoppedShare = 0.25, 0.75
 	// An app that uses busyShare of its limit is throttled by its own doing, whatever we add; one
 	// under idleShare would not be without us.
 	busyShare, idleShare = 0.5, 0.1
+	// minorShare of the limit, used by us, leaves the app most of each period.
+	minorShare = 0.3
 	// exhaustedShare of the limit, used by the app and by us together, means that the pod ran into it.
 	exhaustedShare = 0.85
 )
@@ -33,12 +36,13 @@ func throttlingCheck() Check {
 			"Reading them needs the app's UID and GID. Without, the time that the app's threads wait in the run queue stands in, " +
 			"which cannot tell a limit from a busy node.",
 		Verdicts: "Critical when half of the periods are throttled, at least 5 a second; a warning at a quarter and 1 a second; info at 5%. " +
-			"Also a warning when the pod's limit holds the app back for a quarter of the watch, or, with no cgroup to read, " +
+			"Also a warning when the pod's limit holds the app back for a quarter of the watch (critical at three quarters), or, with no cgroup to read, " +
 			"when it waits that long in the run queue. Unknown when podtriage's own use of the CPU may be the cause.",
 		Figures: []FigureDoc{
 			{"periods", "periods of the watch in which the app wanted to run"},
 			{"throttled_periods", "those in which it was stopped"},
 			{"throttled_ms", "the time stopped, summed over CPUs"},
+			{"held_back_ms", "the time stopped by the pod's limit too, where that is the finding"},
 			{"used_cores", "the app's average use"},
 			{"limit_cores", "its limit"},
 			{"run_queue_ms", "the time that its threads, in sum, waited for a CPU"},
@@ -83,22 +87,26 @@ func judgeCgroupCPU(s *probes.Snapshot, v *probes.Vitals) Result {
 		},
 	}
 	alarm := result.Status.AtLeast(Warning)
-	switch heldBack := podHeldBack(cpu); {
+	switch byPod := podLimitStatus(cpu, v.WatchedMS); {
 	case cpu.Shared && cpu.ThrottledPeriods > 0 && cpu.UsedCores < idleShare*cpu.LimitCores:
 		result.Status, result.Summary = OK, "The app is all but idle; the throttling in its cgroup is podtriage's own"
 		result.Figures["throttled_periods"], result.Figures["throttled_ms"] = 0, 0
 	case cpu.Shared && alarm && cpu.UsedCores < busyShare*cpu.LimitCores && cpu.UsedCores < 5*cpu.OwnCores:
 		result.Status, result.Summary = Unknown, "The app's cgroup was throttled, but podtriage runs in it too and may be the cause"
 		result.Fix = "Watch with nothing else running:" + commandLine(rerunCommand(s, "app"))
+	case !result.Status.AtLeast(byPod):
+		result.Evidence = append(result.Evidence, fmt.Sprintf(
+			"Its own counters show only %s of %s throttled: the pod's limit, which podtriage shares, mostly ran out first.",
+			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period")))
+		result.Status, result.Fix = byPod, throttlingFix(cpu)
+		result.Summary = fmt.Sprintf("The app is throttled: in %s the pod's CPU limit held it back for %s, summed over CPUs",
+			vitalsWatched(s), human.Millis(podHeldBack(cpu)))
+		result.Figures["held_back_ms"] = podHeldBack(cpu)
 	case alarm:
 		result.Fix = throttlingFix(cpu)
-	case isStarved(cpu, heldBack, v.WatchedMS) && cpu.UsedCores >= cpu.OwnCores && cpu.UsedCores >= busyShare*cpu.LimitCores:
-		result.Status, result.Fix = Warning, throttlingFix(cpu)
-		result.Summary = fmt.Sprintf("The pod's CPU limit held the app back for %s in %s", human.Millis(heldBack), vitalsWatched(s))
-		result.Evidence = append(result.Evidence, "The pod's limit, which podtriage shares, ran out before the container's own could.")
 	case cpu.RunQueueMS != nil && isStarved(cpu, *cpu.RunQueueMS, v.WatchedMS) && cpu.UsedCores >= cpu.OwnCores:
 		result.Status = Info
-		result.Summary = fmt.Sprintf("The app is not held at its own limit, but waited %s for a CPU in %s", human.Millis(*cpu.RunQueueMS), vitalsWatched(s))
+		result.Summary = fmt.Sprintf("The app is not held at its own limit, but in %s its threads waited %s in all for a CPU", vitalsWatched(s), human.Millis(*cpu.RunQueueMS))
 		result.Fix = "The node is busy, or the pod is at a limit of its own. A larger resources.requests.cpu gives the app a larger share."
 	case cpu.LimitCores == 0:
 		result.Summary = "The app has no CPU limit of its own, and used " + millicores(cpu.UsedCores)
@@ -122,11 +130,26 @@ func throttledStatus(cpu *probes.CPUVitals, share, watchedMS float64) Status {
 	return OK
 }
 
+// podLimitStatus judges the pod's limit. It is often the same as the app's, and with podtriage inside
+// it runs out a moment sooner, so that the app's own counters miss most of its throttling.
+func podLimitStatus(cpu *probes.CPUVitals, watchedMS float64) Status {
+	heldBack := podHeldBack(cpu)
+	appsDoing := cpu.UsedCores >= cpu.OwnCores &&
+		(cpu.UsedCores >= busyShare*cpu.LimitCores || cpu.OwnCores <= minorShare*cpu.LimitCores)
+	switch {
+	case !appsDoing || !isStarved(cpu, heldBack, watchedMS) || heldBack < 2*cpu.ThrottledMS:
+		return Skipped
+	case heldBack >= stoppedShare*watchedMS && cpu.LimitCores > 0 && cpu.UsedCores >= busyShare*cpu.LimitCores:
+		return Critical
+	}
+	return Warning
+}
+
 // podHeldBack is the time that the app lost to any limit. Where the kernel does not tell, the run
 // queue does if the limit is seen to be used up.
 func podHeldBack(cpu *probes.CPUVitals) float64 {
 	exhausted := cpu.LimitCores > 0 && cpu.UsedCores+cpu.OwnCores >= exhaustedShare*cpu.LimitCores
-	if cpu.HeldBackMS == 0 && exhausted && cpu.OwnCores >= idleShare*cpu.LimitCores && cpu.RunQueueMS != nil {
+	if cpu.HeldBackMS == 0 && exhausted && cpu.RunQueueMS != nil {
 		return *cpu.RunQueueMS
 	}
 	return cpu.HeldBackMS
@@ -176,7 +199,7 @@ func judgeRunQueue(s *probes.Snapshot, v *probes.Vitals) Result {
 		return result
 	}
 	result.Status, result.Fix = Info, how
-	result.Summary = fmt.Sprintf("The app waited %s for a CPU in %s (run-queue wait)", human.Millis(waited), vitalsWatched(s))
+	result.Summary = fmt.Sprintf("In %s the app's threads waited %s in all for a CPU (run-queue wait)", vitalsWatched(s), human.Millis(waited))
 	if !isStarved(cpu, waited, v.WatchedMS) {
 		return result
 	}

@@ -35,6 +35,7 @@ func TestVitalsInRealPods(t *testing.T) {
 		sick("busy", small, "-burn"), sick("busy-unread", small, "-burn"), sick("idle", small, "-serve", ":8080"), sick("idle-unread", small),
 		sick("backlog", "", "-stuck", queue, "-backlog", "3", "-dial", "127.0.0.1:8080"),
 		sick("full", "resources: {limits: {memory: 256Mi}}", "-memory", "232"),
+		sick("killed", "resources: {limits: {memory: 64Mi}}", "-oom"),
 	)
 	run := func(t *testing.T, d testlab.Debug) verdict.Report {
 		t.Helper()
@@ -82,6 +83,9 @@ func TestVitalsInRealPods(t *testing.T) {
 					t.Errorf("%s does not say how to look: %q", id, result.Fix)
 				}
 			}
+		},
+		"a worker's OOM kill is found": func(t *testing.T) {
+			run(t, asApp("killed", "app")).Want(t, "app.memory", "app", checks.Critical)
 		},
 		"memory near the limit is found": func(t *testing.T) {
 			testlab.Eventually(t, "the app to fill its memory", func() bool { return strings.Contains(c.Log(t, "full", "app"), "ready") })
