@@ -1,0 +1,235 @@
+package remote
+
+import (
+	"bufio"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/term"
+
+	"podtriage/checks"
+	"podtriage/cmd/internal/kubectl"
+	"podtriage/cmd/internal/reportfile"
+	"podtriage/cmd/internal/verdict"
+	"podtriage/internal/manifest"
+	"podtriage/internal/safetext"
+)
+
+const (
+	// Each look is a kubectl process, so the looks thin out.
+	firstPoll, slowestPoll = 250 * time.Millisecond, 2 * time.Second
+	// startWait covers the pull of a small image behind others in the kubelet's queue.
+	startWait = 2 * time.Minute
+	// endSlack is for a pod so short of CPU that a run takes many times its length.
+	endSlack = 2 * time.Minute
+	// statusWait is how long the kubelet may take to report an end that the log has shown.
+	statusWait = 10 * time.Second
+	// maxFailedLooks in a row mean more than a hiccup of the API server.
+	maxFailedLooks = 3
+
+	maxLogBytes  = 16 << 20 // the report comes last, and the kubelet keeps 10 MiB
+	maxLastWords = 500
+)
+
+// ErrImage means that the node could not get podtriage's image.
+var ErrImage = errors.New("cannot pull the image")
+
+// await follows a container from its creation to its report.
+func (j *job) await(ctx context.Context) (checks.Report, error) {
+	pod, err := j.poll(ctx, startWait, func(s manifest.ContainerState) bool {
+		return s.Running != nil || s.Terminated != nil || j.cannotStart(s.Waiting) != nil
+	})
+	if err != nil {
+		return checks.Report{}, err
+	}
+	switch state := statusOf(pod, j.name).State; {
+	case j.cannotStart(state.Waiting) != nil:
+		return checks.Report{}, j.cannotStart(state.Waiting)
+	case state.Running == nil && state.Terminated == nil:
+		return checks.Report{}, fmt.Errorf("the debug container has not started after %v; see the events in: %s", startWait, j.client.Line("describe", "pod/"+j.host))
+	case j.live && state.Running != nil:
+		return j.attach(ctx)
+	}
+	return j.follow(ctx)
+}
+
+// poll gives the pod when the container's state is as wanted, or as it is when the time is up.
+func (j *job) poll(ctx context.Context, limit time.Duration, wanted func(manifest.ContainerState) bool) (*manifest.Pod, error) {
+	deadline, failures := time.Now().Add(limit), 0
+	for pause := firstPoll; ; pause = min(pause*3/2, slowestPoll) {
+		pod := new(manifest.Pod)
+		err := j.client.Get(ctx, "pod/"+j.host, pod)
+		state := statusOf(pod, j.name).State
+		switch kind := kubectl.KindOf(err); {
+		case kind == kubectl.NotFound || pod.Metadata.DeletionTimestamp != "" || (err == nil && j.hostUID != "" && pod.Metadata.UID != j.hostUID):
+			return nil, j.vanished()
+		case err != nil:
+			if failures++; failures == maxFailedLooks || kind != kubectl.Other {
+				return nil, err
+			}
+		case state.Terminated == nil && (pod.Status.Phase == "Failed" || pod.Status.Phase == "Succeeded"):
+			return nil, fmt.Errorf("pod %s ended during the run: %s", j.host, strings.TrimSpace(pod.Status.Phase+" "+pod.Status.Message))
+		case wanted(state) || !time.Now().Before(deadline):
+			return pod, nil
+		default:
+			failures = 0
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
+
+func (j *job) cannotStart(waiting *manifest.StateDetail) error {
+	imageReasons := []string{
+		"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "ImageInspectError",
+		"RegistryUnavailable", "SignatureValidationFailed",
+	}
+	switch {
+	case waiting == nil:
+		return nil
+	case slices.Contains(imageReasons, waiting.Reason):
+		return fmt.Errorf("%w %s on node %s (%s: %s); push it where the node can pull it, as kubectl podtriage --help shows",
+			ErrImage, j.image, j.Node, waiting.Reason, lastWords(waiting.Message))
+	case strings.Contains(waiting.Message, tooLong):
+		return &tooLongError{j, lastWords(waiting.Message)}
+	case strings.HasSuffix(waiting.Reason, "Error"):
+		return fmt.Errorf("the debug container cannot start (%s): %s", waiting.Reason, lastWords(waiting.Message))
+	}
+	return nil
+}
+
+func terminated(state manifest.ContainerState) bool { return state.Terminated != nil }
+
+// follow reads the log to its end, and again when the connection drops before that.
+func (j *job) follow(ctx context.Context) (checks.Report, error) {
+	deadline := time.Now().Add(j.expected + endSlack)
+	for relayed, failures := 0, 0; ; {
+		log, logErr := j.readLog(ctx, time.Until(deadline), &relayed, "--follow")
+		report, missing := reportfile.Parse(log)
+		pod, err := j.poll(ctx, statusWait, terminated)
+		if logErr != nil {
+			failures++
+		}
+		switch {
+		case missing == nil && (err != nil || !terminated(statusOf(pod, j.name).State)):
+			return report, nil // what became of the pod afterwards takes nothing from it
+		case err != nil:
+			return checks.Report{}, err
+		case missing == nil:
+			return j.outcome(pod, log, nil)
+		case terminated(statusOf(pod, j.name).State):
+			log, logErr = j.readLog(ctx, endSlack, &relayed)
+			return j.outcome(pod, log, logErr)
+		case !time.Now().Before(deadline):
+			return checks.Report{}, fmt.Errorf("no report after %v; it may yet come in: %s", j.expected+endSlack, j.client.Line(j.logArgs()...))
+		case failures == maxFailedLooks || kubectl.KindOf(logErr) == kubectl.Forbidden:
+			return checks.Report{}, fmt.Errorf("cannot read the log of container %s: %w", j.name, logErr)
+		}
+	}
+}
+
+// readLog gives the end of the log, and relays the events after the first *relayed.
+func (j *job) readLog(ctx context.Context, limit time.Duration, relayed *int, flags ...string) ([]byte, error) {
+	log := &kubectl.Tail{Limit: maxLogBytes}
+	err := j.client.Stream(ctx, limit, func(r io.Reader) error {
+		if j.events == nil {
+			_, err := io.Copy(log, r)
+			return err
+		}
+		lines := bufio.NewScanner(io.TeeReader(r, log))
+		lines.Buffer(nil, maxLogBytes)
+		for seen := 0; lines.Scan(); {
+			if line := lines.Bytes(); json.Valid(line) && line[0] == '{' {
+				if seen++; seen > *relayed {
+					*relayed = seen
+					j.events(line)
+				}
+			}
+		}
+		return lines.Err()
+	}, j.logArgs(flags...)...)
+	return log.Bytes(), err
+}
+
+// attach shows the live screen until the user quits it.
+func (j *job) attach(ctx context.Context) (checks.Report, error) {
+	// A kubectl that is killed leaves the terminal raw, and a lost connection leaves it on podtriage's screen.
+	const leaveScreen = "\x1b[0m\x1b[?25h\x1b[?1047l"
+	mode, modeErr := term.GetState(int(os.Stdin.Fd()))
+	attachErr := j.client.OnTerminal(ctx, j.attachArgs()...)
+	if modeErr == nil {
+		_ = term.Restore(int(os.Stdin.Fd()), mode)
+	}
+	fmt.Print(leaveScreen)
+	pod, err := j.poll(ctx, statusWait, terminated)
+	if err != nil {
+		return checks.Report{}, err
+	}
+	log, logErr := j.readLog(ctx, endSlack, new(int))
+	if terminated(statusOf(pod, j.name).State) {
+		return j.outcome(pod, log, logErr)
+	}
+	if report, err := reportfile.Parse(log); err == nil {
+		return report, nil
+	}
+	problem := errors.New("the connection to the live screen was lost")
+	if attachErr != nil {
+		problem = attachErr
+	}
+	if j.Pod == nil {
+		return checks.Report{}, problem
+	}
+	return checks.Report{}, fmt.Errorf("%w; use -o text, or go back with: %s", problem, j.client.Line(j.attachArgs()...))
+}
+
+// outcome judges a container that has ended, by its status and its log.
+func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (checks.Report, error) {
+	end := statusOf(pod, j.name).State.Terminated
+	report, missing := reportfile.Parse(log)
+	said := lastWords(end.Message + "\n" + string(log))
+	switch {
+	case missing == nil:
+		report.Complete = report.Complete && slices.Contains([]int{verdict.Passed, verdict.Failed, verdict.Incomplete}, end.ExitCode)
+		return report, nil
+	case end.ExitCode == verdict.WrongCall && strings.HasPrefix(said, "podtriage: "):
+		return report, &CallError{"in pod " + j.host + ": " + strings.TrimPrefix(said, "podtriage: ")}
+	case strings.Contains(end.Message, tooLong):
+		return report, &tooLongError{j, lastWords(end.Message)}
+	case strings.Contains(said, tooLong):
+		return report, &tooLongError{j, said}
+	case end.Reason == "OOMKilled":
+		return report, fmt.Errorf("the debug container was killed for lack of memory: it counts against the limit of pod %s, which has too little left", j.host)
+	case j.appRestarted(pod):
+		return report, fmt.Errorf("container %s stopped during the run and took the debug container with it; see: %s",
+			j.app, j.client.Line("logs", "pod/"+j.host, "--container="+j.app, "--previous"))
+	case strings.Contains(end.Message, "executable file not found") || strings.Contains(said, "exec format error"):
+		return report, fmt.Errorf("the image %s holds no podtriage that runs on node %s: %s", j.image, j.Node, said)
+	case logErr != nil && end.Reason != "StartError":
+		return report, fmt.Errorf("cannot read the log of container %s: %w", j.name, logErr)
+	case !errors.Is(missing, reportfile.ErrNoReport):
+		return report, missing
+	}
+	return report, errors.New(strings.TrimSuffix(fmt.Sprintf("the debug container ended with code %d (%s) and left no report: %s", end.ExitCode, end.Reason, said), ": "))
+}
+
+func (j *job) appRestarted(now *manifest.Pod) bool {
+	status := statusOf(now, j.app)
+	return j.app != "" && (status.State.Running == nil || status.RestartCount != statusOf(j.Pod, j.app).RestartCount)
+}
+
+// lastWords is the last line of a container's text, fit to show.
+func lastWords(text string) string {
+	text = strings.TrimSpace(text)
+	line := text[strings.LastIndexByte(text, '\n')+1:]
+	return safetext.Clip(safetext.Escape(line), maxLastWords)
+}

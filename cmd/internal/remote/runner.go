@@ -1,0 +1,190 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"podtriage/checks"
+	"podtriage/cmd/internal/kubectl"
+	"podtriage/internal/manifest"
+)
+
+// Runner runs one podtriage command in targets of one namespace, any number at a time.
+type Runner struct {
+	Client            kubectl.Client
+	Image, PullPolicy string
+	Container         string        // the app's; picked if empty
+	Args              []string      // podtriage's, without --output
+	PID               int           // the --pid among Args
+	ReadsApp          bool          // the command looks at the app's environment or files
+	PodFile           *manifest.Pod // handed in in the live pod's stead
+	Watch             Watch         // zero to leave the duration alone
+	Expected          time.Duration // the longest that Args can take
+	Live              bool          // show podtriage's screen on our terminal
+	// Events, if set, gets each line of -o ndjson as it comes.
+	Events func(line []byte)
+	// Announce is told of each container that is added, and Note of what the user should know besides.
+	Announce, Note func(text string)
+
+	scouts    sync.Map // of *scouted
+	levelOnce sync.Once
+	level     string
+	linksOnce sync.Once
+	services  serviceList
+}
+
+// Outcome is a finished run.
+type Outcome struct {
+	Report checks.Report
+	// Local is true when podtriage could not start, and the report was made here.
+	Local bool
+}
+
+// Run examines a target.
+func (r *Runner) Run(ctx context.Context, target Target) (Outcome, error) {
+	report, err := r.examine(ctx, target)
+	if died, ok := errors.AsType[*tooLongError](err); ok {
+		return Outcome{Report: r.proveExecLimit(ctx, target, died), Local: true}, nil
+	}
+	return Outcome{Report: report}, err
+}
+
+func (r *Runner) examine(ctx context.Context, target Target) (checks.Report, error) {
+	j, err := r.prepare(ctx, target, r.scout)
+	if err != nil {
+		return checks.Report{}, err
+	}
+	report, err := r.execute(ctx, j)
+	if target.Pod != nil && j.access.profile != "restricted" && kubectl.KindOf(err) == kubectl.Refused {
+		r.Note(fmt.Sprintf("The app can be read only %s, which the cluster refuses. What needs that will be unknown.", j.access))
+		j.access = leastAccess(target.Pod)
+		return r.execute(ctx, j)
+	}
+	return report, err
+}
+
+// Commands gives what Run would do, as lines for bash or zsh. It only reads from the cluster.
+func (r *Runner) Commands(ctx context.Context, target Target) ([]string, error) {
+	var lines []string
+	j, err := r.prepare(ctx, target, func(_ context.Context, j *job) (identity, bool, error) {
+		lines = append(r.scoutJob(j).commands(),
+			"# That report tells the app's UID and GID, which then go into --custom with the least profile that can read it:")
+		return identity{}, false, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return append(lines, j.commands()...), nil
+}
+
+// scoutFunc finds out who the app runs as, by a look from inside the pod.
+type scoutFunc func(context.Context, *job) (identity, bool, error)
+
+func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*job, error) {
+	j := r.newJob(target)
+	if target.Pod == nil {
+		j.access = nodeAccess()
+		return j, nil
+	}
+	pod := target.Pod
+	container, err := appContainer(pod, r.Container)
+	if err == nil {
+		err = CheckRunning(pod)
+	}
+	if err != nil {
+		return nil, err
+	}
+	j.access = leastAccess(pod)
+	r.handIn(j)
+	if statusOf(pod, container.Name).State.Running == nil {
+		r.Note(fmt.Sprintf("Container %s is not running, so only the pod around it can be examined.", container.Name))
+		return j, nil
+	}
+	j.app = container.Name
+	r.coverProbes(j, container)
+	if !r.ReadsApp {
+		return j, nil
+	}
+	id, known, err := r.identify(ctx, j, container, scout)
+	if known {
+		r.grant(ctx, j, id.access())
+	}
+	return j, err
+}
+
+func (r *Runner) handIn(j *job) {
+	pod := j.Pod
+	if r.PodFile != nil {
+		pod = r.PodFile
+	}
+	if j.handedIn = encodePod(pod); j.handedIn == "" {
+		r.Note("The pod's spec is too large to hand in, so its probes are neither named nor replayed.")
+	}
+}
+
+func (r *Runner) coverProbes(j *job, container manifest.Container) {
+	watch, missed := r.Watch.cover(container)
+	if watch > 0 {
+		j.args, j.expected = append(j.args, fmt.Sprintf("--duration=%.0fs", watch.Seconds())), j.expected+watch
+		r.Note(fmt.Sprintf("Watching for %.0f s, to see each exec probe twice; -- -d TIME sets another time.", watch.Seconds()))
+	}
+	if missed > 0 {
+		r.Note(fmt.Sprintf("An exec probe runs only every %.0f s. To watch it: -- probes -d %.0fs", missed.Seconds(), (2*missed + lastRunWait).Seconds()))
+	}
+}
+
+// identify tries what adds no container first, as none can be removed.
+func (r *Runner) identify(ctx context.Context, j *job, container manifest.Container, scout scoutFunc) (id identity, known bool, err error) {
+	if id, known = r.rememberedIdentity(ctx, j); known {
+		return id, true, nil
+	}
+	if id, known = declaredIdentity(j.Pod, container); known {
+		return id, true, nil
+	}
+	shared := r.scoutedFor(j.Pod, container)
+	shared.Lock()
+	defer shared.Unlock()
+	if !shared.known {
+		shared.identity, shared.known, err = scout(ctx, j)
+	}
+	return shared.identity, shared.known, err
+}
+
+func (r *Runner) scout(ctx context.Context, j *job) (identity, bool, error) {
+	report, err := r.execute(ctx, r.scoutJob(j))
+	id, known := seenIdentity(report.Measurements.App)
+	return id, known, err
+}
+
+// scoutJob runs the quickest command that sends nothing.
+func (r *Runner) scoutJob(main *job) *job {
+	j := r.newJob(main.Target)
+	j.app, j.access, j.purpose = main.app, main.access, "to learn who the app runs as"
+	j.args, j.live, j.events, j.expected = []string{"env"}, false, nil, 0
+	if r.PID != 0 {
+		j.args = append(j.args, "--pid="+strconv.Itoa(r.PID))
+	}
+	return j
+}
+
+func (r *Runner) grant(ctx context.Context, j *job, wanted access) {
+	if wanted.profile != "restricted" {
+		if level := r.securityLevel(ctx, j.Namespace()); !wanted.allowedAt(level) {
+			r.Note(fmt.Sprintf("The app can be read only %s, which the namespace's %s level forbids. What needs that will be unknown.", wanted, level))
+			return
+		}
+	}
+	j.access = wanted
+}
+
+func (r *Runner) newJob(target Target) *job {
+	return &job{
+		Target: target, client: r.Client.In(target.Namespace()), name: newName(), image: r.Image, pullPolicy: r.PullPolicy,
+		args: slices.Clone(r.Args), expected: r.Expected, live: r.Live, events: r.Events,
+	}
+}
