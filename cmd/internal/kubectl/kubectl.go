@@ -90,7 +90,12 @@ func (c Client) List(ctx context.Context, read func(io.Reader) error, what ...st
 	if _, err := c.Output(ctx, "get", "--raw=/version"); KindOf(err) == Silent {
 		return err
 	}
-	return c.Stream(ctx, listTimeout, read, slices.Concat([]string{"get"}, what, []string{"--output=json"})...)
+	return c.Stream(ctx, listTimeout, read, ListArgs(what...)...)
+}
+
+// ListArgs are the arguments that List runs.
+func ListArgs(what ...string) []string {
+	return slices.Concat([]string{"get"}, what, []string{"--output=json"})
 }
 
 // Denied is true only when the cluster says that the user may not do this.

@@ -38,8 +38,11 @@ const (
 	maxLastWords = 500
 )
 
-// ErrImage means that the node could not get podtriage's image.
-var ErrImage = errors.New("cannot pull the image")
+// Failures that are likely to be the same in every pod.
+var (
+	ErrImage           = errors.New("cannot pull the image")
+	ErrArguments error = &CallError{"podtriage refused its arguments"}
+)
 
 // await follows a container from its creation to its report.
 func (j *job) await(ctx context.Context) (checks.Report, error) {
@@ -202,7 +205,7 @@ func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (checks.Repor
 		report.Complete = report.Complete && slices.Contains([]int{verdict.Passed, verdict.Failed, verdict.Incomplete}, end.ExitCode)
 		return report, nil
 	case end.ExitCode == verdict.WrongCall && strings.HasPrefix(said, "podtriage: "):
-		return report, &CallError{"in pod " + j.host + ": " + strings.TrimPrefix(said, "podtriage: ")}
+		return report, fmt.Errorf("%w: %s", ErrArguments, strings.TrimPrefix(said, "podtriage: "))
 	case strings.Contains(end.Message, tooLong):
 		return report, &tooLongError{j, lastWords(end.Message)}
 	case strings.Contains(said, tooLong):

@@ -1,0 +1,207 @@
+package render
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"podtriage/checks"
+	"podtriage/cmd/internal/fleet"
+	"podtriage/internal/human"
+	"podtriage/internal/layout"
+	"podtriage/internal/safetext"
+)
+
+// maxAlikeRows keeps a large fleet's table to what differs. The JSON has every pod.
+const maxAlikeRows = 10
+
+// Fleet writes a fleet's outcome. For ndjson it writes the last line, after those of FleetEvent.
+func Fleet(w io.Writer, format Format, d fleet.Document, style Style) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	switch format {
+	case FormatJSON:
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(d)
+	case FormatNDJSON:
+		d.Members = slices.Clone(d.Members)
+		for i := range d.Members {
+			d.Members[i].Report = nil
+		}
+		return encoder.Encode(struct {
+			Event string         `json:"event"`
+			Fleet fleet.Document `json:"fleet"`
+		}{"fleet", d})
+	case FormatPrometheus:
+		return fleetPrometheus(w, d)
+	default:
+		return fleetText(w, d, style)
+	}
+}
+
+// FleetEvent writes the ndjson line of a member that has finished.
+func FleetEvent(w io.Writer, member fleet.Member) error {
+	if member.Status = checks.Unknown; member.Report != nil {
+		member.Status = member.Report.Status
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(struct {
+		Event string       `json:"event"`
+		Pod   fleet.Member `json:"pod"`
+	}{"pod", member})
+}
+
+func fleetText(w io.Writer, d fleet.Document, style Style) error {
+	page := NewPage(style)
+	members := human.Plural(len(d.Members), d.Kind)
+	if d.Namespace != "" {
+		members += " in " + d.Namespace
+	}
+	page.Paragraph(fmt.Sprintf("podtriage %s, %s (%s), %s", d.Version, members, d.Selection, d.StartedAt.UTC().Format("2006-01-02 15:04:05 UTC")))
+	page.Blank()
+	page.fleetTable(d)
+	page.fleetApart(d)
+	afterBrief := false
+	for _, finding := range d.Findings {
+		brief := !finding.Status.AtLeast(checks.Unknown)
+		if !brief || !afterBrief {
+			page.Blank()
+		}
+		afterBrief = brief
+		page.fleetFinding(d, finding, brief)
+	}
+	page.fleetFailures(d)
+	page.Blank()
+	page.Paragraph(fleetTally(d))
+	return page.Flush(w)
+}
+
+func (p *Page) fleetTable(d fleet.Document) {
+	type row struct {
+		status            checks.Status
+		name, node, notes string
+	}
+	rows := []row{{"status", strings.ToUpper(d.Kind), "NODE", "FINDINGS"}}
+	alike, hidden := map[string]int{}, 0
+	for _, m := range d.Members {
+		notes := strings.Join(m.Concerns, ", ")
+		if m.Report == nil {
+			notes = "no report"
+		}
+		if alike[string(m.Status)+notes]++; alike[string(m.Status)+notes] > maxAlikeRows {
+			hidden++
+			continue
+		}
+		rows = append(rows, row{m.Status, safetext.Escape(m.Name), safetext.Escape(cmp.Or(m.Node, "-")), safetext.Escape(notes)})
+	}
+	const gap = 2
+	var nameWidth, nodeWidth int
+	for _, r := range rows {
+		nameWidth, nodeWidth = max(nameWidth, layout.Width(r.name)+gap), max(nodeWidth, layout.Width(r.node)+gap)
+	}
+	for _, r := range rows {
+		line := p.style.Status(r.status, pad(strings.ToUpper(string(r.status)), margin)) + pad(r.name, nameWidth)
+		if d.Kind != "node" {
+			line += pad(r.node, nodeWidth)
+		}
+		p.text.WriteString(strings.TrimRight(line+r.notes, " ") + "\n")
+	}
+	if hidden > 0 {
+		p.Entry("", margin, fmt.Sprintf("and %s like those above; -o json lists all", human.Plural(hidden, "more "+d.Kind)))
+	}
+}
+
+func (p *Page) fleetApart(d fleet.Document) {
+	first := true
+	for _, finding := range d.Findings {
+		if finding.StandsApart == "" {
+			continue
+		}
+		if first {
+			p.Blank()
+			p.Title("What stands apart")
+		}
+		first = false
+		p.Entry("  -", len("  - "), fmt.Sprintf("%s (%s %s).", finding.StandsApart, finding.ID, finding.Subject))
+	}
+}
+
+func (p *Page) fleetFinding(d fleet.Document, finding fleet.Finding, brief bool) {
+	result, count := finding.Result, len(finding.Members)
+	who := fmt.Sprintf("%s of %s", human.Count(count), human.Plural(len(d.Members), d.Kind))
+	if count == len(d.Members) && count > 1 {
+		who = "all " + human.Plural(count, d.Kind)
+	}
+	result.Subject += " (" + who + ")"
+	if count > 1 && !finding.Pooled {
+		result.Summary += " (as in " + finding.Example + ")"
+	}
+	if brief {
+		p.Headline(result)
+		return
+	}
+	if count < len(d.Members) {
+		result.Evidence = slices.Concat([]string{"Found in " + fleet.Names(finding.Members) + "."}, result.Evidence)
+	}
+	p.Result(result)
+}
+
+// fleetFailures takes failures for the same when they differ only in the member's name.
+func (p *Page) fleetFailures(d fleet.Document) {
+	var causes []string
+	groups := map[string][]fleet.Member{}
+	for _, m := range d.Members {
+		if m.Report == nil {
+			cause := strings.ReplaceAll(m.Error, m.Name, "")
+			if groups[cause] = append(groups[cause], m); len(groups[cause]) == 1 {
+				causes = append(causes, cause)
+			}
+		}
+	}
+	for _, cause := range causes {
+		var names []string
+		for _, m := range groups[cause] {
+			names = append(names, m.Name)
+		}
+		p.Blank()
+		p.Headline(checks.Result{Status: checks.Unknown, ID: "No report from", Subject: fleet.Names(names), Summary: groups[cause][0].Error})
+	}
+}
+
+func fleetTally(d fleet.Document) string {
+	counts := map[checks.Status]int{}
+	for _, m := range d.Members {
+		counts[m.Status]++
+	}
+	var parts []string
+	for _, status := range checks.Statuses() {
+		if counts[status] > 0 {
+			parts = append(parts, human.Count(counts[status])+" "+string(status))
+		}
+	}
+	text := human.Plural(len(d.Members), d.Kind) + ": " + strings.Join(parts, ", ")
+	if missing := len(d.Members) - d.Examined(); missing > 0 {
+		text += "; no report from " + human.Count(missing)
+	}
+	return text + "."
+}
+
+// fleetPrometheus gives each member's own metrics. One with no report shows as an incomplete run.
+func fleetPrometheus(w io.Writer, d fleet.Document) error {
+	var reports []checks.Report
+	for _, m := range d.Members {
+		report := checks.Report{Version: d.Version, Status: checks.Unknown, StartedAt: d.StartedAt}
+		if m.Report != nil {
+			report = *m.Report
+		}
+		if report.Namespace, report.Pod, report.Node = d.Namespace, m.Name, m.Node; d.Kind == "node" {
+			report.Pod = ""
+		}
+		reports = append(reports, report)
+	}
+	return Prometheus(w, reports...)
+}

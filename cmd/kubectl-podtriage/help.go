@@ -1,0 +1,59 @@
+package main
+
+import (
+	"os"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"podtriage/cmd/internal/render"
+)
+
+const helpColumn = 30
+
+const buildCommand = "docker buildx build --platform linux/amd64,linux/arm64 --push -t IMAGE ."
+
+const usage = `  kubectl podtriage POD | TYPE/NAME | node/NAME        [-- podtriage arguments]
+  kubectl podtriage -l SELECTOR | TYPE/NAME --all      [-- podtriage arguments]
+  kubectl podtriage nodes -l SELECTOR | nodes --all    [-- podtriage arguments]
+  kubectl podtriage lint [-A]
+  kubectl podtriage version`
+
+const examples = `$ kubectl podtriage web-0 -n shop
+$ kubectl podtriage deploy/web -- db.example.com:5432
+$ kubectl podtriage web-0 --save before.json -- probes
+$ kubectl podtriage -l app=web -- connect db.example.com:5432
+$ kubectl podtriage deploy/web --all --yes -o json
+$ kubectl podtriage node/worker-3
+$ kubectl podtriage lint -A`
+
+func printHelp() error {
+	page := render.NewPage(render.StyleFor(os.Stdout))
+	section := func(title, text string) {
+		page.Blank()
+		page.Title(title)
+		page.Paragraph(text)
+	}
+	page.Paragraph("Find out why a Kubernetes pod is slow. This adds a debug container with the least access that can read " +
+		"the app, runs podtriage in it, and shows the report here. A debug container ends by itself, but cannot be removed.")
+	section("Usage", usage)
+	section("Examples", examples)
+	section("The image", "None is published. In podtriage's source, build one and push it to a registry of yours:\n$ "+
+		buildCommand+"\n$ export PODTRIAGE_IMAGE=IMAGE")
+	page.Blank()
+	page.Title("Flags")
+	new(call).flagSet().VisitAll(func(flag *pflag.Flag) {
+		short := "    "
+		if flag.Shorthand != "" {
+			short = "-" + flag.Shorthand + ", "
+		}
+		value, text := pflag.UnquoteUsage(flag)
+		page.Entry(strings.TrimRight("  "+short+"--"+flag.Name+" "+value, " "), helpColumn, text)
+	})
+	section("After --", "Targets (HOST:PORT or http(s) URLs), or one of podtriage's commands env, exec, connect, dns, http, probes, "+
+		"app and node, with its flags; see podtriage --help. -o, --save and --fail-on act on this machine there too.")
+	page.Blank()
+	page.Paragraph("Exit code: 1 something reached --fail-on; 2 a wrong call, or no such object; " +
+		"3 cut short, or a pod or target could not be examined; else 0.")
+	return page.Flush(os.Stdout)
+}
