@@ -3,13 +3,18 @@ package checks
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"podtriage/internal/human"
 	"podtriage/probes"
 )
 
-// minVitalsWatchMS is ten periods of the CPU limit, and one wait for a lost SYN.
-const minVitalsWatchMS = 950
+const (
+	// minVitalsWatchMS is ten periods of the CPU limit, and one wait for a lost SYN.
+	minVitalsWatchMS = 950
+	// minStoppedWatchMS is when a watch that is cut short has read its counters twice.
+	minStoppedWatchMS = 3000
+)
 
 func vitalsChecks() []Check {
 	return []Check{
@@ -27,9 +32,12 @@ func whileWatching(judge vitalsJudge) func(*probes.Snapshot) []Result {
 		if s.Vitals == nil {
 			return nil
 		}
+		ended := s.Vitals.Done || s.Vitals.WatchedMS >= minStoppedWatchMS && slices.ContainsFunc(s.Progress, func(p probes.Progress) bool {
+			return p.Probe == probes.ProbeVitals && p.State == probes.Stopped
+		})
 		var results []Result
 		for _, result := range judge(s, s.Vitals) {
-			if s.Vitals.Done || result.Status.AtLeast(Warning) {
+			if ended || result.Status.AtLeast(Warning) {
 				results = append(results, result)
 			}
 		}

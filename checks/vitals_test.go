@@ -99,4 +99,8 @@ func TestVitalsHalfWayShowOnlyFindings(t *testing.T) {
 	if results := Evaluate(s).Results; len(results) != 1 || results[0].ID != "app.memory" {
 		t.Errorf("want the OOM kill alone: %+v", results)
 	}
+	s.Progress = []probes.Progress{{Probe: probes.ProbeVitals, State: probes.Stopped}}
+	if got := vitalsStatus(s, "app.zombies"); got != OK {
+		t.Errorf("a watch that was stopped after 10 s gives %q, want what it saw", got)
+	}
 }

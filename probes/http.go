@@ -34,7 +34,7 @@ type HTTPEndpoint struct {
 	NotSentDetail string  `json:"not_sent_detail,omitempty"`
 
 	Attempts []HTTPAttempt `json:"attempts,omitempty"`
-	// Body is that of the first answer that was not a 2xx: masked, escaped line by line, and bounded.
+	// Body is that of the first answer with a status from 400: masked, escaped line by line, and bounded.
 	Body    []string `json:"body,omitempty"`
 	BodyCut bool     `json:"body_cut,omitempty"`
 	// Local is set if the address is this host's own. Listening then has the addresses that listen

@@ -195,8 +195,9 @@ func (p *replay) note(res httpcheck.Response, wait time.Duration) {
 	if res.Err != nil {
 		attempt.Error = p.conceal(httpErrorText(res))
 	}
+	firstFailure := res.StatusCode >= 400 && !slices.ContainsFunc(p.Attempts, func(a HTTPAttempt) bool { return a.StatusCode >= 400 })
 	p.Attempts = append(p.Attempts, attempt)
-	if res.StatusCode >= 300 && p.Body == nil {
+	if firstFailure {
 		p.Body, p.BodyCut = bodyLines(p.hideSent(string(res.Body)))
 		p.BodyCut = p.BodyCut || res.BodyCut
 	}

@@ -152,13 +152,21 @@ func podAddresses(in *inputs) (addresses []netip.Addr, whyNot string) {
 	}
 	// A manifest has no address. It stands for this pod if it has its name or its workload's.
 	name := cmp.Or(pod.Metadata.Name, strings.TrimSuffix(pod.Metadata.GenerateName, "-"))
-	if !in.place.InPod || in.place.HostNetwork || name == "" || !strings.HasPrefix(in.place.Pod+"-", name+"-") {
+	elsewhere := pod.Metadata.Namespace != "" && in.place.Namespace != "" && pod.Metadata.Namespace != in.place.Namespace
+	if !in.place.InPod || in.place.HostNetwork || elsewhere || !isNamedAfter(in.place.Pod, name) {
 		return nil, "the file has no pod address, and not this pod's name"
 	}
 	if addresses = interfaceAddresses(); len(addresses) == 0 {
 		return nil, "the file has no pod address, and this pod's could not be found"
 	}
 	return addresses, ""
+}
+
+// isNamedAfter knows what controllers add to a name: numbers, and random parts that have no vowels.
+// So web-7d9c5b-x2k4p is web's, and web-admin-x2k4p is not.
+func isNamedAfter(pod, name string) bool {
+	added, ok := strings.CutPrefix(pod+"-", name+"-")
+	return ok && name != "" && strings.Count(added, "-") <= 2 && !strings.ContainsAny(added, "aeiouy")
 }
 
 // interfaceAddresses puts IPv4 first, which is a dual-stack cluster's usual first family.

@@ -22,8 +22,9 @@ var ownStart = time.Now()
 
 // peerWatch follows the app's outgoing connections, by destination.
 type peerWatch struct {
-	ports, reuse int // the ephemeral ports, and net.ipv4.tcp_tw_reuse
-	peers        map[netip.AddrPort]*peer
+	ports procfs.PortRange
+	reuse int // net.ipv4.tcp_tw_reuse
+	peers map[netip.AddrPort]*peer
 	// The connects in progress at the last listing and at this one, by socket.
 	earlier, waiting map[uint64]waitingConnect
 	held             map[uint64]bool // see portCount.held
@@ -43,7 +44,7 @@ type waitingConnect struct {
 }
 
 func newPeerWatch() peerWatch {
-	ports, _ := procfs.Default.EphemeralPorts() // 0 stands for not known
+	ports, _ := procfs.Default.EphemeralPorts() // the zero value stands for not known
 	return peerWatch{ports: ports, reuse: sysctlNumber("net/ipv4/tcp_tw_reuse"), peers: map[netip.AddrPort]*peer{}}
 }
 
@@ -87,6 +88,11 @@ func (w *peerWatch) addConnect(s sockdiag.Socket, now time.Time) {
 		c.counted, p.maxRetransmits = true, max(p.maxRetransmits, s.Retransmits)
 	}
 	w.waiting[s.Cookie] = c
+}
+
+// isEphemeral tells an outgoing connection from one whose listener has closed since.
+func (w *peerWatch) isEphemeral(port uint16) bool {
+	return w.ports.Count == 0 || port >= w.ports.Low && port <= w.ports.High
 }
 
 // portCount is one listing. Each source address has ports of its own towards each destination.
@@ -189,9 +195,9 @@ func (w *peerWatch) record(v *SocketVitals, wholeNamespace bool) {
 			Stuck:    p.stuck, MaxRetransmits: p.maxRetransmits, Probed: ours,
 		})
 	}
-	v.EphemeralPorts = w.ports
+	v.EphemeralPorts = w.ports.Count
 	v.Peers = worstFirst(list, func(p Peer) ([3]int64, string) {
 		// A destination that takes a good part of the ports must not be pushed out by stuck ones.
-		return [3]int64{int64(p.Ports * 4 / max(w.ports, 1)), int64(p.Stuck), int64(p.Ports)}, p.Address
+		return [3]int64{int64(p.Ports * 4 / max(w.ports.Count, 1)), int64(p.Stuck), int64(p.Ports)}, p.Address
 	})
 }

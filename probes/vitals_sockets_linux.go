@@ -127,7 +127,7 @@ func (w *socketWatch) readPeers(ctx context.Context) {
 	}
 	count := w.peers.beginCount()
 	w.peersErr = w.lister.Each(ctx, sockdiag.Connected, func(s sockdiag.Socket) {
-		if !w.queues.accepts(s.Local) && (s.Inode == 0 || w.isApps(s)) {
+		if w.peers.isEphemeral(s.Local.Port()) && !w.queues.accepts(s.Local) && (s.Inode == 0 || w.isApps(s)) {
 			count.add(s)
 		}
 	})

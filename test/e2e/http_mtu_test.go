@@ -3,6 +3,10 @@
 package e2e
 
 import (
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
 	"strconv"
 	"testing"
 
@@ -50,6 +54,21 @@ func TestMTUBlackHole(t *testing.T) {
 			t.Log(hole.Summary)
 		})
 	}
+}
+
+func TestMTUBlackHoleInTheTLSHandshake(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	lab := httpNarrowPath(t, "client", false)
+	server := &httptest.Server{Listener: lab.Server.Listen(t, ":443"), Config: &http.Server{
+		Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}), ErrorLog: log.New(io.Discard, "", 0),
+	}}
+	server.StartTLS()
+	const url = "https://" + testlab.ServerIP + "/"
+	report, _ := httpReplay(t, lab.Client, "", url)
+	report.Want(t, "http.mtu", url, checks.Critical)
+	httpWantText(t, report.Want(t, "http.probe", url, checks.Critical), "full-size packets are lost")
 }
 
 func TestNarrowPathThatSaysSoIsNoBlackHole(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"podtriage/checks"
+	"podtriage/internal/dnsstage"
 	"podtriage/internal/testlab"
 	"podtriage/internal/testlab/verdict"
 )
@@ -143,6 +144,28 @@ func TestHTTPSURLIsTimedByPhase(t *testing.T) {
 	if strings.Contains(res.Stdout+res.Stderr, "planted") {
 		t.Errorf("a secret of the URL is in the output:\n%s", res.Stdout)
 	}
+}
+
+func TestHTTPNamesAreLookedUpAndTimed(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	awaitSickApp(t, testlab.Start(t, sickApp(t, nil, "-serve", ":8000")))
+	resolver, err := dnsstage.Start(dnsstage.Zone())
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer resolver.Close()
+	const known, unknown = "http://localhost:8000/", "http://missing.example.com:8000/"
+	res := testlab.Run(t, testlab.Command{
+		Args:  []string{"http", known, unknown, "--dns-server", resolver.Addr().String(), "-t", "8s", "-o", "json"},
+		Files: map[string]string{"/etc/hosts": "127.0.0.1 localhost\n"},
+	})
+	report := verdict.Parse(t, res.Stdout)
+	if figures := report.Want(t, "http.probe", known, checks.OK).Figures; figures["dns_ms"] <= 0 {
+		t.Errorf("the lookup was not timed: %v", figures)
+	}
+	httpWantText(t, report.Want(t, "http.probe", unknown, checks.Critical), "podtriage dns missing.example.com")
 }
 
 func TestHTTPServerThatNeverAnswers(t *testing.T) {

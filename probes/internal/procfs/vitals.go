@@ -104,20 +104,26 @@ func parseNetCounter(text, name string) (int64, error) {
 	return 0, fmt.Errorf("no %s counter", name)
 }
 
-// EphemeralPorts is the number of local ports that a connect can be given.
-func (fs FS) EphemeralPorts() (int, error) {
+// PortRange is the local ports that a connect can be given. Count leaves out the reserved ones.
+type PortRange struct {
+	Low, High uint16
+	Count     int
+}
+
+// EphemeralPorts reads the range of this network namespace.
+func (fs FS) EphemeralPorts() (PortRange, error) {
 	limits, err := fs.Sysctl("net/ipv4/ip_local_port_range")
 	if err != nil {
-		return 0, err
+		return PortRange{}, err
 	}
 	reserved, _ := fs.Sysctl("net/ipv4/ip_local_reserved_ports") // sandboxes lack it
 	return parseEphemeralPorts(limits, reserved)
 }
 
-func parseEphemeralPorts(limits, reserved string) (int, error) {
+func parseEphemeralPorts(limits, reserved string) (PortRange, error) {
 	var low, high uint16
 	if _, err := fmt.Sscan(limits, &low, &high); err != nil {
-		return 0, fmt.Errorf("ip_local_port_range: %w", err)
+		return PortRange{}, fmt.Errorf("ip_local_port_range: %w", err)
 	}
 	count := int(high) - int(low) + 1
 	for span := range strings.SplitSeq(reserved, ",") {
@@ -126,7 +132,7 @@ func parseEphemeralPorts(limits, reserved string) (int, error) {
 			count -= max(int(min(max(from, to), high))-int(max(from, low))+1, 0)
 		}
 	}
-	return max(count, 0), nil
+	return PortRange{Low: low, High: high, Count: max(count, 0)}, nil
 }
 
 func (p Process) eachName(folder string, visit func(string) bool) error {

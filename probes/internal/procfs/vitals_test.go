@@ -17,8 +17,8 @@ func TestNetCounterIsFoundByName(t *testing.T) {
 
 func TestEphemeralPortsLeaveOutTheReserved(t *testing.T) {
 	for reserved, want := range map[string]int{"": 100, "80": 100, "1005": 99, "990-1009,1050,1099-2000": 88} {
-		if got, err := parseEphemeralPorts("1000\t1099", reserved); got != want || err != nil {
-			t.Errorf("reserved %q: got %d, %v; want %d", reserved, got, err, want)
+		if got, err := parseEphemeralPorts("1000\t1099", reserved); got.Count != want || err != nil {
+			t.Errorf("reserved %q: got %+v, %v; want %d", reserved, got, err, want)
 		}
 	}
 }
@@ -39,8 +39,8 @@ func FuzzVitalsFiles(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text, reserved string) {
 		_, _ = parseNetCounter(text, "ListenOverflows")
 		parseSchedule(text)
-		if ports, _ := parseEphemeralPorts(text, reserved); ports < 0 || ports > 1<<16 {
-			t.Errorf("%d ports", ports)
+		if ports, _ := parseEphemeralPorts(text, reserved); ports.Count < 0 || ports.Count > 1<<16 {
+			t.Errorf("%d ports", ports.Count)
 		}
 	})
 }
