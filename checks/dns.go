@@ -16,7 +16,7 @@ func dnsChecks() []Check {
 			"That shows a dead server among several, error codes, a name that does not exist, " +
 			"a truncated reply that TCP cannot complete, and an empty answer at which musl (Alpine) stops searching.\n\n" +
 			"An IP address or a name in /etc/hosts needs no DNS, and none is asked.",
-		Verdicts: "Critical when the name does not resolve, or a server that is asked first never replies. " +
+		Verdicts: "Critical when the name does not resolve, a server that is asked first never replies, or AAAA queries get no reply. " +
 			"Warning for a dead spare server, a server that fails some lookups, a search step that fails or stops musl, " +
 			"or a median reply of 1 s or more. Info for a median of 100 ms or more, or a reply that needs TCP.",
 		Figures: []FigureDoc{

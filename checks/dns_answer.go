@@ -17,18 +17,15 @@ const (
 )
 
 func evaluateDNSAnswers(s *probes.Snapshot) []Result {
-	if s.DNS == nil || len(s.DNS.Names) > 0 {
+	if s.DNS == nil || len(s.DNS.Names) > 0 || !s.Request.Named(probes.ProbeDNS) {
 		return eachDNSName(judgeDNSAnswer)(s)
 	}
 	result := Result{
-		Subject: "resolv.conf", Status: Skipped, Summary: "No name was given, so nothing was looked up",
+		Subject: "resolv.conf", Status: Unknown, Unexamined: true, Summary: "No name was given, so nothing was looked up",
 		Fix: "Name one that the app uses:" + commandLine(rerunCommand(s, "dns", "NAME")),
 	}
 	if s.Place.InPod {
 		result.Evidence = []string{"The search list is not a cluster's, as with dnsPolicy Default, so the API Service has no name here."}
-	}
-	if s.Request.Named(probes.ProbeDNS) {
-		result.Status, result.Unexamined = Unknown, true
 	}
 	return []Result{result}
 }
@@ -36,13 +33,14 @@ func evaluateDNSAnswers(s *probes.Snapshot) []Result {
 func judgeDNSAnswer(n dnsName) (Result, bool) {
 	switch {
 	case n.Local:
-		return Result{Status: Skipped, Summary: "It needs no DNS: it is an address, or is in /etc/hosts", Evidence: n.addressLine()}, true
+		result := Result{Status: Skipped, Summary: "It needs no DNS: it is an address, or is in /etc/hosts", Evidence: n.addressLine()}
+		return result, n.snapshot.Request.Named(probes.ProbeDNS)
 	case n.Outcome == probes.DNSPending && !n.Done:
 		return Result{}, false
 	case n.Outcome != probes.DNSAnswered:
 		return n.unresolved(), true
 	}
-	findings := slices.Concat(n.serverFindings(), n.stepFindings())
+	findings := slices.Concat(n.serverFindings(), n.ignoredTypeFindings(), n.stepFindings())
 	if len(findings) == 0 {
 		if !n.Done {
 			return Result{}, false
@@ -174,6 +172,31 @@ func (n dnsName) deadServer(server probes.DNSSample) Result {
 		result.Summary = fmt.Sprintf("The server %s is dead: each query that goes to it first stalls the app for %d s", name, n.config.TimeoutS)
 	}
 	return result
+}
+
+// ignoredTypeFindings is about a server that replies to A queries and to no AAAA query, or the other way round.
+func (n dnsName) ignoredTypeFindings() []Result {
+	// Two tries lost in a row can be bad luck. The sample then has replies of that type.
+	const leastLost = 3
+	queries, sample := n.queries(), dnsTotal(n.Samples, func(probes.DNSSample) bool { return true })
+	for kind, sampled := range map[string]int{"A": sample.Replies - sample.AAAAReplies, "AAAA": sample.AAAAReplies} {
+		lost, replies := 0, sampled
+		for _, q := range queries {
+			if q.Type == kind && q.Outcome == probes.DNSLost {
+				lost++
+			} else if q.Type == kind && isDNSReply(q.Outcome) {
+				replies++
+			}
+		}
+		if replies == 0 && lost >= leastLost {
+			return []Result{{
+				Status: Critical, Evidence: n.queryTable(),
+				Summary: fmt.Sprintf("%s queries get no reply, so each lookup stalls the app for %d s or more", kind, n.config.TimeoutS),
+				Fix:     "Mend the server or firewall that drops them. " + n.serverAdvice(),
+			}}
+		}
+	}
+	return nil
 }
 
 // stepFindings are the faults on the way to the answer, which glibc gets past.

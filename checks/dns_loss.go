@@ -68,10 +68,10 @@ func (l dnsLoss) lossy() Result {
 			human.Plural(l.all.Lookups, "lookup"), human.Percent(float64(l.all.Stalled)/float64(max(l.all.Lookups, 1))), l.config.TimeoutS),
 	}
 	if l.all.Stalled == 0 {
-		result.Summary = fmt.Sprintf("A lookup lost a reply, which would stall the app for %d s", l.config.TimeoutS)
+		result.Summary = fmt.Sprintf("Replies were lost on the way down the search list; each would stall the app for %d s", l.config.TimeoutS)
 	}
 	if l.LostInSteps > 0 {
-		result.Evidence = append(result.Evidence, fmt.Sprintf("Apart from that sample, %d went missing on the way down the search list.", l.LostInSteps))
+		result.Evidence = append(result.Evidence, fmt.Sprintf("Apart from the sample, %d went missing on the way down the search list.", l.LostInSteps))
 	}
 	if l.inUse.Stalled >= criticalDNSStalls && float64(l.inUse.Stalled) >= dnsLossShare*float64(l.inUse.Lookups) {
 		result.Status = Critical

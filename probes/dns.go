@@ -60,7 +60,7 @@ type DNSName struct {
 	Steps []DNSStep `json:"steps,omitempty"`
 	// WastedMS is the time that the steps without the answer took, in the fastest of up to three lookups.
 	WastedMS float64 `json:"wasted_ms,omitempty"`
-	// LostInSteps counts the replies that those lookups lost, of names that the server did answer on another try.
+	// LostInSteps counts the replies that those lookups lost, for names about which the server did reply.
 	LostInSteps int         `json:"lost_in_steps,omitempty"`
 	Samples     []DNSSample `json:"samples,omitempty"`
 	// Done is true when nothing more is to be sent or awaited.

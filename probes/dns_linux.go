@@ -71,7 +71,7 @@ func measureDNS(ctx context.Context, r *run) {
 			asked++
 		}
 	}
-	if len(d.names) == 0 && !r.named && !r.place.InPod {
+	if len(d.names) == 0 && !r.named {
 		r.publish(func(s *Snapshot) { s.DNS = nil }) // the last target may have been removed
 		return
 	}

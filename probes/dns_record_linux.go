@@ -115,11 +115,11 @@ func wastedTime(l *resolver.Lookup) (wasted time.Duration) {
 	return wasted
 }
 
-// lostOnce counts the lost queries whose server replied to the same question on another try.
+// lostOnce counts the lost queries whose server did reply about the same name.
 func lostOnce(queries []resolver.Query) (lost int) {
 	for _, q := range queries {
 		if q.Outcome == resolver.Lost && slices.ContainsFunc(queries, func(other resolver.Query) bool {
-			return other.Outcome.Replied() && other.Name == q.Name && other.Type == q.Type && other.Server == q.Server && other.TCP == q.TCP
+			return other.Outcome.Replied() && other.Name == q.Name && other.Server == q.Server && other.TCP == q.TCP
 		}) {
 			lost++
 		}
