@@ -168,9 +168,9 @@ func TestDNSInADefaultRun(t *testing.T) {
 		names      []string
 		maxQueries int
 	}{
-		"a pod":                  {dnsPodEnv, dnsSearch, []string{"db:443", "10.2.0.2:443"}, []string{"db", dnsAPIName}, 350},
-		"dnsPolicy Default":      {dnsPodEnv, "search ec2.internal\n", nil, nil, 0},
-		"outside a pod":          {nil, dnsSearch, nil, nil, 0},
+		"a pod":                    {dnsPodEnv, dnsSearch, []string{"db:443", "10.2.0.2:443"}, []string{"db", dnsAPIName}, 350},
+		"dnsPolicy Default":        {dnsPodEnv, "search ec2.internal\n", nil, nil, 0},
+		"outside a pod":            {nil, dnsSearch, nil, nil, 0},
 		"a name of the hosts file": {nil, dnsSearch, []string{"localhost:443"}, nil, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
