@@ -165,8 +165,10 @@ func (n dnsName) deadServer(server probes.DNSSample) Result {
 	switch {
 	case server.Standby:
 		result.Summary = "The spare server " + name + " is dead"
-	case server.Stalled == 0:
+	case server.Unreachable > 0:
 		result.Summary = "The server " + name + " cannot be reached; lookups go on to the next one"
+		result.Evidence = append(result.Evidence, fmt.Sprintf(
+			"Hosts limit the rate of such refusals. A query that gets none stalls the app for %d s.", n.config.TimeoutS))
 	default:
 		result.Status = Critical
 		result.Summary = fmt.Sprintf("The server %s is dead: each query that goes to it first stalls the app for %d s", name, n.config.TimeoutS)

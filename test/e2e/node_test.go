@@ -5,7 +5,6 @@ package e2e
 import (
 	"fmt"
 	"net"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -93,16 +92,14 @@ func TestNodeCountsFailedInsertsBesideLostSYNs(t *testing.T) {
 	}
 }
 
-// nodeWithoutStatFile acts as a kernel built without /proc/net/stat/nf_conntrack.
+// nodeWithoutStatFile acts as a kernel built without /proc/net/stat/nf_conntrack. No single
+// file of a process can be hidden, so the command gets a /proc with copies of a few others.
 func nodeWithoutStatFile(t *testing.T, c testlab.Command) testlab.Command {
 	t.Helper()
-	// The file is under the process's own folder, so a shell hides it and then becomes podtriage.
-	script := testlab.OpenTempDir(t) + "/hide"
-	text := fmt.Sprintf("#!/bin/sh\nmount --bind /dev/null /proc/$$/net/stat/nf_conntrack && exec %s \"$@\"\n", testlab.Podtriage(t))
-	if err := os.WriteFile(script, []byte(text), 0o700); err != nil {
-		t.Fatal(err)
-	}
-	c.Program, c.Env, c.Capabilities = script, []string{testlab.Path}, append(slices.Clone(c.Capabilities), unix.CAP_SYS_ADMIN)
+	proc := testlab.OpenTempDir(t)
+	c.Net.Exec(t, "sh", "-c", "cd /proc && cp --parents --no-preserve=mode self/net/route sys/net/ipv4/ip_forward "+
+		"sys/net/netfilter/nf_conntrack_count sys/net/netfilter/nf_conntrack_max "+proc)
+	c.Prepare = func() error { return unix.Mount(proc, "/proc", "", unix.MS_BIND, "") }
 	return c
 }
 
