@@ -61,7 +61,7 @@ func judgeCollision(clash probes.Clash, seenIn []string) Result {
 		Subject: clash.Variable, Status: Warning,
 		Summary:  fmt.Sprintf("The Service %s sets %s=%s, a URL and not a number", service, clash.Variable, clash.Value),
 		Evidence: []string{harm + ".", "Seen in " + human.List(seenIn) + "."},
-		Fix:      "Set " + clash.Variable + " in the container's env, which overrides the link, or rename the Service. " +
+		Fix: "Set " + clash.Variable + " in the container's env, which overrides the link, or rename the Service. " +
 			"To be rid of all links, set enableServiceLinks: false in the pod's spec.",
 	}
 }

@@ -12,7 +12,7 @@ const (
 	crowdedConntrack = 0.8
 	// criticalInsertFailures, at one a second or more, is a steady fault, not one unlucky packet.
 	criticalInsertFailures = 3
-	// shortestNodeWatch is the least time over which a rate or a calm counter means something.
+	// shortestNodeWatchS is the least time over which a rate or a calm counter means something.
 	shortestNodeWatchS = 2
 )
 

@@ -69,11 +69,15 @@ func planDNS(r *run, names, queriesPerLookup int) dnsPlan {
 	} else if o.Duration > 0 {
 		plan.count = math.MaxInt32
 	}
+	if o.Count == 0 && o.Share > 1 {
+		plan.publicCap = max(plan.publicCap/o.Share, 1)
+	}
 	if o.Unpaced {
 		plan.interval = 0
 	} else if o.Rate > 0 {
 		plan.interval = time.Duration(min(1/o.Rate, time.Hour.Seconds()) * float64(time.Second))
 	}
+	plan.interval *= time.Duration(max(o.Share, 1))
 	return plan
 }
 

@@ -147,7 +147,8 @@ func readSNAT(ctx context.Context) *SNAT {
 			*list = append(*list, snatRuleOf(rule))
 		}
 	}
-	if err := netfilter.EachNftRule(ctx, add); err != nil {
+	begin := func() { snat, fullyRandom = SNAT{}, nil }
+	if err := netfilter.EachNftRule(ctx, begin, add); err != nil {
 		snat.Unread = append(snat.Unread, "nftables and iptables-nft: "+safetext.Escape(err.Error()))
 	}
 	for _, err := range netfilter.EachLegacyRule(procfs.Default, add) {

@@ -72,7 +72,6 @@ func (f legacyFamily) read(visit func(Rule)) error {
 	}
 	defer unix.Close(fd)
 	// EAGAIN says that the table was replaced between the two calls.
-	const tries = 3
 	for range tries {
 		if err = f.readOnce(fd, visit); !errors.Is(err, unix.EAGAIN) {
 			break

@@ -22,7 +22,13 @@ const (
 	headerBytes = 4
 )
 
-var errMalformed = errors.New("malformed reply from the kernel")
+// tries is how often a reading starts over because the rules changed under it.
+const tries = 3
+
+var (
+	errMalformed = errors.New("malformed reply from the kernel")
+	errChanged   = errors.New("the rules kept changing while they were read")
+)
 
 // dump streams the replies to a netfilter request through one buffer. The
 // netlink libraries hold a whole dump, and a large cluster's node has 100,000 rules.
@@ -70,6 +76,9 @@ func parseBatch(batch []byte, visit func(family byte, attrs attributes)) (done b
 	for _, m := range messages {
 		if len(m.Data) < headerBytes {
 			return false, errMalformed
+		}
+		if m.Header.Flags&unix.NLM_F_DUMP_INTR != 0 {
+			return false, errChanged
 		}
 		if m.Header.Type == unix.NLMSG_DONE || m.Header.Type == unix.NLMSG_ERROR {
 			if code := int32(binary.NativeEndian.Uint32(m.Data)); code < 0 {

@@ -26,12 +26,17 @@ type Rule struct {
 }
 
 // EachNftRule visits the source NAT rules of nftables and iptables-nft. It needs NET_ADMIN.
-func EachNftRule(ctx context.Context, visit func(Rule)) error {
-	err := dump(ctx, unix.NFNL_SUBSYS_NFTABLES, unix.NFT_MSG_GETRULE, func(family byte, attrs attributes) {
-		if rule, ok := parseNftRule(family, attrs); ok {
-			visit(rule)
-		}
-	})
+// A change of the rules starts the reading over, so each try opens with a call of begin.
+func EachNftRule(ctx context.Context, begin func(), visit func(Rule)) error {
+	err := errChanged
+	for try := 0; try < tries && errors.Is(err, errChanged); try++ {
+		begin()
+		err = dump(ctx, unix.NFNL_SUBSYS_NFTABLES, unix.NFT_MSG_GETRULE, func(family byte, attrs attributes) {
+			if rule, ok := parseNftRule(family, attrs); ok {
+				visit(rule)
+			}
+		})
+	}
 	if errors.Is(err, unix.EINVAL) {
 		return nil // nfnetlink's answer when the kernel has no nftables, and so no such rules
 	}
