@@ -41,6 +41,7 @@ func dnsChecks() []Check {
 			{"paired_lookups", "lookups that sent A and AAAA together"},
 			{"paired_stalled", "those of them that lost a reply"},
 			{"lost_replies", "queries with no reply, also on the way down the search list"},
+			{"unfinished", "lookups that could not be sent, or awaited to the end; they are in no other figure"},
 			{"stall_ms", "what each loss costs the app: the timeout of resolv.conf"},
 		},
 		evaluate: eachDNSName(judgeDNSLoss),

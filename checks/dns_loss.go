@@ -58,6 +58,9 @@ func judgeDNSLoss(n dnsName) (Result, bool) {
 		"paired_lookups": float64(l.paired.Lookups), "paired_stalled": float64(l.paired.Stalled),
 		"lost_replies": float64(l.all.Lost + n.LostInSteps), "stall_ms": float64(n.config.TimeoutS * 1000),
 	}
+	if l.inUse.Unfinished > 0 {
+		result.Figures["unfinished"] = float64(l.inUse.Unfinished)
+	}
 	return result, true
 }
 

@@ -53,9 +53,10 @@ type dnsPlan struct {
 // name: in a default run they are meant for the connects.
 func planDNS(r *run, names, queriesPerLookup int) dnsPlan {
 	share := func(total int) int { return (total + names - 1) / names }
+	runs := max(r.options.Share, 1) // a fleet shares the rate and the cap
 	plan := dnsPlan{
-		start: time.Now(), publicCap: share(publicDNSLookups),
-		interval: time.Duration(names) * time.Second / dnsRate, concurrency: dnsConcurrency,
+		start: time.Now(), publicCap: share(max(publicDNSLookups/runs, 1)),
+		interval: time.Duration(names*runs) * time.Second / dnsRate, concurrency: dnsConcurrency,
 	}
 	if !r.named {
 		plan.count, plan.duration = share(dnsQueries/queriesPerLookup), max(r.window-lastReplyWait, r.window/2)
@@ -69,15 +70,11 @@ func planDNS(r *run, names, queriesPerLookup int) dnsPlan {
 	} else if o.Duration > 0 {
 		plan.count = math.MaxInt32
 	}
-	if o.Count == 0 && o.Share > 1 {
-		plan.publicCap = max(plan.publicCap/o.Share, 1)
-	}
 	if o.Unpaced {
 		plan.interval = 0
 	} else if o.Rate > 0 {
-		plan.interval = time.Duration(min(1/o.Rate, time.Hour.Seconds()) * float64(time.Second))
+		plan.interval = time.Duration(min(float64(runs)/o.Rate, time.Hour.Seconds()) * float64(time.Second))
 	}
-	plan.interval *= time.Duration(max(o.Share, 1))
 	return plan
 }
 
