@@ -25,7 +25,7 @@ func judgeSearchPath(n dnsName) (Result, bool) {
 	queries, wasted := 0, 0
 	for _, step := range n.Steps {
 		for _, q := range step.Queries {
-			if q.Resend {
+			if q.Resend || takenOver(step, q) {
 				continue
 			}
 			if queries++; step.Outcome != probes.DNSAnswered {
@@ -58,7 +58,18 @@ func judgeSearchPath(n dnsName) (Result, bool) {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("Where we got no reply and went on, the app waits %d s or more.", n.config.TimeoutS*n.config.Attempts))
 	}
 	result.Fix = n.searchFix()
+	// Nearly every pod has this, and nobody asked about that name: keep a healthy report short.
+	if result.Status == Info && !n.snapshot.Request.Named(probes.ProbeDNS) && n.Name == "kubernetes.default.svc."+n.config.ClusterDomain {
+		result.Evidence, result.Fix = nil, ""
+	}
 	return result, true
+}
+
+// takenOver says that a query got no reply and went on to another server: that is the server's fault, not the search list's.
+func takenOver(step probes.DNSStep, q probes.DNSQuery) bool {
+	return !isDNSReply(q.Outcome) && slices.ContainsFunc(step.Queries, func(other probes.DNSQuery) bool {
+		return other.Server != q.Server && isDNSReply(other.Outcome)
+	})
 }
 
 // searchFix offers a lower ndots only where trying the name as it is would find it.
