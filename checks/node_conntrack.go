@@ -102,4 +102,30 @@ func insertFailureStatus(node *probes.Node) Status {
 
 func nodeWatched(s *probes.Snapshot) string { return fmt.Sprintf("%.1f s", s.Node.WatchedS) }
 
-func compareWithConnects(s *probes.Snapshot, result *Result) {}
+// compareWithConnects sets the SYNs that our own connects lost beside the failed inserts.
+func compareWithConnects(s *probes.Snapshot, result *Result) {
+	attempts, lost := 0, 0
+	if check, ok := Lookup("connect.syn-loss"); ok {
+		for _, target := range check.evaluate(s) {
+			attempts, lost = attempts+int(target.Figures["attempts"]), lost+int(target.Figures["syns_lost"])
+		}
+	}
+	if attempts == 0 {
+		return
+	}
+	failed := s.Node.Conntrack.InsertFailed
+	result.Figures["syns_lost"] = float64(lost)
+	line := fmt.Sprintf("Side by side: our %s lost %s, and insert_failed rose by %s. ",
+		human.Plural(attempts, "connect"), human.Plural(lost, "SYN"), human.Count(failed))
+	switch {
+	case lost == 0:
+		line += "A pod's connects may pass SNAT rules that the node's own do not."
+	case failed == lost:
+		line += "The counts match, which points to this node."
+	case failed > lost:
+		line += "That can account for them all; the counter covers the whole node's traffic."
+	default:
+		line += "So at least " + human.Count(lost-failed) + " of them had another cause."
+	}
+	result.Evidence = append([]string{line}, result.Evidence...)
+}

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"podtriage/probes/internal/owntraffic"
 )
 
 // Mode is how the queries of one exchange share sockets and time.
@@ -156,6 +158,7 @@ func (s *session) dial(ctx context.Context) (err error) {
 	network := "udp"
 	if s.Mode == OverTCP {
 		network = "tcp"
+		owntraffic.Connecting(s.Server, false)
 	}
 	dialer := net.Dialer{Timeout: s.Timeout}
 	s.conn, err = dialer.DialContext(ctx, network, s.Server.String())
