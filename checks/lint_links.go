@@ -95,6 +95,9 @@ func lintLinksResult(ns probes.ManifestNamespace) Result {
 			"workloads_with_links": float64(ns.LinksOn), "workloads_without_links": float64(ns.LinksOff),
 		},
 	}
+	if ns.Services == 1 {
+		result.Summary = fmt.Sprintf("The input has no Service here that gives links, so a new pod gets the API Service's %d variables", ns.LinkVariables)
+	}
 	if used > limit {
 		result.Summary = fmt.Sprintf("A new pod with links on cannot start: %s need %s, and exec takes %s",
 			human.Plural(ns.Services, "Service"), human.Bytes(used), human.Bytes(limit))

@@ -80,8 +80,12 @@ func lintCheaperProbe(p probes.ManifestProbe) []lintField {
 // lintHandler is handlerFor for a patch, which must work as it stands: a request that rests on a
 // variable, a hidden secret or credentials would fail, and get the app restarted.
 func lintHandler(p probes.ManifestProbe) (probeHandler, bool) {
+	words := strings.Fields(p.Command)
+	if host := flagValue(words, "-h", "--host"); host != "" && !isOwnHost(strings.Trim(host, `'"`)) {
+		return probeHandler{}, false // It asks another host, whose port this pod need not have.
+	}
 	handler, ok := handlerFor(p.Command, p.Port)
-	needsMore := slices.ContainsFunc(strings.Fields(p.Command), func(word string) bool {
+	needsMore := slices.ContainsFunc(words, func(word string) bool {
 		flag, _, _ := strings.Cut(word, "=")
 		return slices.Contains([]string{"-H", "--header", "-u", "--user", "-X", "--request", "-d", "--data", "--cert"}, flag)
 	})

@@ -65,7 +65,8 @@ func TestLintPatchesAProbeOnlyToWhatWorksAsItStands(t *testing.T) {
 		"sh -c 'curl localhost:8080/$BASE/ready'":        tcp,
 		"curl 'http://localhost:8080/ready?token=***'":   tcp,
 		"curl -H 'Host: a' http://localhost:8080/health": tcp,
-		"cat /tmp/ok": `{"periodSeconds":30}`,
+		"redis-cli -h cache ping":                        `{"periodSeconds":30}`,
+		"cat /tmp/ok":                                    `{"periodSeconds":30}`,
 	} {
 		if got := lintJSON(lintCheaperProbe(probes.ManifestProbe{Command: command, PeriodS: 3})); got != want {
 			t.Errorf("%s: got %s, want %s", command, got, want)

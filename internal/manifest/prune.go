@@ -3,14 +3,13 @@ package manifest
 import (
 	"bytes"
 	"reflect"
-	"sync"
 )
 
 // shape holds the keys that we read below some point of an object. Nil means everything.
 type shape map[string]shape
 
 // objectShape joins the shapes of all kinds, since an item's kind is not known until it is parsed.
-var objectShape = sync.OnceValue(func() shape {
+func objectShape() shape {
 	all := shape{"items": nil}
 	for _, t := range []reflect.Type{
 		reflect.TypeFor[Pod](), reflect.TypeFor[Service](), reflect.TypeFor[Workload](), reflect.TypeFor[Node](),
@@ -18,7 +17,22 @@ var objectShape = sync.OnceValue(func() shape {
 		all.add(t)
 	}
 	return all
-})
+}
+
+func skimShape() shape {
+	return objectShape().without("annotations", "resources", "securityContext",
+		"containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses", "podIPs")
+}
+
+func (s shape) without(keys ...string) shape {
+	for _, key := range keys {
+		delete(s, key)
+	}
+	for _, below := range s {
+		below.without(keys...)
+	}
+	return s
+}
 
 func (s shape) add(t reflect.Type) {
 	for name, i := range fieldsOf(t) {
@@ -37,16 +51,16 @@ func (s shape) add(t reflect.Type) {
 	}
 }
 
-// prune drops, by indentation alone, the lines of list items that no type of ours reads. That
+// prune drops, by indentation alone, the lines of list items that are not wanted. That
 // is most of a pod, and parsing is most of our time. What is not plain block style stays.
-func prune(items []byte) []byte {
+func prune(items []byte, wanted shape) []byte {
 	type level struct {
 		column int
 		keys   shape // Nil inside a value that is kept or dropped whole.
 		drop   bool
 	}
 	kept := make([]byte, 0, len(items)/2)
-	stack := []level{{column: -1, keys: objectShape()}}
+	stack := []level{{column: -1, keys: wanted}}
 	for line := range bytes.Lines(items) {
 		indent := indentOf(line)
 		dashed := startsWithWord(line[indent:], "-")

@@ -52,7 +52,7 @@ const prunable = `- kind: Pod
 
 func TestPruneDropsOnlyWhatIsNotRead(t *testing.T) {
 	text := []byte(strings.Replace(prunable, "- a: b", "- 'a: b'", 1))
-	pruned := prune(text)
+	pruned := prune(text, objectShape())
 	if strings.Contains(string(pruned), "UNREAD") || strings.Contains(string(pruned), "fieldsV1") {
 		t.Errorf("kept too much:\n%s", pruned)
 	}
@@ -70,7 +70,7 @@ func TestPruneLeavesOtherStylesAlone(t *testing.T) {
 	for _, text := range []string{
 		"- {kind: Pod,\n  other: 1}\n", "-\n  other: 1\n", "- kind: Pod\n  <<:\n    other: 1\n", "- &a\n  other: 1\n", "- - a: 1\n    b: 2\n", "-",
 	} {
-		if got := string(prune([]byte(text))); got != text {
+		if got := string(prune([]byte(text), objectShape())); got != text {
 			t.Errorf("%q became %q", text, got)
 		}
 	}
@@ -79,7 +79,7 @@ func TestPruneLeavesOtherStylesAlone(t *testing.T) {
 func FuzzPrune(f *testing.F) {
 	f.Add([]byte(prunable))
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if pruned := prune(text); len(pruned) > len(text) {
+		if pruned := prune(text, objectShape()); len(pruned) > len(text) {
 			t.Errorf("%q grew to %q", text, pruned)
 		}
 	})

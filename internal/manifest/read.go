@@ -39,7 +39,13 @@ var (
 )
 
 // Read calls visit for each object in r, in order, and stops at the first error.
-func Read(r io.Reader, visit func(Object) error) error {
+func Read(r io.Reader, visit func(Object) error) error { return read(r, objectShape(), visit) }
+
+// Skim is a faster Read for a whole cluster. It may leave out annotations, resources, security
+// contexts and the containers' states.
+func Skim(r io.Reader, visit func(Object) error) error { return read(r, skimShape(), visit) }
+
+func read(r io.Reader, wanted shape, visit func(Object) error) error {
 	in, err := textOf(&limitedReader{r: r, left: MaxFileBytes})
 	if err != nil {
 		return err
@@ -50,7 +56,7 @@ func Read(r io.Reader, visit func(Object) error) error {
 		line, err = splitJSON(in, q)
 	}
 	if err == nil {
-		err = splitYAML(in, line, q)
+		err = splitYAML(in, line, wanted, q)
 	}
 	if earlier := q.drain(0); earlier != nil {
 		return earlier

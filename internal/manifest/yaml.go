@@ -23,7 +23,8 @@ const (
 // yamlSplitter cuts YAML by its lines into documents, and a long List into batches of items,
 // since the YAML library can only parse a document whole.
 type yamlSplitter struct {
-	q *queue
+	q      *queue
+	wanted shape
 	yamlDocument
 }
 
@@ -40,8 +41,8 @@ type yamlDocument struct {
 	implied    header // For items that have no kind of their own.
 }
 
-func splitYAML(in *bufio.Reader, line int, q *queue) error {
-	s := &yamlSplitter{q: q, yamlDocument: yamlDocument{startLine: line}}
+func splitYAML(in *bufio.Reader, line int, wanted shape, q *queue) error {
+	s := &yamlSplitter{q: q, wanted: wanted, yamlDocument: yamlDocument{startLine: line}}
 	var text []byte
 	for ; ; line++ {
 		var readErr error
@@ -117,7 +118,7 @@ func (s *yamlSplitter) flushItems(nextLine int) error {
 	text, line, implied := bytes.Clone(s.text[s.itemsStart:]), s.itemsLine, s.implied
 	s.text, s.itemsLine, s.split = s.text[:s.itemsStart], nextLine, true
 	return s.q.add(func() ([]Object, error) {
-		if objects, err := decodeItems(prune(text), line, implied); err == nil {
+		if objects, err := decodeItems(prune(text, s.wanted), line, implied); err == nil {
 			return objects, nil
 		}
 		return decodeItems(text, line, implied) // For true line numbers, or an anchor that was pruned.

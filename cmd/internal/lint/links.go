@@ -14,7 +14,7 @@ import (
 const (
 	maxListedWorkloads  = 500
 	maxListedCollisions = 10
-	maxListedExposed    = 3
+	maxListedExposed    = 10
 )
 
 // link is a variable that the kubelet injects.
