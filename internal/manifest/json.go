@@ -146,6 +146,9 @@ func (s *jsonSplitter) expect(want byte) error {
 }
 
 func (s *jsonSplitter) unexpected(c byte) error {
+	if c == '}' || c == ']' {
+		return atLine(s.line, fmt.Errorf("not valid JSON: unexpected %q; is there a comma too many before it?", c))
+	}
 	return atLine(s.line, fmt.Errorf("not valid JSON: unexpected %+q", rune(c)))
 }
 
@@ -250,9 +253,9 @@ func (j jsonSource) items() ([]source, error) {
 func describe(t reflect.Type) string {
 	switch t.Kind() {
 	case reflect.Bool:
-		return "true or false"
+		return "true or false, with no quotes"
 	case reflect.Int, reflect.Int64:
-		return "a whole number"
+		return "a whole number, with no quotes, point or unit"
 	case reflect.String:
 		return "text"
 	case reflect.Slice:

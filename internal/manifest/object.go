@@ -103,6 +103,19 @@ func (h header) groupKind() string {
 	return h.Kind
 }
 
+// misspelt is true of what cannot be a kind of a built-in group. Skipping it would hide a workload.
+func (h header) misspelt() bool {
+	switch h.APIVersion {
+	case "apps/v1", "batch/v1":
+		return h.Kind != "ControllerRevision"
+	case "v1":
+		return h.Kind != "" && (strings.Trim(h.Kind, letters) != "" || h.Kind == strings.ToLower(h.Kind) || h.Kind == strings.ToUpper(h.Kind))
+	}
+	return false
+}
+
+const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
 func (h header) isList() bool { return strings.HasSuffix(h.Kind, "List") }
 
 // item is the header of a list's items: the API server leaves it out in a PodList.
@@ -164,6 +177,10 @@ func decodeObject(src source, h header) (Object, error) {
 		"extensions/Deployment", "extensions/DaemonSet", "extensions/ReplicaSet",
 		"argoproj.io/Rollout", "apps.openshift.io/DeploymentConfig":
 		object.Workload, err = decodeWorkload(src, h.Kind)
+	default:
+		if h.misspelt() {
+			return Object{}, atLine(src.line(), fmt.Errorf("%s has no kind %+.63q; kinds are spelt like Service or StatefulSet", h.APIVersion, h.Kind))
+		}
 	}
 	if err != nil {
 		return Object{}, fmt.Errorf("the %s at line %d: %w", h.Kind, src.line(), err)
@@ -185,6 +202,10 @@ func decodeService(src source) (*Service, error) {
 	service := new(Service)
 	if err := src.decode(service); err != nil {
 		return nil, err
+	}
+	// The name becomes that of variables. Capitals pass, for Helm's RELEASE-NAME.
+	if name := cmp.Or(service.Metadata.Name, service.Metadata.GenerateName); name == "" || strings.Trim(name, letters+"0123456789-.") != "" {
+		return nil, fmt.Errorf("its name, %+.63q, must be of letters, digits and dashes", name)
 	}
 	spec := &service.Spec
 	if spec.ClusterIP == "" && len(spec.ClusterIPs) > 0 {

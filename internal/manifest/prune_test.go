@@ -43,6 +43,7 @@ const prunable = `- kind: Pod
 
             periodSeconds: 1
 - kind: Service
+  metadata: {name: db}
   spec:
     ports:
       - targetPort: 1

@@ -64,15 +64,15 @@ func TestErrorsInALongListNameTheFilesLine(t *testing.T) {
 
 func TestKinds(t *testing.T) {
 	for text, want := range map[string]string{
-		`{"kind": "PodList", "apiVersion": "v1", "items": [{}, {"metadata": {"name": "a\"]}"}}]}`: "pod pod",
-		`{"kind": "Node"}{"kind": "Service"}` + "\n" + `{"kind": "List", "items": null}`:          "node service",
-		`{"items": [{"kind": "List", "items": [{"kind": "Pod"}]}], "kind": "List"}`:               "pod",
-		"apiVersion: serving.knative.dev/v1\nkind: Service\nspec: {ports: 1}":                     "other",
-		"apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\n---\napiVersion: batch/v1\nkind: Job":  "other workload",
-		"kind: AllowList\napiVersion: a.b/v1\nspec: {}":                                           "",
-		"replicaCount: 1\nkind: {a: b}\n---\njust text":                                           "other other",
-		"%YAML 1.2\n---\n{kind: \"Pod\",}\n--- {kind: Node}":                                      "pod node",
-		"- kind: Pod\n- kind: Node":                                                               "pod node",
+		`{"kind": "PodList", "apiVersion": "v1", "items": [{}, {"metadata": {"name": "a\"]}"}}]}`:                   "pod pod",
+		`{"kind": "Node"}{"kind": "Service", "metadata": {"name": "a"}}` + "\n" + `{"kind": "List", "items": null}`: "node service",
+		`{"items": [{"kind": "List", "items": [{"kind": "Pod"}]}], "kind": "List"}`:                                 "pod",
+		"apiVersion: serving.knative.dev/v1\nkind: Service\nspec: {ports: 1}":                                       "other",
+		"apiVersion: batch.volcano.sh/v1alpha1\nkind: Job\n---\napiVersion: batch/v1\nkind: Job":                    "other workload",
+		"kind: AllowList\napiVersion: a.b/v1\nspec: {}":                                                             "",
+		"replicaCount: 1\nkind: {a: b}\n---\njust text":                                                             "other other",
+		"%YAML 1.2\n---\n{kind: \"Pod\",}\n--- {kind: Node}":                                                        "pod node",
+		"- kind: Pod\n- kind: Node": "pod node",
 	} {
 		objects, err := readAll(iotest.OneByteReader(strings.NewReader(text)))
 		var got []string
@@ -168,7 +168,7 @@ func FuzzRead(f *testing.F) {
 	f.Add([]byte(podYAML))
 	f.Add([]byte(utf16Text("\ufeff"+podYAML, false)))
 	f.Add([]byte(`{"kind": "PodList", "items": [{"spec": {"containers": [{"livenessProbe": {"httpGet": {"port": 1}}}]}}]}`))
-	f.Add([]byte("kind: List\nitems:\n- &a {kind: Service, spec: {ports: [{port: 1}]}}\n- <<: *a\n"))
+	f.Add([]byte("kind: List\nitems:\n- &a {kind: Service, metadata: {name: a}, spec: {ports: [{port: 1}]}}\n- <<: *a\n"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		pod, err := ParsePod(data)
 		if err != nil {

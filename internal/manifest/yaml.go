@@ -208,13 +208,26 @@ func yamlError(err error, text []byte, line int) error {
 			line, message = line+n-1, reason
 		}
 	}
-	switch {
-	case strings.Contains(message, "exceeded max depth"):
+	if strings.Contains(message, "exceeded max depth") {
 		return atLine(line, errDepth)
-	case bytes.Contains(text, []byte("{{")):
-		message += " (if this is a Helm template, render it with `helm template` first)"
 	}
-	return fmt.Errorf("line %d: not valid YAML: %.200s", line, message)
+	return fmt.Errorf("line %d: not valid YAML: %.200s%s", line, message, likelyCause("\n"+string(text)))
+}
+
+// likelyCause names what the library's messages do not, and an editor does not show.
+func likelyCause(text string) string {
+	for _, c := range []struct{ mark, cause string }{
+		{"\n```", "take away the Markdown fence"},
+		{"\n//", "neither YAML nor JSON has // comments"},
+		{"\n\t", "indent with spaces, not tabs"},
+		{"\u00a0", "it holds a no-break space, as text from a web page does"},
+		{"{{", "if this is a Helm template, render it with `helm template` first"},
+	} {
+		if strings.Contains(text, c.mark) {
+			return " (" + c.cause + ")"
+		}
+	}
+	return ""
 }
 
 // expansion counts the values that aliases stand for.

@@ -112,7 +112,7 @@ func TestLintNamesWhatItCannotRead(t *testing.T) {
 }
 
 func TestLintShowsNoSecretAndNoEscapeSequence(t *testing.T) {
-	const odd = `{"kind": "List", "items": [{"kind": "Service", "metadata": {"name": "s\u001b[2J\n$ rm"}, "spec": {"ports": [{"port": 1}]}},
+	const odd = `{"kind": "List", "items": [{"kind": "Service", "metadata": {"name": "redis", "namespace": "\u001b[2J"}, "spec": {"clusterIP": "\u001b[2J", "ports": [{"port": 1}]}},
 		{"kind": "Deployment", "metadata": {"name": "s\u001b[2J\n$ rm"}, "spec": {"template": {"spec": {"nodeName": "\u001b[2J", "containers": [{
 		"name": "\u001b[2J", "env": [{"name": "A", "value": "hunter2hunter2"}], "livenessProbe": {"exec": {"command": ["a\u001b[2J", "--password=hunter2hunter2"]}}}]}}}}]}`
 	for _, format := range []string{"text", "json", "prometheus"} {

@@ -143,7 +143,7 @@ func (in *Input) refOf(kind string, m *manifest.Metadata) ref {
 
 func (in *Input) addService(s *manifest.Service) {
 	key := in.refOf("Service", &s.Metadata)
-	added := service{Service: servicelinks.Service{Name: s.Metadata.Name, ClusterIP: s.Spec.ClusterIP}}
+	added := service{Service: servicelinks.Service{Name: key.name, ClusterIP: s.Spec.ClusterIP}}
 	if s.Spec.Type == "ExternalName" {
 		added.ClusterIP = "None"
 	} else if added.ClusterIP == "" {
