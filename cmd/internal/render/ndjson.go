@@ -1,20 +1,144 @@
 package render
 
 import (
-	"errors"
+	"bytes"
+	"encoding/json"
 	"io"
+	"slices"
+	"time"
 
 	"podtriage/checks"
 )
 
-// Stream writes a run's events as they happen.
-type Stream struct{}
+// settleTime keeps a result that hovers at a threshold from filling the log: after an event,
+// only a worse status is told sooner than this.
+const settleTime = 10 * time.Second
+
+// Stream writes a run's events as they happen, a JSON object a line, and at last the whole report.
+type Stream struct {
+	out      io.Writer
+	pending  bytes.Buffer
+	started  bool
+	findings []toldFinding
+	lastSlow map[string]int // by target, the number of the last slow connect that was told
+}
+
+// toldFinding is what the reader last heard of a result.
+type toldFinding struct {
+	id, subject string
+	status      checks.Status
+	at          time.Time
+}
+
+// event starts every line.
+type event struct {
+	Event string    `json:"event"`
+	Time  time.Time `json:"time"`
+}
+
+type startEvent struct {
+	event
+	Version   string `json:"version"`
+	Pod       string `json:"pod,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	Node      string `json:"node,omitempty"`
+}
+
+type resultEvent struct {
+	event
+	ID      string         `json:"id"`
+	Subject string         `json:"subject"`
+	Status  checks.Status  `json:"status,omitempty"`
+	Summary string         `json:"summary,omitempty"`
+	Figures checks.Figures `json:"figures,omitempty"`
+}
+
+type reportEvent struct {
+	event
+	Report checks.Report `json:"report"`
+}
 
 // NewStream starts a stream.
-func NewStream(io.Writer) *Stream { return &Stream{} }
+func NewStream(w io.Writer) *Stream { return &Stream{out: w, lastSlow: map[string]int{}} }
 
 // Update writes what is new in a report of the run so far.
-func (*Stream) Update(checks.Report) error { return nil }
+func (s *Stream) Update(report checks.Report) error {
+	return s.write(s.news(report, settleTime))
+}
 
 // Close writes the rest.
-func (*Stream) Close(checks.Report) error { return errors.ErrUnsupported }
+func (s *Stream) Close(report checks.Report) error {
+	return s.write(append(s.news(report, 0), reportEvent{event{"report", clockOf(report)}, report}))
+}
+
+// write is one write of whole lines.
+func (s *Stream) write(events []streamed) error {
+	encoder := json.NewEncoder(&s.pending)
+	encoder.SetEscapeHTML(false)
+	for _, e := range events {
+		if err := encoder.Encode(e); err != nil {
+			return err
+		}
+	}
+	_, err := s.pending.WriteTo(s.out)
+	return err
+}
+
+// streamed is any kind of event.
+type streamed interface{ at() time.Time }
+
+func (e event) at() time.Time { return e.Time }
+
+// clockOf is when the report's measurements last changed.
+func clockOf(report checks.Report) time.Time {
+	return eventTime(report.StartedAt, report.Measurements.ElapsedS)
+}
+
+func eventTime(start time.Time, seconds float64) time.Time {
+	return start.Add(time.Duration(seconds * float64(time.Second))).UTC().Truncate(time.Millisecond)
+}
+
+func (s *Stream) news(report checks.Report, settle time.Duration) (events []streamed) {
+	if !s.started {
+		s.started = true
+		events = append(events, startEvent{event{"start", eventTime(report.StartedAt, 0)}, report.Version, report.Pod, report.Namespace, report.Node})
+	}
+	return slices.Concat(events, s.changedFindings(report, settle))
+}
+
+func (s *Stream) changedFindings(report checks.Report, settle time.Duration) (events []streamed) {
+	type key struct{ id, subject string }
+	now, untold := clockOf(report), map[key]checks.Result{}
+	for _, r := range report.Results {
+		untold[key{r.ID, r.Subject}] = r
+	}
+	tell := func(told *toldFinding, r checks.Result) {
+		name := "cleared"
+		if isFinding(r.Status) {
+			name = "finding"
+		}
+		told.status, told.at = r.Status, now
+		events = append(events, resultEvent{event{name, now}, told.id, told.subject, r.Status, r.Summary, r.Figures})
+	}
+	for i := range s.findings {
+		told := &s.findings[i]
+		r := untold[key{told.id, told.subject}]
+		delete(untold, key{told.id, told.subject})
+		worse := isFinding(r.Status) && r.Status.Compare(told.status) < 0
+		if worse || r.Status != told.status && now.Sub(told.at) >= settle {
+			tell(told, r)
+		}
+	}
+	s.findings = slices.DeleteFunc(s.findings, func(told toldFinding) bool { return !isFinding(told.status) })
+	for _, r := range report.Results {
+		if _, ok := untold[key{r.ID, r.Subject}]; ok && isFinding(r.Status) {
+			s.findings = append(s.findings, toldFinding{id: r.ID, subject: r.Subject})
+			tell(&s.findings[len(s.findings)-1], r)
+		}
+	}
+	return events
+}
+
+func isFinding(status checks.Status) bool {
+	return status == checks.Critical || status == checks.Warning
+}

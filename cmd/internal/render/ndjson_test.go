@@ -1,0 +1,66 @@
+package render
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+
+	"podtriage/checks"
+	"podtriage/probes"
+)
+
+func streamReport(elapsedS float64, status checks.Status) checks.Report {
+	report := checks.Report{StartedAt: time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), Measurements: probes.Snapshot{ElapsedS: elapsedS}}
+	if status != "" {
+		report.Results = []checks.Result{{ID: "a.b", Subject: "x", Status: status}}
+	}
+	return report
+}
+
+// streamOf follows the reports, closes with the last, and gives each event in brief.
+func streamOf(t *testing.T, reports ...checks.Report) (events []string) {
+	t.Helper()
+	var out bytes.Buffer
+	stream := NewStream(&out)
+	for _, report := range reports[:len(reports)-1] {
+		if err := stream.Update(report); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := stream.Close(reports[len(reports)-1]); err != nil {
+		t.Fatal(err)
+	}
+	for line := range strings.Lines(out.String()) {
+		var e struct {
+			Event, Status, Target string
+			Time                  time.Time
+			Count                 json.Number
+		}
+		if err := json.Unmarshal([]byte(line), &e); err != nil {
+			t.Fatalf("%v: %s", err, line)
+		}
+		events = append(events, strings.Join(strings.Fields(fmt.Sprintln(e.Time.Format("04:05.9"), e.Event, e.Status, e.Target, e.Count)), " "))
+	}
+	return events
+}
+
+func TestStreamTellsEachChangeOfAFindingOnce(t *testing.T) {
+	got := streamOf(t,
+		streamReport(1, checks.Unknown), streamReport(2, checks.Warning), streamReport(3, checks.Warning), streamReport(4.5, checks.Critical),
+		streamReport(5, checks.Warning), streamReport(6, checks.Critical), streamReport(7, checks.Warning), // It hovers.
+		streamReport(20, checks.Warning), streamReport(40, checks.OK), streamReport(50, checks.OK), streamReport(51, checks.Warning),
+		streamReport(52, ""),
+	)
+	want := []string{
+		"04:00 start", "04:02 finding warning", "04:04.5 finding critical", "04:20 finding warning",
+		"04:40 cleared ok", "04:51 finding warning", "04:52 cleared", "04:52 report",
+	}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
