@@ -8,12 +8,16 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"podtriage/probes/internal/owntraffic"
 )
 
 const (
 	// longestStep bounds one Step, so that its caller stays responsive and a
 	// pause of our process shows as a late wake-up.
 	longestStep = 50 * time.Millisecond
+	// idleStep is the wait with nothing to do, as while a name is being resolved.
+	idleStep = 5 * time.Millisecond
 	// pauseAfter is the lateness that counts as a pause and not as scheduling.
 	pauseAfter = 50 * time.Millisecond
 	// sendBatch bounds the sends to one target between two looks at the
@@ -59,23 +63,28 @@ type Engine struct {
 	flights  flights
 	capacity int
 	events   [eventBatch]unix.EpollEvent
-	// awake is when the last wait ended, or 0 after an idle spell. drained is
+	// awake is when the last wait ended and drained
 	// when we last began a wait that left no answer unread.
 	awake, drained time.Duration
 
 	kernelView func(fd int) kernelView
 }
 
-// New makes an engine, which must be closed.
-func New(config Config) (*Engine, error) {
-	epoll, err := unix.EpollCreate1(unix.EPOLL_CLOEXEC)
-	if err != nil {
-		return nil, fmt.Errorf("epoll_create1: %w", err)
-	}
+// New makes an engine, which must be opened.
+func New(config Config) *Engine {
 	return &Engine{
-		Started: time.Now(), config: config, epoll: epoll,
+		Started: time.Now(), config: config, epoll: -1,
 		flights: newFlights(), capacity: socketBudget(), kernelView: readKernelView,
-	}, nil
+	}
+}
+
+// Open readies the engine for Step. After Close it goes on where it stopped.
+func (e *Engine) Open() (err error) {
+	e.awake = e.now()
+	if e.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return fmt.Errorf("epoll_create1: %w", err)
+	}
+	return nil
 }
 
 // socketBudget leaves half of the file limit to the rest of the process.
@@ -92,21 +101,23 @@ func (e *Engine) Add(address netip.AddrPort, plan Plan) *Target {
 	t := &Target{Tally: newTally(), Plan: plan, to: newSockaddr(address)}
 	t.address = t.to.addrPort()
 	e.targets = append(e.targets, t)
+	owntraffic.Connecting(t.address, !e.config.HalfOpen)
 	return t
 }
 
-// Remove ends a target. Its attempts in flight are closed and not counted.
+// Remove abandons and forgets a target.
 func (e *Engine) Remove(t *Target) {
-	e.abandon(t)
+	e.Abandon(t)
 	e.targets = slices.DeleteFunc(e.targets, func(other *Target) bool { return other == t })
 }
 
-// Close ends every target.
+// Close abandons every target and releases the engine's descriptor.
 func (e *Engine) Close() {
 	for _, t := range e.targets {
-		e.abandon(t)
+		e.Abandon(t)
 	}
 	closeSocket(e.epoll)
+	e.epoll = -1
 }
 
 // Done reports whether every target is done.
@@ -116,20 +127,12 @@ func (e *Engine) Done() bool {
 
 // Step sends what is due, waits a short while for answers and counts them.
 func (e *Engine) Step() {
-	if e.awake == 0 {
-		e.awake = e.now()
-	}
 	for i := range e.targets {
 		e.sendDue(e.targets[(e.turn+i)%len(e.targets)])
 	}
 	e.turn++
-	if !e.Done() {
-		e.collect()
-		e.expire()
-	}
-	if e.Done() {
-		e.awake = 0
-	}
+	e.collect()
+	e.expire()
 }
 
 func (e *Engine) now() time.Duration { return time.Since(e.Started) }
@@ -152,6 +155,7 @@ func (e *Engine) sendDue(t *Target) {
 		t.starvedSince = 0
 		if e.config.HalfOpen && !setHalfOpen(fd) {
 			e.HalfOpenDenied = true
+			owntraffic.Connecting(t.address, true)
 		}
 		e.send(t, fd)
 	}
@@ -192,6 +196,9 @@ func (e *Engine) send(t *Target, fd int) {
 // untilDue is how long nothing needs sending and nothing can time out.
 func (e *Engine) untilDue(now time.Duration) time.Duration {
 	due := now + longestStep
+	if e.Done() {
+		due = now + idleStep
+	}
 	for _, t := range e.targets {
 		if e.maySend(t) {
 			due = min(due, t.nextAt)
@@ -264,13 +271,15 @@ func (e *Engine) expire() {
 func (e *Engine) fail(err error) {
 	for _, t := range e.targets {
 		t.Err = err
-		e.abandon(t)
+		e.Abandon(t)
 	}
 }
 
-func (e *Engine) abandon(t *Target) {
+// Abandon closes a target's attempts in flight without counting them.
+func (e *Engine) Abandon(t *Target) {
 	for slot := range e.flights.slots {
-		if e.flights.slots[slot].target == t {
+		if f := &e.flights.slots[slot]; f.target == t {
+			owntraffic.Unanswered(t.address, 1+e.kernelView(f.fd).retransmits)
 			e.release(int32(slot))
 		}
 	}

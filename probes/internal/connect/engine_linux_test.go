@@ -52,8 +52,8 @@ func (s server) dropSYNs(tb testing.TB, drop bool) {
 
 func newEngine(tb testing.TB, timeout time.Duration) *Engine {
 	tb.Helper()
-	e, err := New(Config{Schedule: ReadSchedule(os.DirFS("/proc")), Timeout: timeout, HalfOpen: true})
-	must(tb, err)
+	e := New(Config{Schedule: ReadSchedule(os.DirFS("/proc")), Timeout: timeout, HalfOpen: true})
+	must(tb, e.Open())
 	tb.Cleanup(e.Close)
 	return e
 }
@@ -128,7 +128,6 @@ func TestAPauseIsNeitherLossNorTimeout(t *testing.T) {
 			e.kernelView = func(int) kernelView { return kernelView{} }
 		}
 		target := e.Add(listen(t).address, unpaced(5))
-		e.awake = e.now()
 		e.sendDue(target)
 		time.Sleep(1100 * ms)
 		runToEnd(e)

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"golang.org/x/sys/unix"
+
+	"podtriage/probes/internal/owntraffic"
 )
 
 // finish classifies and counts the attempt in slot, which ended with errno.
@@ -22,9 +24,8 @@ func (e *Engine) finish(slot int32, errno unix.Errno) {
 		outcome: t.outcomeOf(f.fd, errno), beforeSend: f.beforeSend, afterSend: f.afterSend,
 		lastPending: e.drained, seen: e.awake, paused: e.Pauses.Total - f.pausedBefore,
 	}
-	if o.outcome == Clean || o.outcome == Refused {
-		o.kernel = e.kernelView(f.fd)
-	}
+	o.kernel = e.kernelView(f.fd)
+	owntraffic.Unanswered(t.address, o.kernel.retransmits+count(o.outcome == TimedOut))
 	if o.outcome == Clean && t.Connected() == 0 && t.OnFirstConnect != nil {
 		t.OnFirstConnect(localAddress(f.fd))
 		e.awake = e.now() // our own work is no pause
@@ -35,7 +36,7 @@ func (e *Engine) finish(slot int32, errno unix.Errno) {
 	t.add(&result)
 	if t.hasMore() && t.onlyFails() {
 		t.GaveUp = true
-		e.abandon(t)
+		e.Abandon(t)
 	}
 }
 

@@ -6,9 +6,6 @@ import (
 	"time"
 )
 
-// Unlimited as a Plan's Count keeps a target going until its plan changes.
-const Unlimited = math.MaxInt
-
 const (
 	// giveUpAfter failures with no success end a target. A Service with two of
 	// three endpoints dead starts that badly once in 3,000 runs.

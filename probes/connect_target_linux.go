@@ -1,0 +1,112 @@
+package probes
+
+import (
+	"context"
+	"net/netip"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"podtriage/probes/internal/connect"
+	"podtriage/probes/internal/sockdiag"
+)
+
+const (
+	// lastSendMargin ends a default run's sending early enough that a last lost
+	// SYN still shows within the window.
+	lastSendMargin = 1200 * time.Millisecond
+	// windowGrace lets the last connect of a run that kept its schedule time out.
+	windowGrace = 500 * time.Millisecond
+)
+
+// connectee is one target's state in the connect probe.
+type connectee struct {
+	target
+	role  ConnectRole
+	since time.Time // the start of its window
+	err   error     // why it could not start
+
+	// The rest is set once the name is resolved.
+	addr        netip.Addr
+	scope       ConnectScope
+	flow        *connect.Target
+	sample      int         // the attempts that make up its planned work
+	plan        connectPlan // what is in force now
+	extended    bool        // it went on past its sample, and so past its window
+	unfinished  int         // in flight when its window closed
+	answerer    netip.AddrPort
+	answererErr error
+}
+
+func (t *connectee) busy() bool { return t.err == nil && (t.flow == nil || !t.flow.Done()) }
+
+// replan sets what the engine may still send to t.
+func (s *connectSession) replan(t *connectee, now time.Time) {
+	if t.flow == nil {
+		return
+	}
+	o := s.run.options
+	withinCaps := func(p connectPlan) connectPlan {
+		if s.wishes.capsLifted {
+			return p
+		}
+		return p.capped(o, t.scope, t.port)
+	}
+	t.plan = withinCaps(sampleOf(o, t.role))
+	age := now.Sub(t.since)
+	timeIsUp := o.Duration > 0 && age >= o.Duration || keepsToWindow(o) && age >= s.run.window-lastSendMargin
+	if timeIsUp && t.flow.Sent < t.plan.count {
+		t.plan.count, t.plan.cap = t.flow.Sent, ""
+	}
+	if !t.extended {
+		t.sample = t.plan.count
+	}
+
+	if s.wishes.keepConnecting && t.flow.Sent >= t.sample {
+		t.plan = withinCaps(connectPlan{count: unlimitedConnects, rate: safeRate(o, t.plan.rate)})
+		t.extended = true
+	}
+	t.flow.Plan = connect.Plan{Count: t.plan.count, Rate: t.plan.rate, Concurrency: concurrencyFor(o, t.plan.rate, s.config.Timeout)}
+
+	if keepsToWindow(o) && !t.extended && age >= s.run.window+windowGrace && t.flow.InFlight > 0 {
+		t.unfinished += t.flow.InFlight
+		s.engine.Abandon(t.flow)
+	}
+}
+
+// keepsToWindow is true when the user has not said how to connect: the run must
+// then end on time, also after slow name resolution or on a starved CPU.
+func keepsToWindow(o Options) bool {
+	return o.Count == 0 && o.Duration == 0 && o.Rate == 0 && !o.Unpaced && o.Concurrency == 0 && o.Timeout == 0
+}
+
+// fraction is how much of its planned work t has done.
+func (s *connectSession) fraction(t *connectee) float64 {
+	const almost = 0.99
+	switch {
+	case !t.busy():
+		return 1
+	case t.flow == nil:
+		return 0
+	case t.flow.Attempts >= t.sample:
+		return 1
+	}
+	done := float64(t.flow.Attempts) / float64(t.sample)
+	if duration := s.run.options.Duration; duration > 0 {
+		done = max(done, float64(time.Since(t.since))/float64(duration))
+	}
+	return min(done, almost)
+}
+
+// findAnswerer looks in our own network namespace for the other end of the
+// connection from ours. It is there when a redirect gave our SYN to a local proxy.
+func findAnswerer(ours netip.AddrPort) (answerer netip.AddrPort, err error) {
+	const synReceived sockdiag.State = 1 << unix.BPF_TCP_SYN_RECV
+	const answering = (sockdiag.Connected | synReceived) &^ (sockdiag.SynSent | sockdiag.TimeWait)
+	err = new(sockdiag.Lister).Each(context.Background(), answering, func(socket sockdiag.Socket) {
+		if socket.Remote == ours {
+			answerer = socket.Local
+		}
+	})
+	return answerer, err
+}
