@@ -1,0 +1,244 @@
+package checks
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+)
+
+func synLossCheck() Check {
+	return Check{
+		ID: "connect.syn-loss", Title: "Connects that wait for a retransmitted SYN", Subject: connectSubject,
+		Doc: "When a SYN or its reply is lost, the kernel waits a whole second before it sends the SYN again. " +
+			"The average hides this, and the 99th percentile rises by exactly 1 s, 2 s or 3 s.\n\n" +
+			"podtriage makes 300 connects at 50 a second, and asks the kernel (TCP_INFO) whether each was " +
+			"retransmitted and which packet was lost. A gap is a retransmit together with its wait, so a pause " +
+			"of podtriage itself is never counted. In a pod the API Service is measured too, as a control.\n\n" +
+			"A gap proves a lost packet, not its cause. The suspects are ranked from the pattern of the loss, " +
+			"and each comes with the command that settles it.",
+		Verdicts: "Critical: three or more gaps that are at least 1% of the attempts. Warning: any gap. " +
+			"Unknown: a clean sample too small to rule out 1% with 95% confidence (fewer than 299 connects), " +
+			"one with timeouts, or one that a proxy answered. Ok otherwise.",
+		Figures: []FigureDoc{
+			{"attempts", "connects that ended"},
+			{"connected", "those that completed the handshake"},
+			{"retransmitted", "connects that completed only after waiting for a retransmit"},
+			{"syns_lost", "SYNs that those connects lost"},
+			{"syn_acks_lost", "retransmits of theirs that made up for a lost reply"},
+			{"gap_1s", "connects that waited 1 s"},
+			{"gap_2s", "connects that waited 2 s; only on a linear schedule, the default since Linux 6.5"},
+			{"gap_3s", "connects that waited 3 s; longer waits are named in the same way"},
+			{"loss_percent", "retransmitted, as a share of the attempts"},
+			{"loss_upper_percent", "the most that this share can be, with 95% confidence"},
+			{"p50_ms", "median time of the completed handshakes"},
+			{"p90_ms", "their 90th percentile"},
+			{"p99_ms", "their 99th percentile"},
+			{"max_ms", "the slowest of them"},
+		},
+		evaluate: evaluateSYNLoss,
+	}
+}
+
+func evaluateSYNLoss(s *probes.Snapshot) []Result {
+	if s.Connect != nil || !s.Finished(probes.ProbeConnect) || s.Request.Named(probes.ProbeNode) {
+		return eachConnectCase(judgeSYNLoss)(s)
+	}
+	return []Result{{
+		Subject: "no target", Status: Skipped, Summary: "Nothing was sent: name a HOST:PORT to time connects to it",
+	}}
+}
+
+func judgeSYNLoss(c *connectCase) *Result {
+	var r *Result
+	switch {
+	case c.Retransmitted() > 0:
+		r = c.lossFound()
+	case c.Connected() == 0:
+		r = c.nothingConnected()
+	default:
+		r = c.noLossSeen()
+	}
+	r.Figures = c.lossFigures()
+	r.Evidence = append(r.Evidence, c.sampleNotes()...)
+	return r
+}
+
+func (c *connectCase) lossFound() *Result {
+	what := "a retransmitted SYN"
+	if c.Loss.SYNs == 0 {
+		what = "a lost SYN-ACK to be sent again"
+	}
+	low, high := lossBounds(c.Retransmitted(), c.Attempts)
+	ranked := rankLossSuspects(c)
+	r := &Result{
+		Status:   c.severity(c.Retransmitted()),
+		Summary:  c.ofAttempts(c.Retransmitted()) + " waited 1 s or more for " + what,
+		Suspects: ranked.suspects(),
+		Fix:      c.lossFix(ranked),
+		Evidence: []string{
+			c.gapNote(),
+			fmt.Sprintf("The true rate is %s to %s, with 95%% confidence.", human.Percent(low), human.Percent(high)),
+			c.percentileNote(),
+		},
+	}
+	r.Evidence = slices.Concat(r.Evidence, c.comparisonNotes(), ranked.doubt())
+	if c.Cap != "" {
+		r.Fix += "\nFor a full sample:" + commandLine(c.fullSample())
+	}
+	return r
+}
+
+func (c *connectCase) lossFix(ranked lineup) string {
+	const first = "Confirm a suspect before you change anything: a gap proves a lost packet, not its cause."
+	if !ranked.names(causeSNAT) {
+		return first
+	}
+	return first + " The SNAT race is only a suspect until the node's insert_failed rises with the loss; " +
+		"its remedy is fully random SNAT ports (--random-fully), or no SNAT on the node."
+}
+
+func (c *connectCase) nothingConnected() *Result {
+	r := &Result{Status: Unknown}
+	switch {
+	case c.Error != "":
+		r.Summary, r.Unexamined = "Not examined: "+c.Error, !c.isControl()
+		r.Fix = "Mend that, then connect again:" + commandLine(c.connectAgain())
+		if c.Address == "" && !c.isControl() {
+			r.Fix = "See what the resolver answers, or give an IP address:" + commandLine(rerunCommand(c.snapshot, "dns", c.Target))
+		}
+	case !c.Done:
+		r.Summary = "No connect has completed yet"
+	case !c.isControl():
+		r.Summary = "No connect completed, so loss could not be measured"
+		r.Fix = "Mend what connect.failures shows, then connect again:" + commandLine(c.connectAgain())
+	case len(c.snapshot.Request.Targets) > 0:
+		r.Status, r.Summary = Skipped, "The API Service does not answer this pod, so this run has no control"
+	default:
+		r.Summary = "The API Service does not answer this pod, so loss could not be measured"
+		r.Fix = "Name something that the app connects to:" + commandLine(rerunCommand(c.snapshot, "connect", "HOST:PORT"))
+	}
+	return r
+}
+
+func (c *connectCase) noLossSeen() *Result {
+	_, bound := lossBounds(0, c.Connected())
+	seen := fmt.Sprintf("0 of %s waited for a retransmit", human.Plural(c.Connected(), "connect"))
+	if c.isControl() {
+		seen = fmt.Sprintf("0 of %s to the API Service waited for a retransmit", human.Plural(c.Connected(), "connect"))
+	}
+	r := &Result{Status: Unknown, Evidence: []string{c.percentileNote()}}
+	switch {
+	case c.intercepted():
+		r.Summary = "A proxy answered the connects, so loss on the way to the target could not be measured"
+		r.Fix = "Connect from the node, past the proxy:" + commandLine(c.connectFromNode())
+	case c.TimedOut > 0:
+		r.Summary = fmt.Sprintf("%s, but %s timed out, which may be loss too", seen, human.Count(c.TimedOut))
+		r.Fix = "Wait longer for each:" + commandLine(c.connectAgain("--timeout", "8s"))
+	case !c.settled():
+		r.Summary = seen + " so far"
+	case bound >= tolerableLoss:
+		r.Summary = fmt.Sprintf("%s: too few to rule out 1%%, as loss could be up to %s", seen, human.Percent(bound))
+		r.Fix = "Take a full sample:" + commandLine(c.fullSample())
+	case c.Done && c.InFlight > 0:
+		r.Summary = fmt.Sprintf("%s, but the run ended with %s unanswered", seen, human.Count(c.InFlight))
+		r.Fix = "Take a full sample:" + commandLine(c.fullSample())
+	default:
+		r.Status, r.Summary = OK, seen+": loss is under "+roundedUpPercent(bound)
+	}
+	return r
+}
+
+// roundedUpPercent gives a bound to one digit, without ever understating it.
+func roundedUpPercent(share float64) string {
+	digits := int(-math.Floor(math.Log10(100 * share)))
+	scale := math.Pow10(digits)
+	return strconv.FormatFloat(math.Ceil(100*share*scale)/scale, 'f', -1, 64) + "%"
+}
+
+func (c *connectCase) fullSample() string {
+	return c.connectAgain("-c", strconv.Itoa(fullConnectSample))
+}
+
+// lossBounds is the 95% confidence interval of a share: exact and one-sided
+// when nothing was lost, and Wilson's otherwise.
+func lossBounds(lost, attempts int) (low, high float64) {
+	const doubt, z = 0.05, 1.96
+	k, n := float64(lost), float64(attempts)
+	if lost == 0 {
+		return 0, 1 - math.Pow(doubt, 1/n)
+	}
+	middle := (k + z*z/2) / (n + z*z)
+	spread := z / (n + z*z) * math.Sqrt(k*(n-k)/n+z*z/4)
+	return max(middle-spread, 0), min(middle+spread, 1)
+}
+
+func (c *connectCase) lossFigures() Figures {
+	figures := Figures{
+		"attempts": float64(c.Attempts), "connected": float64(c.Connected()), "retransmitted": float64(c.Retransmitted()),
+		"syns_lost": float64(c.Loss.SYNs), "syn_acks_lost": float64(c.Loss.SYNACKs),
+		"gap_1s": 0, "gap_2s": 0, "gap_3s": 0,
+	}
+	c.eachGap(func(seconds, connects int) { figures[fmt.Sprintf("gap_%ds", seconds)] = float64(connects) })
+	if c.Connected() == 0 {
+		return figures
+	}
+	_, high := lossBounds(c.Retransmitted(), c.Attempts)
+	figures["loss_percent"], figures["loss_upper_percent"] = 100*c.share(c.Retransmitted()), 100*high
+	figures["p50_ms"], figures["p90_ms"], figures["p99_ms"], figures["max_ms"] = c.P50MS, c.P90MS, c.P99MS, c.MaxMS
+	return figures
+}
+
+// eachGap visits the waits that occurred.
+func (c *connectCase) eachGap(visit func(seconds, connects int)) {
+	schedule := c.snapshot.Connect.ScheduleMS
+	for i, connects := range c.Loss.Gaps {
+		if connects > 0 && i < len(schedule) {
+			visit(int(math.Round(schedule[i]/1000)), connects)
+		}
+	}
+}
+
+func (c *connectCase) gapNote() string {
+	var waits, lost []string
+	c.eachGap(func(seconds, connects int) {
+		waits = append(waits, fmt.Sprintf("%s waited %d s", human.Count(connects), seconds))
+	})
+	if c.Loss.SYNs > 0 {
+		lost = append(lost, human.Plural(c.Loss.SYNs, "SYN"))
+	}
+	if c.Loss.SYNACKs > 0 {
+		lost = append(lost, human.Plural(c.Loss.SYNACKs, "SYN-ACK"))
+	}
+	return fmt.Sprintf("Of those, %s. They lost %s in all.", human.List(waits), human.List(lost))
+}
+
+func (c *connectCase) percentileNote() string {
+	return fmt.Sprintf("p50 %s, p90 %s, p99 %s, max %s.",
+		human.Millis(c.P50MS), human.Millis(c.P90MS), human.Millis(c.P99MS), human.Millis(c.MaxMS))
+}
+
+// sampleNotes say what limited the sample or the method.
+func (c *connectCase) sampleNotes() []string {
+	var notes []string
+	switch limit := human.Plural(c.Planned, "attempt"); c.Cap {
+	case probes.ConnectCapPublic:
+		notes = append(notes, "A public address gets only "+limit+", as each one holds a port on the NAT gateway, "+
+			"which may have only 64, and many can look like a scan. -c lifts this cap.")
+	case probes.ConnectCapMySQL:
+		notes = append(notes, "Port 3306 gets only "+limit+", as MySQL bans a host after 100 aborted handshakes "+
+			"(max_connect_errors). -c lifts this cap.")
+	}
+	if c.Loss.ByTiming > 0 {
+		notes = append(notes, "This kernel or sandbox gives no TCP_INFO, so retransmits were inferred from timing alone.")
+	} else if c.Loss.NoDirection > 0 {
+		notes = append(notes, "Without TCP timestamps a lost SYN-ACK looks like a lost SYN, and is counted as one.")
+	}
+	if c.Error != "" && c.Connected() > 0 {
+		notes = append(notes, "The sample ended early: "+c.Error+".")
+	}
+	return notes
+}
