@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -46,7 +47,7 @@ func vitalsPod(t *testing.T, ns *testlab.Namespace, args ...string) *testlab.Pod
 
 func vitalsReport(t *testing.T, c testlab.Command, args ...string) verdict.Report {
 	t.Helper()
-	c.Args = append(args, "-o", "json")
+	c.Args = slices.Concat(args, []string{"-o", "json"})
 	return verdict.Parse(t, testlab.Run(t, c).Stdout)
 }
 
@@ -272,6 +273,30 @@ func TestVitalsOfAnotherNetworkAreUnknown(t *testing.T) {
 		if result := report.Want(t, id, "app", checks.Unknown); !strings.Contains(result.Fix, "nsenter") {
 			t.Errorf("%s does not say how to look: %q", id, result.Fix)
 		}
+	}
+}
+
+func TestVitalsOfAnAppThatExitsAreUnknown(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	app := awaitSickApp(t, testlab.Start(t, sickApp(t, nil)))
+	watch := testlab.Start(t, testlab.Command{Args: []string{"app", "-d", "8s", "--pid", strconv.Itoa(app.PID), "-o", "text"}})
+	testlab.Eventually(t, "the watch to begin", func() bool { return strings.Contains(watch.Stderr(), "Measuring") })
+	app.Signal(t, os.Kill)
+	if out := watch.Wait(t).Stdout; !strings.Contains(out, "UNKNOWN   app.zombies") || !strings.Contains(out, "exited") {
+		t.Errorf("want unknown, as the app exited:\n%s", out)
+	}
+}
+
+func TestDemoOfTheAppAndItsHealthPage(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	res := testlab.Run(t, testlab.Command{Args: []string{"demo", "app", "http"}})
+	res.WantExit(t, 0)
+	if !strings.Contains(res.Stdout, "too many clients already") || strings.Contains(res.Stdout, "not-a-real-password") {
+		t.Errorf("want the health page's body without its password:\n%s", res.Stdout)
 	}
 }
 

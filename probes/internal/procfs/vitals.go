@@ -89,11 +89,12 @@ func (p Process) ListenOverflows() (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	return parseNetCounter(string(data), "ListenOverflows")
+	return parseListenOverflows(string(data))
 }
 
-// parseNetCounter reads a file in which each line of names is followed by a line of values.
-func parseNetCounter(text, name string) (int64, error) {
+// parseListenOverflows reads a file in which each line of names is followed by a line of values.
+func parseListenOverflows(text string) (int64, error) {
+	const name = "ListenOverflows"
 	lines := strings.Split(text, "\n")
 	for i := 0; i+1 < len(lines); i += 2 {
 		names, values := strings.Fields(lines[i]), strings.Fields(lines[i+1])

@@ -5,11 +5,11 @@ import "testing"
 const netstatSample = "TcpExt: SyncookiesSent ListenOverflows ListenDrops\nTcpExt: 1 42 50\nIpExt: InNoRoutes\nIpExt: 0\n"
 
 func TestNetCounterIsFoundByName(t *testing.T) {
-	if got, err := parseNetCounter(netstatSample, "ListenOverflows"); got != 42 || err != nil {
+	if got, err := parseListenOverflows(netstatSample); got != 42 || err != nil {
 		t.Errorf("got %d, %v; want 42", got, err)
 	}
 	for _, text := range []string{"", "TcpExt: A ListenOverflows\nTcpExt: 1\n", "TcpExt: ListenOverflows\n"} {
-		if got, err := parseNetCounter(text, "ListenOverflows"); err == nil {
+		if got, err := parseListenOverflows(text); err == nil {
 			t.Errorf("%q gave %d, want an error", text, got)
 		}
 	}
@@ -37,7 +37,7 @@ func FuzzVitalsFiles(f *testing.F) {
 	f.Add("32768\t60999", "1,40000-41000")
 	f.Add("700 30 2", "-")
 	f.Fuzz(func(t *testing.T, text, reserved string) {
-		_, _ = parseNetCounter(text, "ListenOverflows")
+		_, _ = parseListenOverflows(text)
 		parseSchedule(text)
 		if ports, _ := parseEphemeralPorts(text, reserved); ports.Count < 0 || ports.Count > 1<<16 {
 			t.Errorf("%d ports", ports.Count)
