@@ -152,7 +152,7 @@ func TestVitalsFindStuckConnects(t *testing.T) {
 }
 
 func TestVitalsCountPorts(t *testing.T) {
-	for used, want := range map[int]checks.Status{20: checks.OK, 120: checks.Warning, 190: checks.Critical} {
+	for used, want := range map[int]checks.Status{20: checks.OK, 120: checks.Warning, 198: checks.Critical} {
 		t.Run(strconv.Itoa(used), func(t *testing.T) {
 			if !vitalsIsolated(t) {
 				return
@@ -162,7 +162,9 @@ func TestVitalsCountPorts(t *testing.T) {
 			lab.Client.Sysctl(t, "net.ipv4.ip_local_port_range", "40000 40199")
 			report := vitalsOf(t, vitalsPod(t, lab.Client, "-churn", vitalsServer, "-count", strconv.Itoa(used)))
 			report.Want(t, "app.ports", vitalsServer, want)
-			report.WantFigure(t, "app.ports", vitalsServer, "ports_used", used)
+			// Not every close leaves a TIME_WAIT, so the count comes from ss.
+			held := strings.Count(lab.Client.Exec(t, "ss", "-Htan", "dst", vitalsServer), "\n")
+			report.WantFigure(t, "app.ports", vitalsServer, "ports_used", held)
 			report.WantFigure(t, "app.ports", vitalsServer, "ports", 200)
 		})
 	}
