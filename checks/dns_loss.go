@@ -10,11 +10,9 @@ import (
 )
 
 const (
-	// dnsLossShare is the loss that a clean sample must rule out, and at which loss is critical.
-	dnsLossShare = 0.01
 	// criticalDNSStalls keeps one or two unlucky packets from being critical.
 	criticalDNSStalls = 3
-	// dnsDoubt is the chance of being wrong that a bound, or a claim about pairs, may have.
+	// dnsDoubt is the chance of being wrong that a claim about pairs may have.
 	dnsDoubt = 0.05
 )
 
@@ -76,7 +74,7 @@ func (l dnsLoss) lossy() Result {
 	if l.LostInSteps > 0 {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("Apart from the sample, %d went missing on the way down the search list.", l.LostInSteps))
 	}
-	if l.inUse.Stalled >= criticalDNSStalls && float64(l.inUse.Stalled) >= dnsLossShare*float64(l.inUse.Lookups) {
+	if l.inUse.Stalled >= criticalDNSStalls && float64(l.inUse.Stalled) >= tolerableLoss*float64(l.inUse.Lookups) {
 		result.Status = Critical
 	}
 	if len(l.Steps) > 1 {
@@ -146,12 +144,12 @@ func (l dnsLoss) byServer() []string {
 func (l dnsLoss) clean() Result {
 	result := Result{Status: OK, Evidence: l.byServer()}
 	pool := l.weakestPool()
-	bound := cleanDNSBound(pool.Replies)
+	_, bound := lossBounds(0, pool.Replies)
 	result.Summary = fmt.Sprintf("0 of %s queries to %s went unanswered: ", human.Count(pool.Replies), dnsServerName(pool.Server))
 	if pool.Replies > l.inUse.Replies {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("%s of those queries were for this name, the rest for the run's other names.", human.Count(l.inUse.Replies)))
 	}
-	if bound < dnsLossShare && l.inUse.Unfinished == 0 {
+	if bound < tolerableLoss && l.inUse.Unfinished == 0 {
 		result.Summary += "loss is under 1%"
 		return result
 	}
@@ -162,7 +160,7 @@ func (l dnsLoss) clean() Result {
 		return result
 	}
 	result.Summary += "too few to rule out 1% loss"
-	result.Evidence = append(result.Evidence, fmt.Sprintf("This sample puts the loss under %s.", human.Percent(bound)))
+	result.Evidence = append(result.Evidence, fmt.Sprintf("This sample puts the loss under %s.", roundedUpPercent(bound)))
 	if l.inUse.Capped {
 		result.Evidence = append(result.Evidence, "The server has a public address, so it gets a small sample unless -c asks for more.")
 	}
@@ -192,6 +190,3 @@ func (l dnsLoss) weakestPool() probes.DNSSample {
 	}
 	return weakest
 }
-
-// cleanDNSBound is the highest loss under which so many replies in a row are still likely enough.
-func cleanDNSBound(replies int) float64 { return 1 - math.Pow(dnsDoubt, 1/float64(replies)) }

@@ -2,6 +2,7 @@ package probes
 
 import (
 	"context"
+	"net/netip"
 	"slices"
 	"strings"
 	"sync"
@@ -44,6 +45,7 @@ func (in *inputs) newResolver() *resolver.Resolver {
 type dnsRun struct {
 	resolver *resolver.Resolver
 	family   resolver.Family
+	api      netip.Addr // the API Service, near which a public address is still the cluster's
 	plan     dnsPlan
 	inFlight chan struct{}
 
@@ -62,6 +64,9 @@ type nameRun struct {
 
 func measureDNS(ctx context.Context, r *run) {
 	d := &dnsRun{resolver: r.newResolver(), family: resolver.Family(r.options.IPVersion)}
+	if api, err := netip.ParseAddrPort(r.place.APIService); err == nil {
+		d.api = api.Addr()
+	}
 	config := dnsConfigOf(d.resolver.Config, r.options)
 	d.resolver.Config.Timeout = min(d.resolver.Config.Timeout, longestDNSWait)
 	asked := 0

@@ -5,7 +5,6 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
-	"net/netip"
 	"slices"
 	"sync"
 	"time"
@@ -117,7 +116,7 @@ func (d *dnsRun) samplers(n *nameRun, name string, walk *resolver.Lookup) []*dns
 		if standby {
 			s.count = min(s.count, standbyLookups)
 		}
-		capped := isPublicServer(server.Addr()) && s.count > d.plan.publicCap
+		capped := scopeOf(server.Addr(), d.api) == ConnectPublic && s.count > d.plan.publicCap
 		if capped {
 			s.count = d.plan.publicCap
 		}
@@ -132,12 +131,6 @@ func (d *dnsRun) samplers(n *nameRun, name string, walk *resolver.Lookup) []*dns
 		}))
 	}
 	return samplers
-}
-
-// isPublicServer leaves out the shared range of RFC 6598, from which some clusters take Service addresses.
-func isPublicServer(addr netip.Addr) bool {
-	shared := netip.PrefixFrom(netip.AddrFrom4([4]byte{100, 64, 0, 0}), 10)
-	return addr.IsGlobalUnicast() && !addr.IsPrivate() && !shared.Contains(addr)
 }
 
 // run sends on schedule, whatever is still awaited, so a lost reply costs no time but at the very end.
