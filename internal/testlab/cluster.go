@@ -115,7 +115,7 @@ func (c *Cluster) openNetwork(t testing.TB, path string) *Namespace {
 func (c *Cluster) remove(t testing.TB) {
 	t.Helper()
 	if t.Failed() {
-		t.Logf("the namespace at the end:\n%s", Run(t, c.kubectl("get", "pods,events", "-o", "wide")).Stdout)
+		t.Logf("the namespace at the end:\n%s", Run(t, c.kubectl("get", "pods,events")).Stdout)
 	}
 	for _, path := range []string{"/namespaces/" + c.Namespace, c.path("pods?gracePeriodSeconds=1")} {
 		_, err := c.api.call(http.MethodDelete, path, "")
