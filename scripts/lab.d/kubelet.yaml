@@ -3,6 +3,7 @@ kind: KubeletConfiguration
 containerRuntimeEndpoint: unix:///run/containerd/containerd.sock
 cgroupDriver: cgroupfs
 podLogsDir: "@STATE@/pod-logs"
+singleProcessOOMKill: true # the same on cgroup v1 and v2
 
 # Nothing outside the lab's network can reach the kubelet.
 authentication:
