@@ -15,7 +15,10 @@ import (
 )
 
 // The IDs of an [App] that is not root. They differ from the podtriage image's.
-const AppUID, AppGID = 1000, 2000
+const (
+	AppUID = 1000
+	AppGID = 2000
+)
 
 // An App is a pod whose one container is named "app". Unless it is root, it
 // meets the restricted Pod Security level.

@@ -13,10 +13,14 @@ import (
 
 // The addresses of a [Network]. Each link is a /24 and a /64.
 const (
-	ClientIP, ClientIP6   = "10.1.0.2", "fd00:1::2"
-	GatewayIP, GatewayIP6 = "10.1.0.1", "fd00:1::1" // the router, as the client sees it
-	RouterIP, RouterIP6   = "10.2.0.1", "fd00:2::1" // the router, as the server sees it
-	ServerIP, ServerIP6   = "10.2.0.2", "fd00:2::2"
+	ClientIP   = "10.1.0.2"
+	ClientIP6  = "fd00:1::2"
+	GatewayIP  = "10.1.0.1" // the router, as the client sees it
+	GatewayIP6 = "fd00:1::1"
+	RouterIP   = "10.2.0.1" // the router, as the server sees it
+	RouterIP6  = "fd00:2::1"
+	ServerIP   = "10.2.0.2"
+	ServerIP6  = "fd00:2::2"
 )
 
 // A Network is a client and a server, each with an eth0 and a default route to
