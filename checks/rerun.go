@@ -100,7 +100,12 @@ func podtriageCommand(s *probes.Snapshot, args []string) string {
 
 // imageFlags needs no pull, as this node has the image that we run from.
 func imageFlags(s *probes.Snapshot) string {
-	return "--image=" + safetext.ShellWord(cmp.Or(s.Place.Image, "podtriage")) + " --image-pull-policy=IfNotPresent"
+	image := safetext.ShellWord(cmp.Or(s.Place.Image, "podtriage"))
+	flags := "--image=" + image + " --image-pull-policy=IfNotPresent"
+	if s.Place.Image != "" {
+		flags += " --env=PODTRIAGE_IMAGE=" + image // for the commands that that run prints
+	}
+	return flags
 }
 
 func runAs(uid, gid int) string {

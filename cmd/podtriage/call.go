@@ -37,8 +37,8 @@ type call struct {
 	options probes.Options
 	lint    lint.Options
 
-	envFile, podFile, resolvConf string
-	ipv4, ipv6, help, version    bool
+	envFile, podFile, resolvConf         string
+	ipv4, ipv6, help, version, listLinks bool
 }
 
 func parseCall(args []string) (*call, error) {

@@ -85,7 +85,7 @@ func commands() []command {
 		},
 	}, {
 		name: "lint", operands: "FILE...", minArgs: 1, maxArgs: unlimited, run: runLint,
-		flags:    slices.Concat(report, []string{"namespace", "nodes"}),
+		flags:    slices.Concat(report, []string{"namespace", "nodes", "list-links"}),
 		summary:  "Predict Service links and exec-probe load from manifests",
 		examples: []string{"podtriage lint deploy/", "kubectl get services,pods -A -o json | podtriage lint -"},
 	}, {

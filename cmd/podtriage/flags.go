@@ -51,6 +51,7 @@ func (c *call) flagSet() *pflag.FlagSet {
 
 	flags.StringVarP(&c.lint.Namespace, "namespace", "n", "", "the `NAMESPACE` of objects that name none, as in Helm's output")
 	flags.Var(number(&c.lint.Nodes, maxConcurrency), "nodes", "spread the pods over `N` nodes, if the input names none")
+	flags.BoolVar(&c.listLinks, "list-links", false, "print the variables that a new pod in --namespace would get, not a report")
 
 	flags.BoolVarP(&c.help, "help", "h", false, "show this help")
 	flags.BoolVar(&c.version, "version", false, "print the version")
