@@ -1,0 +1,228 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"podtriage/checks"
+	"podtriage/internal/human"
+	"podtriage/probes"
+	"podtriage/tui/internal/cells"
+)
+
+// widestTable holds the longest name that a Service can have.
+const widestTable = 104
+
+// environmentPanel shows the room left before exec fails, and the Services that take it.
+type environmentPanel struct {
+	order   serviceOrder
+	source  int // among those that have Services
+	sources int
+	result  *checks.Result
+
+	// rows is sorted and filtered once for each listing, and only those in view are drawn.
+	rows          []probes.LinkedService
+	listed        listing
+	at, top, page int
+}
+
+type listing struct {
+	record *probes.Env
+	origin probes.Origin
+	order  serviceOrder
+	filter string
+}
+
+type serviceOrder int
+
+const (
+	byBytes serviceOrder = iota
+	byName
+	byAddress
+	byPorts
+	byVariables
+	serviceOrders
+)
+
+func (o serviceOrder) compare(a, b probes.LinkedService) int {
+	first := 0
+	switch o {
+	case byBytes:
+		first = cmp.Compare(b.Bytes, a.Bytes)
+	case byAddress:
+		left, _ := netip.ParseAddr(a.Address) // what is no address comes first
+		right, _ := netip.ParseAddr(b.Address)
+		first = left.Compare(right)
+	case byPorts:
+		first = cmp.Compare(b.Ports, a.Ports)
+	case byVariables:
+		first = cmp.Compare(b.Variables, a.Variables)
+	}
+	return cmp.Or(first, strings.Compare(a.Name, b.Name))
+}
+
+func (p *environmentPanel) finding() *checks.Result { return p.result }
+
+func (p *environmentPanel) hints(m *model) []hint {
+	hints := []hint{{"/", "filter"}, {"o", "sort"}}
+	if p.sources > 1 {
+		hints = append(hints, hint{"e", "other source"})
+	}
+	return append(hints, findingHints(m, p.result)...)
+}
+
+func (p *environmentPanel) press(_ *model, key string) bool {
+	rows, moved := motion(key, p.page)
+	switch {
+	case moved:
+		p.at += rows
+	case key == "o":
+		p.order = (p.order + 1) % serviceOrders
+	case key == "e":
+		p.source++
+	default:
+		return false
+	}
+	return true
+}
+
+func (p *environmentPanel) draw(m *model, width, height int) []line {
+	record, inner := m.snapshot().Env, width-deckMargins
+	if p.result = m.worst("env."); record == nil {
+		return new(deck).show(absent(m, "", inner), width, height)
+	}
+	var gauges []line
+	var linked []probes.Environment
+	for _, env := range record.Sources {
+		gauges = append(gauges, limitGauge(m, env, inner, height >= roomyHeight)...)
+		if len(env.Heaviest) > 0 {
+			linked = append(linked, env)
+		}
+	}
+	lines := append(shorten(verdict(p.result, inner), 2, inner), gauges...)
+	if height >= roomyHeight {
+		lines = append(paragraphs(verdict(p.result, inner), gauges), nil)
+	}
+	lines = hang(nil, 2, lines)
+	if p.sources = len(linked); p.sources == 0 {
+		return append(lines, faint("  No Service links were seen."))
+	}
+	env := linked[p.source%p.sources]
+	p.list(m, env)
+	lines = append(lines, join(space(2), heading(p.title(m, env), min(inner, widestTable))))
+	return append(lines, p.drawServices(env, width, height-len(lines))...)
+}
+
+func whose(origin probes.Origin) string {
+	switch origin {
+	case probes.OriginSelf:
+		return "ours"
+	case probes.OriginApp:
+		return "the app's"
+	}
+	return "the file's"
+}
+
+func limitGauge(m *model, env probes.Environment, width int, roomy bool) []line {
+	label := whose(env.Origin)
+	label = strings.ToUpper(label[:1]) + label[1:]
+	if env.Obstacle != "" {
+		return []line{join(faint(label).Left(labelWidth), cells.Magenta.Of("? "), plain("not read: "+describeObstacle(env.Obstacle)))}
+	}
+	result := m.worst("env.size-limit", string(env.Origin))
+	figures := fmt.Sprintf("%s of %s exec limit", human.Bytes(env.UsedBytes), human.Bytes(env.LimitBytes))
+	lines := []line{meter(label, colourOf(result), float64(env.UsedBytes), float64(env.LimitBytes), figures, min(width, widestTable))}
+	if !roomy {
+		return lines
+	}
+	counts := human.Plural(env.Variables, "variable") + ", " + human.Count(env.LinkVariables) + " of them links"
+	if result != nil {
+		if left, known := result.Figures["services_left"]; known {
+			counts += "; room for " + human.Plural(int(left), "more Service")
+		}
+	}
+	return append(lines, join(space(labelWidth), faint(counts)))
+}
+
+func describeObstacle(obstacle probes.Obstacle) string {
+	switch obstacle {
+	case probes.ObstacleNoProcess:
+		return "its process is not visible"
+	case probes.ObstacleDenied:
+		return "access was denied"
+	case probes.ObstacleOverwritten:
+		return "the process has overwritten it"
+	}
+	return string(obstacle)
+}
+
+func servicesOf(env probes.Environment) []probes.LinkedService {
+	if len(env.AllServices) > 0 {
+		return env.AllServices
+	}
+	return env.Heaviest
+}
+
+func (p *environmentPanel) list(m *model, env probes.Environment) {
+	wanted := listing{m.snapshot().Env, env.Origin, p.order, m.tab.filter}
+	if wanted == p.listed {
+		return
+	}
+	p.listed, p.rows, p.at = wanted, p.rows[:0], 0
+	for _, service := range servicesOf(env) {
+		if m.matches(service.Name) || m.matches(service.Address) {
+			p.rows = append(p.rows, service)
+		}
+	}
+	slices.SortFunc(p.rows, p.order.compare)
+}
+
+func (p *environmentPanel) title(m *model, env probes.Environment) string {
+	title := human.Plural(env.Services, "Service")
+	if kept := len(servicesOf(env)); kept < env.Services {
+		title = fmt.Sprintf("The %d heaviest of %s", kept, title)
+	}
+	if p.sources > 1 {
+		title += " in " + whose(env.Origin)
+	}
+	if m.tab.filter != "" {
+		title += ": " + human.Count(len(p.rows)) + " shown"
+	}
+	return title
+}
+
+func (p *environmentPanel) drawServices(env probes.Environment, width, height int) []line {
+	p.page = max(height-1, 1)
+	p.at = max(min(p.at, len(p.rows)-1), 0)
+	p.top = max(min(max(p.top, p.at-p.page+1), p.at, len(p.rows)-p.page), 0)
+
+	// The widths do not depend on the rows in view, so that nothing shifts while scrolling.
+	const countsWidth = 7 + 7 + 9
+	inner, addressWidth := min(width-deckMargins, widestTable), len("  255.255.255.255")
+	if strings.Contains(env.Heaviest[0].Address, ":") {
+		addressWidth = inner / 3
+	}
+	row := func(name, address, ports, variables, bytes line) line {
+		return join(name.Left(inner-addressWidth-countsWidth), space(2), address.Left(addressWidth-2), ports.Right(7), variables.Right(7), bytes.Right(9))
+	}
+	title := func(text string, order serviceOrder) line {
+		if order == p.order {
+			return bold(text + "↓")
+		}
+		return faint(text)
+	}
+	lines := []line{join(space(2), row(title("NAME", byName), title("ADDRESS", byAddress), title("PORTS", byPorts), title("VARS", byVariables), title("SIZE", byBytes)))}
+	for i, service := range p.rows[p.top:min(p.top+p.page, len(p.rows))] {
+		cursor, style := space(2), cells.Plain
+		if p.top+i == p.at {
+			cursor, style = cells.Cyan.Of("▌ "), cells.Bold
+		}
+		text := row(style.Of(service.Name), style.Of(service.Address), style.Of(human.Count(service.Ports)),
+			style.Of(human.Count(service.Variables)), style.Of(human.Bytes(service.Bytes)))
+		lines = append(lines, join(cursor, text, scrollBar(i, p.top, p.page, len(p.rows))))
+	}
+	return lines
+}

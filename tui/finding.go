@@ -1,0 +1,114 @@
+package tui
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"podtriage/checks"
+	"podtriage/tui/internal/cells"
+)
+
+// findingPanel is one result in full.
+type findingPanel struct {
+	deck
+	result checks.Result // the last that was seen, as a rerun takes it away for a while
+}
+
+func (p *findingPanel) finding() *checks.Result { return &p.result }
+
+func (p *findingPanel) hints(m *model) []hint {
+	hints := append([]hint{{"Esc", "back"}}, findingHints(m, &p.result)...)
+	if commandOf(&p.result) != "" {
+		hints = append(hints, hint{"C", "copy command"})
+	}
+	return append(hints, hint{"↑↓", "scroll"})
+}
+
+func (p *findingPanel) press(m *model, key string) bool {
+	if key == "left" || key == "h" {
+		m.overlay = nil
+		return true
+	}
+	return p.deck.press(m, key)
+}
+
+func (p *findingPanel) draw(m *model, width, height int) []line {
+	var cards []card
+	if i := slices.IndexFunc(m.report.Results, func(r checks.Result) bool { return keyOf(&r) == keyOf(&p.result) }); i >= 0 {
+		p.result = m.report.Results[i]
+	} else {
+		cards = append(cards, note(faint("This finding is no longer in the report."), nil))
+	}
+	return p.show(append(cards, note(findingLines(&p.result, width-deckMargins)...)), width, height)
+}
+
+func headline(result *checks.Result, width int) []line {
+	name := []line{join(bold(result.ID), plain("  "+result.Subject))}
+	return hang(badge(result.Status), labelWidth, append(name, wrap(cells.Plain, result.Summary, width-labelWidth)...))
+}
+
+func findingLines(result *checks.Result, width int) []line {
+	parts := [][]line{headline(result, width), proofLines(result, width), figureLines(result, width)}
+	if check, known := checks.Lookup(result.ID); known {
+		parts = append(parts, section("About", check.Doc, width), section("Verdicts", check.Verdicts, width))
+	}
+	return paragraphs(parts...)
+}
+
+// proofLines are the evidence, the fix and the suspects.
+func proofLines(result *checks.Result, width int) []line {
+	var evidence []line
+	for _, text := range result.Evidence {
+		evidence = append(evidence, block(text, width-labelWidth)...)
+	}
+	fixLabel := "Fix"
+	if result.Status == checks.Unknown {
+		fixLabel = "Next"
+	}
+	parts := [][]line{hang(bold("Evidence"), labelWidth, evidence), section(fixLabel, result.Fix, width)}
+	for i, suspect := range result.Suspects {
+		parts = append(parts, hang(bold(fmt.Sprintf("Suspect %d", i+1)), labelWidth, suspectLines(suspect, width-labelWidth)))
+	}
+	return paragraphs(parts...)
+}
+
+func suspectLines(suspect checks.Suspect, width int) []line {
+	const column = 9
+	lines := append([]line{bold(suspect.Cause)}, block(suspect.Why, width)...)
+	if suspect.Confirm != "" {
+		lines = append(lines, hang(faint("Confirm"), column-2, block("$ "+suspect.Confirm, width-column+2))...)
+	}
+	if suspect.Fix != "" {
+		lines = append(lines, hang(faint("If so"), column, block(suspect.Fix, width-column))...)
+	}
+	return lines
+}
+
+func figureLines(result *checks.Result, width int) []line {
+	var items []line
+	for _, name := range slices.Sorted(maps.Keys(result.Figures)) {
+		items = append(items, join(faint(name+" "), plain(strconv.FormatFloat(result.Figures[name], 'f', -1, 64))))
+	}
+	return hang(bold("Figures"), labelWidth, flow(items, min(width-labelWidth, proseWidth)))
+}
+
+func section(label, text string, width int) []line {
+	if text == "" {
+		return nil
+	}
+	return hang(bold(label), labelWidth, block(text, width-labelWidth))
+}
+
+// paragraphs puts a blank line between the parts that have any lines.
+func paragraphs(parts ...[]line) []line {
+	var lines []line
+	for _, part := range parts {
+		if len(lines) > 0 && len(part) > 0 {
+			lines = append(lines, nil)
+		}
+		lines = append(lines, part...)
+	}
+	return lines
+}

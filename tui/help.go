@@ -1,0 +1,47 @@
+package tui
+
+import (
+	"podtriage/tui/internal/cells"
+)
+
+// helpPanel lists the keys.
+type helpPanel struct{ deck }
+
+func (*helpPanel) hints(*model) []hint { return []hint{{"Esc", "back"}, {"↑↓", "scroll"}} }
+
+func (p *helpPanel) draw(m *model, width, height int) []line {
+	const columnWidth = 38
+	inner := width - deckMargins
+	moving := keyList("Move", []hint{
+		{"↑ ↓ j k", "choose, scroll"}, {"PgUp PgDn", "a page; g G to the ends"}, {"Tab ← → h l", "next or last panel"},
+		{"Enter", "open the finding"}, {"Esc", "back; clear the filter"}, {"/", "filter"}, {"o", "sort the Services"},
+		{"v", "another view of connects"},
+	})
+	screen := keyList("Screen", []hint{
+		{"f Space", "freeze; the run goes on"}, {"Ctrl-L", "draw afresh"}, {"U", "ASCII or Unicode"}, {"q Ctrl-C", "quit and print the report"},
+	})
+	steering := keyList("Measure", []hint{
+		{"a", "add a target"}, {"x", "remove the chosen target"}, {"t", "try the app's chosen peer"}, {"K", "keep connecting, or stop"},
+		{"L", "lift the safety caps"}, {"r", "rerun this probe"}, {"R", "rerun all"},
+	})
+	taking := keyList("Take away", []hint{{"c", "copy the fix"}, {"C", "copy its command"}, {"s", "save the report"}})
+	keys := paragraphs(moving, steering, taking, screen)
+	if inner >= 2*columnWidth {
+		keys = beside(paragraphs(moving, screen), columnWidth+1, paragraphs(steering, taking))
+	}
+	var tabs []line
+	for _, t := range m.tabs {
+		tabs = append(tabs, join(cells.BoldCyan.Of(t.digit), plain(" "+t.title)))
+	}
+	panels := append([]line{bold("Panels")}, flow(tabs, min(inner, 2*columnWidth))...)
+	return p.show([]card{note(paragraphs(keys, panels)...)}, width, height)
+}
+
+func keyList(title string, hints []hint) []line {
+	const keyWidth = 12
+	lines := []line{bold(title)}
+	for _, h := range hints {
+		lines = append(lines, join(cells.BoldCyan.Of(h.key).Left(keyWidth), plain(h.action)))
+	}
+	return lines
+}

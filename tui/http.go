@@ -1,0 +1,101 @@
+package tui
+
+import (
+	"strconv"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+	"podtriage/tui/internal/cells"
+)
+
+// httpPanel shows each request by its phases, and the body of a failure.
+type httpPanel struct{ deck }
+
+// phase has a character of its own, so that colour is not needed to tell it.
+type phase struct {
+	name, char string
+	style      cells.Style
+	ms         float64
+}
+
+func phasesOf(a probes.HTTPAttempt) []phase {
+	return []phase{
+		{"DNS", "░", cells.Magenta, a.DNSMS},
+		{"connect", "━", cells.Green, a.ConnectMS},
+		{"TLS", "▒", cells.Yellow, a.TLSMS},
+		{"first byte", "■", cells.Cyan, a.FirstByteMS},
+		{"rest", "─", cells.Plain, a.TotalMS - a.DNSMS - a.ConnectMS - a.TLSMS - a.FirstByteMS},
+	}
+}
+
+func hasHTTP(m *model) bool {
+	record := m.snapshot().HTTP
+	return record != nil && len(record.Endpoints) > 0
+}
+
+func (p *httpPanel) draw(m *model, width, height int) []line {
+	inner := width - deckMargins
+	if !hasHTTP(m) {
+		return p.show(absent(m, addAdvice(m, "a URL"), inner), width, height)
+	}
+	var key []line
+	for _, part := range phasesOf(probes.HTTPAttempt{}) {
+		key = append(key, join(part.style.Repeat(part.char, 2), faint(" "+part.name)))
+	}
+	var cards []card
+	for _, endpoint := range m.snapshot().HTTP.Endpoints {
+		cards = append(cards, endpointCard(m, endpoint, inner), gap())
+	}
+	return p.show(append(filtered(m, cards), note(flow(key, inner)...)), width, height)
+}
+
+func endpointCard(m *model, endpoint probes.HTTPEndpoint, width int) card {
+	const attemptsShown = 5
+	result := m.worst("http.", endpoint.Name)
+	title := bold(endpoint.Name)
+	if endpoint.URL != endpoint.Name {
+		title = join(title, faint("  "+endpoint.URL))
+	}
+	lines := append([]line{title}, verdict(result, width)...)
+	attempts := endpoint.Attempts[max(len(endpoint.Attempts)-attemptsShown, 0):]
+	longest := 0.0
+	for _, attempt := range attempts {
+		longest = max(longest, attempt.TotalMS)
+	}
+	for _, attempt := range attempts {
+		lines = append(lines, attemptLine(attempt, longest, width))
+	}
+	var body []line
+	for _, text := range endpoint.Body {
+		body = append(body, fold(cells.Plain, plain(text).String(), width-labelWidth-2)...)
+	}
+	if endpoint.BodyCut {
+		body = append(body, faint("…"))
+	}
+	for i, text := range body {
+		body[i] = join(faint("│ "), text)
+	}
+	return card{key: endpoint.Name, result: result, lines: append(lines, hang(faint(" Body"), labelWidth, body)...)}
+}
+
+func attemptLine(attempt probes.HTTPAttempt, longest float64, width int) line {
+	const timeWidth = 8
+	answer := "open"
+	switch {
+	case attempt.Error != "":
+		answer = "failed"
+	case attempt.StatusCode != 0:
+		answer = strconv.Itoa(attempt.StatusCode)
+	}
+	text := join(plain(" "+answer).Left(labelWidth), plain(human.Millis(attempt.TotalMS)).Left(timeWidth), space(1))
+	if attempt.Error != "" {
+		return join(text, faint(attempt.FailedIn+": "), plain(attempt.Error))
+	}
+	room, elapsed, drawn := min(width-text.Width(), widestBar), 0.0, 0
+	for _, part := range phasesOf(attempt) {
+		elapsed += max(part.ms, 0)
+		end := scaled(elapsed, longest, room)
+		text, drawn = join(text, part.style.Repeat(part.char, end-drawn)), end
+	}
+	return text
+}

@@ -1,0 +1,157 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+
+	"podtriage/checks"
+	"podtriage/probes"
+)
+
+// collector is what the screen asks of a live run.
+type collector interface {
+	Snapshot() probes.Snapshot
+	AddTarget(text string) error
+	RemoveTarget(label string) error
+	KeepConnecting(keep bool)
+	LiftCaps(lift bool)
+	Rerun(probe probes.Probe) error
+}
+
+// model is the state of the screen.
+type model struct {
+	options   Options
+	collector collector // nil for a saved report
+	report    checks.Report
+
+	tabs    []*tab
+	tab     *tab
+	overlay panel   // a finding or the help, in front of the tab
+	prompt  *prompt // takes every key while it is open
+	notice  notice  // shown until the next key
+
+	frozen, keepConnecting, capsLifted bool
+
+	// These are for the session to act on.
+	quit, repaint bool
+	copied        string
+}
+
+// A panel fills the space between the tabs and the hints.
+type panel interface {
+	draw(m *model, width, height int) []line
+	// press reports whether the panel had a use for the key.
+	press(m *model, key string) bool
+	// hints lists the panel's own keys, the most useful first.
+	hints(m *model) []hint
+	// finding is the result that the cursor is on, or nil.
+	finding() *checks.Result
+}
+
+func newModel(report checks.Report, live collector, options Options) *model {
+	tabs := newTabs()
+	return &model{options: options, collector: live, report: report, tabs: tabs, tab: tabs[0], repaint: true}
+}
+
+func (m *model) snapshot() *probes.Snapshot { return &m.report.Measurements }
+
+func (m *model) live() bool { return m.collector != nil }
+
+func (m *model) refresh() {
+	if m.live() && !m.frozen {
+		m.report = checks.Evaluate(m.collector.Snapshot())
+	}
+}
+
+func (m *model) front() panel {
+	if m.overlay != nil {
+		return m.overlay
+	}
+	return m.tab.panel
+}
+
+// worst finds the gravest result whose ID starts so, for one of the subjects or, with none, for any.
+func (m *model) worst(idPrefix string, subjects ...string) *checks.Result {
+	for i := range m.report.Results {
+		result := &m.report.Results[i]
+		if strings.HasPrefix(result.ID, idPrefix) && (len(subjects) == 0 || slices.Contains(subjects, result.Subject)) {
+			return result
+		}
+	}
+	return nil
+}
+
+func (m *model) press(key string) {
+	m.notice = notice{}
+	switch {
+	case m.quit:
+	case key == "ctrl+c":
+		m.quit = true
+	case key == "ctrl+l":
+		m.repaint = true
+	case m.prompt != nil:
+		m.prompt.press(m, key)
+	case m.front().press(m, key), m.navigate(key):
+	default:
+		m.useTool(key)
+	}
+}
+
+// paste ignores text outside a prompt, where its letters would act as commands.
+func (m *model) paste(text string) {
+	if m.prompt != nil {
+		m.prompt.paste(text)
+	}
+}
+
+func (m *model) navigate(key string) bool {
+	switch key {
+	case "q":
+		m.quit = true
+	case "tab", "right", "l":
+		m.stepTab(1)
+	case "shift+tab", "left", "h":
+		m.stepTab(-1)
+	case "enter", "ctrl+j":
+		if result := m.front().finding(); result != nil && m.overlay == nil {
+			m.overlay = &findingPanel{result: *result}
+		} else {
+			m.overlay = nil
+		}
+	case "esc", "backspace":
+		m.goBack()
+	case "?":
+		if _, open := m.overlay.(*helpPanel); open {
+			m.overlay = nil
+		} else {
+			m.overlay = &helpPanel{}
+		}
+	case "/":
+		m.overlay = nil
+		m.askFilter()
+	default:
+		return m.openTab(key)
+	}
+	return true
+}
+
+func (m *model) goBack() {
+	switch {
+	case m.overlay != nil:
+		m.overlay = nil
+	case m.tab.filter != "":
+		m.tab.filter = ""
+	default:
+		m.tab = m.tabs[0]
+	}
+}
+
+func (m *model) askFilter() {
+	tab := m.tab
+	m.prompt = &prompt{label: "Filter:", text: tab.filter, changed: func(text string) { tab.filter = text }}
+}
+
+// matches reports whether the tab's filter lets text through.
+func (m *model) matches(text string) bool {
+	return m.tab.filter == "" || strings.Contains(strings.ToLower(text), strings.ToLower(m.tab.filter))
+}

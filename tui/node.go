@@ -1,0 +1,91 @@
+package tui
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"podtriage/internal/human"
+	"podtriage/probes"
+	"podtriage/tui/internal/cells"
+)
+
+// nodePanel shows conntrack, the SNAT rules and the load of execs.
+type nodePanel struct{ deck }
+
+func hasNode(m *model) bool {
+	node := m.snapshot().Node
+	return node != nil && (node.Conntrack != nil || node.SNAT != nil || node.ExecLoad != nil)
+}
+
+func (p *nodePanel) draw(m *model, width, height int) []line {
+	inner := min(width-deckMargins, proseWidth)
+	if !hasNode(m) {
+		return p.show(absent(m, "", inner), width, height)
+	}
+	node := m.snapshot().Node
+	var cards []card
+	add := func(label, check string, picture []line) {
+		if result := m.worst(check); result != nil || len(picture) > 0 {
+			cards = append(cards, gaugeCard(label, result, picture, inner), gap())
+		}
+	}
+	add("Conntrack", "node.conntrack", conntrackLines(node.Conntrack, inner-2))
+	add("SNAT", "node.snat", ruleLines(node.SNAT, inner-2))
+	add("Execs", "node.exec-load", loadLines(node, inner-2))
+	return p.show(filtered(m, cards), width, height)
+}
+
+func conntrackLines(c *probes.Conntrack, width int) []line {
+	if c == nil || c.Absent || c.Unread != "" {
+		return nil
+	}
+	lines := fact("this run", fmt.Sprintf("insert_failed %s, drop %s, early_drop %s", human.Count(c.InsertFailed), human.Count(c.Drops), human.Count(c.EarlyDrops)), width)
+	if c.MaxEntries > 0 {
+		lines = append(lines, meter("table", cells.Cyan, float64(c.Entries), float64(c.MaxEntries), human.Count(c.Entries)+" of "+human.Count(c.MaxEntries), width))
+	}
+	return lines
+}
+
+func ruleLines(snat *probes.SNAT, width int) []line {
+	if snat == nil || len(snat.Rules) == 0 {
+		return nil
+	}
+	var rows [][]line
+	for _, rule := range snat.Rules {
+		random := cells.Yellow.Of("no")
+		if rule.FullyRandom {
+			random = cells.Green.Of("yes")
+		}
+		rows = append(rows, []line{plain(rule.Family + " " + rule.Table + " " + rule.Chain), random, plain(rule.Action), faint(rule.Backend)})
+	}
+	titles, lines := table([]column{
+		{title: "CHAIN"}, {title: "FULLY RANDOM", left: true}, {title: "ACTION", left: true, rank: 2}, {title: "BACKEND", left: true, rank: 1},
+	}, rows, width)
+	return append([]line{titles}, lines...)
+}
+
+func loadLines(node *probes.Node, width int) []line {
+	if node.ExecLoad == nil || node.WatchedS <= 0 {
+		return nil
+	}
+	var lines []line
+	for _, daemon := range node.ExecLoad.Daemons {
+		cores := (daemon.CPUMS + daemon.ChildrenCPUMS) / 1000 / node.WatchedS
+		figures := human.Percent(cores) + " of a core"
+		if daemon.ChildrenCPUMS > 0 {
+			figures += ", with children"
+		}
+		lines = append(lines, meter(daemon.Name, cells.Cyan, cores, 1, figures, width))
+	}
+	var rows [][]line
+	for _, c := range node.ExecLoad.Busiest {
+		name := cmp.Or(strings.Trim(c.Namespace+"/"+c.Pod+"/"+c.Container, "/"), c.ID)
+		rows = append(rows, []line{plain(name), plain(human.Count(c.Execs)), plain(fmt.Sprintf("%.1f", float64(c.Execs)/node.WatchedS))})
+	}
+	if len(rows) == 0 {
+		return lines
+	}
+	titles, busiest := table([]column{{title: "CONTAINER"}, {title: "EXECS"}, {title: "A SECOND"}}, rows, width)
+	return append(append(lines, titles), busiest...)
+}

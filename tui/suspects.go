@@ -1,0 +1,53 @@
+package tui
+
+import (
+	"fmt"
+	"slices"
+
+	"podtriage/checks"
+	"podtriage/tui/internal/cells"
+)
+
+// suspectsPanel ranks the possible causes of each finding that has any.
+type suspectsPanel struct{ deck }
+
+func hasSuspects(m *model) bool {
+	return slices.ContainsFunc(m.report.Results, func(result checks.Result) bool { return len(result.Suspects) > 0 })
+}
+
+func (*suspectsPanel) hints(*model) []hint {
+	return []hint{{"C", "copy command"}, {"c", "copy fix"}, {"Enter", "open"}}
+}
+
+func (p *suspectsPanel) press(m *model, key string) bool {
+	if suspect := p.current().suspect; suspect != nil && (key == "c" || key == "y") {
+		m.copyText("fix", suspect.Fix)
+	} else if suspect != nil && (key == "C" || key == "Y") {
+		m.copyText("command", suspect.Confirm)
+	} else {
+		return p.deck.press(m, key)
+	}
+	return true
+}
+
+func (p *suspectsPanel) draw(m *model, width, height int) []line {
+	const rankWidth = 3
+	inner := width - deckMargins
+	var cards []card
+	for i := range m.report.Results {
+		result := &m.report.Results[i]
+		if len(result.Suspects) == 0 {
+			continue
+		}
+		cards = append(cards, note(headline(result, inner)...), gap(), note(heading("Suspected, not proven; the likeliest first", min(inner, proseWidth))))
+		for rank := range result.Suspects {
+			suspect := &result.Suspects[rank]
+			lines := hang(cells.BoldCyan.Of(fmt.Sprint(rank+1)), rankWidth, suspectLines(*suspect, inner-rankWidth))
+			cards = append(cards, card{key: keyOf(result) + " " + suspect.Cause, result: result, suspect: suspect, lines: lines}, gap())
+		}
+	}
+	if len(cards) == 0 {
+		cards = []card{note(wrap(cells.Plain, "No finding has suspects. They are ranked here when SYNs or replies are lost.", inner)...)}
+	}
+	return p.show(filtered(m, cards), width, height)
+}

@@ -1,0 +1,161 @@
+package tui
+
+import (
+	"fmt"
+	"strings"
+
+	"podtriage/checks"
+	"podtriage/internal/human"
+	"podtriage/probes"
+	"podtriage/tui/internal/cells"
+)
+
+// peerKey starts the key of a peer's card; the address follows.
+const peerKey = "peer "
+
+// vitalsPanel shows what the app suffers, and offers its peers as targets.
+type vitalsPanel struct{ deck }
+
+func (p *vitalsPanel) hints(m *model) []hint {
+	hints := p.deck.hints(m)
+	if address := p.peer(m); address != "" && m.live() {
+		hints = append([]hint{{"t", "try " + address}}, hints...)
+	}
+	return hints
+}
+
+// peer is the one under the cursor or, from elsewhere, the first that has not been tried.
+func (p *vitalsPanel) peer(m *model) string {
+	if address, chosen := strings.CutPrefix(p.current().key, peerKey); chosen {
+		return address
+	}
+	if v := m.snapshot().Vitals; v != nil && v.Sockets != nil {
+		for _, peer := range v.Sockets.Peers {
+			if !peer.Probed {
+				return peer.Address
+			}
+		}
+	}
+	return ""
+}
+
+func (p *vitalsPanel) press(m *model, key string) bool {
+	if key != "t" {
+		return p.deck.press(m, key)
+	}
+	if address := p.peer(m); address != "" && m.steerable() {
+		if err := m.addTarget(address); err != nil {
+			m.refuse(err.Error())
+		}
+	}
+	return true
+}
+
+func (p *vitalsPanel) draw(m *model, width, height int) []line {
+	v, inner := m.snapshot().Vitals, min(width-deckMargins, proseWidth)
+	if v == nil {
+		return p.show(absent(m, "", inner), width, height)
+	}
+	var cards []card
+	add := func(label, check string, picture ...line) {
+		result := m.worst(check)
+		if result == nil && len(picture) == 0 {
+			return
+		}
+		if cards = append(cards, gaugeCard(label, result, picture, inner)); height >= tallHeight {
+			cards = append(cards, gap())
+		}
+	}
+	add("CPU", "app.cpu-throttling", cpuMeters(v.CPU, colourOf(m.worst("app.cpu-throttling")), inner)...)
+	add("Memory", "app.memory", memoryMeter(v.Memory, colourOf(m.worst("app.memory")), inner)...)
+	add("Files", "app.file-limit", filesMeter(v.Files, colourOf(m.worst("app.file-limit")), inner)...)
+	add("Zombies", "app.zombies")
+	if v.Sockets != nil {
+		add("Listening", "app.listen-queue", queueMeters(m, v.Sockets.Listeners, inner)...)
+		add("Connects", "app.syn-loss")
+		add("Ports", "app.ports")
+		cards = append(cards, peerCards(m, v.Sockets.Peers, inner)...)
+	}
+	if len(cards) == 0 {
+		cards = absent(m, "", inner)
+	}
+	return p.show(filtered(m, cards), width, height)
+}
+
+// gaugeCard is a labelled summary with its picture under it.
+func gaugeCard(label string, result *checks.Result, picture []line, width int) card {
+	const column = labelWidth + 2
+	summary := []line{faint("measuring…")}
+	if result != nil {
+		summary = wrap(cells.Plain, result.Summary, width-column)
+	}
+	lines := hang(join(markOf(result), bold(" "+label)), column, summary)
+	return card{key: label, result: result, lines: append(lines, hang(nil, 2, picture)...)}
+}
+
+func cpuMeters(cpu *probes.CPUVitals, style cells.Style, width int) []line {
+	if cpu == nil || cpu.LimitCores == 0 {
+		return nil
+	}
+	return []line{
+		meter("used", cells.Cyan, cpu.UsedCores, cpu.LimitCores, fmt.Sprintf("%.2f of %.2f cores", cpu.UsedCores, cpu.LimitCores), width-2),
+		meter("throttled", style, float64(cpu.ThrottledPeriods), float64(cpu.Periods),
+			human.Count(cpu.ThrottledPeriods)+" of "+human.Plural(cpu.Periods, "period"), width-2),
+	}
+}
+
+func memoryMeter(memory *probes.MemoryVitals, style cells.Style, width int) []line {
+	if memory == nil || memory.LimitBytes == 0 {
+		return nil
+	}
+	figures := human.Bytes(memory.WorkingSetBytes) + " of " + human.Bytes(memory.LimitBytes)
+	return []line{meter("in use", style, float64(memory.WorkingSetBytes), float64(memory.LimitBytes), figures, width-2)}
+}
+
+func filesMeter(files *probes.FileVitals, style cells.Style, width int) []line {
+	if files == nil || files.Limit <= 0 {
+		return nil
+	}
+	figures := human.Count(files.Open) + " of " + human.Count(files.Limit)
+	if files.AtMost {
+		figures = "at most " + figures
+	}
+	return []line{meter("open", style, float64(files.Open), float64(files.Limit), figures, width-2)}
+}
+
+func queueMeters(m *model, listeners []probes.ListenQueue, width int) []line {
+	var lines []line
+	for _, q := range listeners {
+		port := q.Address[strings.LastIndex(q.Address, ":")+1:]
+		figures := human.Count(q.PeakQueued) + " queued, backlog " + human.Count(q.Backlog)
+		lines = append(lines, meter("port "+port, colourOf(m.worst("app.listen-queue", q.Address)), float64(q.PeakQueued), float64(max(q.Backlog, 1)), figures, width-2))
+	}
+	return lines
+}
+
+func peerCards(m *model, peers []probes.Peer, width int) []card {
+	if len(peers) == 0 {
+		return nil
+	}
+	results := make([]*checks.Result, len(peers))
+	rows := make([][]line, len(peers))
+	for i, peer := range peers {
+		results[i] = m.worst("app.", peer.Address)
+		tried := ""
+		if peer.Probed {
+			tried = "a target"
+		}
+		rows[i] = []line{
+			join(markOf(results[i]), plain(" "+peer.Address)), plain(human.Count(peer.Established)), plain(human.Count(peer.Stuck)),
+			plain(human.Count(peer.Ports)), plain(human.Count(peer.TimeWait)), faint(tried),
+		}
+	}
+	titles, lines := table([]column{
+		{title: "  ADDRESS"}, {title: "OPEN"}, {title: "STUCK"}, {title: "PORTS"}, {title: "TIME_WAIT", rank: 1}, {left: true, rank: 2},
+	}, rows, width)
+	cards := []card{note(heading("The app's peers", width), titles)}
+	for i, peer := range peers {
+		cards = append(cards, card{key: peerKey + peer.Address, result: results[i], lines: lines[i : i+1]})
+	}
+	return cards
+}

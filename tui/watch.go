@@ -1,0 +1,97 @@
+package tui
+
+import (
+	"fmt"
+	"strings"
+
+	"podtriage/checks"
+	"podtriage/internal/human"
+	"podtriage/probes"
+	"podtriage/tui/internal/cells"
+)
+
+// watchPanel is a timeline of the runs of each exec probe.
+type watchPanel struct{ deck }
+
+func hasWatch(m *model) bool {
+	record := m.snapshot().Watch
+	return record != nil && record.Blind == ""
+}
+
+func (p *watchPanel) draw(m *model, width, height int) []line {
+	record, inner := m.snapshot().Watch, width-deckMargins
+	if record == nil || len(record.Schedules) == 0 {
+		return p.show(absent(m, "", inner), width, height)
+	}
+	cards := []card{note(verdict(m.worst("probes."), inner)...)}
+	twins := map[string]int{}
+	for _, schedule := range record.Schedules {
+		twins[schedule.Command]++
+		cards = append(cards, gap(), scheduleCard(m, schedule, twins[schedule.Command], inner))
+	}
+	var others []string
+	for _, entry := range record.NotProbes {
+		others = append(others, fmt.Sprintf("%s (%s)", entry.Name, strings.ReplaceAll(string(entry.Kind), "-", " ")))
+	}
+	if len(others) > 0 {
+		cards = append(cards, gap(), note(fact("Not probes", human.List(others), inner)...))
+	}
+	return p.show(filtered(m, cards), width, height)
+}
+
+// scheduleResult knows that a subject is the command, perhaps clipped, and that twins are numbered.
+func scheduleResult(m *model, command string, twin int) *checks.Result {
+	suffix := ""
+	if twin > 1 {
+		suffix = fmt.Sprintf(" #%d", twin)
+	}
+	for i := range m.report.Results {
+		result := &m.report.Results[i]
+		subject, numbered := strings.CutSuffix(result.Subject, suffix)
+		start, clipped := strings.CutSuffix(subject, "...")
+		if m.tab.owns(result) && numbered && (subject == command || (clipped && strings.HasPrefix(command, start))) {
+			return result
+		}
+	}
+	return nil
+}
+
+func scheduleCard(m *model, schedule probes.ExecSchedule, twin, width int) card {
+	record, result := m.snapshot().Watch, scheduleResult(m, schedule.Command, twin)
+	from, to := 0.0, max(record.PlannedS, record.WatchedS, 1)
+	if len(schedule.Runs) > 0 && schedule.RunCount > len(schedule.Runs) {
+		from = max(min(schedule.Runs[0].StartS, to-1), 0)
+	}
+	columns := width - 2
+	track := newStrip(' ', cells.Plain, columns)
+	track.write(0, strings.Repeat("·", scaled(record.WatchedS-from, to-from, columns)), cells.Faint)
+	for _, run := range schedule.Runs {
+		start := scaled(run.StartS-from, to-from, columns-1)
+		track.write(start, strings.Repeat("█", max(scaled(run.WallMs/1000, to-from, columns), 1)), colourOf(result))
+	}
+	lines := []line{join(markOf(result), bold(" "+schedule.Command))}
+	lines = append(lines, hang(nil, 2, wrap(cells.Plain, aboutSchedule(schedule), columns))...)
+	lines = append(lines, hang(nil, 2, []line{track.line(), timeAxis(from, to, columns, func(s float64) string { return fmt.Sprintf("%.4g s", s) })})...)
+	return card{key: fmt.Sprint(schedule.Command, " ", twin), result: result, lines: lines}
+}
+
+func aboutSchedule(schedule probes.ExecSchedule) string {
+	text := human.Plural(schedule.RunCount, "run")
+	if schedule.PeriodS > 0 {
+		text += ", every " + roundTime(schedule.PeriodS*1000)
+	}
+	if spec := schedule.Spec; spec != nil {
+		text = fmt.Sprintf("%s %s, timeout %d s: %s", schedule.Container, spec.Kind, spec.TimeoutS, text)
+	}
+	var worst probes.ExecRun
+	for _, run := range schedule.Runs {
+		worst.WallMs, worst.CPUMs, worst.PeakBytes = max(worst.WallMs, run.WallMs), max(worst.CPUMs, run.CPUMs), max(worst.PeakBytes, run.PeakBytes)
+	}
+	if worst.WallMs > 0 {
+		text += fmt.Sprintf("; at most %s, %s of CPU", human.Millis(worst.WallMs), human.Millis(worst.CPUMs))
+	}
+	if worst.PeakBytes > 0 {
+		text += " and " + human.Bytes(worst.PeakBytes)
+	}
+	return text
+}
