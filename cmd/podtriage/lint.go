@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"strings"
 
 	"podtriage/cmd/internal/lint"
 	"podtriage/cmd/internal/render"
@@ -13,6 +16,9 @@ func runLint(ctx context.Context, c *call) (int, error) {
 	if c.output == render.FormatAuto {
 		c.output = render.FormatText
 	}
+	if c.listLinks && (c.output != render.FormatText || c.save != "") {
+		return 0, errors.New("--list-links prints no report, so --output and --save do not apply")
+	}
 	onScreen, err := c.wantsScreen()
 	if err != nil {
 		return 0, err
@@ -23,6 +29,9 @@ func runLint(ctx context.Context, c *call) (int, error) {
 			return 0, err
 		}
 	}
+	if c.listLinks {
+		return verdict.Passed, printLinks(in, c.lint.Namespace)
+	}
 	report, err := in.Report()
 	if err == nil && onScreen {
 		err = showOnScreen(ctx, c, report)
@@ -32,4 +41,12 @@ func runLint(ctx context.Context, c *call) (int, error) {
 	}
 	writeTerminationMessage(report)
 	return verdict.ExitCode(report, c.failOn), c.deliver(report, nil)
+}
+
+func printLinks(in *lint.Input, namespace string) error {
+	links, err := in.Links(namespace)
+	if err == nil {
+		_, err = fmt.Println(strings.Join(links, "\n"))
+	}
+	return err
 }

@@ -13,7 +13,7 @@ func TestTerminationMessage(t *testing.T) {
 	const collision = `env: [{name: REDIS_SERVICE_HOST, value: 10.0.0.1}, {name: REDIS_SERVICE_PORT, value: "1"},
 		{name: REDIS_PORT, value: "tcp://10.0.0.1:1"}, {name: REDIS_PORT_1_TCP, value: "tcp://10.0.0.1:1"}, {name: REDIS_PORT_1_TCP_PROTO, value: tcp},
 		{name: REDIS_PORT_1_TCP_PORT, value: "1"}, {name: REDIS_PORT_1_TCP_ADDR, value: 10.0.0.1}]`
-	withShell := c.ImageWith(t, "cmd/podtriage")
+	withShell := c.ImageWith(t, "./cmd/podtriage")
 	jobs := map[string]struct{ image, command, spec string }{
 		"plain":  {c.Image(t), "[podtriage, env, --fail-on, warning]", ""},
 		"script": {withShell, "[sh, -c, 'podtriage env --fail-on warning; exit $?']", "shareProcessNamespace: true"},

@@ -93,6 +93,15 @@ func TestLintFindsTheProbeLoadThatStalledACluster(t *testing.T) {
 	lintRun(t, lintProbingPods(490, 200, `"exec": {"command": ["true"]}`), 0, "-").WantNoAlarm(t)
 }
 
+func TestLintListsLinksThatEnvRecognises(t *testing.T) {
+	links := testlab.Run(t, testlab.Command{Args: []string{"lint", "--list-links", lintChart}})
+	links.WantExit(t, 0)
+	report := reportOf(t, testlab.Command{Args: []string{"env", "--env-file", "-"}, Stdin: links.Stdout}, 0)
+	report.WantFigure(t, "env.service-links", "file", "link_variables", 16)
+	predicted := lintRun(t, "", 0, lintChart).Get(t, "lint.service-links", "default")
+	report.WantFigure(t, "env.size-limit", "file", "used_bytes", int(predicted.Figures["used_bytes"]))
+}
+
 func TestLintWithoutServicesIsNotHealthy(t *testing.T) {
 	const pod = "{kind: Pod, metadata: {name: a}, spec: {containers: [{name: c}]}}"
 	lintRun(t, pod, 1, "-", "--fail-on", "unknown").Want(t, "lint.service-links", "default", checks.Unknown)

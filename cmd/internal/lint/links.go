@@ -1,11 +1,13 @@
 package lint
 
 import (
-	"cmp"
+	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"podtriage/internal/safetext"
 	"podtriage/internal/servicelinks"
 	"podtriage/probes"
 )
@@ -65,15 +67,27 @@ func (in *Input) namespaces(workloads []*workload) map[string]*namespace {
 	return all
 }
 
-// Links gives the variables that a new pod with links on would get in a namespace, sorted.
-func (in *Input) Links(name string) []string {
-	ns := cmp.Or(in.namespaces(nil)[name], &namespace{services: []service{in.apiService()}})
+// Links gives the variables that a new pod with links on would get, sorted and escaped.
+// With no name, the Services must all be of one namespace.
+func (in *Input) Links(name string) ([]string, error) {
+	all := in.namespaces(nil)
+	names := slices.Sorted(maps.Keys(all))
+	switch {
+	case len(all) == 0:
+		return nil, errors.New("the input holds no Services; add the output of `kubectl get services -o json`")
+	case name == "" && len(all) == 1:
+		name = names[0]
+	case name == "":
+		return nil, fmt.Errorf("the input has Services in %d namespaces; choose one, as with -n %s", len(all), names[0])
+	case all[name] == nil:
+		return nil, fmt.Errorf("the input has no Services in the namespace %q, but some in %q", name, names[0])
+	}
 	var entries []string
-	for name, l := range ns.links() {
-		entries = append(entries, name+"="+l.value)
+	for variable, l := range all[name].links() {
+		entries = append(entries, safetext.Escape(variable+"="+l.value))
 	}
 	slices.Sort(entries)
-	return entries
+	return entries, nil
 }
 
 func (ns *namespace) links() map[string]link {

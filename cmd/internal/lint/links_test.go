@@ -25,8 +25,14 @@ func TestLinksOfANamespace(t *testing.T) {
 		MY_DB_PORT=tcp://10.96.100.100:5432 MY_DB_PORT_5432_TCP=tcp://10.96.100.100:5432 MY_DB_PORT_5432_TCP_ADDR=10.96.100.100
 		MY_DB_PORT_5432_TCP_PORT=5432 MY_DB_PORT_5432_TCP_PROTO=tcp MY_DB_SERVICE_HOST=10.96.100.100 MY_DB_SERVICE_PORT=5432
 		MY_DB_SERVICE_PORT_SQL=5432`)
-	if diff := cmp.Diff(want, in.Links("shop")); diff != "" {
-		t.Error(diff)
+	got, err := in.Links("shop")
+	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+		t.Error(diff, err)
+	}
+	for _, name := range []string{"", "typo"} {
+		if got, err := in.Links(name); err == nil {
+			t.Errorf("the namespace %q gave %v", name, got)
+		}
 	}
 	shop := in.record().Namespaces[1]
 	if shop.Services != 2 || shop.LinkVariables != len(want) || shop.Bytes != servicelinks.Bytes(want) || shop.Unapplied != 1 {
