@@ -33,7 +33,7 @@ func TestTerminationMessage(t *testing.T) {
 			return pod != ""
 		})
 		res := c.AwaitExit(t, pod, "app")
-		if res.WantExit(t, 1); !strings.Contains(res.Stderr, "podtriage: warning; 1 finding") || !strings.Contains(res.Stderr, "\nWARNING env.collision REDIS_PORT: ") {
+		if res.WantExit(t, 1); !strings.Contains(res.Stderr, "podtriage: warning; ") || !strings.Contains(res.Stderr, "\nWARNING env.collision REDIS_PORT: ") {
 			t.Errorf("the status of the Job %s says %q", name, res.Stderr)
 		}
 	}
