@@ -110,6 +110,8 @@ func TestNoise(t *testing.T) {
 		"scattered timings": {"exec.shell", timing(50, 6, 9), timing(80, 6, 9), false},
 		"single samples":    {"exec.shell", timing(500, 0, 1), timing(800, 0, 1), false},
 		"tiny times":        {"exec.shell", timing(0.5, 0, 9), timing(1.9, 0, 9), false},
+		"a tail by chance":  {"connect.syn-loss", figures{"p99_ms": 1, "retransmitted": 2, "attempts": 300}, figures{"p99_ms": 1020, "retransmitted": 4, "attempts": 300}, false},
+		"a tail":            {"connect.syn-loss", figures{"p99_ms": 1, "retransmitted": 0, "attempts": 300}, figures{"p99_ms": 1020, "retransmitted": 15, "attempts": 300}, true},
 		"one variable":      {"env.service-links", figures{"variables": 30}, figures{"variables": 31}, true},
 		"a longer pod name": {"env.service-links", figures{"bytes": 1000}, figures{"bytes": 1003}, false},
 		"a status code":     {"http.probe", figures{"status_code": 500}, figures{"status_code": 503}, true},

@@ -20,6 +20,8 @@ const (
 	// Times also differ between runs by more than within one, with the machine's load and clock.
 	timeRatio, unknownSpreadRatio = 1.5, 2
 	timeFloorMs                   = 2
+	// tailFloorMs is higher, as a few connects decide a high percentile.
+	tailFloorMs = 100
 	// minSamples is the fewest that have a spread worth the name.
 	minSamples = 3
 
@@ -55,7 +57,7 @@ const (
 func sampleOf(id, name string) string {
 	switch {
 	case family(id) == "connect" && (strings.HasPrefix(name, "gap_") ||
-		slices.Contains([]string{"retransmitted", "syns_lost", "refused", "timed_out", "unreachable", "stalled"}, name)):
+		slices.Contains([]string{"retransmitted", "syns_lost", "syn_acks_lost", "no_ports", "refused", "timed_out", "unreachable", "stalled"}, name)):
 		return "attempts"
 	case id == "dns.loss" && (name == "stalled" || name == "lost_replies"):
 		return "lookups"
@@ -76,10 +78,12 @@ func isEvents(name string) bool {
 	return slices.Contains([]string{"overflows", "insert_failed", "drops", "early_drops", "oom_kills", "new_zombies", "stuck", "execs"}, name)
 }
 
-// isBookkeeping is true of figures that describe the sample, or one member of it.
+// isBookkeeping is true of figures that describe the sample or one member of it, or restate a count.
 func isBookkeeping(name string) bool {
-	return strings.Contains(name, "spread") || strings.Contains(name, "bound") || strings.HasPrefix(name, "max_") && strings.HasSuffix(name, "_ms") ||
-		slices.Contains([]string{"attempts", "lookups", "paired_lookups", "periods", "samples", "runs", "watched_s"}, name)
+	return strings.Contains(name, "spread") || slices.Contains([]string{
+		"attempts", "connected", "lookups", "paired_lookups", "periods", "samples", "runs", "watched_s",
+		"lower_bound", "max_ms", "max_wall_ms", "loss_percent", "loss_upper_percent",
+	}, name)
 }
 
 // isExact is true of figures that are counted or set, and not sampled.
@@ -141,6 +145,8 @@ func (p pair) beyondNoise(m Move) (from, to float64, moved bool) {
 		return countsApart(during(from, p.before.elapsedS), during(to, p.after.elapsedS))
 	case isExact(p.id(), m.Name):
 		return from, to, from != to && (!strings.HasSuffix(m.Name, "bytes") && m.Name != "services_left" || apart(from, to, exactRatio))
+	case m.Name == "p90_ms" || m.Name == "p99_ms":
+		return from, to, apart(from, to, unknownSpreadRatio) && distance > tailFloorMs && !p.couldBeChance()
 	case strings.HasSuffix(m.Name, "_ms"):
 		spreadBefore, knownBefore := p.before.spread(m.Name)
 		spreadAfter, knownAfter := p.after.spread(m.Name)

@@ -20,7 +20,7 @@ type Stream struct {
 	pending  bytes.Buffer
 	started  bool
 	findings []toldFinding
-	lastSlow map[string]int // by target, the number of the last slow connect that was told
+	lastSlow map[streamedTarget]int // the number of the last slow connect that was told
 }
 
 // toldFinding is what the reader last heard of a result.
@@ -59,7 +59,7 @@ type reportEvent struct {
 }
 
 // NewStream starts a stream.
-func NewStream(w io.Writer) *Stream { return &Stream{out: w, lastSlow: map[string]int{}} }
+func NewStream(w io.Writer) *Stream { return &Stream{out: w, lastSlow: map[streamedTarget]int{}} }
 
 // Update writes what is new in a report of the run so far.
 func (s *Stream) Update(report checks.Report) error {
@@ -103,7 +103,7 @@ func (s *Stream) news(report checks.Report, settle time.Duration) (events []stre
 		s.started = true
 		events = append(events, startEvent{event{"start", eventTime(report.StartedAt, 0)}, report.Version, report.Pod, report.Namespace, report.Node})
 	}
-	return slices.Concat(events, s.changedFindings(report, settle))
+	return slices.Concat(events, s.slowConnects(report), s.changedFindings(report, settle))
 }
 
 func (s *Stream) changedFindings(report checks.Report, settle time.Duration) (events []streamed) {

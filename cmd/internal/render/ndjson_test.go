@@ -64,3 +64,21 @@ func TestStreamTellsEachChangeOfAFindingOnce(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestStreamTellsEachSlowConnectOnceAndCountsThoseItMissed(t *testing.T) {
+	keeping := func(numbers ...int) checks.Report {
+		report, target := streamReport(30, ""), probes.ConnectTarget{Target: "db:1"}
+		for _, n := range numbers {
+			target.Slow = append(target.Slow, probes.SlowConnect{Seq: n, At: report.StartedAt.Add(time.Duration(n) * time.Second)})
+		}
+		report.Measurements.Connect = &probes.Connect{Targets: []probes.ConnectTarget{target}}
+		return report
+	}
+	want := []string{
+		"04:00 start", "04:01 slow_connect db:1", "04:02 slow_connect db:1",
+		"04:08 omitted db:1 5", "04:08 slow_connect db:1", "04:09 slow_connect db:1", "04:30 report",
+	}
+	if diff := cmp.Diff(want, streamOf(t, keeping(), keeping(1), keeping(1, 2), keeping(1, 2), keeping(8, 9))); diff != "" {
+		t.Error(diff)
+	}
+}

@@ -1,0 +1,55 @@
+package render
+
+import (
+	"slices"
+
+	"podtriage/checks"
+	"podtriage/probes"
+)
+
+// slowConnectEvent's time is when the connect was sent.
+type slowConnectEvent struct {
+	event
+	Target      string                `json:"target"`
+	Address     string                `json:"address,omitempty"`
+	Attempt     int                   `json:"attempt"`
+	DurationMS  float64               `json:"duration_ms"`
+	Outcome     probes.ConnectOutcome `json:"outcome"`
+	Retransmits int                   `json:"retransmits"`
+}
+
+// omittedEvent stands for slow connects that left the snapshot before we saw them.
+type omittedEvent struct {
+	event
+	Target string `json:"target"`
+	Count  int    `json:"count"`
+}
+
+type streamedTarget struct {
+	role probes.ConnectRole
+	name string
+}
+
+func (s *Stream) slowConnects(report checks.Report) (events []streamed) {
+	if report.Measurements.Connect == nil {
+		return nil
+	}
+	for _, target := range report.Measurements.Connect.Targets {
+		key := streamedTarget{target.Role, target.Target}
+		for _, slow := range target.Slow {
+			missed, sent := slow.Seq-s.lastSlow[key]-1, eventTime(slow.At, 0)
+			if missed < 0 {
+				continue
+			}
+			if missed > 0 {
+				events = append(events, omittedEvent{event{"omitted", sent}, target.Target, missed})
+			}
+			s.lastSlow[key] = slow.Seq
+			events = append(events, slowConnectEvent{
+				event{"slow_connect", sent}, target.Target, target.Address, slow.Attempt, slow.DurationMS, slow.Outcome, slow.Retransmits,
+			})
+		}
+	}
+	slices.SortStableFunc(events, func(a, b streamed) int { return a.at().Compare(b.at()) })
+	return events
+}
