@@ -43,7 +43,7 @@ func judgeMemory(s *probes.Snapshot, v *probes.Vitals) Result {
 		why, how := cgroupAdvice(s, v)
 		return Result{Status: Unknown, Summary: "Cannot see the app's memory limit and OOM kills", Evidence: []string{why}, Fix: how}
 	}
-	use := "The app's cgroup uses " + human.Bytes(m.WorkingSetBytes) + " and has no memory limit"
+	use := "The app's cgroup uses " + human.Bytes(m.WorkingSetBytes) + " and has no memory limit of its own"
 	if m.LimitBytes > 0 {
 		use = fmt.Sprintf("The app uses %s of its %s memory limit (%s)", human.Bytes(m.WorkingSetBytes), human.Bytes(m.LimitBytes),
 			human.Percent(float64(m.WorkingSetBytes)/float64(m.LimitBytes)))

@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"podtriage/probes/internal/connect"
 	"podtriage/probes/internal/owntraffic"
 	"podtriage/probes/internal/procfs"
 	"podtriage/probes/internal/sockdiag"
@@ -13,7 +14,8 @@ import (
 const (
 	// timeWaitLength is the kernel's TCP_TIMEWAIT_LEN.
 	timeWaitLength = 60 * time.Second
-	// strayPorts is how many closed connections of unknown owner are worth no line on a shared host.
+	// strayPorts is how many closed connections of unknown owner are worth no line on a shared host,
+	// or towards the pod itself, where probes and earlier runs of ours leave them.
 	strayPorts = 100
 )
 
@@ -175,7 +177,7 @@ func (w *peerWatch) endCount(c *portCount) {
 	}
 }
 
-func (w *peerWatch) record(v *SocketVitals, wholeNamespace bool) {
+func (w *peerWatch) record(v *SocketVitals, wholeNamespace bool, listening func(netip.AddrPort) bool) {
 	const reuseAlways, reuseOnLoopback = 1, 2
 	probed := owntraffic.All()
 	var list []Peer
@@ -185,7 +187,7 @@ func (w *peerWatch) record(v *SocketVitals, wholeNamespace bool) {
 		if ours {
 			use = p.sure
 		}
-		stray := !wholeNamespace && use.established == 0 && use.ports < strayPorts
+		stray := use.established == 0 && use.ports < strayPorts && (!wholeNamespace || listening(to) && connect.IsLocal(to.Addr()))
 		if p.stuck == 0 && (use.ports == 0 || stray) {
 			continue
 		}

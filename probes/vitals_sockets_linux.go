@@ -144,7 +144,7 @@ func (w *socketWatch) record(v *Vitals) {
 	}
 	v.Sockets = &SocketVitals{Samples: w.samples, LongestGapMS: vitalsMS(w.longestGap)}
 	w.queues.record(v.Sockets, w.app == nil)
-	w.peers.record(v.Sockets, w.app == nil)
+	w.peers.record(v.Sockets, w.app == nil, w.queues.accepts)
 }
 
 func sysctlNumber(path string) int {

@@ -93,7 +93,7 @@ func (w *usageWatch) record(v *Vitals) {
 	}
 	if first, last, fullest := w.firstMemory, w.lastMemory, w.fullestMemory; last != nil {
 		v.Memory = &MemoryVitals{
-			LimitBytes:       cmp.Or(last.HiddenLimitBytes, last.LimitBytes),
+			LimitBytes:       last.LimitBytes, // a hidden one may be the whole node's
 			WorkingSetBytes:  fullest.WorkingSetBytes,
 			ReclaimableBytes: fullest.ActiveFileBytes,
 			GrowthBytes:      pinnedBytes(last) - pinnedBytes(first),

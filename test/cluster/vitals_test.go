@@ -87,6 +87,9 @@ func TestVitalsInRealPods(t *testing.T) {
 		"a worker's OOM kill is found": func(t *testing.T) {
 			run(t, asApp("killed", "app")).Want(t, "app.memory", "app", checks.Critical)
 		},
+		"the node's memory is not the app's limit": func(t *testing.T) {
+			run(t, asApp("backlog", "app", "-d", "1s")).WantFigure(t, "app.memory", "app", "limit_bytes", 0)
+		},
 		"memory near the limit is found": func(t *testing.T) {
 			testlab.Eventually(t, "the app to fill its memory", func() bool { return strings.Contains(c.Log(t, "full", "app"), "ready") })
 			run(t, asApp("full", "app", "-d", "1s")).Want(t, "app.memory", "app", checks.Warning)

@@ -93,7 +93,7 @@ func TestVitalsOfAHealthyApp(t *testing.T) {
 	}
 	lab := testlab.NewNetwork(t)
 	vitalsSink(t, lab.Server, ":8000")
-	pod := vitalsPod(t, lab.Client, "-serve", vitalsLocal, "-dial", vitalsLocal, "-hold", vitalsServer, "-reap")
+	pod := vitalsPod(t, lab.Client, "-serve", vitalsLocal, "-churn", vitalsLocal, "-count", "3", "-hold", vitalsServer, "-reap")
 	lab.Router.Filter(t, "forward", `tcp flags == syn counter comment "syn"`)
 
 	report := vitalsOf(t, pod)
@@ -101,8 +101,8 @@ func TestVitalsOfAHealthyApp(t *testing.T) {
 	report.Want(t, "app.listen-queue", vitalsLocal, checks.OK)
 	report.WantFigure(t, "app.zombies", "app", "new_zombies", 0)
 	peers := report.Want(t, "app.peers", "app", checks.Info)
-	if peers.Figures["peers"] != 2 || !strings.Contains(peers.Fix, vitalsServer) {
-		t.Errorf("want the two addresses that the app connects to, and no client of its own: %+v", peers)
+	if peers.Figures["peers"] != 1 || !strings.Contains(peers.Fix, vitalsServer) {
+		t.Errorf("want the server alone, and no closed connection within the pod: %+v", peers)
 	}
 	if sent := lab.Router.Counter(t, "syn"); sent != 0 {
 		t.Errorf("%d SYNs were sent to a peer unasked", sent)
