@@ -27,12 +27,12 @@ func judgeSNATRules(s *probes.Snapshot) Result {
 	if len(snat.Unread) == 0 || snat.Total > 0 {
 		result.Figures = Figures{"rules": float64(snat.Total), "not_fully_random": float64(snat.NotFullyRandom)}
 	}
-	lacking := fmt.Sprintf("%s of %s without fully random ports", human.Count(snat.NotFullyRandom), human.Plural(snat.Total, "SNAT rule"))
+	lacking := fmt.Sprintf("not fully random in %s of %s", human.Count(snat.NotFullyRandom), human.Plural(snat.Total, "SNAT rule"))
 	failures := insertFailureStatus(s.Node)
 	switch {
 	case snat.NotFullyRandom > 0 && failures.AtLeast(Warning):
 		result.Status, result.Fix = failures, fullyRandomFix
-		result.Summary = fmt.Sprintf("Prime suspect for %s: %s", human.Plural(s.Node.Conntrack.InsertFailed, "failed insert"), lacking)
+		result.Summary = fmt.Sprintf("Prime suspect for %s: source ports are %s", human.Plural(s.Node.Conntrack.InsertFailed, "failed insert"), lacking)
 		result.Suspects = []Suspect{{
 			Cause: "snat", Confirm: rerunCommand(s, "node"),
 			Why: "Inserts fail while SNAT picks ports that can clash. If they stop once the rules are fully random, that was the cause; " +
@@ -44,11 +44,8 @@ func judgeSNATRules(s *probes.Snapshot) Result {
 			result.Fix = "Look for SNAT and MASQUERADE with the node's own tools:" + commandLine("nft list ruleset; iptables-legacy-save")
 		}
 	case snat.NotFullyRandom > 0:
-		result.Status, result.Summary, result.Fix = Info, "There are "+lacking, fullyRandomFix
-		if snat.NotFullyRandom == 1 {
-			result.Summary = "There is " + lacking
-		}
-		result.Evidence = append(result.Evidence, "That allows the race for a source port. It does harm only when insert_failed rises.")
+		result.Status, result.Summary, result.Fix = Info, "Source ports are "+lacking, fullyRandomFix
+		result.Evidence = slices.Insert(result.Evidence, 0, "That allows the race for a port. It does harm only when insert_failed rises.")
 	case snat.Total == 0:
 		result.Status, result.Summary = OK, "There is no SNAT or MASQUERADE rule in nftables or iptables"
 	default:

@@ -110,7 +110,7 @@ func TestNodeHealthyTwin(t *testing.T) {
 	}
 	lab := nodeWithClash(t, "tcp sport 1", "")
 	report := runNode(t, testlab.Command{Net: lab.Router, Capabilities: nodeNetAdmin}, "-d", "3s", nodeTarget)
-	report.WantNoAlarm(t)
+	report.WantNoAlarm(t, "node.exec-load") // it sees this machine's containers
 	report.Want(t, "node.conntrack", "node", checks.OK)
 	report.WantFigure(t, "node.conntrack", "node", "insert_failed", 0)
 	report.Want(t, "node.snat", "node", checks.Info)
