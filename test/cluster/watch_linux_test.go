@@ -1,0 +1,141 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"podtriage/checks"
+	"podtriage/internal/testlab"
+	"podtriage/internal/testlab/verdict"
+	"podtriage/probes"
+)
+
+const (
+	watchPassword = "hunter2-in-a-probe"
+	watchTwin     = `[sh, -c, "sleep 0.05; true redis-cli -a ` + watchPassword + `"]`
+)
+
+func watchProbe(kind string, period int, command string) string {
+	return fmt.Sprintf("%sProbe: {periodSeconds: %d, exec: {command: %s}}\n", kind, period, command)
+}
+
+func watchDebug(pod, duration, output string) testlab.Debug {
+	return testlab.Debug{Pod: pod, Target: "app", Args: []string{"probes", "-d", duration, "-o", output}}
+}
+
+func watchApps() []testlab.App {
+	return []testlab.App{
+		{Name: "two", Container: watchProbe("readiness", 2, `["true"]`) + watchProbe("liveness", 3, `[sh, -c, "echo ok | cat"]`)},
+		{Name: "twins", Container: watchProbe("readiness", 2, watchTwin) + watchProbe("liveness", 3, watchTwin)},
+		{
+			Name: "http", Command: []string{"httpd", "-f", "-p", "8080", "-h", "/etc"},
+			Container: "readinessProbe: {periodSeconds: 2, httpGet: {port: 8080, path: /hostname}}",
+		},
+		{Name: "small", Container: watchProbe("liveness", 10, `[cat, /etc/hostname]`) + "resources: {limits: {cpu: 50m}}"},
+		{Name: "named", Container: watchProbe("readiness", 2, `[sleep, "$(NAP)"]`) + watchProbe("liveness", 3, watchTwin) +
+			`env: [{name: NAP, value: "1.7"}]`},
+	}
+}
+
+// The pods are watched side by side, under the restricted profile.
+func TestWatchExecProbes(t *testing.T) {
+	c := testlab.NewRestrictedCluster(t)
+	c.StartApps(t, watchApps()...)
+	c.WaitReady(t, "two", "twins")
+	watches := map[string]string{}
+	for _, pod := range []string{"two", "twins", "http", "small"} {
+		_, watches[pod] = c.StartDebug(t, watchDebug(pod, "35s", "json"))
+	}
+	_, asText := c.StartDebug(t, watchDebug("twins", "8s", "text"))
+	unnamed := verdict.Parse(t, c.Debug(t, watchDebug("named", "7s", "json")).Stdout)
+	c.Kubectl(t, "exec", "two", "--", "sleep", "0.3")
+	c.Debug(t, testlab.Debug{Pod: "two", Target: "app", Program: "bash", Args: []string{"-c", "for ((i = 0; i < 50000; i++)); do :; done"}})
+	finished := func(t *testing.T, pod string) verdict.Report {
+		t.Helper()
+		log := c.AwaitExit(t, pod, watches[pod]).Stdout
+		watchWantNoPassword(t, log)
+		report := verdict.Parse(t, log)
+		t.Logf("\n%s%+v", report, report.Measurements.Watch)
+		return report
+	}
+
+	t.Run("the printed command names the probes and judges their timeouts", func(t *testing.T) {
+		watchWithPodFile(t, c, verdict.Commands(unnamed.Want(t, "probes.timeout", "sleep 1.7", checks.Unknown))[0])
+	})
+	t.Run("periods of 2 s and 3 s, and visitors that are no probes", func(t *testing.T) {
+		report := finished(t, "two")
+		var periods []float64
+		for _, schedule := range report.Measurements.Watch.Schedules {
+			periods = append(periods, schedule.PeriodS)
+		}
+		if slices.Sort(periods); !slices.Equal(periods, []float64{0, 2, 3}) {
+			t.Errorf("periods %v, want 2, 3 and none for the kubectl exec", periods)
+		}
+		report.WantFigure(t, "probes.exec", "true", "period_s", 2)
+		report.WantFigure(t, "probes.exec", "sh -c 'echo ok | cat'", "period_s", 3)
+		report.Want(t, "probes.exec", "sleep 0.3", checks.Unknown)
+		want := []probes.OtherEntry{{Name: "bash", Kind: probes.EntryOtherContainer, Runs: 1}}
+		if got := report.Measurements.Watch.NotProbes; !slices.Equal(got, want) {
+			t.Errorf("not probes: %v, want %v", got, want)
+		}
+	})
+	t.Run("two probes with one command and a password", func(t *testing.T) {
+		const subject = "sh -c 'sleep 0.05; true redis-cli -a ***'"
+		report := finished(t, "twins")
+		report.WantFigure(t, "probes.exec", subject, "period_s", 2)
+		report.WantFigure(t, "probes.exec", subject+" #2", "period_s", 3)
+		text := c.AwaitExit(t, "twins", asText).Stdout
+		if watchWantNoPassword(t, text); !strings.Contains(text, "***") {
+			t.Errorf("the command is missing from:\n%s", text)
+		}
+	})
+	t.Run("only HTTP probes", func(t *testing.T) {
+		report := finished(t, "http")
+		// This server forks for each request, and a child may end unseen.
+		want := checks.OK
+		if report.Measurements.Watch.UnseenProcesses > 0 {
+			want = checks.Unknown
+		}
+		if report.Want(t, "probes.exec", "pod", want); len(report.Results) != 1 {
+			t.Errorf("want one result, got:\n%s", report)
+		}
+	})
+	t.Run("a cheap probe under a small CPU limit", func(t *testing.T) {
+		report := finished(t, "small")
+		report.WantNoAlarm(t)
+		if !slices.ContainsFunc(report.Measurements.Watch.Schedules, func(s probes.ExecSchedule) bool { return s.RunCount >= 3 }) {
+			t.Errorf("the probe was not seen:\n%s", report)
+		}
+	})
+}
+
+func watchWithPodFile(t *testing.T, c *testlab.Cluster, command string) {
+	t.Helper()
+	command = strings.Replace(command, "sleep 45", "sleep 15", 1) + " -d 12s -o json"
+	testlab.Run(t, c.Command(t, "bash", "-c", command))
+	log := c.AwaitExit(t, "named", c.LastDebugContainer(t, "named")).Stdout
+	watchWantNoPassword(t, log)
+	report := verdict.Parse(t, log)
+	t.Logf("\n%s%+v", report, report.Measurements.Watch)
+
+	const slow, quick = "sleep '$(NAP)'", "sh -c 'sleep 0.05; true redis-cli -a ***'"
+	if summary := report.Want(t, "probes.timeout", slow, checks.Critical).Summary; !strings.Contains(summary, "readiness probe of app") {
+		t.Errorf("the probe is not named in: %s", summary)
+	}
+	if events := c.Kubectl(t, "get", "events", "--field-selector=involvedObject.name=named"); !strings.Contains(events, "timed out") {
+		t.Errorf("the kubelet saw no timeout:\n%s", events)
+	}
+	report.Want(t, "probes.timeout", quick, checks.OK)
+	if fix := report.Get(t, "probes.exec", quick).Fix; !strings.Contains(fix, "livenessProbe:\n    tcpSocket: {port: 6379}") {
+		t.Errorf("no form to move to in: %s", fix)
+	}
+}
+
+func watchWantNoPassword(t *testing.T, output string) {
+	t.Helper()
+	if strings.Contains(output, watchPassword) {
+		t.Errorf("the password shows in:\n%s", output)
+	}
+}
