@@ -1,0 +1,126 @@
+package checks
+
+import (
+	"strings"
+	"testing"
+
+	"podtriage/probes"
+)
+
+// watchSchedule is a probe with three like runs. A timeout of 0 stands for no pod file.
+func watchSchedule(periodS float64, timeoutS int, limitCores float64, run probes.ExecRun) probes.ExecSchedule {
+	schedule := probes.ExecSchedule{
+		Command: "bash -c check", Container: "app", Shell: "bash", PeriodS: periodS, CPULimitCores: limitCores,
+		RunCount: 3, Runs: []probes.ExecRun{run, run, run},
+	}
+	if timeoutS > 0 {
+		schedule.Spec = &probes.ExecSpec{Kind: "liveness", PeriodS: int(periodS), TimeoutS: timeoutS, FailureThreshold: 3}
+	}
+	return schedule
+}
+
+func watchSnapshot(watch probes.Watch) *probes.Snapshot {
+	return &probes.Snapshot{
+		Request: probes.Request{Probes: []probes.Probe{probes.ProbeWatch}},
+		Place:   probes.Place{InPod: true, Pod: "web"}, App: &probes.App{PID: 1, Container: "app"}, Watch: &watch,
+	}
+}
+
+func TestWatchVerdicts(t *testing.T) {
+	type run = probes.ExecRun
+	for name, tc := range map[string]struct {
+		schedule      probes.ExecSchedule
+		cost, timeout Status
+	}{
+		"cheap every 10 s":        {watchSchedule(10, 1, 0, run{WallMs: 5, CPUMs: 3}), Info, OK},
+		"cheap every 5 s":         {watchSchedule(5, 0, 0, run{WallMs: 5, CPUMs: 3}), Info, OK},
+		"fast":                    {watchSchedule(3, 0, 0, run{WallMs: 5, CPUMs: 3}), Warning, OK},
+		"heavy":                   {watchSchedule(10, 5, 0, run{WallMs: 400, CPUMs: 380}), Warning, OK},
+		"heavy for its limit":     {watchSchedule(10, 5, 0.05, run{WallMs: 900, CPUMs: 80}), Warning, OK},
+		"cheap under a tiny one":  {watchSchedule(10, 1, 0.01, run{WallMs: 700, PausedMs: 690, CPUMs: 3, SetupCPUMs: 20}), Info, Unknown},
+		"slowed by its own CPU":   {watchSchedule(10, 1, 0.2, run{WallMs: 800, PausedMs: 640, CPUMs: 170}), Info, Warning},
+		"near its timeout":        {watchSchedule(10, 1, 0, run{WallMs: 600, CPUMs: 3}), Info, Warning},
+		"far from a long timeout": {watchSchedule(10, 5, 0, run{WallMs: 1200, CPUMs: 3}), Info, OK},
+		"timeout not known":       {watchSchedule(10, 0, 0, run{WallMs: 1200, CPUMs: 3}), Info, Unknown},
+		"timing out":              {watchSchedule(10, 1, 0, run{WallMs: 1002, CPUMs: 3}), Info, Critical},
+	} {
+		s := watchSnapshot(probes.Watch{Done: true, WatchedS: 35, PlannedS: 35, Schedules: []probes.ExecSchedule{tc.schedule}})
+		cost, timeout := evaluateExecProbes(s)[0], evaluateProbeTimeouts(s)[0]
+		if cost.Status != tc.cost || timeout.Status != tc.timeout {
+			t.Errorf("%s: got %s and %s, want %s and %s", name, cost.Status, timeout.Status, tc.cost, tc.timeout)
+		}
+		if text := strings.Join(cost.Evidence, "\n"); !strings.Contains(text, "could have missed") || !strings.Contains(text, "probes -d 2m") {
+			t.Errorf("%s: no limits of the watch in:\n%s", name, text)
+		}
+	}
+}
+
+func TestWatchThatFoundNothing(t *testing.T) {
+	for name, tc := range map[string]struct {
+		watch probes.Watch
+		want  Status
+	}{
+		"thorough":         {probes.Watch{Done: true, WatchedS: 35}, OK},
+		"a default run":    {probes.Watch{Done: true, WatchedS: 9.5}, Info},
+		"with a pod file":  {probes.Watch{Done: true, WatchedS: 9.5, HasPodFile: true}, OK},
+		"going on":         {probes.Watch{WatchedS: 31}, Unknown},
+		"cut short":        {probes.Watch{Done: true, WatchedS: 2}, Unknown},
+		"unseen processes": {probes.Watch{Done: true, WatchedS: 35, UnseenProcesses: 3}, Unknown},
+		"no --target":      {probes.Watch{Done: true, Blind: probes.WatchOwnNamespace}, Unknown},
+		"no /proc":         {probes.Watch{Done: true, Blind: probes.WatchDenied}, Unknown},
+		"outside a pod":    {probes.Watch{Done: true, Blind: probes.WatchNoPod}, Unknown},
+	} {
+		result := evaluateExecProbes(watchSnapshot(tc.watch))[0]
+		if result.Status != tc.want || tc.want == Unknown && !strings.Contains(result.Fix, "\n$ ") {
+			t.Errorf("%s: want %s, got %+v", name, tc.want, result)
+		}
+	}
+}
+
+func TestWatchBlamesServiceLinksOnlyIfTheProbePaysForThem(t *testing.T) {
+	times := func(ms float64) probes.StartTimes {
+		return probes.StartTimes{WallMs: ms, CPUMs: ms, SamplesMs: []float64{ms}}
+	}
+	const cause = "This bash probe spends about 460 ms importing Service links, and its timeout is 1 s"
+	for cpuMs, want := range map[float64]bool{520: true, 5: false} {
+		s := watchSnapshot(probes.Watch{Schedules: []probes.ExecSchedule{watchSchedule(10, 1, 0, probes.ExecRun{WallMs: cpuMs, CPUMs: cpuMs})}})
+		s.Exec = &probes.Exec{Timings: []probes.ExecTiming{
+			{Workload: probes.WorkloadShell, Program: "bash", Origin: probes.OriginApp, Full: times(462), WithoutLinks: times(2)},
+			{Workload: probes.WorkloadShell, Program: "bash", Origin: probes.OriginSelf, Full: times(900), WithoutLinks: times(2)},
+		}}
+		result := evaluateExecProbes(s)[0]
+		if strings.Contains(strings.Join(result.Evidence, "\n"), cause) != want || strings.Contains(result.Fix, "enableServiceLinks") != want {
+			t.Errorf("with %v ms of CPU: %+v", cpuMs, result)
+		}
+	}
+}
+
+func TestHandlerFor(t *testing.T) {
+	for command, want := range map[string]string{
+		"curl -fsS localhost:8080/healthz":               `httpGet: {port: 8080, path: "/healthz"}`,
+		`sh -c 'wget -qO- "https://u:***@[::1]/a?b=c"'`:  `httpGet: {port: 443, path: "/a?b=c", scheme: HTTPS}`,
+		"sh -c 'curl http://127.0.0.1:$PORT/ready'":      `httpGet: {port: 9000, path: "/ready"}`,
+		"curl http://elsewhere/":                         "tcpSocket: {port: 9000}",
+		"/bin/grpc_health_probe -addr=:50051 -service=a": `grpc: {port: 50051, service: "a"}`,
+		"grpc_health_probe -addr=:50051 -tls":            "tcpSocket: {port: 9000}",
+		"redis-cli -a *** -p 6380 ping":                  "tcpSocket: {port: 6380}",
+		"pg_isready -U app":                              "tcpSocket: {port: 5432}",
+		"nc -z localhost 25":                             "tcpSocket: {port: 25}",
+	} {
+		if handler, _ := handlerFor(command, 9000); handler.yaml() != want {
+			t.Errorf("for %s: got %s, want %s", command, handler.yaml(), want)
+		}
+	}
+	if handler, found := handlerFor("cat /tmp/ready", 0); found {
+		t.Errorf("made up %s", handler.yaml())
+	}
+}
+
+func FuzzHandlerFor(f *testing.F) {
+	f.Add("sh -c 'curl https://localhost:1/a; nc -z ::1 2; grpc_health_probe -addr :3'")
+	f.Fuzz(func(t *testing.T, command string) {
+		if handler, found := handlerFor(command, 0); found && (handler.port < 1 || handler.port > 65535 || strings.Contains(handler.yaml(), "\n")) {
+			t.Errorf("for %q: %s", command, handler.yaml())
+		}
+	})
+}
