@@ -37,7 +37,7 @@ func TestDNSLossVerdicts(t *testing.T) {
 		says     string
 	}{
 		"300 replies":              {dnsSnapshot(dnsHalves(75, 0, 0)), OK, "0 of 300"},
-		"296 replies":              {dnsSnapshot(dnsHalves(74, 0, 0)), Unknown, "too few"},
+		"296 replies":              {dnsSnapshot(dnsHalves(74, 0, 0)), Unknown, "too few to rule out 1%"},
 		"names count together":     {dnsSnapshot(dnsHalves(38, 0, 0), dnsHalves(38, 0, 0)), OK, "152 of those"},
 		"but not with a lossy one": {dnsSnapshot(dnsHalves(38, 0, 0), dnsHalves(80, 1, 0)), Unknown, "0 of 152"},
 		"a reply still awaited":    {dnsSnapshot(unfinished), Unknown, "awaited"},

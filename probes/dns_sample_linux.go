@@ -52,7 +52,7 @@ type dnsPlan struct {
 // name: in a default run they are meant for the connects.
 func planDNS(r *run, names, queriesPerLookup int) dnsPlan {
 	share := func(total int) int { return (total + names - 1) / names }
-	runs := max(r.options.Share, 1) // a fleet shares the rate and the cap
+	runs := max(r.options.Share, 1) // a fleet shares the rate, the cap and a sample that it pools
 	plan := dnsPlan{
 		start: time.Now(), publicCap: share(max(publicDNSLookups/runs, 1)),
 		interval: time.Duration(names*runs) * time.Second / dnsRate, concurrency: dnsConcurrency,
@@ -62,7 +62,7 @@ func planDNS(r *run, names, queriesPerLookup int) dnsPlan {
 		return plan
 	}
 	o := r.options
-	plan.count, plan.duration, plan.timeout = share(namedDNSLookups), o.Duration, o.Timeout
+	plan.count, plan.duration, plan.timeout = share(max(namedDNSLookups/runs, 1)), o.Duration, o.Timeout
 	plan.concurrency = min(cmp.Or(o.Concurrency, dnsConcurrency), maxDNSConcurrency)
 	if o.Count > 0 {
 		plan.count, plan.publicCap = o.Count, o.Count
