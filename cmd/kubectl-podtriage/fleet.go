@@ -175,7 +175,7 @@ func (s *sweep) record(i int, target remote.Target, outcome remote.Outcome, err 
 	if _, wrong := errors.AsType[*remote.CallError](err); wrong {
 		s.wrongCall = err
 	}
-	if errors.Is(err, remote.ErrImage) || errors.Is(err, remote.ErrArguments) {
+	if errors.Is(err, remote.ErrImage) || errors.Is(err, remote.ErrWrongImage) || errors.Is(err, remote.ErrArguments) {
 		s.sharedFault++
 	}
 	s.members[i] = member

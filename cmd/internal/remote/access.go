@@ -102,7 +102,8 @@ func seenIdentity(app *probes.App) (identity, bool) {
 
 // rememberedIdentity reads the report of the last run beside the app's present container.
 func (r *Runner) rememberedIdentity(ctx context.Context, j *job) (identity, bool) {
-	pod := j.Pod
+	const maxLogs = 3 // each is a call, and only a failed run has no report
+	pod, logs := j.Pod, 0
 	for _, earlier := range slices.Backward(pod.Spec.EphemeralContainers) {
 		ended := statusOf(pod, earlier.Name).State.Terminated
 		ours := strings.HasPrefix(earlier.Name, namePrefix) && slices.Contains(earlier.Env, manifest.EnvVar{Name: containerVariable, Value: j.app})
@@ -112,10 +113,12 @@ func (r *Runner) rememberedIdentity(ctx context.Context, j *job) (identity, bool
 		}
 		log, _ := j.client.Output(ctx, "logs", j.String(), "--container="+earlier.Name) // it may have been collected
 		report, _ := reportfile.Parse([]byte(log))
-		if report.Measurements.Request.PID != r.PID {
-			return identity{}, false
+		if id, known := seenIdentity(report.Measurements.App); known && report.Measurements.Request.PID == r.PID {
+			return id, true
 		}
-		return seenIdentity(report.Measurements.App)
+		if logs++; logs == maxLogs {
+			break
+		}
 	}
 	return identity{}, false
 }

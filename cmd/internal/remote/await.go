@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -40,8 +41,9 @@ const (
 
 // Failures that are likely to be the same in every pod.
 var (
-	ErrImage           = errors.New("cannot pull the image")
-	ErrArguments error = &CallError{"podtriage refused its arguments"}
+	ErrImage            = errors.New("cannot pull the image")
+	ErrWrongImage       = errors.New("the image holds no podtriage")
+	ErrArguments  error = &CallError{"podtriage refused its arguments"}
 )
 
 // await follows a container from its creation to its report.
@@ -98,17 +100,27 @@ func (j *job) cannotStart(waiting *manifest.StateDetail) error {
 		"RegistryUnavailable", "SignatureValidationFailed",
 	}
 	switch {
-	case waiting == nil:
+	case waiting == nil || strings.Contains(waiting.Message, "pull QPS exceeded"): // as when a fleet starts on one node
 		return nil
 	case slices.Contains(imageReasons, waiting.Reason):
 		return fmt.Errorf("%w %s on node %s (%s: %s); push it where the node can pull it, as kubectl podtriage --help shows",
 			ErrImage, j.image, j.Node, waiting.Reason, lastWords(waiting.Message))
 	case strings.Contains(waiting.Message, tooLong):
 		return &tooLongError{j, lastWords(waiting.Message)}
+	case isWrongImage(waiting.Message):
+		return j.wrongImage(lastWords(waiting.Message))
 	case strings.HasSuffix(waiting.Reason, "Error"):
 		return fmt.Errorf("the debug container cannot start (%s): %s", waiting.Reason, lastWords(waiting.Message))
 	}
 	return nil
+}
+
+func isWrongImage(said string) bool {
+	return strings.Contains(said, "executable file") || strings.Contains(said, "exec format error")
+}
+
+func (j *job) wrongImage(said string) error {
+	return fmt.Errorf("%w that runs on node %s: %s", ErrWrongImage, j.Node, said)
 }
 
 func terminated(state manifest.ContainerState) bool { return state.Terminated != nil }
@@ -125,7 +137,10 @@ func (j *job) follow(ctx context.Context) (checks.Report, error) {
 		}
 		switch {
 		case missing == nil && (err != nil || !terminated(statusOf(pod, j.name).State)):
-			return report, nil // what became of the pod afterwards takes nothing from it
+			if err != nil && !report.Complete {
+				j.note(fmt.Sprintf("The report is cut short: %v.", err))
+			}
+			return report, nil
 		case err != nil:
 			return checks.Report{}, err
 		case missing == nil:
@@ -215,14 +230,14 @@ func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (checks.Repor
 	case j.appRestarted(pod):
 		return report, fmt.Errorf("container %s stopped during the run and took the debug container with it; see: %s",
 			j.app, j.client.Line("logs", "pod/"+j.host, "--container="+j.app, "--previous"))
-	case strings.Contains(end.Message, "executable file not found") || strings.Contains(said, "exec format error"):
-		return report, fmt.Errorf("the image %s holds no podtriage that runs on node %s: %s", j.image, j.Node, said)
+	case isWrongImage(said):
+		return report, j.wrongImage(said)
 	case logErr != nil && end.Reason != "StartError":
 		return report, fmt.Errorf("cannot read the log of container %s: %w", j.name, logErr)
 	case !errors.Is(missing, reportfile.ErrNoReport):
 		return report, missing
 	}
-	return report, errors.New(strings.TrimSuffix(fmt.Sprintf("the debug container ended with code %d (%s) and left no report: %s", end.ExitCode, end.Reason, said), ": "))
+	return report, fmt.Errorf("the debug container ended with code %d and left no report: %s", end.ExitCode, cmp.Or(said, end.Reason, "its log is empty"))
 }
 
 func (j *job) appRestarted(now *manifest.Pod) bool {

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -33,6 +34,7 @@ type job struct {
 	expected          time.Duration
 	live              bool
 	events            func([]byte)
+	note              func(string)
 
 	host, hostUID string // the pod that holds it; for a node, known once that is made
 }
@@ -61,7 +63,9 @@ func (j *job) custom() []byte {
 	}
 	if j.live {
 		set(handOverVariable, "1")
-		set("NO_COLOR", os.Getenv("NO_COLOR"))
+		for _, name := range []string{"TERM", "NO_COLOR", "PODTRIAGE_ASCII"} {
+			set(name, os.Getenv(name))
+		}
 	}
 	return mustJSON(container)
 }
@@ -128,20 +132,23 @@ func (r *Runner) execute(ctx context.Context, j *job) (checks.Report, error) {
 	if err != nil {
 		return checks.Report{}, j.describeCreation(err)
 	}
-	if j.Pod == nil {
-		r.Announce(fmt.Sprintf("Made pod %s on node %s, %s.", j.host, j.Node, j.access))
-	} else if j.purpose != "" {
-		r.Announce(fmt.Sprintf("Added container %s to pod %s, %s.", j.name, j.host, j.purpose))
-	} else if j.app != "" {
-		r.Announce(fmt.Sprintf("Added container %s to pod %s, beside %s and %s.", j.name, j.host, j.app, j.access))
-	} else {
-		r.Announce(fmt.Sprintf("Added container %s to pod %s, %s.", j.name, j.host, j.access))
-	}
+	r.Announce(j.announcement())
 	report, err := j.await(ctx)
 	if err != nil && ctx.Err() != nil {
 		return report, j.interrupted()
 	}
 	return report, err
+}
+
+func (j *job) announcement() string {
+	if j.Pod == nil {
+		return fmt.Sprintf("Made pod %s on node %s, %s.", j.host, j.Node, j.access)
+	}
+	added := fmt.Sprintf("Added %s to pod %s", j.name, j.host)
+	if j.app != "" {
+		added += ", beside " + j.app
+	}
+	return added + ", " + cmp.Or(j.purpose, j.access.String()) + "."
 }
 
 func (j *job) create(ctx context.Context) error {
@@ -187,7 +194,7 @@ func (r *Runner) deleteNodePod(ctx context.Context, j *job) {
 }
 
 func (j *job) vanished() error {
-	return fmt.Errorf("pod %s was deleted during the run, before there was a report", j.host)
+	return fmt.Errorf("pod %s was deleted during the run", j.host)
 }
 
 func (j *job) interrupted() error {

@@ -185,6 +185,6 @@ func (r *Runner) grant(ctx context.Context, j *job, wanted access) {
 func (r *Runner) newJob(target Target) *job {
 	return &job{
 		Target: target, client: r.Client.In(target.Namespace()), name: newName(), image: r.Image, pullPolicy: r.PullPolicy,
-		args: slices.Clone(r.Args), expected: r.Expected, live: r.Live, events: r.Events,
+		args: slices.Clone(r.Args), expected: r.Expected, live: r.Live, events: r.Events, note: r.Note,
 	}
 }

@@ -1,0 +1,143 @@
+package fleet
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"podtriage/checks"
+	"podtriage/cmd/internal/verdict"
+)
+
+func member(name, node string, results ...checks.Result) Member {
+	return Member{Name: name, Node: node, Report: &checks.Report{Complete: true, Results: results}}
+}
+
+func connects(attempts, lost int) checks.Result {
+	status := checks.Unknown
+	if lost > 0 {
+		status = checks.Warning
+	} else if attempts >= 300 {
+		status = checks.OK
+	}
+	return checks.Result{ID: "connect.syn-loss", Subject: "db:5432", Status: status, Summary: "own words", Figures: checks.Figures{
+		"attempts": float64(attempts), "connected": float64(attempts), "retransmitted": float64(lost),
+	}}
+}
+
+// sampled makes pods p0, p1, ... on the nodes that the letters name.
+func sampled(nodes string, attempts int, lost ...int) Document {
+	d := Document{Kind: "pod"}
+	for i, node := range nodes {
+		d.Members = append(d.Members, member(fmt.Sprint("p", i), string(node), connects(attempts, lost[i])))
+	}
+	return Merge(d)
+}
+
+func TestLossStandsApartOnlyBeyondChance(t *testing.T) {
+	for _, test := range []struct {
+		nodes string
+		lost  []int
+		want  string
+	}{
+		{"aabbcc", []int{0, 0, 6, 5, 0, 0}, "Loss only on node b: 11 of 200 connects there, 0 of 400 elsewhere"},
+		{"aabbcc", []int{1, 0, 9, 8, 0, 0}, "Loss mostly on node b: 17 of 200 connects there, 1 of 400 elsewhere"},
+		{"aabbcc", []int{0, 0, 9, 0, 0, 0}, "Loss only in pod p2: 9 of 100 connects there, 0 of 500 elsewhere"},
+		{"aaaaa", []int{0, 0, 0, 5, 0}, "Loss only in pod p3: 5 of 100 connects there, 0 of 400 elsewhere"},
+		{"aaaaa", []int{0, 60, 0, 8, 0}, "Loss only in pods p1 and p3: 68 of 200 connects there, 0 of 300 elsewhere"},
+		{"abcde", []int{0, 7, 0, 0, 0}, "Loss only in pod p1, the only one on node b: 7 of 100 connects there, 0 of 400 elsewhere"},
+		{"aabbcc", []int{0, 0, 1, 1, 0, 0}, ""},
+		{"aabbcc", []int{5, 4, 6, 5, 3, 7}, ""},
+	} {
+		if got := sampled(test.nodes, 100, test.lost...).Findings[0].StandsApart; got != test.want {
+			t.Errorf("%s %v: got %q, want %q", test.nodes, test.lost, got, test.want)
+		}
+	}
+}
+
+func TestEvenLossRarelySinglesAnyoneOut(t *testing.T) {
+	const fleets = 1000
+	random, blamed := rand.New(rand.NewPCG(1, 2)), 0
+	for range fleets {
+		lost := make([]int, 9)
+		for range 1 + random.IntN(30) {
+			lost[random.IntN(len(lost))]++
+		}
+		if sampled("aaabbbccc", 100, lost...).Findings[0].StandsApart != "" {
+			blamed++
+		}
+	}
+	if blamed > fleets*doubt {
+		t.Errorf("%d of %d fleets with even loss got a culprit", blamed, fleets)
+	}
+}
+
+func TestChanceIsTheBinomialTail(t *testing.T) {
+	// Of the 1,024 ways to toss ten coins, 45 + 10 + 1 give eight heads or more.
+	if got := chanceOfAtLeast(8, 10, 0.5); math.Abs(got-56.0/1024) > 1e-9 {
+		t.Errorf("got %v", got)
+	}
+}
+
+func TestSmallSamplesArePooled(t *testing.T) {
+	d := sampled("aaaaa", 60, 0, 0, 0, 0, 0)
+	if d.Status != checks.OK || len(d.Findings) != 1 || !strings.Contains(d.Findings[0].Summary, "0 of 300 connects") || d.ExitCode("unknown") != verdict.Passed {
+		t.Errorf("300 clean connects: %s, %+v", d.Status, d.Findings)
+	}
+	if own := d.Members[0].Report.Results[0].Status; own != checks.Unknown {
+		t.Errorf("a pod's own report became %s", own)
+	}
+	d = sampled("aaaaa", 10, 0, 0, 0, 0, 0)
+	if d.Status != checks.Unknown || !strings.Contains(d.Findings[0].Fix, "-c 60 ") {
+		t.Errorf("50 clean connects: %s, %+v", d.Status, d.Findings)
+	}
+	d = sampled("aaaaa", 60, 1, 1, 0, 1, 1)
+	if d.Status != checks.Critical || d.Findings[0].Figures["retransmitted"] != 4 || d.ExitCode(verdict.OnCritical) != verdict.Failed {
+		t.Errorf("4 of 300 lost: %s, %+v", d.Status, d.Findings)
+	}
+}
+
+func TestLuckyPodsAreNotCleared(t *testing.T) {
+	for lost, want := range map[int]checks.Status{1: checks.Unknown, 9: checks.OK} {
+		if got := sampled("aaaaa", 100, lost, 0, 0, 0, 0).Members[1].Status; got != want {
+			t.Errorf("beside a pod that lost %d, a clean one is %s, want %s", lost, got, want)
+		}
+	}
+}
+
+func TestFailedAttemptsAreNoCleanSample(t *testing.T) {
+	refused := connects(200, 0)
+	refused.Figures["connected"] = 0
+	d := Merge(Document{Kind: "pod", Members: []Member{member("a", "n", refused), member("b", "n", refused)}})
+	if d.Status != checks.Unknown || d.Findings[0].Pooled {
+		t.Errorf("%s, %+v", d.Status, d.Findings)
+	}
+}
+
+func TestEqualFindingsAreGrouped(t *testing.T) {
+	d := Document{Kind: "pod"}
+	for i, status := range []checks.Status{checks.OK, checks.OK, checks.Warning, checks.Critical, checks.Unknown} {
+		m := member(fmt.Sprint("p", i), "aabbc"[i:i+1], checks.Result{ID: "http.probe", Subject: fmt.Sprintf("http://10.0.0.%d:80/", i), Status: status})
+		m.IP = fmt.Sprint("10.0.0.", i)
+		d.Members = append(d.Members, m)
+	}
+	d = Merge(d)
+	first := d.Findings[0]
+	if len(d.Findings) != 3 || first.Subject != "http://POD_IP:80/" || first.Example != "p3" || !slices.Equal(first.Members, []string{"p2", "p3"}) {
+		t.Errorf("%+v", d.Findings)
+	}
+	// The pod that could not look is not counted as clear.
+	if want := "Seen only on node b; not in 2 other pods"; first.StandsApart != want {
+		t.Errorf("got %q, want %q", first.StandsApart, want)
+	}
+}
+
+func TestAMissingReportIsNeverHealthy(t *testing.T) {
+	d := Merge(Document{Kind: "pod", Members: []Member{member("a", "n", connects(300, 0)), {Name: "b", Error: "gone"}}})
+	if d.Status != checks.Unknown || d.Complete || d.Examined() != 1 || d.ExitCode(verdict.OnCritical) != verdict.Incomplete || d.Findings[0].Status != checks.OK {
+		t.Errorf("%+v", d)
+	}
+}

@@ -1,0 +1,84 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+var wrongCalls = map[string]string{
+	"web --bogus":                        "unknown flag: --bogus",
+	"web db:5432":                        "targets go after --",
+	"web -l a=b":                         "not both",
+	"--all":                              "name a pod",
+	"deploy/":                            "neither POD nor TYPE/NAME",
+	"web -A":                             "lint alone",
+	"web --parallel 0":                   "bad --parallel",
+	"web --image-pull-policy sometimes":  "Always, IfNotPresent or Never",
+	"web --save /no/such/folder/a.json":  "cannot save",
+	"web -- -o yaml":                     "use auto, tui",
+	"web -- --cuont 3":                   "unknown flag: --cuont",
+	"web -- -c 0":                        "bad --count",
+	"web -- -d 5":                        "--duration",
+	"web -- --rate NaN":                  "bad --rate",
+	"web -- env --rate 5":                "--rate does not apply to podtriage env",
+	"web -- env db:5432":                 "unexpected argument",
+	"web -- connect":                     "missing argument",
+	"web -- demo":                        "neither a target nor a command",
+	"web -- env --env-file a.env":        "needs no cluster",
+	"web -- dns --resolv-conf r":         "use --dns-server",
+	"lint deploy/":                       "podtriage lint FILE",
+	"lint --yes":                         "does not apply to lint",
+	"lint -A -n a":                       "exclude each other",
+	"web https://user:hunter2@db/health": "https://user:",
+}
+
+func TestWrongCallsAreRefusedBeforeAnyContainer(t *testing.T) {
+	t.Setenv("PODTRIAGE_IMAGE", "image")
+	for line, want := range wrongCalls {
+		if _, err := parseCall(strings.Fields(line)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
+			t.Errorf("%s: got %v, want %q", line, err, want)
+		}
+	}
+	t.Setenv("PODTRIAGE_IMAGE", "")
+	if _, err := parseCall([]string{"web"}); err == nil || !strings.Contains(err.Error(), buildCommand) {
+		t.Errorf("with no image: %v", err)
+	}
+}
+
+func TestTheFleetSharesRateAndCaps(t *testing.T) {
+	t.Setenv("PODTRIAGE_IMAGE", "image")
+	for _, test := range []struct {
+		after         string
+		total, atOnce int
+		want          string
+	}{
+		{"podtriage -4 connect -ojson db:1 --fail-on never -c9", 1, 1, "connect db:1 --ipv4=true --count=9"},
+		{"db:1", 5, 5, "db:1 --share=5"},
+		// 500 / 100 is 5 a second in each of 10 pods: 50 in all.
+		{"db:1", 100, 10, "db:1 --share=100 --rate=500"},
+		{"db:1 --rate 8 --share 2", 30, 10, "db:1 --share=60 --rate=24"},
+		{"db:1 --rate 0", 30, 10, "db:1 --rate=0 --share=30"},
+		{"env --pod-file pod.yaml", 30, 10, "env"},
+	} {
+		c, err := parseCall(strings.Fields("web -- " + test.after))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got := strings.Join(c.passed.args(test.total, test.atOnce), " "); got != test.want {
+			t.Errorf("%+v: got %s", test, got)
+		}
+	}
+}
+
+func FuzzParsePassed(f *testing.F) {
+	for line := range wrongCalls {
+		_, after, _ := strings.Cut(line, "-- ")
+		f.Add(after)
+	}
+	f.Add("connect db:1 -c 999999999 --rate 0.001 -t 9m")
+	f.Fuzz(func(t *testing.T, line string) {
+		if c := new(call); c.parsePassed(strings.Fields(line)) == nil && c.passed.longest(maxParallel) <= 0 {
+			t.Errorf("%q may take %v", line, c.passed.longest(maxParallel))
+		}
+	})
+}

@@ -1,0 +1,108 @@
+//go:build linux
+
+package cluster
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"podtriage/checks"
+	"podtriage/internal/testlab"
+	"podtriage/internal/testlab/verdict"
+)
+
+func TestPluginSaysWhyItCannotRun(t *testing.T) {
+	t.Parallel()
+	c := testlab.NewRestrictedCluster(t)
+	c.CreateApps(t, testlab.App{Name: "pending", Spec: "nodeSelector: {no: such}"})
+	c.StartApps(t, testlab.App{Name: "web"})
+	for _, test := range []struct {
+		args []string
+		code int
+		want string
+	}{
+		{[]string{"nobody"}, 2, `pods "nobody" not found`},
+		{[]string{"-l", "no=such"}, 2, "nothing that runs matches -l no=such"},
+		{[]string{"web", "-c", "db"}, 2, `no container "db", only app`},
+		{[]string{"pending"}, 3, "pod pending is not running but Pending (no node has taken it)"},
+		{[]string{"web", "--image", testlab.BusyboxImage, "--image-pull-policy", "Never"}, 3, "holds no podtriage"},
+		// Nothing listens on that port of the lab's own loopback.
+		{[]string{"web", "--image", "127.0.0.1:1/podtriage:1"}, 3, "cannot pull the image 127.0.0.1:1/podtriage:1 on node lab"},
+	} {
+		res := pluginRun(t, c, test.args...)
+		res.WantExit(t, test.code)
+		t.Log(res.Stderr)
+		pluginWantText(t, res.Stderr, test.want)
+		if res.Stdout != "" {
+			t.Errorf("%v printed a report:\n%s", test.args, res.Stdout)
+		}
+	}
+}
+
+func TestPluginNamesEachMissingRight(t *testing.T) {
+	t.Parallel()
+	c := testlab.NewRestrictedCluster(t)
+	c.StartApps(t, testlab.App{Name: "web"})
+	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
+	admin := c.Kubectl(t, "config", "view", "--raw")
+	adminToken := c.Kubectl(t, "config", "view", "--raw", "-o", "jsonpath={.users[0].user.token}")
+	token := strings.TrimSpace(c.Kubectl(t, "create", "token", "default"))
+	if err := os.WriteFile(kubeconfig, []byte(strings.Replace(admin, adminToken, token, 1)), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, right := range []struct{ verb, resource, subresource, want string }{
+		{"get", "pods", "", `cannot get resource "pods"`},
+		{"get", "pods", "log", "get on pods/log"},
+		{"patch", "pods", "ephemeralcontainers", `cannot patch resource "pods/ephemeralcontainers"`},
+	} {
+		res := pluginRun(t, c, "web", "--kubeconfig", kubeconfig, "--", "env")
+		res.WantExit(t, 3)
+		pluginWantText(t, res.Stderr, "you lack a right", right.want)
+
+		role := "role" + right.subresource
+		c.Kubectl(t, "create", "role", role, "--verb="+right.verb, "--resource="+strings.TrimSuffix(right.resource+"/"+right.subresource, "/"))
+		c.Kubectl(t, "create", "rolebinding", role, "--role="+role, "--serviceaccount="+c.Namespace+":default")
+		testlab.Eventually(t, "the right to be granted", func() bool {
+			ask := c.Command(t, "kubectl", "auth", "can-i", "--kubeconfig", kubeconfig, right.verb, right.resource, "--subresource="+right.subresource)
+			return testlab.Run(t, ask).ExitCode == 0
+		})
+	}
+	if names := pluginContainers(t, c, "web", "name"); len(names) > 0 {
+		t.Errorf("the refused runs left %v", names)
+	}
+	res := pluginRun(t, c, "web", "--kubeconfig", kubeconfig, "-o", "json", "--", "env")
+	res.WantExit(t, 0)
+	verdict.Parse(t, res.Stdout).Want(t, "env.service-links", "app", checks.OK)
+}
+
+// pluginAwaitRunning waits until the pod's debug container runs.
+func pluginAwaitRunning(t *testing.T, c *testlab.Cluster, pod string) {
+	t.Helper()
+	testlab.Eventually(t, "the debug container to run", func() bool {
+		return c.Kubectl(t, "get", "pod", pod, "-o", "jsonpath={.status.ephemeralContainerStatuses[0].state.running}") != ""
+	})
+}
+
+func TestPluginNoticesAPodThatVanishes(t *testing.T) {
+	t.Parallel()
+	c := testlab.NewRestrictedCluster(t)
+	c.StartApps(t, testlab.App{Name: "web"})
+	plugin := testlab.Start(t, pluginCommand(t, c, "web", "--", "app", "-d", "10m"))
+	pluginAwaitRunning(t, c, "web")
+	c.Kubectl(t, "delete", "pod", "web", "--wait=false")
+	res := plugin.Wait(t)
+	res.WantExit(t, 3)
+	pluginWantText(t, res.Stderr, "pod web was deleted during the run")
+}
+
+func TestPluginDeletesItsNodePodWhenInterrupted(t *testing.T) {
+	t.Parallel()
+	c := testlab.NewCluster(t)
+	plugin := testlab.Start(t, pluginCommand(t, c, "node/"+testlab.NodeName, "--", "-d", "10m"))
+	testlab.Eventually(t, "the node's pod", func() bool { return strings.Contains(plugin.Stderr(), "Made pod") })
+	plugin.Signal(t, os.Interrupt)
+	plugin.Wait(t).WantExit(t, 3)
+	testlab.Eventually(t, "the node's pod to go", func() bool { return c.Kubectl(t, "get", "pods", "-o", "name") == "" })
+}
