@@ -54,17 +54,16 @@ func TestTheFleetSharesRateAndCaps(t *testing.T) {
 	}{
 		{"podtriage -4 connect -ojson db:1 --fail-on never -c9", 1, 1, "connect db:1 --ipv4=true --count=9"},
 		{"db:1", 5, 5, "db:1 --share=5"},
-		// 500 / 100 is 5 a second in each of 10 pods: 50 in all.
-		{"db:1", 100, 10, "db:1 --share=100 --rate=500"},
-		{"db:1 --rate 8 --share 2", 30, 10, "db:1 --share=60 --rate=24"},
-		{"db:1 --rate 0", 30, 10, "db:1 --rate=0 --share=30"},
+		{"db:1", 100, 10, "db:1 --share=100"},
+		{"db:1 -c 30", 100, 10, "db:1 --count=30 --share=10"},
+		{"db:1 --rate 8 --share 2", 30, 10, "db:1 --rate=8 --share=60"},
 		{"env --pod-file pod.yaml", 30, 10, "env"},
 	} {
 		c, err := parseCall(strings.Fields("web -- " + test.after))
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := strings.Join(c.passed.args(test.total, test.atOnce), " "); got != test.want {
+		if got := strings.Join(c.passed.args(c.passed.shareOf(test.total, test.atOnce)), " "); got != test.want {
 			t.Errorf("%+v: got %s", test, got)
 		}
 	}

@@ -55,14 +55,17 @@ func (c *call) runOne(ctx context.Context, target remote.Target) (int, error) {
 
 // newRunner is for total runs, of which atOnce go on at a time.
 func (c *call) newRunner(ctx context.Context, total, atOnce int) (*remote.Runner, error) {
-	p := &c.passed
+	p, share := &c.passed, c.passed.shareOf(total, atOnce)
 	podFile, err := p.readPodFile(ctx)
+	if err == nil {
+		err = p.checkShare(total)
+	}
 	if err != nil {
 		return nil, wrongCall("%v", err)
 	}
 	runner := &remote.Runner{
 		Client: c.client, Image: c.image, PullPolicy: c.pullPolicy, Container: c.container, PodFile: podFile,
-		Args: p.args(total, atOnce), PID: p.pid, ReadsApp: p.command.readsApp, Expected: p.longest(atOnce),
+		Args: p.args(share), PID: p.pid, ReadsApp: p.command.readsApp, Expected: p.longest(share),
 		Announce: func(string) {}, Note: onceEach(tell),
 	}
 	if !p.has("duration") {

@@ -1,9 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +24,7 @@ import (
 const (
 	usualRate    = 50 // attempts a second
 	usualCount   = 300
+	mysqlCap     = 20
 	usualRun     = 35 * time.Second // the longest, that of probes
 	usualTimeout = 10 * time.Second
 )
@@ -87,6 +91,22 @@ type passed struct {
 
 type passedFlag struct{ name, value string }
 
+func (f passedFlag) outOfRange() bool {
+	number, err := strconv.ParseFloat(f.value, 64)
+	switch f.name {
+	case "rate":
+		return err != nil || math.IsNaN(number) || number < 0
+	case "duration", "timeout":
+		wait, _ := time.ParseDuration(f.value)
+		return wait <= 0
+	case "count", "concurrency", "closed-port", "pid", "share":
+		return err != nil || number < 1 || number > math.MaxInt32
+	case "close":
+		return f.value != "half-open" && f.value != "normal"
+	}
+	return false
+}
+
 func (p *passed) empty() bool { return p.command.name == "" && len(p.operands)+len(p.flags) == 0 }
 
 func (p *passed) has(flag string) bool {
@@ -137,7 +157,6 @@ func (c *call) parsePassed(args []string) error {
 func (p *passed) check() error {
 	title := strings.TrimSpace("podtriage " + p.command.name)
 	for _, flag := range p.flags {
-		number, err := strconv.ParseFloat(flag.value, 64)
 		switch {
 		case !p.command.takes(flag.name):
 			return fmt.Errorf("--%s does not apply to %s; see %[2]s --help", flag.name, title)
@@ -145,7 +164,7 @@ func (p *passed) check() error {
 			return errors.New("--env-file would put that file's values in the pod's spec for good; it needs no cluster: podtriage env --env-file FILE")
 		case flag.name == "resolv-conf":
 			return errors.New("--resolv-conf names a file that the pod does not have; to ask another resolver, use --dns-server")
-		case strings.HasPrefix(flag.value, "-") && flag.name != "pod-file", err == nil && flag.name != "rate" && !(number > 0), flag.name == "rate" && !(number >= 0):
+		case flag.outOfRange():
 			return fmt.Errorf("bad --%s %q; see %s --help", flag.name, flag.value, title)
 		}
 	}
@@ -175,46 +194,63 @@ func (p *passed) onNodes() error {
 	return p.check()
 }
 
-// args are podtriage's, for one of total runs of which atOnce go on at a time.
-//
-// --share divides both the safety caps and the rate. The caps are for all runs together, but the
-// rate only for those at one time, so it is raised by as much as it is divided too far.
-func (p *passed) args(total, atOnce int) []string {
+// shareOf is the --share of one of total runs, of which atOnce go on at a time. It divides the rate,
+// which is for those at one time, and the safety caps, which are for all unless -c has lifted them.
+func (p *passed) shareOf(total, atOnce int) int {
+	if p.has("count") {
+		return atOnce * p.share
+	}
+	return total * p.share
+}
+
+// checkShare refuses a fleet that would pass MySQL's cap with even one attempt from each pod.
+func (p *passed) checkShare(total int) error {
+	for _, target := range p.operands {
+		hostPort := target
+		if address, err := url.Parse(target); err == nil && address.Host != "" {
+			hostPort = address.Host
+		}
+		if strings.HasSuffix(hostPort, ":3306") && p.command.takes("close") && !p.has("count") && total > mysqlCap {
+			return fmt.Errorf("port 3306 gets %d attempts in all, as MySQL bans a host after 100 aborted handshakes, and this fleet has %d members; "+
+				"pick fewer, or lift the cap with -c after --", mysqlCap, total)
+		}
+	}
+	return nil
+}
+
+// args are podtriage's.
+func (p *passed) args(share int) []string {
 	var args []string
 	if p.command.name != "" {
 		args = append(args, p.command.name)
 	}
 	args = append(args, p.operands...)
-	shared := total > 1 && p.command.takes("share")
-	rescaled := shared && total > atOnce && p.rate > 0
 	for _, flag := range p.flags {
-		if flag.name != "pod-file" && (flag.name != "share" || !shared) && (flag.name != "rate" || !rescaled) {
+		if flag.name != "pod-file" && flag.name != "share" {
 			args = append(args, "--"+flag.name+"="+flag.value)
 		}
 	}
-	if shared {
-		args = append(args, "--share="+strconv.Itoa(total*p.share))
-	}
-	if rescaled {
-		args = append(args, "--rate="+strconv.FormatFloat(p.rate*float64(total)/float64(atOnce), 'f', -1, 32))
+	if share > 1 && p.command.takes("share") {
+		args = append(args, "--share="+strconv.Itoa(share))
 	}
 	return args
 }
 
 // longest bounds the time of one run, so that a container that never ends is given up.
-func (p *passed) longest(atOnce int) time.Duration {
+func (p *passed) longest(share int) time.Duration {
 	const week = 7 * 24 * time.Hour // podtriage's own limit
-	if p.duration > 0 {
-		return min(p.duration, week) + usualRun + p.timeout
+	var seconds float64
+	switch count := float64(p.count); {
+	case p.duration > 0:
+		seconds = p.duration.Seconds()
+	case !p.has("count") && !p.has("rate") && !p.has("concurrency") && p.command.name != "dns":
+		// A share of the usual sample takes no longer than the whole.
+	case p.rate == 0 || p.command.name == "http" || p.has("concurrency"):
+		seconds = count * max(p.timeout.Seconds(), float64(share)/cmp.Or(p.rate, usualRate)) // the server sets the pace
+	default:
+		seconds = count * float64(share) / min(p.rate, usualRate) // the API Service never gets more
 	}
-	// Unpaced, or one request after another, the pace is the server's.
-	perAttempt := p.timeout.Seconds()
-	if p.rate > 0 && p.command.name != "http" && !p.has("concurrency") {
-		perAttempt = float64(atOnce*p.share) / p.rate
-	} else if !p.has("count") && p.command.name == "http" {
-		perAttempt = 0
-	}
-	return time.Duration(min(perAttempt*float64(p.count), week.Seconds())*float64(time.Second)) + usualRun + p.timeout
+	return time.Duration(min(seconds+p.timeout.Seconds(), week.Seconds())*float64(time.Second)) + usualRun
 }
 
 // readPodFile is nil without --pod-file.

@@ -33,7 +33,6 @@ func TestPluginSaysWhyItCannotRun(t *testing.T) {
 	} {
 		res := pluginRun(t, c, test.args...)
 		res.WantExit(t, test.code)
-		t.Log(res.Stderr)
 		pluginWantText(t, res.Stderr, test.want)
 		if res.Stdout != "" {
 			t.Errorf("%v printed a report:\n%s", test.args, res.Stdout)

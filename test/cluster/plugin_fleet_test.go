@@ -59,7 +59,6 @@ func TestPluginSinglesOutThePodThatLosesSYNs(t *testing.T) {
 
 	res := pluginRun(t, c, "deploy/web", "--all", "--save", saved, "--", "connect", "-c", "100", target)
 	res.WantExit(t, 1)
-	t.Log(res.Stderr, res.Stdout)
 	pluginWantText(t, res.Stdout, "CRITICAL "+lossy+" lab connect.syn-loss", "Loss only in pod "+lossy)
 	var fleet pluginFleet
 	if err := json.Unmarshal([]byte(pluginReadFile(t, saved)), &fleet); err != nil || !fleet.Complete || len(fleet.Pods) != 5 {
@@ -100,7 +99,6 @@ func TestPluginFleetSharesTheSafetyCap(t *testing.T) {
 
 	res := pluginRun(t, c, "-l", "app=web", "--parallel", "2", "--", "connect", testlab.OutsideIP+":3306")
 	res.WantExit(t, 0)
-	t.Log(res.Stdout)
 	if sent := c.Node.Counter(t, "sent"); sent != 20 {
 		t.Errorf("the fleet sent %d SYNs to MySQL's port, whose cap is 20", sent)
 	}

@@ -62,7 +62,6 @@ readinessProbe: {exec: {command: [sleep, "0.2"]}, periodSeconds: 2, timeoutSecon
 
 	res := pluginRun(t, c, "web", "--", "--save", saved, "--fail-on", "never")
 	res.WantExit(t, 0)
-	t.Log(res.Stderr, res.Stdout)
 	report := verdict.Parse(t, pluginReadFile(t, saved))
 	report.WantFigure(t, "env.service-links", "app", "variables", variables)
 	if report.Pod != "web" || report.Namespace != c.Namespace || report.Node != testlab.NodeName {
@@ -155,7 +154,6 @@ func TestPluginProvesTheExecLimit(t *testing.T) {
 
 	res := pluginRun(t, c, "web", "--save", saved)
 	res.WantExit(t, 1)
-	t.Log(res.Stderr, res.Stdout)
 	report := verdict.Parse(t, pluginReadFile(t, saved))
 	limit := report.Want(t, "env.size-limit", "self", checks.Critical)
 	report.WantFigure(t, "env.size-limit", "self", "services", services+2)

@@ -176,13 +176,14 @@ func TestPluginFleetAsksAndBoundsItsWork(t *testing.T) {
 		logs*) rm -f $name.busy; seen='{"pid": 1, "uid": 5, "needs": "same-ids"}';;
 		*) app={};;`)
 	fake.run(t, "-l count=11", 2, "cannot be removed, to 11 pods; say --yes")
+	fake.run(t, "-l count=21 --yes -- db:3306", 2, "port 3306 gets 20 attempts in all")
 	fake.run(t, "-l count=11 --dry-run", 0, "kubectl debug --namespace=shop pod/p11")
 	if calls := fake.calls("debug"); len(calls) > 0 {
 		t.Fatalf("touched pods unasked: %q", calls)
 	}
 	fake.run(t, "-l count=11 --yes --parallel 2", 0, "11 pods: 11 ok.", "and 1 more pod")
 	calls := fake.calls("debug")
-	if len(calls) != 11+1 || !strings.Contains(calls[0], "podtriage env") || !strings.Contains(calls[1], "--share=11 --rate=275") {
+	if len(calls) != 11+1 || !strings.Contains(calls[0], "podtriage env") || !strings.Contains(calls[1], "--share=11") {
 		t.Errorf("want one scout for all, then a run in each: %q", calls)
 	}
 	if most := slices.Max(fake.calls("busy")); most > "busy 2" {

@@ -40,8 +40,12 @@ func place(kind string, names []string) string {
 
 // apart names the nodes, or else the members, that have more of the loss than chance explains.
 func (s sampling) apart(sampled []*entry, kind string) string {
-	nodes, onNodes := s.outliers(sampled, func(e *entry) string { return e.Node })
-	members, inMembers := s.outliers(sampled, func(e *entry) string { return e.Name })
+	risk := doubt
+	if kind == "pod" && slices.ContainsFunc(sampled, func(e *entry) bool { return e.Node != sampled[0].Node }) {
+		risk /= 2 // nodes and pods each get a try
+	}
+	nodes, onNodes := s.outliers(sampled, risk, func(e *entry) string { return e.Node })
+	members, inMembers := s.outliers(sampled, risk, func(e *entry) string { return e.Name })
 	// One bad pod makes its node look bad too. The node is to blame when its other pods share in it.
 	lossyOnNodes := slices.DeleteFunc(slices.Clone(onNodes), func(e *entry) bool { return e.result.Figures[s.lost] == 0 })
 	where, group := place("node", nodes), onNodes
@@ -65,7 +69,7 @@ func (s sampling) apart(sampled []*entry, kind string) string {
 }
 
 // outliers splits the entries by key, and gives the keys and entries that stand out from the others.
-func (s sampling) outliers(sampled []*entry, key func(*entry) string) (keys []string, group []*entry) {
+func (s sampling) outliers(sampled []*entry, risk float64, key func(*entry) string) (keys []string, group []*entry) {
 	groups := map[string][]*entry{}
 	for _, e := range sampled {
 		groups[key(e)] = append(groups[key(e)], e)
@@ -81,7 +85,7 @@ func (s sampling) outliers(sampled []*entry, key func(*entry) string) (keys []st
 			if part.lost == 0 || others.tried == 0 || part.rate() < apartFactor*others.rate() {
 				continue
 			}
-			if candidates*chanceOfAtLeast(part.lost, all.lost, float64(part.tried)/float64(all.tried)) < doubt/2 { // nodes and pods each get a try
+			if candidates*chanceOfAtLeast(part.lost, all.lost, float64(part.tried)/float64(all.tried)) < risk {
 				keys, group, rest, found = append(keys, name), append(group, groups[name]...), rest.without(part), true
 				delete(groups, name)
 			}

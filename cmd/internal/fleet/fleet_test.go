@@ -23,7 +23,7 @@ func connects(attempts, lost int) checks.Result {
 	} else if attempts >= 300 {
 		status = checks.OK
 	}
-	return checks.Result{ID: "connect.syn-loss", Subject: "db:5432", Status: status, Summary: "own words", Figures: checks.Figures{
+	return checks.Result{ID: "connect.syn-loss", Subject: "db:5432", Status: status, Summary: "too few to rule out 1%", Figures: checks.Figures{
 		"attempts": float64(attempts), "connected": float64(attempts), "retransmitted": float64(lost),
 	}}
 }
@@ -108,10 +108,10 @@ func TestLuckyPodsAreNotCleared(t *testing.T) {
 	}
 }
 
-func TestFailedAttemptsAreNoCleanSample(t *testing.T) {
-	refused := connects(200, 0)
-	refused.Figures["connected"] = 0
-	d := Merge(Document{Kind: "pod", Members: []Member{member("a", "n", refused), member("b", "n", refused)}})
+func TestConnectsThatAProxyAnsweredAreNoCleanSample(t *testing.T) {
+	proxied := connects(200, 0)
+	proxied.Summary = "A proxy answered the connects"
+	d := Merge(Document{Kind: "pod", Members: []Member{member("a", "n", proxied), member("b", "n", proxied)}})
 	if d.Status != checks.Unknown || d.Findings[0].Pooled {
 		t.Errorf("%s, %+v", d.Status, d.Findings)
 	}

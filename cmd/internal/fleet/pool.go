@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strings"
 
 	"podtriage/checks"
 	"podtriage/internal/human"
@@ -55,10 +56,13 @@ func (s sample) without(part sample) sample {
 
 func (s sample) rate() float64 { return float64(s.lost) / float64(max(s.tried, 1)) }
 
-// clean is true of a result that is ok, or unknown only for the size of its sample.
+// tooFew is in the summary of a result that is unknown only for the size of its sample. The figures
+// of one that a proxy answered, or that had timeouts, look just as clean.
+const tooFew = "too few to rule out 1%"
+
 func (s sampling) clean(e *entry) bool {
 	r := e.result
-	small := r.Status == checks.Unknown && !r.Unexamined && e.Report.Complete && r.Figures["unfinished"] == 0
+	small := r.Status == checks.Unknown && e.Report.Complete && strings.Contains(r.Summary, tooFew)
 	return (small || r.Status == checks.OK) && r.Figures[s.lost] == 0 && r.Figures[s.answered] > 0
 }
 
@@ -105,7 +109,7 @@ func (s sampling) lossFinding(t *topic, lossy, clean []*entry, kind string) (fin
 	}
 	finding.StandsApart = s.apart(sampled, kind)
 	if finding.StandsApart == "" && len(clean) > 0 {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("The counts single out no %s: those with no loss may only have been lucky.", kind))
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("The counts single out no %s: those with no loss may only have been lucky. A larger -c after -- can tell.", kind))
 	}
 	return finding, finding.StandsApart != ""
 }
@@ -127,7 +131,7 @@ func (s sampling) cleanFinding(t *topic, clean []*entry, kind string) Finding {
 			e.status = checks.OK
 		}
 	default:
-		finding.Summary += "even together, too few to rule out 1%"
+		finding.Summary += "even together, " + tooFew
 		finding.Evidence = []string{fmt.Sprintf("The %ss share the rate and the safety caps. This sample puts the loss under %s.", kind, human.Percent(bound))}
 		finding.Fix = fmt.Sprintf("Run it again with -c %d after --. That is the number for each %s, and it lifts the caps.",
 			int(math.Ceil(math.Log(doubt)/math.Log(1-lossShare)/float64(all.members))), kind)
