@@ -150,7 +150,7 @@ func TestPluginPassesItsClusterFlagsToEveryCall(t *testing.T) {
 
 func TestPluginFleetSurvivesAFailingPod(t *testing.T) {
 	fake := newPluginFake(t, `debug*pod/p2*) fail "error: bad luck";;`)
-	fake.run(t, "-l count=3 --save fleet.json", 3, "UNKNOWN p2 n no report", "bad luck", "(2 of 3 pods)")
+	fake.run(t, "-l count=3 --save fleet.json", 3, "UNKNOWN p2 n no report", "bad luck", "OK In 2 of 3 pods env.service-links")
 	var saved struct {
 		Schema   int
 		Complete bool

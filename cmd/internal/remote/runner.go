@@ -102,7 +102,7 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 	j.access = leastAccess(pod)
 	r.handIn(j)
 	if statusOf(pod, container.Name).State.Running == nil {
-		r.Note(fmt.Sprintf("Container %s is not running, so only the pod around it can be examined.", container.Name))
+		r.Note(fmt.Sprintf("Container %s of pod %s is not running, so only the pod around it can be examined.", container.Name, j.Name()))
 		return j, nil
 	}
 	j.app = container.Name
@@ -131,7 +131,7 @@ func (r *Runner) coverProbes(j *job, container manifest.Container) {
 	watch, missed := r.Watch.cover(container)
 	if watch > 0 {
 		j.args, j.expected = append(j.args, fmt.Sprintf("--duration=%.0fs", watch.Seconds())), j.expected+watch
-		r.Note(fmt.Sprintf("Watching for %.0f s, to see each exec probe twice; -- -d TIME sets another time.", watch.Seconds()))
+		r.Note(fmt.Sprintf("Watching for %.0f s, to see each exec probe twice; -d after -- changes that.", watch.Seconds()))
 	}
 	if missed > 0 {
 		r.Note(fmt.Sprintf("An exec probe runs only every %.0f s. To watch it: -- probes -d %.0fs", missed.Seconds(), (2*missed + lastRunWait).Seconds()))

@@ -15,8 +15,12 @@ import (
 	"podtriage/internal/safetext"
 )
 
-// maxAlikeRows keeps a large fleet's table to what differs. The JSON has every pod.
-const maxAlikeRows = 10
+const (
+	// maxAlikeRows keeps a large fleet's table to what differs. The JSON has every pod.
+	maxAlikeRows = 10
+	// maxConcerns keeps a row to a line.
+	maxConcerns = 2
+)
 
 // Fleet writes a fleet's outcome. For ndjson it writes the last line, after those of FleetEvent.
 func Fleet(w io.Writer, format Format, d fleet.Document, style Style) error {
@@ -66,7 +70,12 @@ func fleetText(w io.Writer, d fleet.Document, style Style) error {
 	page.fleetTable(d)
 	page.fleetApart(d)
 	afterBrief := false
+	var fine []fleet.Finding
 	for _, finding := range d.Findings {
+		if !finding.Status.AtLeast(checks.Info) && !finding.Pooled {
+			fine = append(fine, finding)
+			continue
+		}
 		brief := !finding.Status.AtLeast(checks.Unknown)
 		if !brief || !afterBrief {
 			page.Blank()
@@ -74,6 +83,10 @@ func fleetText(w io.Writer, d fleet.Document, style Style) error {
 		afterBrief = brief
 		page.fleetFinding(d, finding, brief)
 	}
+	if !afterBrief && len(fine) > 0 {
+		page.Blank()
+	}
+	page.fleetFine(d, fine)
 	page.fleetFailures(d)
 	page.Blank()
 	page.Paragraph(fleetTally(d))
@@ -88,7 +101,10 @@ func (p *Page) fleetTable(d fleet.Document) {
 	rows := []row{{"status", strings.ToUpper(d.Kind), "NODE", "FINDINGS"}}
 	alike, hidden := map[string]int{}, 0
 	for _, m := range d.Members {
-		notes := strings.Join(m.Concerns, ", ")
+		notes := strings.Join(m.Concerns[:min(len(m.Concerns), maxConcerns)], ", ")
+		if more := len(m.Concerns) - maxConcerns; more > 0 {
+			notes += fmt.Sprintf(" +%d", more)
+		}
 		if m.Report == nil {
 			notes = "no report"
 		}
@@ -132,11 +148,7 @@ func (p *Page) fleetApart(d fleet.Document) {
 
 func (p *Page) fleetFinding(d fleet.Document, finding fleet.Finding, brief bool) {
 	result, count := finding.Result, len(finding.Members)
-	who := fmt.Sprintf("%s of %s", human.Count(count), human.Plural(len(d.Members), d.Kind))
-	if count == len(d.Members) && count > 1 {
-		who = "all " + human.Plural(count, d.Kind)
-	}
-	result.Subject += " (" + who + ")"
+	result.Subject += " (" + fleetShare(d, count) + ")"
 	if count > 1 && !finding.Pooled {
 		result.Summary += " (as in " + finding.Example + ")"
 	}
@@ -148,6 +160,36 @@ func (p *Page) fleetFinding(d fleet.Document, finding fleet.Finding, brief bool)
 		result.Evidence = slices.Concat([]string{"Found in " + fleet.Names(finding.Members) + "."}, result.Evidence)
 	}
 	p.Result(result)
+}
+
+func fleetShare(d fleet.Document, count int) string {
+	if count == len(d.Members) && count > 1 {
+		return "all " + human.Plural(count, d.Kind)
+	}
+	return fmt.Sprintf("%s of %s", human.Count(count), human.Plural(len(d.Members), d.Kind))
+}
+
+// fleetFine only names the checks that passed: one member's figures say little of the others.
+func (p *Page) fleetFine(d fleet.Document, findings []fleet.Finding) {
+	type group struct {
+		status checks.Status
+		count  int
+	}
+	var groups []group
+	ids := map[group][]string{}
+	for _, finding := range findings {
+		g, name := group{finding.Status, len(finding.Members)}, finding.ID
+		if slices.ContainsFunc(d.Findings, func(f fleet.Finding) bool { return f.ID == finding.ID && f.Subject != finding.Subject }) {
+			name += " " + finding.Subject
+		}
+		if ids[g] = append(ids[g], name); len(ids[g]) == 1 {
+			groups = append(groups, g)
+		}
+	}
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Or(a.status.Compare(b.status), b.count-a.count) })
+	for _, g := range groups {
+		p.fleetRemark(g.status, "In "+fleetShare(d, g.count), strings.Join(ids[g], ", "))
+	}
 }
 
 // fleetFailures takes failures for the same when they differ only in the member's name.
@@ -168,8 +210,14 @@ func (p *Page) fleetFailures(d fleet.Document) {
 			names = append(names, m.Name)
 		}
 		p.Blank()
-		p.Headline(checks.Result{Status: checks.Unknown, ID: "No report from", Subject: fleet.Names(names), Summary: groups[cause][0].Error})
+		p.fleetRemark(checks.Unknown, "No report from "+fleet.Names(names), groups[cause][0].Error)
 	}
+}
+
+func (p *Page) fleetRemark(status checks.Status, title, text string) {
+	p.text.WriteString(p.style.Status(status, pad(strings.ToUpper(string(status)), margin)))
+	p.Title(title)
+	p.Entry("", margin, safetext.Escape(text))
 }
 
 func fleetTally(d fleet.Document) string {
