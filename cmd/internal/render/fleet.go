@@ -1,6 +1,7 @@
 package render
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -24,18 +25,15 @@ const (
 
 // Fleet writes a fleet's outcome. For ndjson it writes the last line, after those of FleetEvent.
 func Fleet(w io.Writer, format Format, d fleet.Document, style Style) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
 	switch format {
 	case FormatJSON:
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(d)
+		return fleetJSON(w, d)
 	case FormatNDJSON:
 		d.Members = slices.Clone(d.Members)
 		for i := range d.Members {
 			d.Members[i].Report = nil
 		}
-		return encoder.Encode(struct {
+		return fleetEncoder(w).Encode(struct {
 			Event string         `json:"event"`
 			Fleet fleet.Document `json:"fleet"`
 		}{"fleet", d})
@@ -51,12 +49,45 @@ func FleetEvent(w io.Writer, member fleet.Member) error {
 	if member.Status = checks.Unknown; member.Report != nil {
 		member.Status = member.Report.Status
 	}
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(struct {
+	return fleetEncoder(w).Encode(struct {
 		Event string       `json:"event"`
 		Pod   fleet.Member `json:"pod"`
 	}{"pod", member})
+}
+
+func fleetEncoder(w io.Writer) *json.Encoder {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false) // commands hold < and >
+	return encoder
+}
+
+// fleetJSON gives each member one line, and writes one at a time: indented and in one piece,
+// 1,000 reports take several times as long and most of a gigabyte.
+func fleetJSON(w io.Writer, d fleet.Document) error {
+	var piece bytes.Buffer
+	members, head := d.Members, fleetEncoder(&piece)
+	head.SetIndent("", "  ")
+	d.Members = []fleet.Member{}
+	if err := head.Encode(d); err != nil {
+		return err
+	}
+	piece.Truncate(bytes.LastIndexByte(piece.Bytes(), ']')) // the members are the last field
+	for i, member := range members {
+		if i > 0 {
+			piece.WriteByte(',')
+		}
+		piece.WriteString("\n    ")
+		if err := fleetEncoder(&piece).Encode(member); err != nil {
+			return err
+		}
+		piece.Truncate(piece.Len() - len("\n"))
+		if _, err := piece.WriteTo(w); err != nil {
+			return err
+		}
+	}
+	piece.WriteString("\n  ]\n}\n")
+	_, err := piece.WriteTo(w)
+	return err
 }
 
 func fleetText(w io.Writer, d fleet.Document, style Style) error {
