@@ -32,6 +32,11 @@ const (
 	tooShortWatchS = 9
 	thoroughWatchS = 30
 
+	// A process that ends between two looks is too short to be a heavy probe, and a fast one is caught
+	// on its return. That no longer holds when there are many of them, or the looks were far apart.
+	fewUnseenPerS     = 2
+	littlePausedShare = 0.05
+
 	maxProbeSubjectBytes = 120
 	// maxProbeNameBytes leaves room for the figures in a summary.
 	maxProbeNameBytes = 48
@@ -48,8 +53,8 @@ func watchChecks() []Check {
 			"also names each probe. The node's cost cannot be seen from a pod: it is an estimate from the rate.",
 		Verdicts: fmt.Sprintf("Warning for a period under %d s, or for a command of %d ms of CPU or more that takes %.0f%% of a core or %.0f%% of "+
 			"the container's limit; otherwise info. Unknown for runs with no period, for a declared probe that was not seen, and "+
-			"without --target. When nothing ran: ok after %d s or with a pod file that has no exec probe, info after %d s, and "+
-			"unknown if the watch was shorter or processes ended unseen.",
+			"without --target. When nothing ran: ok after %d s or with a pod file that has no exec probe, info after %d s or if a few "+
+			"processes ended unseen, and unknown if the watch was shorter or many did.",
 			fastProbeS, cheapProbeMs, heavyProbeCores*100, heavyLimitShare*100, thoroughWatchS, tooShortWatchS),
 		Figures: []FigureDoc{
 			{"runs", "the runs seen"},

@@ -187,6 +187,9 @@ func noExecProbeResult(s *probes.Snapshot) Result {
 	case watch.HasPodFile:
 		result.Status, result.Summary = OK, result.Summary+", and the pod file has none that should"
 	case watch.UnseenProcesses > 0:
+		if float64(watch.UnseenProcesses) <= fewUnseenPerS*watch.WatchedS && watch.PausedMs < littlePausedShare*watch.WatchedS*1000 {
+			result.Status = Info
+		}
 		result.Summary = fmt.Sprintf("No exec probe was seen in %s, but %s ended too soon to tell", watchedFor(s), human.Plural(watch.UnseenProcesses, "process"))
 		result.Fix = "They are most likely the app's own. The pod's spec settles it:" + commandLine(specWatchCommand(s))
 		return result

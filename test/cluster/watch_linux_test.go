@@ -57,7 +57,7 @@ func TestWatchExecProbes(t *testing.T) {
 		log := c.AwaitExit(t, pod, watches[pod]).Stdout
 		watchWantNoPassword(t, log)
 		report := verdict.Parse(t, log)
-		t.Logf("\n%s%+v", report, report.Measurements.Watch)
+		t.Logf("\n%s", report)
 		return report
 	}
 
@@ -94,11 +94,11 @@ func TestWatchExecProbes(t *testing.T) {
 	t.Run("only HTTP probes", func(t *testing.T) {
 		report := finished(t, "http")
 		// This server forks for each request, and a child may end unseen.
-		want := checks.OK
+		want := []checks.Status{checks.OK}
 		if report.Measurements.Watch.UnseenProcesses > 0 {
-			want = checks.Unknown
+			want = []checks.Status{checks.Info, checks.Unknown}
 		}
-		if report.Want(t, "probes.exec", "pod", want); len(report.Results) != 1 {
+		if report.Want(t, "probes.exec", "pod", want...); len(report.Results) != 1 {
 			t.Errorf("want one result, got:\n%s", report)
 		}
 	})
@@ -118,7 +118,7 @@ func watchWithPodFile(t *testing.T, c *testlab.Cluster, command string) {
 	log := c.AwaitExit(t, "named", c.LastDebugContainer(t, "named")).Stdout
 	watchWantNoPassword(t, log)
 	report := verdict.Parse(t, log)
-	t.Logf("\n%s%+v", report, report.Measurements.Watch)
+	t.Logf("\n%s", report)
 
 	const slow, quick = "sleep '$(NAP)'", "sh -c 'sleep 0.05; true redis-cli -a ***'"
 	if summary := report.Want(t, "probes.timeout", slow, checks.Critical).Summary; !strings.Contains(summary, "readiness probe of app") {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"podtriage/checks"
+	"podtriage/internal/servicelinks"
 	"podtriage/internal/testlab"
 	"podtriage/internal/testlab/verdict"
 	"podtriage/probes"
@@ -30,7 +31,7 @@ func watchIdlePod(t *testing.T) *testlab.Pod {
 // watchStart returns once the watch has begun, which is when it holds the last PID open.
 func watchStart(t *testing.T, pod *testlab.Pod, args ...string) *testlab.Process {
 	t.Helper()
-	watch := testlab.Start(t, testlab.Command{Pod: pod, Args: append([]string{"probes", "-o", "json"}, args...)})
+	watch := testlab.Start(t, testlab.Command{Pod: pod, Args: append(args, "-o", "json"), Env: []string{testlab.Path}})
 	testlab.Eventually(t, "the watch to begin", func() bool {
 		files, _ := filepath.Glob(fmt.Sprintf("/proc/%d/fd/*", watch.PID))
 		return watch.Ended() || slices.ContainsFunc(files, func(file string) bool {
@@ -72,7 +73,7 @@ func TestWatchTellsTwinsApartAndMasksThem(t *testing.T) {
 	// The app's own children are no probes, however regular.
 	pod := testlab.NewPod(t, testlab.Command{Program: "sh", Args: []string{"-c", "while :; do sleep 1; done"}, Env: []string{testlab.Path}})
 	twin := []string{"sh", "-c", "sleep 0.3; : mysql -phunter2"}
-	watch := watchStart(t, pod)
+	watch := watchStart(t, pod, "probes")
 	report, _ := watchPlay(t, pod, watch, 10, watchedCommand{2 * time.Second, twin}, watchedCommand{3 * time.Second, twin})
 
 	const subject = "sh -c 'sleep 0.3; : mysql -p***'"
@@ -95,7 +96,7 @@ func TestWatchMeasuresTheWholeTree(t *testing.T) {
 	const script = `TIMEFORMAT="%R %U %S"; burn() { for ((i = 0; i < 30000; i++)); do :; done; }
 		time { burn | burn; dd if=/dev/zero bs=40M count=1 status=none | sleep 0.4; sleep 0.2; }`
 	pod := watchIdlePod(t)
-	report, accounts := watchPlay(t, pod, watchStart(t, pod), 6, watchedCommand{3 * time.Second, []string{"bash", "-c", script}})
+	report, accounts := watchPlay(t, pod, watchStart(t, pod, "probes"), 6, watchedCommand{3 * time.Second, []string{"bash", "-c", script}})
 
 	schedules := report.Measurements.Watch.Schedules
 	if len(schedules) != 1 || len(schedules[0].Runs) != len(accounts) || schedules[0].Shell != "bash" {
@@ -127,13 +128,13 @@ func TestWatchLosesNoRunInSilence(t *testing.T) {
 		return
 	}
 	pod := watchIdlePod(t)
-	report, runs := watchPlay(t, pod, watchStart(t, pod), 10, watchedCommand{time.Second, []string{"true"}})
+	report, runs := watchPlay(t, pod, watchStart(t, pod, "probes"), 10, watchedCommand{time.Second, []string{"true"}})
 	watch, seen := report.Measurements.Watch, 0
 	for _, schedule := range watch.Schedules {
 		seen += schedule.RunCount
 	}
 	t.Logf("caught %d of %d:\n%s", seen, len(runs), report)
-	if seen+watch.UnseenProcesses != len(runs) || !report.All("probes.exec")[0].Status.AtLeast(checks.Unknown) {
+	if seen+watch.UnseenProcesses != len(runs) || report.All("probes.exec")[0].Status == checks.OK {
 		t.Errorf("%d seen and %d unseen of %d runs", seen, watch.UnseenProcesses, len(runs))
 	}
 }
@@ -152,7 +153,7 @@ func TestWatchNamesProbesFromThePodFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	pod := watchIdlePod(t)
-	report, _ := watchPlay(t, pod, watchStart(t, pod, "--pod-file", file), 2,
+	report, _ := watchPlay(t, pod, watchStart(t, pod, "probes", "--pod-file", file), 2,
 		watchedCommand{time.Minute, []string{"sh", "-c", "exec sleep 0.4"}}, watchedCommand{time.Minute, []string{"timeout", "0.4", "tail", "-f", "/dev/null"}})
 
 	const subject = "sh -c 'exec sleep $(NAP)'"
@@ -167,6 +168,26 @@ func TestWatchNamesProbesFromThePodFile(t *testing.T) {
 	}
 	if got, want := report.Measurements.Watch.NotProbes, (probes.OtherEntry{Name: "timeout", Kind: probes.EntryNotInSpec, Runs: 1}); len(got) != 1 || got[0] != want {
 		t.Errorf("not probes: %v, want %v", got, want)
+	}
+}
+
+func TestWatchJoinsServiceLinksInADefaultRun(t *testing.T) {
+	t.Parallel()
+	if !testlab.Isolate(t) {
+		return
+	}
+	env := []string{testlab.Path}
+	for i := range 600 {
+		service := servicelinks.Service{Name: fmt.Sprint("svc-", i), ClusterIP: "127.0.0.1", Ports: []servicelinks.Port{{Name: "http", Number: 80}}}
+		env = append(env, service.Variables()...)
+	}
+	pod := testlab.NewPod(t, testlab.Command{Program: "sleep", Args: []string{"600"}, Env: env})
+	watch := watchStart(t, pod, "-d", "1m")
+	testlab.Run(t, testlab.Command{Pod: pod, Program: "bash", Args: []string{"-c", "sleep 0.2; :"}, Env: env})
+	report, _ := watchPlay(t, pod, watch, 1)
+	evidence := strings.Join(report.Get(t, "probes.exec", "bash -c 'sleep 0.2; :'").Evidence, "\n")
+	if !strings.Contains(evidence, "ms importing Service links") {
+		t.Errorf("the cause is missing from:\n%s\n%s", evidence, report)
 	}
 }
 

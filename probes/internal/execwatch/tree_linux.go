@@ -174,6 +174,8 @@ func (t *tree) lastUntil(end time.Duration) {
 func (t *tree) finish(now time.Duration) {
 	t.Running = false
 	t.lastUntil(t.lastLook + min((now-t.lastLook)/2, maxGuess))
+	// A command that ran wholly between two looks took at least its CPU time.
+	t.Wall = max(t.Wall, min(t.CPU, now-t.lastLook))
 	t.Paused = min(t.Paused, t.Wall)
 	for _, m := range t.members[1:] {
 		if !m.Zombie() {
