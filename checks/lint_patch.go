@@ -100,7 +100,7 @@ func lintPatchCommand(workloads []probes.ManifestWorkload, intoList bool, fields
 		command += " -n " + safetext.ShellWord(namespace)
 	}
 	if !intoList {
-		command += " --type merge"
+		command += " --type=merge"
 	}
 	return commandLine(command + " -p " + safetext.ShellWord(lintJSON(lintInPodSpec(workloads[0].Kind, fields...))))
 }

@@ -11,11 +11,16 @@ import (
 // lintSlowPeriodS is the period to suggest for a command that has to stay.
 const lintSlowPeriodS = 30
 
-// lintProbesFix gives a patch for each of the first n workloads.
-func lintProbesFix(worst []probes.ManifestWorkload, n int) string {
-	worst = worst[:min(n, len(worst))]
-	fix := strings.TrimSpace("Use probes that start no process, or run a command less often. " + lintCaveats(worst))
-	for _, w := range worst {
+const lintCheaperAdvice = "Use probes that start no process, or run a command less often."
+
+// lintProbesFix gives a patch for each of the first few workloads, and what it changes.
+func lintProbesFix(worst []probes.ManifestWorkload) string {
+	worst = worst[:min(lintFixedWorkloads, len(worst))]
+	return strings.TrimSpace(lintCheaperAdvice+" "+lintCaveats(worst)) + lintProbePatches(worst)
+}
+
+func lintProbePatches(workloads []probes.ManifestWorkload) (fix string) {
+	for _, w := range workloads {
 		changes := lintProbeChanges(w.ExecProbes)
 		where := lintWhere(w)
 		if w.File != "" {

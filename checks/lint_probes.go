@@ -57,7 +57,7 @@ func evaluateLintExecProbes(s *probes.Snapshot) []Result {
 		}
 		if result.Status = lintRateStatus(node.ExecsPerSecond); result.Status != OK {
 			result.Evidence = []string{fmt.Sprintf("Estimate: %s. The most come from %s.", lintCores(node.ExecsPerSecond*execProbeNodeMs), human.List(lintReferences(node.Worst)))}
-			result.Fix = lintProbesFix(node.Worst, 1)
+			result.Fix = lintCheaperAdvice + lintProbePatches(node.Worst[:min(1, len(node.Worst))])
 		}
 		results = append(results, result)
 	}
@@ -96,7 +96,7 @@ func lintClusterResult(load probes.ManifestExecProbes, workloads int) Result {
 	}
 	result.Evidence = []string{fmt.Sprintf("Estimate: starting them takes %s, at %d ms each; HTTP probes would take %s.",
 		lintCores(rate*execProbeNodeMs), execProbeNodeMs, lintCores(rate*httpProbeNodeMs))}
-	result.Fix = lintProbesFix(load.Worst, lintFixedWorkloads)
+	result.Fix = lintProbesFix(load.Worst)
 	switch {
 	case load.NodeCount > 0:
 		result.Figures["nodes"] = float64(load.NodeCount)

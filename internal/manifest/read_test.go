@@ -21,11 +21,13 @@ func readAll(r io.Reader) (objects []Object, err error) {
 	return objects, err
 }
 
+const longListItems = 700
+
 // longList is past wholeListBytes, and each item holds text that looks like structure.
-func longList(head, indent, tail string, items int, kind string) string {
+func longList(head, indent, tail, kind string) string {
 	var b strings.Builder
 	b.WriteString(head + "items:\n")
-	for i := range items {
+	for i := range longListItems {
 		item := fmt.Sprintf("- metadata:\n    name: s%d\n    annotations:\n      note: |\n        ---\n        items:\n        - %s\n"+
 			"  spec:\n    ports:\n    - port: 80\n  %s\n# comment\n", i, strings.Repeat("x", 2000), kind)
 		b.WriteString(indent + strings.ReplaceAll(item, "\n ", "\n "+indent))
@@ -34,15 +36,14 @@ func longList(head, indent, tail string, items int, kind string) string {
 }
 
 func TestLongListsAreSplitWithoutLoss(t *testing.T) {
-	const items = 700
 	for name, text := range map[string]string{
-		"kubectl":    longList("apiVersion: v1\n", "", "kind: List\nmetadata: {}\n", items, "kind: Service"),
-		"indented":   longList("kind: List\n", "  ", "", items, "kind: Service"),
-		"API server": longList("kind: ServiceList\napiVersion: v1\n", "", "---\n", items, ""),
-		"CRLF":       strings.ReplaceAll(longList("", "", "kind: List", items, "kind: Service"), "\n", "\r\n"),
+		"kubectl":    longList("apiVersion: v1\n", "", "kind: List\nmetadata: {}\n", "kind: Service"),
+		"indented":   longList("kind: List\n", "  ", "", "kind: Service"),
+		"API server": longList("kind: ServiceList\napiVersion: v1\n", "", "---\n", ""),
+		"CRLF":       strings.ReplaceAll(longList("", "", "kind: List", "kind: Service"), "\n", "\r\n"),
 	} {
 		objects, err := readAll(strings.NewReader(text))
-		if err != nil || len(objects) != items {
+		if err != nil || len(objects) != longListItems {
 			t.Fatalf("%s: %d objects, %v", name, len(objects), err)
 		}
 		for i, o := range objects {
@@ -54,7 +55,7 @@ func TestLongListsAreSplitWithoutLoss(t *testing.T) {
 }
 
 func TestErrorsInALongListNameTheFilesLine(t *testing.T) {
-	good := longList("a: b\n---\nkind: List\n", "", "", 700, "kind: Service")
+	good := longList("a: b\n---\nkind: List\n", "", "", "kind: Service")
 	_, err := readAll(strings.NewReader(good + "- kind: Service\n  spec: {ports: 1}\n"))
 	want := fmt.Sprintf("ports at line %d must be a list", strings.Count(good, "\n")+2)
 	if err == nil || !strings.Contains(err.Error(), want) {

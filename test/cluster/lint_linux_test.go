@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -120,5 +121,22 @@ func TestLintPatchesApply(t *testing.T) {
 	const probe = "jsonpath={.spec.template.spec.containers[0].livenessProbe['httpGet', 'periodSeconds']}"
 	if got := c.Kubectl(t, "get", "deployment/web", "-o", probe); !strings.Contains(got, `"port":8443,"scheme":"HTTPS"} 3`) {
 		t.Errorf("the patched probe is %s", got)
+	}
+}
+
+func TestLintNextStepsRun(t *testing.T) {
+	c := testlab.NewCluster(t)
+	c.Apply(t, lintWorkloads+lintService("db", "ports: [{port: 1}]"))
+	manifests := strings.Replace(lintWorkloads, "replicas: 2", "replicas: 20", 1) // with no Services and no nodes
+	partial := verdict.Parse(t, lintObjects(t, manifests, "-o", "json", "-n", c.Namespace))
+	nothing := verdict.Parse(t, testlab.Run(t, testlab.Command{Args: []string{"lint", "-o", "json", "-"}, Stdin: "kind: Secret"}).Stdout)
+	for _, result := range []checks.Result{
+		partial.Want(t, "lint.service-links", c.Namespace, checks.Unknown),
+		partial.Want(t, "lint.exec-probes", "cluster", checks.Unknown),
+		nothing.Want(t, "lint.service-links", "input", checks.Unknown),
+	} {
+		script := fmt.Sprintf("PATH=%s:$PATH; %s -o json", filepath.Dir(testlab.Podtriage(t)), verdict.Commands(result)[0])
+		report := verdict.Parse(t, testlab.Run(t, c.Command(t, "bash", "-c", script)).Stdout)
+		report.WantFigure(t, "lint.service-links", c.Namespace, "services", 2)
 	}
 }

@@ -27,8 +27,8 @@ func probingWorkload(kind, metadata, spec string) string {
 	return object(kind, metadata, fmt.Sprintf("spec: {template: {%s}, %s}", podSpec("", every2s), spec))
 }
 
-func probingPod(metadata, node string) string {
-	return object("Pod", metadata, podSpec("nodeName: "+node, every2s))
+func probingPod(metadata string) string {
+	return object("Pod", metadata, podSpec("nodeName: a", every2s))
 }
 
 func serviceOn80(metadata string) string {

@@ -48,6 +48,7 @@ func (in *Input) workloads(nodes int) []*workload {
 		if u.ref == root || w.spec.ref != root && w.spec.pods == 0 {
 			w.spec = u
 		}
+		u.addName(root.name)
 		if u.kind == "Pod" {
 			w.shares = append(w.shares, share{u, 1})
 			seen[root]++

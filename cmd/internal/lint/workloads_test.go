@@ -12,7 +12,7 @@ func TestPodsAreCountedOnce(t *testing.T) {
 		replicaSet = probingWorkload("ReplicaSet", "name: web-5d8f, "+ownedBy("Deployment", "web"), "replicas: 2")
 		oldSet     = probingWorkload("ReplicaSet", "name: web-1b, "+ownedBy("Deployment", "web"), "replicas: 0")
 		pod        = func(name string) string {
-			return probingPod("name: "+name+", labels: {pod-template-hash: 5d8f}, "+ownedBy("ReplicaSet", "web-5d8f"), "a")
+			return probingPod("name: " + name + ", labels: {pod-template-hash: 5d8f}, " + ownedBy("ReplicaSet", "web-5d8f"))
 		}
 		cronJob = object("CronJob", "name: tidy", "spec: {jobTemplate: {spec: {template: {"+podSpec("", every2s)+"}}}}")
 		job     = func(status string) string {
@@ -34,15 +34,15 @@ func TestPodsAreCountedOnce(t *testing.T) {
 		"the same file twice":            {deployment + pod("p") + deployment + pod("p"), "Deployment/web:2"},
 		"a Kustomize patch":              {deployment + object("Deployment", "name: web", "spec: {template: {spec: {containers: [{name: main}]}}}"), "Deployment/web:2"},
 		"two namespaces":                 {deployment + probingWorkload("Deployment", "name: web, namespace: b", ""), "Deployment/web:2 Deployment/web:1"},
-		"a StatefulSet and its pod":      {probingWorkload("StatefulSet", "name: db", "") + probingPod("name: db-0, "+ownedBy("StatefulSet", "db"), "a"), "StatefulSet/db:1"},
+		"a StatefulSet and its pod":      {probingWorkload("StatefulSet", "name: db", "") + probingPod("name: db-0, "+ownedBy("StatefulSet", "db")), "StatefulSet/db:1"},
 		"a DaemonSet and the nodes":      {probingWorkload("DaemonSet", "name: log", "") + nodes, "DaemonSet/log:3"},
 		"a live DaemonSet":               {object("DaemonSet", "name: log", "spec: {template: {"+podSpec("", every2s)+"}}, status: {desiredNumberScheduled: 2}") + nodes, "DaemonSet/log:2"},
 		"a CronJob between runs":         {cronJob + job("startTime: then"), ""},
-		"a CronJob's running Job":        {cronJob + job("startTime: then, active: 1") + probingPod("name: p, "+ownedBy("Job", "tidy-1"), "a"), "CronJob/tidy:1"},
+		"a CronJob's running Job":        {cronJob + job("startTime: then, active: 1") + probingPod("name: p, "+ownedBy("Job", "tidy-1")), "CronJob/tidy:1"},
 		"a finished pod":                 {object("Pod", "name: p", podSpec("", every2s)+", status: {phase: Succeeded}"), ""},
-		"static pods":                    {probingPod("name: p, "+ownedBy("Node", "a"), "a") + probingPod("name: q, "+ownedBy("Node", "a"), "a"), "Pod/p:1 Pod/q:1"},
-		"pods of an operator's kind":     {probingPod("name: p, "+ownedBy("Cluster", "pg"), "a") + probingPod("name: q, "+ownedBy("Cluster", "pg"), "a"), "Cluster/pg:2"},
-		"a ReplicaSet that is by itself": {probingWorkload("ReplicaSet", "name: web-1", "") + probingPod("name: p, "+ownedBy("ReplicaSet", "web-1"), "a"), "ReplicaSet/web-1:1"},
+		"static pods":                    {probingPod("name: p, "+ownedBy("Node", "a")) + probingPod("name: q, "+ownedBy("Node", "a")), "Pod/p:1 Pod/q:1"},
+		"pods of an operator's kind":     {probingPod("name: p, "+ownedBy("Cluster", "pg")) + probingPod("name: q, "+ownedBy("Cluster", "pg")), "Cluster/pg:2"},
+		"a ReplicaSet that is by itself": {probingWorkload("ReplicaSet", "name: web-1", "") + probingPod("name: p, "+ownedBy("ReplicaSet", "web-1")), "ReplicaSet/web-1:1"},
 	} {
 		load := recordOf(t, c.input).ExecProbes
 		var got []string
