@@ -47,7 +47,7 @@ func splitJSON(in *bufio.Reader, q *queue) (int, error) {
 
 // document reads an object, handing on its items one by one if it has any.
 func (s *jsonSplitter) document() error {
-	line, text := s.line, []byte{'{'}
+	line, text, hadItems := s.line, []byte{'{'}, false
 	err := s.elements('}', func() (err error) {
 		if len(text) > 1 {
 			text = append(text, ',')
@@ -56,7 +56,7 @@ func (s *jsonSplitter) document() error {
 		if text, err = s.value(text); err != nil {
 			return err
 		}
-		isItems := string(text[start:]) == `"items"`
+		isItems := !hadItems && string(text[start:]) == `"items"`
 		if err := s.expect(':'); err != nil {
 			return err
 		}
@@ -65,7 +65,7 @@ func (s *jsonSplitter) document() error {
 			text, err = s.value(text)
 			return err
 		}
-		text = append(text, "[]"...)
+		text, hadItems = append(text, "[]"...), true
 		var list header
 		_ = json.Unmarshal(append(bytes.Clone(text), '}'), &list) // A fault shows when the whole is decoded.
 		return s.array(list.item())
@@ -94,7 +94,7 @@ func (s *jsonSplitter) emit(text []byte, line int, implied header) error {
 		if !json.Valid(text) {
 			return nil, fmt.Errorf("the object at line %d is not valid JSON: %w", line, json.Unmarshal(text, new(header)))
 		}
-		return objectsOf(jsonSource{text, line}, implied, nil)
+		return objectsOf(jsonSource{text, line}, implied, 0, nil)
 	})
 }
 

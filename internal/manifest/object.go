@@ -136,8 +136,8 @@ type source interface {
 	line() int
 }
 
-// objectsOf decodes a document or an item, unpacking lists.
-func objectsOf(src source, implied header, out []Object) ([]Object, error) {
+// objectsOf decodes a document or an item that stands in so many lists, unpacking further ones.
+func objectsOf(src source, implied header, lists int, out []Object) ([]Object, error) {
 	var h header
 	if src.isObject() {
 		if src.decode(&h) != nil {
@@ -149,12 +149,15 @@ func objectsOf(src source, implied header, out []Object) ([]Object, error) {
 			return append(out, object), err
 		}
 	}
+	if lists > maxNestedLists {
+		return nil, atLine(src.line(), errNestedLists)
+	}
 	items, err := src.items()
 	if len(items) == 0 && !src.isObject() {
 		out = append(out, Object{})
 	}
 	for _, item := range items {
-		if out, err = objectsOf(item, h.item(), out); err != nil {
+		if out, err = objectsOf(item, h.item(), lists+1, out); err != nil {
 			break
 		}
 	}

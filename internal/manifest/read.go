@@ -24,6 +24,8 @@ const (
 	// MaxAliasedValues bounds what YAML aliases may expand to in one document.
 	MaxAliasedValues = 1_000_000
 
+	// maxNestedLists bounds Lists within Lists, each of which is decoded again. Tools write one level.
+	maxNestedLists = 8
 	// maxDecoders bounds memory: a parsed piece of YAML is some 30 times its text.
 	maxDecoders = 4
 	// sniffBytes is how far we look to tell JSON from YAML.
@@ -32,10 +34,11 @@ const (
 )
 
 var (
-	errFileSize   = fmt.Errorf("larger than the limit of %d GiB", MaxFileBytes>>30)
-	errObjectSize = fmt.Errorf("an object is larger than the limit of %d MiB", MaxObjectBytes>>20)
-	errDepth      = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
-	errAliases    = fmt.Errorf("YAML aliases expand to more than the limit of %d values", MaxAliasedValues)
+	errFileSize    = fmt.Errorf("larger than the limit of %d GiB", MaxFileBytes>>30)
+	errObjectSize  = fmt.Errorf("an object is larger than the limit of %d MiB", MaxObjectBytes>>20)
+	errDepth       = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
+	errNestedLists = fmt.Errorf("lists within lists, deeper than the limit of %d", maxNestedLists)
+	errAliases     = fmt.Errorf("YAML aliases expand to more than the limit of %d values", MaxAliasedValues)
 )
 
 // Read calls visit for each object in r, in order, and stops at the first error.

@@ -132,7 +132,7 @@ func decodeItems(text []byte, line int, implied header) (objects []Object, err e
 	}
 	items, err := batch.items()
 	for i := 0; err == nil && i < len(items); i++ {
-		objects, err = objectsOf(items[i], implied, objects)
+		objects, err = objectsOf(items[i], implied, 0, objects)
 	}
 	return objects, err
 }
@@ -150,7 +150,7 @@ func (s *yamlSplitter) endDocument(nextLine int) error {
 		if err != nil || root == nil {
 			return nil, err
 		}
-		return objectsOf(*root, header{}, nil)
+		return objectsOf(*root, header{}, 0, nil)
 	})
 }
 

@@ -111,7 +111,8 @@ func specUnit(kind string, spec *manifest.PodSpec) *unit {
 }
 
 func (u *unit) addName(name string) {
-	if variable := servicelinks.Prefix(name) + "_PORT"; !slices.Contains(u.portNames, variable) {
+	const maxNames = 64 // Two for each container, and keeps this search short.
+	if variable := servicelinks.Prefix(name) + "_PORT"; len(u.portNames) < maxNames && !slices.Contains(u.portNames, variable) {
 		u.portNames = append(u.portNames, variable)
 	}
 }
