@@ -88,13 +88,16 @@ func roundStep(seconds float64) float64 {
 }
 
 // timeAxis labels round times between two, in seconds.
-func timeAxis(from, to float64, width int, label func(seconds float64) string) line {
-	const tickEvery = 14 // columns, at least
+func timeAxis(from, to float64, width int, label func(seconds, step float64) string) line {
+	const tickEvery = 16 // columns, at least
 	axis := newStrip('─', cells.Faint, width)
 	step := roundStep((to - from) * tickEvery / float64(max(width, 1)))
+	if to-from >= 3 {
+		step = max(step, 1) // whole seconds, wherever a few of them fit
+	}
 	for i := range width {
 		at := (math.Ceil(from/step) + float64(i)) * step
-		text := "┬ " + label(at) + " "
+		text := "┬ " + label(at, step) + " "
 		x := scaled(at-from, to-from, width-1)
 		if at > to || x+cells.Width(text) > width {
 			break

@@ -261,7 +261,8 @@ func drawSlow(t *probes.ConnectTarget, width, height int) []line {
 		return []line{heading("Slow connects", width), faint("None.")}
 	}
 	lines := []line{heading("Slow connects: "+human.Count(t.Slow[len(t.Slow)-1].Seq)+", times in UTC", width)}
-	for _, slow := range slices.Backward(t.Slow) {
+	latestFirst := func(a, b probes.SlowConnect) int { return b.At.Compare(a.At) }
+	for _, slow := range slices.SortedStableFunc(slices.Values(t.Slow), latestFirst) {
 		if len(lines) >= height {
 			break
 		}

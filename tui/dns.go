@@ -38,7 +38,7 @@ func (p *dnsPanel) draw(m *model, width, height int) []line {
 
 // waterfall has a row for each query. A name is written once, beside its first.
 func waterfall(name probes.DNSName, width int) []line {
-	const typeWidth, outcomeWidth, timeWidth, leastBar = 6, 10, 8, 8
+	const typeWidth, outcomeWidth, timeWidth = 6, 10, 8
 	end, nameWidth := 0.0, 0
 	for _, step := range name.Steps {
 		nameWidth = max(nameWidth, plain(step.Name).Width()+1)
@@ -47,7 +47,7 @@ func waterfall(name probes.DNSName, width int) []line {
 		}
 	}
 	fixed := typeWidth + outcomeWidth + timeWidth + 1
-	nameWidth = max(min(nameWidth, width-fixed-leastBar), 1)
+	nameWidth = max(min(nameWidth, (width-fixed)*3/4), 1)
 	room := min(width-fixed-nameWidth, widestBar)
 	var lines []line
 	for _, step := range name.Steps {

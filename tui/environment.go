@@ -200,13 +200,17 @@ func (p *environmentPanel) drawServices(env probes.Environment, width, height in
 	p.top = max(min(max(p.top, p.at-p.page+1), p.at, len(p.rows)-p.page), 0)
 
 	// The widths do not depend on the rows in view, so that nothing shifts while scrolling.
-	const countsWidth = 7 + 7 + 9
+	const countWidth, sizeWidth, countsFrom = 7, 8, 70
 	inner, addressWidth := min(width-deckMargins, widestTable), len("  255.255.255.255")
 	if strings.Contains(env.Heaviest[0].Address, ":") {
 		addressWidth = inner / 3
 	}
 	row := func(name, address, ports, variables, bytes line) line {
-		return join(name.Left(inner-addressWidth-countsWidth), space(2), address.Left(addressWidth-2), ports.Right(7), variables.Right(7), bytes.Right(9))
+		if inner < countsFrom {
+			return join(name.Left(inner-addressWidth-sizeWidth), space(2), address.Left(addressWidth-2), bytes.Right(sizeWidth))
+		}
+		return join(name.Left(inner-addressWidth-2*countWidth-sizeWidth), space(2), address.Left(addressWidth-2),
+			ports.Right(countWidth), variables.Right(countWidth), bytes.Right(sizeWidth))
 	}
 	title := func(text string, order serviceOrder) line {
 		if order == p.order {
@@ -214,7 +218,8 @@ func (p *environmentPanel) drawServices(env probes.Environment, width, height in
 		}
 		return faint(text)
 	}
-	lines := []line{join(space(2), row(title("NAME", byName), title("ADDRESS", byAddress), title("PORTS", byPorts), title("VARS", byVariables), title("SIZE", byBytes)))}
+	titles := row(title("NAME", byName), title("ADDRESS", byAddress), title("PORTS", byPorts), title("VARS", byVariables), title("SIZE", byBytes))
+	lines := []line{join(space(2), titles)}
 	for i, service := range p.rows[p.top:min(p.top+p.page, len(p.rows))] {
 		cursor, style := space(2), cells.Plain
 		if p.top+i == p.at {

@@ -13,7 +13,7 @@ func (p *helpPanel) draw(m *model, width, height int) []line {
 	const columnWidth = 38
 	inner := width - deckMargins
 	moving := keyList("Move", []hint{
-		{"↑ ↓ j k", "choose, scroll"}, {"PgUp PgDn", "a page; g G to the ends"}, {"Tab ← → h l", "next or last panel"},
+		{"↑ ↓ j k", "choose, scroll"}, {"PgUp PgDn", "a page; g G to the ends"}, {"Tab ← → h l", "next or previous panel"},
 		{"Enter", "open the finding"}, {"Esc", "back; clear the filter"}, {"/", "filter"}, {"o", "sort the Services"},
 		{"v", "another view of connects"},
 	})
@@ -27,7 +27,7 @@ func (p *helpPanel) draw(m *model, width, height int) []line {
 	taking := keyList("Take away", []hint{{"c", "copy the fix"}, {"C", "copy its command"}, {"s", "save the report"}})
 	keys := paragraphs(moving, steering, taking, screen)
 	if inner >= 2*columnWidth {
-		keys = beside(paragraphs(moving, screen), columnWidth+1, paragraphs(steering, taking))
+		keys = beside(paragraphs(moving, screen), columnWidth, paragraphs(steering, taking))
 	}
 	var tabs []line
 	for _, t := range m.tabs {
@@ -38,7 +38,7 @@ func (p *helpPanel) draw(m *model, width, height int) []line {
 }
 
 func keyList(title string, hints []hint) []line {
-	const keyWidth = 12
+	const keyWidth = 13
 	lines := []line{bold(title)}
 	for _, h := range hints {
 		lines = append(lines, join(cells.BoldCyan.Of(h.key).Left(keyWidth), plain(h.action)))

@@ -137,11 +137,11 @@ func drawPlot(record *probes.Connect, t *probes.ConnectTarget, width, height int
 		}
 		lines = append(lines, join(labels[y].Right(axisWidth-2), faint(edge), grid[y].line()))
 	}
-	format := "15:04:05"
-	if to-from < usualWindow/2 {
-		format = "05.000"
-	}
-	axis := timeAxis(from, to, columns, func(seconds float64) string {
+	axis := timeAxis(from, to, columns, func(seconds, step float64) string {
+		format := "15:04:05"
+		if step < 1 {
+			format += ".000"
+		}
 		return record.StartedAt.Add(time.Duration(seconds * float64(time.Second))).UTC().Format(format)
 	})
 	return append(lines, join(faint("└").Right(axisWidth), axis))

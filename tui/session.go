@@ -111,9 +111,10 @@ func (s *session) press(msg tea.KeyMsg) {
 func (s *session) paint() tea.Cmd {
 	m := s.model
 	var out []byte
-	if m.repaint {
+	whole := m.repaint
+	if whole {
 		// Whoever has just attached has missed the switch of screens too.
-		out = append(out, enterScreen...)
+		out = append(out, enterScreen+beginFrame...)
 		s.painter.Forget()
 	}
 	if m.copied != "" {
@@ -123,6 +124,9 @@ func (s *session) paint() tea.Cmd {
 	width, height := s.size()
 	if out = append(out, s.painter.Paint(m.draw(width, height), width, height)...); len(out) == 0 {
 		return nil
+	}
+	if whole {
+		out = append(out, endFrame...)
 	}
 	if _, err := s.output.Write(out); err != nil {
 		return tea.Quit // the terminal is gone

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -82,41 +83,65 @@ func (m *model) showTarget(label string) {
 	}
 }
 
-// drawTabs gives up spacing, then long titles, then the titles farthest from the open tab.
-// Every tab keeps its digit and its mark.
+// drawTabs gives up spacing and long titles, and then the tabs farthest from the open one.
 func (m *model) drawTabs(width int) line {
 	tabs := m.barTabs()
+	if bar := m.drawTabRange(tabs, 0, len(tabs), true); bar.Width() <= width {
+		return bar
+	}
 	open := slices.Index(tabs, m.tab)
-	for squeeze := 0; ; squeeze++ {
-		var bar line
-		for i, t := range tabs {
-			title := " " + t.title
-			if squeeze >= 2 && t.short != "" {
-				title = " " + t.short
-			}
-			if distance := max(i-open, open-i); distance > 0 && distance > len(tabs)+1-squeeze {
-				title = ""
-			}
-			bar = join(bar, m.drawTab(t, title, squeeze == 0))
-		}
-		if bar.Width() <= width || squeeze > len(tabs) {
+	for from, to := 0, len(tabs); ; {
+		if bar := m.drawTabRange(tabs, from, to, false); bar.Width() <= width || to-from == 1 {
 			return bar
+		}
+		if open-from > to-1-open {
+			from++
+		} else {
+			to--
 		}
 	}
 }
 
-func (m *model) drawTab(t *tab, title string, spaced bool) line {
-	var mark, pad line
-	if result := m.alarm(t); result != nil {
-		mark = join(space(1), markOf(result))
-	}
-	if spaced {
+// drawTabRange stands an arrow for the tabs at each side that it leaves out, with their worst mark.
+func (m *model) drawTabRange(tabs []*tab, from, to int, roomy bool) line {
+	var bar, pad line
+	if roomy {
 		pad = space(1)
 	}
-	if t == m.tab {
-		return join(cells.Inverse.Of(" "+t.digit+title+mark.String()+" "), pad)
+	if from > 0 {
+		bar = join(faint(" ‹"), m.markOfTabs(tabs[:from]...), space(1))
 	}
-	return join(space(1), faint(t.digit), plain(title), mark, pad, pad)
+	for _, t := range tabs[from:to] {
+		title, mark := cmp.Or(t.short, t.title), m.markOfTabs(t)
+		if roomy {
+			title = t.title
+		}
+		if mark != nil {
+			mark = join(pad, mark)
+		}
+		if t == m.tab {
+			bar = join(bar, cells.Inverse.Of(" "+t.digit+" "+title+mark.String()+" "), pad)
+		} else {
+			bar = join(bar, faint(" "+t.digit), plain(" "+title), mark, space(1), pad)
+		}
+	}
+	if to < len(tabs) {
+		bar = join(bar, space(1), m.markOfTabs(tabs[to:]...), faint("›"))
+	}
+	return bar
+}
+
+func (m *model) markOfTabs(tabs ...*tab) line {
+	var worst *checks.Result
+	for _, t := range tabs {
+		if result := m.alarm(t); statusOf(result).Compare(statusOf(worst)) < 0 {
+			worst = result
+		}
+	}
+	if worst == nil {
+		return nil
+	}
+	return markOf(worst)
 }
 
 // resultCards lists the open tab's results, for when there is nothing to draw a picture of.

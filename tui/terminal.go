@@ -11,6 +11,8 @@ import (
 const (
 	// The alternate screen, no cursor, and marks around pasted text.
 	enterScreen = "\x1b[?1049h\x1b[?25l\x1b[?2004h"
+	// Between these a terminal holds its picture, so that a whole frame does not flicker.
+	beginFrame, endFrame = "\x1b[?2026h", "\x1b[?2026l"
 	// The line break lets the report start on a line of its own in a container's log.
 	leaveScreen = "\x1b[m\x1b[?2004l\x1b[?25h\x1b[?1049l\r\n"
 

@@ -71,7 +71,8 @@ func scheduleCard(m *model, schedule probes.ExecSchedule, twin, width int) card 
 	}
 	lines := []line{join(markOf(result), bold(" "+schedule.Command))}
 	lines = append(lines, hang(nil, 2, wrap(cells.Plain, aboutSchedule(schedule), columns))...)
-	lines = append(lines, hang(nil, 2, []line{track.line(), timeAxis(from, to, columns, func(s float64) string { return fmt.Sprintf("%.4g s", s) })})...)
+	axis := timeAxis(from, to, columns, func(seconds, _ float64) string { return fmt.Sprintf("%.6g s", seconds) })
+	lines = append(lines, hang(nil, 2, []line{track.line(), axis})...)
 	return card{key: fmt.Sprint(schedule.Command, " ", twin), result: result, lines: lines}
 }
 

@@ -22,7 +22,7 @@ import (
 const (
 	patience = time.Minute
 	// quiet is how long the output must rest for a frame to count as whole.
-	quiet = 300 * time.Millisecond
+	quiet = 500 * time.Millisecond
 )
 
 func main() {
@@ -56,7 +56,9 @@ func run() error {
 		if err := term.Type(group); err != nil {
 			return err
 		}
-		time.Sleep(quiet)
+		for last := ""; last != term.Output(); time.Sleep(quiet) {
+			last = term.Output()
+		}
 		term.Inspect(picture.add)
 	}
 	if err := term.Type("\x03"); err == nil {
