@@ -253,7 +253,7 @@ func watchCoverage(s *probes.Snapshot, fix string) []string {
 	if watch.OmittedRuns > 0 {
 		text += " The report leaves out " + human.Plural(watch.OmittedRuns, "run") + "."
 	}
-	if command := longerWatchCommand(s); !strings.Contains(fix, command) {
+	if command := longerWatchCommand(s); !strings.Contains(fix+"\n", commandLine(command)+"\n") {
 		return append(evidence, text+" To watch for longer:", "$ "+command)
 	}
 	return append(evidence, text)

@@ -46,7 +46,7 @@ func passwordFlag(program string) byte {
 	case oneOf(program, "mysql", "mysqladmin", "mysqlcheck", "mysqldump", "mysqlshow", "mysqlsh", "mariadb", "mariadb-admin",
 		"mongo", "mongosh", "mongostat", "cqlsh", "cypher-shell", "sshpass", "rabbitmqadmin", "couchbase-cli", "cbq"):
 		return 'p'
-	case oneOf(program, "sqlcmd", "isql", "tsql", "mosquitto-pub", "mosquitto-sub", "ipmitool", "asinfo", "asadm"):
+	case oneOf(program, "sqlcmd", "isql", "tsql", "mosquitto-pub", "mosquitto-sub", "ipmitool", "asinfo", "asadm"): //nolint:misspell // the broker's name
 		return 'P'
 	case oneOf(program, "ldapsearch", "ldapwhoami", "vsql"):
 		return 'w'

@@ -14,7 +14,7 @@ var (
 		"redis-cli -h mysql -p 6379 -a § ping", "/usr/bin/redis-cli --no-auth-warning --pass § ping",
 		"timeout 3 valkey-cli -a § ping", "redis-cli -u redis://default:§@localhost:6379 ping", "redis-cli auth §",
 		"mysql -uroot -p§ -e status", "mysqladmin ping -p§", "gosu mysql mariadb-admin -p§ ping", "mysql --password=§",
-		"mongosh -u root -p § --quiet", "sqlcmd -U sa -P §", "ldapsearch -x -w §", "mosquitto_sub -p 1883 -P §",
+		"mongosh -u root -p § --quiet", "sqlcmd -U sa -P §", "ldapsearch -x -w §", "mosquitto_sub -p 1883 -P §", //nolint:misspell // the broker's name
 		"check --token §", "check --api-key=§", "check -password §", "check -u admin -p §", "influx ping -t §",
 		"env PGPASSWORD=§ psql", "env REDISCLI_AUTH=§ redis-cli ping", "env MYSQL_PWD=§ mysql", "java -Ddb.password=§ Check",
 		"curl -u admin:§ localhost", "curl -fsSu admin:§ localhost", "curl -uadmin:§ localhost", "curl --user admin:§ localhost",

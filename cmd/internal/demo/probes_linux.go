@@ -66,7 +66,6 @@ func stageExecProbe(s *Stage) error {
 	}
 	s.Close()              // the other faults are staged again inside
 	runtime.LockOSThread() // the parent-death signal follows the thread
-	defer runtime.UnlockOSThread()
 	node, err := startRole(nodeRole, os.Args[1:], standardFiles(), &syscall.SysProcAttr{
 		Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS,
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
@@ -74,6 +73,7 @@ func stageExecProbe(s *Stage) error {
 		Pdeathsig:   unix.SIGKILL,
 	})
 	if err != nil {
+		runtime.UnlockOSThread()
 		return fmt.Errorf("%w (%w)", errNoUserNamespaces, err)
 	}
 	os.Exit(<-exitCodeOf(node))

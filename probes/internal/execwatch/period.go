@@ -104,7 +104,7 @@ func (f fitter) follow(anchor int, period time.Duration) fit {
 		due, last := tick, result.runs[len(result.runs)-1]
 		if whole && last.end > tick {
 			// A tick that falls in a run waits for its end, and further ones are dropped.
-			due, tick = last.end, tick+(last.end-tick)/period*period
+			due, tick = last.end, tick+(last.end-tick).Truncate(period)
 			overruns++
 		}
 		i := nearest(rest, due, tolerance)

@@ -173,7 +173,10 @@ func (w *watcher) lose(count int, born Span, inRun bool) {
 		gaps[len(gaps)-1].To = max(gaps[len(gaps)-1].To, born.To)
 		return
 	}
-	w.log.Gaps = append(gaps[max(len(gaps)+1-maxGaps, 0):], born)
+	if len(gaps) == maxGaps {
+		w.log.Gaps = gaps[1:]
+	}
+	w.log.Gaps = append(w.log.Gaps, born)
 }
 
 func (w *watcher) enter(p process, born Span) {
