@@ -137,7 +137,7 @@ func (c *connectCase) noLossSeen() *Result {
 		r.Fix = "Connect from the node, past the proxy:" + commandLine(c.connectFromNode())
 	case c.TimedOut > 0:
 		r.Summary = fmt.Sprintf("%s, but %s timed out, which may be loss too", seen, human.Count(c.TimedOut))
-		r.Fix = "Wait longer for each:" + commandLine(c.connectAgain("--timeout", "8s"))
+		r.Fix = "Wait longer for each:" + commandLine(c.connectAgain("--timeout", c.longerTimeout()))
 	case !c.settled():
 		r.Summary = seen + " so far"
 	case bound >= tolerableLoss:
@@ -157,6 +157,12 @@ func roundedUpPercent(share float64) string {
 	digits := int(-math.Floor(math.Log10(100 * share)))
 	scale := math.Pow10(digits)
 	return strconv.FormatFloat(math.Ceil(100*share*scale)/scale, 'f', -1, 64) + "%"
+}
+
+// longerTimeout at least reaches the retransmit at 7 s, which both schedules have.
+func (c *connectCase) longerTimeout() string {
+	const pastSevenS = 8
+	return fmt.Sprintf("%.0fs", max(pastSevenS, 2*c.snapshot.Connect.TimeoutMS/1000))
 }
 
 func (c *connectCase) fullSample() string {

@@ -38,8 +38,9 @@ type connectPlan struct {
 
 // sampleOf is what the options ask for, before the safety caps.
 func sampleOf(o Options, role ConnectRole) connectPlan {
+	// The count is divided too, so that a share takes as long as the whole would.
 	share := max(o.Share, 1)
-	p := connectPlan{count: defaultConnects, rate: cmp.Or(o.Rate, safeConnectRate) / float64(share)}
+	p := connectPlan{count: max(defaultConnects/share, 1), rate: cmp.Or(o.Rate, safeConnectRate) / float64(share)}
 	if o.Unpaced {
 		p.rate = 0
 	}
@@ -48,9 +49,6 @@ func sampleOf(o Options, role ConnectRole) connectPlan {
 		p.count = o.Count
 	case o.Duration > 0:
 		p.count = unlimitedConnects
-	case o.Rate == 0:
-		// A share of the default rate takes as long as the whole would.
-		p.count = max(defaultConnects/share, 1)
 	}
 	if role == ConnectControl {
 		// Nobody named the API Service, so no flag raises the load on it.
