@@ -37,7 +37,6 @@ func TestPluginShowsTheLiveScreenAndSavesLocally(t *testing.T) {
 	}()
 
 	testlab.Eventually(t, "the live screen", func() bool { return strings.Contains(screen.Render(), "env.drift") })
-	t.Log(screen.Render())
 	if _, err := terminal.WriteString("q"); err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +45,6 @@ func TestPluginShowsTheLiveScreenAndSavesLocally(t *testing.T) {
 	if err := cmd.Wait(); err != nil || screen.IsAltScreen() || strings.Contains(left, `"schema"`) || strings.Count(left, "env.drift") != 1 {
 		t.Errorf("%v; want the text report once, and no JSON, on the ordinary screen:\n%s", err, left)
 	}
-	t.Log(left)
 	verdict.Parse(t, pluginReadFile(t, saved)).Want(t, "env.service-links", "app", checks.OK)
 }
 

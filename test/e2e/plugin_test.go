@@ -24,12 +24,12 @@ const pluginFakeKubectl = `#!/bin/bash
 cd "${0%%/*}"
 echo "$*" >>calls
 for arg; do case $arg in pod/*|node/*) name=${arg#*/};; --container=podtriage*) echo "${arg#*=}" >"$name.container";; esac; done
-state='{"terminated": {"exitCode": 0}}' uid=1 restarts=0 app='{"runAsUser": 5, "runAsGroup": 5}'
+state='{"terminated": {"exitCode": 0}}' uid=1 restarts=0 app_state='{"running": {}}' app='{"runAsUser": 5, "runAsGroup": 5}'
 results='[{"id": "env.service-links", "subject": "app", "status": "ok", "summary": "fine"}]' seen=null
 pod() {
   echo '{"kind": "Pod", "metadata": {"name": "'$1'", "namespace": "shop", "uid": "'$uid'"},
     "spec": {"nodeName": "n", "containers": [{"name": "app", "securityContext": '"$app"'}]},
-    "status": {"phase": "Running", "containerStatuses": [{"name": "app", "restartCount": '$restarts', "state": {"running": {}}}],
+    "status": {"phase": "Running", "containerStatuses": [{"name": "app", "restartCount": '$restarts', "state": '"$app_state"'}],
     "ephemeralContainerStatuses": [{"name": "'$(cat "$1.container" 2>/dev/null)'", "state": '"$state"'}]}}'
 }
 fail() { echo "$1" >&2; exit 1; }
@@ -126,6 +126,14 @@ func TestPluginFallsBackWhenRootIsRefused(t *testing.T) {
 	fake.run(t, "web", 0, "read only as root, which the cluster refuses", "fine")
 	if calls := fake.calls("debug"); len(calls) != 3 || !strings.Contains(calls[2], "--profile=restricted") {
 		t.Errorf("%q", calls)
+	}
+}
+
+func TestPluginExaminesThePodAroundACrashingApp(t *testing.T) {
+	fake := newPluginFake(t, `*) app_state='{"waiting": {"reason": "CrashLoopBackOff"}}';;`)
+	fake.run(t, "web", 0, "Container app of pod web is not running")
+	if calls := fake.calls("debug"); len(calls) != 1 || strings.Contains(calls[0], "--target") {
+		t.Errorf("the kubelet cannot target a container that does not run: %q", calls)
 	}
 }
 
