@@ -164,7 +164,7 @@ func (c *call) checkRun(*pflag.FlagSet) error {
 	case !slices.Contains([]string{"", "Always", "IfNotPresent", "Never"}, c.pullPolicy):
 		return fmt.Errorf("bad --image-pull-policy %q: use Always, IfNotPresent or Never", c.pullPolicy)
 	case c.image == "":
-		return errors.New("name podtriage's image with --image or PODTRIAGE_IMAGE. None is published: build and push yours from the source with " + buildCommand)
+		return fmt.Errorf("name podtriage's image with --image or PODTRIAGE_IMAGE; none is published, so run `%s` in its source to build and push one", buildCommand)
 	}
 	return nil
 }

@@ -68,7 +68,7 @@ func TestPluginNamesEachMissingRight(t *testing.T) {
 			return testlab.Run(t, ask).ExitCode == 0
 		})
 	}
-	if names := pluginContainers(t, c, "web", "name"); len(names) > 0 {
+	if names := pluginContainers(t, c); len(names) > 0 {
 		t.Errorf("the refused runs left %v", names)
 	}
 	res := pluginRun(t, c, "web", "--kubeconfig", kubeconfig, "-o", "json", "--", "env")

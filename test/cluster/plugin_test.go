@@ -27,10 +27,10 @@ func pluginRun(t *testing.T, c *testlab.Cluster, args ...string) testlab.Result 
 	return testlab.Run(t, pluginCommand(t, c, args...))
 }
 
-// pluginContainers gives a field of each of a pod's debug containers.
-func pluginContainers(t *testing.T, c *testlab.Cluster, pod, field string) []string {
+// pluginContainers names the debug containers of the pod web.
+func pluginContainers(t *testing.T, c *testlab.Cluster) []string {
 	t.Helper()
-	return strings.Fields(c.Kubectl(t, "get", "pod", pod, "-o", "jsonpath={.spec.ephemeralContainers[*]."+field+"}"))
+	return strings.Fields(c.Kubectl(t, "get", "pod", "web", "-o", "jsonpath={.spec.ephemeralContainers[*].name}"))
 }
 
 func pluginWantText(t *testing.T, text string, wanted ...string) {
@@ -71,7 +71,7 @@ readinessProbe: {exec: {command: [sleep, "0.2"]}, periodSeconds: 2, timeoutSecon
 		t.Errorf("ran as %+v", place)
 	}
 	pluginWantText(t, res.Stdout, "pod "+c.Namespace+"/web", "env.service-links app", "readiness")
-	if names := pluginContainers(t, c, "web", "name"); len(names) != 1 {
+	if names := pluginContainers(t, c); len(names) != 1 {
 		t.Errorf("debug containers: %v, want one", names)
 	}
 }
@@ -88,7 +88,7 @@ func TestPluginScoutsOnceForAnAppWithUndeclaredIDs(t *testing.T) {
 		if caps := report.Measurements.Place.Capabilities; len(caps) > 0 || res.Stderr != "" {
 			t.Errorf("ran with %v, and said: %s", caps, res.Stderr)
 		}
-		if names := pluginContainers(t, c, "web", "name"); len(names) != want {
+		if names := pluginContainers(t, c); len(names) != want {
 			t.Errorf("debug containers: %v, want %d", names, want)
 		}
 	}
@@ -185,7 +185,7 @@ func TestPluginKeepsArgumentsLiteralAndPrintsCommandsThatRun(t *testing.T) {
 
 	res = pluginRun(t, c, "web", "--dry-run", "--", "env")
 	res.WantExit(t, 0)
-	if names := pluginContainers(t, c, "web", "name"); len(names) != 1 {
+	if names := pluginContainers(t, c); len(names) != 1 {
 		t.Fatalf("--dry-run changed the pod: %v", names)
 	}
 	debug, logs, _ := strings.Cut(res.Stdout, "\n")

@@ -109,7 +109,7 @@ func TestPluginTellsEachWayToFail(t *testing.T) {
 		"pod web was deleted during the run":            `*) [ -e web.container ] && uid=2;;`,
 		"cannot start (CreateContainerConfigError): no": `*) state='{"waiting": {"reason": "CreateContainerConfigError", "message": "no"}}';;`,
 		`left no report: boom\x1b[2J`:                   `logs*) printf 'boom\033[2J\n'; exit;;`,
-		"use a newer podtriage":                            `logs*) echo '{"schema": 99, "results": []}'; exit;;`,
+		"use a newer podtriage":                         `logs*) echo '{"schema": 99, "results": []}'; exit;;`,
 		"cannot read the log of container":              `logs*) fail "error: the kubelet is away";;`,
 		"kubectl get failed: no route":                  `get*) [ -e web.container ] && fail "no route";;`,
 		"admission policy refused it":                   `debug*) fail 'Error from server: admission webhook "w" denied the request: no';;`,
