@@ -75,7 +75,8 @@ func runIsolated(t *testing.T) (string, error) {
 		child.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}}
 		child.SysProcAttr.GidMappings = []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}}
 	}
-	child.Env = append(os.Environ(), isolatedVariable+"="+mode, buildsVariable+"="+src.builds)
+	child.Env = append(os.Environ(), isolatedVariable+"="+mode, buildsVariable+"="+src.builds,
+		"PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin") // as root would have it
 
 	runtime.LockOSThread() // the parent-death signal follows the thread
 	defer runtime.UnlockOSThread()
