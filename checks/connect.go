@@ -2,7 +2,9 @@ package checks
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
+	"net/url"
 
 	"podtriage/internal/human"
 	"podtriage/probes"
@@ -73,6 +75,17 @@ func newConnectCase(s *probes.Snapshot, t *probes.ConnectTarget) *connectCase {
 func addrPortOf(text string) netip.AddrPort {
 	address, _ := netip.ParseAddrPort(text)
 	return address
+}
+
+// hostName takes the host out of HOST:PORT or a URL.
+func (c *connectCase) hostName() string {
+	if address, err := url.Parse(c.Target); err == nil && address.Host != "" {
+		return address.Hostname()
+	}
+	if host, _, err := net.SplitHostPort(c.Target); err == nil {
+		return host
+	}
+	return "NAME"
 }
 
 func (c *connectCase) isControl() bool { return c.Role == probes.ConnectControl }

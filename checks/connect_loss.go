@@ -108,7 +108,7 @@ func (c *connectCase) nothingConnected() *Result {
 		r.Summary, r.Unexamined = "Not examined: "+c.Error, !c.isControl()
 		r.Fix = "Mend that, then connect again:" + commandLine(c.connectAgain())
 		if c.Address == "" && !c.isControl() {
-			r.Fix = "See what the resolver answers, or give an IP address:" + commandLine(rerunCommand(c.snapshot, "dns", c.Target))
+			r.Fix = "See what the resolver answers, or give an IP address:" + commandLine(rerunCommand(c.snapshot, "dns", c.hostName()))
 		}
 	case !c.Done:
 		r.Summary = "No connect has completed yet"

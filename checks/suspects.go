@@ -116,7 +116,7 @@ func rankFailureSuspects(c *connectCase) lineup {
 		// Something answered, so nothing was dropped.
 		return newLineup(k.deadEndpoint(), k.policy())
 	case c.Connected() == 0 && !c.timeoutHidesGaps():
-		return newLineup(k.policy(), k.deadEndpoint(), k.acceptQueue())
+		return newLineup(k.policy(), k.deadEndpoint(), k.natPorts(), k.acceptQueue())
 	}
 	return rankLossSuspects(c)
 }

@@ -87,8 +87,9 @@ func (k *clues) natPorts() candidate {
 	}
 	c.weigh(k.cliff, sign+hint, fmt.Sprintf("The first %s were clean and nearly all later ones were not.", human.Plural(k.FirstTrouble-1, "connect")))
 	c.weigh(k.inRuns, sign-hint/2, "The loss comes in runs, as when ports run out and are freed again.")
+	c.weigh(k.constant, hint, "Nearly every connect is hit, as when others hold all the ports.")
 	c.weigh(k.Scope == probes.ConnectPublic && !k.scattered, hint/2, "Traffic to a public address goes through NAT.")
-	c.weigh(k.insertFailed() > 0 && (k.allSNATFullyRandom() || k.cliff), proof,
+	c.weigh(k.insertFailed() > 0 && (k.allSNATFullyRandom() || k.cliff || k.constant), proof,
 		fmt.Sprintf("This node's insert_failed, which counts this too, rose by %s meanwhile.", human.Count(k.insertFailed())))
 	c.against(k.ofControl == suffers, hint)
 	return c

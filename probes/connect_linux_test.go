@@ -7,8 +7,11 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"podtriage/internal/dnsstage"
 	"podtriage/internal/testlab"
+	"podtriage/probes/internal/connect"
 )
 
 func TestConnectPlans(t *testing.T) {
@@ -155,5 +158,40 @@ func TestConnectSurvivesALostDNSReply(t *testing.T) {
 	got := awaitConnects(t, c, target, "to end", connectsDone)
 	if asked := len(server.TakeLog()); got.Clean != 50 || asked < 2 || asked > 10 {
 		t.Errorf("%d clean connects after %d queries; error %q", got.Clean, asked, got.Error)
+	}
+}
+
+func TestADefaultRunKeepsToItsWindow(t *testing.T) {
+	var plain net.ListenConfig
+	plain.SetMultipathTCP(false) // it lacks IP_MINTTL
+	silent, err := plain.Listen(t.Context(), "tcp4", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer silent.Close()
+	// No packet has this TTL, so every SYN is dropped.
+	raw, _ := silent.(*net.TCPListener).SyscallConn()
+	if raw.Control(func(fd uintptr) { err = unix.SetsockoptInt(int(fd), unix.IPPROTO_IP, unix.IP_MINTTL, 255) }) != nil || err != nil {
+		t.Fatal(err)
+	}
+	engine := connect.New(connect.Config{Timeout: time.Hour, HalfOpen: true})
+	if err := engine.Open(); err != nil {
+		t.Fatal(err)
+	}
+	defer engine.Close()
+	s := &connectSession{connectMemory: &connectMemory{engine: engine}, run: &run{inputs: &inputs{}, window: defaultWindow}}
+	late := &connectee{role: ConnectNamed, flow: engine.Add(silent.Addr().(*net.TCPAddr).AddrPort(), connect.Plan{})}
+	s.replan(late, late.since)
+	engine.Step()
+
+	s.replan(late, late.since.Add(defaultWindow-time.Second))
+	sent := late.flow.Sent
+	engine.Step()
+	if late.flow.Sent != sent || !late.busy() {
+		t.Errorf("near the window's end: %d sent after %d, busy %v", late.flow.Sent, sent, late.busy())
+	}
+	s.replan(late, late.since.Add(defaultWindow+windowGrace))
+	if got := late.record(engine.Started); !got.Done || got.InFlight != sent || got.Attempts != 0 || sent == 0 {
+		t.Errorf("after the window: %+v", got)
 	}
 }

@@ -152,9 +152,13 @@ func TestConnectNames(t *testing.T) {
 	res.WantExit(t, 3)
 	report := verdict.Parse(t, res.Stdout)
 	report.Want(t, "connect.syn-loss", "db:8000", checks.OK)
-	if gone := report.Want(t, "connect.syn-loss", "gone.test:8000", checks.Unknown); !gone.Unexamined {
+	gone := report.Want(t, "connect.syn-loss", "gone.test:8000", checks.Unknown)
+	if !gone.Unexamined {
 		t.Errorf("not marked as unexamined: %+v", gone)
 	}
+	advised := strings.Fields(verdict.Commands(gone)[0] + " -o json")[1:]
+	lookup := testlab.Run(t, testlab.Command{Net: lab.Client, Args: advised})
+	verdict.Parse(t, lookup.Stdout).Want(t, "dns.answer", "gone.test", checks.Critical, checks.Warning)
 	if got := connectRecord(t, verdict.Parse(t, run("-6", "db:8000").Stdout), "db:8000").Address; got != connectServer6 {
 		t.Errorf("with -6 the address is %s", got)
 	}

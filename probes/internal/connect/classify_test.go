@@ -19,14 +19,14 @@ func TestSchedule(t *testing.T) {
 	for _, tc := range []struct {
 		name     string
 		schedule Schedule
-		seconds  []time.Duration
+		seconds  []int
 	}{
-		{"linear", linear, []time.Duration{1, 2, 3, 4, 5, 7, 11, 19}},
-		{"exponential", exponential, []time.Duration{1, 3, 7, 15, 31, 63, 127, 247, 367}},
-		{"capped", NewSchedule(0, 3*time.Second), []time.Duration{1, 3, 6, 9}},
+		{"linear", linear, []int{1, 2, 3, 4, 5, 7, 11, 19}},
+		{"exponential", exponential, []int{1, 3, 7, 15, 31, 63, 127, 247, 367}},
+		{"capped", NewSchedule(0, 3*time.Second), []int{1, 3, 6, 9}},
 	} {
 		for i, want := range tc.seconds {
-			if got := tc.schedule[i]; got != want*time.Second {
+			if got := tc.schedule[i]; got != time.Duration(want)*time.Second {
 				t.Errorf("%s: retransmit %d at %v, want %d s", tc.name, i+1, got, want)
 			}
 		}
