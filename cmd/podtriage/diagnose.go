@@ -118,6 +118,3 @@ func (c *call) deliver(report checks.Report, stream *render.Stream) error {
 	}
 	return saveErr
 }
-
-// volunteerForOOMKill makes the kernel pick us and our children before the app, whose memory limit we share.
-func volunteerForOOMKill() { _ = os.WriteFile("/proc/self/oom_score_adj", []byte("1000"), 0) }

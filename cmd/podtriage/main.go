@@ -26,16 +26,24 @@ func run(args []string) int {
 	// net/http logs what odd servers send, which must reach neither the screen nor a log.
 	log.SetOutput(io.Discard)
 
-	code := verdict.WrongCall
-	c, err := parseCall(args)
-	if err == nil && c.help {
-		code, err = verdict.Passed, printHelp(c.command)
-	} else if err == nil {
-		code, err = c.command.run(ctx, c)
-	}
+	code, err := dispatch(ctx, args)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "podtriage:", safetext.Escape(err.Error()))
 		return verdict.WrongCall
 	}
 	return code
+}
+
+func dispatch(ctx context.Context, args []string) (int, error) {
+	if err := checkFileLimit(); err != nil {
+		return 0, err
+	}
+	c, err := parseCall(args)
+	switch {
+	case err != nil:
+		return 0, err
+	case c.help:
+		return verdict.Passed, printHelp(c.command)
+	}
+	return c.command.run(ctx, c)
 }

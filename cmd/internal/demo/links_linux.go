@@ -45,23 +45,5 @@ func stageLinks(s *Stage) error {
 			Ports:     []servicelinks.Port{{Name: "http", Number: 8080}},
 		}.Variables()...)
 	}
-	hold, err := app.StdinPipe()
-	if err != nil {
-		return err
-	}
-	ready, err := app.StdoutPipe()
-	if err != nil {
-		return err
-	}
-	if err := app.Start(); err != nil {
-		return err
-	}
-	s.onClose(func() {
-		_ = hold.Close()
-		_ = app.Wait()
-	})
-	s.Options.PID = app.Process.Pid
-	// Until execve has returned, /proc shows no environment.
-	_, err = ready.Read(make([]byte, 1))
-	return err
+	return s.startApp(app)
 }

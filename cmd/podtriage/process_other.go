@@ -1,0 +1,7 @@
+//go:build !linux
+
+package main
+
+func checkFileLimit() error { return nil }
+
+func volunteerForOOMKill() {}
