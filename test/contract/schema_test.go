@@ -1,0 +1,49 @@
+package contract
+
+import (
+	"encoding/json"
+	"errors"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/invopop/jsonschema"
+
+	"podtriage/checks"
+)
+
+// TestSchemaFile keeps the schema in step with the records. The end-to-end tests hold each real report to it.
+func TestSchemaFile(t *testing.T) {
+	reflector := jsonschema.Reflector{
+		Anonymous: true, ExpandedStruct: true,
+		AllowAdditionalProperties: true, // later releases add fields
+		Mapper: func(of reflect.Type) *jsonschema.Schema {
+			if of != reflect.TypeFor[checks.Status]() {
+				return nil
+			}
+			status := &jsonschema.Schema{Type: "string"}
+			for _, value := range checks.Statuses() {
+				status.Enum = append(status.Enum, value)
+			}
+			return status
+		},
+	}
+	t.Run("comments", func(t *testing.T) {
+		t.Chdir(filepath.FromSlash(root))
+		if err := errors.Join(reflector.AddGoComments("podtriage", "checks"), reflector.AddGoComments("podtriage", "probes")); err != nil {
+			t.Fatal(err)
+		}
+	})
+	for name, comment := range reflector.CommentMap {
+		reflector.CommentMap[name] = strings.Join(strings.Fields(comment), " ")
+	}
+	schema := reflector.Reflect(checks.Report{})
+	schema.Title = "podtriage report"
+	schema.Properties.Value("schema").Const = checks.SchemaVersion
+	text, err := json.MarshalIndent(schema, "", "  ")
+	if err != nil {
+		t.Fatal(err)
+	}
+	wantFile(t, "docs/report.schema.json", string(text)+"\n")
+}
