@@ -41,6 +41,9 @@ func BenchmarkUnpaced(b *testing.B) {
 		target.Plan.Count += roundSize
 		runToEnd(e)
 	}
+	// Before the accepting server has work, as its allocations would count too.
+	allocations := testing.AllocsPerRun(1, round)
+	before := target.Connected()
 	var engine, bare, dial cost
 	for b.Loop() {
 		engine.measure(round)
@@ -48,14 +51,14 @@ func BenchmarkUnpaced(b *testing.B) {
 		dial.measure(func() { dialLoop(b, accepting) })
 	}
 	dial.cpu -= time.Duration(serverCPU.Load())
-	connects := float64(target.Connected())
+	connects := float64(target.Connected() - before)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(float64(engine.cpu.Microseconds())/connects, "cpu-µs/connect")
 	b.ReportMetric(connects/engine.wall.Seconds(), "connects/s")
 	b.ReportMetric(float64(engine.cpu)/float64(bare.cpu), "cpu/bare")
 	b.ReportMetric(float64(engine.cpu)/float64(dial.cpu), "cpu/dial")
 	b.ReportMetric(float64(dial.wall)/float64(engine.wall), "rate/dial")
-	b.ReportMetric(testing.AllocsPerRun(1, round)/roundSize, "allocs/connect")
+	b.ReportMetric(allocations/roundSize, "allocs/connect")
 }
 
 // bareLoop makes the engine's system calls, in the engine's batches, and nothing else.
