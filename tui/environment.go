@@ -113,6 +113,9 @@ func (p *environmentPanel) draw(m *model, width, height int) []line {
 	env := linked[p.source%p.sources]
 	p.list(m, env)
 	lines = append(lines, join(space(2), heading(p.title(m, env), min(inner, widestTable))))
+	if len(p.rows) == 0 {
+		return append(lines, faint("  Nothing matches the filter."))
+	}
 	return append(lines, p.drawServices(env, width, height-len(lines))...)
 }
 
@@ -138,13 +141,13 @@ func limitGauge(m *model, env probes.Environment, width int, roomy bool) []line 
 	if !roomy {
 		return lines
 	}
-	counts := human.Plural(env.Variables, "variable") + ", " + human.Count(env.LinkVariables) + " of them links"
+	counts := human.Plural(env.Variables, "variable") + ", " + human.Plural(env.LinkVariables, "link")
 	if result != nil {
 		if left, known := result.Figures["services_left"]; known {
 			counts += "; room for " + human.Plural(int(left), "more Service")
 		}
 	}
-	return append(lines, join(space(labelWidth), faint(counts)))
+	return append(lines, hang(nil, labelWidth, wrap(cells.Faint, counts, width-labelWidth))...)
 }
 
 func describeObstacle(obstacle probes.Obstacle) string {

@@ -86,8 +86,7 @@ func startBar(label string, times probes.StartTimes, style cells.Style, longest 
 	room := width - nameWidth - timeWidth - 1
 	if width >= detailFrom {
 		room -= detailWidth
-		detail = faint("  CPU " + human.Millis(times.CPUMs) + ", " + human.Plural(len(times.SamplesMs), "run"))
+		detail = faint("  CPU " + human.Millis(times.CPUMs) + ", " + human.Plural(len(times.SamplesMs), "run")).Left(detailWidth)
 	}
-	room = min(room, widestBar)
-	return join(name, plain(figure).Right(timeWidth), space(1), bar(style, times.WallMs, longest, room).Left(room), detail)
+	return join(name, plain(figure).Right(timeWidth), detail, space(1), bar(style, times.WallMs, longest, min(room, widestBar)))
 }

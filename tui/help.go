@@ -10,11 +10,11 @@ type helpPanel struct{ deck }
 func (*helpPanel) hints(*model) []hint { return []hint{{"Esc", "back"}, {"↑↓", "scroll"}} }
 
 func (p *helpPanel) draw(m *model, width, height int) []line {
-	const columnWidth = 38
+	const columnWidth, bothWidth = 44, 74
 	inner := width - deckMargins
 	moving := keyList("Move", []hint{
 		{"↑ ↓ j k", "choose, scroll"}, {"PgUp PgDn", "a page; g G to the ends"}, {"Tab ← → h l", "next or previous panel"},
-		{"Enter", "open the finding"}, {"Esc", "back; clear the filter"}, {"/", "filter"}, {"o", "sort the Services"},
+		{"Enter", "open the finding"}, {"Esc", "back; clear the filter"}, {"/", "filter"}, {"o", "sort the Services"}, {"e", "another environment"},
 		{"v", "another view of connects"},
 	})
 	screen := keyList("Screen", []hint{
@@ -26,19 +26,22 @@ func (p *helpPanel) draw(m *model, width, height int) []line {
 	})
 	taking := keyList("Take away", []hint{{"c", "copy the fix"}, {"C", "copy its command"}, {"s", "save the report"}})
 	keys := paragraphs(moving, steering, taking, screen)
-	if inner >= 2*columnWidth {
+	if inner >= bothWidth {
 		keys = beside(paragraphs(moving, screen), columnWidth, paragraphs(steering, taking))
 	}
 	var tabs []line
 	for _, t := range m.tabs {
 		tabs = append(tabs, join(cells.BoldCyan.Of(t.digit), plain(" "+t.title)))
 	}
-	panels := append([]line{bold("Panels")}, flow(tabs, min(inner, 2*columnWidth))...)
+	panels := append([]line{bold("Panels")}, flow(tabs, min(inner, proseWidth))...)
 	return p.show([]card{note(paragraphs(keys, panels)...)}, width, height)
 }
 
 func keyList(title string, hints []hint) []line {
-	const keyWidth = 13
+	keyWidth := 0
+	for _, h := range hints {
+		keyWidth = max(keyWidth, cells.Width(h.key)+2)
+	}
 	lines := []line{bold(title)}
 	for _, h := range hints {
 		lines = append(lines, join(cells.BoldCyan.Of(h.key).Left(keyWidth), plain(h.action)))

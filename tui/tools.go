@@ -49,8 +49,10 @@ func (m *model) steer(key string) {
 	case "K":
 		m.keepConnecting = !m.keepConnecting
 		m.collector.KeepConnecting(m.keepConnecting)
-		if m.thaw(); m.keepConnecting {
-			m.tell("Connecting until you press K again.")
+		if m.thaw(); m.keepConnecting && (hasConnects(m) || len(m.snapshot().Request.Targets) > 0) {
+			m.tell("Connecting, within any safety cap, until you press K again.")
+		} else if m.keepConnecting {
+			m.tell("Targets will be connected to until you press K again. Press a to add one.")
 		}
 	case "L":
 		m.toggleCaps()

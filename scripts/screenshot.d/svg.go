@@ -68,7 +68,8 @@ func (p *picture) addCell(cell *uv.Cell, x, y int) {
 		ink, ground = ground, ink
 	}
 	if ground != p.ground {
-		fmt.Fprintf(&p.body, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s"/>`, x, y, cell.Width*cellWidth, cellHeight, ground)
+		fmt.Fprintf(&p.body, `<rect x="%d" y="%d" width="%d" height="%d" fill="%s" shape-rendering="crispEdges"/>`,
+			x, y, cell.Width*cellWidth, cellHeight, ground)
 	}
 	look := `fill="` + ink + `"`
 	if cell.Style.Attrs&uv.AttrFaint != 0 {

@@ -35,6 +35,11 @@ func TestTUIThroughKubectlDebug(t *testing.T) {
 		t.Fatal(err)
 	}
 	s.WantThat("a finished run, 70 wide", regexp.MustCompile(`^.{65}done\n(.*\n){18}.*q quit$`).MatchString)
+
+	// The connection drops, and the user comes back with a terminal of the same size.
+	s.Close()
+	s = terminal.Open(t, c.Cmd(t, "kubectl", "attach", "web", "-it", "--container=screen"), 70, 20)
+	s.Want("Each connect", "q quit")
 	s.Press("s\r", "Saved to the log")
 	s.Press("q", "podtriage explain connect.syn-loss")
 
