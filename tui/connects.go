@@ -221,6 +221,9 @@ func (p *connectsPanel) drawHistogram(m *model, t *probes.ConnectTarget, width, 
 	const rangeWidth = 11
 	countWidth := len(human.Count(most)) + 1
 	lines := []line{heading("Histogram", width)}
+	if len(bands) == 0 {
+		return append(lines, faint("No handshake has completed."))
+	}
 	for _, band := range bands {
 		style := cells.Cyan
 		if waited(band) {

@@ -49,7 +49,7 @@ func BenchmarkTUICost(b *testing.B) {
 		width, height int
 	}{{"idle", "2", 80, 24}, {"connecting-80x24", "2K", 80, 24}, {"connecting-250x70", "2K", 250, 70}} {
 		b.Run(c.name, func(b *testing.B) {
-			address, _ := tuiServer(b)
+			address, _ := tuiServer(b, "0")
 			cmd := tuiCommand(b, "connect", address)
 			s := terminal.Open(b, cmd, c.width, c.height)
 			tuiWantDone(s)

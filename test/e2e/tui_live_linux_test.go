@@ -17,9 +17,9 @@ import (
 )
 
 // tuiServer counts the connections that it accepts.
-func tuiServer(t testing.TB) (address string, accepted *atomic.Int64) {
+func tuiServer(t testing.TB, port string) (address string, accepted *atomic.Int64) {
 	t.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	listener, err := net.Listen("tcp", "127.0.0.1:"+port)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,8 +45,8 @@ func tuiWantDone(s terminal.Session) {
 }
 
 func TestTUISteersARealRun(t *testing.T) {
-	first, firstAccepted := tuiServer(t)
-	second, secondAccepted := tuiServer(t)
+	first, firstAccepted := tuiServer(t, "0")
+	second, secondAccepted := tuiServer(t, "0")
 	cmd := tuiCommand(t, "connect", first, "--close", "normal", "--rate", "200", "--save", "end.json")
 	s := terminal.Open(t, cmd, 100, 30)
 	tuiWantDone(s)
@@ -87,8 +87,26 @@ func TestTUISteersARealRun(t *testing.T) {
 	}
 }
 
+func TestTUIKeepsToASafetyCapUntilItIsLifted(t *testing.T) {
+	if !testlab.Isolate(t) {
+		return
+	}
+	address, accepted := tuiServer(t, "3306")
+	s := terminal.Open(t, tuiCommand(t, "connect", address, "--close", "normal"), 100, 30)
+	tuiWantDone(s)
+	s.Press("2K", "capped at 20", "until you press K again")
+	s.Press("L", "Lift the safety caps?")
+	testlab.Eventually(t, "the capped sample", func() bool { return accepted.Load() >= 20 })
+	time.Sleep(time.Second) // fifty more connects, if the cap did not hold
+	if got := accepted.Load(); got != 20 {
+		t.Fatalf("the server accepted %d connects under a cap of 20", got)
+	}
+	s.Press("y", "NO CAPS")
+	tuiWantAccepts(t, accepted, 30)
+}
+
 func TestTUIQuittingEarlyIsAnIncompleteRun(t *testing.T) {
-	address, accepted := tuiServer(t)
+	address, accepted := tuiServer(t, "0")
 	s := terminal.Open(t, tuiCommand(t, "connect", address, "--close", "normal", "-c", "100000"), 80, 24)
 	tuiWantAccepts(t, accepted, 1)
 	s.Want("measuring", "Progress")
