@@ -62,7 +62,7 @@ func measureExec(ctx context.Context, r *run) {
 	trials, cells := planTrials(append([]program{{name: "podtriage", path: ownPath()}}, shells...), sources)
 	budgeted, cancel := context.WithTimeout(ctx, execWallBudget)
 	defer cancel()
-	record.SpentCPUMs = execMillis(exectime.Run(budgeted, cells, execCPUBudget, r.progress))
+	record.SpentCPUMs = millis(exectime.Run(budgeted, cells, execCPUBudget, r.progress))
 	for _, t := range trials {
 		t.timing.Full, t.timing.WithoutLinks, t.timing.Minimal = t.sumUp(t.full), t.sumUp(t.withoutLinks), t.sumUp(t.minimal)
 		record.Timings = append(record.Timings, t.timing)
@@ -196,7 +196,7 @@ func (t trial) sumUp(cell *exectime.Cell) StartTimes {
 		if t.timing.Workload == WorkloadExecve {
 			wall = sample.Execve
 		}
-		times.SamplesMs, cpu = append(times.SamplesMs, execMillis(wall)), append(cpu, execMillis(sample.CPU))
+		times.SamplesMs, cpu = append(times.SamplesMs, millis(wall)), append(cpu, millis(sample.CPU))
 		times.LowerBound = sample.Stopped
 	}
 	times.WallMs, times.CPUMs = execMedian(times.SamplesMs), execMedian(cpu)
@@ -212,8 +212,6 @@ func ownExecLimit() int {
 	_ = syscall.Getrlimit(syscall.RLIMIT_STACK, &stack)
 	return servicelinks.ExecLimit(stack.Cur)
 }
-
-func execMillis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 // execMedian takes the lower of two middles, as noise only ever adds time.
 func execMedian(values []float64) float64 {

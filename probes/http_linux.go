@@ -186,8 +186,8 @@ func (p *replay) note(res httpcheck.Response, wait time.Duration) {
 		StatusCode: res.StatusCode, Redirects: res.Redirects, Location: p.conceal(safetext.MaskURL(res.Location)),
 		FailedIn: string(res.FailedIn), TimedOut: res.TimedOut, Refused: errors.Is(res.Err, unix.ECONNREFUSED),
 		Inconclusive: res.TimedOut && wait < p.timeout || isOwnLack(res.Err),
-		DNSMS:        vitalsMS(res.DNS), ConnectMS: vitalsMS(res.Connect), TLSMS: vitalsMS(res.TLS),
-		FirstByteMS: vitalsMS(res.FirstByte), HeadersMS: vitalsMS(res.Headers), TotalMS: vitalsMS(res.Total),
+		DNSMS:        millis(res.DNS), ConnectMS: millis(res.Connect), TLSMS: millis(res.TLS),
+		FirstByteMS: millis(res.FirstByte), HeadersMS: millis(res.Headers), TotalMS: millis(res.Total),
 	}
 	if res.Address.IsValid() {
 		attempt.Address = res.Address.String()

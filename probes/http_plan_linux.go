@@ -41,7 +41,7 @@ func planURLs(targets []target, timeout time.Duration) []*replay {
 	for _, t := range targets {
 		if t.url != nil {
 			p := &replay{url: t.url, timeout: cmp.Or(timeout, kubeletTimeout)}
-			p.HTTPEndpoint = HTTPEndpoint{Name: t.label, URL: t.label, TimeoutMS: vitalsMS(p.timeout), TimeoutAssumed: timeout == 0}
+			p.HTTPEndpoint = HTTPEndpoint{Name: t.label, URL: t.label, TimeoutMS: millis(p.timeout), TimeoutAssumed: timeout == 0}
 			plan = append(plan, p)
 		}
 	}
@@ -63,7 +63,7 @@ func planProbes(in *inputs) []*replay {
 			}
 			p := &replay{timeout: probe.Timeout(), HTTPEndpoint: HTTPEndpoint{
 				Name: name, Container: safeHTTPText(container.Name), Kind: string(probe.Kind),
-				PeriodS: probe.PeriodSeconds, FailureThreshold: probe.FailureThreshold, TimeoutMS: vitalsMS(probe.Timeout()),
+				PeriodS: probe.PeriodSeconds, FailureThreshold: probe.FailureThreshold, TimeoutMS: millis(probe.Timeout()),
 			}}
 			p.Started = probe.Kind == manifest.Startup && isReady(in.pod, container.Name)
 			host := p.aim(&container, probe.Probe, addresses)

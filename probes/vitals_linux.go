@@ -63,7 +63,7 @@ func measureVitals(ctx context.Context, r *run) {
 	w := newVitalsWatch(r.inputs)
 	w.watch(ctx, r.window, func(v *Vitals) {
 		r.publish(func(s *Snapshot) { s.Vitals = v })
-		r.progress(min(v.WatchedMS/vitalsMS(r.window), 0.99))
+		r.progress(min(v.WatchedMS/millis(r.window), 0.99))
 	})
 }
 
@@ -112,7 +112,7 @@ func (w *vitalsWatch) watch(ctx context.Context, window time.Duration, publish f
 }
 
 func (w *vitalsWatch) record(done bool) *Vitals {
-	v := &Vitals{Done: done, WatchedMS: vitalsMS(time.Since(w.began))}
+	v := &Vitals{Done: done, WatchedMS: millis(time.Since(w.began))}
 	if w.processes != nil {
 		w.processes.record(v)
 		w.usage.record(v)
@@ -120,8 +120,6 @@ func (w *vitalsWatch) record(done bool) *Vitals {
 	w.sockets.record(v)
 	return v
 }
-
-func vitalsMS(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
 // coresOf is CPU time as a share of one core, to a tenth of a millicore.
 func coresOf(cpu, wall time.Duration) float64 {

@@ -244,6 +244,6 @@ func (w *processWatch) record(v *Vitals) {
 	// work, the wait of the others says nothing.
 	const rounding = 5 * procfs.Tick
 	if len(w.threads) > 0 && used <= 2*w.scheduled.Ran+rounding {
-		v.CPU.RunQueueMS = new(vitalsMS(w.scheduled.Waited))
+		v.CPU.RunQueueMS = new(millis(w.scheduled.Waited))
 	}
 }

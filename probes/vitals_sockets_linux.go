@@ -142,7 +142,7 @@ func (w *socketWatch) record(v *Vitals) {
 		v.SocketError = safetext.Escape(err.Error())
 		return
 	}
-	v.Sockets = &SocketVitals{Samples: w.samples, LongestGapMS: vitalsMS(w.longestGap)}
+	v.Sockets = &SocketVitals{Samples: w.samples, LongestGapMS: millis(w.longestGap)}
 	w.queues.record(v.Sockets, w.app == nil)
 	w.peers.record(v.Sockets, w.app == nil, w.queues.accepts)
 }

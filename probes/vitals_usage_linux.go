@@ -80,7 +80,7 @@ func (w *usageWatch) record(v *Vitals) {
 		cpu.Cgroup, cpu.LimitCores, cpu.Shared = w.group.Version(), last.Cores(), w.shared
 		cpu.LifetimePeriods, cpu.LifetimeThrottledPeriods = last.Periods, last.ThrottledPeriods
 		cpu.Periods, cpu.ThrottledPeriods = max(last.Periods-first.Periods, 0), max(last.ThrottledPeriods-first.ThrottledPeriods, 0)
-		cpu.ThrottledMS, cpu.HeldBackMS = vitalsMS(max(last.Throttled-first.Throttled, 0)), vitalsMS(max(last.HeldBack-first.HeldBack, 0))
+		cpu.ThrottledMS, cpu.HeldBackMS = millis(max(last.Throttled-first.Throttled, 0)), millis(max(last.HeldBack-first.HeldBack, 0))
 		// A group without a limit may be a whole host's, and says little about the app.
 		if last.Quota > 0 && last.Usage > 0 {
 			used, own, wall := last.Usage-first.Usage, last.own-first.own, last.at.Sub(first.at)

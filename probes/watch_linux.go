@@ -140,7 +140,7 @@ func (p *watchedPod) declare(c *manifest.Container, probe manifest.NamedProbe) {
 func (p *watchedPod) record(log execwatch.Log, window time.Duration) Watch {
 	watch := Watch{
 		WatchedS: watchSeconds(log.Covered.To), PlannedS: watchSeconds(window), HasPodFile: len(p.inSpec) > 0,
-		UnseenProcesses: log.Unseen, PausedMs: watchMillis(log.Paused), OmittedRuns: log.Dropped,
+		UnseenProcesses: log.Unseen, PausedMs: millis(log.Paused), OmittedRuns: log.Dropped,
 	}
 	grouping := execwatch.Group(log, p.declared)
 	for i, found := range grouping.Declared {
@@ -200,8 +200,8 @@ func (p *watchedPod) schedule(found execwatch.Schedule, command, container strin
 	for _, run := range found.Runs[max(len(found.Runs)-maxRunsPerSchedule, 0):] {
 		schedule.Shell = cmp.Or(schedule.Shell, run.Shell)
 		schedule.Runs = append(schedule.Runs, ExecRun{
-			StartS: watchSeconds(run.Start), WallMs: watchMillis(run.Wall), CPUMs: watchMillis(run.CPU),
-			SetupCPUMs: watchMillis(run.SetupCPU), PeakBytes: run.PeakBytes, PausedMs: watchMillis(run.Paused),
+			StartS: watchSeconds(run.Start), WallMs: millis(run.Wall), CPUMs: millis(run.CPU),
+			SetupCPUMs: millis(run.SetupCPU), PeakBytes: run.PeakBytes, PausedMs: millis(run.Paused),
 			LeftBehind: run.LeftBehind, Running: run.Running,
 		})
 	}
@@ -223,5 +223,3 @@ func shownCommand(argv []string) string {
 }
 
 func watchSeconds(d time.Duration) float64 { return math.Round(d.Seconds()*100) / 100 }
-
-func watchMillis(d time.Duration) float64 { return math.Round(d.Seconds()*1e4) / 10 }
