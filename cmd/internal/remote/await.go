@@ -144,7 +144,7 @@ func (j *job) follow(ctx context.Context) (checks.Report, error) {
 		case err != nil:
 			return checks.Report{}, err
 		case missing == nil:
-			return j.outcome(pod, log, nil)
+			return j.asEnded(pod, report), nil
 		case terminated(statusOf(pod, j.name).State):
 			log, logErr = j.readLog(ctx, endSlack, &relayed)
 			return j.outcome(pod, log, logErr)
@@ -214,11 +214,11 @@ func (j *job) attach(ctx context.Context) (checks.Report, error) {
 func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (checks.Report, error) {
 	end := statusOf(pod, j.name).State.Terminated
 	report, missing := reportfile.Parse(log)
+	if missing == nil {
+		return j.asEnded(pod, report), nil
+	}
 	said := lastWords(end.Message + "\n" + string(log))
 	switch {
-	case missing == nil:
-		report.Complete = report.Complete && slices.Contains([]int{verdict.Passed, verdict.Failed, verdict.Incomplete}, end.ExitCode)
-		return report, nil
 	case end.ExitCode == verdict.WrongCall && strings.HasPrefix(said, "podtriage: "):
 		return report, fmt.Errorf("%w: %s", ErrArguments, strings.TrimPrefix(said, "podtriage: "))
 	case strings.Contains(end.Message, tooLong):
@@ -238,6 +238,13 @@ func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (checks.Repor
 		return report, missing
 	}
 	return report, fmt.Errorf("the debug container ended with code %d and left no report: %s", end.ExitCode, cmp.Or(said, end.Reason, "its log is empty"))
+}
+
+// asEnded trusts a report to be complete only if podtriage ended the container itself.
+func (j *job) asEnded(pod *manifest.Pod, report checks.Report) checks.Report {
+	code := statusOf(pod, j.name).State.Terminated.ExitCode
+	report.Complete = report.Complete && slices.Contains([]int{verdict.Passed, verdict.Failed, verdict.Incomplete}, code)
+	return report
 }
 
 func (j *job) appRestarted(now *manifest.Pod) bool {

@@ -7,9 +7,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"regexp"
 	"slices"
 	"sync"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -44,9 +46,11 @@ func Load(ctx context.Context, path string) (checks.Report, error) {
 
 // Parse finds the last report in data, among any other lines.
 func Parse(data []byte) (checks.Report, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return checks.Report{}, err
+	if len(data) > 0 && data[0] >= utf8.RuneSelf { // it may be a byte order mark
+		var err error
+		if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+			return checks.Report{}, err
+		}
 	}
 	if !bytes.HasPrefix(data, []byte("{")) {
 		data = logPrefix().ReplaceAll(data, nil)
@@ -58,9 +62,8 @@ func Parse(data []byte) (checks.Report, error) {
 			used = end + 1
 		}
 		if start := objectStart(data[:used]); start >= 0 {
-			object, length, err := cutObject(data[start:])
-			used = max(used, start+length)
-			if found, err := decode(object, err); !errors.Is(err, ErrNoReport) {
+			found, length, err := decode(data[start:])
+			if used = max(used, start+length); !errors.Is(err, ErrNoReport) {
 				report, failure = found, err
 			}
 		}
@@ -78,55 +81,53 @@ func objectStart(line []byte) int {
 	return start
 }
 
-// cutObject gives the JSON value at the start of data, or the text before its first fault.
-// The caller skips length either way, which keeps Parse linear.
-func cutObject(data []byte) (object []byte, length int, err error) {
-	decoder := json.NewDecoder(bytes.NewReader(data))
-	var raw json.RawMessage
-	if err = decoder.Decode(&raw); err == nil {
-		return raw, int(decoder.InputOffset()), nil
-	}
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		object = data[:max(min(int(syntax.Offset)-1, len(data)), 0)]
-		return object, bytes.LastIndexByte(object, '\n') + 1, err // the line at fault may start another report
-	}
-	return data, len(data), err
+// document is any object of a log, read in one go as each of the things that it may be.
+type document struct {
+	checks.Report
+	Streamed *checks.Report `json:"report"` // the last line of -o ndjson
+	Pods     []struct{}     `json:"pods"`   // a fleet's
 }
 
-func decode(object []byte, syntaxErr error) (checks.Report, error) {
-	if !bytes.Contains(object, []byte(`"schema"`)) {
-		return checks.Report{}, ErrNoReport
+// decode reads the JSON value at the start of data. The caller skips length even after an error,
+// which keeps Parse linear.
+func decode(data []byte) (report checks.Report, length int, err error) {
+	var d document
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	err = decoder.Decode(&d)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		sound := data[:max(min(int(syntax.Offset)-1, len(data)), 0)]
+		return report, bytes.LastIndexByte(sound, '\n') + 1, cutOff(sound, err) // the line at fault may start another report
 	}
-	if syntaxErr != nil {
-		if !bytes.Contains(object, []byte(`"version"`)) { // some other program's log line
-			return checks.Report{}, ErrNoReport
-		}
-		return checks.Report{}, fmt.Errorf("the report is cut off or damaged: %w", syntaxErr)
+	if length = int(decoder.InputOffset()); errors.Is(err, io.ErrUnexpectedEOF) {
+		return report, len(data), cutOff(data, err)
 	}
-	var envelope struct {
-		Schema  int             `json:"schema"`
-		Results json.RawMessage `json:"results"`
-		Pods    json.RawMessage `json:"pods"`
-		Report  json.RawMessage `json:"report"` // the last line of -o ndjson
+	if report = d.Report; d.Streamed != nil && d.Results == nil {
+		report = *d.Streamed
 	}
-	switch err := json.Unmarshal(object, &envelope); {
-	case err == nil && envelope.Report != nil && envelope.Results == nil:
-		return decode(envelope.Report, nil)
-	case err == nil && envelope.Schema > 0 && envelope.Pods != nil:
-		return checks.Report{}, errors.New("this is a fleet's document; take one pod's report out of it, as with: jq '.pods[0].report'")
-	case envelope.Results == nil:
-		return checks.Report{}, ErrNoReport
-	case err != nil || envelope.Schema < 1:
-		return checks.Report{}, errors.New("the report is damaged: its schema is not a version number")
-	case envelope.Schema > checks.SchemaVersion:
-		return checks.Report{}, fmt.Errorf("the report has format version %d, and this release reads up to %d; use a newer podtriage",
-			envelope.Schema, checks.SchemaVersion)
+	switch {
+	case d.Schema > 0 && d.Pods != nil:
+		err = errors.New("this is a fleet's document; take one pod's report out of it, as with: jq '.pods[0].report'")
+	case !bytes.Contains(data[:length], []byte(`"schema"`)) || !bytes.Contains(data[:length], []byte(`"results"`)),
+		err == nil && report.Results == nil:
+		err = ErrNoReport
+	case report.Schema < 1:
+		err = errors.New("the report is damaged: its schema is not a version number")
+	case report.Schema > checks.SchemaVersion:
+		err = fmt.Errorf("the report has format version %d, and this release reads up to %d; use a newer podtriage", report.Schema, checks.SchemaVersion)
+	case err != nil:
+		err = fmt.Errorf("the report is damaged: %w", err)
+	default:
+		return report, length, validate(report)
 	}
-	var report checks.Report
-	if err := json.Unmarshal(object, &report); err != nil {
-		return checks.Report{}, fmt.Errorf("the report is damaged: %w", err)
+	return checks.Report{}, length, err
+}
+
+// cutOff tells the start of a report from some other program's log line.
+func cutOff(text []byte, cause error) error {
+	if !bytes.Contains(text, []byte(`"schema"`)) || !bytes.Contains(text, []byte(`"version"`)) {
+		return ErrNoReport
 	}
-	return report, validate(report)
+	return fmt.Errorf("the report is cut off or damaged: %w", cause)
 }
 
 func validate(report checks.Report) error {
