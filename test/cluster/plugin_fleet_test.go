@@ -102,5 +102,5 @@ func TestPluginFleetSharesTheSafetyCap(t *testing.T) {
 	if sent := c.Node.Counter(t, "sent"); sent != 20 {
 		t.Errorf("the fleet sent %d SYNs to MySQL's port, whose cap is 20", sent)
 	}
-	pluginWantText(t, res.Stdout, "0 of 20 connects from 4 pods", "even together, too few to rule out 1%")
+	pluginWantText(t, res.Stdout, "From 4 pods together, 0 of 20 connects", "too few to rule out 1%")
 }

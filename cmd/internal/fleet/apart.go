@@ -12,6 +12,8 @@ import (
 )
 
 const (
+	// doubt is the chance that members are singled out by luck alone.
+	doubt = 0.05
 	// apartFactor keeps a large sample from making news of a small difference.
 	apartFactor = 3
 	// maxNamed is how many names a sentence can hold.

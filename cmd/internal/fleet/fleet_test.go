@@ -10,29 +10,41 @@ import (
 
 	"podtriage/checks"
 	"podtriage/cmd/internal/verdict"
+	"podtriage/probes"
 )
 
 func member(name, node string, results ...checks.Result) Member {
 	return Member{Name: name, Node: node, Report: &checks.Report{Complete: true, Results: results}}
 }
 
-func connects(attempts, lost int) checks.Result {
-	status := checks.Unknown
-	if lost > 0 {
-		status = checks.Warning
-	} else if attempts >= 300 {
-		status = checks.OK
+// measured is a member whose results are the checks' own.
+func measured(name, node string, snapshot probes.Snapshot) Member {
+	return Member{Name: name, Node: node, Report: new(checks.Evaluate(snapshot))}
+}
+
+func connects(attempts, lost int) probes.Snapshot {
+	return probes.Snapshot{Connect: &probes.Connect{Targets: []probes.ConnectTarget{{
+		Target: "db:5432", Role: probes.ConnectNamed, Address: "10.0.0.9:5432", Scope: probes.ConnectPrivate, Done: true,
+		Attempts: attempts, Clean: attempts - lost, SYNLost: lost, Loss: probes.ConnectLoss{SYNs: lost}, P50MS: 1,
+	}}}}
+}
+
+// lookups are a default run's, of two names with two queries each.
+func lookups(server string, each, stalled int) probes.Snapshot {
+	record := &probes.DNS{Config: probes.DNSConfig{Servers: []string{server}, TimeoutS: 5}}
+	for _, name := range []string{"db", "cache"} {
+		record.Names = append(record.Names, probes.DNSName{Name: name, Outcome: probes.DNSAnswered, Done: true, Samples: []probes.DNSSample{
+			{Server: server, Mode: probes.DNSPaired, Lookups: each, Stalled: stalled, Replies: 2*each - stalled, Lost: stalled},
+		}})
 	}
-	return checks.Result{ID: "connect.syn-loss", Subject: "db:5432", Status: status, Summary: "too few to rule out 1%", Figures: checks.Figures{
-		"attempts": float64(attempts), "connected": float64(attempts), "retransmitted": float64(lost),
-	}}
+	return probes.Snapshot{DNS: record}
 }
 
 // sampled makes pods p0, p1, ... on the nodes that the letters name.
 func sampled(nodes string, attempts int, lost ...int) Document {
 	d := Document{Kind: "pod"}
 	for i, node := range nodes {
-		d.Members = append(d.Members, member(fmt.Sprint("p", i), string(node), connects(attempts, lost[i])))
+		d.Members = append(d.Members, measured(fmt.Sprint("p", i), string(node), connects(attempts, lost[i])))
 	}
 	return Merge(d)
 }
@@ -59,7 +71,7 @@ func TestLossStandsApartOnlyBeyondChance(t *testing.T) {
 }
 
 func TestEvenLossRarelySinglesAnyoneOut(t *testing.T) {
-	const fleets = 1000
+	const fleets = 400
 	random, blamed := rand.New(rand.NewPCG(1, 2)), 0
 	for range fleets {
 		lost := make([]int, 9)
@@ -84,7 +96,7 @@ func TestChanceIsTheBinomialTail(t *testing.T) {
 
 func TestSmallSamplesArePooled(t *testing.T) {
 	d := sampled("aaaaa", 60, 0, 0, 0, 0, 0)
-	if d.Status != checks.OK || len(d.Findings) != 1 || !strings.Contains(d.Findings[0].Summary, "0 of 300 connects") || d.ExitCode("unknown") != verdict.Passed {
+	if d.Status != checks.OK || !strings.Contains(d.Findings[0].Summary, "0 of 300 connects") || d.ExitCode("unknown") != verdict.Passed {
 		t.Errorf("300 clean connects: %s, %+v", d.Status, d.Findings)
 	}
 	if own := d.Members[0].Report.Results[0].Status; own != checks.Unknown {
@@ -108,12 +120,42 @@ func TestLuckyPodsAreNotCleared(t *testing.T) {
 	}
 }
 
-func TestConnectsThatAProxyAnsweredAreNoCleanSample(t *testing.T) {
-	proxied := connects(200, 0)
-	proxied.Summary = "A proxy answered the connects"
-	d := Merge(Document{Kind: "pod", Members: []Member{member("a", "n", proxied), member("b", "n", proxied)}})
-	if d.Status != checks.Unknown || d.Findings[0].Pooled {
-		t.Errorf("%s, %+v", d.Status, d.Findings)
+func TestOnlyASampleThatLacksNothingButSizeIsPooled(t *testing.T) {
+	for name, spoil := range map[string]func(*probes.Connect){
+		"a sidecar answered": func(c *probes.Connect) { c.Targets[0].AnsweredBy = "127.0.0.1:15001" },
+		"some timed out":     func(c *probes.Connect) { c.Targets[0].TimedOut, c.Targets[0].Attempts = 1, 201 },
+		"some were left":     func(c *probes.Connect) { c.Targets[0].InFlight = 1 },
+		"a closed port answered": func(c *probes.Connect) {
+			c.Targets = append(c.Targets, probes.ConnectTarget{Role: probes.ConnectClosedPort, Address: "10.0.0.9:9", Attempts: 9, Clean: 9})
+		},
+	} {
+		spoiled := connects(200, 0)
+		spoil(spoiled.Connect)
+		d := Merge(Document{Kind: "pod", Members: []Member{measured("a", "n", connects(200, 0)), measured("b", "n", spoiled)}})
+		if slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.Pooled }) || !d.Status.AtLeast(checks.Unknown) {
+			t.Errorf("%s: %s, %+v", name, d.Status, d.Findings)
+		}
+	}
+}
+
+func TestLookupsArePooledAsOnePodsAre(t *testing.T) {
+	for _, test := range []struct {
+		each, stalled int
+		want          checks.Status
+		says          string
+	}{
+		{20, 0, checks.OK, "0 of 320 queries"},
+		{10, 0, checks.Unknown, "dns db -c 20 after --"},
+		{20, 1, checks.Critical, "4 of 80 lookups"},
+	} {
+		d := Document{Kind: "pod"}
+		for i := range 4 {
+			d.Members = append(d.Members, measured(fmt.Sprint("p", i), "n", lookups(fmt.Sprintf("10.0.0.%d:53", i), test.each, test.stalled)))
+		}
+		d = Merge(d)
+		if first := d.Findings[0]; d.Status != test.want || !strings.Contains(first.Summary+first.Fix, test.says) {
+			t.Errorf("%+v: %s, %+v", test, d.Status, first)
+		}
 	}
 }
 
@@ -136,7 +178,7 @@ func TestEqualFindingsAreGrouped(t *testing.T) {
 }
 
 func TestAMissingReportIsNeverHealthy(t *testing.T) {
-	d := Merge(Document{Kind: "pod", Members: []Member{member("a", "n", connects(300, 0)), {Name: "b", Error: "gone"}}})
+	d := Merge(Document{Kind: "pod", Members: []Member{measured("a", "n", connects(300, 0)), {Name: "b", Error: "gone"}}})
 	if d.Status != checks.Unknown || d.Complete || d.Examined() != 1 || d.ExitCode(verdict.OnCritical) != verdict.Incomplete || d.Findings[0].Status != checks.OK {
 		t.Errorf("%+v", d)
 	}

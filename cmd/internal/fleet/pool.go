@@ -2,68 +2,62 @@ package fleet
 
 import (
 	"fmt"
-	"math"
 	"slices"
-	"strings"
+	"sort"
 
 	"podtriage/checks"
 	"podtriage/internal/human"
+	"podtriage/probes"
 )
 
-// The rules by which checks judges one pod's sample, here for the fleet's.
-const (
-	lossShare      = 0.01 // what a clean sample must rule out, and where loss is critical
-	criticalLosses = 3
-	doubt          = 0.05 // the chance of being wrong that a bound or a claim may have
-)
+// ample is so many times a sample that even one of a single attempt is large enough for any check.
+const ample = 10_000
 
-// sampling says how a check's figures count a sample.
+// sampling says how a check counts a sample.
 type sampling struct {
 	tried, lost string // the figures
-	answered    string // the figure that a clean sample's bound rests on
-	noun, harm  string
-	// escalates is true where the figures are the very ones that the check calls critical.
-	escalates bool
+	noun        string
+	addUp       func(into *probes.Snapshot, entries []*entry, times int)
+	// larger is what goes after -- for so many attempts from each member.
+	larger func(subject string, each int) string
 }
 
 func samplingOf(id string) (sampling, bool) {
 	switch id {
 	case "connect.syn-loss":
-		return sampling{"attempts", "retransmitted", "connected", "connect", "waited for a retransmitted SYN", true}, true
+		return sampling{"attempts", "retransmitted", "connect", addUpConnects, func(_ string, each int) string {
+			return fmt.Sprintf("-c %d", each)
+		}}, true
 	case "dns.loss":
-		return sampling{"lookups", "stalled", "lookups", "lookup", "lost a reply", false}, true
+		return sampling{"lookups", "stalled", "lookup", addUpLookups, func(name string, each int) string {
+			return fmt.Sprintf("dns %s -c %d", name, each) // a default run leaves -c to the connects
+		}}, true
 	}
 	return sampling{}, false
 }
 
 // sample is the sum of some members' counts.
-type sample struct{ members, tried, answered, lost int }
+type sample struct{ members, tried, lost int }
 
 func (s sampling) sum(entries []*entry) (total sample) {
 	for _, e := range entries {
-		figures := e.result.Figures
 		total.members++
-		total.tried += int(figures[s.tried])
-		total.answered += int(figures[s.answered])
-		total.lost += int(figures[s.lost])
+		total.tried += int(e.result.Figures[s.tried])
+		total.lost += int(e.result.Figures[s.lost])
 	}
 	return total
 }
 
 func (s sample) without(part sample) sample {
-	return sample{s.members - part.members, s.tried - part.tried, s.answered - part.answered, s.lost - part.lost}
+	return sample{s.members - part.members, s.tried - part.tried, s.lost - part.lost}
 }
 
 func (s sample) rate() float64 { return float64(s.lost) / float64(max(s.tried, 1)) }
 
-// tooFew is in the summary of a result that is unknown only for the size of its sample. The figures
-// of one that a proxy answered, or that had timeouts, look just as clean.
-const tooFew = "too few to rule out 1%"
-
+// clean is true of a sample that is ok, or would be if it were larger. The figures of one that
+// a proxy answered, or that had timeouts, look just as clean, so the check is asked.
 func (s sampling) clean(e *entry) bool {
-	r := e.result
-	small := r.Status == checks.Unknown && e.Report.Complete && strings.Contains(r.Summary, tooFew)
-	return (small || r.Status == checks.OK) && r.Figures[s.lost] == 0 && r.Figures[s.answered] > 0
+	return e.status == checks.OK || (e.status == checks.Unknown && e.Report.Complete && s.judge([]*entry{e}, ample).Status == checks.OK)
 }
 
 // pool judges the members' samples as one, since each has only its share of the rate and the caps.
@@ -87,54 +81,50 @@ func (s sampling) pool(t *topic, kind string) (findings []Finding, rest []*entry
 		finding, separate = s.lossFinding(t, lossy, clean, kind)
 		findings = append(findings, finding)
 	}
-	if len(clean) < 2 || !separate {
+	if len(clean) < 2 || !separate || !slices.ContainsFunc(clean, func(e *entry) bool { return e.status != checks.OK }) {
 		return findings, append(rest, clean...)
 	}
 	return append(findings, s.cleanFinding(t, clean, kind)), rest
 }
 
+// pooled makes a finding speak of all the entries, and returns the check's verdict on them.
+func (s sampling) pooled(finding *Finding, entries []*entry, kind string) checks.Status {
+	all, verdict := s.sum(entries), s.judge(entries, 1)
+	finding.Pooled, finding.Figures = true, checks.Figures{s.tried: float64(all.tried), s.lost: float64(all.lost)}
+	finding.Summary = fmt.Sprintf("From %s together, %s", human.Plural(all.members, kind), verdict.Summary)
+	return verdict.Status
+}
+
 func (s sampling) lossFinding(t *topic, lossy, clean []*entry, kind string) (finding Finding, separate bool) {
 	finding = t.finding(lossy)
 	sampled := slices.Concat(lossy, clean)
-	all := s.sum(sampled)
-	if len(sampled) < 2 || all.lost == 0 {
+	if len(sampled) < 2 || s.sum(sampled).lost == 0 {
 		return finding, false
 	}
 	finding.Evidence = slices.Concat([]string{fmt.Sprintf("In %s alone: %s.", finding.Example, finding.Summary)}, finding.Evidence)
-	finding.Pooled, finding.Figures = true, checks.Figures{s.tried: float64(all.tried), s.lost: float64(all.lost)}
-	finding.Summary = fmt.Sprintf("%s of %s (%s) from %s %s", human.Count(all.lost), human.Plural(all.tried, s.noun),
-		human.Percent(all.rate()), human.Plural(all.members, kind), s.harm)
-	if s.escalates && all.lost >= criticalLosses && all.rate() >= lossShare {
-		finding.Status = checks.Critical
+	if status := s.pooled(&finding, sampled, kind); status.AtLeast(finding.Status) {
+		finding.Status = status
 	}
 	finding.StandsApart = s.apart(sampled, kind)
 	if finding.StandsApart == "" && len(clean) > 0 {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("The counts single out no %s: those with no loss may only have been lucky. A larger -c after -- can tell.", kind))
+		finding.Evidence = append(finding.Evidence, fmt.Sprintf("The counts single out no %s: those with no loss may only have been lucky. A larger sample can tell.", kind))
 	}
 	return finding, finding.StandsApart != ""
 }
 
 func (s sampling) cleanFinding(t *topic, clean []*entry, kind string) Finding {
-	finding, all := t.finding(clean), s.sum(clean)
-	bound := 1 - math.Pow(doubt, 1/float64(all.answered))
-	eachSuffices := finding.Status == checks.OK
-	finding.Pooled, finding.Figures = true, checks.Figures{s.tried: float64(all.tried), s.lost: 0}
-	finding.Summary = fmt.Sprintf("0 of %s from %s %s: ", human.Plural(all.answered, s.noun), human.Plural(all.members, kind), s.harm)
+	finding := t.finding(clean)
 	finding.Evidence, finding.Fix = nil, ""
-	switch {
-	case eachSuffices:
-		finding.Summary += "under 1% in each"
-	case bound < lossShare:
-		finding.Status = checks.OK
-		finding.Summary += fmt.Sprintf("under 1%% together, though too few to say so of each %s", kind)
+	if finding.Status = s.pooled(&finding, clean, kind); finding.Status == checks.OK {
+		finding.Summary += ", though that is not shown for each"
 		for _, e := range clean {
 			e.status = checks.OK
 		}
-	default:
-		finding.Summary += "even together, " + tooFew
-		finding.Evidence = []string{fmt.Sprintf("The %ss share the rate and the safety caps. This sample puts the loss under %s.", kind, human.Percent(bound))}
-		finding.Fix = fmt.Sprintf("Run it again with -c %d after --. That is the number for each %s, and it lifts the caps.",
-			int(math.Ceil(math.Log(doubt)/math.Log(1-lossShare)/float64(all.members))), kind)
+		return finding
 	}
+	times := sort.Search(ample, func(times int) bool { return s.judge(clean, times).Status == checks.OK })
+	each := (times*s.sum(clean).tried + len(clean) - 1) / len(clean)
+	finding.Evidence = []string{fmt.Sprintf("The %ss share the rate and the safety caps.", kind)}
+	finding.Fix = fmt.Sprintf("Run it again with %s after --. That is the number for each %s, and it lifts the caps.", s.larger(t.subject, each), kind)
 	return finding
 }
