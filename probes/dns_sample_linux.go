@@ -116,7 +116,7 @@ func (d *dnsRun) samplers(n *nameRun, name string, walk *resolver.Lookup) []*dns
 		if standby {
 			s.count = min(s.count, standbyLookups)
 		}
-		capped := scopeOf(server.Addr(), d.api) == ConnectPublic && s.count > d.plan.publicCap
+		capped := scopeOf(server.Addr(), d.api) == ConnectPublic && s.count >= d.plan.publicCap
 		if capped {
 			s.count = d.plan.publicCap
 		}

@@ -27,33 +27,34 @@ func benchLog(b *testing.B) []byte {
 	return log.Bytes()
 }
 
-// BenchmarkParseLog is the work for each pod as it ends, beside the pods that still run.
+// BenchmarkMerge1000Reports goes from the pods' logs to the fleet's output. As in a real
+// fleet, the logs are parsed side by side.
+func BenchmarkMerge1000Reports(b *testing.B) {
+	log := benchLog(b)
+	for _, format := range []render.Format{render.FormatText, render.FormatJSON} {
+		b.Run(string(format), func(b *testing.B) {
+			for b.Loop() {
+				d := fleet.Document{Kind: "pod", Members: make([]fleet.Member, 1000)}
+				inParallel(defaultParallel, len(d.Members), func(i int) {
+					report, err := reportfile.Parse(log)
+					if err != nil {
+						b.Error(err)
+					}
+					d.Members[i] = fleet.Member{Name: fmt.Sprint("web-", i), Node: fmt.Sprint("node-", i%50), IP: "10.244.0.7", Report: &report}
+				})
+				if err := render.Fleet(io.Discard, format, fleet.Merge(d), render.Style{}); err != nil {
+					b.Fatal(err)
+				}
+			}
+		})
+	}
+}
+
 func BenchmarkParseLog(b *testing.B) {
 	log := benchLog(b)
 	for b.Loop() {
 		if _, err := reportfile.Parse(log); err != nil {
 			b.Fatal(err)
 		}
-	}
-}
-
-// BenchmarkMerge1000Reports is the wait after the last pod has ended.
-func BenchmarkMerge1000Reports(b *testing.B) {
-	log, d := benchLog(b), fleet.Document{Kind: "pod"}
-	for i := range 1000 {
-		report, err := reportfile.Parse(log)
-		if err != nil {
-			b.Fatal(err)
-		}
-		d.Members = append(d.Members, fleet.Member{Name: fmt.Sprint("web-", i), Node: fmt.Sprint("node-", i%50), IP: "10.244.0.7", Report: &report})
-	}
-	for _, format := range []render.Format{render.FormatText, render.FormatJSON} {
-		b.Run(string(format), func(b *testing.B) {
-			for b.Loop() {
-				if err := render.Fleet(io.Discard, format, fleet.Merge(d), render.Style{}); err != nil {
-					b.Fatal(err)
-				}
-			}
-		})
 	}
 }

@@ -144,6 +144,9 @@ func (c *call) checkLint(flags *pflag.FlagSet) (err error) {
 
 func (c *call) checkRun(*pflag.FlagSet) error {
 	c.image = cmp.Or(c.image, os.Getenv("PODTRIAGE_IMAGE"))
+	if len(c.names) > 0 && slices.Contains([]string{"diff", "show", "explain"}, c.names[0]) {
+		return fmt.Errorf("%[1]s needs no cluster, so run podtriage %[1]s; a pod of that name is pod/%[1]s", c.names[0])
+	}
 	for _, name := range c.names {
 		if strings.Contains(name, ":") {
 			return fmt.Errorf("%q is no pod's name; targets go after --, as in: kubectl podtriage POD -- HOST:PORT", safetext.MaskURL(name))

@@ -26,6 +26,10 @@ var wrongCalls = map[string]string{
 	"web -- demo":                        "neither a target nor a command",
 	"web -- env --env-file a.env":        "needs no cluster",
 	"web -- dns --resolv-conf r":         "use --dns-server",
+	"web -- db:99999":                    "a port from 1 to 65535",
+	"web -- ftp://user:hunter2@db":       "bad target",
+	"web -- fd00::1:80":                  "[IPV6]:PORT",
+	"diff a.json b.json":                 "run podtriage diff",
 	"lint deploy/":                       "podtriage lint FILE",
 	"lint --yes":                         "does not apply to lint",
 	"lint -A -n a":                       "exclude each other",
@@ -52,9 +56,12 @@ func TestTheFleetSharesRateAndCaps(t *testing.T) {
 		total, atOnce int
 		want          string
 	}{
-		{"podtriage -4 connect -ojson db:1 --fail-on never -c9", 1, 1, "connect db:1 --ipv4=true --count=9"},
+		{"podtriage -4 connect -ojson db:1 --fail-on never -c9", 1, 1, "connect db:1 --ipv4=true --count=9 --fail-on=never"},
 		{"db:1", 5, 5, "db:1 --share=5"},
 		{"db:1", 100, 10, "db:1 --share=100"},
+		{"10.0.0.1:1 https://[fd00::1]/", 100, 10, "10.0.0.1:1 https://[fd00::1]/ --share=10"},
+		{"10.0.0.1:3306", 20, 10, "10.0.0.1:3306 --share=20"},
+		{"", 100, 10, "--share=10"},
 		{"db:1 -c 30", 100, 10, "db:1 --count=30 --share=10"},
 		{"db:1 --rate 8 --share 2", 30, 10, "db:1 --rate=8 --share=60"},
 		{"env --pod-file pod.yaml", 30, 10, "env"},
@@ -63,8 +70,9 @@ func TestTheFleetSharesRateAndCaps(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := strings.Join(c.passed.args(c.passed.shareOf(test.total, test.atOnce)), " "); got != test.want {
-			t.Errorf("%+v: got %s", test, got)
+		share, err := c.passed.firstShare(test.total, test.atOnce)
+		if got := strings.Join(c.remoteArgs(share), " "); err != nil || got != test.want {
+			t.Errorf("%+v: got %s, %v", test, got, err)
 		}
 	}
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
 	"podtriage/cmd/internal/fleet"
@@ -20,12 +19,8 @@ import (
 	"podtriage/internal/safetext"
 )
 
-const (
-	// maxUnasked is how many pods may get a container that cannot be removed without a question.
-	maxUnasked = 10
-	// maxBlindFailures of the image or the arguments, with no success, show that every pod would fail.
-	maxBlindFailures = 3
-)
+// maxUnasked is how many pods may get a container that cannot be removed without a question.
+const maxUnasked = 10
 
 // runFleet examines many pods or nodes.
 func (c *call) runFleet(ctx context.Context, targets []remote.Target) (int, error) {
@@ -34,7 +29,11 @@ func (c *call) runFleet(ctx context.Context, targets []remote.Target) (int, erro
 	}
 	running := max(countRunning(targets), 1)
 	atOnce := min(c.parallel, running)
-	runner, err := c.newRunner(ctx, running, atOnce)
+	share, err := c.passed.firstShare(running, atOnce)
+	if err != nil {
+		return 0, wrongCall("%v", err)
+	}
+	runner, err := c.newRunner(ctx, share)
 	if err != nil {
 		return 0, err
 	}
@@ -52,9 +51,9 @@ func (c *call) runFleet(ctx context.Context, targets []remote.Target) (int, erro
 		return 0, err
 	}
 	c.narrate(fmt.Sprintf("Examining %s, %d at a time.", human.Plural(running, d.Kind), atOnce))
-	s := &sweep{call: c, runner: runner, members: make([]fleet.Member, len(targets))}
+	s := &sweep{call: c, runner: runner, targets: targets, members: make([]fleet.Member, len(targets))}
 	d.StartedAt = time.Now().UTC()
-	s.run(ctx, targets, atOnce)
+	s.run(ctx, running, atOnce)
 	d.Members = s.members
 	d = fleet.Merge(d)
 
@@ -70,7 +69,7 @@ func (c *call) runFleet(ctx context.Context, targets []remote.Target) (int, erro
 
 func countRunning(targets []remote.Target) (count int) {
 	for _, target := range targets {
-		if target.Pod == nil || remote.CheckRunning(target.Pod) == nil {
+		if target.Runs() {
 			count++
 		}
 	}
@@ -113,75 +112,4 @@ func (c *call) confirm(ctx context.Context, count int, kind string) error {
 		}
 	}
 	return errors.New("stopped; nothing was changed")
-}
-
-// sweep is a fleet's run in progress.
-type sweep struct {
-	*call
-	runner *remote.Runner
-
-	mu                         sync.Mutex
-	members                    []fleet.Member
-	done, reports, sharedFault int
-	wrongCall, printErr        error
-}
-
-func (s *sweep) run(ctx context.Context, targets []remote.Target, atOnce int) {
-	next := make(chan int)
-	var workers sync.WaitGroup
-	for range atOnce {
-		workers.Go(func() {
-			for i := range next {
-				outcome, err := s.examine(ctx, targets[i])
-				s.record(i, targets[i], outcome, err)
-			}
-		})
-	}
-	for i := range targets {
-		next <- i
-	}
-	close(next)
-	workers.Wait()
-}
-
-func (s *sweep) examine(ctx context.Context, target remote.Target) (remote.Outcome, error) {
-	s.mu.Lock()
-	hopeless := s.reports == 0 && s.sharedFault >= maxBlindFailures
-	s.mu.Unlock()
-	switch {
-	case ctx.Err() != nil:
-		return remote.Outcome{}, errors.New("not touched, as the run was interrupted")
-	case hopeless:
-		return remote.Outcome{}, errors.New("not touched, as the first ones all failed for their image or arguments")
-	}
-	return s.runner.Run(ctx, target)
-}
-
-func (s *sweep) record(i int, target remote.Target, outcome remote.Outcome, err error) {
-	member := fleet.Member{Name: target.Name(), Node: target.Node}
-	if target.Pod != nil {
-		member.IP = target.Pod.Status.PodIP
-	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	state := "no report"
-	if err == nil {
-		member.Report, state = &outcome.Report, "done"
-		s.reports++
-		noteVersion(s.runner, outcome.Report)
-	} else {
-		member.Error = safetext.Escape(err.Error())
-	}
-	if _, wrong := errors.AsType[*remote.CallError](err); wrong {
-		s.wrongCall = err
-	}
-	if errors.Is(err, remote.ErrImage) || errors.Is(err, remote.ErrWrongImage) || errors.Is(err, remote.ErrArguments) {
-		s.sharedFault++
-	}
-	s.members[i] = member
-	s.done++
-	s.narrate(fmt.Sprintf("[%d/%d] %s: %s", s.done, len(s.members), member.Name, state))
-	if s.output == render.FormatNDJSON && s.printErr == nil {
-		s.printErr = render.FleetEvent(os.Stdout, member)
-	}
 }

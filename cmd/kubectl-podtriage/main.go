@@ -70,7 +70,7 @@ func failureCode(err error) int {
 }
 
 func fail(err error, code int) int {
-	fmt.Fprintln(os.Stderr, "kubectl podtriage:", safetext.Escape(err.Error()))
+	fmt.Fprintln(os.Stderr, "kubectl podtriage:", safetext.Escape(safetext.MaskText(err.Error())))
 	return code
 }
 

@@ -19,7 +19,7 @@ import (
 
 // runOne examines one pod or node.
 func (c *call) runOne(ctx context.Context, target remote.Target) (int, error) {
-	runner, err := c.newRunner(ctx, 1, 1)
+	runner, err := c.newRunner(ctx, 1)
 	if err != nil {
 		return 0, err
 	}
@@ -53,26 +53,20 @@ func (c *call) runOne(ctx context.Context, target remote.Target) (int, error) {
 	return verdict.ExitCode(report, c.failOn), c.saveReport(report, printErr)
 }
 
-// newRunner is for total runs, of which atOnce go on at a time.
-func (c *call) newRunner(ctx context.Context, total, atOnce int) (*remote.Runner, error) {
-	p, share := &c.passed, c.passed.shareOf(total, atOnce)
+// newRunner is for so many runs that share the rate and the safety caps.
+func (c *call) newRunner(ctx context.Context, runs int) (*remote.Runner, error) {
+	p := &c.passed
 	podFile, err := p.readPodFile(ctx)
-	if err == nil {
-		err = p.checkShare(total)
-	}
 	if err != nil {
 		return nil, wrongCall("%v", err)
 	}
 	runner := &remote.Runner{
 		Client: c.client, Image: c.image, PullPolicy: c.pullPolicy, Container: c.container, PodFile: podFile,
-		Args: p.args(share), PID: p.pid, ReadsApp: p.command.readsApp, Expected: p.longest(share),
+		Args: c.remoteArgs(runs), PID: p.pid, ReadsApp: p.command.readsApp, Expected: p.longest(runs),
 		Announce: func(string) {}, Note: onceEach(tell),
 	}
 	if !p.has("duration") {
 		runner.Watch = p.command.watch
-	}
-	if c.failOn != verdict.OnCritical {
-		runner.Args = append(runner.Args, "--fail-on="+string(c.failOn))
 	}
 	for _, operand := range p.operands {
 		if safetext.MaskURL(operand) != operand && !c.dryRun {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -16,6 +15,7 @@ import (
 
 	"podtriage/cmd/internal/input"
 	"podtriage/cmd/internal/remote"
+	"podtriage/cmd/internal/verdict"
 	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
 )
@@ -24,7 +24,6 @@ import (
 const (
 	usualRate    = 50 // attempts a second
 	usualCount   = 300
-	mysqlCap     = 20
 	usualRun     = 35 * time.Second // the longest, that of probes
 	usualTimeout = 10 * time.Second
 )
@@ -172,12 +171,15 @@ func (p *passed) check() error {
 		return fmt.Errorf("missing argument; use: -- %s HOST:PORT", p.command.name)
 	}
 	for _, operand := range p.operands {
+		_, _, isTarget := splitTarget(operand)
 		switch {
 		case p.command.operands == noOperands || strings.HasPrefix(operand, "-"):
 			return fmt.Errorf("unexpected argument %q; see %s --help", safetext.MaskURL(operand), title)
 		case p.command.operands != anyNames && !strings.Contains(operand, ":"):
 			return fmt.Errorf("%q is neither a target nor a command that examines a pod; use HOST:PORT, an http(s) URL, "+
 				"or env, exec, connect, dns, http, probes, app or node", safetext.MaskURL(operand))
+		case p.command.operands != anyNames && !isTarget:
+			return fmt.Errorf("bad target %q; use HOST:PORT, [IPV6]:PORT or an http(s) URL, with a port from 1 to 65535", safetext.MaskURL(operand))
 		}
 	}
 	return nil
@@ -194,32 +196,9 @@ func (p *passed) onNodes() error {
 	return p.check()
 }
 
-// shareOf is the --share of one of total runs, of which atOnce go on at a time. It divides the rate,
-// which is for those at one time, and the safety caps, which are for all unless -c has lifted them.
-func (p *passed) shareOf(total, atOnce int) int {
-	if p.has("count") {
-		return atOnce * p.share
-	}
-	return total * p.share
-}
-
-// checkShare refuses a fleet that would pass MySQL's cap with even one attempt from each pod.
-func (p *passed) checkShare(total int) error {
-	for _, target := range p.operands {
-		hostPort := target
-		if address, err := url.Parse(target); err == nil && address.Host != "" {
-			hostPort = address.Host
-		}
-		if strings.HasSuffix(hostPort, ":3306") && p.command.takes("close") && !p.has("count") && total > mysqlCap {
-			return fmt.Errorf("port 3306 gets %d attempts in all, as MySQL bans a host after 100 aborted handshakes, and this fleet has %d members; "+
-				"pick fewer, or lift the cap with -c after --", mysqlCap, total)
-		}
-	}
-	return nil
-}
-
-// args are podtriage's.
-func (p *passed) args(share int) []string {
+// remoteArgs are podtriage's, for one of so many runs that share the rate and the caps.
+func (c *call) remoteArgs(runs int) []string {
+	p := &c.passed
 	var args []string
 	if p.command.name != "" {
 		args = append(args, p.command.name)
@@ -230,14 +209,18 @@ func (p *passed) args(share int) []string {
 			args = append(args, "--"+flag.name+"="+flag.value)
 		}
 	}
-	if share > 1 && p.command.takes("share") {
+	if share := runs * p.share; share > 1 && p.command.takes("share") {
 		args = append(args, "--share="+strconv.Itoa(share))
+	}
+	if c.failOn != verdict.OnCritical {
+		args = append(args, "--fail-on="+string(c.failOn))
 	}
 	return args
 }
 
 // longest bounds the time of one run, so that a container that never ends is given up.
-func (p *passed) longest(share int) time.Duration {
+func (p *passed) longest(runs int) time.Duration {
+	share := float64(runs) * float64(p.share)
 	const week = 7 * 24 * time.Hour // podtriage's own limit
 	var seconds float64
 	switch count := float64(p.count); {
@@ -246,9 +229,9 @@ func (p *passed) longest(share int) time.Duration {
 	case !p.has("count") && !p.has("rate") && !p.has("concurrency") && p.command.name != "dns":
 		// A share of the usual sample takes no longer than the whole.
 	case p.rate == 0 || p.command.name == "http" || p.has("concurrency"):
-		seconds = count * max(p.timeout.Seconds(), float64(share)/cmp.Or(p.rate, usualRate)) // the server sets the pace
+		seconds = count * max(p.timeout.Seconds(), share/cmp.Or(p.rate, usualRate)) // the server sets the pace
 	default:
-		seconds = count * float64(share) / min(p.rate, usualRate) // the API Service never gets more
+		seconds = count * share / min(p.rate, usualRate) // the API Service never gets more
 	}
 	return time.Duration(min(seconds+p.timeout.Seconds(), week.Seconds())*float64(time.Second)) + usualRun
 }

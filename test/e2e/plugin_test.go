@@ -25,7 +25,7 @@ cd "${0%%/*}"
 echo "$*" >>calls
 for arg; do case $arg in pod/*|node/*) name=${arg#*/};; --container=podtriage*) echo "${arg#*=}" >"$name.container";; esac; done
 state='{"terminated": {"exitCode": 0}}' uid=1 restarts=0 app_state='{"running": {}}' app='{"runAsUser": 5, "runAsGroup": 5}'
-results='[{"id": "env.service-links", "subject": "app", "status": "ok", "summary": "fine"}]' seen=null
+results='[{"id": "env.service-links", "subject": "app", "status": "ok", "summary": "fine"}]' seen=null connect=null
 pod() {
   echo '{"kind": "Pod", "metadata": {"name": "'$1'", "namespace": "shop", "uid": "'$uid'"},
     "spec": {"nodeName": "n", "containers": [{"name": "app", "securityContext": '"$app"'}]},
@@ -42,7 +42,7 @@ case "$*" in
   get*pod/*) pod $name;;
   get*node/*) echo '{"kind": "Node", "metadata": {"name": "'$name'"}}';;
   debug*node/*) cp $name.container on-$name.container; echo "Creating debugging pod on-$name with container x on node $name.";;
-  logs*) echo '{"schema": 1, "version": "0.1.0", "complete": true, "status": "ok", "results": '"$results"', "measurements": {"app": '"$seen"'}}';;
+  logs*) echo '{"schema": 1, "version": "0.1.0", "complete": true, "status": "ok", "results": '"$results"', "measurements": {"app": '"$seen"', "connect": '"$connect"'}}';;
 esac
 `
 
@@ -191,11 +191,35 @@ func TestPluginFleetAsksAndBoundsItsWork(t *testing.T) {
 	}
 	fake.run(t, "-l count=11 --yes --parallel 2", 0, "11 pods: 11 ok.", "and 1 more pod")
 	calls := fake.calls("debug")
-	if len(calls) != 11+1 || !strings.Contains(calls[0], "podtriage env") || !strings.Contains(calls[1], "--share=11") {
+	if len(calls) != 11+1 || !strings.Contains(calls[0], "podtriage env") || !strings.Contains(calls[1], "--share=2 ") {
 		t.Errorf("want one scout for all, then a run in each: %q", calls)
 	}
 	if most := slices.Max(fake.calls("busy")); most > "busy 2" {
 		t.Error(most)
+	}
+}
+
+func TestPluginFleetLearnsFromOnePodWhetherACapApplies(t *testing.T) {
+	for _, test := range []struct {
+		scope, call string
+		code        int
+		want        map[string]int // how many runs get each share
+	}{
+		{"private", "count=5 --parallel 2", 0, map[string]int{"--share=5 ": 1, "--share=2 ": 4}},
+		{"public", "count=5 --parallel 2", 0, map[string]int{"--share=5 ": 5}},
+		{"public", "count=51 --parallel 100", 3, map[string]int{"--share=51 ": 1, "--share": 1}},
+		{"", "count=51", 3, map[string]int{"--share=51 ": 3, "--share": 3}},
+	} {
+		fake := newPluginFake(t, `logs*) connect='{"targets": [{"scope": "`+test.scope+`"}]}';;`)
+		res := fake.run(t, "--yes -l "+test.call+" -- connect db:5432", test.code)
+		if refused := strings.Contains(strings.Join(strings.Fields(res.Stdout), " "), "50 attempts from the whole fleet"); refused != (test.code == 3) {
+			t.Errorf("%+v:\n%s", test, res.Stdout)
+		}
+		for share, want := range test.want {
+			if got := strings.Count(strings.Join(fake.calls("debug"), "\n"), share); got != want {
+				t.Errorf("%+v: %d runs got %s", test, got, share)
+			}
+		}
 	}
 }
 

@@ -94,7 +94,7 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 	pod := target.Pod
 	container, err := appContainer(pod, r.Container)
 	if err == nil {
-		err = CheckRunning(pod)
+		err = checkRunning(pod)
 	}
 	if err != nil {
 		return nil, err

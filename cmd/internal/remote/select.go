@@ -135,7 +135,7 @@ func PickOne(targets []Target, container string) Target {
 	rank := func(t Target) int {
 		app, err := appContainer(t.Pod, container)
 		switch {
-		case err != nil || CheckRunning(t.Pod) != nil:
+		case err != nil || checkRunning(t.Pod) != nil:
 			return 2
 		case statusOf(t.Pod, app.Name).State.Running == nil:
 			return 1

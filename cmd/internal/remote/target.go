@@ -46,13 +46,16 @@ func (t Target) String() string {
 	return "pod/" + t.Name()
 }
 
+// Runs is false for a pod that can take no debug container.
+func (t Target) Runs() bool { return t.Pod == nil || checkRunning(t.Pod) == nil }
+
 // CallError is a mistake in what the user asked for, as against a failure of the cluster.
 type CallError struct{ Message string }
 
 func (e *CallError) Error() string { return e.Message }
 
-// CheckRunning says why a pod can take no debug container.
-func CheckRunning(pod *manifest.Pod) error {
+// checkRunning says why a pod can take no debug container.
+func checkRunning(pod *manifest.Pod) error {
 	name, status := pod.Metadata.Name, pod.Status
 	switch {
 	case pod.Metadata.DeletionTimestamp != "":
