@@ -37,8 +37,7 @@ const (
 func Isolate(t *testing.T) bool {
 	t.Helper()
 	if os.Getenv(isolatedVariable) != "" {
-		sealOnce.Do(func() { errSeal = seal(t) })
-		Need(t, errSeal == nil, "cannot set up private namespaces here: %v", errSeal)
+		needIsolation(t)
 		return true
 	}
 	out, err := runIsolated(t)
@@ -59,13 +58,44 @@ func Isolate(t *testing.T) bool {
 
 func runIsolated(t *testing.T) (string, error) {
 	t.Helper()
-	src, err := findSources()
+	child, err := isolatedChild(isolatedArgs(t))
 	must(t, err)
-	self, err := os.Executable()
-	must(t, err)
+	runtime.LockOSThread() // the parent-death signal follows the thread
+	defer runtime.UnlockOSThread()
+	out, err := child.CombinedOutput()
+	// The margin keeps the child's lines from being read as this process's own results.
+	return "| " + strings.ReplaceAll(strings.TrimSpace(string(out)), "\n", "\n| "), err
+}
+
+// IsolateBenchmarks is the TestMain of a package of benchmarks. It runs them all as after [Isolate].
+func IsolateBenchmarks(m *testing.M) (exitCode int) {
+	flag.Parse()
+	if os.Getenv(isolatedVariable) != "" || flag.Lookup("test.bench").Value.String() == "" {
+		return m.Run()
+	}
+	child, err := isolatedChild(os.Args[1:])
+	if err == nil {
+		child.Stdout, child.Stderr = os.Stdout, os.Stderr
+		runtime.LockOSThread()
+		err = child.Run()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "in isolation:", err)
+		return 1
+	}
+	return 0
+}
+
+// isolatedChild is this test binary again, with a network and mounts of its own.
+func isolatedChild(args []string) (*exec.Cmd, error) {
+	src, sourcesErr := findSources()
+	self, selfErr := os.Executable()
+	if err := errors.Join(sourcesErr, selfErr); err != nil {
+		return nil, err
+	}
 	downloadModules()
 
-	child := exec.Command(self, isolatedArgs(t)...)
+	child := exec.Command(self, args...)
 	child.Dir, child.WaitDelay = startDir, strayOutputWait
 	child.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWNS, Pdeathsig: unix.SIGKILL}
 	mode := isolatedAsRoot
@@ -77,12 +107,7 @@ func runIsolated(t *testing.T) (string, error) {
 	}
 	child.Env = append(os.Environ(), isolatedVariable+"="+mode, buildsVariable+"="+src.builds,
 		"PATH="+os.Getenv("PATH")+":/usr/sbin:/sbin") // as root would have it
-
-	runtime.LockOSThread() // the parent-death signal follows the thread
-	defer runtime.UnlockOSThread()
-	out, err := child.CombinedOutput()
-	// The margin keeps the child's lines from being read as this process's own results.
-	return "| " + strings.ReplaceAll(strings.TrimSpace(string(out)), "\n", "\n| "), err
+	return child, nil
 }
 
 // downloadModules lets the child build with no network. If a module stays missing, that build says so.
@@ -163,4 +188,6 @@ func needIsolation(t testing.TB) {
 	if os.Getenv(isolatedVariable) == "" {
 		t.Fatal("start this test with: if !testlab.Isolate(t) { return }")
 	}
+	sealOnce.Do(func() { errSeal = seal(t) })
+	Need(t, errSeal == nil, "cannot set up private namespaces here: %v", errSeal)
 }
