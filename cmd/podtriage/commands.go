@@ -50,7 +50,7 @@ func commands() []command {
 		summary:  "Time process and shell starts, with and without Service links",
 		examples: []string{"podtriage exec", "podtriage exec --shell /bin/dash --env-file app.env"},
 	}, {
-		name: "connect", operands: "TARGET...", minArgs: 1, maxArgs: unlimited, run: diagnose(probes.ProbeConnect),
+		name: "connect", operands: "TARGET...", maxArgs: unlimited, run: diagnoseConnects,
 		flags:   slices.Concat(report, connect),
 		summary: "Find lost SYNs, the 1 s and 3 s stalls that averages hide",
 		examples: []string{

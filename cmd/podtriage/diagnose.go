@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"podtriage/checks"
@@ -17,6 +18,9 @@ import (
 // followEvery is how often progress and streamed events are brought up to date.
 const followEvery = 250 * time.Millisecond
 
+// gcPercent lowers Go's minimum heap from 4 MB to 1 MB. The live heap is smaller still, and the memory is the pod's.
+const gcPercent = 25
+
 // diagnose makes a command that runs these probes, or all that apply, on the targets given.
 func diagnose(only ...probes.Probe) func(context.Context, *call) (int, error) {
 	return func(ctx context.Context, c *call) (int, error) {
@@ -27,6 +31,14 @@ func diagnose(only ...probes.Probe) func(context.Context, *call) (int, error) {
 		report, err := c.measure(ctx)
 		return verdict.ExitCode(report, c.failOn), err
 	}
+}
+
+// diagnoseConnects needs no target in a pod, where the API Service is always one.
+func diagnoseConnects(ctx context.Context, c *call) (int, error) {
+	if len(c.args) == 0 && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
+		return 0, errors.New("missing argument; use: podtriage connect TARGET..., as in: podtriage connect db.example.com:5432")
+	}
+	return diagnose(probes.ProbeConnect)(ctx, c)
 }
 
 func diagnoseNames(ctx context.Context, c *call) (int, error) {
@@ -55,6 +67,7 @@ func (c *call) measure(ctx context.Context) (checks.Report, error) {
 		return checks.Report{}, err
 	}
 	volunteerForOOMKill()
+	debug.SetGCPercent(gcPercent)
 	collector, err := probes.Start(ctx, c.options)
 	if err != nil {
 		return checks.Report{}, err

@@ -1,0 +1,28 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"podtriage/checks"
+	"podtriage/internal/testlab"
+	"podtriage/internal/testlab/verdict"
+)
+
+func TestConnectNeedsNoTargetInAPod(t *testing.T) {
+	t.Parallel()
+	if !testlab.Isolate(t) {
+		return
+	}
+	res := testlab.Run(t, testlab.NewHealthyPod(t).Debug("connect", "-c", "300", "--rate", "300", "-o", "json"))
+	verdict.Parse(t, res.Stdout).Want(t, "connect.syn-loss", testlab.ServerIP+":443", checks.OK)
+	testlab.Run(t, testlab.Command{Args: []string{"connect"}}).WantExit(t, 2)
+}
+
+func TestErrorsHoldNoPassword(t *testing.T) {
+	t.Parallel()
+	res := testlab.Run(t, testlab.Command{Args: []string{"show", "http://user:hunter2@127.0.0.1/report"}})
+	if res.WantExit(t, 2); strings.Contains(res.Stderr, "hunter2") {
+		t.Errorf("the password shows in: %s", res.Stderr)
+	}
+}
