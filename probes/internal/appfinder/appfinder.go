@@ -169,11 +169,11 @@ func isWrapper(name string) bool {
 	}, name)
 }
 
+// isSidecar matters because age tells little: a native sidecar starts before the app.
 func isSidecar(name string) bool {
-	return slices.Contains([]string{
-		"istio-proxy", "pilot-agent", "envoy", "linkerd-proxy", "linkerd2-proxy", "consul-dataplane", "daprd",
-		"cloud-sql-proxy", "vault-agent", "fluent-bit",
-	}, name)
+	last := name[strings.LastIndexAny(name, "-_")+1:]
+	return slices.Contains([]string{"sidecar", "proxy", "agent", "exporter", "reloader"}, last) ||
+		slices.Contains([]string{"envoy", "consul-dataplane", "daprd", "fluent-bit", "filebeat", "sleep", "tail"}, name)
 }
 
 func isDebugger(name string) bool {

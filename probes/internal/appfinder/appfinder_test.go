@@ -37,6 +37,10 @@ func TestFind(t *testing.T) {
 			{pid: 20, name: "python", container: "web", started: 2}, {pid: 30, name: "bash", container: "web", started: 3},
 			{pid: 40, name: "sleep", container: "debugger-zzzzz", started: 4}, debugger,
 		}},
+		"sidecars that started first": {want: []int{30, 10, 20}, processes: []fake{
+			{pid: 1, name: "pause"}, {pid: 10, name: "tail", container: "logs"}, {pid: 20, name: "redis_exporter", container: "metrics", started: 1},
+			{pid: 30, name: "redis-server", container: "cache", started: 2}, debugger,
+		}},
 		"the wanted container": {wanted: "jobs", want: []int{20, 10}, processes: []fake{
 			{pid: 1, name: "pause"}, {pid: 10, name: "python", container: "web"}, {pid: 20, name: "celery", container: "jobs", started: 1}, debugger,
 		}},
