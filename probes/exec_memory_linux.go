@@ -21,7 +21,7 @@ func freeMemory(in *inputs) (free int64, known bool) {
 	var rooms []int64
 	ours := memoryOf(cgroup.Self())
 	if ours.LimitBytes > 0 {
-		rooms = append(rooms, ours.LimitBytes-unreclaimable(ours))
+		rooms = append(rooms, ours.LimitBytes-ours.Pinned())
 	}
 	if app := in.app; in.place.InPod && app != nil && !app.SameContainer {
 		var apps cgroup.Memory
@@ -30,11 +30,11 @@ func freeMemory(in *inputs) (free int64, known bool) {
 		}
 		// The pod's limit is out of sight on cgroup v2. It is no less than the app's.
 		if limit := cmp.Or(ours.HiddenLimitBytes, podMemoryLimit(in), apps.LimitBytes); limit > 0 {
-			used := unreclaimable(apps)
+			used := apps.Pinned()
 			if used == 0 {
 				used = othersResident()
 			}
-			rooms = append(rooms, limit-used-unreclaimable(ours))
+			rooms = append(rooms, limit-used-ours.Pinned())
 		}
 	}
 	if len(rooms) == 0 {
@@ -50,10 +50,6 @@ func memoryOf(group *cgroup.Group, err error) cgroup.Memory {
 	}
 	memory, _ := group.Memory()
 	return memory
-}
-
-func unreclaimable(memory cgroup.Memory) int64 {
-	return max(memory.WorkingSetBytes-memory.ActiveFileBytes, 0)
 }
 
 // podMemoryLimit is 0 unless every container has a limit.

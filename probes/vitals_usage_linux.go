@@ -49,17 +49,15 @@ func (w *usageWatch) read(context.Context) {
 	memory, memoryErr := w.group.Memory()
 	if memoryErr == nil {
 		if w.shared {
-			memory.WorkingSetBytes = max(memory.WorkingSetBytes-ownAnonymousBytes(), memory.ActiveFileBytes)
+			memory.WorkingSetBytes = max(memory.WorkingSetBytes-ownAnonymousBytes(), memory.ReclaimableBytes)
 		}
 		w.firstMemory, w.lastMemory = cmp.Or(w.firstMemory, &memory), &memory
-		if w.fullestMemory == nil || pinnedBytes(&memory) > pinnedBytes(w.fullestMemory) {
+		if w.fullestMemory == nil || memory.Pinned() > w.fullestMemory.Pinned() {
 			w.fullestMemory = &memory
 		}
 	}
 	w.err = cmp.Or(cpuErr, memoryErr)
 }
-
-func pinnedBytes(m *cgroup.Memory) int64 { return m.WorkingSetBytes - m.ActiveFileBytes }
 
 func ownAnonymousBytes() int64 {
 	var size, resident, fileBacked int64
@@ -95,8 +93,8 @@ func (w *usageWatch) record(v *Vitals) {
 		v.Memory = &MemoryVitals{
 			LimitBytes:       last.LimitBytes, // a hidden one may be the whole node's
 			WorkingSetBytes:  fullest.WorkingSetBytes,
-			ReclaimableBytes: fullest.ActiveFileBytes,
-			GrowthBytes:      pinnedBytes(last) - pinnedBytes(first),
+			ReclaimableBytes: fullest.ReclaimableBytes,
+			GrowthBytes:      last.Pinned() - first.Pinned(),
 			OOMKills:         max(last.OOMKills-first.OOMKills, 0),
 			LifetimeOOMKills: last.OOMKills,
 		}

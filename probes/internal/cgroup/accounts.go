@@ -35,11 +35,10 @@ func (c CPU) Cores() float64 {
 
 // Memory is a group's memory account, or that of the visible ancestor with the tightest limit.
 type Memory struct {
-	LimitBytes      int64 // 0 with no limit in sight
-	UsageBytes      int64
-	WorkingSetBytes int64 // usage less inactive file pages, as the kubelet counts it
-	ActiveFileBytes int64 // the part of the working set that the kernel can still reclaim
-	OOMKills        int64
+	LimitBytes       int64 // 0 with no limit in sight
+	WorkingSetBytes  int64 // usage less inactive file pages, as the kubelet counts it
+	ReclaimableBytes int64 // the part of the working set that the kernel can still reclaim
+	OOMKills         int64
 	// HiddenLimitBytes is a tighter limit of an ancestor out of sight, such as the pod's. Others share
 	// it, and their usage is not known. Only v1 tells it.
 	HiddenLimitBytes int64
@@ -52,6 +51,9 @@ func (g *Group) Version() int {
 	}
 	return 1
 }
+
+// Pinned is the part of the working set that the kernel cannot take back.
+func (m Memory) Pinned() int64 { return m.WorkingSetBytes - m.ReclaimableBytes }
 
 // CPU reads the CPU account.
 func (g *Group) CPU() (CPU, error) {
@@ -137,9 +139,10 @@ func (g *Group) Memory() (Memory, error) {
 			return Memory{}, err
 		}
 	}
-	m.UsageBytes, m.OOMKills = usage, events["oom_kill"]
+	m.OOMKills = events["oom_kill"]
 	m.WorkingSetBytes = max(usage-stat[files.statPrefix+"inactive_file"], 0)
-	m.ActiveFileBytes = min(stat[files.statPrefix+"active_file"], m.WorkingSetBytes)
+	// Only v2 tells the kernel's own caches, such as dentries, which can grow to fill any limit.
+	m.ReclaimableBytes = min(stat[files.statPrefix+"active_file"]+stat["slab_reclaimable"], m.WorkingSetBytes)
 	if limit := stat["hierarchical_memory_limit"]; m.tighter(limit) {
 		m.HiddenLimitBytes = limit
 	}

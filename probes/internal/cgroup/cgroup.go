@@ -36,7 +36,7 @@ type Group struct {
 type place struct {
 	v2   bool
 	name string   // as /proc/PID/cgroup gives it
-	dirs []string // the group, then each ancestor that the mount shows
+	dirs []string // the group, then each ancestor that the mount shows, up to the pod
 	err  error
 }
 
@@ -105,7 +105,7 @@ func locate(controller string, pid int, members []membership, mounts []mount) pl
 		case errors.Is(err, os.ErrPermission):
 			p.err = err
 		case listed:
-			for p.dirs = []string{dir}; dir != m.point; p.dirs = append(p.dirs, dir) {
+			for p.dirs = []string{dir}; dir != m.point && !isPodGroup(path.Base(dir)); p.dirs = append(p.dirs, dir) {
 				dir = path.Dir(dir)
 			}
 			p.err = nil
@@ -113,6 +113,15 @@ func locate(controller string, pid int, members []membership, mounts []mount) pl
 		}
 	}
 	return p
+}
+
+// isPodGroup knows the kubelet's names under both drivers: podUID, and kubepods-QOS-podUID.slice.
+// The limits and the use of the groups above it, which a privileged container sees, are the node's.
+func isPodGroup(name string) bool {
+	const shortestUID = 32 // that of a static pod
+	name = strings.TrimSuffix(name, ".slice")
+	_, uid, found := strings.Cut("-"+name, "-pod")
+	return found && len(uid) >= shortestUID && strings.Trim(uid, "0123456789abcdef-_") == ""
 }
 
 // memberOf prefers v1: on a hybrid host the v2 tree has only the controllers that v1 left.

@@ -50,7 +50,7 @@ var limitedV2 = files{
 	"cpu.stat.local": "throttled_usec 1700\n",
 	"memory.max":     "1000\n",
 	"memory.current": "800\n",
-	"memory.stat":    "anon 400\ninactive_file 300\nactive_file 100\n",
+	"memory.stat":    "anon 400\ninactive_file 300\nactive_file 60\nslab_reclaimable 40\n",
 	"memory.events":  "max 9\noom 3\noom_kill 2\n",
 }
 
@@ -89,7 +89,7 @@ func TestReadsTheProcessOwnGroup(t *testing.T) {
 			if got, err := g.CPU(); got != wantCPU || err != nil {
 				t.Errorf("CPU() = %+v, %v; want %+v", got, err, wantCPU)
 			}
-			wantMemory := Memory{LimitBytes: 1000, UsageBytes: 800, WorkingSetBytes: 500, ActiveFileBytes: 100, OOMKills: 2}
+			wantMemory := Memory{LimitBytes: 1000, WorkingSetBytes: 500, ReclaimableBytes: 100, OOMKills: 2}
 			if got, err := g.Memory(); got != wantMemory || err != nil {
 				t.Errorf("Memory() = %+v, %v; want %+v", got, err, wantMemory)
 			}
@@ -134,6 +134,25 @@ func TestV1TellsThePodsMemoryLimit(t *testing.T) {
 	}
 	if got, err := g.Memory(); err != nil || got.LimitBytes != 0 || got.HiddenLimitBytes != 4096 {
 		t.Errorf("Memory() = %+v, %v; want only a hidden limit of 4096", got, err)
+	}
+}
+
+func TestTheNodesLimitIsNotTheApps(t *testing.T) {
+	for _, pod := range []string{
+		"/kubepods/besteffort/pod0b1c2d3e-1111-2222-3333-444455556666",
+		"/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod0b1c2d3e_1111_2222_3333_444455556666.slice",
+		"/kubepods/pod0b1c2d3e111122223333444455556666",
+	} {
+		node := "/" + strings.Split(pod, "/")[1]
+		g, err := openFake(t, v2Process(pod+"/app", "/").under(appView+node, limitedV2).under(appView+pod+"/app", files{
+			"cgroup.procs": "7\n", "memory.max": "max\n", "memory.current": "5\n", "memory.stat": "", "memory.events": "",
+		}))
+		if err != nil {
+			t.Fatal(err)
+		}
+		if got, err := g.Memory(); got != (Memory{WorkingSetBytes: 5}) || err != nil {
+			t.Errorf("in %s: Memory() = %+v, %v; want the app's 5 bytes and no limit", pod, got, err)
+		}
 	}
 }
 
