@@ -64,7 +64,7 @@ func evaluateShells(s *probes.Snapshot) []Result {
 	}
 	results := judgeTimings(s, probes.WorkloadShell, "shell")
 	// In a full run env.service-links says this; here nothing else would.
-	if s.Exec != nil && s.Env == nil && s.Exec.AppObstacle != "" {
+	if s.Exec != nil && s.Env == nil && s.Exec.AppObstacle != "" && s.Request.Named(probes.ProbeExec) {
 		unread := unreadEnvironment(s, s.Exec.AppObstacle)
 		unread.Subject = "shell (app)"
 		results = append(results, unread)

@@ -68,7 +68,7 @@ func (c execCase) judge() Result {
 
 func (c execCase) status() Status {
 	added := c.addedBy(c.Full)
-	if c.size.Variables < blameFromVariables && c.size.Bytes < blameFromBytes {
+	if c.tooSmallToBlame() {
 		added = 0
 	}
 	switch {
@@ -80,6 +80,10 @@ func (c execCase) status() Status {
 		return Info
 	}
 	return OK
+}
+
+func (c execCase) tooSmallToBlame() bool {
+	return c.size.Variables < blameFromVariables && c.size.Bytes < blameFromBytes
 }
 
 func (c execCase) addedBy(times probes.StartTimes) float64 {
@@ -113,7 +117,11 @@ func (c execCase) describe(result *Result) {
 	if c.shell {
 		verb = " to start "
 	}
-	result.Summary = fmt.Sprintf("%s takes %s%s%s; %s", c.name(), c.time(c.Full), verb, c.setting(), comparison)
+	result.Summary = fmt.Sprintf("%s takes %s%s%s", c.name(), c.time(c.Full), verb, c.setting())
+	// Between two small environments the difference is noise.
+	if result.Status != OK || !c.tooSmallToBlame() {
+		result.Summary += "; " + comparison
+	}
 	result.Evidence = append([]string{c.sizeEvidence(), c.sampleEvidence()}, c.shellEvidence(result.Status)...)
 	switch {
 	case result.Status == OK:
@@ -207,7 +215,7 @@ func (c execCase) shellEvidence(status Status) []string {
 		return nil
 	}
 	var evidence []string
-	if pipeline := c.sibling(probes.WorkloadPipeline); wasTimed(pipeline.Full) && wasTimed(pipeline.Minimal) {
+	if pipeline := c.sibling(probes.WorkloadPipeline); wasTimed(pipeline.Full) && !pipeline.Full.LowerBound && wasTimed(pipeline.Minimal) {
 		evidence = append(evidence, fmt.Sprintf("With one pipeline: %s against %s.", c.time(pipeline.Full), c.time(pipeline.Minimal)))
 	}
 	switch {

@@ -11,6 +11,9 @@ import (
 // notableImportMs is the time for importing Service links from which it is worth naming as a cause.
 const notableImportMs = 20
 
+// killedWithin times its timeout, the runtime has ended a run even in a throttled pod.
+const killedWithin = 1.3
+
 // linkImportMs is what the probe's shell spends on Service links, going by our timing of a shell of
 // that name. It is 0 unless the probe's own CPU time bears that out: its shell may be another build.
 func (p *watchedProbe) linkImportMs() float64 {
@@ -25,8 +28,10 @@ func (p *watchedProbe) linkImportMs() float64 {
 			}
 		}
 	}
-	// Under a CPU limit the timeout kills the shell before it has done all its work.
-	killed := p.Spec != nil && p.wallMs >= reachedTimeout*p.timeoutMs() && p.cpuMs >= notableImportMs
+	// Under a CPU limit the timeout kills the shell before it has done all its work. With no pod
+	// file, only a run that ends at the default timeout looks killed.
+	atTimeout := p.wallMs >= reachedTimeout*p.timeoutMs() && (p.Spec != nil || p.wallMs < killedWithin*p.timeoutMs())
+	killed := atTimeout && p.cpuMs >= notableImportMs
 	switch {
 	case added < notableImportMs:
 		return 0
@@ -40,17 +45,14 @@ func (p *watchedProbe) linkImportMs() float64 {
 
 func (p *watchedProbe) shellEvidence() []string {
 	importMs := p.linkImportMs()
-	switch {
-	case importMs > 0:
-		timeout := "the default timeout is 1 s"
-		if p.Spec != nil {
-			timeout = fmt.Sprintf("its timeout is %d s", p.Spec.TimeoutS)
-		}
-		return []string{fmt.Sprintf("This %s probe spends about %s importing Service links, and %s. See exec.shell.", p.Shell, human.Millis(importMs), timeout)}
-	case p.s.Exec == nil && p.Shell != "" && p.cpuMs >= cheapProbeMs && len(p.s.Request.Staged) == 0:
-		return []string{fmt.Sprintf("It starts %s, which is slow in a large environment; podtriage with no command times that too.", p.Shell)}
+	if importMs == 0 {
+		return nil
 	}
-	return nil
+	timeout := "the default timeout is 1 s"
+	if p.Spec != nil {
+		timeout = fmt.Sprintf("its timeout is %d s", p.Spec.TimeoutS)
+	}
+	return []string{fmt.Sprintf("This %s probe spends about %s importing Service links, and %s. See exec.shell.", p.Shell, human.Millis(importMs), timeout)}
 }
 
 // linksFix comes before another fix, and is empty unless the links are to blame.

@@ -41,9 +41,14 @@ type trial struct {
 
 func measureExec(ctx context.Context, r *run) {
 	shells := findShells(r.options.Shells)
-	record := &Exec{NoShell: len(shells) == 0}
-	sources := readSources(r.inputs)
-	if r.app != nil {
+	record := timeStarts(ctx, r.inputs, readSources(r.inputs), append([]program{{name: "podtriage", path: ownPath()}}, shells...), r.progress)
+	record.NoShell = len(shells) == 0
+	r.publish(func(s *Snapshot) { s.Exec = record })
+}
+
+func timeStarts(ctx context.Context, in *inputs, sources []source, programs []program, progress func(float64)) *Exec {
+	record := &Exec{}
+	if in.app != nil {
 		record.AppObstacle = sources[1].obstacle
 	}
 	sources = sourcesToTime(sources)
@@ -53,21 +58,20 @@ func measureExec(ctx context.Context, r *run) {
 		record.Environments = append(record.Environments, TimedEnvironment{Origin: s.origin, EnvSize: size})
 		largest = max(largest, servicelinks.ExecBytes(size.Variables, size.Bytes))
 	}
-	if free, known := freeMemory(r.inputs); known && free < memoryForChild(largest) {
+	if free, known := freeMemory(in); known && free < memoryForChild(largest) {
 		record.FreeMemoryBytes = &free
-		r.publish(func(s *Snapshot) { s.Exec = record })
-		return
+		return record
 	}
 
-	trials, cells := planTrials(append([]program{{name: "podtriage", path: ownPath()}}, shells...), sources)
+	trials, cells := planTrials(programs, sources)
 	budgeted, cancel := context.WithTimeout(ctx, execWallBudget)
 	defer cancel()
-	record.SpentCPUMs = millis(exectime.Run(budgeted, cells, execCPUBudget, r.progress))
+	record.SpentCPUMs = millis(exectime.Run(budgeted, cells, execCPUBudget, progress))
 	for _, t := range trials {
 		t.timing.Full, t.timing.WithoutLinks, t.timing.Minimal = t.sumUp(t.full), t.sumUp(t.withoutLinks), t.sumUp(t.minimal)
 		record.Timings = append(record.Timings, t.timing)
 	}
-	r.publish(func(s *Snapshot) { s.Exec = record })
+	return record
 }
 
 // sourcesToTime leaves out what cannot be read, and an app whose environment is as large as ours.

@@ -51,7 +51,7 @@ type ExecSchedule struct {
 	Spec *ExecSpec `json:"spec,omitempty"`
 	// CPULimitCores is the container's limit; 0 if it has none or it is not known.
 	CPULimitCores float64 `json:"cpu_limit_cores,omitempty"`
-	// Shell is the name of the first shell that a run started.
+	// Shell is the name of the first shell that a run started; bash for an sh that is known to be bash.
 	Shell string `json:"shell,omitempty"`
 	// RunCount can exceed len(Runs), which holds the latest, oldest first.
 	RunCount int       `json:"run_count"`

@@ -38,12 +38,12 @@ func measureWatch(ctx context.Context, r *run) {
 	pod := surveyPod(r.inputs)
 	publish(pod.record(execwatch.Log{}, window))
 
-	ctx, cancel := context.WithTimeout(ctx, window)
+	watching, cancel := context.WithTimeout(ctx, window)
 	defer cancel()
 	config := execwatch.Config{FS: procfs.Default, Containers: pod.containers, CPULimitCores: pod.limits[pod.app]}
-	log, err := execwatch.Watch(ctx, config, func(log execwatch.Log) {
+	log, err := execwatch.Watch(watching, config, func(log execwatch.Log) {
 		publish(pod.record(log, window))
-		r.progress(float64(log.Covered.To) / float64(window))
+		r.progress(min(float64(log.Covered.To)/float64(window), 0.99))
 	})
 	if err != nil {
 		publish(Watch{Done: true, Blind: WatchDenied, Error: safetext.Escape(err.Error())})
@@ -52,6 +52,7 @@ func measureWatch(ctx context.Context, r *run) {
 	record := pod.record(log, window)
 	record.Done = true
 	publish(record)
+	timeProbeShells(ctx, r, record.Schedules)
 }
 
 func watchBlindness(in *inputs) WatchBlindness {
@@ -73,6 +74,7 @@ type watchedPod struct {
 	app        string   // the app's container; empty if the kubelet did not make it
 	containers []string // those in sight that can have probes
 	limits     map[string]float64
+	shIsBash   bool // in the app's container
 	// inSpec names the containers of the pod file. It is empty if the file lacks the app's.
 	inSpec     []string
 	declared   []execwatch.Declared
@@ -81,7 +83,7 @@ type watchedPod struct {
 }
 
 func surveyPod(in *inputs) *watchedPod {
-	pod := &watchedPod{app: in.app.Container, limits: map[string]float64{}}
+	pod := &watchedPod{app: in.app.Container, limits: map[string]float64{}, shIsBash: shIsBash(procfs.Default.Process(in.app.PID))}
 	if pod.app != "" {
 		pod.containers = append(execwatch.Containers(procfs.Default), pod.app)
 		if !in.app.SameContainer {
@@ -204,6 +206,9 @@ func (p *watchedPod) schedule(found execwatch.Schedule, command, container strin
 			SetupCPUMs: millis(run.SetupCPU), PeakBytes: run.PeakBytes, PausedMs: millis(run.Paused),
 			LeftBehind: run.LeftBehind, Running: run.Running,
 		})
+	}
+	if schedule.Shell == "sh" && p.shIsBash && container == p.app {
+		schedule.Shell = "bash"
 	}
 	return schedule
 }

@@ -171,17 +171,42 @@ func TestWatchNamesProbesFromThePodFile(t *testing.T) {
 	}
 }
 
-func TestWatchJoinsServiceLinksInADefaultRun(t *testing.T) {
-	t.Parallel()
-	if !testlab.Isolate(t) {
-		return
-	}
+func watchBloatedPod(t *testing.T) (*testlab.Pod, []string) {
+	t.Helper()
 	env := []string{testlab.Path}
 	for i := range 600 {
 		service := servicelinks.Service{Name: fmt.Sprint("svc-", i), ClusterIP: "127.0.0.1", Ports: []servicelinks.Port{{Name: "http", Number: 80}}}
 		env = append(env, service.Variables()...)
 	}
-	pod := testlab.NewPod(t, testlab.Command{Program: "sleep", Args: []string{"600"}, Env: env})
+	return testlab.NewPod(t, testlab.Command{Program: "sleep", Args: []string{"600"}, Env: env}), env
+}
+
+func TestWatchOnItsOwnTimesOnlyAShellThatItSaw(t *testing.T) {
+	for _, argv := range [][]string{{"bash", "-c", "sleep 0.2; :"}, {"sleep", "0.5"}} {
+		t.Run(argv[0], func(t *testing.T) {
+			t.Parallel()
+			if !testlab.Isolate(t) {
+				return
+			}
+			pod, env := watchBloatedPod(t)
+			wantJoin := argv[0] == "bash"
+			watch := watchStart(t, pod, "probes", "-d", "6s")
+			testlab.Run(t, testlab.Command{Pod: pod, Program: argv[0], Args: argv[1:], Env: env})
+			report := verdict.Parse(t, watch.Wait(t).Stdout)
+			joined := strings.Contains(strings.Join(report.All("probes.exec")[0].Evidence, "\n"), "importing Service links")
+			if joined != wantJoin || (report.Measurements.Exec != nil) != wantJoin || len(report.All("exec.execve")) > 0 {
+				t.Errorf("want the cause joined: %v, got:\n%s", wantJoin, report)
+			}
+		})
+	}
+}
+
+func TestWatchJoinsServiceLinksInADefaultRun(t *testing.T) {
+	t.Parallel()
+	if !testlab.Isolate(t) {
+		return
+	}
+	pod, env := watchBloatedPod(t)
 	watch := watchStart(t, pod, "-d", "1m")
 	testlab.Run(t, testlab.Command{Pod: pod, Program: "bash", Args: []string{"-c", "sleep 0.2; :"}, Env: env})
 	report, _ := watchPlay(t, pod, watch, 1)
@@ -208,9 +233,10 @@ func TestWatchWithoutTargetIsUnknown(t *testing.T) {
 	}
 }
 
+// The app is staged inside the PID namespace that the probe enters. Exit 0 means that both were found.
 func TestWatchDemo(t *testing.T) {
 	t.Parallel()
-	cmd := testlab.Command{Args: []string{"demo", "exec-probe", "-o", "json"}, Env: []string{testlab.Path}}
+	cmd := testlab.Command{Args: []string{"demo", "exec-probe", "app", "-o", "json"}, Env: []string{testlab.Path}}
 	if os.Geteuid() == 0 {
 		cmd.User, cmd.Dir = &testlab.User{UID: 65534, GID: 65534}, "/"
 	}

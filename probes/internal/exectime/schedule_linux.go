@@ -12,6 +12,8 @@ import (
 
 const (
 	rounds = 9 // enough for a steady median
+	// Cheap cells get this many rounds first, so that they have a median even if one shell takes all the time.
+	headStart = 2
 	// A start that takes this much CPU is far above the noise: repeating it would only burden the pod.
 	singleSampleAbove = 200 * time.Millisecond
 	// A first sample may use this share of what is left, so that the cells after it get one too.
@@ -56,11 +58,21 @@ func Run(ctx context.Context, cells []*Cell, budget time.Duration, progress func
 	cells = slices.Clone(cells)
 	slices.SortStableFunc(cells, func(a, b *Cell) int { return a.rank() - b.rank() })
 	s.warmUp(ctx, cells, budget)
+	sample := func(cell *Cell) {
+		if allowance := cell.allowance(budget - s.spent()); allowance > 0 && len(cell.Samples) < rounds && ctx.Err() == nil {
+			cell.record(s.start(ctx, cell, allowance))
+		}
+	}
+	for range headStart {
+		for _, cell := range cells {
+			if cell.Cheap {
+				sample(cell)
+			}
+		}
+	}
 	for round := range rounds {
 		for _, cell := range cells {
-			if allowance := cell.allowance(budget - s.spent()); allowance > 0 && ctx.Err() == nil {
-				cell.record(s.start(ctx, cell, allowance))
-			}
+			sample(cell)
 			progress(min(max(float64(round)/rounds, float64(s.spent())/float64(budget)), 0.99))
 		}
 	}
