@@ -90,7 +90,7 @@ func whoseEnvironment(s *probes.Snapshot, origin probes.Origin) string {
 }
 
 func previewsRestart(s *probes.Snapshot) bool {
-	return s.Place.InPod && !s.Place.HostPID && (s.App == nil || !s.App.SameContainer)
+	return inDebugContainer(s) && !s.Place.HostPID
 }
 
 func variablesStatus(count int) Status {
@@ -166,11 +166,11 @@ func unreadEnvironment(s *probes.Snapshot, obstacle probes.Obstacle) Result {
 	switch {
 	case app == nil || app.PID == 0:
 		result.Summary = "The app's process is not visible from here, so its environment was not read"
-		result.Fix = "Share the app's processes with --target:" + commandLine(appAccessCommand(s, sameArgs(s)...))
+		result.Fix = accessFix(s)
 	case obstacle == probes.ObstacleDenied:
 		result.Summary = fmt.Sprintf("The app's environment is closed to us: %s runs as %d:%d, and we as %d:%d",
 			app.Name, app.UID, app.GID, s.Place.UID, s.Place.GID)
-		result.Fix = accessAdvice(s) + commandLine(appAccessCommand(s, sameArgs(s)...))
+		result.Fix = accessFix(s)
 	case obstacle == probes.ObstacleOverwritten:
 		result.Summary = fmt.Sprintf("%s has overwritten or emptied its environment in /proc, so its size is not known", app.Name)
 		result.Evidence = []string{"Redis, nginx and PostgreSQL do this to set their process titles."}
@@ -180,18 +180,6 @@ func unreadEnvironment(s *probes.Snapshot, obstacle probes.Obstacle) Result {
 		result.Fix = "Run again, with --pid if the app is another process."
 	}
 	return result
-}
-
-func accessAdvice(s *probes.Snapshot) string {
-	switch {
-	case !s.Place.InPod:
-		return "Read it as root:"
-	case s.App.Needs == probes.AccessSameIDs:
-		return "Run with the app's IDs:"
-	case s.App.Needs == probes.AccessRoot:
-		return "Run as root, as the app does:"
-	}
-	return "It has changed its IDs or holds extra capabilities, so only root with SYS_PTRACE can read it:"
 }
 
 func overwrittenFix(s *probes.Snapshot) string {

@@ -15,10 +15,14 @@ import (
 // commandLine marks a command in a Fix or in Evidence.
 func commandLine(command string) string { return "\n$ " + command }
 
+func inDebugContainer(s *probes.Snapshot) bool {
+	return s.Place.InPod && !s.Place.OwnContainer && (s.App == nil || !s.App.SameContainer)
+}
+
 // rerunCommand runs in the same place with the same access.
 func rerunCommand(s *probes.Snapshot, args ...string) string {
 	switch {
-	case !s.Place.InPod || (s.App != nil && s.App.SameContainer):
+	case !inDebugContainer(s):
 		return podtriageCommand(s, args)
 	case s.Place.HostPID && s.Place.HostNetwork:
 		return nodeCommand(s, false, args...)
@@ -43,6 +47,23 @@ func appAccessCommand(s *probes.Snapshot, args ...string) string {
 		return debugCommand(s, "baseline", runAs(0, app.GID), args)
 	}
 	return debugCommand(s, "general", runAs(0, 0), args)
+}
+
+// accessFix is the one next step for every check that lacks access to the app. It repeats the whole
+// run, so that a view can show those checks as one.
+func accessFix(s *probes.Snapshot) string {
+	advice := "The app has changed its IDs or holds extra capabilities, so run as root with SYS_PTRACE:"
+	switch {
+	case !s.Place.InPod:
+		advice = "Run as root:"
+	case s.App == nil || s.App.PID == 0:
+		advice = "Share the app's processes with --target:"
+	case s.App.Needs == probes.AccessSameIDs:
+		advice = "Run with the app's IDs:"
+	case s.App.Needs == probes.AccessRoot:
+		advice = "Run as root, as the app does:"
+	}
+	return advice + commandLine(appAccessCommand(s, sameArgs(s)...))
 }
 
 // pipedCommand gives the output of producer to podtriage, whose args name "-" as a file.
@@ -74,6 +95,11 @@ func nodeCommand(s *probes.Snapshot, netAdmin bool, args ...string) string {
 		profile = "--profile=netadmin " + runAs(0, 0)
 	}
 	return fmt.Sprintf("kubectl debug node/%s -i %s %s -- podtriage%s", node, imageFlags(s), profile, shellWords(args))
+}
+
+// anyPodCommand is for a run that is beside no app, and so cannot name the pod.
+func anyPodCommand(s *probes.Snapshot, args ...string) string {
+	return "kubectl debug POD -i " + imageFlags(s) + " --target=CONTAINER --profile=restricted -- podtriage" + shellWords(args)
 }
 
 // sameArgs are the arguments that chose this run's probe and targets.

@@ -52,10 +52,10 @@ func ofProcess(topic string, judge func(*probes.Snapshot, *probes.Vitals) Result
 		switch {
 		case s.App == nil:
 			result.Summary = "Cannot see " + topic + ": no process was named"
-			result.Fix = "Name the app's process:" + commandLine(rerunCommand(s, "app")+" --pid PID")
+			result.Fix = findAppFix(s)
 		case s.App.PID == 0:
 			result.Summary = "Cannot see " + topic + ": its process is not visible from this container"
-			result.Fix = "Share the app's processes with --target:" + commandLine(appAccessCommand(s, "app"))
+			result.Fix = accessFix(s)
 		default:
 			result = judge(s, v)
 		}
@@ -70,6 +70,14 @@ func ofProcess(topic string, judge func(*probes.Snapshot, *probes.Vitals) Result
 	})
 }
 
+// findAppFix is for a run that has no app at all.
+func findAppFix(s *probes.Snapshot) string {
+	if s.Place.OwnContainer {
+		return "Run it beside the app:" + commandLine(anyPodCommand(s, "app"))
+	}
+	return "Name the app's process:" + commandLine(rerunCommand(s, "app")+" --pid PID")
+}
+
 // ofSockets is for the checks that need the list of sockets.
 func ofSockets(topic string, judge func(*probes.Snapshot, *probes.SocketVitals) []Result) func(*probes.Snapshot) []Result {
 	return whileWatching(func(s *probes.Snapshot, v *probes.Vitals) []Result {
@@ -77,6 +85,11 @@ func ofSockets(topic string, judge func(*probes.Snapshot, *probes.SocketVitals) 
 		switch {
 		case v.Sockets != nil:
 			return judge(s, v.Sockets)
+		case v.SharedNetwork:
+			result.Summary = "Cannot see " + topic + ": its sockets cannot be told from the rest of the host's"
+			if result.Fix = accessFix(s); s.App == nil {
+				result.Fix = findAppFix(s)
+			}
 		case v.OtherNetwork && s.App != nil:
 			result.Summary = "Cannot see " + topic + ": the app is in another network namespace"
 			result.Fix = "Run in its namespace:" + commandLine(fmt.Sprintf("sudo nsenter --net --target %d %s", s.App.PID, podtriageCommand(s, []string{"app"})))
@@ -92,7 +105,7 @@ func ofSockets(topic string, judge func(*probes.Snapshot, *probes.SocketVitals) 
 
 // unreadProcess is for a file of /proc that anyone should be able to read.
 func unreadProcess(s *probes.Snapshot, v *probes.Vitals, summary string) Result {
-	result := Result{Status: Unknown, Summary: summary, Fix: "Run with access to the app:" + commandLine(appAccessCommand(s, "app"))}
+	result := Result{Status: Unknown, Summary: summary, Fix: accessFix(s)}
 	if v.ProcessError != "" {
 		result.Evidence = []string{v.ProcessError + "."}
 	}
@@ -102,8 +115,7 @@ func unreadProcess(s *probes.Snapshot, v *probes.Vitals, summary string) Result 
 // cgroupAdvice says why the app's cgroup was not read, and how to read it.
 func cgroupAdvice(s *probes.Snapshot, v *probes.Vitals) (why, how string) {
 	if v.CgroupDenied || !s.App.Readable {
-		return fmt.Sprintf("The app's cgroup is not readable as UID %d.", s.Place.UID),
-			"Run with access to the app:" + commandLine(appAccessCommand(s, "app"))
+		return fmt.Sprintf("The app's cgroup is not readable as UID %d.", s.Place.UID), accessFix(s)
 	}
 	why = "The app's cgroup could not be read: " + cmp.Or(v.CgroupError, "no reason was recorded") + "."
 	if !s.Place.InPod {

@@ -25,7 +25,7 @@ func memoryCheck() Check {
 		ID: "app.memory", Title: "Memory and OOM kills", Subject: "app",
 		Doc: "At its memory limit a container first loses its file cache, which slows it, and then a process to the OOM killer. " +
 			"A killed worker leaves the container running, so Kubernetes may show nothing.\n\n" +
-			"The figures are those of the app's own cgroup, and need its UID and GID. File cache is not held against the limit.",
+			"The figures are those of the app's own cgroup, and need its UID and GID. Cache is not held against the limit.",
 		Verdicts: "Critical for an OOM kill during the watch. A warning when memory that cannot be reclaimed is at 90% of the limit. Info for earlier kills.",
 		Figures: []FigureDoc{
 			{"working_set_bytes", "the working set at its fullest, as kubectl top counts it"},
@@ -64,7 +64,7 @@ func judgeMemory(s *probes.Snapshot, v *probes.Vitals) Result {
 		result.Summary = "The OOM killer ended " + human.Plural(m.LifetimeOOMKills, "process") + " in the app's cgroup before this watch"
 	}
 	if m.ReclaimableBytes > 0 {
-		result.Evidence = append(result.Evidence, human.Bytes(m.ReclaimableBytes)+" of that is file cache, which the kernel can take back.")
+		result.Evidence = append(result.Evidence, human.Bytes(m.ReclaimableBytes)+" of that is cache, which the kernel can take back.")
 	}
 	if m.GrowthBytes >= 1<<20 {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("It grew by %s in %s.", human.Bytes(m.GrowthBytes), vitalsWatched(s)))
@@ -148,7 +148,7 @@ func judgeFiles(s *probes.Snapshot, v *probes.Vitals) Result {
 	}
 	switch {
 	case share >= filesWarnShare && f.AtMost:
-		result.Status, result.Fix = Unknown, "Count them with access to the app:"+commandLine(appAccessCommand(s, "app"))
+		result.Status, result.Fix = Unknown, accessFix(s)
 	case share >= filesWarnShare:
 		result.Status = Warning
 		result.Fix = "If the number only grows, the app leaks files or sockets. If it needs so many, raise the soft limit in its entrypoint:\n  ulimit -n \"$(ulimit -Hn)\""

@@ -158,7 +158,7 @@ func (p *watchedProbe) figures() Figures {
 	if p.PeriodS > 0 {
 		figures["period_s"] = p.PeriodS
 	}
-	if len(p.Runs) > 0 {
+	if p.measured() {
 		figures["wall_ms"], figures["cpu_ms"] = p.wallMs, p.cpuMs
 	}
 	return figures
@@ -169,6 +169,8 @@ func (p *watchedProbe) name() string {
 	switch {
 	case p.Spec != nil:
 		return fmt.Sprintf("The %s probe of %s", p.Spec.Kind, p.Container)
+	case !p.measured():
+		return "A command"
 	case p.PeriodS == 0:
 		return "`" + safetext.Clip(p.Command, maxProbeNameBytes) + "`"
 	}
@@ -183,13 +185,19 @@ func (p *watchedProbe) commandEvidence() []string {
 	return []string{"It runs: " + p.Command}
 }
 
-func (p *watchedProbe) cost() string {
-	text := fmt.Sprintf("%s, with %s of CPU", probeMillis(p.wallMs), probeMillis(p.cpuMs))
-	if p.unfinished {
-		return "at least " + text
+// cost ends a sentence. verb is "takes" or "took".
+func (p *watchedProbe) cost(verb string) string {
+	switch {
+	case !p.measured():
+		return "ended between two looks"
+	case p.unfinished:
+		verb += " at least"
 	}
-	return text
+	return fmt.Sprintf("%s %s, with %s of CPU", verb, probeMillis(p.wallMs), probeMillis(p.cpuMs))
 }
+
+// measured is false when only the runtime's setup of each run was seen, and never its command.
+func (p *watchedProbe) measured() bool { return len(p.Runs) > 0 && p.Command != "[unknown]" }
 
 // probeMillis claims no more than sampling can tell.
 func probeMillis(ms float64) string {

@@ -54,15 +54,16 @@ func (p *watchedProbe) judgeCost() Result {
 }
 
 func (p *watchedProbe) describeStray(result *Result) {
-	result.Summary = fmt.Sprintf("%s ran %s in %s and took %s; no period is known",
-		p.name(), human.Plural(p.RunCount, "time"), watchedFor(p.s), p.cost())
-	if p.RunCount == 1 {
-		result.Summary = strings.Replace(result.Summary, " ran 1 time in ", " ran once in ", 1)
+	times := "once"
+	if p.RunCount != 1 {
+		times = human.Plural(p.RunCount, "time")
 	}
+	result.Summary = fmt.Sprintf("%s ran %s in %s and %s; no period is known", p.name(), times, watchedFor(p.s), p.cost("took"))
 	result.Evidence = append(result.Evidence, "It is an exec probe or someone's kubectl exec. A period needs three evenly spaced runs, or the pod's spec.")
 	result.Evidence = append(result.Evidence, p.runEvidence()...)
 	result.Fix = "Watch for longer:" + commandLine(longerWatchCommand(p.s))
-	if p.s.Place.InPod && !p.s.Watch.HasPodFile {
+	// A longer watch is enough for the usual period, and has been tried if the user asked for this one.
+	if p.s.Place.InPod && !p.s.Watch.HasPodFile && p.s.Request.Named(probes.ProbeWatch) {
 		result.Fix += "\nOr give the pod's spec:" + commandLine(specWatchCommand(p.s))
 	}
 }
@@ -86,7 +87,7 @@ func (p *watchedProbe) describeUnseen(result *Result) {
 
 func (p *watchedProbe) describeSchedule(result *Result) {
 	result.Status = Info
-	result.Summary = fmt.Sprintf("%s runs every %s and takes %s", p.name(), probeSeconds(p.PeriodS), p.cost())
+	result.Summary = fmt.Sprintf("%s runs every %s and %s", p.name(), probeSeconds(p.PeriodS), p.cost("takes"))
 	cores := p.cpuMs / 1000 / p.PeriodS
 	load := fmt.Sprintf("%s in %s; the command uses %s of a core", human.Plural(p.RunCount, "run"), watchedFor(p.s), human.Percent(cores))
 	heavy := cores >= heavyProbeCores
@@ -97,6 +98,10 @@ func (p *watchedProbe) describeSchedule(result *Result) {
 	}
 	if p.peakBytes > 0 {
 		load += ", and up to " + human.Bytes(p.peakBytes)
+	}
+	if !p.measured() {
+		load = human.Plural(p.RunCount, "run") + " in " + watchedFor(p.s)
+		delete(result.Figures, "cpu_limit_share")
 	}
 	result.Evidence = slices.Concat(result.Evidence, []string{load + "."}, p.runEvidence(), []string{p.nodeEstimate(result)}, p.specEvidence())
 
@@ -210,7 +215,7 @@ func blindWatchResults(s *probes.Snapshot) []Result {
 	switch blind := s.Watch.Blind; {
 	case blind == probes.WatchOwnNamespace:
 		result.Summary = "Exec probes cannot be seen: this container does not share the app's processes"
-		result.Fix = "Run it with --target:" + commandLine(debugCommand(s, "restricted", "", []string{"probes"}))
+		result.Fix = accessFix(s)
 	case blind == probes.WatchDenied:
 		result.Summary = "Exec probes cannot be seen: " + cmp.Or(s.Watch.Error, "/proc does not show other processes")
 		result.Fix = "Read them from the pod's spec instead:" + commandLine("kubectl get pod "+podReference(s)+" -o json | podtriage lint -")
@@ -220,8 +225,8 @@ func blindWatchResults(s *probes.Snapshot) []Result {
 		result.Summary = "Among the node's processes, one pod's exec probes cannot be told apart"
 		result.Fix = "Count them for the whole node:" + commandLine(nodeCommand(s, false, "node"))
 	default:
-		result.Summary = "Exec probes can be watched only from inside a pod"
-		result.Fix = "Run it beside the app:" + commandLine("kubectl debug POD -i "+imageFlags(s)+" --target=CONTAINER --profile=restricted -- podtriage probes")
+		result.Summary = "Exec probes can be watched only from beside an app, in its pod"
+		result.Fix = "Run it beside the app:" + commandLine(anyPodCommand(s, "probes"))
 	}
 	return []Result{result}
 }

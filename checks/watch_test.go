@@ -97,6 +97,16 @@ func TestWatchBlamesServiceLinksOnlyIfTheProbePaysForThem(t *testing.T) {
 	}
 }
 
+func TestWatchGivesNoCostForACommandThatItMissed(t *testing.T) {
+	missed := watchSchedule(10, 0, 0, probes.ExecRun{SetupCPUMs: 9})
+	missed.Command = "[unknown]"
+	s := watchSnapshot(probes.Watch{Done: true, WatchedS: 35, Schedules: []probes.ExecSchedule{missed}})
+	result := evaluateExecProbes(s)[0]
+	if _, has := result.Figures["wall_ms"]; has || strings.Contains(result.Summary, " ms") || len(evaluateProbeTimeouts(s)) > 0 {
+		t.Errorf("a cost that was not measured: %+v", result)
+	}
+}
+
 func TestHandlerFor(t *testing.T) {
 	for command, want := range map[string]string{
 		"curl -fsS localhost:8080/healthz":               `httpGet: {port: 8080, path: "/healthz"}`,

@@ -12,7 +12,7 @@ import (
 func evaluateProbeTimeouts(s *probes.Snapshot) []Result {
 	var results []Result
 	for _, p := range watchedProbes(s) {
-		if p.PeriodS == 0 || len(p.Runs) == 0 {
+		if p.PeriodS == 0 || !p.measured() {
 			continue
 		}
 		result := p.judgeTimeout()

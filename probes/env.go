@@ -70,7 +70,6 @@ type LinkedService struct {
 type Clash struct {
 	Variable string `json:"variable"`
 	Value    string `json:"value"`
-	AppName  bool   `json:"app_name,omitempty"`
 	// Overridden is true when the app's own env sets this variable, so the link never reaches it.
 	Overridden bool `json:"overridden,omitempty"`
 }

@@ -122,11 +122,11 @@ func (s source) clashes(in *inputs, all []source) []Clash {
 	own := appNames(in, s)
 	var clashes []Clash
 	for _, service := range s.links.Services {
-		clash := Clash{Variable: service.Prefix + "_PORT", Value: service.PortURL, AppName: slices.Contains(own, service.Prefix)}
+		clash := Clash{Variable: service.Prefix + "_PORT", Value: service.PortURL}
 		if clash.Value == "" || service.Prefix == servicelinks.APIService {
 			continue
 		}
-		if clash.AppName || servicelinks.Breaks(clash.Variable) != "" {
+		if slices.Contains(own, service.Prefix) || servicelinks.Breaks(clash.Variable) != "" {
 			clash.Overridden = s.origin == OriginSelf && appOverrides(in, all, clash.Variable)
 			clashes = append(clashes, clash)
 		}

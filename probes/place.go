@@ -2,24 +2,28 @@ package probes
 
 // Place is where podtriage runs and with what access. All of it is ours, not the app's.
 type Place struct {
-	InPod       bool   `json:"in_pod"`
-	HostNetwork bool   `json:"host_network,omitempty"` // a pod in the node's network namespace
-	HostPID     bool   `json:"host_pid,omitempty"`     // a pod that sees the node's processes
-	Pod         string `json:"pod,omitempty"`
-	Namespace   string `json:"namespace,omitempty"`
-	Node        string `json:"node,omitempty"`
-	Container   string `json:"container,omitempty"`
-	Image       string `json:"image,omitempty"`
-	APIService  string `json:"api_service,omitempty"` // HOST:PORT
-	Kernel      string `json:"kernel,omitempty"`
-	UID         int    `json:"uid"`
-	GID         int    `json:"gid"`
+	InPod       bool `json:"in_pod"`
+	HostNetwork bool `json:"host_network,omitempty"` // a pod in the node's network namespace
+	HostPID     bool `json:"host_pid,omitempty"`     // a pod that sees the node's processes
+	// OwnContainer is true when we are the command of one of the pod's ordinary containers, as in a
+	// Job, with no other container in sight.
+	OwnContainer bool `json:"own_container,omitempty"`
+
+	Pod        string `json:"pod,omitempty"`
+	Namespace  string `json:"namespace,omitempty"`
+	Node       string `json:"node,omitempty"`
+	Container  string `json:"container,omitempty"`
+	Image      string `json:"image,omitempty"`
+	APIService string `json:"api_service,omitempty"` // HOST:PORT
+	Kernel     string `json:"kernel,omitempty"`
+	UID        int    `json:"uid"`
+	GID        int    `json:"gid"`
 	// Capabilities lists those of ours that widen what we can see: NET_ADMIN and SYS_PTRACE.
 	Capabilities []string `json:"capabilities,omitempty"`
 }
 
 // App is the process under examination. A Snapshot has none where no app is to be expected:
-// outside a pod, or on a node.
+// outside a pod, on a node, or in a container of our own.
 type App struct {
 	PID int `json:"pid"` // 0 when none is visible, as without kubectl debug's --target
 

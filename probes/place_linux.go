@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
 	"podtriage/probes/internal/appfinder"
 	"podtriage/probes/internal/procfs"
@@ -42,7 +43,22 @@ func locate(in *inputs) (Place, *App, error) {
 	if place.HostPID = slices.ContainsFunc(stats, isNodeProcess); place.HostPID {
 		return place, nil, nil
 	}
-	return place, findApp(stats), nil
+	app := findApp(stats)
+	if place.OwnContainer = app.PID == 0 && place.InPod && isOrdinaryContainer(in.pod); place.OwnContainer {
+		return place, nil, nil
+	}
+	return place, app, nil
+}
+
+// isOrdinaryContainer is true only on proof: the pod's spec lists our container, or we have the
+// token's volume, which the API server adds to every container but an ephemeral one.
+func isOrdinaryContainer(pod *manifest.Pod) bool {
+	self := procfs.Default.Self()
+	if ours := self.Container(); pod != nil && ours.Name != "" && ours.PodUID == pod.Metadata.UID {
+		return slices.ContainsFunc(pod.Spec.Containers, func(c manifest.Container) bool { return c.Name == ours.Name })
+	}
+	mounts, _ := self.ReadFile("mountinfo")
+	return strings.Contains(string(mounts), "/secrets/kubernetes.io/serviceaccount ")
 }
 
 func ourAccess() Place {

@@ -21,6 +21,8 @@ type Vitals struct {
 	SocketError  string `json:"socket_error,omitempty"`
 	// OtherNetwork is set if the app is in another network namespace, whose sockets cannot be listed.
 	OtherNetwork bool `json:"other_network,omitempty"`
+	// SharedNetwork is set if the network is a whole host's, and the app's sockets cannot be told from the rest.
+	SharedNetwork bool `json:"shared_network,omitempty"`
 }
 
 // CPUVitals is the app's use of the CPU, and how long it was kept from it.
@@ -49,7 +51,7 @@ type CPUVitals struct {
 type MemoryVitals struct {
 	LimitBytes       int64 `json:"limit_bytes,omitempty"`
 	WorkingSetBytes  int64 `json:"working_set_bytes"`
-	ReclaimableBytes int64 `json:"reclaimable_bytes"` // the file cache within the working set
+	ReclaimableBytes int64 `json:"reclaimable_bytes"` // the caches within the working set
 	GrowthBytes      int64 `json:"growth_bytes"`
 	OOMKills         int64 `json:"oom_kills"`
 	LifetimeOOMKills int64 `json:"lifetime_oom_kills"`
@@ -83,8 +85,7 @@ type SocketVitals struct {
 	Peers     []Peer        `json:"peers,omitempty"`     // worst first, then busiest, bounded
 	// Overflows is the network namespace's ListenOverflows, podtriage's own included. It is nil if
 	// the counter could not be read.
-	Overflows         *int64 `json:"overflows,omitempty"`
-	LifetimeOverflows int64  `json:"lifetime_overflows"`
+	Overflows *int64 `json:"overflows,omitempty"`
 	// UnplacedOverflows is those of others that no listener accounts for, as when it has since closed.
 	UnplacedOverflows int64 `json:"unplaced_overflows,omitempty"`
 	MaxBacklog        int   `json:"max_backlog,omitempty"` // net.core.somaxconn

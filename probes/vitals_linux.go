@@ -79,7 +79,7 @@ func newVitalsWatch(in *inputs) *vitalsWatch {
 		add(vitalsSlowTick, vitalsRest, w.processes.read)
 		add(0, vitalsRest, w.processes.confirmZombies)
 	}
-	if w.sockets = newSocketWatch(in, w.processes); !w.sockets.otherNetwork {
+	if w.sockets = newSocketWatch(in, w.processes); !w.sockets.blind() {
 		add(2*vitalsTick, vitalsRest, w.sockets.readQueues)
 		add(0, connectsRest, w.sockets.readConnects)
 		add(vitalsSlowTick, vitalsRest, w.sockets.readPeers)

@@ -160,7 +160,7 @@ func (w *queueWatch) record(v *SocketVitals, wholeNamespace bool) {
 	v.Listeners = worstFirst(list, func(q ListenQueue) ([3]int64, string) {
 		return [3]int64{q.Overflows, int64(q.FullSamples), q.OwnOverflows}, q.Address
 	})
-	v.MaxBacklog, v.LifetimeOverflows = w.maxBacklog, w.lastOverflows
+	v.MaxBacklog = w.maxBacklog
 	if w.counted {
 		v.Overflows = &total
 	}

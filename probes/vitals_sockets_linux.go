@@ -22,8 +22,8 @@ const (
 
 // socketWatch follows the TCP sockets of our network namespace, which in a pod is the app's.
 type socketWatch struct {
-	lister       sockdiag.Lister
-	otherNetwork bool
+	lister                      sockdiag.Lister
+	otherNetwork, sharedNetwork bool // as in Vitals
 	// app is set where the namespace is a whole host's, so that other programs' sockets must be left out.
 	app          *processWatch
 	appUID       int
@@ -40,15 +40,20 @@ type socketWatch struct {
 func newSocketWatch(in *inputs, app *processWatch) *socketWatch {
 	w := &socketWatch{queues: newQueueWatch(), peers: newPeerWatch()}
 	if app == nil {
+		w.sharedNetwork = in.place.HostNetwork || in.app == nil && !in.place.InPod
 		return w
 	}
 	same, err := procfs.Default.Process(app.pid).SharesNetwork(procfs.Default.Self())
 	w.otherNetwork = err == nil && !same
 	if !app.inPod || in.place.HostNetwork {
 		w.app, w.appUID = app, in.app.UID
+		// Without access to its files the app is known by its user, and root is everyone's.
+		w.sharedNetwork = !w.otherNetwork && !in.app.Readable && in.app.UID == 0
 	}
 	return w
 }
+
+func (w *socketWatch) blind() bool { return w.otherNetwork || w.sharedNetwork }
 
 // learnOwners must come before a listing: a socket that is old enough to matter is then known.
 func (w *socketWatch) learnOwners() error {
@@ -135,7 +140,7 @@ func (w *socketWatch) readPeers(ctx context.Context) {
 }
 
 func (w *socketWatch) record(v *Vitals) {
-	if v.OtherNetwork = w.otherNetwork; w.otherNetwork {
+	if v.OtherNetwork, v.SharedNetwork = w.otherNetwork, w.sharedNetwork; w.blind() {
 		return
 	}
 	if err := cmp.Or(w.queuesErr, w.connectsErr, w.peersErr); err != nil {

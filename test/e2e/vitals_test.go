@@ -312,9 +312,10 @@ func TestVitalsWithNoApp(t *testing.T) {
 	}
 	defer listener.Close()
 	named := vitalsReport(t, testlab.Command{}, "app", "-d", "1s")
-	named.Want(t, "app.listen-queue", vitalsLocal, checks.OK)
-	if zombies := named.Want(t, "app.zombies", "app", checks.Unknown); !strings.Contains(zombies.Fix, "--pid") {
-		t.Errorf("the fix does not name --pid: %q", zombies.Fix)
+	for _, id := range []string{"app.listen-queue", "app.ports", "app.zombies"} { // the listener is no app's
+		if result := named.Want(t, id, "app", checks.Unknown); !strings.Contains(result.Fix, "--pid") {
+			t.Errorf("%s does not name --pid: %q", id, result.Fix)
+		}
 	}
 	if vitals := vitalsReport(t, testlab.Command{}).Measurements.Vitals; vitals != nil {
 		t.Errorf("a default run outside a pod has vitals: %+v", vitals)

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"podtriage/checks"
@@ -24,7 +25,7 @@ func Text(w io.Writer, report checks.Report, style Style) error {
 	request := report.Measurements.Request
 	detailed := len(request.Probes) > 0 && len(request.Staged) == 0
 	afterBrief := false
-	for _, result := range report.Results {
+	for _, result := range foldUnknowns(report.Results) {
 		brief := !detailed && !result.Status.AtLeast(checks.Info)
 		if !brief || !afterBrief {
 			page.Blank()
@@ -46,6 +47,30 @@ func Text(w io.Writer, report checks.Report, style Style) error {
 	return page.Flush(w)
 }
 
+// foldUnknowns joins the checks that measured nothing and wait for the same command, so that one
+// missing access reads as one problem.
+func foldUnknowns(results []checks.Result) []checks.Result {
+	var shown []checks.Result
+	first, others := map[string]int{}, map[int][]string{}
+	for _, result := range results {
+		if result.Status == checks.Unknown && len(result.Figures) == 0 && strings.Contains(result.Fix, "\n$ ") {
+			i, seen := first[result.Fix]
+			if seen && shown[i].ID != result.ID && !slices.Contains(others[i], result.ID) {
+				others[i] = append(others[i], result.ID)
+				continue
+			}
+			if !seen {
+				first[result.Fix] = len(shown)
+			}
+		}
+		shown = append(shown, result)
+	}
+	for i, ids := range others {
+		shown[i].Evidence = append(slices.Clip(shown[i].Evidence), "Unknown for the same reason: "+human.List(ids)+".")
+	}
+	return shown
+}
+
 func heading(report checks.Report) string {
 	parts := []string{"podtriage " + report.Version}
 	if report.Pod != "" {
@@ -59,6 +84,9 @@ func heading(report checks.Report) string {
 
 func aboutApp(report checks.Report) string {
 	app := report.Measurements.App
+	if report.Measurements.Place.OwnContainer {
+		return "podtriage is this container's own command, so no app is examined. For that, use kubectl debug with --target."
+	}
 	if app == nil || app.PID == 0 {
 		return ""
 	}

@@ -1,0 +1,75 @@
+package cluster
+
+import (
+	"strings"
+	"testing"
+
+	"podtriage/checks"
+	"podtriage/internal/testlab"
+	"podtriage/internal/testlab/verdict"
+)
+
+func TestAsAPodsOwnCommand(t *testing.T) {
+	t.Parallel()
+	c := testlab.NewRestrictedCluster(t)
+	c.CreateApps(t, testlab.App{Name: "job", Image: c.Image(t), Command: []string{"podtriage", "env", "--fail-on", "unknown"}, Spec: "restartPolicy: Never"})
+	res := c.AwaitExit(t, "job", "app")
+	res.WantExit(t, 0)
+	if !strings.Contains(res.Stdout, "no app is examined") || strings.Contains(res.Stdout, "next restart") {
+		t.Errorf("want a report on its own container alone:\n%s", res.Stdout)
+	}
+}
+
+func TestNoChildIsStartedNearTheMemoryLimit(t *testing.T) {
+	t.Parallel()
+	c := testlab.NewRestrictedCluster(t)
+	c.StartApps(t, testlab.App{
+		Name: "full", Image: c.ImageWith(t, sickAppPackage), Command: []string{"sickapp", "-memory", "110"},
+		// A child's need grows with its environment, which makes room for the debug container's own start.
+		Container: "resources: {limits: {memory: 128Mi}}\nenv:" + bulkVariables(10),
+	})
+	testlab.Eventually(t, "the app to fill its memory", func() bool { return strings.Contains(c.Log(t, "full", "app"), "ready") })
+	res := c.Debug(t, testlab.Debug{Pod: "full", Target: "app", Custom: testlab.SameUserAsApp, Args: []string{"exec", "-o", "json"}})
+	res.WantExit(t, 3)
+	report := verdict.Parse(t, res.Stdout)
+	if shell := report.Want(t, "exec.shell", "shell", checks.Unknown); !strings.Contains(shell.Summary, "memory") || len(report.Measurements.Exec.Timings) > 0 {
+		t.Errorf("want nothing timed, for want of memory: %+v", shell)
+	}
+	if restarts := c.Kubectl(t, "get", "pod", "full", "-o", "jsonpath={.status.containerStatuses[0].restartCount}"); restarts != "0" {
+		t.Errorf("the app was restarted %s times", restarts)
+	}
+}
+
+// bulkVariables is a YAML list of variables of 100 kB each.
+func bulkVariables(count int) string {
+	var list strings.Builder
+	for i := range count {
+		list.WriteString("\n- {name: BULK" + strings.Repeat("_", i) + ", value: " + strings.Repeat("x", 100_000) + "}")
+	}
+	return list.String()
+}
+
+func TestTheNodesSocketsAreNotAHostNetworkApps(t *testing.T) {
+	t.Parallel()
+	const address = "127.0.0.1:18472"
+	c := testlab.NewCluster(t)
+	c.StartApps(t, testlab.App{
+		Name: "agent", Root: true, Image: c.ImageWith(t, sickAppPackage), Command: []string{"sickapp", "-serve", address}, Spec: "hostNetwork: true",
+	})
+	run := func(d testlab.Debug) verdict.Report {
+		d.Pod, d.Args = "agent", []string{"app", "-d", "1s", "-o", "json"}
+		return verdict.Parse(t, c.Debug(t, d).Stdout)
+	}
+	for _, target := range []string{"", "app"} {
+		report := run(testlab.Debug{Target: target})
+		report.Want(t, "app.listen-queue", "app", checks.Unknown)
+		if sockets := report.Measurements.Vitals.Sockets; sockets != nil {
+			t.Errorf("with --target=%q, the app is given %+v", target, sockets)
+		}
+	}
+	report := run(testlab.Debug{Target: "app", Profile: "baseline", Custom: `{"securityContext": {"runAsUser": 0, "runAsGroup": 0}}`})
+	report.Want(t, "app.listen-queue", address, checks.OK)
+	if len(report.All("app.listen-queue")) != 1 {
+		t.Errorf("want the app's listener alone:\n%s", report)
+	}
+}
