@@ -10,6 +10,8 @@ import (
 const (
 	// crowdedConntrack leaves a burst of new connections too little room.
 	crowdedConntrack = 0.8
+	// fullConntrack is the fill to which the kernel clears a table that has overflowed. Below it, a drop has another cause.
+	fullConntrack = 0.95
 	// criticalInsertFailures, at one a second or more, is a steady fault, not one unlucky packet.
 	criticalInsertFailures = 3
 	// shortestNodeWatchS is the least time over which a rate or a calm counter means something.
@@ -41,7 +43,7 @@ func judgeConntrack(s *probes.Snapshot) Result {
 	fullDrops := max(c.Drops-c.InsertFailed, 0)
 	const enlarge = "Raise net.netfilter.nf_conntrack_max (kube-proxy sets it from conntrack.maxPerCore), and have the busiest clients reuse their connections."
 	switch {
-	case c.EarlyDrops > 0 || (fullDrops > 0 && fill >= crowdedConntrack):
+	case c.EarlyDrops > 0 || (fullDrops > 0 && fill >= fullConntrack):
 		result.Status, result.Fix = Critical, enlarge
 		result.Summary = fmt.Sprintf("The conntrack table is full: it dropped %s and evicted %s in %s",
 			human.Plural(fullDrops, "packet"), human.Plural(c.EarlyDrops, "connection"), nodeWatched(s))
@@ -68,8 +70,8 @@ func describeConntrackCounters(s *probes.Snapshot, result *Result) {
 			"The causes are a race for a SNAT port, too few SNAT ports, and the race between A and AAAA queries.")
 		result.Fix = "See node.snat for the rules. For DNS, run NodeLocal DNSCache."
 	case result.Status == Info:
-		result.Summary += ", but no packet was dropped"
-		result.Evidence = append(result.Evidence, "Before Linux 5.10 it also counts the clashes that the kernel resolved.")
+		result.Summary += ", and the count of drops did not"
+		result.Evidence = append(result.Evidence, "Older kernels, such as 5.4, also count the clashes that they resolved with no loss.")
 	case s.Node.WatchedS < shortestNodeWatchS:
 		result.Status, result.Fix = Unknown, "Watch for longer:"+commandLine(rerunCommand(s, "node"))
 		result.Summary = "No insert failed, but " + nodeWatched(s) + " is too short to tell"

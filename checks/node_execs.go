@@ -49,7 +49,9 @@ func judgeExecLoad(s *probes.Snapshot) Result {
 		result.Figures = Figures{}
 	case rate >= busyNodeExecs:
 		result.Status, result.Fix = Warning, fewer
+		result.Evidence = append([]string{fmt.Sprintf("Estimate: starting them takes %s, which shows in no pod's metrics.", lintCores(rate*execProbeNodeMs))}, result.Evidence...)
 	case load.BlindS > maxBlindShare*watched:
+		result.Summary = "Execs may have been missed, as podtriage was short of CPU; it saw " + result.Summary
 		result.Status, result.Fix = Unknown, "Run it again, with no CPU limit:"+commandLine(nodeCommand(s, false, "node"))
 	case load.Execs > 0:
 		result.Status = Info

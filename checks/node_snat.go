@@ -8,8 +8,8 @@ import (
 	"podtriage/probes"
 )
 
-// maxListedRules keeps a finding readable. The measurements hold more.
-const maxListedRules = 12
+// Some network plugins add a rule for each pod, so a result lists few, and fewer when they do no harm.
+const maxListedRules, maxCalmRules = 12, 3
 
 const fullyRandomFix = "Have whatever writes these rules add --random-fully (iptables) or fully-random (nftables). " +
 	"On EKS set AWS_VPC_K8S_CNI_RANDOMIZESNAT=prng, if the node's iptables has it; or AWS_VPC_K8S_CNI_EXTERNALSNAT=true, " +
@@ -20,7 +20,11 @@ func judgeSNATRules(s *probes.Snapshot) Result {
 	if snat == nil {
 		return notOnNode(s, "the NAT rules", true)
 	}
-	result := Result{Evidence: snatRuleLines(snat)}
+	failures, listed := insertFailureStatus(s.Node), maxCalmRules
+	if failures.AtLeast(Warning) {
+		listed = maxListedRules
+	}
+	result := Result{Evidence: snatRuleLines(snat, listed)}
 	for _, unread := range snat.Unread {
 		result.Evidence = append(result.Evidence, "Not read: "+unread+".")
 	}
@@ -28,7 +32,6 @@ func judgeSNATRules(s *probes.Snapshot) Result {
 		result.Figures = Figures{"rules": float64(snat.Total), "not_fully_random": float64(snat.NotFullyRandom)}
 	}
 	lacking := fmt.Sprintf("not fully random in %s of %s", human.Count(snat.NotFullyRandom), human.Plural(snat.Total, "SNAT rule"))
-	failures := insertFailureStatus(s.Node)
 	switch {
 	case snat.NotFullyRandom > 0 && failures.AtLeast(Warning):
 		result.Status, result.Fix = failures, fullyRandomFix
@@ -57,15 +60,15 @@ func judgeSNATRules(s *probes.Snapshot) Result {
 	return result
 }
 
-func snatRuleLines(snat *probes.SNAT) []string {
+func snatRuleLines(snat *probes.SNAT, most int) []string {
 	var lines []string
-	listed := snat.Rules[:min(len(snat.Rules), maxListedRules)]
+	listed := snat.Rules[:min(len(snat.Rules), most)]
 	for _, rule := range listed {
 		ports := "not fully random"
 		if rule.FullyRandom {
 			ports = "fully random"
 		} else if rule.Random {
-			ports = "random, which equals fully random only since Linux 5.0"
+			ports = "random, which is a hash on old kernels and fully random on current ones"
 		}
 		where := rule.Backend
 		if rule.Handle != 0 {
@@ -78,7 +81,7 @@ func snatRuleLines(snat *probes.SNAT) []string {
 		lines = append(lines, line)
 	}
 	if more := snat.Total - len(listed); more > 0 {
-		lines = append(lines, "And "+human.Count(more)+" more.")
+		lines = append(lines, "And "+human.Count(more)+" more; -o json lists them.")
 	}
 	return lines
 }

@@ -23,6 +23,7 @@ func TestNodeConntrackVerdicts(t *testing.T) {
 		"clashes that were settled": {probes.Conntrack{InsertFailed: 50}, Info},
 		"crowded":                   {probes.Conntrack{Entries: 80}, Warning},
 		"full":                      {probes.Conntrack{Entries: 100, Drops: 4}, Critical},
+		"crowded, and another drop": {probes.Conntrack{Entries: 85, Drops: 1}, Warning},
 		"evicting":                  {probes.Conntrack{Entries: 60, EarlyDrops: 1}, Critical},
 		"a drop with room left":     {probes.Conntrack{Entries: 5, Drops: 1}, Info},
 		"unread":                    {probes.Conntrack{Unread: "denied"}, Unknown},
