@@ -44,12 +44,9 @@ func lintJSON(fields []lintField) string {
 	return "{" + strings.Join(members, ",") + "}"
 }
 
-// lintYAML leaves out nulls, with which a patch removes a field.
+// lintYAML keeps nulls: in a patch they remove a field, and in a manifest they mean that it is absent.
 func lintYAML(fields []lintField) (lines []string) {
 	for _, f := range fields {
-		if f.value == "null" {
-			continue
-		}
 		lines = append(lines, strings.TrimSpace(f.key+": "+f.value))
 		for _, line := range lintYAML(f.fields) {
 			lines = append(lines, "  "+line)
@@ -93,6 +90,20 @@ func lintPatchable(kind string, intoList bool) bool {
 	return false
 }
 
+// lintPatchEffect says when a patch takes hold: some kinds leave the pods that they have as they are.
+func lintPatchEffect(workloads []probes.ManifestWorkload) string {
+	keepers := slices.DeleteFunc(slices.Clone(workloads), func(w probes.ManifestWorkload) bool {
+		return w.Kind != "ReplicaSet" && w.Kind != "ReplicationController" && w.Kind != "CronJob"
+	})
+	switch len(keepers) {
+	case 0:
+		return "restarts the pods"
+	case len(workloads):
+		return "changes only new pods"
+	}
+	return "restarts the pods, but for " + lintList(lintReferences(keepers), len(keepers)) + " changes only new ones"
+}
+
 // lintPatchCommand patches workloads of one namespace whose kinds keep the pod spec in the same place.
 func lintPatchCommand(workloads []probes.ManifestWorkload, intoList bool, fields ...lintField) string {
 	command := "kubectl patch" + shellWords(lintReferences(workloads))
@@ -128,10 +139,10 @@ func lintLinksOffFix(workloads []probes.ManifestWorkload) string {
 		groups[i], patched = append(groups[i], w), patched+1
 	}
 	fix := "Turn links off in the pod's spec, unless the app reads *_SERVICE_HOST variables:" + lintFragment(lintInPodSpec("Pod", off))
-	if patched == lintMaxPatched {
-		fix += "\nThis does it for the largest, and restarts their pods; lint again for the next:"
+	if effect := lintPatchEffect(slices.Concat(groups...)); patched == lintMaxPatched {
+		fix += "\nThis does it for the largest, and " + effect + "; lint again for the next:"
 	} else if patched > 0 {
-		fix += "\nThis does it in the cluster, and restarts the pods:"
+		fix += "\nThis does it in the cluster, and " + effect + ":"
 	}
 	for _, group := range groups {
 		fix += lintPatchCommand(group, false, off)

@@ -29,9 +29,10 @@ func lintProbePatches(workloads []probes.ManifestWorkload) (fix string) {
 		switch {
 		case len(changes) == 0:
 		case lintPatchable(w.Kind, true):
-			fix += "\nFor " + where + ", which restarts its pods:" + lintPatchCommand([]probes.ManifestWorkload{w}, true, changes...)
+			alone := []probes.ManifestWorkload{w}
+			fix += "\nFor " + where + "; this " + lintPatchEffect(alone) + ":" + lintPatchCommand(alone, true, changes...)
 		default:
-			fix += "\nFor " + where + ", change its manifest; a new handler replaces exec:" + lintFragment(lintInPodSpec(w.Kind, changes...))
+			fix += "\nFor " + where + ", merge this into its manifest and create it anew:" + lintFragment(lintInPodSpec(w.Kind, changes...))
 		}
 	}
 	return fix

@@ -124,6 +124,53 @@ func TestLintPatchesApply(t *testing.T) {
 	}
 }
 
+// lintOfKind is a workload of any kind, with an exec probe and links on, that runs no pod.
+func lintOfKind(kind string) string {
+	const spec = `{nodeSelector: {none: such}, restartPolicy: %s, containers: [{name: redis, image: a, livenessProbe: {exec: {command: [redis-cli, ping]}}}]}`
+	const head = "---\n{apiVersion: %s, kind: %s, metadata: {name: a}, spec: "
+	switch kind {
+	case "Pod":
+		return fmt.Sprintf(head+spec+"}\n", "v1", kind, "Always")
+	case "Job":
+		return fmt.Sprintf(head+"{template: {spec: "+spec+"}}}\n", "batch/v1", kind, "Never")
+	}
+	return fmt.Sprintf(head+"{selector: {matchLabels: {a: %[2]s}}, template: {metadata: {labels: {a: %[2]s}}, spec: ", "apps/v1", kind) + fmt.Sprintf(spec, "Always") + "}}}\n"
+}
+
+func TestLintPatchesApplyToDaemonSetsAndReplicaSets(t *testing.T) {
+	c := testlab.NewCluster(t)
+	objects := lintOfKind("DaemonSet") + lintOfKind("ReplicaSet") + lintService("redis", "ports: [{port: 6379}]")
+	c.Apply(t, objects)
+	before := verdict.Parse(t, lintObjects(t, objects, "-o", "json", "--nodes", "1", "-n", c.Namespace))
+	for _, result := range before.Results {
+		for _, command := range verdict.Commands(result) {
+			testlab.Run(t, c.Command(t, "bash", "-c", command)).WantExit(t, 0)
+		}
+	}
+	const changed = "jsonpath={range .items[*].spec.template.spec}{.enableServiceLinks} {.containers[0].livenessProbe.tcpSocket.port}{.containers[0].livenessProbe.exec};{end}"
+	if got := strings.TrimSpace(c.Kubectl(t, "get", "daemonsets,replicasets", "-o", changed)); got != "false 6379;false 6379;" {
+		t.Errorf("after the patches: %s", got)
+	}
+}
+
+func TestLintFragmentsApply(t *testing.T) {
+	c := testlab.NewCluster(t)
+	for _, kind := range []string{"Pod", "Job"} {
+		var fragment string
+		for line := range strings.Lines(verdict.Parse(t, lintObjects(t, lintOfKind(kind), "-o", "json")).Get(t, "lint.exec-probes", "cluster").Fix) {
+			if strings.HasPrefix(line, "  ") {
+				fragment += line
+			}
+		}
+		patch := c.Command(t, "kubectl", "patch", "--local", "-f", "-", "-o", "yaml", "-p", fragment)
+		patch.Stdin = lintOfKind(kind)
+		patched := testlab.Run(t, patch)
+		patched.WantExit(t, 0)
+		c.Apply(t, patched.Stdout) // the API server refuses a probe with two handlers
+		verdict.Parse(t, lintObjects(t, patched.Stdout, "-o", "json")).WantFigure(t, "lint.exec-probes", "cluster", "exec_probes", 0)
+	}
+}
+
 func TestLintNextStepsRun(t *testing.T) {
 	c := testlab.NewCluster(t)
 	c.Apply(t, lintWorkloads+lintService("db", "ports: [{port: 1}]"))
