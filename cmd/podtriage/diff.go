@@ -19,11 +19,11 @@ func runDiff(ctx context.Context, c *call) (int, error) {
 	if c.args[0] == "-" && c.args[1] == "-" {
 		return 0, errors.New("only one report can be - (standard input)")
 	}
-	before, err := reportfile.Load(ctx, c.args[0])
+	before, err := reportfile.LoadVerdicts(ctx, c.args[0])
 	if err != nil {
 		return 0, err
 	}
-	after, err := reportfile.Load(ctx, c.args[1])
+	after, err := reportfile.LoadVerdicts(ctx, c.args[1])
 	if err != nil {
 		return 0, err
 	}

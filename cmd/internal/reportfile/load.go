@@ -3,6 +3,7 @@ package reportfile
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -42,6 +43,23 @@ func Load(ctx context.Context, path string) (checks.Report, error) {
 		return checks.Report{}, fmt.Errorf("%s: %w", input.Name(path), err)
 	}
 	return report, nil
+}
+
+// LoadVerdicts is Load that also takes a fleet's document, as a report with no measurements:
+// its results are the fleet's worst finding on each check and subject.
+func LoadVerdicts(ctx context.Context, path string) (checks.Report, error) {
+	report, err := Load(ctx, path)
+	if fleet, ok := errors.AsType[*fleetError](err); ok {
+		return fleet.verdicts, nil
+	}
+	return report, err
+}
+
+// fleetError is a fleet's document where a report was looked for.
+type fleetError struct{ verdicts checks.Report }
+
+func (*fleetError) Error() string {
+	return "this is a fleet's document; take one pod's report out of it, as with: jq '.pods[0].report'"
 }
 
 // Parse finds the last report in data, among any other lines.
@@ -84,8 +102,18 @@ func objectStart(line []byte) int {
 // document is any object of a log, read in one go as each of the things that it may be.
 type document struct {
 	checks.Report
-	Streamed *checks.Report `json:"report"` // the last line of -o ndjson
-	Pods     []struct{}     `json:"pods"`   // a fleet's
+	Streamed *checks.Report  `json:"report"`   // the last line of -o ndjson
+	Findings []checks.Result `json:"findings"` // a fleet's, worst first
+}
+
+func (d *document) worstFindings() []checks.Result {
+	seen := map[[2]string]bool{}
+	return slices.DeleteFunc(d.Findings, func(r checks.Result) bool {
+		key := [2]string{r.ID, r.Subject}
+		repeated := seen[key]
+		seen[key] = true
+		return repeated
+	})
 }
 
 // decode reads the JSON value at the start of data. The caller skips length even after an error,
@@ -104,11 +132,13 @@ func decode(data []byte) (report checks.Report, length int, err error) {
 	if report = d.Report; d.Streamed != nil && d.Results == nil {
 		report = *d.Streamed
 	}
+	isFleet := d.Schema > 0 && d.Findings != nil
+	if isFleet {
+		report.Results = d.worstFindings()
+	}
+	holds := func(name string) bool { return bytes.Contains(data[:length], []byte(name)) }
 	switch {
-	case d.Schema > 0 && d.Pods != nil:
-		err = errors.New("this is a fleet's document; take one pod's report out of it, as with: jq '.pods[0].report'")
-	case !bytes.Contains(data[:length], []byte(`"schema"`)) || !bytes.Contains(data[:length], []byte(`"results"`)),
-		err == nil && report.Results == nil:
+	case !holds(`"schema"`) || (report.Results == nil && (err == nil || !holds(`"results"`))):
 		err = ErrNoReport
 	case report.Schema < 1:
 		err = errors.New("the report is damaged: its schema is not a version number")
@@ -116,6 +146,8 @@ func decode(data []byte) (report checks.Report, length int, err error) {
 		err = fmt.Errorf("the report has format version %d, and this release reads up to %d; use a newer podtriage", report.Schema, checks.SchemaVersion)
 	case err != nil:
 		err = fmt.Errorf("the report is damaged: %w", err)
+	case isFleet:
+		err = cmp.Or(validate(report), error(&fleetError{report}))
 	default:
 		return report, length, validate(report)
 	}

@@ -67,6 +67,20 @@ func TestBadReportsNameTheCause(t *testing.T) {
 	}
 }
 
+func TestAFleetGivesItsWorstFindingsButIsNoReport(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "fleet.json")
+	if err := os.WriteFile(path, []byte(`{"schema": 1, "status": "warning", "pods": [], "findings": [
+		{"id": "a.b", "status": "warning", "pods": ["p"]}, {"id": "a.c", "status": "ok"}, {"id": "a.b", "status": "ok"}]}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(t.Context(), path); err == nil || !strings.Contains(err.Error(), "fleet's document") {
+		t.Errorf("as a report: %v", err)
+	}
+	if report, err := LoadVerdicts(t.Context(), path); err != nil || len(report.Results) != 2 || report.Results[0].Status != "warning" {
+		t.Errorf("%+v, %v", report.Results, err)
+	}
+}
+
 // The fixtures are real runs, one or more of each format version. They are never rewritten.
 func TestSavedReportsOpenWhole(t *testing.T) {
 	paths, _ := filepath.Glob("testdata/schema-*.json")
