@@ -8,6 +8,7 @@ import (
 
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/cmd/internal/lint"
+	"podtriage/cmd/internal/remote"
 	"podtriage/cmd/internal/verdict"
 )
 
@@ -61,6 +62,7 @@ func (c *call) runLint(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	remote.AimCommands(&report, c.client)
 	return verdict.ExitCode(report, c.failOn), c.saveReport(report, c.print(report))
 }
 

@@ -46,7 +46,7 @@ func (c *call) findTargets(ctx context.Context) (targets []remote.Target, isFlee
 func (c *call) findNamed(ctx context.Context) (targets []remote.Target, err error) {
 	seen := map[string]bool{}
 	for _, name := range c.names {
-		found, group, err := remote.Find(ctx, c.client, name)
+		found, group, err := remote.Find(ctx, c.client, name, c.narrate)
 		if err != nil {
 			return nil, err
 		}

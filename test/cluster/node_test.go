@@ -5,6 +5,7 @@ package cluster
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,6 +14,7 @@ import (
 	"podtriage/checks"
 	"podtriage/internal/testlab"
 	"podtriage/internal/testlab/verdict"
+	"podtriage/probes"
 )
 
 const nodeProbingPods = 10
@@ -72,6 +74,27 @@ func TestNodeMeasuresTheExecRate(t *testing.T) {
 	}
 	report.Want(t, "node.conntrack", "node", checks.OK)
 	report.Want(t, "node.snat", "node", checks.Unknown)
+}
+
+// The plugin's pod has the netadmin profile, which mounts nothing that names a container.
+func TestPluginCountsAndNamesANodesExecs(t *testing.T) {
+	c := testlab.NewCluster(t)
+	c.Image(t)
+	c.StartApps(t, testlab.App{
+		Name: "probed", Root: true,
+		Container: `readinessProbe: {exec: {command: [sh, -c, "echo run >/proc/1/fd/1"]}, periodSeconds: 1, timeoutSeconds: 30}`,
+	})
+	c.WaitReady(t, "probed")
+	report := verdict.Parse(t, pluginRun(t, c, "node/"+testlab.NodeName, "-o", "json").Stdout)
+	node := report.Measurements.Node
+	end := report.StartedAt.Add(time.Duration(report.Measurements.ElapsedS * float64(time.Second)))
+	want := nodeProbeRuns(t, c, []string{"probed"}, end.Add(-time.Duration(node.WatchedS*float64(time.Second))), end)
+	at := slices.IndexFunc(node.ExecLoad.Busiest, func(b probes.ContainerExecs) bool { return b.Namespace == c.Namespace })
+	const atTheEdges = 2
+	if at < 0 || want == 0 || math.Abs(float64(node.ExecLoad.Busiest[at].Execs-want)) > atTheEdges {
+		t.Errorf("the pod logged %d runs, and the busiest are %+v", want, node.ExecLoad.Busiest)
+	}
+	pluginWantText(t, fmt.Sprint(report.Get(t, "node.exec-load", "node").Evidence), c.Namespace+"/probed, container app", "containerd")
 }
 
 func TestNodeCommandsFromAPodReachTheNode(t *testing.T) {

@@ -80,6 +80,27 @@ func TestPluginSinglesOutThePodThatLosesSYNs(t *testing.T) {
 			t.Errorf("%s is %s", pod.Name, pod.Status)
 		}
 	}
+
+	c.Node.ClearFilters(t)
+	after := filepath.Join(t.TempDir(), "after.json")
+	pluginRun(t, c, "deploy/web", "--all", "--save", after, "--", "connect", target).WantExit(t, 0)
+	res = testlab.Run(t, testlab.Command{Args: []string{"diff", saved, after}})
+	res.WantExit(t, 0)
+	pluginWantText(t, res.Stdout, "FIXED connect.syn-loss "+target)
+}
+
+func TestPluginExaminesTheNewPodRightAfterAFix(t *testing.T) {
+	t.Parallel()
+	c := testlab.NewCluster(t)
+	c.Image(t)
+	c.Apply(t, strings.Replace(pluginDeployment, "replicas: 5", "replicas: 1", 1))
+	c.Kubectl(t, "rollout", "status", "deploy/web")
+	old := strings.TrimSpace(c.Kubectl(t, "get", "pods", "-o", "jsonpath={.items[0].metadata.name}"))
+	c.Kubectl(t, "patch", "deployment", "web", "-p", `{"spec":{"template":{"spec":{"enableServiceLinks":false}}}}`)
+	res := pluginRun(t, c, "deployment/web", "--", "env")
+	if res.WantExit(t, 0); strings.Contains(res.Stdout, old) {
+		t.Errorf("it examined the pod from before the fix:\n%s", res.Stdout)
+	}
 }
 
 func TestPluginFleetSharesTheSafetyCap(t *testing.T) {

@@ -156,6 +156,13 @@ func TestPluginPassesItsClusterFlagsToEveryCall(t *testing.T) {
 	}
 }
 
+func TestPluginPrintsCommandsForTheClusterThatItWasGiven(t *testing.T) {
+	fake := newPluginFake(t, `*) results='[{"id": "a.b", "status": "warning", "fix": "Ask kubectl first:\n$ { kubectl get x; } | kubectl debug $(kubectl get y)",
+		"suspects": [{"cause": "c", "confirm": "kubectl podtriage lint"}]}]';;`)
+	fake.run(t, "web --context prod -o json", 0, `"kubectl podtriage --context=prod lint"`,
+		`Ask kubectl first:\n$ { kubectl get --context=prod x; } | kubectl debug --context=prod $(kubectl get --context=prod y)`)
+}
+
 func TestPluginFleetSurvivesAFailingPod(t *testing.T) {
 	fake := newPluginFake(t, `debug*pod/p2*) fail "error: bad luck";;`)
 	fake.run(t, "-l count=3 --save fleet.json", 3, "UNKNOWN p2 n no report", "bad luck", "OK In 2 of 3 pods env.service-links")

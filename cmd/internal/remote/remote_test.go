@@ -32,6 +32,17 @@ func TestTheAppContainerIsPicked(t *testing.T) {
 	}
 }
 
+func TestTheNewestPodWhoseAppRunsIsPicked(t *testing.T) {
+	var targets []Target
+	for i, state := range []string{"running", "running", "waiting"} {
+		targets = append(targets, PodTarget(podOf(t, fmt.Sprintf("metadata: {name: p%d, creationTimestamp: 2026-01-02T03:04:0%[1]dZ}, spec: {containers: [{name: a}]}, "+
+			"status: {phase: Running, containerStatuses: [{name: a, state: {%s: {reason: r}}}]}", i, state))))
+	}
+	if got := PickOne(targets, "").Name(); got != "p1" {
+		t.Errorf("picked %s", got)
+	}
+}
+
 func TestDeclaredIdentity(t *testing.T) {
 	for yaml, want := range map[string]string{
 		"spec: {securityContext: {runAsUser: 1, runAsGroup: 2}, containers: [{name: a, securityContext: {runAsUser: 3}}]}": "as UID 3 and GID 2",
@@ -143,7 +154,7 @@ func FuzzSelectorText(f *testing.F) {
 }
 
 func TestACanarysPodsAreNotTheDeployments(t *testing.T) {
-	web := owner{Kind: "Deployment", Metadata: manifest.Metadata{Name: "web"}}
+	web := owner{Kind: "Deployment", Metadata: ownerName{Name: "web"}}
 	for replicaSet, want := range map[string]bool{"web-5d8f": true, "web-canary-5d8f": false} {
 		pod := podOf(t, "metadata: {labels: {pod-template-hash: 5d8f}, ownerReferences: [{kind: ReplicaSet, controller: true, name: "+replicaSet+"}]}, spec: {containers: [{name: a}]}")
 		if web.has(pod) != want {

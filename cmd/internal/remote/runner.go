@@ -48,10 +48,14 @@ type Outcome struct {
 // Run examines a target.
 func (r *Runner) Run(ctx context.Context, target Target) (Outcome, error) {
 	report, err := r.examine(ctx, target)
-	if died, ok := errors.AsType[*tooLongError](err); ok {
-		return Outcome{Report: r.proveExecLimit(ctx, target, died), Local: true}, nil
+	died, local := errors.AsType[*tooLongError](err)
+	if local {
+		report, err = r.proveExecLimit(ctx, target, died), nil
+	} else if target.Pod == nil {
+		r.nameContainers(ctx, target.Node, &report)
 	}
-	return Outcome{Report: report}, err
+	AimCommands(&report, r.Client)
+	return Outcome{Report: report, Local: local}, err
 }
 
 func (r *Runner) examine(ctx context.Context, target Target) (checks.Report, error) {

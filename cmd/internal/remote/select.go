@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/manifest"
@@ -40,7 +41,8 @@ func list(ctx context.Context, client kubectl.Client, what ...string) (targets [
 }
 
 // Find gives the pod or node that POD or TYPE/NAME names, or else the pods of that workload or Service.
-func Find(ctx context.Context, client kubectl.Client, name string) (targets []Target, group bool, err error) {
+// It gives a rollout a moment to end, and tells note of that.
+func Find(ctx context.Context, client kubectl.Client, name string, note func(string)) (targets []Target, group bool, err error) {
 	if !strings.Contains(name, "/") {
 		name = "pod/" + name
 	}
@@ -66,15 +68,41 @@ func Find(ctx context.Context, client kubectl.Client, name string) (targets []Ta
 	if selector == "" {
 		return nil, true, &CallError{name + " selects no pods; name a pod, a workload or a Service with a selector, or use -l"}
 	}
-	targets, err = Pods(ctx, client.In(o.Metadata.Namespace), selector)
+	if client = client.In(o.Metadata.Namespace); o.rollsOut() {
+		note(fmt.Sprintf("%s is rolling out; waiting up to %v for its new pods.", name, rolloutWait))
+		if _, err := client.Output(ctx, "rollout", "status", name, "--timeout="+rolloutWait.String()); err != nil {
+			note("The rollout is not known to have ended, so an old pod may be examined, or be deleted meanwhile.")
+		}
+	}
+	targets, err = Pods(ctx, client, selector)
 	return slices.DeleteFunc(targets, func(t Target) bool { return !o.has(t.Pod) }), true, err
 }
 
 // owner is any object that may select pods.
 type owner struct {
 	Kind     string
-	Metadata manifest.Metadata
+	Metadata ownerName
 	Spec     struct{ Selector json.RawMessage }
+	Status   json.RawMessage // each kind's is different
+}
+
+type ownerName struct {
+	Name, Namespace string
+	Generation      int64
+}
+
+// rolloutWait covers the rollout of a fix to a few pods, and hardly holds up a look at one that is stuck.
+const rolloutWait = 20 * time.Second
+
+// rollsOut is true while a workload has pods of an older template, or has not seen the newest.
+func (o owner) rollsOut() bool {
+	var s struct {
+		ObservedGeneration, Replicas, UpdatedReplicas, CurrentNumberScheduled, UpdatedNumberScheduled int64
+	}
+	if !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, o.Kind) || json.Unmarshal(o.Status, &s) != nil {
+		return false
+	}
+	return s.ObservedGeneration < o.Metadata.Generation || s.UpdatedReplicas < s.Replicas || s.UpdatedNumberScheduled < s.CurrentNumberScheduled
 }
 
 // has leaves out another workload's pods, such as a canary's, that the selector matches too.
@@ -130,7 +158,8 @@ func selectorText(raw json.RawMessage) string {
 	return strings.Join(terms, ",")
 }
 
-// PickOne prefers a pod whose app runs, then any that can take a debug container.
+// PickOne prefers a pod whose app runs, then any that can take a debug container. Of those it
+// takes the newest, which during a rollout is the one that has the fix.
 func PickOne(targets []Target, container string) Target {
 	rank := func(t Target) int {
 		app, err := appContainer(t.Pod, container)
@@ -142,5 +171,7 @@ func PickOne(targets []Target, container string) Target {
 		}
 		return 0
 	}
-	return slices.MinFunc(targets, func(a, b Target) int { return cmp.Compare(rank(a), rank(b)) })
+	return slices.MinFunc(targets, func(a, b Target) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Pod.Metadata.CreationTimestamp, a.Pod.Metadata.CreationTimestamp))
+	})
 }
