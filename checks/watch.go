@@ -18,6 +18,9 @@ const (
 	heavyProbeCores = 0.02
 	heavyLimitShare = 0.10
 	cheapProbeMs    = 50
+	// slowSetupMs is far above the 5 to 20 ms of CPU that runc usually spends before the command.
+	// Under 10,000 variables runc 1.1 spends about 200 ms, whatever the command.
+	slowSetupMs = 100
 
 	// A probe that usually needs half of its timeout, or once needed most of it, fails when the node gets busy.
 	nearTimeoutUsually = 0.5
@@ -52,10 +55,10 @@ func watchChecks() []Check {
 			"groups the runs by command and rhythm. It never runs the command. A period needs three runs, or --pod-file, which " +
 			"also names each probe. The node's cost cannot be seen from a pod: it is an estimate from the rate.",
 		Verdicts: fmt.Sprintf("Warning for a period under %d s, or for a command of %d ms of CPU or more that takes %.0f%% of a core or %.0f%% of "+
-			"the container's limit; otherwise info. Unknown for runs with no period, for a declared probe that was not seen, and "+
+			"the container's limit; the runtime's own work counts too when it takes %d ms a run. Otherwise info. Unknown for runs with no period, for a declared probe that was not seen, and "+
 			"without --target. When nothing ran: ok after %d s or with a pod file that has no exec probe, info after %d s or if a few "+
 			"processes ended unseen, and unknown if the watch was shorter or many did.",
-			fastProbeS, cheapProbeMs, heavyProbeCores*100, heavyLimitShare*100, thoroughWatchS, tooShortWatchS),
+			fastProbeS, cheapProbeMs, heavyProbeCores*100, heavyLimitShare*100, slowSetupMs, thoroughWatchS, tooShortWatchS),
 		Figures: []FigureDoc{
 			{"runs", "the runs seen"},
 			{"period_s", "the time from one start to the next, when it is known"},

@@ -88,8 +88,13 @@ func (p *watchedProbe) describeUnseen(result *Result) {
 func (p *watchedProbe) describeSchedule(result *Result) {
 	result.Status = Info
 	result.Summary = fmt.Sprintf("%s runs every %s and %s", p.name(), probeSeconds(p.PeriodS), p.cost("takes"))
-	cores := p.cpuMs / 1000 / p.PeriodS
-	load := fmt.Sprintf("%s in %s; the command uses %s of a core", human.Plural(p.RunCount, "run"), watchedFor(p.s), human.Percent(cores))
+	runMs, spender := p.cpuMs, "the command uses"
+	if p.slowSetup() {
+		runMs, spender = runMs+p.setupMs, "with its setup it uses"
+		result.Summary += ", after " + human.Millis(p.setupMs) + " of setup"
+	}
+	cores := runMs / 1000 / p.PeriodS
+	load := fmt.Sprintf("%s in %s; %s %s of a core", human.Plural(p.RunCount, "run"), watchedFor(p.s), spender, human.Percent(cores))
 	heavy := cores >= heavyProbeCores
 	if p.CPULimitCores > 0 {
 		share := cores / p.CPULimitCores
@@ -107,7 +112,7 @@ func (p *watchedProbe) describeSchedule(result *Result) {
 
 	// A startup probe is meant to be frequent, and ends.
 	fast := p.PeriodS < fastProbeS && (p.Spec == nil || p.Spec.Kind != "startup")
-	switch heavy = heavy && p.cpuMs >= cheapProbeMs; {
+	switch heavy = heavy && runMs >= cheapProbeMs; {
 	case heavy:
 		result.Status, result.Summary = Warning, result.Summary+": a heavy probe"
 	case fast:
@@ -118,9 +123,15 @@ func (p *watchedProbe) describeSchedule(result *Result) {
 	result.Fix = p.linksFix() + p.moveFix(result.Status)
 }
 
+func (p *watchedProbe) slowSetup() bool { return p.setupMs >= slowSetupMs }
+
 // runEvidence is what the runs show besides their cost.
 func (p *watchedProbe) runEvidence() []string {
 	evidence := p.shellEvidence()
+	if p.slowSetup() {
+		evidence = append(evidence, fmt.Sprintf("Before the command, the runtime spends %s of the container's CPU on each run. "+
+			"Thousands of environment variables do that; podtriage env counts them.", human.Millis(p.setupMs)))
+	}
 	left := 0
 	for _, run := range p.Runs {
 		left += run.LeftBehind
@@ -149,7 +160,7 @@ func (p *watchedProbe) nodeEstimate(result *Result) string {
 	result.Figures["estimated_node_cores"] = execProbeNodeMs * perMs
 	text := fmt.Sprintf("Estimate, not measured here: at %d ms a run, starting it costs the node %s of a core (%.2f cores for %d such pods); an HTTP probe, %s.",
 		execProbeNodeMs, human.Percent(execProbeNodeMs*perMs), podsOnNode*execProbeNodeMs*perMs, podsOnNode, human.Percent(httpProbeNodeMs*perMs))
-	if p.setupMs >= 1 {
+	if p.setupMs >= 1 && !p.slowSetup() {
 		text += fmt.Sprintf(" Of a run's start, %s of CPU showed inside the pod.", human.Millis(p.setupMs))
 	}
 	return text

@@ -36,6 +36,7 @@ func TestWatchVerdicts(t *testing.T) {
 		"cheap every 5 s":         {watchSchedule(5, 0, 0, run{WallMs: 5, CPUMs: 3}), Info, OK},
 		"fast":                    {watchSchedule(3, 0, 0, run{WallMs: 5, CPUMs: 3}), Warning, OK},
 		"heavy":                   {watchSchedule(10, 5, 0, run{WallMs: 400, CPUMs: 380}), Warning, OK},
+		"slow to set up":          {watchSchedule(10, 1, 0, run{WallMs: 5, CPUMs: 3, SetupCPUMs: 220}), Warning, OK},
 		"heavy for its limit":     {watchSchedule(10, 5, 0.05, run{WallMs: 900, CPUMs: 80}), Warning, OK},
 		"cheap under a tiny one":  {watchSchedule(10, 1, 0.01, run{WallMs: 700, PausedMs: 690, CPUMs: 3, SetupCPUMs: 20}), Info, Unknown},
 		"slowed by its own CPU":   {watchSchedule(10, 1, 0.2, run{WallMs: 800, PausedMs: 640, CPUMs: 170}), Info, Warning},

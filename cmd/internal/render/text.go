@@ -85,7 +85,7 @@ func heading(report checks.Report) string {
 func aboutApp(report checks.Report) string {
 	app := report.Measurements.App
 	if report.Measurements.Place.OwnContainer {
-		return "podtriage is this container's own command, so no app is examined. For that, use kubectl debug with --target."
+		return "podtriage runs in a container of its own, so no app is examined. For that, use kubectl debug with --target."
 	}
 	if app == nil || app.PID == 0 {
 		return ""
