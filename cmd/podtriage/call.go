@@ -45,7 +45,7 @@ func parseCall(args []string) (*call, error) {
 	c := &call{output: render.FormatAuto, failOn: verdict.OnCritical}
 	flags := c.flagSet()
 	if err := flags.Parse(args); err != nil {
-		return nil, fmt.Errorf("%w; see podtriage --help", err)
+		return nil, fmt.Errorf("%s; see podtriage --help", safetext.MaskText(err.Error()))
 	}
 	if err := c.chooseCommand(flags.Args()); err != nil || c.help {
 		return c, err

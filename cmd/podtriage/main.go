@@ -28,7 +28,7 @@ func run(args []string) int {
 
 	code, err := dispatch(ctx, args)
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "podtriage:", safetext.Escape(safetext.MaskText(err.Error())))
+		fmt.Fprintln(os.Stderr, "podtriage:", safetext.Escape(safetext.MaskURLs(err.Error())))
 		return verdict.WrongCall
 	}
 	return code

@@ -157,6 +157,13 @@ func TestMaskHeader(t *testing.T) {
 	}
 }
 
+func TestMaskMongoLogin(t *testing.T) {
+	got := MaskCommand([]string{"sh", "-c", `mongosh --eval "db.getSiblingDB('admin').auth('root', 'hunter2'); db.stats()"`})
+	if strings.Contains(got, "hunter2") || !strings.Contains(got, "db.stats()") {
+		t.Errorf("got %s", got)
+	}
+}
+
 func FuzzMask(f *testing.F) {
 	for _, forms := range [][]string{secretCommands, secretScripts, secretTexts} {
 		for _, form := range forms {

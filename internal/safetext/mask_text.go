@@ -19,6 +19,15 @@ func MaskText(text string) string {
 	return m.String()
 }
 
+// MaskURLs hides only the secrets of the URLs in a text. It suits our own messages, in which
+// MaskText would take what follows a file named secret for a value.
+func MaskURLs(text string) string {
+	m := newMarked(text)
+	markLogins(m)
+	markURLs(m)
+	return m.String()
+}
+
 func markText(m marked) {
 	markPrivateKeys(m)
 	markLogins(m)
@@ -90,6 +99,11 @@ func markAfterWord(m marked, start, end int) int {
 		if !isPlainWord(m.text[end+1:stop]) && !strings.HasPrefix(rest, " realm=") {
 			m.hide(end+1, stop)
 		}
+	case strings.HasSuffix(word, ".auth") && strings.HasPrefix(rest, "(") && openingQuote(rest[1:]) != "":
+		// MongoDB's db.auth("user", "password").
+		closing := until(m.text, end, ")")
+		m.hide(min(until(m.text[:closing], end, ",")+1, closing), closing)
+		return closing
 	case start > 0 && m.text[start-1] == '<' && strings.HasPrefix(rest, ">") && isSecretName(word):
 		m.hide(end+1, until(m.text, end, "<"))
 	default:

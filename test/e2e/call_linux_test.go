@@ -26,3 +26,11 @@ func TestErrorsHoldNoPassword(t *testing.T) {
 		t.Errorf("the password shows in: %s", res.Stderr)
 	}
 }
+
+func TestErrorsSurviveAFileNamedLikeASecret(t *testing.T) {
+	t.Parallel()
+	res := testlab.Run(t, testlab.Command{Args: []string{"env", "--env-file", "db-secret"}})
+	if !strings.Contains(res.Stderr, "db-secret: no such file") {
+		t.Errorf("the cause is missing from: %s", res.Stderr)
+	}
+}
