@@ -89,6 +89,10 @@ func (n dnsName) searchFix() string {
 // queryTable has a line for each query that the app would send.
 func (n dnsName) queryTable() []string {
 	var lines []string
+	width := len(probes.DNSNoName)
+	for _, q := range n.queries() {
+		width = max(width, len(q.Outcome))
+	}
 	for _, step := range n.Steps {
 		for _, q := range step.Queries {
 			if q.Resend && !isDNSReply(q.Outcome) {
@@ -98,7 +102,7 @@ func (n dnsName) queryTable() []string {
 			if isDNSReply(q.Outcome) {
 				took = human.Millis(q.TookMS)
 			}
-			line := fmt.Sprintf("  %-4s %-8s %7s  %s", q.Type, q.Outcome, took, step.Name)
+			line := fmt.Sprintf("  %-4s %-*s %7s  %s", q.Type, width, q.Outcome, took, step.Name)
 			if len(n.config.Servers) > 1 {
 				line += " at " + dnsServerName(q.Server)
 			}

@@ -203,7 +203,8 @@ func (t *dnsTally) add(queries []resolver.Query) {
 	has := func(o resolver.Outcome) bool {
 		return slices.ContainsFunc(queries, func(q resolver.Query) bool { return q.Outcome == o })
 	}
-	switch outcome := resolver.Combine(queries); {
+	outcome := resolver.Combine(queries)
+	switch {
 	case has(resolver.Pending) || has(resolver.NotSent):
 		s.Unfinished++
 		return
@@ -216,6 +217,9 @@ func (t *dnsTally) add(queries []resolver.Query) {
 	}
 	s.Lookups++
 	for _, q := range queries {
+		if q.Outcome == resolver.Lame && outcome == resolver.Answered {
+			q.Outcome = resolver.Empty // how some small forwarders say that there is no address of this type
+		}
 		t.addQuery(q)
 	}
 }

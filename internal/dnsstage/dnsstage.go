@@ -31,6 +31,7 @@ type Reply struct {
 	Addrs    []netip.Addr // those of the other family are left out
 	Rcode    int
 	Truncate bool
+	Lame     bool // as from a server that does not recurse
 	Drop     bool
 	Delay    time.Duration
 }
@@ -192,7 +193,7 @@ func (s *Server) answer(packet []byte, q Query, send func([]byte)) {
 
 func (r Reply) message(request *dns.Msg) *dns.Msg {
 	msg := new(dns.Msg).SetRcode(request, r.Rcode)
-	msg.RecursionAvailable, msg.Truncated = true, r.Truncate
+	msg.RecursionAvailable, msg.Truncated = !r.Lame, r.Truncate
 	question := request.Question[0]
 	header := dns.RR_Header{Name: question.Name, Rrtype: question.Qtype, Class: dns.ClassINET}
 	for _, addr := range r.Addrs {

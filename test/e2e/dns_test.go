@@ -108,6 +108,7 @@ func TestDNSQueriesAreThoseOfGlibc(t *testing.T) {
 		"empty answer":          {dnsName, "", dnsExcept(".svc.k8s.test.", dnsstage.Reply{})},
 		"SERVFAIL":              {dnsName, "options attempts:3", dnsExcept(".svc.k8s.test.", dnsstage.Reply{Rcode: dnsstage.ServFail})},
 		"REFUSED":               {dnsName, "", dnsExcept(".k8s.test.", dnsstage.Reply{Rcode: dnsstage.Refused})},
+		"no recursion":          {dnsName, "", dnsExcept(".k8s.test.", dnsstage.Reply{Lame: true})},
 		"truncated":             {dnsName, "", truncating},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -146,6 +147,23 @@ func TestDNSQueriesAreThoseOfGlibc(t *testing.T) {
 			report.WantFigure(t, "dns.search-path", test.host, "queries", len(want))
 		})
 	}
+}
+
+func TestDNSGoesPastAServerThatDoesNotRecurse(t *testing.T) {
+	t.Parallel()
+	if !testlab.Isolate(t) {
+		return
+	}
+	lab := newDNSLab(t, dnsExcept(".", dnsstage.Reply{Lame: true}), dnsPrimary+dnsSecondary)
+	testlab.Run(t, testlab.Command{Net: lab.Client, Program: testlab.NeedTool(t, "getent"), Args: []string{"-s", "dns", "ahosts", dnsName}}).WantExit(t, 0)
+	dnsWantText(t, lab.run(t, nil, "dns", "-c", "4", dnsName).Want(t, "dns.answer", dnsName, checks.Warning), testlab.ServerIP+" gave LAME")
+
+	forwarder := newDNSLab(t, func(q dnsstage.Query) dnsstage.Reply {
+		reply := dnsZone(q)
+		reply.Lame = true // which leaves only its AAAA replies empty
+		return reply
+	}, dnsPrimary)
+	forwarder.run(t, nil, "dns", "-c", "4", dnsName).Want(t, "dns.answer", dnsName, checks.OK, checks.Info)
 }
 
 var dnsPodEnv = []string{"KUBERNETES_SERVICE_HOST=" + testlab.ServerIP, "KUBERNETES_SERVICE_PORT=443"}

@@ -69,6 +69,7 @@ const (
 	ServFail  Outcome = "SERVFAIL"
 	Refused   Outcome = "REFUSED"
 	Truncated Outcome = "TRUNCATED"
+	Lame      Outcome = "LAME" // an empty reply from a server that neither recurses nor has the zone
 
 	Lost        Outcome = "lost"        // no reply within the timeout
 	Unreachable Outcome = "unreachable" // the network or the server's host said no
@@ -132,6 +133,8 @@ func parseReply(packet []byte, id uint16, name string, t Type) (Outcome, []netip
 		return Outcome("RCODE" + strconv.Itoa(msg.Rcode)), nil, true
 	case msg.Truncated:
 		return Truncated, nil, true
+	case len(msg.Answer)+len(msg.Extra) == 0 && !msg.Authoritative && !msg.RecursionAvailable:
+		return Lame, nil, true
 	}
 	if addrs := addresses(msg.Answer, t); len(addrs) > 0 {
 		return Answered, addrs, true
