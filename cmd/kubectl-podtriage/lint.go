@@ -62,6 +62,9 @@ func (c *call) runLint(ctx context.Context) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if !c.allNamespaces {
+		c.narrate("Only this namespace's probes count towards the cluster and its nodes; -A counts all.")
+	}
 	remote.AimCommands(&report, c.client)
 	return verdict.ExitCode(report, c.failOn), c.saveReport(report, c.print(report))
 }
