@@ -13,7 +13,6 @@ type DNSConfig struct {
 	Ndots    int      `json:"ndots"`
 	TimeoutS int      `json:"timeout_s"`
 	Attempts int      `json:"attempts"`
-	Rotate   bool     `json:"rotate,omitempty"`
 	Mode     DNSMode  `json:"mode"`
 	// ClusterDomain is empty when the search list is not a cluster's, as with dnsPolicy Default.
 	ClusterDomain string `json:"cluster_domain,omitempty"`

@@ -30,11 +30,11 @@ const (
 
 // newResolver looks names up as the options say: --resolv-conf and --dns-server.
 func (in *inputs) newResolver() *resolver.Resolver {
-	text := ""
+	text := resolver.SystemConfig()
 	if file := in.options.ResolvConf; file != nil {
-		text = string(file.Data) + "\n" // an empty file is not the system's
+		text = string(file.Data)
 	}
-	res, _ := resolver.New(text, "") // only a server can be wrong
+	res := resolver.New(text)
 	if len(in.dnsServers) > 0 {
 		res.Config.Servers = in.dnsServers
 	}

@@ -11,7 +11,7 @@ import (
 func dnsConfigOf(c resolver.Config, options Options) DNSConfig {
 	config := DNSConfig{
 		Search: c.Search, Ndots: c.Ndots, TimeoutS: int(c.Timeout.Seconds()), Attempts: c.Attempts,
-		Rotate: c.Rotate, Mode: dnsModeOf(c.Mode()), ClusterDomain: c.ClusterDomain(), ServersGiven: len(options.DNSServers) > 0,
+		Mode: dnsModeOf(c.Mode()), ClusterDomain: c.ClusterDomain(), ServersGiven: len(options.DNSServers) > 0,
 	}
 	if options.ResolvConf != nil {
 		config.File = safetext.Escape(options.ResolvConf.Name)

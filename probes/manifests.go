@@ -4,8 +4,6 @@ package probes
 // It is read from files, not measured in a pod.
 type Manifests struct {
 	Objects int `json:"objects"`
-	// Repeats counts objects that the input held more than once; each counts once.
-	Repeats int `json:"repeats,omitempty"`
 	// ServicesKnown is false when the input holds no Service, and so cannot tell of links.
 	ServicesKnown bool `json:"services_known"`
 	// Workloads counts the workloads and the pods that belong to none.

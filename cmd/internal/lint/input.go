@@ -38,7 +38,6 @@ type Input struct {
 	options  Options
 	started  time.Time
 	objects  int
-	repeats  int
 	services map[ref]service
 	units    map[ref]*unit
 	nodes    map[string]bool
@@ -152,10 +151,8 @@ func (in *Input) addService(s *manifest.Service) {
 	for _, port := range s.Spec.Ports {
 		added.Ports = append(added.Ports, servicelinks.Port{Name: port.Name, Number: port.Port, Protocol: port.Protocol})
 	}
-	if _, repeated := in.services[key]; repeated {
-		if in.repeats++; len(added.Ports) == 0 && added.unapplied {
-			return // Only a fragment, such as a Kustomize patch.
-		}
+	if _, repeated := in.services[key]; repeated && len(added.Ports) == 0 && added.unapplied {
+		return // Only a fragment, such as a Kustomize patch.
 	}
 	in.services[key] = added
 }
@@ -165,10 +162,8 @@ func (in *Input) addUnit(u *unit, m *manifest.Metadata, file string) {
 	if owner, ok := controllerOf(m); ok {
 		u.owner = ref{u.namespace, owner.Kind, owner.Name}
 	}
-	if earlier, repeated := in.units[u.ref]; repeated {
-		if in.repeats++; u.completeness < earlier.completeness {
-			return
-		}
+	if earlier, repeated := in.units[u.ref]; repeated && u.completeness < earlier.completeness {
+		return
 	}
 	in.units[u.ref] = u
 }

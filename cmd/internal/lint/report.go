@@ -34,7 +34,7 @@ func (in *Input) record() *probes.Manifests {
 	nodes := in.nodeCount()
 	workloads := in.workloads(nodes)
 	record := &probes.Manifests{
-		Objects: in.objects, Repeats: in.repeats, Workloads: len(workloads),
+		Objects: in.objects, Workloads: len(workloads),
 		ServicesKnown: len(in.services) > 0 || in.options.AllServices,
 		ExecProbes:    execProbes(workloads, nodes),
 	}

@@ -28,13 +28,11 @@ const maxSearch = 32
 
 // Config is the meaning of a resolv.conf.
 type Config struct {
-	Servers []netip.AddrPort
-	// NoServerListed says that Servers holds only the C library's fallback, the local host.
-	NoServerListed bool
-	Search         []string
-	Ndots          int
-	Timeout        time.Duration
-	Attempts       int
+	Servers  []netip.AddrPort
+	Search   []string
+	Ndots    int
+	Timeout  time.Duration
+	Attempts int
 
 	Rotate              bool
 	SingleRequest       bool
@@ -71,7 +69,6 @@ func ParseConfig(text string) Config {
 		}
 	}
 	if len(c.Servers) == 0 {
-		c.NoServerListed = true
 		c.Servers = []netip.AddrPort{netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), dnsPort)}
 	}
 	return c
@@ -137,22 +134,6 @@ func (c Config) Mode() Mode {
 		return Serial
 	}
 	return Paired
-}
-
-// ParseServer reads a server as a user writes it: an address, with or without a port.
-func ParseServer(s string) (netip.AddrPort, error) {
-	if server, err := netip.ParseAddrPort(s); err == nil && server.Port() != 0 {
-		return netip.AddrPortFrom(server.Addr().Unmap(), server.Port()), nil
-	}
-	bare := s
-	if strings.HasPrefix(s, "[") && strings.HasSuffix(s, "]") {
-		bare = s[1 : len(s)-1]
-	}
-	addr, err := netip.ParseAddr(bare)
-	if err != nil {
-		return netip.AddrPort{}, fmt.Errorf("%q is not a DNS server: write an IP address, as in 10.96.0.10 or [fd00::a]:53", s)
-	}
-	return netip.AddrPortFrom(addr.Unmap(), dnsPort), nil
 }
 
 // The limits of RFC 1035, for a name without its final dot.

@@ -25,7 +25,7 @@ func TestParseConfig(t *testing.T) {
 		text string
 		want Config
 	}{
-		"empty": {"", Config{Servers: servers("127.0.0.1:53"), NoServerListed: true, Ndots: 1, Timeout: 5 * time.Second, Attempts: 2}},
+		"empty": {"", Config{Servers: servers("127.0.0.1:53"), Ndots: 1, Timeout: 5 * time.Second, Attempts: 2}},
 		"three servers at most, and none that is commented, indented or misspelt": {
 			"#nameserver 10.0.0.9\n nameserver 10.0.0.8\nnameserver dns\nnameserver 10.0.0.1 # main\r\nnameserver\tfe80::1%eth0\nnameserver 10.0.0.3\nnameserver 10.0.0.4",
 			Config{Servers: servers("10.0.0.1:53", "[fe80::1%eth0]:53", "10.0.0.3:53"), Ndots: 1, Timeout: 5 * time.Second, Attempts: 2},
@@ -67,18 +67,6 @@ func TestClusterDomain(t *testing.T) {
 	} {
 		if got := ParseConfig(text).ClusterDomain(); got != want {
 			t.Errorf("%q: got %q, want %q", text, got, want)
-		}
-	}
-}
-
-func TestParseServer(t *testing.T) {
-	for text, want := range map[string]string{
-		"10.0.0.1": "10.0.0.1:53", "10.0.0.1:5353": "10.0.0.1:5353", "::1": "[::1]:53", "[::1]": "[::1]:53", "[::1]:54": "[::1]:54",
-		"dns.example": "", "10.0.0.1:0": "", "10.0.0.1:": "",
-	} {
-		got, err := ParseServer(text)
-		if (err != nil) != (want == "") || (err == nil && got.String() != want) {
-			t.Errorf("%q: got %v, %v; want %q", text, got, err, want)
 		}
 	}
 }

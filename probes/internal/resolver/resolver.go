@@ -31,25 +31,13 @@ type Resolver struct {
 	turn atomic.Uint32
 }
 
-// New returns a resolver for the text of a resolv.conf, or for the system's
-// when the text is empty. A server, unless empty, replaces those of the text.
-func New(resolvConf, server string) (*Resolver, error) {
-	if resolvConf == "" {
-		resolvConf = systemConfig()
-	}
-	r := &Resolver{Config: ParseConfig(resolvConf), HostsPath: systemHostsPath}
-	if server != "" {
-		addr, err := ParseServer(server)
-		if err != nil {
-			return nil, err
-		}
-		r.Config.Servers, r.Config.NoServerListed = []netip.AddrPort{addr}, false
-	}
-	return r, nil
+// New returns a resolver for the text of a resolv.conf.
+func New(resolvConf string) *Resolver {
+	return &Resolver{Config: ParseConfig(resolvConf), HostsPath: systemHostsPath}
 }
 
-// systemConfig is empty when the file cannot be read, as it is to the C library.
-func systemConfig() string {
+// SystemConfig is empty when the file cannot be read, as it is to the C library.
+func SystemConfig() string {
 	file, err := os.Open(systemConfigPath)
 	if err != nil {
 		return ""
