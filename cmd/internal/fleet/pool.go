@@ -116,7 +116,7 @@ func (s sampling) cleanFinding(t *topic, clean []*entry, kind string) Finding {
 	finding := t.finding(clean)
 	finding.Evidence, finding.Fix = nil, ""
 	if finding.Status = s.pooled(&finding, clean, kind); finding.Status == checks.OK {
-		finding.Summary += ", though that is not shown for each"
+		finding.Summary += ", though not proven of each " + kind
 		for _, e := range clean {
 			e.status = checks.OK
 		}

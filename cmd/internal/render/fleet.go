@@ -194,7 +194,10 @@ func (p *Page) fleetFinding(d fleet.Document, finding fleet.Finding, brief bool)
 }
 
 func fleetShare(d fleet.Document, count int) string {
-	if count == len(d.Members) && count > 1 {
+	switch len(d.Members) {
+	case 1:
+		return "the one " + d.Kind
+	case count:
 		return "all " + human.Plural(count, d.Kind)
 	}
 	return fmt.Sprintf("%s of %s", human.Count(count), human.Plural(len(d.Members), d.Kind))
