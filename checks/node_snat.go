@@ -5,11 +5,15 @@ import (
 	"slices"
 
 	"podtriage/internal/human"
+	"podtriage/internal/safetext"
 	"podtriage/probes"
 )
 
 // Some network plugins add a rule for each pod, so a result lists few, and fewer when they do no harm.
 const maxListedRules, maxCalmRules = 12, 3
+
+// maxRuleComment tells who wrote a rule, and leaves out the IDs that follow.
+const maxRuleComment = 44
 
 const fullyRandomFix = "Have whatever writes these rules add --random-fully (iptables) or fully-random (nftables). " +
 	"On EKS set AWS_VPC_K8S_CNI_RANDOMIZESNAT=prng, if the node's iptables has it; or AWS_VPC_K8S_CNI_EXTERNALSNAT=true, " +
@@ -76,7 +80,7 @@ func snatRuleLines(snat *probes.SNAT, most int) []string {
 		}
 		line := fmt.Sprintf("%s in %s %s %s (%s): %s.", rule.Action, rule.Family, rule.Table, rule.Chain, where, ports)
 		if rule.Comment != "" {
-			line += " Comment: " + rule.Comment
+			line += " Comment: " + safetext.Clip(rule.Comment, maxRuleComment)
 		}
 		lines = append(lines, line)
 	}

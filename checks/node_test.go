@@ -1,6 +1,8 @@
 package checks
 
 import (
+	"slices"
+	"strings"
 	"testing"
 
 	"podtriage/probes"
@@ -54,6 +56,14 @@ func TestNodeExecLoadVerdicts(t *testing.T) {
 		if got := judgeExecLoad(nodeSnapshot(probes.Node{ExecLoad: &test.load})); got.Status != test.want {
 			t.Errorf("%s: got %s (%s), want %s", name, got.Status, got.Summary, test.want)
 		}
+	}
+}
+
+func TestARuleForEachPodLeavesACalmNodeBrief(t *testing.T) {
+	rules := slices.Repeat([]probes.SNATRule{{Chain: "CNI-1", Comment: strings.Repeat("f", 64)}}, 30)
+	result := judgeSNATRules(nodeSnapshot(probes.Node{SNAT: &probes.SNAT{Total: 30, NotFullyRandom: 30, Rules: rules}}))
+	if text := strings.Join(result.Evidence, "\n"); result.Status != Info || !strings.Contains(text, "And 27 more") || strings.Contains(text, rules[0].Comment) {
+		t.Errorf("%s:\n%s", result.Status, text)
 	}
 }
 
