@@ -21,13 +21,14 @@ import (
 // A Report is a report with lookups and assertions.
 type Report struct{ checks.Report }
 
-// Parse decodes output that holds one JSON report and nothing else.
+// Parse decodes output that holds one JSON report and nothing else, and holds it to the schema.
 func Parse(t testing.TB, output string) Report {
 	t.Helper()
 	var r Report
 	if err := json.Unmarshal([]byte(output), &r.Report); err != nil || r.Schema != checks.SchemaVersion {
 		t.Fatalf("not a report (%v):\n%s", err, output)
 	}
+	r.wantContract(t, output)
 	return r
 }
 

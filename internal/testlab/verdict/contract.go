@@ -1,0 +1,60 @@
+package verdict
+
+import (
+	"path/filepath"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"podtriage/checks"
+)
+
+var reportSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
+	_, thisFile, _, _ := runtime.Caller(0)
+	return jsonschema.NewCompiler().Compile(filepath.Join(filepath.Dir(thisFile), "../../../docs/report.schema.json"))
+})
+
+// longGap matches the figures that are named after a kernel's own retransmit schedule.
+var longGap = regexp.MustCompile(`^gap_\d+s$`)
+
+// wantContract holds a real report to all that is promised of every report.
+func (r Report) wantContract(t testing.TB, document string) {
+	t.Helper()
+	schema, err := reportSchema()
+	if err != nil {
+		t.Fatal(err)
+	}
+	if instance, err := jsonschema.UnmarshalJSON(strings.NewReader(document)); err != nil {
+		t.Error(err)
+	} else if err := schema.Validate(instance); err != nil {
+		t.Errorf("the report breaks its schema: %v", err)
+	}
+	if !slices.IsSortedFunc(r.Results, func(a, b checks.Result) int { return a.Status.Compare(b.Status) }) ||
+		(len(r.Results) > 0 && r.Status != r.Results[0].Status) {
+		t.Errorf("the worst result is not first, or is not the report's status:\n%s", r)
+	}
+	seen := map[[2]string]bool{}
+	for _, result := range r.Results {
+		key := [2]string{result.ID, result.Subject}
+		if seen[key] || result.Subject == "" || result.Summary == "" {
+			t.Errorf("%q is there twice, or lacks a subject or summary", key)
+		}
+		seen[key] = true
+		wantDocumentedFigures(t, result)
+	}
+}
+
+func wantDocumentedFigures(t testing.TB, result checks.Result) {
+	t.Helper()
+	check, _ := checks.Lookup(result.ID)
+	for name := range result.Figures {
+		if !longGap.MatchString(name) && !slices.ContainsFunc(check.Figures, func(f checks.FigureDoc) bool { return f.Name == name }) {
+			t.Errorf("%s does not document its figure %s", result.ID, name)
+		}
+	}
+}
