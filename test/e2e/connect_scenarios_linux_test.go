@@ -161,9 +161,10 @@ func connectStageNATPorts(t *testing.T, lab *testlab.Network, broken bool) {
 	ports := "30000-39999"
 	if broken {
 		ports = "30000-30063"
+		// Not in the twin: there a reused source port would hang on the connection that was never reset.
+		lab.Client.Filter(t, "output", "tcp dport 8000 tcp flags & rst == rst drop")
 	}
 	connectNAT(t, lab.Router, "postrouting", "tcp dport 8000 snat to "+testlab.RouterIP+":"+ports)
-	lab.Client.Filter(t, "output", "tcp dport 8000 tcp flags & rst == rst drop")
 }
 
 // connectStageQueue is a server with a short queue that now and then stops accepting.
