@@ -16,8 +16,6 @@ var connectOutcomes = [...]ConnectOutcome{
 }
 
 // connectMS keeps microseconds, which is all that the kernel measures.
-func connectMS(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
-
 func (s *connectSession) publish() {
 	var record *Connect
 	done := 1.0
@@ -37,14 +35,14 @@ func (s *connectSession) record() *Connect {
 	const shownSteps = 3
 	record := &Connect{
 		StartedAt: s.engine.Started,
-		TimeoutMS: connectMS(s.config.Timeout),
+		TimeoutMS: millis(s.config.Timeout),
 		HalfOpen:  s.config.HalfOpen && !s.engine.HalfOpenDenied,
-		Pauses:    s.engine.Pauses.Count, LongestPauseMS: connectMS(s.engine.Pauses.Longest),
+		Pauses:    s.engine.Pauses.Count, LongestPauseMS: millis(s.engine.Pauses.Longest),
 	}
 	// During a pause a connect can outlive its timeout.
 	for i, at := range s.config.Schedule {
 		if i < shownSteps || at <= s.config.Timeout+s.engine.Pauses.Total {
-			record.ScheduleMS = append(record.ScheduleMS, connectMS(at))
+			record.ScheduleMS = append(record.ScheduleMS, millis(at))
 		}
 	}
 	return record
@@ -97,11 +95,11 @@ func (t *ConnectTarget) setCounts(tally *connect.Tally) {
 }
 
 func (t *ConnectTarget) setDurations(h *connect.Histogram) {
-	t.P50MS, t.P90MS, t.P99MS = connectMS(h.Percentile(50)), connectMS(h.Percentile(90)), connectMS(h.Percentile(99))
-	t.MaxMS = connectMS(h.Max)
+	t.P50MS, t.P90MS, t.P99MS = millis(h.Percentile(50)), millis(h.Percentile(90)), millis(h.Percentile(99))
+	t.MaxMS = millis(h.Max)
 	for i, end := usedRange(h.Bands[:]); i < end; i++ {
 		t.Histogram = append(t.Histogram, ConnectBand{
-			FromMS: connectMS(connect.BandEdges[i]), ToMS: connectMS(connect.BandEdges[i+1]), Count: h.Bands[i],
+			FromMS: millis(connect.BandEdges[i]), ToMS: millis(connect.BandEdges[i+1]), Count: h.Bands[i],
 		})
 	}
 }
@@ -122,14 +120,14 @@ func (t *ConnectTarget) setSamples(tally *connect.Tally, started time.Time) {
 	t.Recent = slices.Grow(t.Recent, tally.Recent.Len())
 	for _, r := range tally.Recent.All() {
 		t.Recent = append(t.Recent, ConnectSample{
-			AtMS: float64(r.Start.Milliseconds()), DurationMS: connectMS(r.Duration), Outcome: connectOutcomes[r.Outcome],
+			AtMS: float64(r.Start.Milliseconds()), DurationMS: millis(r.Duration), Outcome: connectOutcomes[r.Outcome],
 		})
 	}
 	t.Slow = slices.Grow(t.Slow, tally.Slow.Len())
 	for seq, r := range tally.Slow.All() {
 		t.Slow = append(t.Slow, SlowConnect{
 			Seq: seq, Attempt: r.Attempt + 1, At: started.Add(r.Start).Truncate(time.Millisecond),
-			DurationMS: connectMS(r.Duration), Outcome: connectOutcomes[r.Outcome], Retransmits: r.Retransmits,
+			DurationMS: millis(r.Duration), Outcome: connectOutcomes[r.Outcome], Retransmits: r.Retransmits,
 		})
 	}
 }

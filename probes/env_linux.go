@@ -11,6 +11,7 @@ import (
 
 	"podtriage/internal/safetext"
 	"podtriage/internal/servicelinks"
+	"podtriage/internal/sorting"
 	"podtriage/probes/internal/envfile"
 	"podtriage/probes/internal/procfs"
 )
@@ -113,7 +114,7 @@ func (s source) describe() Environment {
 			Ports: len(service.Ports), Variables: service.Variables, Bytes: service.Bytes,
 		})
 	}
-	slices.SortStableFunc(env.AllServices, func(a, b LinkedService) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	sorting.Stable(env.AllServices, func(a, b LinkedService) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	env.Heaviest = env.AllServices[:min(len(env.AllServices), savedServices)]
 	return env
 }

@@ -14,6 +14,7 @@ import (
 
 	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
+	"podtriage/internal/sorting"
 	"podtriage/probes/internal/connect"
 	"podtriage/probes/internal/httpcheck"
 	"podtriage/probes/internal/procfs"
@@ -178,7 +179,7 @@ func interfaceAddresses() []netip.Addr {
 			addresses = append(addresses, prefix.Addr())
 		}
 	}
-	slices.SortStableFunc(addresses, func(a, b netip.Addr) int { return cmp.Compare(a.BitLen(), b.BitLen()) })
+	sorting.Stable(addresses, func(a, b netip.Addr) int { return cmp.Compare(a.BitLen(), b.BitLen()) })
 	return addresses
 }
 

@@ -1,10 +1,9 @@
 package tui
 
 import (
-	"slices"
-
 	"podtriage/checks"
 	"podtriage/internal/human"
+	"podtriage/internal/sorting"
 	"podtriage/probes"
 	"podtriage/tui/internal/cells"
 )
@@ -25,7 +24,7 @@ func (p *execPanel) draw(m *model, width, height int) []line {
 	for _, timing := range record.Timings {
 		timed = append(timed, timingCard(m, timing, longest, inner))
 	}
-	slices.SortStableFunc(timed, func(a, b card) int { return statusOf(a.result).Compare(statusOf(b.result)) })
+	sorting.Stable(timed, func(a, b card) int { return statusOf(a.result).Compare(statusOf(b.result)) })
 	cards := []card{note(verdict(m.worst("exec."), inner)...)}
 	for _, c := range timed {
 		if height >= roomyHeight {

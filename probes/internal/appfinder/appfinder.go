@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"podtriage/internal/sorting"
 	"podtriage/probes/internal/procfs"
 )
 
@@ -42,7 +43,7 @@ func Find(fs procfs.FS, stats []procfs.Stat, self int, wanted string) []Process 
 		}
 		return 1
 	}
-	slices.SortStableFunc(found, func(a, b Process) int { return cmp.Compare(rank(a), rank(b)) })
+	sorting.Stable(found, func(a, b Process) int { return cmp.Compare(rank(a), rank(b)) })
 	return found
 }
 
@@ -67,7 +68,7 @@ func newFinder(fs procfs.FS, stats []procfs.Stat, self int) *finder {
 	f := &finder{fs: fs, self: self, children: map[int][]procfs.Stat{}, ours: map[int]bool{}}
 	f.now, _ = fs.Uptime()
 	stats = slices.Clone(stats)
-	slices.SortStableFunc(stats, func(a, b procfs.Stat) int { return cmp.Compare(a.Started, b.Started) })
+	sorting.Stable(stats, func(a, b procfs.Stat) int { return cmp.Compare(a.Started, b.Started) })
 	parents := map[int]int{}
 	for _, stat := range stats {
 		parents[stat.PID] = stat.Parent

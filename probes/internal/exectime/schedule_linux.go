@@ -7,6 +7,8 @@ import (
 	"slices"
 	"time"
 
+	"podtriage/internal/sorting"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -56,7 +58,7 @@ func Run(ctx context.Context, cells []*Cell, budget time.Duration, progress func
 	s.ownStart, _ = cpuClock(unix.CLOCK_PROCESS_CPUTIME_ID)
 
 	cells = slices.Clone(cells)
-	slices.SortStableFunc(cells, func(a, b *Cell) int { return a.rank() - b.rank() })
+	sorting.Stable(cells, func(a, b *Cell) int { return a.rank() - b.rank() })
 	s.warmUp(ctx, cells, budget)
 	sample := func(cell *Cell) {
 		if allowance := cell.allowance(budget - s.spent()); allowance > 0 && len(cell.Samples) < rounds && ctx.Err() == nil {

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"podtriage/internal/sorting"
 	"podtriage/probes/internal/procfs"
 )
 
@@ -251,6 +252,6 @@ func (w *watcher) snapshot() Log {
 			log.Runs = append(log.Runs, t.Run)
 		}
 	}
-	slices.SortStableFunc(log.Runs, func(a, b Run) int { return cmp.Compare(a.Start, b.Start) })
+	sorting.Stable(log.Runs, func(a, b Run) int { return cmp.Compare(a.Start, b.Start) })
 	return log
 }
