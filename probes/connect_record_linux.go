@@ -15,7 +15,6 @@ var connectOutcomes = [...]ConnectOutcome{
 	connect.Unreachable: ConnectUnreachable, connect.NoPorts: ConnectNoPorts,
 }
 
-// connectMS keeps microseconds, which is all that the kernel measures.
 func (s *connectSession) publish() {
 	var record *Connect
 	done := 1.0
