@@ -74,7 +74,7 @@ func Parse(data []byte) (checks.Report, error) {
 		data = logPrefix().ReplaceAll(data, nil)
 	}
 	report, failure := checks.Report{}, ErrNoReport
-	for len(data) > 0 {
+	for data = unindent(data); len(data) > 0; {
 		used := len(data)
 		if end := bytes.IndexByte(data, '\n'); end >= 0 {
 			used = end + 1
@@ -88,6 +88,15 @@ func Parse(data []byte) (checks.Report, error) {
 		data = data[used:]
 	}
 	return report, failure
+}
+
+// unindent halves a report, and so what the decoder must go through. No JSON string spans lines.
+func unindent(data []byte) []byte {
+	flat := make([]byte, 0, len(data)/2)
+	for line := range bytes.Lines(data) {
+		flat = append(flat, bytes.TrimLeft(line, " ")...)
+	}
+	return flat
 }
 
 // objectStart finds the brace that opens a line, after any spaces and terminal control sequences.
