@@ -43,7 +43,6 @@ type operands int
 const (
 	noOperands operands = iota
 	anyTargets
-	someTargets
 	anyNames
 )
 
@@ -61,7 +60,7 @@ func remoteCommands() []remoteCommand {
 		{name: "env", flags: app + " env-file", readsApp: true},
 		{name: "exec", flags: app + " env-file shell", readsApp: true},
 		{name: "app", flags: app + " duration", readsApp: true},
-		{name: "connect", flags: connect, operands: someTargets},
+		{name: "connect", flags: connect, operands: anyTargets},
 		{name: "dns", flags: sample, operands: anyNames},
 		{name: "http", flags: lookup + app + " count timeout", operands: anyTargets},
 		{name: "node", flags: connect, operands: anyTargets},
@@ -166,9 +165,6 @@ func (p *passed) check() error {
 		case flag.outOfRange():
 			return fmt.Errorf("bad --%s %q; see %s --help", flag.name, flag.value, title)
 		}
-	}
-	if p.command.operands == someTargets && len(p.operands) == 0 {
-		return fmt.Errorf("missing argument; use: -- %s HOST:PORT", p.command.name)
 	}
 	for _, operand := range p.operands {
 		_, _, isTarget := splitTarget(operand)

@@ -212,10 +212,10 @@ func TestPluginFleetLearnsFromOnePodWhetherACapApplies(t *testing.T) {
 		code        int
 		want        map[string]int // how many runs get each share
 	}{
-		{"private", "count=5 --parallel 2", 0, map[string]int{"--share=5 ": 1, "--share=2 ": 4}},
-		{"public", "count=5 --parallel 2", 0, map[string]int{"--share=5 ": 5}},
-		{"public", "count=51 --parallel 100", 3, map[string]int{"--share=51 ": 1, "--share": 1}},
-		{"", "count=51", 3, map[string]int{"--share=51 ": 3, "--share": 3}},
+		{"private", "count=5 --parallel 2", 0, map[string]int{"--share=5": 1, "--share=2": 4}},
+		{"public", "count=5 --parallel 2", 0, map[string]int{"--share=5": 5}},
+		{"public", "count=51 --parallel 100", 3, map[string]int{"--share=51": 1, "--share": 1}},
+		{"", "count=51", 3, map[string]int{"--share=51": 3, "--share": 3}},
 	} {
 		fake := newPluginFake(t, `logs*) connect='{"targets": [{"scope": "`+test.scope+`"}]}';;`)
 		res := fake.run(t, "--yes -l "+test.call+" -- connect db:5432", test.code)
