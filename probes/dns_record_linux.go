@@ -71,7 +71,7 @@ func (n *nameRun) record() DNSName {
 			wasted = min(wasted, wastedTime(walk))
 		}
 	}
-	name.WastedMS = dnsMS(wasted)
+	name.WastedMS = millis(wasted)
 	for _, tally := range n.tallies {
 		name.Samples = append(name.Samples, tally.record())
 	}
@@ -91,7 +91,7 @@ func stepsOf(l *resolver.Lookup) []DNSStep {
 			}
 			query := DNSQuery{
 				Type: q.Type.String(), Server: safetext.Escape(q.Server.String()), TCP: q.TCP, Resend: q.Resend,
-				StartMS: dnsMS(q.Sent.Sub(l.Steps[0].Start)), TookMS: dnsMS(q.Took), Outcome: DNSOutcome(q.Outcome),
+				StartMS: millis(q.Sent.Sub(l.Steps[0].Start)), TookMS: millis(q.Took), Outcome: DNSOutcome(q.Outcome),
 			}
 			if q.Err != nil {
 				query.Error = safetext.Escape(q.Err.Error())
@@ -126,5 +126,3 @@ func lostOnce(queries []resolver.Query) (lost int) {
 	}
 	return lost
 }
-
-func dnsMS(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

@@ -235,7 +235,7 @@ func (t *dnsTally) addQuery(q resolver.Query) {
 	if !q.Outcome.Replied() {
 		return
 	}
-	s.Replies, s.AAAAReplies, s.MaxMS = s.Replies+1, s.AAAAReplies+aaaa, max(s.MaxMS, dnsMS(q.Took))
+	s.Replies, s.AAAAReplies, s.MaxMS = s.Replies+1, s.AAAAReplies+aaaa, max(s.MaxMS, millis(q.Took))
 	if !q.Outcome.Final() && q.Outcome != resolver.Truncated {
 		s.Failed, s.Failure = s.Failed+1, DNSOutcome(q.Outcome)
 	}
@@ -246,7 +246,7 @@ func (t *dnsTally) addQuery(q resolver.Query) {
 
 func (t *dnsTally) record() DNSSample {
 	if slices.Sort(t.times); len(t.times) > 0 {
-		t.sample.MedianMS = dnsMS(t.times[len(t.times)/2])
+		t.sample.MedianMS = millis(t.times[len(t.times)/2])
 	}
 	return t.sample
 }

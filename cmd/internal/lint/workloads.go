@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"podtriage/internal/safetext"
+	"podtriage/internal/sorting"
 	"podtriage/probes"
 )
 
@@ -34,7 +35,7 @@ func (w *workload) pods() (n int) {
 // workloads groups the units under their topmost owners, in order of namespace and name.
 func (in *Input) workloads(nodes int) []*workload {
 	byRoot, seen := map[ref]*workload{}, map[ref]int{}
-	units := slices.SortedFunc(maps.Values(in.units), func(a, b *unit) int { return a.compare(b.ref) })
+	units := sorting.Sorted(maps.Values(in.units), func(a, b *unit) int { return a.compare(b.ref) })
 	for _, u := range units {
 		if u.kind == "Pod" && u.pods == 0 || u.completeness == noContainers {
 			continue
@@ -71,7 +72,7 @@ func (in *Input) workloads(nodes int) []*workload {
 			w.shares = append(w.shares, share{u, missing})
 		}
 	}
-	return slices.SortedFunc(maps.Values(byRoot), func(a, b *workload) int { return a.compare(b.ref) })
+	return sorting.Sorted(maps.Values(byRoot), func(a, b *workload) int { return a.compare(b.ref) })
 }
 
 // rootOf goes from a pod to its ReplicaSet or Job, and from those to their Deployment or CronJob.
@@ -119,6 +120,6 @@ func (w *workload) record() probes.ManifestWorkload {
 // largest returns the n workloads with the most pods.
 func largest(workloads []*workload, n int) []*workload {
 	sorted := slices.Clone(workloads)
-	slices.SortStableFunc(sorted, func(a, b *workload) int { return cmp.Compare(b.pods(), a.pods()) })
+	sorting.Stable(sorted, func(a, b *workload) int { return cmp.Compare(b.pods(), a.pods()) })
 	return sorted[:min(n, len(sorted))]
 }

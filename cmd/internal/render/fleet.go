@@ -14,6 +14,7 @@ import (
 	"podtriage/internal/human"
 	"podtriage/internal/layout"
 	"podtriage/internal/safetext"
+	"podtriage/internal/sorting"
 )
 
 const (
@@ -220,7 +221,7 @@ func (p *Page) fleetFine(d fleet.Document, findings []fleet.Finding) {
 			groups = append(groups, g)
 		}
 	}
-	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Or(a.status.Compare(b.status), b.count-a.count) })
+	sorting.Stable(groups, func(a, b group) int { return cmp.Or(a.status.Compare(b.status), b.count-a.count) })
 	for _, g := range groups {
 		p.fleetRemark(g.status, "In "+fleetShare(d, g.count), strings.Join(ids[g], ", "))
 	}

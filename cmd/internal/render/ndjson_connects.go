@@ -1,9 +1,8 @@
 package render
 
 import (
-	"slices"
-
 	"podtriage/checks"
+	"podtriage/internal/sorting"
 	"podtriage/probes"
 )
 
@@ -50,6 +49,6 @@ func (s *Stream) slowConnects(report checks.Report) (events []streamed) {
 			})
 		}
 	}
-	slices.SortStableFunc(events, func(a, b streamed) int { return a.at().Compare(b.at()) })
+	sorting.Stable(events, func(a, b streamed) int { return a.at().Compare(b.at()) })
 	return events
 }
