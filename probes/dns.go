@@ -8,7 +8,7 @@ type DNS struct {
 
 // DNSConfig is resolv.conf as the C library reads it, with the defaults filled in.
 type DNSConfig struct {
-	Servers  []string `json:"servers"` // IP:PORT, in order
+	Servers  []string `json:"servers,omitempty"` // IP:PORT, in order
 	Search   []string `json:"search,omitempty"`
 	Ndots    int      `json:"ndots"`
 	TimeoutS int      `json:"timeout_s"`
@@ -70,7 +70,7 @@ type DNSName struct {
 type DNSStep struct {
 	Name    string     `json:"name"`
 	Outcome DNSOutcome `json:"outcome"`
-	Queries []DNSQuery `json:"queries"`
+	Queries []DNSQuery `json:"queries,omitempty"`
 }
 
 // DNSQuery is one question, sent once.

@@ -35,7 +35,7 @@ type ManifestCollision struct {
 	Variable string `json:"variable"`
 	Value    string `json:"value"`
 	// Services has two or more names when their links clash with each other.
-	Services []string `json:"services"`
+	Services []string `json:"services,omitempty"`
 	// Exposed counts the workloads that get the variable and may read it. Workloads lists the first.
 	Exposed   int                `json:"exposed"`
 	Workloads []ManifestWorkload `json:"workloads,omitempty"`

@@ -11,6 +11,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"podtriage/checks"
+	"podtriage/probes"
 )
 
 // TestSchemaFile keeps the schema in step with the records. The end-to-end tests hold each real report to it.
@@ -46,4 +47,25 @@ func TestSchemaFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	wantFile(t, "docs/report.schema.json", string(text)+"\n")
+}
+
+// Go writes a nil slice, map or pointer as null, which the schema does not allow and scripts do not expect.
+func TestNoMeasurementCanBeNull(t *testing.T) {
+	var walk func(reflect.Type)
+	walk = func(of reflect.Type) {
+		if kind := of.Kind(); kind == reflect.Slice || kind == reflect.Map || kind == reflect.Pointer {
+			walk(of.Elem())
+		}
+		if of.Kind() != reflect.Struct || !strings.HasPrefix(of.PkgPath(), "podtriage/") {
+			return
+		}
+		for field := range of.Fields() {
+			kind, tag := field.Type.Kind(), field.Tag.Get("json")
+			if (kind == reflect.Slice || kind == reflect.Map || kind == reflect.Pointer) && tag != "-" && !strings.Contains(tag, ",omit") {
+				t.Errorf("%s.%s needs omitempty", of.Name(), field.Name)
+			}
+			walk(field.Type)
+		}
+	}
+	walk(reflect.TypeFor[probes.Snapshot]())
 }
