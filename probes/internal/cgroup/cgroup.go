@@ -22,6 +22,8 @@ const (
 	maxTableBytes = 16 << 20
 	// maxLineBytes holds the longest overlay mount line.
 	maxLineBytes = 1 << 20
+	// maxSearched is several times the groups of a full node.
+	maxSearched = 8192
 )
 
 // ErrNotVisible means that no mount within reach shows the process's group.
@@ -47,20 +49,25 @@ func Self() (*Group, error) { return Of(os.Getpid()) }
 // An error that matches fs.ErrPermission means that the process's user could read it.
 func Of(pid int) (*Group, error) { return open("/proc", pid) }
 
-func open(proc string, pid int) (*Group, error) {
-	dir := path.Join(proc, strconv.Itoa(pid))
-	members, err := readTable(dir+"/cgroup", parseMembership)
-	if err != nil {
-		return nil, err
-	}
-	var mounts []mount
-	for _, viewer := range []string{dir, proc + "/self"} {
+// readMounts gives the cgroup mounts of each process folder, with their points as we reach them.
+func readMounts(viewers ...string) (mounts []mount) {
+	for _, viewer := range viewers {
 		found, _ := readTable(viewer+"/mountinfo", parseMount) // one view is enough
 		for _, m := range found {
 			m.point = path.Join(viewer, "root", m.point)
 			mounts = append(mounts, m)
 		}
 	}
+	return mounts
+}
+
+func open(proc string, pid int) (*Group, error) {
+	dir := path.Join(proc, strconv.Itoa(pid))
+	members, err := readTable(dir+"/cgroup", parseMembership)
+	if err != nil {
+		return nil, err
+	}
+	mounts := readMounts(dir, proc+"/self")
 	g := &Group{
 		cpu:     locate("cpu", pid, members, mounts),
 		cpuacct: locate("cpuacct", pid, members, mounts),
@@ -96,23 +103,81 @@ func locate(controller string, pid int, members []membership, mounts []mount) pl
 		if m.v2 != p.v2 || !m.v2 && !slices.Contains(m.options, controller) {
 			continue
 		}
-		below, ok := pathBelow(m.root, member.name)
-		if !ok {
+		if _, err := os.Stat(m.point); errors.Is(err, os.ErrPermission) {
+			p.err = err
 			continue
 		}
-		dir := path.Join(m.point, below)
-		switch listed, err := listsProcess(dir, pid); {
-		case errors.Is(err, os.ErrPermission):
-			p.err = err
-		case listed:
-			for p.dirs = []string{dir}; dir != m.point && !isPodGroup(path.Base(dir)); p.dirs = append(p.dirs, dir) {
-				dir = path.Dir(dir)
+		for _, dir := range m.candidates(member.name) {
+			switch listed, err := listsProcess(dir, pid); {
+			case errors.Is(err, os.ErrPermission):
+				p.err = err
+			case listed:
+				for p.dirs = []string{dir}; dir != m.point && !isPodGroup(path.Base(dir)); p.dirs = append(p.dirs, dir) {
+					dir = path.Dir(dir)
+				}
+				p.dirs, p.err = fromControlled(p.dirs, controller), nil
+				return p
 			}
-			p.err = nil
-			return p
 		}
 	}
 	return p
+}
+
+// fromControlled starts dirs at the first group that has the controller. On v2 a group has it only
+// if its parent hands it down, and is otherwise accounted with the nearest ancestor that has.
+func fromControlled(dirs []string, controller string) []string {
+	for i, dir := range dirs {
+		has, err := readTable(dir+"/cgroup.controllers", func(line string) (struct{}, bool) {
+			return struct{}{}, slices.Contains(strings.Fields(line), controller)
+		})
+		// The machine's root has every controller, but no cgroup.type, and its figures are not the app's.
+		if _, rootErr := os.Stat(dir + "/cgroup.type"); err != nil || rootErr != nil {
+			break
+		}
+		if len(has) > 0 {
+			return dirs[i:]
+		}
+	}
+	return dirs
+}
+
+// candidates gives the folders of the mount that may be the group. A privileged container has the
+// node's tree, whose root our cgroup namespace shows as "/../../..": that tells how deep the group
+// lies, but not the names on the way.
+func (m mount) candidates(group string) []string {
+	if below, ok := pathBelow(m.root, group); ok {
+		return []string{path.Join(m.point, below)}
+	}
+	rootUp, rootDown := splitClimb(m.root)
+	groupUp, below := splitClimb(group)
+	if rootDown != "" || rootUp <= groupUp || strings.Contains(below+"/", "/../") {
+		return nil
+	}
+	dirs := []string{m.point}
+	for range rootUp - groupUp {
+		var deeper []string
+		for _, dir := range dirs {
+			entries, _ := os.ReadDir(dir) // a group may go meanwhile
+			for _, entry := range entries {
+				if entry.IsDir() && len(deeper) < maxSearched {
+					deeper = append(deeper, dir+"/"+entry.Name())
+				}
+			}
+		}
+		dirs = deeper
+	}
+	for i, dir := range dirs {
+		dirs[i] = path.Join(dir, below)
+	}
+	return dirs
+}
+
+// splitClimb takes the leading "/.." steps off a path.
+func splitClimb(name string) (up int, rest string) {
+	for rest = strings.TrimSuffix(name, "/"); strings.HasPrefix(rest+"/", "/../"); up++ {
+		rest = rest[len("/.."):]
+	}
+	return up, rest
 }
 
 // isPodGroup knows the kubelet's names under both drivers: podUID, and kubepods-QOS-podUID.slice.

@@ -77,6 +77,10 @@ func TestReadsTheProcessOwnGroup(t *testing.T) {
 			"cgroup.procs": "7\n", "cpu.max": "max 100000\n", "memory.max": "max\n",
 			"memory.events": "oom_kill 2\n", "cpu.stat.local": "throttled_usec 1700\n",
 		}),
+		"privileged app": v2Process("/../app", "/../../..").under(appView+"/pods/a/app", stranger).under(appView+"/pods/b/app", limitedV2),
+		"no controller handed down": v2Process("/init", "/").under(appView, limitedV2).
+			under(appView, files{"cgroup.procs": "", "cgroup.type": "domain\n", "cgroup.controllers": "cpuset cpu memory\n"}).
+			under(appView+"/init", files{"cgroup.procs": "0\n7\n", "cgroup.type": "domain\n", "cgroup.controllers": "", "cpu.stat.local": ""}),
 		"only in our mounts": files{"7/cgroup": "0::/app\n", "self/mountinfo": "1 0 0:1 / /cg rw - cgroup2 none rw\n"}.under("self/root/cg/app", limitedV2),
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -99,11 +103,11 @@ func TestReadsTheProcessOwnGroup(t *testing.T) {
 
 func TestNeverTakesAnotherGroup(t *testing.T) {
 	for name, f := range map[string]files{
-		"the mount is a sibling's":       v2Process("/../app", "/").under(appView, limitedV2),
-		"the name only starts alike":     v2Process("/app2", "/app").under(appView, limitedV2),
-		"the group does not list it":     v2Process("/", "/").under(appView, limitedV2).under(appView, files{"cgroup.procs": "17\n77\n"}),
-		"nothing is mounted":             files{"7/cgroup": "0::/\n"}.under(appView, limitedV2),
-		"the way down cannot be learned": v2Process("/../app", "/../../..").under(appView, limitedV2),
+		"the mount is a sibling's":         v2Process("/../app", "/").under(appView, limitedV2),
+		"the name only starts alike":       v2Process("/app2", "/app").under(appView, limitedV2),
+		"the group does not list it":       v2Process("/", "/").under(appView, limitedV2).under(appView, files{"cgroup.procs": "17\n77\n"}),
+		"nothing is mounted":               files{"7/cgroup": "0::/\n"}.under(appView, limitedV2),
+		"the node's tree does not hold it": v2Process("/../app", "/../../..").under(appView, limitedV2),
 	} {
 		if _, err := openFake(t, f); !errors.Is(err, ErrNotVisible) {
 			t.Errorf("%s: error %v, want ErrNotVisible", name, err)
@@ -164,6 +168,9 @@ func FuzzTables(f *testing.F) {
 		parsePair(mountLine)
 		m, isMount := parseMount(mountLine)
 		member, isMember := parseMembership(memberLine)
+		if up, rest := splitClimb(member.name); strings.Repeat("/..", up)+rest != strings.TrimSuffix(member.name, "/") {
+			t.Errorf("%q is not %d steps up and then %q", member.name, up, rest)
+		}
 		if below, ok := pathBelow(m.root, member.name); isMount && isMember && ok {
 			if dir := path.Join(m.point, below); !strings.HasPrefix(dir, m.point) {
 				t.Errorf("%q leaves the mount at %q", dir, m.point)
