@@ -24,7 +24,8 @@ func memoryCheck() Check {
 	return Check{
 		ID: "app.memory", Title: "Memory and OOM kills", Subject: "app",
 		Doc: "At its memory limit a container first loses its file cache, which slows it, and then a process to the OOM killer. " +
-			"A killed worker leaves the container running, so Kubernetes may show nothing.\n\n" +
+			"On cgroup v1 a killed worker leaves the container running, so Kubernetes may show nothing. On v2 the kubelet by default has the whole " +
+			"container killed, and the count starts again with the next one: such a kill shows only as OOMKilled in kubectl describe pod.\n\n" +
 			"The figures are those of the app's own cgroup, and need its UID and GID. Cache is not held against the limit.",
 		Verdicts: "Critical for an OOM kill during the watch. A warning when memory that cannot be reclaimed is at 90% of the limit. Info for earlier kills.",
 		Figures: []FigureDoc{
