@@ -28,9 +28,15 @@ func parseContainer(mountinfo string) Container {
 			continue
 		}
 		path := strings.Split(fields[sourceField], "/")
-		if tail := path[max(len(path)-5, 0):]; len(tail) == 5 && tail[0] == "pods" && tail[2] == "containers" {
+		// The path starts at the root of its file system, which may be the pods folder itself.
+		if tail := path[max(len(path)-5, 0):]; len(tail) == 5 && tail[2] == "containers" && (tail[0] == "pods" || tail[0] == "" && isPodUID(tail[1])) {
 			return Container{PodUID: strings.Clone(tail[1]), Name: strings.Clone(tail[3])}
 		}
 	}
 	return Container{}
+}
+
+func isPodUID(name string) bool {
+	const shortest = 32 // that of a static pod
+	return len(name) >= shortest && strings.Trim(name, "0123456789abcdef-") == ""
 }

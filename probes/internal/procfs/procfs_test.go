@@ -71,6 +71,21 @@ func TestContainer(t *testing.T) {
 	}
 }
 
+func TestContainerWhereverTheKubeletKeepsItsPods(t *testing.T) {
+	const uid = "0b1c2d3e-1111-2222-3333-444455556666"
+	line := func(root string) string {
+		return "612 600 254:0 " + root + " /dev/termination-log rw - ext4 /dev/vda rw\n"
+	}
+	for _, pods := range []string{"/var/lib/k0s/kubelet/pods", "/lib/kubelet/pods", "/pods", ""} {
+		if got := parseContainer(line(pods + "/" + uid + "/containers/web/5f64e8cd")); got != (Container{uid, "web"}) {
+			t.Errorf("under %q: got %+v", pods, got)
+		}
+	}
+	if got := parseContainer(line("/docker/containers/abc/hostname")); got != (Container{}) {
+		t.Errorf("Docker's own file gives %+v", got)
+	}
+}
+
 func TestLargeFilesAreReadWhole(t *testing.T) {
 	fs := FS(t.TempDir())
 	path := fs.Process(1).Path("environ")
