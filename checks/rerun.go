@@ -3,6 +3,7 @@ package checks
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,9 @@ import (
 )
 
 // The functions here build exact commands, for bash or zsh, that run podtriage with args.
+
+// imageUser is the USER of podtriage's image.
+const imageUser = 65532
 
 // commandLine marks a command in a Fix or in Evidence.
 func commandLine(command string) string { return "\n$ " + command }
@@ -29,7 +33,22 @@ func rerunCommand(s *probes.Snapshot, args ...string) string {
 	case s.App != nil && s.App.Readable:
 		return appAccessCommand(s, args...)
 	}
+	return restrictedCommand(s, args)
+}
+
+// restrictedCommand names a user if we are root, which we may have from the pod's runAsUser: the
+// kubelet starts no restricted container that inherits it.
+func restrictedCommand(s *probes.Snapshot, args []string) string {
+	if s.Place.UID == 0 {
+		return debugCommand(s, "restricted", runAs(imageUser, imageUser), args)
+	}
 	return debugCommand(s, "restricted", "", args)
+}
+
+// confined reports whether the app is closed to root with SYS_PTRACE, which only a security module
+// does. The runtimes' AppArmor profile lets us read no process under another profile, or under none.
+func confined(s *probes.Snapshot) bool {
+	return !s.App.Readable && s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "SYS_PTRACE")
 }
 
 // appAccessCommand runs with the least access that can read the app. With no app in sight,
@@ -40,7 +59,9 @@ func appAccessCommand(s *probes.Snapshot, args ...string) string {
 	case !s.Place.InPod:
 		return "sudo " + podtriageCommand(s, args)
 	case app == nil || app.PID == 0:
-		return debugCommand(s, "restricted", "", args)
+		return restrictedCommand(s, args)
+	case confined(s):
+		return debugCommand(s, "sysadmin", runAs(0, 0), args)
 	case app.Needs == probes.AccessSameIDs:
 		return debugCommand(s, "restricted", runAs(app.UID, app.GID), args)
 	case app.Needs == probes.AccessRoot:
@@ -58,6 +79,8 @@ func accessFix(s *probes.Snapshot) string {
 		advice = "Run as root:"
 	case s.App == nil || s.App.PID == 0:
 		advice = "Share the app's processes with --target:"
+	case confined(s):
+		advice = "The app is closed even to root with SYS_PTRACE, as under AppArmor or SELinux. Only a privileged container can read it:"
 	case s.App.Needs == probes.AccessSameIDs:
 		advice = "Run with the app's IDs:"
 	case s.App.Needs == probes.AccessRoot:
@@ -86,7 +109,7 @@ func nodeCommand(s *probes.Snapshot, netAdmin bool, args ...string) string {
 	node := safetext.ShellWord(s.Place.Node)
 	if s.Place.Node == "" {
 		node = "NODE"
-		if s.Place.Pod != "" {
+		if s.Place.Pod != "" || s.Place.PodUID != "" {
 			node = podField(s, ".spec.nodeName")
 		}
 	}
@@ -144,11 +167,24 @@ func runAs(uid, gid int) string {
 
 // podReference is the pod's name and namespace, as kubectl takes them.
 func podReference(s *probes.Snapshot) string {
+	if s.Place.Pod == "" && s.Place.PodUID != "" {
+		return podByUID(s)
+	}
 	reference := safetext.ShellWord(cmp.Or(s.Place.Pod, "POD"))
 	if s.Place.Namespace != "" {
 		reference += " -n " + safetext.ShellWord(s.Place.Namespace)
 	}
 	return reference
+}
+
+// podByUID is for a host-network pod, which has the node's host name and mostly its resolv.conf.
+func podByUID(s *probes.Snapshot) string {
+	scope := "-A"
+	if s.Place.Namespace != "" {
+		scope = "-n " + safetext.ShellWord(s.Place.Namespace)
+	}
+	path := `{range .items[?(@.metadata.uid=="` + s.Place.PodUID + `")]}{.metadata.name} -n {.metadata.namespace}{end}`
+	return "$(kubectl get pods " + scope + " -o jsonpath=" + safetext.ShellWord(path) + ")"
 }
 
 // appContainer is the name of the app's container, or a way to get it.

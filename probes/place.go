@@ -10,6 +10,7 @@ type Place struct {
 	OwnContainer bool `json:"own_container,omitempty"`
 
 	Pod        string `json:"pod,omitempty"`
+	PodUID     string `json:"pod_uid,omitempty"` // only when the pod's name cannot be learned
 	Namespace  string `json:"namespace,omitempty"`
 	Node       string `json:"node,omitempty"`
 	Container  string `json:"container,omitempty"`

@@ -92,7 +92,7 @@ func describePod(place *Place, in *inputs) {
 	if place.HostNetwork = strings.HasPrefix(string(hosts), "# Kubernetes-managed hosts file (host network)"); place.HostNetwork {
 		place.Node = hostname
 	} else {
-		place.Pod = hostname
+		place.Pod = podOfHostname(hostname)
 	}
 	resolvConf, _ := os.ReadFile("/etc/resolv.conf")
 	place.Namespace = namespaceOf(string(resolvConf))
@@ -108,6 +108,20 @@ func describePod(place *Place, in *inputs) {
 	place.Node = told("PODTRIAGE_NODE", place.Node)
 	place.Image = told("PODTRIAGE_IMAGE", "")
 	place.Container = safetext.Escape(container.Name)
+	// A static pod's folder is named by a hash with no dashes, which the API does not know as a UID.
+	if place.Pod == "" && strings.Contains(container.PodUID, "-") {
+		place.PodUID = safetext.Escape(container.PodUID)
+	}
+}
+
+// podOfHostname undoes setHostnameAsFQDN, which gives POD.SUBDOMAIN.NAMESPACE.svc.DOMAIN.
+func podOfHostname(hostname string) string {
+	const added = 2 // the subdomain and the namespace
+	head, _, found := strings.Cut(hostname, ".svc.")
+	if labels := strings.Split(head, "."); found && len(labels) > added {
+		return strings.Join(labels[:len(labels)-added], ".")
+	}
+	return hostname
 }
 
 // namespaceOf reads the kubelet's first search domain, NAMESPACE.svc.DOMAIN.
@@ -156,25 +170,39 @@ func describeApp(pid int) (*App, error) {
 	container := process.Container()
 	app := &App{
 		PID: pid, Name: safetext.Escape(stat.Name), Container: safetext.Escape(container.Name),
-		UID: status.UID.Effective, GID: status.GID.Effective, Needs: accessNeeded(process, status),
+		UID: status.UID.Effective, GID: status.GID.Effective,
 		SameContainer: container.Name != "" && container == procfs.Default.Self().Container(),
 	}
-	if _, err := os.Stat(process.Path("root/.")); err == nil {
+	_, err := os.Stat(process.Path("root/."))
+	if err == nil {
 		app.Readable, app.NoShell = true, lacksShell(process)
 	}
+	ours, _ := procfs.Default.Self().Status() // if unknown, we seem to hold no capability
+	app.Needs = accessNeeded(status, seemsDumpable(process, status), errors.Is(err, fs.ErrPermission) && isRootLike(ours, status))
 	return app, nil
 }
 
-// accessNeeded follows the access check of ptrace(2).
-func accessNeeded(process procfs.Process, status procfs.Status) Access {
-	// The files of a process that is not dumpable, as after setuid, belong to root.
-	dumpable := true
-	if info, err := os.Stat(process.Path("environ")); err == nil {
-		owner, ok := info.Sys().(*syscall.Stat_t)
-		dumpable = ok && int(owner.Uid) == status.UID.Effective
+// seemsDumpable goes by the owner of the process's files, which is root:root once it is not
+// dumpable, as after setuid. Of a process that runs as root:root that tells nothing.
+func seemsDumpable(process procfs.Process, status procfs.Status) bool {
+	info, err := os.Stat(process.Path("environ"))
+	if err != nil {
+		return true
 	}
+	owner, ok := info.Sys().(*syscall.Stat_t)
+	return ok && int(owner.Uid) == status.UID.Effective && int(owner.Gid) == status.GID.Effective
+}
+
+// isRootLike reports whether we have all that AccessRoot would give us towards a root app.
+// Which capabilities that is depends on the runtime: CRI-O grants fewer than containerd.
+func isRootLike(ours, app procfs.Status) bool {
+	return app.UID.Effective == 0 && ours.UID.Effective == 0 && ours.GID.Effective == app.GID.Effective && ours.EffectiveCaps != 0
+}
+
+// accessNeeded follows the access check of ptrace(2). rootDenied says that AccessRoot was not enough.
+func accessNeeded(status procfs.Status, dumpable, rootDenied bool) Access {
 	switch {
-	case !dumpable || !status.UID.Uniform() || !status.GID.Uniform():
+	case !dumpable || rootDenied || !status.UID.Uniform() || !status.GID.Uniform():
 		return AccessPtrace
 	case status.UID.Effective == 0 && status.PermittedCaps&^defaultCapabilities == 0:
 		return AccessRoot
