@@ -11,7 +11,7 @@ import (
 type IDs struct{ Real, Effective, Saved int }
 
 // Uniform reports whether all three are one ID, which is when a peer with that ID may inspect it.
-func (ids IDs) Uniform() bool { return ids.Real == ids.Effective && ids.Real == ids.Saved }
+func (ids IDs) Uniform() bool { return ids == IDs{ids.Real, ids.Real, ids.Real} }
 
 // Status is /proc/PID/status, which any user may read.
 type Status struct {
