@@ -30,6 +30,7 @@ func TestConnectPlans(t *testing.T) {
 		{"duration lifts no cap", Options{Duration: time.Hour}, ConnectNamed, ConnectLocal, 3306, connectPlan{20, 50, ConnectCapMySQL}},
 		{"count lifts the cap", Options{Count: 999}, ConnectNamed, ConnectPublic, 80, connectPlan{999, 50, ""}},
 		{"share", Options{Share: 5}, ConnectNamed, ConnectPrivate, 80, connectPlan{60, 10, ""}},
+		{"a share that does not divide", Options{Share: 8}, ConnectNamed, ConnectPrivate, 80, connectPlan{38, 6.25, ""}},
 		{"share of a rate and a cap", Options{Share: 4, Rate: 100}, ConnectNamed, ConnectPublic, 80, connectPlan{12, 25, ConnectCapPublic}},
 		{"share below one attempt", Options{Share: 25}, ConnectNamed, ConnectPrivate, 3306, connectPlan{1, 2, ConnectCapMySQL}},
 		{"control under heavy flags", Options{Count: 1e6, Unpaced: true}, ConnectControl, ConnectPrivate, 443, connectPlan{300, 50, ""}},

@@ -39,8 +39,9 @@ type connectPlan struct {
 // sampleOf is what the options ask for, before the safety caps.
 func sampleOf(o Options, role ConnectRole) connectPlan {
 	// The count is divided too, so that a share takes as long as the whole would.
+	// It is rounded up, so that the shares together still rule out a loss of 1%.
 	share := max(o.Share, 1)
-	p := connectPlan{count: max(defaultConnects/share, 1), rate: cmp.Or(o.Rate, safeConnectRate) / float64(share)}
+	p := connectPlan{count: (defaultConnects + share - 1) / share, rate: cmp.Or(o.Rate, safeConnectRate) / float64(share)}
 	if o.Unpaced {
 		p.rate = 0
 	}
