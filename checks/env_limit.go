@@ -30,6 +30,7 @@ func sizeLimitCheck(subject string) Check {
 		Figures: []FigureDoc{
 			{"used_bytes", "what the environment takes of the limit, pointers included"}, {"limit_bytes", "the limit"},
 			{"services_left", "further Services of the present average size that fit"},
+			{"services", "Services with links, the API Service included"}, {"link_variables", "the variables that they add"},
 			{"longest_variable_bytes", "size of the longest variable"}, {"name_list_bytes", "size of all names as one argument"},
 		},
 		evaluate: forEachEnvironment(judgeSizeLimit),
@@ -58,6 +59,7 @@ func judgeSizeLimit(s *probes.Snapshot, env probes.Environment) Result {
 		Figures: Figures{
 			"used_bytes": float64(env.UsedBytes), "limit_bytes": float64(env.LimitBytes), "services_left": float64(left),
 			"longest_variable_bytes": float64(env.LongestBytes), "name_list_bytes": float64(env.NameListBytes),
+			"services": float64(env.Services), "link_variables": float64(env.LinkVariables),
 		},
 	}
 	if free <= 0 {

@@ -7,7 +7,7 @@ type Connect struct {
 	StartedAt time.Time `json:"started_at"`
 	// ScheduleMS lists when this kernel sends an unanswered SYN again, counted
 	// from the first one.
-	ScheduleMS []float64 `json:"retransmit_schedule_ms"`
+	ScheduleMS []float64 `json:"retransmit_schedule_ms,omitempty"`
 	TimeoutMS  float64   `json:"timeout_ms"`
 	// HalfOpen says that connections were reset before the server's program saw them.
 	HalfOpen bool `json:"half_open"`
@@ -15,7 +15,7 @@ type Connect struct {
 	// out of every duration below.
 	Pauses         int             `json:"pauses,omitempty"`
 	LongestPauseMS float64         `json:"longest_pause_ms,omitempty"`
-	Targets        []ConnectTarget `json:"targets"`
+	Targets        []ConnectTarget `json:"targets,omitempty"`
 }
 
 // A ConnectRole says why a target is connected to.

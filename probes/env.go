@@ -12,7 +12,7 @@ const (
 
 // Env describes environments. It holds no values but the addresses and ports of Services.
 type Env struct {
-	Sources []Environment `json:"sources"`
+	Sources []Environment `json:"sources,omitempty"`
 	Drift   *Drift        `json:"drift,omitempty"` // nil unless the app's environment was read
 }
 

@@ -3,8 +3,8 @@ package probes
 // Exec is how long processes take to start.
 type Exec struct {
 	// Environments are those that were timed: ours, and same-sized stand-ins for others that differ.
-	Environments []TimedEnvironment `json:"environments"`
-	Timings      []ExecTiming       `json:"timings"`
+	Environments []TimedEnvironment `json:"environments,omitempty"`
+	Timings      []ExecTiming       `json:"timings,omitempty"`
 	// AppObstacle is why no stand-in for the app's environment could be made.
 	AppObstacle Obstacle `json:"app_obstacle,omitempty"`
 	// NoShell is true when there was no shell to time.
