@@ -66,6 +66,7 @@ type Engine struct {
 	// awake is when the last wait ended and drained
 	// when we last began a wait that left no answer unread.
 	awake, drained time.Duration
+	sentAt         time.Duration // of the latest connect
 
 	kernelView func(fd int) kernelView
 }
@@ -178,6 +179,7 @@ func (e *Engine) send(t *Target, fd int) {
 	f := flight{target: t, fd: fd, attempt: t.Sent, pausedBefore: e.Pauses.Total, beforeSend: e.now()}
 	errno := startConnect(fd, &t.to)
 	f.afterSend = e.now()
+	e.sentAt = f.afterSend
 	t.scheduleNext(f.beforeSend)
 	t.Sent++
 	t.InFlight++
@@ -214,6 +216,15 @@ func (e *Engine) untilDue(now time.Duration) time.Duration {
 func (e *Engine) collect() {
 	began := e.now()
 	wait := e.untilDue(began)
+	if e.flights.count == 0 {
+		time.Sleep(wait) // cheaper than a system call that blocks: see waitForEvents
+		e.noteWake(wait)
+		e.drained = began
+		return
+	}
+	if began-e.sentAt < briefWait {
+		wait = min(wait, briefWait)
+	}
 	for {
 		n, err := waitForEvents(e.epoll, &e.events, wait)
 		e.noteWake(wait)

@@ -115,12 +115,18 @@ func readKernelView(fd int) kernelView {
 	}
 }
 
-// waitForEvents is the one call that can block. It rounds wait up to a millisecond.
+// briefWait covers a round trip inside a cluster, and is too short to hold other goroutines up.
+const briefWait = 2 * time.Millisecond
+
+// waitForEvents rounds wait up to a millisecond, and hides a brief one from Go's scheduler.
+// Each call that the scheduler knows of sets its monitor thread polling every 20 µs,
+// which at 50 connects a second costs more than all the rest.
 func waitForEvents(epoll int, events *[eventBatch]unix.EpollEvent, wait time.Duration) (int, error) {
-	if wait > 0 {
-		return unix.EpollWait(epoll, events[:], int((wait+time.Millisecond-1)/time.Millisecond))
+	ms := int((wait + time.Millisecond - 1) / time.Millisecond)
+	if wait > briefWait {
+		return unix.EpollWait(epoll, events[:], ms)
 	}
-	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(epoll), uintptr(unsafe.Pointer(events)), eventBatch, 0, 0, 0)
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(epoll), uintptr(unsafe.Pointer(events)), eventBatch, uintptr(ms), 0, 0)
 	if errno != 0 {
 		return 0, errno
 	}
