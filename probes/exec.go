@@ -11,7 +11,7 @@ type Exec struct {
 	NoShell bool `json:"no_shell,omitempty"`
 	// FreeMemoryBytes is set when the memory left under the limit was too little to start children.
 	FreeMemoryBytes *int64 `json:"free_memory_bytes,omitempty"`
-	// SpentCPUMs is what the probe and its children used.
+	// SpentCPUMs is what the children used, with our own start and work.
 	SpentCPUMs float64 `json:"spent_cpu_ms"`
 }
 

@@ -20,6 +20,8 @@ const (
 	singleSampleAbove = 200 * time.Millisecond
 	// A first sample may use this share of what is left, so that the cells after it get one too.
 	firstSampleShare = 0.6
+	// Reading a huge environment counts against the budget. What the process used beyond this was other work.
+	longestStartUp = 500 * time.Millisecond
 	// Less than this cannot show anything.
 	leastAllowance = 20 * time.Millisecond
 	// Environments up to this size cost next to nothing, and are timed before the budget can run out.
@@ -55,7 +57,8 @@ func Run(ctx context.Context, cells []*Cell, budget time.Duration, progress func
 	}
 	defer func() { _ = devNull.Close() }()
 	s := schedule{devNull: devNull}
-	s.ownStart, _ = cpuClock(unix.CLOCK_PROCESS_CPUTIME_ID)
+	own, _ := cpuClock(unix.CLOCK_PROCESS_CPUTIME_ID)
+	s.ownStart = max(own-longestStartUp, 0)
 
 	cells = slices.Clone(cells)
 	sorting.Stable(cells, func(a, b *Cell) int { return a.rank() - b.rank() })
