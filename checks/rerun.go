@@ -170,11 +170,19 @@ func podReference(s *probes.Snapshot) string {
 	if s.Place.Pod == "" && s.Place.PodUID != "" {
 		return podByUID(s)
 	}
-	reference := safetext.ShellWord(cmp.Or(s.Place.Pod, "POD"))
+	reference := podName(s)
 	if s.Place.Namespace != "" {
 		reference += " -n " + safetext.ShellWord(s.Place.Namespace)
 	}
 	return reference
+}
+
+// podName is the pod's name as one shell word, or a way to get it.
+func podName(s *probes.Snapshot) string {
+	if s.Place.Pod == "" && s.Place.PodUID != "" {
+		return podField(s, ".metadata.name")
+	}
+	return safetext.ShellWord(cmp.Or(s.Place.Pod, "POD"))
 }
 
 // podByUID is for a host-network pod, which has the node's host name and mostly its resolv.conf.

@@ -30,3 +30,15 @@ func TestAccessFixCanStartAndIsNoRepeat(t *testing.T) {
 		}
 	}
 }
+
+func TestCgroupAdviceNamesThePod(t *testing.T) {
+	for place, want := range map[*probes.Place]string{
+		{InPod: true, Pod: "web"}:      `grep -F 'pod="'web'"'`,
+		{InPod: true, PodUID: "0b-1c"}: `{end}') -o jsonpath='{.metadata.name}')'"'`,
+	} {
+		_, got := cgroupAdvice(&probes.Snapshot{Place: *place, App: &probes.App{Readable: true}}, &probes.Vitals{})
+		if !strings.HasSuffix(got, want) {
+			t.Errorf("%s\ndoes not end in %s", got, want)
+		}
+	}
+}

@@ -123,8 +123,8 @@ func cgroupAdvice(s *probes.Snapshot, v *probes.Vitals) (why, how string) {
 	}
 	node := cmp.Or(s.Place.Node, podField(s, ".spec.nodeName"))
 	return why, "The kubelet has the same figures:" + commandLine(fmt.Sprintf(
-		"kubectl get --raw /api/v1/nodes/%s/proxy/metrics/cadvisor | grep -E '^container_(cpu_cfs|memory_working|oom)' | grep -F%s",
-		node, shellWords([]string{`pod="` + cmp.Or(s.Place.Pod, "POD") + `"`})))
+		"kubectl get --raw /api/v1/nodes/%s/proxy/metrics/cadvisor | grep -E '^container_(cpu_cfs|memory_working|oom)' | grep -F 'pod=\"'%s'\"'",
+		node, podName(s)))
 }
 
 // briefWatch turns a clean result of too short a watch into an unknown one.
