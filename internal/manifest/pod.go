@@ -172,6 +172,7 @@ type ContainerStatus struct {
 	Name         string         `json:"name"`
 	ContainerID  string         `json:"containerID,omitempty"`
 	Ready        bool           `json:"ready,omitempty"`
+	Started      bool           `json:"started,omitempty"` // its startup probe, if any, has passed
 	RestartCount int            `json:"restartCount,omitempty"`
 	State        ContainerState `json:"state,omitzero"`
 	LastState    ContainerState `json:"lastState,omitzero"`

@@ -1,0 +1,34 @@
+package manifest
+
+import (
+	"slices"
+	"time"
+)
+
+// StatusOf gives the status of a container or sidecar, or the zero value if the file has none.
+func (p *Pod) StatusOf(container string) ContainerStatus {
+	for _, status := range slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses) {
+		if status.Name == container {
+			return status
+		}
+	}
+	return ContainerStatus{}
+}
+
+// GraceLeft is how much longer the kubelet lets a running container start before one of its probes
+// counts against it: the probe's initial delay, or all that the startup probe allows.
+func (p *Pod) GraceLeft(c *Container, probe *Probe, now time.Time) time.Duration {
+	status := p.StatusOf(c.Name)
+	if status.State.Running == nil {
+		return 0
+	}
+	began, err := time.Parse(time.RFC3339, status.State.Running.StartedAt)
+	if err != nil {
+		return 0
+	}
+	seconds := probe.InitialDelaySeconds
+	if startup := c.StartupProbe; startup != nil && !status.Started && !status.Ready {
+		seconds = max(seconds, startup.InitialDelaySeconds+startup.PeriodSeconds*startup.FailureThreshold)
+	}
+	return max(began.Add(time.Duration(seconds)*time.Second).Sub(now), 0)
+}
