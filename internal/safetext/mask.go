@@ -135,4 +135,6 @@ func until(s string, start int, stops string) int {
 	return skip(s, start, func(c byte) bool { return strings.IndexByte(stops, c) < 0 })
 }
 
+func isSpace(c byte) bool { return strings.IndexByte(whiteSpace, c) >= 0 }
+
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }

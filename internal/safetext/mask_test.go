@@ -34,6 +34,9 @@ var (
 		"user=app password=§ host=db", "Server=db;Pwd=§;Port=1", "db_password: §\nhost: db", "<password>§</password>",
 		`Get "https://app:§@db:5432/x?sig=§&page=2": EOF`, "Authorization: Basic §\r\nHost: a", "sent Bearer § to it",
 		"dial app:§@tcp(db:3306)/shop failed", "'password' => '§'", `{"credentials":[§]}`, "a,redis://:§@a,amqp://u:§@b",
+		`{"spring.datasource.password": {"value": "§"}, "port": {"value": 80}}`, `[{"name":"DB_PASSWORD","value":"§"},{"name":"PORT","value":"80"}]`,
+		"- name: API_TOKEN\n  value: §\n", `{"secret":{"v":"§","status":"locked","old":{"v":"§"}},"db":"gone"}`, `{"tokens": [§]}`, "\"password\":\n  \"§\"",
+		`<tr><td>DB_PASSWORD </td> <td class="v"><pre>§</pre></td></tr>`, "{&quot;password&quot;:&quot;§&quot;}", "&#39;pwd&#39;: &#39;§&#39;",
 		"-----BEGIN RSA PRIVATE KEY-----§-----END RSA PRIVATE KEY----- ok", "-----BEGIN PRIVATE KEY-----§",
 	}
 )
@@ -114,6 +117,7 @@ func TestMaskLeavesHarmlessInputAlone(t *testing.T) {
 		`{"status":"DOWN","auth":{"status":"UP"},"token":"expired"}`, "bearer token missing", "Basic authentication required",
 		"dial tcp auth:8080: connection refused", "password authentication failed for user app", "write to ops@example.com",
 		"http://[::1]:80/users/@me?mail=a@b", "postgres://app@db/shop", "app:1.2@sha256:abc", "(using password: YES)", "naïve 日本語",
+		`{"auth":{"details":{"host":"idp"}}}`, "password:\nhost: db", "<tr><th>Password</th></tr><tr><td>db</td>", "<td>token</td><td>expired</td>",
 	} {
 		if got := MaskText(text); got != text {
 			t.Errorf("MaskText changed %s to %s", text, got)
@@ -185,7 +189,7 @@ func FuzzMask(f *testing.F) {
 
 // The rate must not fall with the size, whatever the text repeats.
 func BenchmarkMaskRepetitiveInput(b *testing.B) {
-	for _, unit := range []string{"a://", "token=", "a:@", "( ", "<token>", "bearer ", `token:"`, "token:[", "cookie:"} {
+	for _, unit := range []string{"a://", "token=", "a:@", "( ", "<token>", "bearer ", `token:"`, "token:[", "cookie:", "token:{", "token</td><"} {
 		for _, size := range []int{8 << 10, 128 << 10} {
 			argv := []string{"sh", "-c", strings.Repeat(unit, size/len(unit))}
 			b.Run(fmt.Sprintf("%q/%d", unit, size), func(b *testing.B) {

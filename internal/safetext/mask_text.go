@@ -11,7 +11,7 @@ const (
 )
 
 // MaskText hides the obvious secrets in free text such as an HTTP body or an
-// error: named values (key=value, JSON, YAML, XML), bearer and well-known
+// error: named values (key=value, JSON, YAML, XML, HTML tables), bearer and well-known
 // tokens, URL credentials and private keys. The text may be cut short.
 func MaskText(text string) string {
 	m := newMarked(text)
@@ -32,13 +32,15 @@ func markText(m marked) {
 	markPrivateKeys(m)
 	markLogins(m)
 	markURLs(m)
+	var around surroundings
 	for at := 0; at < len(m.text); {
 		end := skip(m.text, at, isNameByte)
 		if end == at {
 			at++
 			continue
 		}
-		at = markAfterWord(m, at, end)
+		word := m.text[at:end]
+		at, around.previous = markAfterWord(m, at, end, &around), word
 	}
 }
 
@@ -89,7 +91,7 @@ func markLogins(m marked) {
 
 // markAfterWord marks the word at [start, end) if it is a token, or the value
 // that it names. It returns where to read on.
-func markAfterWord(m marked, start, end int) int {
+func markAfterWord(m marked, start, end int, around *surroundings) int {
 	word, rest := m.text[start:end], m.text[end:]
 	switch {
 	case isIssuedToken(word):
@@ -106,8 +108,10 @@ func markAfterWord(m marked, start, end int) int {
 		return closing
 	case start > 0 && m.text[start-1] == '<' && strings.HasPrefix(rest, ">") && isSecretName(word):
 		m.hide(end+1, until(m.text, end, "<"))
+	case endsCell(rest) && isSecretName(word):
+		return end + markNextCell(m.from(end))
 	default:
-		if value, ok := valueStart(m.text, end); ok && isSecretName(word) && !isHostAndPort(word, rest) {
+		if value, ok := valueStart(m.text, end); ok && around.namesSecret(m.text, word, value) && !isHostAndPort(word, rest) {
 			return value + markValue(m.from(value), word, strings.HasSuffix(m.text[:value], "="))
 		}
 	}
@@ -147,10 +151,15 @@ func isHostAndPort(word, rest string) bool {
 
 // valueStart steps over what stands between a name and its value.
 func valueStart(text string, at int) (int, bool) {
-	at = skip(text, at, func(c byte) bool { return strings.IndexByte(`\"']`, c) >= 0 })
+	quote := openingQuote(text[at:])
+	at = skip(text, at+len(quote), func(c byte) bool { return strings.IndexByte(`\"']`, c) >= 0 })
 	at = skip(text, at, isBlank)
 	for _, separator := range [...]string{"=>", "=", ":"} {
-		if strings.HasPrefix(text[at:], separator) {
+		switch {
+		case !strings.HasPrefix(text[at:], separator):
+		case quote != "": // as in JSON, where the value may be on the next line
+			return skip(text, at+len(separator), isSpace), true
+		default:
 			return skip(text, at+len(separator), isBlank), true
 		}
 	}
@@ -164,7 +173,7 @@ func markValue(m marked, name string, assigned bool) int {
 	case quote != "":
 		start, end = len(quote), closingQuote(m.text, quote)
 	case !assigned && strings.HasPrefix(m.text, "{"):
-		return 0 // the fields of an object have names of their own
+		return 0 // its fields are judged one by one
 	case !assigned && strings.HasPrefix(m.text, "["):
 		start, end = 1, until(m.text, 0, "]")
 	case !assigned && oneOf(name, "authorization", "proxy-authorization", "cookie", "set-cookie"):
@@ -185,7 +194,7 @@ func markValue(m marked, name string, assigned bool) int {
 }
 
 func openingQuote(text string) string {
-	for _, quote := range [...]string{`"`, `'`, `\"`} {
+	for _, quote := range [...]string{`"`, `'`, `\"`, "&quot;", "&#34;", "&#39;", "&#x27;"} {
 		if strings.HasPrefix(text, quote) {
 			return quote
 		}
