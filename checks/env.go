@@ -47,7 +47,7 @@ func envChecks() []Check {
 		ID: "env.drift", Title: "Services changed since the app started", Subject: "app",
 		Doc: "Links are fixed when a container starts. This compares the app's with ours, which are today's, " +
 			"to show what the next restart brings and which addresses are stale.",
-		Verdicts: "Info when they differ: it matters only to an app that reads its links.",
+		Verdicts: "Info when they differ, which matters only to an app that reads its links, or when the app's environment was cleared.",
 		Figures: []FigureDoc{
 			{"services_added", "Services that the app does not have yet"}, {"services_removed", "Services that only the app still has"},
 			{"services_changed", "Services with another address or other ports"},
@@ -208,6 +208,11 @@ func evaluateDrift(s *probes.Snapshot) []Result {
 			"services_added": float64(drift.Added.Count), "services_removed": float64(drift.Removed.Count),
 			"services_changed": float64(drift.Changed.Count),
 		},
+	}
+	if drift.Cleared {
+		result.Status, result.Summary = Info, "The app was started with a cleared environment, as by env -i, su or sudo, so its links cannot be compared"
+		result.Evidence = []string{"Its container's entrypoint and exec probes still get the links: self shows those."}
+		return []Result{result}
 	}
 	var changes []string
 	note := func(verb, meaning string, services probes.DriftedServices) {

@@ -79,6 +79,8 @@ type Drift struct {
 	Added   DriftedServices `json:"added"`
 	Removed DriftedServices `json:"removed"`
 	Changed DriftedServices `json:"changed"` // another address, or other ports
+	// Cleared is true when the app lacks even KUBERNETES_SERVICE_HOST, which the kubelet gives every container.
+	Cleared bool `json:"cleared,omitempty"`
 }
 
 // DriftedServices counts Services and names the first few.

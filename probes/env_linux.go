@@ -40,6 +40,7 @@ func measureEnv(_ context.Context, r *run) {
 		env.Sources = append(env.Sources, record)
 		if s.origin == OriginApp && s.obstacle == "" && r.place.InPod && !r.app.SameContainer {
 			env.Drift = drift(s.links.Services, sources[0].links.Services)
+			env.Drift.Cleared = sources[0].namesAPIService() && !s.namesAPIService()
 		}
 	}
 	r.publish(func(s *Snapshot) { s.Env = env })
@@ -75,6 +76,10 @@ func readAppSource(pid int) source {
 	}
 	limit, _ := process.SoftLimit(procfs.StackSize)
 	return source{origin: OriginApp, entries: entries, stackLimit: limit}
+}
+
+func (s source) namesAPIService() bool {
+	return slices.ContainsFunc(s.entries, func(entry string) bool { return strings.HasPrefix(entry, "KUBERNETES_SERVICE_HOST=") })
 }
 
 func (s source) size() EnvSize {

@@ -156,6 +156,21 @@ func TestEnvFindsTheAppAndItsDrift(t *testing.T) {
 	}
 }
 
+func TestEnvClearedIsNoDrift(t *testing.T) {
+	if !testlab.Isolate(t) {
+		return
+	}
+	pod := testlab.NewPod(t, testlab.Command{Program: "sh", Args: []string{"-c", "env -i " + testlab.Path + " sleep 600; exit"}, Env: envOfPod(envOfServices(3))})
+	var report verdict.Report
+	testlab.Eventually(t, "the app to start", func() bool {
+		report = reportOf(t, testlab.Command{Pod: pod, Args: []string{"env"}, Env: envOfPod(envOfServices(3))}, 0)
+		return report.Measurements.App.Name == "sleep" && report.Measurements.Env.Drift != nil
+	})
+	if summary := report.Want(t, "env.drift", "app", checks.Info).Summary; !strings.Contains(summary, "cleared") {
+		t.Errorf("no Service has changed, but: %s", summary)
+	}
+}
+
 func TestEnvOutOfReachIsUnknown(t *testing.T) {
 	t.Run("another user's", func(t *testing.T) {
 		testlab.NeedRoot(t)

@@ -5,6 +5,7 @@ package envfile
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/text/encoding/unicode"
@@ -74,11 +75,17 @@ func parseLines(text string) ([]string, error) {
 		return parseListing(text)
 	}
 	environ, err := parseAssignments(text)
-	if err != nil && !startsAsScript(text) {
+	if (err != nil || slices.ContainsFunc(environ, holdsLinks)) && !startsAsScript(text) {
 		// A value that env printed only happened to start with a quote.
 		return parseListing(text)
 	}
 	return environ, err
+}
+
+// holdsLinks is true of a value that ran from one stray quote, over lines of links, to the next.
+func holdsLinks(entry string) bool {
+	_, laterLines, _ := strings.Cut(entry, "\n")
+	return strings.Contains(laterLines, "_SERVICE_HOST=")
 }
 
 // isShellSyntax tells a file that quotes its values from the output of env, which quotes nothing.
