@@ -14,9 +14,11 @@ func connectFailuresCheck() Check {
 			"fail, nothing listens or something blocks the way. When a steady share fails, a Service probably " +
 			"still sends to a dead endpoint.\n\n" +
 			"podtriage stops after 20 failures with no success. A policy may well keep a pod from the API " +
-			"Service, so a control that never answers is no alarm.",
+			"Service, so a control that never answers is no alarm.\n\n" +
+			"A name's first address gets the sample, and up to seven more get three connects each.",
 		Verdicts: "Critical: every attempt failed, or three or more that are at least 1% of the attempts. " +
-			"Warning: any failure. Info: the API Service never answered. Ok otherwise.",
+			"Warning: any failure, or a dead address among a name's others. Info: the API Service never answered, " +
+			"or the server answers in the other address family alone. Ok otherwise.",
 		Figures: []FigureDoc{
 			{"attempts", "connects that ended"},
 			{"refused", "answered with a reset"},
@@ -44,6 +46,7 @@ func judgeConnectFailures(c *connectCase) *Result {
 	default:
 		c.describeFailures(r)
 	}
+	c.weighOtherAddresses(r)
 	return r
 }
 
@@ -54,6 +57,9 @@ func (c *connectCase) describeFailures(r *Result) {
 	}
 	if c.GaveUp {
 		r.Evidence = append(r.Evidence, "Stopped early, as the target only failed.")
+	}
+	if c.GaveUp && c.Abandoned > 0 {
+		r.Evidence = append(r.Evidence, human.Count(c.Abandoned)+" more had been sent by then, and were not waited for.")
 	}
 	if c.Address != c.Target {
 		r.Evidence = append(r.Evidence, "The address was "+c.Address+".")

@@ -115,6 +115,9 @@ func (c *connectCase) nothingConnected() *Result {
 	case !c.isControl():
 		r.Summary = "No connect completed, so loss could not be measured"
 		r.Fix = "Mend what connect.failures shows, then connect again:" + commandLine(c.connectAgain())
+		if live := c.liveAddresses(); len(live) > 0 {
+			r.Fix = "Connect to an address that answers:" + commandLine(rerunCommand(c.snapshot, "connect", live[0]))
+		}
 	case len(c.snapshot.Request.Targets) > 0:
 		r.Status, r.Summary = Skipped, "The API Service does not answer this pod, so this run has no control"
 	default:
@@ -237,6 +240,9 @@ func (c *connectCase) sampleNotes() []string {
 	case probes.ConnectCapMySQL:
 		notes = append(notes, "Port 3306 gets only "+limit+", as MySQL bans a host after 100 aborted handshakes "+
 			"(max_connect_errors). -c lifts this cap.")
+	}
+	if len(c.OtherAddresses) > 0 {
+		notes = append(notes, fmt.Sprintf("The sample is of %s, the first of the name's addresses.", c.Address))
 	}
 	if c.Loss.ByTiming > 0 {
 		notes = append(notes, "This kernel or sandbox gives no TCP_INFO, so retransmits were inferred from timing alone.")

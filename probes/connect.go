@@ -79,6 +79,8 @@ type ConnectTarget struct {
 	Done     bool `json:"done"`
 	// GaveUp says that the target only failed, and so was stopped early.
 	GaveUp bool `json:"gave_up,omitempty"`
+	// Abandoned attempts were sent, and closed with no outcome, as on giving up.
+	Abandoned int `json:"abandoned,omitempty"`
 	// Error is why we could not start or go on.
 	Error string `json:"error,omitempty"`
 
@@ -107,6 +109,9 @@ type ConnectTarget struct {
 	AnsweredBy    string `json:"answered_by,omitempty"`
 	AnswererError string `json:"answerer_error,omitempty"`
 
+	// OtherAddresses are the name's further addresses. Each gets a few connects, which are in no other count.
+	OtherAddresses []ConnectAddress `json:"other_addresses,omitempty"`
+
 	// The percentiles and the histogram cover the completed handshakes.
 	P50MS     float64       `json:"p50_ms"`
 	P90MS     float64       `json:"p90_ms"`
@@ -128,6 +133,15 @@ func (t *ConnectTarget) Retransmitted() int { return t.SYNLost + t.SYNACKLost }
 
 // Failed counts the attempts that did not connect.
 func (t *ConnectTarget) Failed() int { return t.Attempts - t.Connected() }
+
+// A ConnectAddress says whether one more address of a name answers at all.
+type ConnectAddress struct {
+	Address   string `json:"address"`
+	Attempts  int    `json:"attempts"`
+	Connected int    `json:"connected"`
+	TimedOut  int    `json:"timed_out,omitempty"`
+	Done      bool   `json:"done"`
+}
 
 // ConnectLoss details the retransmits of one target.
 type ConnectLoss struct {

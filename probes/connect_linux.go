@@ -20,6 +20,8 @@ const (
 	// connectResolveLimit survives several lost replies, and leaves most of a
 	// default run's window for connecting.
 	connectResolveLimit = 4 * time.Second
+	// maxConnectAddresses is how many of a name's addresses are tried.
+	maxConnectAddresses = 8
 )
 
 // connectMemory is what the probe keeps between its starts, so that a change of
@@ -43,7 +45,7 @@ type connectSession struct {
 
 type resolution struct {
 	target *connectee
-	addr   netip.Addr
+	addrs  []netip.Addr // the preferred one first
 	err    error
 }
 
@@ -122,7 +124,9 @@ func (s *connectSession) steer(ctx context.Context) <-chan struct{} {
 		case t.role == ConnectClosedPort && slices.ContainsFunc(wanted, sameHost):
 			wanted = append(wanted, t)
 		case !slices.Contains(wanted, t) && t.flow != nil:
-			s.engine.Remove(t.flow)
+			for _, flow := range t.flows() {
+				s.engine.Remove(flow)
+			}
 		}
 	}
 	s.targets = wanted
@@ -139,7 +143,7 @@ func (s *connectSession) want(ctx context.Context, named target, role ConnectRol
 	t := &connectee{target: named, role: role, since: time.Now()}
 	s.resolving.Go(func() {
 		answer := resolution{target: t}
-		answer.addr, answer.err = s.resolve(ctx, named.host)
+		answer.addrs, answer.err = s.resolve(ctx, named.host)
 		select {
 		case s.resolved <- answer:
 		case <-ctx.Done():
@@ -148,17 +152,20 @@ func (s *connectSession) want(ctx context.Context, named target, role ConnectRol
 	return t
 }
 
-func (s *connectSession) resolve(ctx context.Context, host string) (netip.Addr, error) {
+func (s *connectSession) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
 	if addr, err := netip.ParseAddr(host); err == nil {
-		return addr.Unmap(), nil
+		return []netip.Addr{addr.Unmap()}, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, connectResolveLimit)
 	defer cancel()
-	addrs, err := s.run.newResolver().Resolve(ctx, host, resolver.Family(s.run.options.IPVersion))
-	if err != nil {
-		return netip.Addr{}, err
+	resolved, err := s.run.newResolver().Resolve(ctx, host, resolver.Family(s.run.options.IPVersion))
+	var addrs []netip.Addr
+	for _, addr := range resolved {
+		if addr = addr.Unmap(); len(addrs) < maxConnectAddresses && !slices.Contains(addrs, addr) {
+			addrs = append(addrs, addr)
+		}
 	}
-	return addrs[0].Unmap(), nil
+	return addrs, err
 }
 
 // start begins to connect to a resolved target, and to the closed port on its host.
@@ -168,8 +175,11 @@ func (s *connectSession) start(answer resolution) {
 		return
 	}
 	api, _ := netip.ParseAddrPort(s.run.place.APIService) // the zero value matches nothing
-	t.addr, t.scope = answer.addr, scopeOf(answer.addr, api.Addr())
+	t.addr, t.scope = answer.addrs[0], scopeOf(answer.addrs[0], api.Addr())
 	t.flow = s.engine.Add(netip.AddrPortFrom(t.addr, t.port), connect.Plan{})
+	for _, addr := range answer.addrs[1:] {
+		t.others = append(t.others, s.engine.Add(netip.AddrPortFrom(addr, t.port), connect.Plan{}))
+	}
 	if connect.IsLocal(t.addr) {
 		t.scope = ConnectLocal
 	} else if t.role != ConnectClosedPort {
@@ -183,6 +193,6 @@ func (s *connectSession) start(answer resolution) {
 		closed := &connectee{role: ConnectClosedPort, since: t.since}
 		closed.label, closed.port = netip.AddrPortFrom(t.addr, port).String(), port
 		s.targets = append(s.targets, closed)
-		s.start(resolution{target: closed, addr: t.addr})
+		s.start(resolution{target: closed, addrs: answer.addrs[:1]})
 	}
 }

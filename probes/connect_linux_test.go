@@ -35,7 +35,7 @@ func TestConnectPlans(t *testing.T) {
 		{"share below one attempt", Options{Share: 25}, ConnectNamed, ConnectPrivate, 3306, connectPlan{1, 2, ConnectCapMySQL}},
 		{"control under heavy flags", Options{Count: 1e6, Unpaced: true}, ConnectControl, ConnectPrivate, 443, connectPlan{300, 50, ""}},
 	} {
-		if got := sampleOf(tc.options, tc.role).capped(tc.options, tc.scope, tc.port); got != tc.want {
+		if got := sampleOf(tc.options, tc.role).capped(tc.options, tc.scope, tc.port, rivals{}); got != tc.want {
 			t.Errorf("%s: got %+v, want %+v", tc.name, got, tc.want)
 		}
 	}

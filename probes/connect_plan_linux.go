@@ -69,15 +69,17 @@ func safeRate(o Options, rate float64) float64 {
 	return min(rate, safe)
 }
 
-// capped applies the safety caps. An explicit count takes the place of a lower cap.
-func (p connectPlan) capped(o Options, scope ConnectScope, port uint16) connectPlan {
+// capped applies the safety caps, which protect a destination however many targets lead to it.
+// An explicit count takes the place of a lower cap.
+func (p connectPlan) capped(o Options, scope ConnectScope, port uint16, r rivals) connectPlan {
 	limit, kind := publicCap, ConnectCapPublic
 	if port == mysqlPort {
 		limit, kind = mysqlCap, ConnectCapMySQL
 	} else if scope != ConnectPublic {
 		return p
 	}
-	if limit = max(limit/max(o.Share, 1), 1, o.Count); limit < p.count {
+	limit /= max(o.Share, 1)
+	if limit = max(min(limit/(1+r.count), limit-r.sent), 1, o.Count); limit < p.count {
 		p.count, p.cap = limit, kind
 	}
 	return p

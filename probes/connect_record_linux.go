@@ -58,6 +58,13 @@ func (t *connectee) record(started time.Time) ConnectTarget {
 		r.Planned = max(t.plan.count, t.flow.Sent)
 	}
 	r.InFlight, r.GaveUp, r.Error = t.flow.InFlight+t.unfinished, t.flow.GaveUp, errorText(t.flow.Err)
+	r.Abandoned = t.flow.Sent - t.flow.Attempts - r.InFlight
+	for _, other := range t.others {
+		r.OtherAddresses = append(r.OtherAddresses, ConnectAddress{
+			Address: safetext.Escape(other.Address().String()), Done: other.Done(),
+			Attempts: other.Attempts, Connected: other.Connected(), TimedOut: other.Outcomes[connect.TimedOut],
+		})
+	}
 	r.UnreachableCause, r.AnswererError = errorText(t.flow.LastFailure), errorText(t.answererErr)
 	if t.answerer.IsValid() {
 		r.AnsweredBy = t.answerer.String()

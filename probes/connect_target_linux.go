@@ -3,6 +3,7 @@ package probes
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -17,6 +18,8 @@ const (
 	lastSendMargin = 1200 * time.Millisecond
 	// windowGrace lets the last connect of a run that kept its schedule time out.
 	windowGrace = 500 * time.Millisecond
+	// otherAddressConnects tells a dead address from a lost packet, as each connect sends its SYN several times.
+	otherAddressConnects = 3
 )
 
 // connectee is one target's state in the connect probe.
@@ -30,15 +33,33 @@ type connectee struct {
 	addr        netip.Addr
 	scope       ConnectScope
 	flow        *connect.Target
-	sample      int         // the attempts that make up its planned work
-	plan        connectPlan // what is in force now
-	extended    bool        // it went on past its sample, and so past its window
-	unfinished  int         // in flight when its window closed
+	others      []*connect.Target // to the name's further addresses
+	sample      int               // the attempts that make up its planned work
+	plan        connectPlan       // what is in force now
+	extended    bool              // it went on past its sample, and so past its window
+	unfinished  int               // in flight when its window closed
 	answerer    netip.AddrPort
 	answererErr error
 }
 
-func (t *connectee) busy() bool { return t.err == nil && (t.flow == nil || !t.flow.Done()) }
+func (t *connectee) flows() []*connect.Target { return append([]*connect.Target{t.flow}, t.others...) }
+
+func (t *connectee) busy() bool {
+	unfinished := func(flow *connect.Target) bool { return !flow.Done() }
+	return t.err == nil && (t.flow == nil || unfinished(t.flow) || slices.ContainsFunc(t.others, unfinished))
+}
+
+// rivals are the other targets with t's address and port, as URLs of one server are.
+type rivals struct{ count, sent int }
+
+func (s *connectSession) rivalsOf(t *connectee) (r rivals) {
+	for _, other := range s.targets {
+		if other != t && other.flow != nil && other.flow.Address() == t.flow.Address() {
+			r.count, r.sent = r.count+1, r.sent+other.flow.Sent
+		}
+	}
+	return r
+}
 
 // replan sets what the engine may still send to t.
 func (s *connectSession) replan(t *connectee, now time.Time) {
@@ -50,7 +71,7 @@ func (s *connectSession) replan(t *connectee, now time.Time) {
 		if s.wishes.capsLifted {
 			return p
 		}
-		return p.capped(o, t.scope, t.port)
+		return p.capped(o, t.scope, t.port, s.rivalsOf(t))
 	}
 	t.plan = withinCaps(sampleOf(o, t.role))
 	age := now.Sub(t.since)
@@ -67,10 +88,16 @@ func (s *connectSession) replan(t *connectee, now time.Time) {
 		t.extended = true
 	}
 	t.flow.Plan = connect.Plan{Count: t.plan.count, Rate: t.plan.rate, Concurrency: concurrencyFor(o, t.plan.rate, s.config.Timeout)}
+	for _, other := range t.others {
+		other.Plan = t.flow.Plan
+		other.Plan.Count = min(t.plan.count, otherAddressConnects)
+	}
 
-	if keepsToWindow(o) && !t.extended && age >= s.run.window+windowGrace && t.flow.InFlight > 0 {
+	if keepsToWindow(o) && !t.extended && age >= s.run.window+windowGrace && t.busy() {
 		t.unfinished += t.flow.InFlight
-		s.engine.Abandon(t.flow)
+		for _, flow := range t.flows() {
+			s.engine.Abandon(flow)
+		}
 	}
 }
 

@@ -61,6 +61,54 @@ func TestConnectSafetyCaps(t *testing.T) {
 	}
 }
 
+func TestConnectCapIsForTheDestination(t *testing.T) {
+	t.Parallel()
+	if !testlab.Isolate(t) {
+		return
+	}
+	const server = connectPublicIP + ":8000"
+	lab := connectLab(t, connectCountSYNs)
+	lab.Server.Exec(t, "ip", "addr", "add", connectPublicIP, "dev", "lo")
+	connectReport(t, connectStart(t, lab.Client, nil, server, "http://"+server+"/a", "http://"+server+"/b")).WantNoAlarm(t)
+	if sent := lab.Router.Counter(t, "sent"); sent < 48 || sent > 50 {
+		t.Errorf("three targets at one public address got %d SYNs, want 50 shared", sent)
+	}
+}
+
+func TestConnectCountsWhatItAbandons(t *testing.T) {
+	t.Parallel()
+	if !testlab.Isolate(t) {
+		return
+	}
+	// The timeout ends before any retransmit, so each SYN is an attempt.
+	lab := connectLab(t, connectCountSYNs, "tcp dport 8000 drop")
+	report := connectReport(t, connectStart(t, lab.Client, nil, connectServer, "-t", "300ms"))
+	record := connectRecord(t, report, connectServer)
+	if sent := lab.Router.Counter(t, "sent"); record.Abandoned == 0 || record.Attempts+record.Abandoned != sent {
+		t.Errorf("%d attempts and %d abandoned, but %d SYNs", record.Attempts, record.Abandoned, sent)
+	}
+}
+
+func TestConnectTriesEachAddressOfAName(t *testing.T) {
+	t.Parallel()
+	if !testlab.Isolate(t) {
+		return
+	}
+	ns := testlab.NewNamespace(t)
+	for _, address := range []string{"127.0.0.1:8000", "127.0.0.2:8000", "[::1]:8001"} {
+		ns.Accept(t, address)
+	}
+	ns.Filter(t, "input", "ip daddr 127.0.0.3 drop")
+	report := verdict.Parse(t, testlab.Run(t, testlab.Command{
+		Net: ns, Args: []string{"connect", "-o", "json", "-c", "300", "--rate", "0", "both:8000", "half:8000", "dual:8000", "dual:8001"},
+		Files: map[string]string{"/etc/hosts": "127.0.0.1 both half dual\n127.0.0.2 both\n127.0.0.3 half\n::1 dual\n"},
+	}).Stdout)
+	connectWantText(t, report.Want(t, "connect.failures", "both:8000", checks.OK), "127.0.0.2:8000")
+	connectWantText(t, report.Want(t, "connect.failures", "half:8000", checks.Warning), "$ podtriage connect 127.0.0.3:8000")
+	report.Want(t, "connect.failures", "dual:8000", checks.OK)
+	connectWantText(t, report.Want(t, "connect.failures", "dual:8001", checks.Info), "answers on [::1]:8001")
+}
+
 func TestConnectControl(t *testing.T) {
 	t.Parallel()
 	if !testlab.Isolate(t) {

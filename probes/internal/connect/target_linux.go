@@ -46,6 +46,9 @@ type Target struct {
 	starvedSince time.Duration
 }
 
+// Address is where the target's connects go.
+func (t *Target) Address() netip.AddrPort { return t.address }
+
 // Done reports whether the target has nothing in flight and nothing to send.
 func (t *Target) Done() bool { return t.InFlight == 0 && !t.hasMore() }
 
