@@ -18,10 +18,11 @@ func dnsChecks() []Check {
 			"An IP address or a name in /etc/hosts needs no DNS, and none is asked.",
 		Verdicts: "Critical when the name does not resolve, a server that is asked first never replies, or AAAA queries get no reply. " +
 			"Warning for a dead spare server, a server that fails some lookups, a search step that fails or stops musl, " +
-			"or a median reply of 1 s or more. Info for a median of 100 ms or more, or a reply that needs TCP.",
+			"or any reply of 1 s or more from a server in use. Info for a median of 100 ms or more, or a reply that needs TCP.",
 		Figures: []FigureDoc{
 			{"dead_servers", "servers that replied to nothing"},
 			{"failed_replies", "replies of the sample with an error code such as SERVFAIL"},
+			{"slow_lookups", "lookups with a reply that took 1 s or more, apart from any pause of podtriage itself"},
 			{"median_ms", "the median time of a reply from the first server that replied"},
 		},
 		evaluate: evaluateDNSAnswers,
@@ -40,7 +41,7 @@ func dnsChecks() []Check {
 			{"stalled", "lookups that lost a reply"},
 			{"paired_lookups", "lookups that sent A and AAAA together"},
 			{"paired_stalled", "those of them that lost a reply"},
-			{"lost_replies", "queries with no reply, also on the way down the search list"},
+			{"lost_replies", "queries with no reply, also on the way down the search list; a step that never gets one is left to dns.answer"},
 			{"unfinished", "lookups that could not be sent, or awaited to the end; they are in no other figure"},
 			{"stall_ms", "what each loss costs the app: the timeout of resolv.conf"},
 		},
@@ -51,7 +52,7 @@ func dnsChecks() []Check {
 			"With a pod's ndots:5 and three search domains, an outside name costs 8 queries where 2 would do. " +
 			"The result lists each query with its answer code and time.",
 		Verdicts: "Info when queries are wasted. Warning when they take 50 ms or more, and critical at 1 s, " +
-			"in the fastest of three lookups.",
+			"in the fastest of three lookups. Unknown when pauses of podtriage itself could account for that time.",
 		Figures: []FigureDoc{
 			{"queries", "the queries of one lookup"},
 			{"wasted_queries", "those for names that did not have the answer"},
@@ -93,6 +94,7 @@ func dnsTotal(samples []probes.DNSSample, include func(probes.DNSSample) bool) (
 		}
 		total.Lookups += s.Lookups
 		total.Stalled += s.Stalled
+		total.Slow += s.Slow
 		total.Unreachable += s.Unreachable
 		total.NoAddress += s.NoAddress
 		total.Unfinished += s.Unfinished

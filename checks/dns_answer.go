@@ -10,12 +10,8 @@ import (
 	"podtriage/probes"
 )
 
-const (
-	// slowDNSMS is far above a cached reply, which every lookup of a sample but the first should be.
-	slowDNSMS = 100
-	// verySlowDNSMS is a probe's whole default timeout.
-	verySlowDNSMS = 1000
-)
+// slowDNSMS is far above a cached reply, which every lookup of a sample but the first should be.
+const slowDNSMS = 100
 
 func evaluateDNSAnswers(s *probes.Snapshot) []Result {
 	if s.DNS == nil || len(s.DNS.Names) > 0 || !s.Request.Named(probes.ProbeDNS) {
@@ -53,9 +49,10 @@ func judgeDNSAnswer(n dnsName) (Result, bool) {
 	for _, other := range findings[1:] {
 		result.Evidence = append(result.Evidence, "Also: "+other.Summary+".")
 	}
-	result.Figures = Figures{"dead_servers": 0, "failed_replies": 0}
+	result.Figures = Figures{"dead_servers": 0, "failed_replies": 0, "slow_lookups": 0}
 	for _, server := range slices.Backward(n.servers()) {
 		result.Figures["failed_replies"] += float64(server.Failed)
+		result.Figures["slow_lookups"] += float64(server.Slow)
 		if n.dead(server) {
 			result.Figures["dead_servers"]++
 		} else if server.Replies > 0 {
@@ -142,12 +139,13 @@ func (n dnsName) serverFindings() []Result {
 			add(Warning, "Every server of resolv.conf, and every replica behind one, must know the same names: musl asks all at once and takes the first reply.",
 				"did not know the name in %s", human.Count(server.NoAddress)+of)
 		}
-		if server.MedianMS >= slowDNSMS && n.Done && !server.Standby {
-			status := Info
-			if server.MedianMS >= verySlowDNSMS {
-				status = Warning
-			}
-			add(status, n.serverAdvice(), "is slow: its median reply takes %s", human.Millis(server.MedianMS))
+		switch {
+		case server.Standby: // its cache is cold, and the app does not wait for it
+		case server.Slow > 0:
+			add(Warning, n.serverAdvice(), "is slow: it took 1 s or more in %s, and up to %s; its median reply takes %s",
+				human.Count(server.Slow)+of, human.Millis(server.MaxMS), human.Millis(server.MedianMS))
+		case server.MedianMS >= slowDNSMS && n.Done:
+			add(Info, n.serverAdvice(), "is slow: its median reply takes %s", human.Millis(server.MedianMS))
 		}
 	}
 	return findings
@@ -181,7 +179,11 @@ func (n dnsName) deadServer(server probes.DNSSample) Result {
 func (n dnsName) ignoredTypeFindings() []Result {
 	// Two tries lost in a row can be bad luck. The sample then has replies of that type.
 	const leastLost = 3
-	queries, sample := n.queries(), dnsTotal(n.Samples, func(probes.DNSSample) bool { return true })
+	if len(n.Steps) == 0 {
+		return nil
+	}
+	// Only the step with the answer counts: a server can deny the other names for both types.
+	queries, sample := n.Steps[len(n.Steps)-1].Queries, dnsTotal(n.Samples, func(probes.DNSSample) bool { return true })
 	for kind, sampled := range map[string]int{"A": sample.Replies - sample.AAAAReplies, "AAAA": sample.AAAAReplies} {
 		lost, replies := 0, sampled
 		for _, q := range queries {

@@ -135,7 +135,7 @@ func (l dnsLoss) byServer() []string {
 		if server.Standby {
 			name += " (a spare)"
 		}
-		lines = append(lines, fmt.Sprintf("%s: %s lookups stalled. Replies took %s, at most %s.",
+		lines = append(lines, fmt.Sprintf("%s: %s lookups lost a reply. Replies took %s, at most %s.",
 			name, human.List(parts), human.Millis(server.MedianMS), human.Millis(server.MaxMS)))
 	}
 	return lines

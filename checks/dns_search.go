@@ -45,10 +45,16 @@ func judgeSearchPath(n dnsName) (Result, bool) {
 	case wasted == 0:
 		result.Status, result.Summary = OK, "The first name tried has the answer: no query is wasted"
 		return result, true
-	case n.WastedMS >= criticalSearchMS:
+	case n.WastedMS-n.PausedMS >= criticalSearchMS:
 		result.Status = Critical
-	case n.WastedMS >= hurtfulSearchMS:
+	case n.WastedMS-n.PausedMS >= hurtfulSearchMS:
 		result.Status = Warning
+	case n.WastedMS >= hurtfulSearchMS:
+		result.Status, result.Evidence = Unknown, []string{ownPauseNote}
+		result.Summary = fmt.Sprintf("Each lookup wastes %d of its %d queries on the search list; their time is not known, as podtriage itself was held up", wasted, queries)
+		result.Fix = "Look at it alone, which takes less CPU:" + commandLine(n.rerun())
+		delete(result.Figures, "wasted_ms")
+		return result, true
 	default:
 		result.Status = Info
 	}

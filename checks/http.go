@@ -16,6 +16,8 @@ const (
 	slowAnswerMS = 500
 )
 
+const ownPauseNote = "A small CPU limit does that: a debug container shares the pod's."
+
 func httpChecks() []Check { return []Check{httpProbeCheck(), httpPhasesCheck(), httpMTUCheck()} }
 
 // eachEndpoint holds back all but findings until an endpoint's requests have ended.
@@ -40,7 +42,8 @@ func httpPhasesCheck() Check {
 		ID: "http.phases", Title: "Where a request's time goes", Subject: "the URL, or CONTAINER/KIND of a probe",
 		Doc: "Each of three requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, " +
 			"the TLS handshake, and the wait for the first byte. The first three belong to the network; the last, to the server.",
-		Verdicts: "A warning when a lookup or a handshake took 900 ms or more. Info when the first byte takes 500 ms or more.",
+		Verdicts: "A warning when a lookup or a handshake took 900 ms or more. Info when the first byte takes 500 ms or more. " +
+			"Pauses of podtriage itself count for neither.",
 		Figures: []FigureDoc{
 			{"dns_ms", "the median lookup, if the host is a name"}, {"connect_ms", "the median TCP handshake"},
 			{"tls_ms", "the median TLS handshake, if any"}, {"first_byte_ms", "the median wait from the handshakes to the first byte"},
@@ -81,6 +84,19 @@ func (p httpPhase) spread(attempts []probes.HTTPAttempt) (median, longest float6
 	return times[(len(times)-1)/2], times[len(times)-1]
 }
 
+// surely is spread without the time that may be our own pauses. Verdicts rest on it.
+func (p httpPhase) surely(attempts []probes.HTTPAttempt) (median, longest float64) {
+	const least = 0.001 // 0 is a phase that was not reached
+	return httpPhase{of: func(a probes.HTTPAttempt) float64 { return max(p.of(a)-a.PausedMS, min(p.of(a), least)) }}.spread(attempts)
+}
+
+func pauseEvidence(attempts []probes.HTTPAttempt) []string {
+	if _, longest := (httpPhase{of: func(a probes.HTTPAttempt) float64 { return a.PausedMS }}).spread(attempts); longest > 0 {
+		return []string{"podtriage itself was held up for up to " + human.Millis(longest) + " in a request. That is in the times, and not in the verdict."}
+	}
+	return nil
+}
+
 func httpFigures(e probes.HTTPEndpoint) Figures {
 	figures := Figures{}
 	for _, phase := range httpPhases() {
@@ -102,6 +118,7 @@ func judgePhases(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
 		return result, false // http.probe says where it stopped
 	}
 	var parts []string
+	var slowAnswer bool
 	for _, phase := range httpPhases() {
 		median, longest := phase.spread(e.Attempts)
 		if median == 0 {
@@ -109,15 +126,18 @@ func judgePhases(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
 		}
 		parts = append(parts, phase.label+" "+human.Millis(median))
 		result.Evidence = append(result.Evidence, fmt.Sprintf("  %-10s  median %8s  longest %8s", phase.label, human.Millis(median), human.Millis(longest)))
-		if fix := slowPhaseFix(s, e, phase.figure); longest >= slowHandshakeMS && fix != "" && result.Status == OK {
+		sureMedian, sureLongest := phase.surely(e.Attempts)
+		slowAnswer = slowAnswer || phase.figure == "first_byte_ms" && sureMedian >= slowAnswerMS
+		if fix := slowPhaseFix(s, e, phase.figure); sureLongest >= slowHandshakeMS && fix != "" && result.Status == OK {
 			result.Status, result.Fix = Warning, fix
 			result.Summary = fmt.Sprintf("A request spent %s on %s, before the server could begin on it", human.Millis(longest), phase.label)
 		}
 	}
+	result.Evidence = append(result.Evidence, pauseEvidence(e.Attempts)...)
 	if result.Status == OK {
 		result.Summary = "Medians of " + human.Plural(len(e.Attempts), "request") + ": " + strings.Join(parts, ", ")
 	}
-	if wait := result.Figures["first_byte_ms"]; result.Status == OK && wait >= slowAnswerMS {
+	if wait := result.Figures["first_byte_ms"]; result.Status == OK && slowAnswer {
 		result.Status = Info
 		result.Summary = fmt.Sprintf("The server takes %s to begin its answer; connecting takes %s", human.Millis(wait), human.Millis(result.Figures["connect_ms"]))
 	}

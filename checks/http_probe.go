@@ -23,8 +23,9 @@ func httpProbeCheck() Check {
 			"A probe is replayed only from inside its own pod, and only to the pod's own address.",
 		Verdicts: "Critical when every request fails, a warning when some do. A warning too when the kubelet would pass it with one (a final 3xx), " +
 			"would discard the result (a broken body, an unknown port name), or when it takes 70% of its timeout. " +
-			"A startup probe that fails after the container became ready is info. A URL is held to the default timeout of 1 s unless -t gives another; " +
-			"outside the http command, missing that default is only a warning.",
+			"A failure is info while an initial delay or a startup probe still gives the container time, and for a startup probe that has passed. " +
+			"A request that was late only through a pause of podtriage itself does not count. A URL is held to the default timeout of 1 s unless -t gives another; " +
+			"outside the http command, missing that default is only a warning, and a steady 3xx or 4xx other than 408 and 429 is info.",
 		Figures: []FigureDoc{
 			{"attempts", "requests made"}, {"failed", "those that the kubelet would count as failures"}, {"timeout_ms", "the timeout applied"},
 			{"status_code", "the status of the request shown"}, {"dns_ms", "as for http.phases"}, {"connect_ms", "as for http.phases"},
@@ -80,6 +81,12 @@ func judgeHTTPProbe(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
 	if worst.StatusCode != 0 {
 		result.Figures["status_code"] = float64(worst.StatusCode)
 	}
+	if isDependency(s, e) && !slices.ContainsFunc(attempts, func(a probes.HTTPAttempt) bool { return !turnsAway(a, e.TimeoutMS) }) {
+		result.Status = Info
+		result.Summary = fmt.Sprintf("It is reachable, and answers with status %d; as a probe's URL it would not do", worst.StatusCode)
+		result.Evidence = append(result.Evidence, bodyEvidence(e)...)
+		return result, true
+	}
 	switch verdict(worst) {
 	case kubeletFails:
 		describeFailure(s, &result, e, worst, failed, len(attempts))
@@ -97,6 +104,18 @@ func judgeHTTPProbe(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
 		describePass(s, &result, e, worst)
 	}
 	return result, true
+}
+
+// isDependency is true of a URL that was named as something that the app calls, and not as a probe to replay.
+func isDependency(s *probes.Snapshot, e probes.HTTPEndpoint) bool {
+	return e.Kind == "" && !s.Request.Named(probes.ProbeHTTP)
+}
+
+// turnsAway is how a healthy server answers a request that has no login, or names no page of its own.
+func turnsAway(a probes.HTTPAttempt, timeoutMS float64) bool {
+	const requestTimeout, tooManyRequests = 408, 429 // net/http stays out of the plugin
+	overloaded := a.StatusCode == requestTimeout || a.StatusCode == tooManyRequests
+	return a.Error == "" && a.TotalMS <= timeoutMS && a.StatusCode >= 300 && a.StatusCode < 500 && !overloaded
 }
 
 const discardedNote = `It logs "probe errored" and changes nothing: a container that is not ready never becomes so, and a dead one is not restarted.`
@@ -122,8 +141,10 @@ func describePass(s *probes.Snapshot, result *Result, e probes.HTTPEndpoint, a p
 		outcome = fmt.Sprintf("status %d", a.StatusCode)
 	}
 	result.Status, result.Summary = OK, fmt.Sprintf("The kubelet would pass this: %s in %s", outcome, human.Millis(took))
+	result.Evidence = append(result.Evidence, pauseEvidence(e.Attempts)...)
+	surely, _ := httpPhase{of: func(a probes.HTTPAttempt) float64 { return a.TotalMS }}.surely(e.Attempts)
 	switch {
-	case took >= nearTimeoutShare*e.TimeoutMS && len(e.Attempts) > 1:
+	case surely >= nearTimeoutShare*e.TimeoutMS && len(e.Attempts) > 1:
 		result.Status, result.Fix = Warning, slowProbeFix(e)
 		if e.TimeoutAssumed {
 			result.Status = Info
@@ -159,10 +180,15 @@ func describeFailure(s *probes.Snapshot, result *Result, e probes.HTTPEndpoint, 
 		result.Evidence = append(result.Evidence, "Listening here: "+human.List(e.Listening)+".")
 	}
 	result.Evidence = append(result.Evidence, bodyEvidence(e)...)
-	if e.Started {
+	switch {
+	case e.Started:
 		result.Status = Info
 		result.Evidence = append(result.Evidence, "The container has started, so the kubelet no longer runs this probe. It will again after a restart.")
-	} else if e.Kind != "" {
+	case e.GraceS > 0:
+		result.Status, result.Summary = Info, "The container is still starting, and this probe does not pass yet: "+cause
+		result.Evidence = append(result.Evidence, fmt.Sprintf("Its initial delay or startup probe leaves it another %d s.", e.GraceS))
+		result.Fix = "Run again after that. If it still fails: " + fix
+	case e.Kind != "":
 		result.Evidence = append(result.Evidence, probeConsequence(e))
 	}
 }

@@ -15,8 +15,11 @@ func TestHTTPProbeVerdicts(t *testing.T) {
 		endpoint endpoint
 		want     Status
 	}{
-		"399":                     {endpoint{Done: true, Attempts: thrice(answer(399, 1))}, Warning},
-		"400":                     {endpoint{Done: true, Attempts: thrice(answer(400, 1))}, Critical},
+		"399":                     {endpoint{Done: true, Kind: "readiness", Attempts: thrice(answer(399, 1))}, Warning},
+		"400":                     {endpoint{Done: true, Kind: "readiness", Attempts: thrice(answer(400, 1))}, Critical},
+		"a dependency's 301":      {endpoint{Done: true, Attempts: thrice(answer(301, 1))}, Info},
+		"a dependency's 429":      {endpoint{Done: true, Attempts: thrice(answer(429, 1))}, Critical},
+		"near it, but held up":    {endpoint{Done: true, Attempts: thrice(attempt{StatusCode: 200, TotalMS: 800, PausedMS: 700})}, OK},
 		"101":                     {endpoint{Done: true, Attempts: thrice(answer(101, 1))}, Critical},
 		"near the timeout":        {endpoint{Done: true, Attempts: thrice(answer(200, 800))}, Warning},
 		"past the timeout":        {endpoint{Done: true, Attempts: thrice(answer(200, 1001))}, Critical},

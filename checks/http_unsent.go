@@ -52,7 +52,11 @@ func judgeUnanswered(s *probes.Snapshot, e probes.HTTPEndpoint) Result {
 	if len(e.Attempts) > 0 {
 		a := e.Attempts[len(e.Attempts)-1]
 		result.Summary = "The request could not be made from here: " + a.Error
-		if a.TimedOut {
+		switch {
+		case a.TotalMS > e.TimeoutMS && a.PausedMS > 0:
+			result.Summary = fmt.Sprintf("The request took %s, but podtriage itself was held up for up to %s of that", human.Millis(a.TotalMS), human.Millis(min(a.PausedMS, a.TotalMS)))
+			result.Evidence = []string{ownPauseNote}
+		case a.TimedOut:
 			result.Summary = fmt.Sprintf("No answer in %s, which was all the time left; the kubelet would wait %s", human.Millis(a.TotalMS), human.Millis(e.TimeoutMS))
 		}
 	}

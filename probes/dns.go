@@ -59,6 +59,8 @@ type DNSName struct {
 	Steps []DNSStep `json:"steps,omitempty"`
 	// WastedMS is the time that the steps without the answer took, in the fastest of up to three lookups.
 	WastedMS float64 `json:"wasted_ms,omitempty"`
+	// PausedMS is how much of WastedMS may be pauses of our own, as under a small CPU limit.
+	PausedMS float64 `json:"paused_ms,omitempty"`
 	// LostInSteps counts the replies that those lookups lost, for names about which the server did reply.
 	LostInSteps int         `json:"lost_in_steps,omitempty"`
 	Samples     []DNSSample `json:"samples,omitempty"`
@@ -86,7 +88,7 @@ type DNSQuery struct {
 }
 
 // DNSSample is the repeated lookups of one absolute name at one server, in one mode.
-// Nothing in it is resent. A lookup counts once its outcome is known.
+// Nothing in it is resent. A lookup counts once its outcome is known. Times leave out our own pauses.
 type DNSSample struct {
 	Server string  `json:"server"`
 	Mode   DNSMode `json:"mode"`
@@ -97,6 +99,7 @@ type DNSSample struct {
 
 	Lookups     int `json:"lookups"`
 	Stalled     int `json:"stalled"`               // lookups that lost a reply
+	Slow        int `json:"slow,omitempty"`        // lookups with a reply that took 1 s or more
 	Unreachable int `json:"unreachable,omitempty"` // lookups that the network turned away
 	NoAddress   int `json:"no_address,omitempty"`  // lookups that gave NXDOMAIN or NODATA
 	// Unfinished lookups are in no other count: we could not send them, or the run ended first.

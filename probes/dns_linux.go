@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"podtriage/probes/internal/pauses"
 	"podtriage/probes/internal/resolver"
 )
 
@@ -48,6 +49,7 @@ type dnsRun struct {
 	api      netip.Addr // the API Service, near which a public address is still the cluster's
 	plan     dnsPlan
 	inFlight chan struct{}
+	pauses   *pauses.Meter
 
 	mu    sync.Mutex
 	names []*nameRun
@@ -56,14 +58,21 @@ type dnsRun struct {
 // nameRun is one name's part. dnsRun.mu guards it.
 type nameRun struct {
 	name    string
-	walks   []*resolver.Lookup
+	walks   []dnsWalk
 	tallies []*dnsTally
 	planned int
 	done    bool
 }
 
+// dnsWalk is one lookup down the search path.
+type dnsWalk struct {
+	*resolver.Lookup
+	paused time.Duration
+}
+
 func measureDNS(ctx context.Context, r *run) {
-	d := &dnsRun{resolver: r.newResolver(), family: resolver.Family(r.options.IPVersion)}
+	d := &dnsRun{resolver: r.newResolver(), family: resolver.Family(r.options.IPVersion), pauses: pauses.Start()}
+	defer d.pauses.Stop()
 	if api, err := netip.ParseAddrPort(r.place.APIService); err == nil {
 		d.api = api.Addr()
 	}
@@ -138,10 +147,11 @@ func (d *dnsRun) examine(ctx context.Context, n *nameRun) {
 	walkCtx, cancel := context.WithTimeout(ctx, dnsWalkLimit)
 	defer cancel()
 	walk := func() *resolver.Lookup {
-		l := d.resolver.Lookup(walkCtx, n.name, d.family)
+		var l *resolver.Lookup
+		paused := d.pauses.During(func() { l = d.resolver.Lookup(walkCtx, n.name, d.family) })
 		d.mu.Lock()
 		defer d.mu.Unlock()
-		n.walks = append(n.walks, l)
+		n.walks = append(n.walks, dnsWalk{l, paused})
 		return l
 	}
 	first := walk()

@@ -59,19 +59,19 @@ func (n *nameRun) record() DNSName {
 	if len(n.walks) == 0 {
 		return name
 	}
-	first := n.walks[0]
+	first := n.walks[0].Lookup
 	name.Local, name.Outcome, name.Steps = first.Source != resolver.FromDNS, DNSOutcome(first.Outcome()), stepsOf(first)
 	for _, addr := range first.Addrs[:min(len(first.Addrs), maxShownAddresses)] {
 		name.Addresses = append(name.Addresses, safetext.Escape(addr.String()))
 	}
-	wasted := wastedTime(first)
+	wasted, surely := wastedTime(first), time.Duration(0)
 	for _, walk := range n.walks {
 		name.LostInSteps += lostOnce(walk.Queries())
 		if len(walk.Addrs) > 0 {
-			wasted = min(wasted, wastedTime(walk))
+			wasted, surely = min(wasted, wastedTime(walk.Lookup)), max(surely, wastedTime(walk.Lookup)-walk.paused)
 		}
 	}
-	name.WastedMS = millis(wasted)
+	name.WastedMS, name.PausedMS = millis(wasted), millis(max(wasted-surely, 0))
 	for _, tally := range n.tallies {
 		name.Samples = append(name.Samples, tally.record())
 	}

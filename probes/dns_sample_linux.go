@@ -35,6 +35,8 @@ const (
 	// lastReplyWait ends a default run's sending early enough for a healthy reply to come back.
 	lastReplyWait = 500 * time.Millisecond
 	maxDNSTimes   = 1000
+	// slowDNSReply is a probe's whole default timeout.
+	slowDNSReply = time.Second
 )
 
 // dnsPlan is the sample of each name at each server in use.
@@ -162,7 +164,11 @@ func (s *dnsSampler) run(ctx context.Context) {
 		tally, exchange := s.tallies[(i+turn)%len(s.tallies)], s.exchange
 		exchange.Mode = tally.mode
 		lookups.Go(func() {
-			queries := exchange.Do(ctx)
+			var queries []resolver.Query
+			paused := s.pauses.During(func() { queries = exchange.Do(ctx) })
+			for i := range queries {
+				queries[i].Took = max(queries[i].Took-paused, 0)
+			}
 			<-s.inFlight
 			s.mu.Lock()
 			defer s.mu.Unlock()
@@ -216,6 +222,9 @@ func (t *dnsTally) add(queries []resolver.Query) {
 		s.NoAddress++
 	}
 	s.Lookups++
+	if slices.ContainsFunc(queries, func(q resolver.Query) bool { return q.Outcome.Replied() && q.Took >= slowDNSReply }) {
+		s.Slow++
+	}
 	for _, q := range queries {
 		if q.Outcome == resolver.Lame && outcome == resolver.Answered {
 			q.Outcome = resolver.Empty // how some small forwarders say that there is no address of this type

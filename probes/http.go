@@ -22,8 +22,10 @@ type HTTPEndpoint struct {
 	Kind             string `json:"kind,omitempty"` // liveness, readiness or startup
 	PeriodS          int    `json:"period_s,omitempty"`
 	FailureThreshold int    `json:"failure_threshold,omitempty"`
-	// Started is set for the startup probe of a container that is ready, and so is past it.
+	// Started is set for the startup probe of a container that is past it.
 	Started bool `json:"started,omitempty"`
+	// GraceS is how much longer the container may take to start before this probe counts against it.
+	GraceS int `json:"grace_s,omitempty"`
 
 	// TimeoutMS is the kubelet's. Requests wait longer, to show how late an answer is.
 	TimeoutMS float64 `json:"timeout_ms"`
@@ -69,7 +71,7 @@ type HTTPAttempt struct {
 	TimedOut bool   `json:"timed_out,omitempty"`
 	Refused  bool   `json:"refused,omitempty"`
 	// Inconclusive is set if the request failed for a reason of podtriage's own, such as a lack of
-	// files, or the end of the run before the timeout.
+	// files, the end of the run before the timeout, or a pause that made it late.
 	Inconclusive bool `json:"inconclusive,omitempty"`
 
 	DNSMS       float64 `json:"dns_ms,omitempty"`
@@ -78,6 +80,8 @@ type HTTPAttempt struct {
 	FirstByteMS float64 `json:"first_byte_ms,omitempty"` // from the end of the handshakes
 	HeadersMS   float64 `json:"headers_ms,omitempty"`
 	TotalMS     float64 `json:"total_ms"`
+	// PausedMS is how long podtriage itself was held up meanwhile. Any of the times may include it.
+	PausedMS float64 `json:"paused_ms,omitempty"`
 }
 
 // HTTPPath is what requests showed of the sizes of IP packet that pass to and from a URL's server.

@@ -15,6 +15,7 @@ import (
 	"podtriage/probes/internal/connect"
 	"podtriage/probes/internal/httpcheck"
 	"podtriage/probes/internal/owntraffic"
+	"podtriage/probes/internal/pauses"
 	"podtriage/probes/internal/resolver"
 	"podtriage/probes/internal/sockdiag"
 )
@@ -44,6 +45,7 @@ type httpRun struct {
 	run      *run
 	deadline time.Time
 	resolver *resolver.Resolver
+	pauses   *pauses.Meter
 
 	mu        sync.Mutex
 	endpoints []HTTPEndpoint
@@ -55,7 +57,8 @@ func measureHTTP(ctx context.Context, r *run) {
 		r.publish(func(s *Snapshot) { s.HTTP = nil }) // a view may have removed the last URL
 		return
 	}
-	h := &httpRun{run: r, deadline: time.Now().Add(httpWindow(plan, r.named)), resolver: r.newResolver()}
+	h := &httpRun{run: r, deadline: time.Now().Add(httpWindow(plan, r.named)), resolver: r.newResolver(), pauses: pauses.Start()}
+	defer h.pauses.Stop()
 	// One request at a time to each server: side by side they could make each other late.
 	servers := map[string][]*replay{}
 	for _, p := range plan {
@@ -144,14 +147,15 @@ func (h *httpRun) attempt(ctx context.Context, p *replay, wait time.Duration) {
 		owntraffic.Connecting(to, false)
 		owntraffic.Unanswered(to, quickRequestDrops)
 	}}
-	res := httpcheck.Do(ctx, req)
+	var res httpcheck.Response
+	paused := h.pauses.During(func() { res = httpcheck.Do(ctx, req) })
 	if res.Total > firstRetransmit && res.Address.IsValid() {
 		owntraffic.Unanswered(res.Address, slowRequestDrops)
 	}
 	if ctx.Err() != nil {
 		return
 	}
-	p.note(res, wait)
+	p.note(res, wait, paused)
 	if len(p.Attempts) == 1 && res.Address.IsValid() && connect.IsLocal(res.Address.Addr()) {
 		p.Local, p.Listening = true, listeningNear(ctx, res.Address.Port())
 	}
@@ -181,13 +185,14 @@ func (h *httpRun) testPath(ctx context.Context, p *replay, req httpcheck.Request
 	h.publish(p)
 }
 
-func (p *replay) note(res httpcheck.Response, wait time.Duration) {
+func (p *replay) note(res httpcheck.Response, wait, paused time.Duration) {
+	onlyLate := res.Total > p.timeout && res.StatusCode < 400 && (res.Err == nil || res.TimedOut)
 	attempt := HTTPAttempt{
 		StatusCode: res.StatusCode, Redirects: res.Redirects, Location: p.conceal(safetext.MaskURL(res.Location)),
 		FailedIn: string(res.FailedIn), TimedOut: res.TimedOut, Refused: errors.Is(res.Err, unix.ECONNREFUSED),
-		Inconclusive: res.TimedOut && wait < p.timeout || isOwnLack(res.Err),
+		Inconclusive: res.TimedOut && wait < p.timeout || onlyLate && res.Total-paused <= p.timeout || isOwnLack(res.Err),
 		DNSMS:        millis(res.DNS), ConnectMS: millis(res.Connect), TLSMS: millis(res.TLS),
-		FirstByteMS: millis(res.FirstByte), HeadersMS: millis(res.Headers), TotalMS: millis(res.Total),
+		FirstByteMS: millis(res.FirstByte), HeadersMS: millis(res.Headers), TotalMS: millis(res.Total), PausedMS: millis(paused),
 	}
 	if res.Address.IsValid() {
 		attempt.Address = res.Address.String()

@@ -66,7 +66,9 @@ func planProbes(in *inputs) []*replay {
 				Name: name, Container: safeHTTPText(container.Name), Kind: string(probe.Kind),
 				PeriodS: probe.PeriodSeconds, FailureThreshold: probe.FailureThreshold, TimeoutMS: millis(probe.Timeout()),
 			}}
-			p.Started = probe.Kind == manifest.Startup && isReady(in.pod, container.Name)
+			status := in.pod.StatusOf(container.Name)
+			p.Started = probe.Kind == manifest.Startup && (status.Started || status.Ready)
+			p.GraceS = int(in.pod.GraceLeft(&container, probe.Probe, time.Now()).Seconds())
 			host := p.aim(&container, probe.Probe, addresses)
 			if p.NotSent == "" {
 				p.confine(host, addresses, whyNot, in.pod.Spec.HostNetwork)
@@ -75,11 +77,6 @@ func planProbes(in *inputs) []*replay {
 		}
 	}
 	return plan
-}
-
-func isReady(pod *manifest.Pod, container string) bool {
-	statuses := slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
-	return slices.ContainsFunc(statuses, func(s manifest.ContainerStatus) bool { return s.Name == container && s.Ready })
 }
 
 // aim builds the kubelet's request, and returns the probe's host field.

@@ -34,6 +34,9 @@ func parseInputs(options Options) (*inputs, error) {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
 	}
+	if file := options.ResolvConf; file != nil && slices.Contains(file.Data, 0) {
+		return nil, fmt.Errorf("%s: binary or UTF-16, where a resolv.conf is plain text", file.Name)
+	}
 	for _, text := range options.DNSServers {
 		server, err := parseDNSServer(text)
 		if err != nil {

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,7 @@ const maxTargets = 64
 
 // target is something that the user named to connect to.
 type target struct {
+	typed string // may hold secrets, so it is never stored
 	label string // as typed, with secrets masked: the subject of its results
 	host  string // a name or an IP address, without brackets
 	port  uint16
@@ -24,7 +26,7 @@ type target struct {
 }
 
 func parseTarget(text string) (target, error) {
-	t := target{label: safetext.Escape(safetext.MaskURL(text))}
+	t := target{typed: text, label: safetext.Escape(safetext.MaskURL(text))}
 	port, err := t.split(text)
 	if err == nil {
 		err = checkHost(t.host)
@@ -105,10 +107,12 @@ func withTarget(targets []target, text string, ipVersion int) ([]target, error) 
 	if ip, err := netip.ParseAddr(added.host); err == nil && ipVersion != 0 && ip.Unmap().Is4() != (ipVersion == 4) {
 		return nil, fmt.Errorf(`bad target "%s": not an IPv%d address; leave out -%[2]d`, added.label, ipVersion)
 	}
-	for _, t := range targets {
-		if t.label == added.label {
-			return targets, nil
-		}
+	if slices.ContainsFunc(targets, func(t target) bool { return t.typed == text }) {
+		return targets, nil
+	}
+	// URLs can differ in their masked parts alone. As a fragment, the number leaves a valid URL.
+	for n, masked := 2, added.label; slices.Contains(labelsOf(targets), added.label); n++ {
+		added.label = masked + "#" + strconv.Itoa(n)
 	}
 	if len(targets) == maxTargets {
 		return nil, fmt.Errorf("too many targets: a run takes %d at most", maxTargets)

@@ -27,6 +27,7 @@ func TestWrongCallsGetOneLine(t *testing.T) {
 		"connect -4 -6 127.0.0.1:1":       "exclude each other",
 		"connect -6 127.0.0.1:1":          "not an IPv6 address",
 		"http 127.0.0.1:1":                "http://127.0.0.1:1/healthz",
+		"dns --resolv-conf /bin/sh x":     "a resolv.conf is plain text",
 		"dns --dns-server a.b x":          "use IP, IP:PORT",
 		"env -o yaml":                     "use auto, tui, text, json",
 		"env --fail-on info":              "use critical, warning",

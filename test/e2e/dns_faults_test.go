@@ -64,6 +64,23 @@ func dnsScenarios() map[string]dnsScenario {
 			return dnsZone(q)
 		}
 	}
+	lateNowAndThen := func(delay time.Duration) func() dnsstage.Handler {
+		return func() dnsstage.Handler {
+			queries := 0
+			return func(q dnsstage.Query) dnsstage.Reply {
+				reply := dnsZone(q)
+				if queries++; queries%40 == 0 {
+					reply.Delay = delay
+				}
+				return reply
+			}
+		}
+	}
+	noAAAAOfTheName := dnsFixed(func(q dnsstage.Query) dnsstage.Reply {
+		reply := dnsZone(q)
+		reply.Drop = q.AAAA && reply.Rcode == 0
+		return reply
+	})
 	const dropEvery = ` numgen inc mod 11 == 10 counter drop comment "lost"`
 	return map[string]dnsScenario{
 		"lost queries, against slow replies": {
@@ -81,6 +98,14 @@ func dnsScenarios() map[string]dnsScenario {
 		"AAAA never answered": {
 			fault: dnsCase{handler: noAAAA, name: dnsName + "."}, twin: dnsCase{handler: noAAAA, conf: "options no-aaaa"},
 			check: "dns.answer", status: checks.Critical, says: "AAAA queries get no reply",
+		},
+		"AAAA answered only on the search list": {
+			fault: dnsCase{handler: noAAAAOfTheName}, twin: dnsCase{handler: noAAAAOfTheName, conf: "options no-aaaa"},
+			check: "dns.answer", status: checks.Critical, says: "AAAA queries get no reply",
+		},
+		"a late reply now and then": {
+			fault: dnsCase{handler: lateNowAndThen(3 * time.Second)}, twin: dnsCase{handler: lateNowAndThen(200 * time.Millisecond)},
+			check: "dns.answer", status: checks.Warning, says: "took 1 s or more in 6 of 120 lookups",
 		},
 		"a slow search path": {
 			fault: dnsCase{handler: dnsDelayed(40*time.Millisecond, dnsstage.NoName)},

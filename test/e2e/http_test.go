@@ -4,11 +4,13 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"podtriage/checks"
 	"podtriage/internal/dnsstage"
@@ -193,4 +195,64 @@ func TestHTTPSlowPhasesAreToldApart(t *testing.T) {
 		t.Errorf("first_byte_ms = %v, but the server sleeps 600 ms", wait)
 	}
 	httpWantText(t, report.Want(t, "http.phases", lossy, checks.Warning), "on connect")
+}
+
+func TestHTTPUpgradeThatIsHeldOpen(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
+			defer conn.Close()
+			_, _ = io.WriteString(conn, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n")
+			_, _ = io.Copy(io.Discard, conn)
+		}
+	}))
+	defer server.Close()
+	report, _ := httpReplay(t, nil, "", server.URL)
+	httpWantText(t, report.Want(t, "http.probe", server.URL, checks.Warning), "status 101")
+}
+
+func TestHTTPURLsThatDifferOnlyInASecret(t *testing.T) {
+	t.Parallel()
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Get("token") != "good" {
+			w.WriteHeader(http.StatusInternalServerError)
+		}
+	}))
+	defer server.Close()
+	url := server.URL + "/?token="
+	report, _ := httpReplay(t, nil, "", url+"good", url+"bad", url+"good", "-t", "30s")
+	report.Want(t, "http.probe", url+"***", checks.OK)
+	report.Want(t, "http.probe", url+"***#2", checks.Critical)
+	if results := report.All("http.probe"); len(results) != 2 {
+		t.Errorf("%d results for two URLs", len(results))
+	}
+}
+
+func TestHTTPDependencyThatWantsALogin(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	ns := testlab.NewNamespace(t)
+	awaitSickApp(t, testlab.Start(t, sickApp(t, ns, "-serve", ":8000")))
+	const url = "http://127.0.0.1:8000/status/"
+	report := verdict.Parse(t, testlab.Run(t, testlab.Command{Net: ns, Args: []string{url + "401", url + "503", "-t", "8s", "-c", "3", "-o", "json"}}).Stdout)
+	report.Want(t, "http.probe", url+"401", checks.Info)
+	report.Want(t, "http.probe", url+"503", checks.Critical)
+	report, _ = httpReplay(t, ns, "", url+"401", "-t", "8s")
+	report.Want(t, "http.probe", url+"401", checks.Critical)
+}
+
+func TestHTTPProbeOfAContainerThatIsStillStarting(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	const probe = "initialDelaySeconds: 3600, httpGet: {port: web}"
+	file := httpPodFile("127.0.0.1", map[string]string{"new": probe, "old": probe})
+	status := func(name string, age time.Duration) string {
+		return fmt.Sprintf("{name: %s, state: {running: {startedAt: %q}}}", name, time.Now().Add(-age).Format(time.RFC3339))
+	}
+	file = strings.Replace(file, "status: {", "status: {containerStatuses: ["+status("new", time.Minute)+", "+status("old", 2*time.Hour)+"], ", 1)
+	report, _ := httpReplay(t, testlab.NewNamespace(t), file)
+	httpWantText(t, report.Want(t, "http.probe", "new/readiness", checks.Info), "still starting")
+	report.Want(t, "http.probe", "old/readiness", checks.Critical)
 }

@@ -75,7 +75,7 @@ func sampleOf(id, name string) string {
 
 // isEvents is true of counts that grow with the length of the run.
 func isEvents(name string) bool {
-	return slices.Contains([]string{"overflows", "insert_failed", "drops", "early_drops", "oom_kills", "new_zombies", "stuck", "execs"}, name)
+	return slices.Contains([]string{"overflows", "insert_failed", "drops", "early_drops", "oom_kills", "new_zombies", "stuck", "execs", "slow_lookups"}, name)
 }
 
 // isBookkeeping is true of figures that describe the sample or one member of it, or restate a count.

@@ -149,10 +149,15 @@ func (x *exchange) get(ctx context.Context, res *Response) error {
 		return err
 	}
 	defer answer.Body.Close()
+	// After a 101 the body is the bare connection, which the transport no longer ends with ctx.
+	defer context.AfterFunc(ctx, func() { _ = answer.Body.Close() })()
 	res.StatusCode, res.Headers = answer.StatusCode, time.Since(x.began)
 	x.enter(PhaseBody, nil)
 	res.Body, err = io.ReadAll(io.LimitReader(answer.Body, MaxBodyBytes))
 	res.BodyCut = len(res.Body) == MaxBodyBytes
+	if err != nil && ctx.Err() != nil {
+		return ctx.Err()
+	}
 	return err
 }
 

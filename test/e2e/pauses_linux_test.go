@@ -1,0 +1,58 @@
+package e2e
+
+import (
+	"syscall"
+	"testing"
+	"time"
+
+	"podtriage/checks"
+	"podtriage/internal/dnsstage"
+	"podtriage/internal/testlab"
+	"podtriage/internal/testlab/verdict"
+)
+
+// runHeldUp lets the command run for moments only, as a small CPU limit does.
+func runHeldUp(t *testing.T, c testlab.Command, pause time.Duration) verdict.Report {
+	t.Helper()
+	p := testlab.Start(t, c)
+	for time.Sleep(20 * time.Millisecond); !p.Ended(); time.Sleep(20 * time.Millisecond) {
+		_ = syscall.Kill(p.PID, syscall.SIGSTOP) // it may just have ended
+		time.Sleep(pause)
+		_ = syscall.Kill(p.PID, syscall.SIGCONT)
+	}
+	return verdict.Parse(t, p.Wait(t).Stdout)
+}
+
+// Each reply takes longer than podtriage runs at a time, so a pause falls into every wait.
+func TestOwnPausesAreNotTheResolvers(t *testing.T) {
+	t.Parallel()
+	if !testlab.Isolate(t) {
+		return
+	}
+	lab := newDNSLab(t, dnsDelayed(30*time.Millisecond, 0)(), dnsPrimary)
+	report := runHeldUp(t, testlab.Command{Net: lab.Client, Args: []string{"dns", dnsName, "-c", "5", "--rate", "0", "-o", "json"}}, 1200*time.Millisecond)
+	report.WantNoAlarm(t)
+	report.Want(t, "dns.answer", dnsName, checks.OK)
+}
+
+func TestOwnPausesAreNotTheSearchPaths(t *testing.T) {
+	t.Parallel()
+	if !testlab.Isolate(t) {
+		return
+	}
+	lab := newDNSLab(t, dnsDelayed(12*time.Millisecond, dnsstage.NoName)(), dnsPrimary+dnsSearch)
+	report := runHeldUp(t, testlab.Command{Net: lab.Client, Args: []string{"dns", dnsName, "-c", "5", "--rate", "0", "-o", "json"}}, 300*time.Millisecond)
+	report.Want(t, "dns.search-path", dnsName, checks.Unknown, checks.Info)
+}
+
+func TestOwnPausesAreNotTheWebServers(t *testing.T) {
+	if !vitalsIsolated(t) {
+		return
+	}
+	ns := testlab.NewNamespace(t)
+	awaitSickApp(t, testlab.Start(t, sickApp(t, ns, "-serve", ":8000")))
+	const url = "http://127.0.0.1:8000/slow/50ms"
+	report := runHeldUp(t, testlab.Command{Net: ns, Args: []string{"http", url, "-o", "json"}}, 1200*time.Millisecond)
+	report.WantNoAlarm(t)
+	httpWantText(t, report.Want(t, "http.probe", url, checks.Unknown, checks.OK), "podtriage itself was held up")
+}
