@@ -2,10 +2,13 @@ package servicelinks
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
+
+	"podtriage/internal/sorting"
 )
 
 // minGroupMatches lets the pod's own env override one of a port's four variables.
@@ -45,13 +48,13 @@ func Recognise(environ []string) Links {
 	r.claimNamedPorts(services)
 
 	links := Links{IsLink: r.isLink, Services: make([]Linked, 0, len(services))}
-	for _, service := range services {
-		slices.SortFunc(service.Ports, func(a, b Port) int {
+	for _, prefix := range slices.Sorted(maps.Keys(services)) {
+		service := services[prefix]
+		sorting.Stable(service.Ports, func(a, b Port) int {
 			return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(a.Protocol, b.Protocol))
 		})
 		links.Services = append(links.Services, *service)
 	}
-	slices.SortFunc(links.Services, func(a, b Linked) int { return cmp.Compare(a.Prefix, b.Prefix) })
 	return links
 }
 
