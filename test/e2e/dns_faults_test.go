@@ -104,7 +104,7 @@ func dnsScenarios() map[string]dnsScenario {
 			check: "dns.answer", status: checks.Critical, says: "AAAA queries get no reply",
 		},
 		"a late reply now and then": {
-			fault: dnsCase{handler: lateNowAndThen(3 * time.Second)}, twin: dnsCase{handler: lateNowAndThen(200 * time.Millisecond)},
+			fault: dnsCase{handler: lateNowAndThen(3 * time.Second), name: dnsName + "."}, twin: dnsCase{handler: lateNowAndThen(200 * time.Millisecond)},
 			check: "dns.answer", status: checks.Warning, says: "took 1 s or more in 6 of 120 lookups",
 		},
 		"a slow search path": {

@@ -188,11 +188,11 @@ func TestHTTPSlowPhasesAreToldApart(t *testing.T) {
 	}
 	lab := testlab.NewNetwork(t)
 	awaitSickApp(t, testlab.Start(t, sickApp(t, lab.Server, "-serve", ":8000,:8001")))
-	lab.Router.Filter(t, "forward", `tcp dport 8001 tcp flags == syn numgen inc mod 100 == 0 drop`)
-	const slow, lossy = "http://" + testlab.ServerIP + ":8000/slow/600ms", "http://" + testlab.ServerIP + ":8001/"
+	lab.Router.Filter(t, "forward", `tcp dport 8001 tcp flags == syn numgen inc mod 100 < 2 drop`)
+	const slow, lossy = "http://" + testlab.ServerIP + ":8000/slow/900ms", "http://" + testlab.ServerIP + ":8001/"
 	report, _ := httpReplay(t, lab.Client, "", slow, lossy, "-t", "5s")
-	if wait := report.Want(t, "http.phases", slow, checks.Info).Figures["first_byte_ms"]; wait < 500 {
-		t.Errorf("first_byte_ms = %v, but the server sleeps 600 ms", wait)
+	if wait := report.Want(t, "http.phases", slow, checks.Info).Figures["first_byte_ms"]; wait < 800 {
+		t.Errorf("first_byte_ms = %v, but the server sleeps 900 ms", wait)
 	}
 	httpWantText(t, report.Want(t, "http.phases", lossy, checks.Warning), "on connect")
 }
