@@ -5,3 +5,5 @@ package main
 func checkFileLimit() error { return nil }
 
 func volunteerForOOMKill() {}
+
+func awaitLog() {}

@@ -264,3 +264,11 @@ func TestPluginFleetDeletesItsNodePods(t *testing.T) {
 		t.Errorf("%q", calls)
 	}
 }
+
+// pluginFindings ends a container's state with podtriage's termination message.
+const pluginFindings = `"message": "podtriage: warning; 1 finding in 9 results\nWARNING app.memory app: It is full\n"}}';;`
+
+func TestPluginSaysWhatToDoAboutALogThatWasCutOff(t *testing.T) {
+	newPluginFake(t, `logs*) printf '{"schema": 1, "version": "0.1.0", "results": ['; exit;; *) state='{"terminated": {`+pluginFindings).
+		run(t, "web", 3, "cut off", "run this again", "WARNING app.memory app: It is full")
+}

@@ -234,10 +234,27 @@ func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (checks.Repor
 		return report, j.wrongImage(said)
 	case logErr != nil && end.Reason != "StartError":
 		return report, fmt.Errorf("cannot read the log of container %s: %w", j.name, logErr)
+	case errors.Is(missing, io.ErrUnexpectedEOF):
+		j.noteFindings(end.Message)
+		return report, fmt.Errorf("%w; the node's runtime did not log all of it, so run this again", missing)
 	case !errors.Is(missing, reportfile.ErrNoReport):
 		return report, missing
 	}
 	return report, fmt.Errorf("the debug container ended with code %d and left no report: %s", end.ExitCode, cmp.Or(said, end.Reason, "its log is empty"))
+}
+
+// noteFindings shows what the termination message kept of a report that was lost.
+func (j *job) noteFindings(message string) {
+	summary, ours := strings.CutPrefix(strings.TrimSpace(message), "podtriage: ")
+	lines := strings.Split(summary, "\n")
+	if !ours || len(lines) == 1 {
+		return
+	}
+	text := fmt.Sprintf("The report of pod %s is lost, but the container's status kept its findings:", j.host)
+	for _, line := range lines[1:] {
+		text += "\n- " + safetext.Escape(strings.TrimSuffix(line, " in the log"))
+	}
+	j.note(text)
 }
 
 // asEnded trusts a report to be complete only if podtriage ended the container itself.

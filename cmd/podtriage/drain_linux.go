@@ -1,0 +1,57 @@
+package main
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// drainLimit bounds the wait for a reader that has stalled.
+	drainLimit = 5 * time.Second
+	// logGrace is for the pipe that we cannot see, from the runtime's shim to the log's writer.
+	logGrace = 250 * time.Millisecond
+)
+
+// awaitLog keeps our container alive until its output is in the log: containerd drops what is
+// still on its way when the container ends.
+func awaitLog() {
+	if os.Getenv("KUBERNETES_SERVICE_HOST") != "" && writesToLog() && drain(unix.Stdout, drainLimit) {
+		time.Sleep(logGrace)
+	}
+}
+
+// writesToLog is true of a container's command, which leads its session, and of a script's step
+// with the same output. A pipeline or a prompt outlives us.
+func writesToLog() bool {
+	leader, err := unix.Getsid(0)
+	if err != nil || leader == os.Getpid() {
+		return err == nil
+	}
+	ours, _ := os.Readlink("/proc/self/fd/1")
+	theirs, _ := os.Readlink("/proc/" + strconv.Itoa(leader) + "/fd/1")
+	return ours == theirs && strings.HasPrefix(ours, "pipe:")
+}
+
+// drain waits until a pipe is empty, and reports whether the output has a reader that keeps up.
+func drain(fd int, limit time.Duration) bool {
+	const stepMs = 5
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFIFO {
+		_, err := unix.IoctlGetTermios(fd, unix.TCGETS)
+		return err == nil // a terminal does not tell what is unread
+	}
+	for deadline := time.Now().Add(limit); time.Now().Before(deadline); {
+		if unread, err := unix.IoctlGetUint32(fd, unix.TIOCINQ); err != nil || unread == 0 {
+			return true
+		}
+		// With no event asked for, only the reader's leaving ends this early.
+		if gone, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, stepMs); gone > 0 {
+			break
+		}
+	}
+	return false
+}
