@@ -28,7 +28,7 @@ func rerunCommand(s *probes.Snapshot, args ...string) string {
 	switch {
 	case !inDebugContainer(s):
 		return podtriageCommand(s, args)
-	case s.Place.HostPID && s.Place.HostNetwork:
+	case s.Place.HostPID && s.Place.HostNetwork && s.App == nil:
 		return nodeCommand(s, false, args...)
 	case s.App != nil && s.App.Readable:
 		return appAccessCommand(s, args...)
@@ -77,6 +77,9 @@ func accessFix(s *probes.Snapshot) string {
 	switch {
 	case !s.Place.InPod:
 		advice = "Run as root:"
+	case s.Place.HostPID && (s.App == nil || s.App.PID == 0):
+		return "This pod sees all of the node's processes, and the app's was not found among them. Name it:" +
+			commandLine(rerunCommand(s, sameArgs(s)...)+" --pid PID")
 	case s.App == nil || s.App.PID == 0:
 		advice = "Share the app's processes with --target:"
 	case confined(s):

@@ -230,17 +230,26 @@ func blindWatchResults(s *probes.Snapshot) []Result {
 		result.Fix = accessFix(s)
 	case blind == probes.WatchDenied:
 		result.Summary = "Exec probes cannot be seen: " + cmp.Or(s.Watch.Error, "/proc does not show other processes")
-		result.Fix = "Read them from the pod's spec instead:" + commandLine("kubectl get pod "+podReference(s)+" -o json | podtriage lint -")
-	case !named:
+		result.Fix = "Read them from the pod's spec instead:" + commandLine(lintPodCommand(s))
+	case s.Watch.NoneDeclared:
+		result.Status, result.Unexamined, result.Summary = OK, false, "The pod file has no exec probe"
+	case !named && (!s.Place.HostPID || s.App == nil):
 		return nil
 	case s.Place.HostPID:
 		result.Summary = "Among the node's processes, one pod's exec probes cannot be told apart"
 		result.Fix = "Count them for the whole node:" + commandLine(nodeCommand(s, false, "node"))
+		if s.App != nil {
+			result.Fix += "\nOr read them from the pod's spec:" + commandLine(lintPodCommand(s))
+		}
 	default:
 		result.Summary = "Exec probes can be watched only from beside an app, in its pod"
 		result.Fix = "Run it beside the app:" + commandLine(anyPodCommand(s, "probes"))
 	}
 	return []Result{result}
+}
+
+func lintPodCommand(s *probes.Snapshot) string {
+	return "kubectl get pod " + podReference(s) + " -o json | podtriage lint -"
 }
 
 // watchCoverage says what the watch could have missed. It does not repeat a command that is in fix.

@@ -137,3 +137,20 @@ func FuzzHandlerFor(f *testing.F) {
 		}
 	})
 }
+
+func TestADefaultRunAmongTheNodesProcesses(t *testing.T) {
+	for name, tc := range map[string]struct {
+		app   *probes.App
+		watch probes.Watch
+		want  Status
+	}{
+		"beside an app":      {&probes.App{PID: 4242}, probes.Watch{Blind: probes.WatchHostNamespace}, Unknown},
+		"with no exec probe": {&probes.App{PID: 4242}, probes.Watch{Blind: probes.WatchHostNamespace, NoneDeclared: true}, OK},
+		"in a node's pod":    {nil, probes.Watch{Blind: probes.WatchNoPod}, ""},
+	} {
+		s := probes.Snapshot{Place: probes.Place{InPod: true, HostPID: true, HostNetwork: true}, App: tc.app, Watch: &tc.watch}
+		if got := vitalsStatus(s, "probes.exec"); got != tc.want {
+			t.Errorf("%s: %q, want %q", name, got, tc.want)
+		}
+	}
+}

@@ -32,7 +32,7 @@ func freeMemory(in *inputs) (free int64, known bool) {
 		if limit := cmp.Or(ours.HiddenLimitBytes, podMemoryLimit(in), apps.LimitBytes); limit > 0 {
 			used := apps.Pinned()
 			if used == 0 {
-				used = othersResident()
+				used = othersResident(in)
 			}
 			rooms = append(rooms, limit-used-ours.Pinned())
 		}
@@ -67,8 +67,15 @@ func podMemoryLimit(in *inputs) (total int64) {
 }
 
 // othersResident stands in for the app's cgroup. It counts shared pages twice, which errs on the safe side.
-func othersResident() (total int64) {
+func othersResident(in *inputs) (total int64) {
 	stats, _ := procfs.Default.Stats()
+	if in.place.HostPID { // the rest are the node's
+		app, err := procfs.Default.Process(in.app.PID).Stat()
+		if err != nil {
+			return 0
+		}
+		stats = familyOf(app, stats)
+	}
 	for _, stat := range stats {
 		if stat.PID != os.Getpid() {
 			total += stat.RSSBytes

@@ -22,12 +22,21 @@ import (
 // defaultCapabilities is what containerd and Docker grant to root.
 const defaultCapabilities = 0xa80425fb
 
+// containerVariable names the app's container. The plugin sets it.
+const containerVariable = "PODTRIAGE_CONTAINER"
+
 // locate finds out where we are and which process is the app.
 func locate(in *inputs) (Place, *App, error) {
 	place := ourAccess()
 	staged := len(in.options.Staged) > 0
 	if !staged {
 		describePod(&place, in)
+	}
+	var stats []procfs.Stat
+	contained := !staged && (place.InPod || in.options.PID == 0 && appfinder.Entered(procfs.Default))
+	if contained {
+		stats, _ = procfs.Default.Stats() // without /proc no app is visible, which the checks say
+		place.HostPID = slices.ContainsFunc(stats, isNodeProcess)
 	}
 	if in.options.PID != 0 {
 		app, err := describeApp(in.options.PID)
@@ -36,18 +45,41 @@ func locate(in *inputs) (Place, *App, error) {
 		}
 		return place, app, nil
 	}
-	if staged || (!place.InPod && !appfinder.Entered(procfs.Default)) {
+	if !contained {
 		return place, nil, nil
 	}
-	stats, _ := procfs.Default.Stats() // without /proc no app is visible, which the checks say
-	if place.HostPID = slices.ContainsFunc(stats, isNodeProcess); place.HostPID {
-		return place, nil, nil
+	if place.HostPID {
+		app := firstApp(appfinder.FindOnNode(procfs.Default, stats, os.Getpid(), os.Getenv(containerVariable)))
+		if app.PID == 0 && !joinedPod(place, in.pod) {
+			return place, nil, nil
+		}
+		return place, app, nil
 	}
-	app := findApp(stats)
+	app := firstApp(appfinder.Find(procfs.Default, stats, os.Getpid(), os.Getenv(containerVariable)))
 	if place.OwnContainer = app.PID == 0 && place.InPod && isOrdinaryContainer(in.pod); place.OwnContainer {
 		return place, nil, nil
 	}
 	return place, app, nil
+}
+
+// joinedPod tells a debug container in a hostPID pod from the pod of kubectl debug node/NAME, which
+// also has the host's network, and whose container is named "debugger".
+func joinedPod(place Place, pod *manifest.Pod) bool {
+	return place.InPod && !isOrdinaryContainer(pod) &&
+		(!place.HostNetwork || strings.HasPrefix(place.Container, "debugger-") || isThisPod(pod, place))
+}
+
+// isThisPod goes by the UID where it can, as a StatefulSet's pods reuse their names. A static
+// pod's folder is named by a hash with no dashes, and not by its UID.
+func isThisPod(pod *manifest.Pod, place Place) bool {
+	if pod == nil || !place.InPod {
+		return false
+	}
+	m := pod.Metadata
+	if uid := procfs.Default.Self().Container().PodUID; strings.Contains(uid, "-") && m.UID != "" {
+		return uid == m.UID
+	}
+	return m.Name != "" && m.Name == place.Pod && (m.Namespace == "" || place.Namespace == "" || m.Namespace == place.Namespace)
 }
 
 // isOrdinaryContainer is true only on proof: the pod's spec lists our container, or we have the
@@ -144,8 +176,7 @@ func isNodeProcess(stat procfs.Stat) bool {
 	return err == nil && !status.Nested
 }
 
-func findApp(stats []procfs.Stat) *App {
-	found := appfinder.Find(procfs.Default, stats, os.Getpid(), os.Getenv("PODTRIAGE_CONTAINER"))
+func firstApp(found []appfinder.Process) *App {
 	if len(found) == 0 {
 		return &App{}
 	}

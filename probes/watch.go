@@ -4,8 +4,10 @@ package probes
 type Watch struct {
 	// Done is false while the watch goes on.
 	Done bool `json:"done"`
-	// Blind says why nothing could be watched; the other fields are then empty.
+	// Blind says why nothing could be watched; the measured fields are then empty.
 	Blind WatchBlindness `json:"blind,omitempty"`
+	// NoneDeclared tells, with WatchHostNamespace, that this pod's file has no exec probe to miss.
+	NoneDeclared bool `json:"none_declared,omitempty"`
 	// Error is the system's message, with WatchDenied.
 	Error string `json:"error,omitempty"`
 

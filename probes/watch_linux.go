@@ -28,7 +28,8 @@ const (
 func measureWatch(ctx context.Context, r *run) {
 	publish := func(record Watch) { r.publish(func(s *Snapshot) { s.Watch = &record }) }
 	if blind := watchBlindness(r.inputs); blind != "" {
-		publish(Watch{Done: true, Blind: blind})
+		none := blind == WatchHostNamespace && isThisPod(r.pod, r.place) && !hasExecProbe(&r.pod.Spec)
+		publish(Watch{Done: true, Blind: blind, NoneDeclared: none})
 		return
 	}
 	window := r.window
@@ -67,6 +68,17 @@ func watchBlindness(in *inputs) WatchBlindness {
 		return WatchOwnNamespace
 	}
 	return ""
+}
+
+func hasExecProbe(spec *manifest.PodSpec) bool {
+	for _, c := range spec.LongRunning() {
+		for _, probe := range c.Probes() {
+			if probe.Exec != nil {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // watchedPod is what is known of the pod before the watch.

@@ -98,7 +98,7 @@ func aboutRun(m *model, width int) []line {
 		lines = append(lines, fact("Pod", aboutPod(m.report), width)...)
 	}
 	if s.App != nil {
-		lines = append(lines, fact("App", aboutApp(s.App), width)...)
+		lines = append(lines, fact("App", aboutApp(s), width)...)
 	}
 	if len(s.Progress) > 0 {
 		lines = append(lines, fact("Access", aboutAccess(s), width)...)
@@ -120,8 +120,12 @@ func aboutPod(report checks.Report) string {
 	return text
 }
 
-func aboutApp(app *probes.App) string {
-	if app.PID == 0 {
+func aboutApp(s *probes.Snapshot) string {
+	app := s.App
+	switch {
+	case app.PID == 0 && s.Place.HostPID:
+		return "not found among the node's processes; --pid names it"
+	case app.PID == 0:
 		return "not visible; kubectl debug needs --target"
 	}
 	text := fmt.Sprintf("%s, process %d, UID %d", app.Name, app.PID, app.UID)

@@ -73,3 +73,22 @@ func TestTheNodesSocketsAreNotAHostNetworkApps(t *testing.T) {
 		t.Errorf("want the app's listener alone:\n%s", report)
 	}
 }
+
+func TestTheAppIsFoundAmongTheNodesProcesses(t *testing.T) {
+	t.Parallel()
+	c := testlab.NewCluster(t)
+	c.StartApps(t, testlab.App{Name: "pid", Spec: "hostPID: true"}, testlab.App{Name: "both", Spec: "hostPID: true\nhostNetwork: true"})
+	args := []string{"-d", "1s", "-o", "json"}
+	for _, pod := range []string{"pid", "both"} {
+		report := verdict.Parse(t, c.Debug(t, testlab.Debug{Pod: pod, Target: "app", Custom: testlab.SameUserAsApp, Args: args}).Stdout)
+		report.Want(t, "app.memory", "app", checks.OK)
+		report.Want(t, "probes.exec", "pod", checks.Unknown)
+		if app := report.Measurements.App; app.Container != "app" || len(app.Others) > 0 {
+			t.Errorf("in %s, the app is %+v", pod, app)
+		}
+	}
+	report := verdict.Parse(t, c.Debug(t, testlab.Debug{Pod: "node/" + testlab.NodeName, Profile: "general", Args: args}).Stdout)
+	if report.Measurements.App != nil || len(report.All("probes.exec"))+len(report.All("app.memory")) > 0 {
+		t.Errorf("a node's pod has no app:\n%s", report)
+	}
+}

@@ -28,8 +28,37 @@ type Process struct {
 // wanted is a container's name, or "". There is none when we see only our own container.
 func Find(fs procfs.FS, stats []procfs.Stat, self int, wanted string) []Process {
 	f := newFinder(fs, stats, self)
+	return f.mains(f.containerRoots(), wanted)
+}
+
+// FindOnNode is Find for a pod that sees the node's processes. It keeps to the containers of our pod.
+func FindOnNode(fs procfs.FS, stats []procfs.Stat, self int, wanted string) []Process {
+	f := newFinder(fs, stats, self)
+	pod := fs.Process(self).Container().PodUID
+	var roots []Process
+	seen := map[string]bool{}
+	for _, shim := range stats {
+		if pod == "" || !strings.HasPrefix(shim.Name, "containerd-shim") && !strings.HasPrefix(shim.Name, "conmon") {
+			continue
+		}
+		// A shim's oldest child in a container is its first process; the rest are execs and orphans.
+		for _, stat := range f.children[shim.PID] {
+			container := fs.Process(stat.PID).Container()
+			if container.PodUID != pod || seen[container.Name] || strings.HasPrefix(stat.Name, "runc") {
+				continue
+			}
+			if seen[container.Name] = true; !isDebugger(container.Name) && !isDebugger(stat.Name) {
+				roots = append(roots, Process{stat, container.Name})
+			}
+		}
+	}
+	return f.mains(roots, wanted)
+}
+
+// mains gives the main process below each root, the likeliest app first.
+func (f *finder) mains(roots []Process, wanted string) []Process {
 	var found []Process
-	for _, root := range f.containerRoots() {
+	for _, root := range roots {
 		if main, ok := f.unwrap(root.Stat); ok {
 			found = append(found, Process{main, root.Container})
 		}
@@ -178,5 +207,5 @@ func isSidecar(name string) bool {
 }
 
 func isDebugger(name string) bool {
-	return strings.HasPrefix(name, "debugger-") || strings.HasPrefix(name, "podtriage")
+	return name == "debugger" || strings.HasPrefix(name, "debugger-") || strings.HasPrefix(name, "podtriage")
 }

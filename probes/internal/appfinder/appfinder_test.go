@@ -15,7 +15,8 @@ const self, now = 99, 1000
 type fake struct {
 	pid, parent     int
 	name, container string
-	started         int // seconds since boot
+	pod             string // ours if empty
+	started         int    // seconds since boot
 	rss             int64
 }
 
@@ -64,6 +65,38 @@ func TestFind(t *testing.T) {
 	}
 }
 
+func TestFindOnNode(t *testing.T) {
+	node := []fake{
+		{pid: 1, name: "systemd"}, {pid: 2, parent: 1, name: "kubelet"}, {pid: 3, parent: 1, name: "containerd-shim"},
+		{pid: 4, parent: 1, name: "containerd-shim"}, {pid: 5, parent: 4, name: "java", container: "web", pod: "other"},
+		{pid: 6, parent: 3, name: "pause"},
+	}
+	debugger := fake{pid: self, parent: 3, name: "podtriage", container: "debugger-abcde", started: now}
+	for name, c := range map[string]struct {
+		processes []fake
+		want      []int
+	}{
+		"an app, its exec probe and a sidecar": {want: []int{21, 10}, processes: []fake{
+			{pid: 10, parent: 3, name: "envoy", container: "mesh"}, {pid: 20, parent: 3, name: "tini", container: "web", started: 1},
+			{pid: 21, parent: 20, name: "node", container: "web", started: 1}, {pid: 15, parent: 3, name: "curl", container: "web", started: 9}, debugger,
+		}},
+		"CRI-O":                 {want: []int{11}, processes: []fake{{pid: 10, parent: 1, name: "conmon"}, {pid: 11, parent: 10, name: "java", container: "web"}, debugger}},
+		"an app that is down":   {processes: []fake{debugger}},
+		"exec in a node's pod":  {processes: []fake{{pid: 10, parent: 3, name: "sleep", container: "debugger"}, {pid: self, parent: 3, name: "podtriage", container: "debugger", started: now}}},
+		"a DaemonSet's script":  {processes: []fake{{pid: 10, parent: 3, name: "sh", container: "triage"}, {pid: self, parent: 10, name: "podtriage", container: "triage"}}},
+		"outside any container": {processes: []fake{{pid: self, parent: 1, name: "podtriage"}}},
+	} {
+		fs, stats := stage(t, append(c.processes, node...))
+		var got []int
+		for _, process := range FindOnNode(fs, stats, self, "") {
+			got = append(got, process.PID)
+		}
+		if !slices.Equal(got, c.want) {
+			t.Errorf("%s: found %v, want %v", name, got, c.want)
+		}
+	}
+}
+
 func stage(t *testing.T, processes []fake) (procfs.FS, []procfs.Stat) {
 	fs := procfs.FS(t.TempDir())
 	write := func(path, text string) {
@@ -81,7 +114,7 @@ func stage(t *testing.T, processes []fake) (procfs.FS, []procfs.Stat) {
 			PID: p.pid, Parent: p.parent, Name: p.name, State: 'S', Started: time.Duration(p.started) * time.Second, RSSBytes: p.rss,
 		})
 		if p.container != "" {
-			write(fs.Process(p.pid).Path("mountinfo"), "1 2 0:1 /pods/u/containers/"+p.container+"/1 /dev/termination-log rw\n")
+			write(fs.Process(p.pid).Path("mountinfo"), "1 2 0:1 /pods/u"+p.pod+"/containers/"+p.container+"/1 /dev/termination-log rw\n")
 		}
 	}
 	return fs, stats
