@@ -74,9 +74,11 @@ func appAccessCommand(s *probes.Snapshot, args ...string) string {
 // run, so that a view can show those checks as one.
 func accessFix(s *probes.Snapshot) string {
 	advice := "The app has changed its IDs or holds extra capabilities, so run as root with SYS_PTRACE:"
-	switch {
+	switch stopped := stoppedApp(s); {
 	case !s.Place.InPod:
 		advice = "Run as root:"
+	case stopped != nil:
+		return stoppedAppFix(s, stopped)
 	case s.Place.HostPID && (s.App == nil || s.App.PID == 0):
 		return "This pod sees all of the node's processes, and the app's was not found among them. Name it:" +
 			commandLine(rerunCommand(s, sameArgs(s)...)+" --pid PID")
@@ -138,7 +140,11 @@ func sameArgs(s *probes.Snapshot) []string {
 }
 
 func debugCommand(s *probes.Snapshot, profile, custom string, args []string) string {
-	return fmt.Sprintf("kubectl debug %s -i %s --target=%s %s -- %s", podReference(s), imageFlags(s), appContainer(s),
+	target := " --target=" + appContainer(s)
+	if stoppedApp(s) != nil {
+		target = ""
+	}
+	return fmt.Sprintf("kubectl debug %s -i %s%s %s -- %s", podReference(s), imageFlags(s), target,
 		strings.TrimSpace("--profile="+profile+" "+custom), podtriageCommand(s, args))
 }
 
@@ -202,6 +208,9 @@ func podByUID(s *probes.Snapshot) string {
 func appContainer(s *probes.Snapshot) string {
 	if s.App != nil && s.App.Container != "" {
 		return safetext.ShellWord(s.App.Container)
+	}
+	if c := stateOf(s, ""); c != nil {
+		return safetext.ShellWord(c.Name)
 	}
 	return podField(s, ".spec.containers[0].name")
 }

@@ -18,7 +18,7 @@ const (
 
 func vitalsChecks() []Check {
 	return []Check{
-		throttlingCheck(), memoryCheck(), listenQueueCheck(), appSYNLossCheck(), portsCheck(),
+		stateCheck(), throttlingCheck(), memoryCheck(), listenQueueCheck(), appSYNLossCheck(), portsCheck(),
 		zombiesCheck(), fileLimitCheck(), peersCheck(),
 	}
 }

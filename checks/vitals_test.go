@@ -88,7 +88,7 @@ func TestVitalsThatWereNotReadAreUnknown(t *testing.T) {
 			t.Errorf("want unknown with a way to look: %+v", result)
 		}
 	}
-	if want := len(vitalsChecks()) - 1; len(results) != want { // app.peers only lists
+	if want := len(vitalsChecks()) - 2; len(results) != want { // app.peers only lists, and app.state needs a pod file
 		t.Errorf("%d results, want %d", len(results), want)
 	}
 }

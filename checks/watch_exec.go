@@ -72,7 +72,9 @@ func (p *watchedProbe) describeStray(result *Result) {
 func (p *watchedProbe) describeUnseen(result *Result) {
 	result.Summary = fmt.Sprintf("%s, due every %s, was not seen in %s", p.name(), probeSeconds(p.PeriodS), watchedFor(p.s))
 	result.Evidence = append(result.Evidence, p.nodeEstimate(result))
-	switch {
+	switch state := stateOf(p.s, p.Container); {
+	case state != nil && !state.Running:
+		result.Fix = stoppedAppFix(p.s, state)
 	case p.Spec != nil && p.Spec.OutOfSight:
 		result.Summary = fmt.Sprintf("%s, due every %s, runs in a container that cannot be seen from here", p.name(), probeSeconds(p.PeriodS))
 		other := *p.s
@@ -167,6 +169,14 @@ func (p *watchedProbe) nodeEstimate(result *Result) string {
 	return text
 }
 
+// troubleIn names the check, if any, that finds the probe failing or about to.
+func (p *watchedProbe) troubleIn() string {
+	if state := stateOf(p.s, p.Container); state != nil && p.Spec != nil && p.Spec.Kind == "readiness" && state.Running && !state.Ready {
+		return "app.state"
+	}
+	return ""
+}
+
 // moveFix gives the probe that starts no process.
 func (p *watchedProbe) moveFix(status Status) string {
 	field, port := "livenessProbe:  # or readinessProbe", 0
@@ -180,7 +190,10 @@ func (p *watchedProbe) moveFix(status Status) string {
 		fix = "Give the app a health endpoint, and replace exec with it. With your port and path:"
 	}
 	if status == Info {
-		fix = "No change is needed, unless a node has many such pods. " + fix
+		if check := p.troubleIn(); check != "" {
+			return "Its cost is not the trouble: see " + check + "."
+		}
+		fix = "Its cost needs no change, unless a node has many such pods. " + fix
 	}
 	fix += "\n  " + field + "\n    " + handler.yaml()
 	after := handler.caveat

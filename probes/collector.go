@@ -63,7 +63,7 @@ func Start(ctx context.Context, options Options) (*Collector, error) {
 		inputs: in, jobs: map[Probe]*job{}, steering: steering{targets: targets},
 		changed: make(chan struct{}, 1), done: make(chan struct{}), steered: make(chan struct{}),
 		snapshot: Snapshot{
-			StartedAt: started, Place: in.place, App: in.app,
+			StartedAt: started, Place: in.place, App: in.app, Containers: containerStates(in, started),
 			Request: Request{
 				Probes: options.Probes, Targets: labelsOf(targets), Names: options.Names,
 				PID: options.PID, Staged: options.Staged,

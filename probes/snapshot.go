@@ -31,6 +31,8 @@ type Snapshot struct {
 	Progress  []Progress `json:"progress,omitempty"`
 	Place     Place      `json:"place,omitzero"`
 	App       *App       `json:"app,omitempty"`
+	// Containers is from the pod file, if that is this pod's.
+	Containers []ContainerState `json:"containers,omitempty"`
 
 	Env       *Env       `json:"env,omitempty"`
 	Exec      *Exec      `json:"exec,omitempty"`

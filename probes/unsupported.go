@@ -2,7 +2,10 @@
 
 package probes
 
-import "errors"
+import (
+	"errors"
+	"time"
+)
 
 // Other systems get the records alone, which is enough to read and judge reports.
 
@@ -13,3 +16,5 @@ func table() []definition { return nil }
 func locate(*inputs) (Place, *App, error) {
 	return Place{}, nil, errors.New("measuring needs Linux; to examine a pod from here, use: kubectl podtriage POD")
 }
+
+func containerStates(*inputs, time.Time) []ContainerState { return nil }

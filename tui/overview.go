@@ -122,6 +122,11 @@ func aboutPod(report checks.Report) string {
 
 func aboutApp(s *probes.Snapshot) string {
 	app := s.App
+	for _, c := range s.Containers {
+		if app.PID == 0 && c.App && !c.Running {
+			return "container " + c.Name + " is not running"
+		}
+	}
 	switch {
 	case app.PID == 0 && s.Place.HostPID:
 		return "not found among the node's processes; --pid names it"

@@ -66,6 +66,7 @@ func (p *vitalsPanel) draw(m *model, width, height int) []line {
 			cards = append(cards, gap())
 		}
 	}
+	add("State", "app.state")
 	add("CPU", "app.cpu-throttling", cpuMeters(v.CPU, colourOf(m.worst("app.cpu-throttling")), inner)...)
 	add("Memory", "app.memory", memoryMeter(v.Memory, colourOf(m.worst("app.memory")), inner)...)
 	add("Files", "app.file-limit", filesMeter(v.Files, colourOf(m.worst("app.file-limit")), inner)...)

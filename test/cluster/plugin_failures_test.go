@@ -5,6 +5,7 @@ package cluster
 import (
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -104,4 +105,29 @@ func TestPluginDeletesItsNodePodWhenInterrupted(t *testing.T) {
 	plugin.Signal(t, os.Interrupt)
 	plugin.Wait(t).WantExit(t, 3)
 	testlab.Eventually(t, "the node's pod to go", func() bool { return c.Kubectl(t, "get", "pods", "-o", "name") == "" })
+}
+
+func TestPluginReportsTheKubeletsWordOnAContainer(t *testing.T) {
+	t.Parallel()
+	c := testlab.NewRestrictedCluster(t)
+	c.CreateApps(t, testlab.App{Name: "crash", Command: []string{"sh", "-c", "exit 7"}})
+	c.StartApps(t, testlab.App{Name: "unready", Container: `readinessProbe: {grpc: {port: 9999}, periodSeconds: 1}`},
+		testlab.App{Name: "late", Container: `readinessProbe: {grpc: {port: 9999}, initialDelaySeconds: 3600}`})
+	run := func(pod string) verdict.Report {
+		return verdict.Parse(t, pluginRun(t, c, pod, "-o", "json", "--", "app", "-d", "1s").Stdout)
+	}
+	run("late").Want(t, "app.state", "app", checks.Info)
+	testlab.Eventually(t, "the container to have had its time", func() bool { return run("unready").All("app.state")[0].Status == checks.Critical })
+
+	// By then the kubelet waits long enough between restarts for a run to fit in.
+	testlab.Eventually(t, "a crash loop", func() bool {
+		restarts := c.Kubectl(t, "get", "pod", "crash", "-o", "jsonpath={.status.containerStatuses[0].restartCount} {.status.containerStatuses[0].state.running}")
+		count, err := strconv.Atoi(strings.TrimSpace(restarts))
+		return err == nil && count >= 2
+	})
+	report := run("crash")
+	pluginWantText(t, report.Want(t, "app.state", "app", checks.Critical).Summary, "crash loop", "code 7")
+	if fix := report.Want(t, "app.memory", "app", checks.Unknown).Fix; strings.Contains(fix, "--target") {
+		t.Errorf("this would never start: %s", fix)
+	}
 }

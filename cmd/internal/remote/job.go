@@ -27,6 +27,7 @@ type job struct {
 	name              string
 	image, pullPolicy string
 	app               string // the container whose processes it sees, if any
+	stopped           string // the app's container instead, when it is not running
 	access            access
 	handedIn          string
 	args              []string
@@ -58,7 +59,7 @@ func (j *job) custom() []byte {
 	if j.Pod != nil {
 		set("PODTRIAGE_NAMESPACE", j.Namespace())
 		set("PODTRIAGE_POD_NAME", j.Name())
-		set(containerVariable, j.app)
+		set(containerVariable, cmp.Or(j.app, j.stopped))
 		set(podVariable, j.handedIn)
 	}
 	if j.live {

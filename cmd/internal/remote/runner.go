@@ -107,6 +107,7 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 	r.handIn(j)
 	if statusOf(pod, container.Name).State.Running == nil {
 		r.Note(fmt.Sprintf("Container %s of pod %s is not running, so only the pod around it can be examined.", container.Name, j.Name()))
+		j.stopped = container.Name
 		return j, nil
 	}
 	j.app = container.Name

@@ -1,0 +1,35 @@
+package probes
+
+// ContainerState is what the kubelet had reported of a container when this pod's file was made.
+// None of it is measured.
+type ContainerState struct {
+	Name string `json:"name"`
+	// App marks the container that the run is about.
+	App bool `json:"app,omitempty"`
+	// Deleting is set when the whole pod was being deleted.
+	Deleting bool `json:"deleting,omitempty"`
+
+	Running bool `json:"running"`
+	Ready   bool `json:"ready"`
+	// Started tells that its startup probe, if it has one, had passed.
+	Started  bool `json:"started,omitempty"`
+	Restarts int  `json:"restarts,omitempty"`
+	// Waiting is why it was not running, unless it had Ended.
+	Waiting string         `json:"waiting,omitempty"`
+	Ended   *ContainerExit `json:"ended,omitempty"`
+	// Previous is the end of the run before.
+	Previous *ContainerExit `json:"previous,omitempty"`
+
+	// AgeS is from the container's start to the start of our run.
+	AgeS float64 `json:"age_s,omitempty"`
+	// ReadyByS is the age by which its delays and periods let it become ready, and StartupS all
+	// that its startup probe allows.
+	ReadyByS float64 `json:"ready_by_s,omitempty"`
+	StartupS float64 `json:"startup_s,omitempty"`
+}
+
+// ContainerExit is how a container ended.
+type ContainerExit struct {
+	Code   int    `json:"code"`
+	Reason string `json:"reason,omitempty"`
+}

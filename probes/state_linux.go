@@ -1,0 +1,72 @@
+package probes
+
+import (
+	"cmp"
+	"os"
+	"time"
+
+	"podtriage/internal/manifest"
+	"podtriage/internal/safetext"
+)
+
+const maxContainerStates, maxStateWordBytes = 64, 80
+
+// containerStates is empty unless the pod file is this pod's, and has a status.
+func containerStates(in *inputs, now time.Time) (states []ContainerState) {
+	if !isThisPod(in.pod, in.place) {
+		return nil
+	}
+	app := os.Getenv(containerVariable)
+	if in.app != nil {
+		app = cmp.Or(in.app.Container, app)
+	}
+	for _, c := range in.pod.Spec.LongRunning() {
+		// The file is older than a container whose command we are.
+		ours := c.Name == in.place.Container && (in.app == nil || !in.app.SameContainer)
+		app = cmp.Or(app, c.Name)
+		if ours || in.pod.StatusOf(c.Name).State == (manifest.ContainerState{}) || len(states) == maxContainerStates {
+			continue
+		}
+		state := stateOf(in.pod, &c, now)
+		state.App = c.Name == app
+		states = append(states, state)
+	}
+	return states
+}
+
+func stateOf(pod *manifest.Pod, c *manifest.Container, now time.Time) ContainerState {
+	status := pod.StatusOf(c.Name)
+	state := ContainerState{
+		Name: stateWord(c.Name), Deleting: pod.Metadata.DeletionTimestamp != "",
+		Running: status.State.Running != nil, Ready: status.Ready, Started: status.Started, Restarts: status.RestartCount,
+		Ended: exitOf(status.State.Terminated), Previous: exitOf(status.LastState.Terminated),
+	}
+	if waiting := status.State.Waiting; waiting != nil {
+		state.Waiting = stateWord(waiting.Reason)
+	}
+	if !state.Running {
+		return state
+	}
+	if began, err := time.Parse(time.RFC3339, status.State.Running.StartedAt); err == nil {
+		readiness := c.ReadinessProbe
+		if readiness == nil {
+			readiness = &manifest.Probe{}
+		}
+		state.AgeS = max(now.Sub(began).Round(time.Second).Seconds(), 1)
+		state.ReadyByS = pod.GraceLeft(c, readiness, began).Seconds() + float64(readiness.PeriodSeconds*readiness.SuccessThreshold)
+	}
+	if startup := c.StartupProbe; startup != nil {
+		state.StartupS = float64(startup.InitialDelaySeconds + startup.PeriodSeconds*startup.FailureThreshold)
+	}
+	return state
+}
+
+// exitOf leaves out the message, which may hold the end of the app's log.
+func exitOf(end *manifest.StateDetail) *ContainerExit {
+	if end == nil {
+		return nil
+	}
+	return &ContainerExit{Code: end.ExitCode, Reason: stateWord(end.Reason)}
+}
+
+func stateWord(text string) string { return safetext.Clip(safetext.Escape(text), maxStateWordBytes) }
