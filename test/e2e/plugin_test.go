@@ -272,3 +272,14 @@ func TestPluginSaysWhatToDoAboutALogThatWasCutOff(t *testing.T) {
 	newPluginFake(t, `logs*) printf '{"schema": 1, "version": "0.1.0", "results": ['; exit;; *) state='{"terminated": {`+pluginFindings).
 		run(t, "web", 3, "cut off", "run this again", "WARNING app.memory app: It is full")
 }
+
+func TestPluginNamesTheContainersThatItLeavesOut(t *testing.T) {
+	const note = "environment of db are not examined; to pick another, give -c db"
+	fake := newPluginFake(t, `*) app='{"runAsUser": 5, "runAsGroup": 5}}, {"name": "db", "securityContext": {}';;`)
+	fake.run(t, "web", 0, note)
+	for _, line := range []string{"web -c app", "web -- dns"} {
+		if res := fake.run(t, line, 0); strings.Contains(res.Stderr, "examined") {
+			t.Errorf("%s: %s", line, res.Stderr)
+		}
+	}
+}

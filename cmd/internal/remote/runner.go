@@ -11,6 +11,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/cmd/internal/kubectl"
+	"podtriage/internal/human"
 	"podtriage/internal/manifest"
 )
 
@@ -105,6 +106,7 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 	}
 	j.access = leastAccess(pod)
 	r.handIn(j)
+	r.noteOthers(pod, container)
 	if statusOf(pod, container.Name).State.Running == nil {
 		r.Note(fmt.Sprintf("Container %s of pod %s is not running, so only the pod around it can be examined.", container.Name, j.Name()))
 		j.stopped = container.Name
@@ -120,6 +122,20 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 		r.grant(ctx, j, id.access())
 	}
 	return j, err
+}
+
+// noteOthers names no pod, so that a fleet hears it once.
+func (r *Runner) noteOthers(pod *manifest.Pod, app manifest.Container) {
+	var others []string
+	for _, container := range pod.Spec.LongRunning() {
+		if container.Name != app.Name {
+			others = append(others, container.Name)
+		}
+	}
+	if len(others) > 0 && r.ReadsApp && r.Container == "" && r.PID == 0 {
+		r.Note(fmt.Sprintf("Container %s is taken for the app. The CPU, memory and environment of %s are not examined; to pick another, give -c %s before any --.",
+			app.Name, human.List(others), others[0]))
+	}
 }
 
 func (r *Runner) handIn(j *job) {
