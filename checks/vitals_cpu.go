@@ -43,7 +43,7 @@ func throttlingCheck() Check {
 			{"throttled_periods", "those in which it was stopped"},
 			{"throttled_ms", "the time stopped, summed over CPUs"},
 			{"held_back_ms", "the time stopped by the pod's limit too, where that is the finding"},
-			{"used_cores", "the app's average use"},
+			{"used_cores", "the average use of the app's container or limited cgroup; failing that, of its process and children"},
 			{"limit_cores", "its limit"},
 			{"run_queue_ms", "the time that its threads, in sum, waited for a CPU"},
 		},
@@ -108,8 +108,10 @@ func judgeCgroupCPU(s *probes.Snapshot, v *probes.Vitals) Result {
 		result.Status = Info
 		result.Summary = fmt.Sprintf("The app is not held at its own limit, but in %s its threads waited %s in all for a CPU", vitalsWatched(s), human.Millis(*cpu.RunQueueMS))
 		result.Fix = "The node is busy, or the pod is at a limit of its own. A larger resources.requests.cpu gives the app a larger share."
+	case cpu.LimitCores == 0 && cpu.UsedByCgroup:
+		result.Summary = "The app has no CPU limit of its own, and its container used " + millicores(cpu.UsedCores)
 	case cpu.LimitCores == 0:
-		result.Summary = "The app has no CPU limit of its own, and used " + millicores(cpu.UsedCores)
+		result.Summary = "The app has no CPU limit of its own, and its process and children used " + millicores(cpu.UsedCores)
 	case cpu.ThrottledPeriods == 0:
 		result.Summary = fmt.Sprintf("The app was not throttled in %s; it used %s of its %s", vitalsWatched(s), millicores(cpu.UsedCores), millicores(cpu.LimitCores))
 	}
@@ -192,7 +194,7 @@ func judgeRunQueue(s *probes.Snapshot, v *probes.Vitals) Result {
 		Summary: fmt.Sprintf("By run-queue wait, the app is not short of CPU: it waited %s in %s", human.Millis(waited), vitalsWatched(s)),
 		Evidence: []string{
 			why + " The run-queue wait stands in for its counters, and includes any throttling.",
-			fmt.Sprintf("The app used %s, and podtriage %s.", millicores(cpu.UsedCores), millicores(cpu.OwnCores)),
+			fmt.Sprintf("The app's process and children used %s, which leaves out any exec probes, and podtriage %s.", millicores(cpu.UsedCores), millicores(cpu.OwnCores)),
 		},
 	}
 	if waited < throttledInfoShare*v.WatchedMS {

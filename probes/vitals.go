@@ -34,6 +34,9 @@ type CPUVitals struct {
 	UsedCores  float64 `json:"used_cores"`
 	OwnCores   float64 `json:"own_cores"`        // podtriage's, not part of UsedCores
 	Shared     bool    `json:"shared,omitempty"` // podtriage runs in the app's own cgroup
+	// UsedByCgroup is set if UsedCores is the whole cgroup's, with its exec probes. Otherwise it is that
+	// of the app's process and its descendants.
+	UsedByCgroup bool `json:"used_by_cgroup,omitempty"`
 
 	Periods                  int64   `json:"periods"`
 	ThrottledPeriods         int64   `json:"throttled_periods"`

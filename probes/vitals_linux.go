@@ -74,7 +74,7 @@ func newVitalsWatch(in *inputs) *vitalsWatch {
 	}
 	if in.app != nil && in.app.PID != 0 {
 		w.processes = newProcessWatch(in)
-		w.usage = newUsageWatch(in.app.PID)
+		w.usage = newUsageWatch(in.app)
 		add(vitalsSlowTick, vitalsRest, w.usage.read)
 		add(vitalsSlowTick, vitalsRest, w.processes.read)
 		add(0, vitalsRest, w.processes.confirmZombies)

@@ -19,6 +19,7 @@ import (
 type usageWatch struct {
 	group  *cgroup.Group
 	shared bool // we are in it too
+	own    bool // the kubelet made it for the app's container
 	err    error
 
 	firstCPU, lastCPU                      *cpuReading
@@ -31,9 +32,9 @@ type cpuReading struct {
 	own time.Duration
 }
 
-func newUsageWatch(pid int) *usageWatch {
-	w := &usageWatch{shared: cgroup.SameCPUGroup(pid, os.Getpid())}
-	w.group, w.err = cgroup.Of(pid)
+func newUsageWatch(app *App) *usageWatch {
+	w := &usageWatch{shared: cgroup.SameCPUGroup(app.PID, os.Getpid()), own: app.Container != ""}
+	w.group, w.err = cgroup.Of(app.PID)
 	return w
 }
 
@@ -79,8 +80,8 @@ func (w *usageWatch) record(v *Vitals) {
 		cpu.LifetimePeriods, cpu.LifetimeThrottledPeriods = last.Periods, last.ThrottledPeriods
 		cpu.Periods, cpu.ThrottledPeriods = max(last.Periods-first.Periods, 0), max(last.ThrottledPeriods-first.ThrottledPeriods, 0)
 		cpu.ThrottledMS, cpu.HeldBackMS = millis(max(last.Throttled-first.Throttled, 0)), millis(max(last.HeldBack-first.HeldBack, 0))
-		// A group without a limit may be a whole host's, and says little about the app.
-		if last.Quota > 0 && last.Usage > 0 {
+		// Any other group without a limit may be a whole host's, and says little about the app.
+		if cpu.UsedByCgroup = (w.own || last.Quota > 0) && last.Usage > 0; cpu.UsedByCgroup {
 			used, own, wall := last.Usage-first.Usage, last.own-first.own, last.at.Sub(first.at)
 			if w.shared {
 				used -= own

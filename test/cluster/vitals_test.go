@@ -102,3 +102,15 @@ func TestVitalsInRealPods(t *testing.T) {
 		})
 	}
 }
+
+func TestAContainersUseOfTheCPUIncludesItsExecProbes(t *testing.T) {
+	t.Parallel()
+	c := testlab.NewRestrictedCluster(t)
+	c.StartApps(t, testlab.App{
+		Name: "web", Container: `livenessProbe: {exec: {command: [bash, -c, "for ((i = 0; i < 30000; i++)); do :; done"]}, periodSeconds: 1, timeoutSeconds: 30}`,
+	})
+	res := c.Debug(t, testlab.Debug{Pod: "web", Target: "app", Custom: testlab.SameUserAsApp, Args: []string{"app", "-d", "5s", "-o", "json"}})
+	if cpu := verdict.Parse(t, res.Stdout).Measurements.Vitals.CPU; !cpu.UsedByCgroup || cpu.UsedCores < 0.005 {
+		t.Errorf("the app sleeps, but its probe does not: %+v", cpu)
+	}
+}
