@@ -27,6 +27,8 @@ const (
 	nearTimeoutOnce    = 0.8
 	// reachedTimeout allows for the runtime's clock starting a little before ours.
 	reachedTimeout = 0.97
+	// alwaysTimingOut is the runs that the plugin's watch is sure to hold.
+	alwaysTimingOut = 2
 	// shortestTimeoutMs is the default timeout, and the least that a probe can have.
 	shortestTimeoutMs = 1000
 
@@ -76,9 +78,9 @@ func watchChecks() []Check {
 			"restarted. The default timeout is 1 s, and only --pod-file tells the real one.\n\n" +
 			"podtriage shares the pod's CPU limit, so time in which it was held up as well is not counted against a probe, " +
 			"unless the probe's own CPU time explains it.",
-		Verdicts: fmt.Sprintf("Critical when as many runs in a row as the failure threshold reached the timeout. Warning when the median run "+
-			"takes %.0f%% of it, or any run %.0f%%. Unknown when that holds only for the default timeout, with no pod file, or only "+
-			"while the whole pod was held up.", nearTimeoutUsually*100, nearTimeoutOnce*100),
+		Verdicts: fmt.Sprintf("Critical when as many runs in a row as the failure threshold reached the timeout, or when every run of a liveness or "+
+			"readiness probe did, and there were %d or more. Warning when the median run takes %.0f%% of it, or any run %.0f%%. Unknown when that holds only for the default timeout, with no pod file, or only "+
+			"while the whole pod was held up.", alwaysTimingOut, nearTimeoutUsually*100, nearTimeoutOnce*100),
 		Figures: []FigureDoc{
 			{"runs", "the runs seen"},
 			{"period_s", "the time from one start to the next"},

@@ -171,6 +171,9 @@ func (p *watchedProbe) nodeEstimate(result *Result) string {
 
 // troubleIn names the check, if any, that finds the probe failing or about to.
 func (p *watchedProbe) troubleIn() string {
+	if p.measured() && p.judgeTimeout().Status.AtLeast(Warning) {
+		return "probes.timeout"
+	}
 	if state := stateOf(p.s, p.Container); state != nil && p.Spec != nil && p.Spec.Kind == "readiness" && state.Running && !state.Ready {
 		return "app.state"
 	}

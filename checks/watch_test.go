@@ -154,3 +154,30 @@ func TestADefaultRunAmongTheNodesProcesses(t *testing.T) {
 		}
 	}
 }
+
+func TestARunThatTheWatchCutOffDoesNotCountAsPassing(t *testing.T) {
+	type runs = []probes.ExecRun
+	killed, quick, cutOff := probes.ExecRun{WallMs: 1005}, probes.ExecRun{WallMs: 5}, probes.ExecRun{WallMs: 300, Running: true}
+	for name, tc := range map[string]struct {
+		kind    string
+		runs    runs
+		want    Status
+		summary string
+	}{
+		"always, cut off":  {"readiness", runs{killed, killed, cutOff}, Critical, "in 2 of 2 runs"},
+		"always, two runs": {"liveness", runs{killed, killed}, Critical, "in 2 of 2 runs"},
+		"one run":          {"liveness", runs{killed, cutOff}, Warning, "in 1 of 1 run"},
+		"now and then":     {"liveness", runs{quick, killed, killed}, Warning, "in 2 of 3 runs"},
+		"while starting":   {"startup", runs{killed, killed}, Warning, "in 2 of 2 runs"},
+	} {
+		schedule := watchSchedule(5, 1, 0, quick)
+		schedule.Spec.Kind, schedule.Runs, schedule.RunCount = tc.kind, tc.runs, len(tc.runs)
+		s := watchSnapshot(probes.Watch{Done: true, WatchedS: 13, Schedules: []probes.ExecSchedule{schedule}})
+		if got := evaluateProbeTimeouts(s)[0]; got.Status != tc.want || !strings.HasSuffix(got.Summary, tc.summary) {
+			t.Errorf("%s: %s: %s", name, got.Status, got.Summary)
+		}
+		if fix := evaluateExecProbes(s)[0].Fix; !strings.Contains(fix, "see probes.timeout") {
+			t.Errorf("%s: %s", name, fix)
+		}
+	}
+}

@@ -43,6 +43,16 @@ func (p *watchedProbe) ownWallMs(run probes.ExecRun) float64 {
 	return min(run.WallMs, max(run.WallMs-run.PausedMs, needed))
 }
 
+// decidedRuns leaves out a run that the end of the watch cut off before its timeout: it neither passed nor failed.
+func (p *watchedProbe) decidedRuns() (runs []probes.ExecRun) {
+	for _, run := range p.Runs {
+		if !run.Running || run.WallMs >= reachedTimeout*p.timeoutMs() {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
 // closeness judges the runs by one measure of their time, and counts those that reached the timeout.
 func (p *watchedProbe) closeness(wall func(probes.ExecRun) float64) (status Status, timedOut int) {
 	status, timeout, inRow := OK, p.timeoutMs(), 0
@@ -50,7 +60,8 @@ func (p *watchedProbe) closeness(wall func(probes.ExecRun) float64) (status Stat
 		slices.ContainsFunc(p.Runs, func(run probes.ExecRun) bool { return wall(run) >= nearTimeoutOnce*timeout }) {
 		status = Warning
 	}
-	for _, run := range p.Runs {
+	decided := p.decidedRuns()
+	for _, run := range decided {
 		if wall(run) < reachedTimeout*timeout {
 			inRow = 0
 			continue
@@ -58,6 +69,10 @@ func (p *watchedProbe) closeness(wall func(probes.ExecRun) float64) (status Stat
 		if timedOut, inRow = timedOut+1, inRow+1; p.Spec != nil && inRow >= p.Spec.FailureThreshold {
 			status = Critical
 		}
+	}
+	// A watch may be too short for the threshold. A startup probe is meant to fail for a while.
+	if p.Spec != nil && p.Spec.Kind != "startup" && timedOut >= alwaysTimingOut && timedOut == len(decided) {
+		status = Critical
 	}
 	return status, timedOut
 }
@@ -89,7 +104,7 @@ func (p *watchedProbe) judgeTimeout() Result {
 	result.Figures["timeout_s"], result.Figures["timed_out"] = float64(p.Spec.TimeoutS), float64(timedOut)
 	result.Summary = fmt.Sprintf("%s; its timeout is %d s", took, p.Spec.TimeoutS)
 	if timedOut > 0 {
-		result.Summary = fmt.Sprintf("%s reached its %d s timeout in %d of %s", p.name(), p.Spec.TimeoutS, timedOut, human.Plural(len(p.Runs), "run"))
+		result.Summary = fmt.Sprintf("%s reached its %d s timeout in %d of %s", p.name(), p.Spec.TimeoutS, timedOut, human.Plural(len(p.decidedRuns()), "run"))
 	}
 	switch {
 	case result.Status != OK:
