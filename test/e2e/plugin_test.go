@@ -283,3 +283,9 @@ func TestPluginNamesTheContainersThatItLeavesOut(t *testing.T) {
 		}
 	}
 }
+
+func TestPluginShowsTheFindingsOfAContainerKilledForMemory(t *testing.T) {
+	fake := newPluginFake(t, `logs*) exit;; *) state='{"terminated": {"exitCode": 137, "reason": "OOMKilled", `+pluginFindings)
+	fake.run(t, "web", 3, "lack of memory", "WARNING app.memory app: It is full", "try -- app")
+	fake.run(t, "web -- app", 3, "too little left; raise the limit")
+}

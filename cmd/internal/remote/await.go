@@ -226,7 +226,8 @@ func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (checks.Repor
 	case strings.Contains(said, tooLong):
 		return report, &tooLongError{j, said}
 	case end.Reason == "OOMKilled":
-		return report, fmt.Errorf("the debug container was killed for lack of memory: it counts against the limit of pod %s, which has too little left", j.host)
+		j.noteFindings(end.Message)
+		return report, j.outOfMemory()
 	case j.appRestarted(pod):
 		return report, fmt.Errorf("container %s stopped during the run and took the debug container with it; see: %s",
 			j.app, j.client.Line("logs", "pod/"+j.host, "--container="+j.app, "--previous"))
@@ -241,6 +242,14 @@ func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (checks.Repor
 		return report, missing
 	}
 	return report, fmt.Errorf("the debug container ended with code %d and left no report: %s", end.ExitCode, cmp.Or(said, end.Reason, "its log is empty"))
+}
+
+func (j *job) outOfMemory() error {
+	next := "try -- app, which needs less and shows the app's memory"
+	if j.Pod == nil || j.purpose != "" || len(j.args) > 0 && j.args[0] == "app" {
+		next = "raise the limit, or try a replica with more room"
+	}
+	return fmt.Errorf("the debug container was killed for lack of memory: it counts against the limit of pod %s, which has too little left; %s", j.host, next)
 }
 
 // noteFindings shows what the termination message kept of a report that was lost.
