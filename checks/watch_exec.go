@@ -161,7 +161,7 @@ func (p *watchedProbe) nodeEstimate(result *Result) string {
 	const podsOnNode = 50
 	perMs := 1 / p.PeriodS / 1000
 	result.Figures["estimated_node_cores"] = execProbeNodeMs * perMs
-	text := fmt.Sprintf("Estimate, not measured here: at %d ms a run, starting it costs the node %s of a core (%.2f cores for %d such pods); an HTTP probe, %s.",
+	text := fmt.Sprintf("Estimate, not measured here: at an assumed %d ms a run outside the pod, starting it costs the node %s of a core (%.2f cores for %d such pods); an HTTP probe, %s.",
 		execProbeNodeMs, human.Percent(execProbeNodeMs*perMs), podsOnNode*execProbeNodeMs*perMs, podsOnNode, human.Percent(httpProbeNodeMs*perMs))
 	if p.setupMs >= 1 && !p.slowSetup() {
 		text += fmt.Sprintf(" Of a run's start, %s of CPU showed inside the pod.", human.Millis(p.setupMs))
@@ -281,22 +281,33 @@ func watchCoverage(s *probes.Snapshot, fix string) []string {
 	if len(others) > 0 {
 		evidence = append(evidence, "Not probes: "+human.List(others)+".")
 	}
-	missed := []string{"probes with a period over " + watchedFor(s)}
+	// The pod file lists every probe, and one that was not seen has a result of its own.
+	var missed []string
+	if !watch.HasPodFile {
+		missed = append(missed, "probes with a period over "+watchedFor(s))
+	}
 	if !watch.HasPodFile && s.App != nil && s.App.Container != "" && len(s.App.Others) == 0 {
 		missed = append(missed, "those of containers other than "+s.App.Container)
 	}
 	if watch.UnseenProcesses > 0 {
 		missed = append(missed, human.Plural(watch.UnseenProcesses, "process")+", perhaps the app's own, that came and went between two looks")
 	}
-	text := "This watch could have missed " + human.List(missed) + "."
+	var limits []string
+	if len(missed) > 0 {
+		limits = append(limits, "This watch could have missed "+human.List(missed)+".")
+	}
 	if watch.PausedMs >= shortestTimeoutMs {
-		text += " It was itself held up for " + human.Millis(watch.PausedMs) + "."
+		limits = append(limits, "The watch was itself held up for "+human.Millis(watch.PausedMs)+".")
 	}
 	if watch.OmittedRuns > 0 {
-		text += " The report leaves out " + human.Plural(watch.OmittedRuns, "run") + "."
+		limits = append(limits, "The report leaves out "+human.Plural(watch.OmittedRuns, "run")+".")
 	}
-	if command := longerWatchCommand(s); !strings.Contains(fix+"\n", commandLine(command)+"\n") {
+	text := strings.Join(limits, " ")
+	if command := longerWatchCommand(s); !watch.HasPodFile && !strings.Contains(fix+"\n", commandLine(command)+"\n") {
 		return append(evidence, text+" To watch for longer:", "$ "+command)
+	}
+	if text == "" {
+		return evidence
 	}
 	return append(evidence, text)
 }

@@ -181,3 +181,12 @@ func TestARunThatTheWatchCutOffDoesNotCountAsPassing(t *testing.T) {
 		}
 	}
 }
+
+func TestAPodFileLeavesNoProbeToWatchLongerFor(t *testing.T) {
+	schedule := watchSchedule(5, 1, 0, probes.ExecRun{WallMs: 5, CPUMs: 3, SetupCPUMs: 189})
+	s := watchSnapshot(probes.Watch{Done: true, WatchedS: 13, HasPodFile: true, Schedules: []probes.ExecSchedule{schedule}})
+	text := strings.Join(evaluateExecProbes(s)[0].Evidence, "\n")
+	if strings.Contains(text, "missed") || strings.Contains(text, "\n$ ") || !strings.Contains(text, "an assumed 35 ms") {
+		t.Error(text)
+	}
+}
