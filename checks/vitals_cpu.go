@@ -36,6 +36,7 @@ func throttlingCheck() Check {
 			"Reading them needs the app's UID and GID. Without, the time that the app's threads wait in the run queue stands in, " +
 			"which cannot tell a limit from a busy node.",
 		Verdicts: "Critical when half of the periods are throttled, at least 5 a second; a warning at a quarter and 1 a second; info at 5%. " +
+			"Each needs 5 throttled periods or more. " +
 			"Also a warning when the pod's limit holds the app back for a quarter of the watch (critical at three quarters), or, with no cgroup to read, " +
 			"when it waits that long in the run queue. Unknown when podtriage's own use of the CPU may be the cause.",
 		Figures: []FigureDoc{

@@ -152,7 +152,7 @@ func judgeFiles(s *probes.Snapshot, v *probes.Vitals) Result {
 		result.Status, result.Fix = Unknown, accessFix(s)
 	case share >= filesWarnShare:
 		result.Status = Warning
-		result.Fix = "If the number only grows, the app leaks files or sockets. If it needs so many, raise the soft limit in its entrypoint:\n  ulimit -n \"$(ulimit -Hn)\""
+		result.Fix = "If the number only grows, the app leaks files or sockets. If it needs so many, " + raiseFileLimit(f)
 		if share >= filesCriticalShare {
 			result.Status = Critical
 		}
@@ -162,4 +162,12 @@ func judgeFiles(s *probes.Snapshot, v *probes.Vitals) Result {
 		result.Fix = "If the app is slow to start children, or large from the start, lower it in the entrypoint:\n  ulimit -n 65536"
 	}
 	return result
+}
+
+func raiseFileLimit(f *probes.FileVitals) string {
+	if f.Limit == f.HardLimit {
+		return "raise the hard limit, which it has reached too, where that is set: by a ulimit in its entrypoint, by the app itself, " +
+			"or by LimitNOFILE of the service that starts it (for a pod, the node's container runtime)."
+	}
+	return "raise the soft limit in its entrypoint:\n  ulimit -n \"$(ulimit -Hn)\""
 }

@@ -1,6 +1,7 @@
 package checks
 
 import (
+	"strings"
 	"testing"
 
 	"podtriage/probes"
@@ -102,5 +103,14 @@ func TestVitalsHalfWayShowOnlyFindings(t *testing.T) {
 	s.Progress = []probes.Progress{{Probe: probes.ProbeVitals, State: probes.Stopped}}
 	if got := vitalsStatus(s, "app.zombies"); got != OK {
 		t.Errorf("a watch that was stopped after 10 s gives %q, want what it saw", got)
+	}
+}
+
+func TestUlimitIsAdvisedOnlyBelowTheHardLimit(t *testing.T) {
+	for hard, want := range map[int64]bool{200: false, 4096: true} {
+		s := vitalsSnapshot(probes.Vitals{Files: &probes.FileVitals{Open: 199, Limit: 200, HardLimit: hard}})
+		if fix := judgeFiles(&s, s.Vitals).Fix; strings.Contains(fix, "ulimit -Hn") != want {
+			t.Errorf("with a hard limit of %d: %s", hard, fix)
+		}
 	}
 }

@@ -78,6 +78,8 @@ type FileVitals struct {
 	Open   int    `json:"open"`
 	Growth int    `json:"growth"`
 	Limit  int64  `json:"limit"`
+	// HardLimit is how far the process may raise Limit.
+	HardLimit int64 `json:"hard_limit,omitempty"`
 	// AtMost is set if the files could not be counted, and Open is the size of their table.
 	AtMost bool `json:"at_most,omitempty"`
 }

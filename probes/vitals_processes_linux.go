@@ -138,7 +138,7 @@ func (w *processWatch) readFiles() {
 	for _, stat := range w.family {
 		process := w.proc.Process(stat.PID)
 		open, exact, countErr := process.OpenFileCount()
-		limit, limitErr := process.SoftLimit(procfs.OpenFiles)
+		limit, hard, limitErr := process.Limits(procfs.OpenFiles)
 		if countErr != nil || limitErr != nil {
 			continue
 		}
@@ -146,6 +146,7 @@ func (w *processWatch) readFiles() {
 			w.firstFiles[stat.PID] = open
 		}
 		files := &FileVitals{PID: stat.PID, Name: safetext.Escape(stat.Name), Open: open, Limit: int64(min(limit, math.MaxInt64)), AtMost: !exact}
+		files.HardLimit = int64(min(hard, math.MaxInt64))
 		if before, ok := w.firstFiles[stat.PID]; ok && exact {
 			files.Growth = open - before
 		}

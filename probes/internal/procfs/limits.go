@@ -28,17 +28,34 @@ func (p Process) SoftLimit(limit Limit) (uint64, error) {
 	return parseSoftLimit(string(data), limit)
 }
 
-func parseSoftLimit(text string, limit Limit) (uint64, error) {
+// Limits reads the soft limit, and the hard one up to which the process may raise it.
+func (p Process) Limits(limit Limit) (soft, hard uint64, err error) {
+	data, err := p.ReadFile("limits")
+	if err != nil {
+		return 0, 0, err
+	}
+	if soft, err = parseSoftLimit(string(data), limit); err == nil {
+		hard, err = parseLimit(string(data), limit, 1)
+	}
+	return soft, hard, err
+}
+
+func parseSoftLimit(text string, limit Limit) (uint64, error) { return parseLimit(text, limit, 0) }
+
+func parseLimit(text string, limit Limit, column int) (uint64, error) {
 	for line := range strings.Lines(text) {
 		values, found := strings.CutPrefix(line, string(limit))
 		if !found {
 			continue
 		}
-		soft, _, _ := strings.Cut(strings.TrimSpace(values), " ")
-		if soft == "unlimited" {
+		fields := strings.Fields(values)
+		if len(fields) <= column {
+			break
+		}
+		if fields[column] == "unlimited" {
 			return Unlimited, nil
 		}
-		return strconv.ParseUint(soft, 10, 64)
+		return strconv.ParseUint(fields[column], 10, 64)
 	}
 	return 0, fmt.Errorf("no %q among the limits", limit)
 }

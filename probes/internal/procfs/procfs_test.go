@@ -57,6 +57,12 @@ func TestEmptyFilesAreErrorsNotZeros(t *testing.T) {
 	}
 }
 
+func TestHardLimit(t *testing.T) {
+	if got, err := parseLimit("Max open files   1024   4096   files\n", OpenFiles, 1); err != nil || got != 4096 {
+		t.Errorf("got %d, %v", got, err)
+	}
+}
+
 func TestSoftLimit(t *testing.T) {
 	for limit, want := range map[Limit]uint64{StackSize: Unlimited, OpenFiles: 1024} {
 		if got, err := parseSoftLimit(limitsText, limit); err != nil || got != want {
