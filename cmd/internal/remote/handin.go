@@ -99,8 +99,12 @@ const lastRunWait = 3 * time.Second
 
 // cover gives the time that shows two runs of each steady exec probe, or 0 where the usual one does.
 // missed is the longest period that would take too long.
-func (w Watch) cover(container manifest.Container) (watch, missed time.Duration) {
-	for _, probe := range container.Probes() {
+func (w Watch) cover(containers ...manifest.Container) (watch, missed time.Duration) {
+	var all []manifest.NamedProbe
+	for _, container := range containers {
+		all = append(all, container.Probes()...)
+	}
+	for _, probe := range all {
 		if probe.Exec == nil || probe.Kind == manifest.Startup || w.Longest == 0 {
 			continue
 		}
@@ -112,6 +116,17 @@ func (w Watch) cover(container manifest.Container) (watch, missed time.Duration)
 		}
 	}
 	return watch, missed
+}
+
+// inSight gives the containers whose exec probes can be watched from beside the app.
+func inSight(pod *manifest.Pod, app manifest.Container) []manifest.Container {
+	switch {
+	case pod.Spec.HostPID:
+		return nil
+	case pod.Spec.ShareProcessNamespace:
+		return pod.Spec.LongRunning()
+	}
+	return []manifest.Container{app}
 }
 
 // literal protects text from the kubelet, which expands $(NAME) and turns $$ into $.

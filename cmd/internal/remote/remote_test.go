@@ -126,6 +126,16 @@ func TestTheWatchCoversTwoPeriods(t *testing.T) {
 	}
 }
 
+func TestTheWatchCoversEachContainerInSight(t *testing.T) {
+	const containers = "containers: [{name: a}], initContainers: [{name: b, restartPolicy: Always, readinessProbe: {exec: {command: [a]}}}]"
+	for spec, want := range map[string]time.Duration{"": 0, "shareProcessNamespace: true, ": 23 * time.Second, "hostPID: true, ": 0} {
+		pod := podOf(t, "spec: {"+spec+containers+"}")
+		if got, _ := (Watch{Usual: 10 * time.Second, Longest: time.Minute}).cover(inSight(pod, pod.Spec.Containers[0])...); got != want {
+			t.Errorf("%s: got %v, want %v", spec, got, want)
+		}
+	}
+}
+
 var selectors = map[string]string{
 	`{"b": "2", "a": "1"}`: "a=1,b=2",
 	`{"matchLabels": {"a": "1"}, "matchExpressions": [{"key": "b", "operator": "NotIn", "values": ["x", "y"]},

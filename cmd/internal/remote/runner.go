@@ -149,7 +149,7 @@ func (r *Runner) handIn(j *job) {
 }
 
 func (r *Runner) coverProbes(j *job, container manifest.Container) {
-	watch, missed := r.Watch.cover(container)
+	watch, missed := r.Watch.cover(inSight(j.Pod, container)...)
 	if watch > 0 {
 		j.args, j.expected = append(j.args, fmt.Sprintf("--duration=%.0fs", watch.Seconds())), j.expected+watch
 		r.Note(fmt.Sprintf("Watching for %.0f s, to see each exec probe twice; -d after -- changes that.", watch.Seconds()))
