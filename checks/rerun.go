@@ -141,7 +141,8 @@ func sameArgs(s *probes.Snapshot) []string {
 
 func debugCommand(s *probes.Snapshot, profile, custom string, args []string) string {
 	target := " --target=" + appContainer(s)
-	if stoppedApp(s) != nil {
+	// With hostPID all processes are in sight anyway, and an app that was not found may be down.
+	if stoppedApp(s) != nil || s.Place.HostPID && s.App != nil && s.App.PID == 0 {
 		target = ""
 	}
 	return fmt.Sprintf("kubectl debug %s -i %s%s %s -- %s", podReference(s), imageFlags(s), target,

@@ -17,7 +17,7 @@ func TestAccessFixCanStartAndIsNoRepeat(t *testing.T) {
 	}{
 		"no target":           {place{Pod: "web", UID: 65532}, probes.App{}, "--profile=restricted -- podtriage"},
 		"no target, root pod": {place{Pod: "web"}, probes.App{}, `--profile=restricted --custom <(echo '{"securityContext":{"runAsUser":65532,`},
-		"hostPID, not found":  {place{Pod: "web", UID: 65532, HostPID: true, HostNetwork: true}, probes.App{}, "--profile=restricted -- podtriage --pid PID"},
+		"hostPID, not found":  {place{Pod: "web", UID: 65532, HostPID: true, HostNetwork: true}, probes.App{}, "IfNotPresent --profile=restricted -- podtriage --pid PID"},
 		"closed to root":      {place{Pod: "web"}, closed, "--profile=general"},
 		"closed to ptrace":    {place{Pod: "web", Capabilities: []string{"SYS_PTRACE"}}, closed, "--profile=sysadmin"},
 		"host network": {
