@@ -17,7 +17,6 @@ import (
 	"podtriage/internal/sorting"
 	"podtriage/probes/internal/connect"
 	"podtriage/probes/internal/httpcheck"
-	"podtriage/probes/internal/procfs"
 )
 
 const (
@@ -137,9 +136,8 @@ func podAddresses(in *inputs) (addresses []netip.Addr, whyNot string) {
 			addresses = append(addresses, addr)
 		}
 	}
-	// Addresses pass from pod to pod, and host-network pods share one. A static pod's folder is named
-	// by a hash with no dashes, and not by its UID.
-	if uid := procfs.Default.Self().Container().PodUID; strings.Contains(uid, "-") && pod.Metadata.UID != "" && uid != pod.Metadata.UID {
+	// Addresses pass from pod to pod, and host-network pods share one.
+	if same, known := hasOurUID(pod); known && !same {
 		return addresses, "the file's pod has another UID than this one"
 	}
 	if len(addresses) > 0 {

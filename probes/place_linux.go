@@ -69,16 +69,22 @@ func joinedPod(place Place, pod *manifest.Pod) bool {
 		(!place.HostNetwork || strings.HasPrefix(place.Container, "debugger-") || isThisPod(pod, place))
 }
 
-// isThisPod goes by the UID where it can, as a StatefulSet's pods reuse their names. A static
-// pod's folder is named by a hash with no dashes, and not by its UID.
+// hasOurUID compares a pod's UID with ours, if both are known. A static pod's folder is named by
+// a hash with no dashes, and not by its UID.
+func hasOurUID(pod *manifest.Pod) (same, known bool) {
+	uid := procfs.Default.Self().Container().PodUID
+	return uid == pod.Metadata.UID, strings.Contains(uid, "-") && pod.Metadata.UID != ""
+}
+
+// isThisPod goes by the UID where it can, as a StatefulSet's pods reuse their names.
 func isThisPod(pod *manifest.Pod, place Place) bool {
 	if pod == nil || !place.InPod {
 		return false
 	}
-	m := pod.Metadata
-	if uid := procfs.Default.Self().Container().PodUID; strings.Contains(uid, "-") && m.UID != "" {
-		return uid == m.UID
+	if same, known := hasOurUID(pod); known {
+		return same
 	}
+	m := pod.Metadata
 	return m.Name != "" && m.Name == place.Pod && (m.Namespace == "" || place.Namespace == "" || m.Namespace == place.Namespace)
 }
 

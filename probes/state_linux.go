@@ -56,7 +56,7 @@ func stateOf(pod *manifest.Pod, c *manifest.Container, now time.Time) ContainerS
 		state.ReadyByS = pod.GraceLeft(c, readiness, began).Seconds() + float64(readiness.PeriodSeconds*readiness.SuccessThreshold)
 	}
 	if startup := c.StartupProbe; startup != nil {
-		state.StartupS = float64(startup.InitialDelaySeconds + startup.PeriodSeconds*startup.FailureThreshold)
+		state.StartupS = float64(startup.AllowanceSeconds())
 	}
 	return state
 }

@@ -42,6 +42,11 @@ func (p *Probe) Period() time.Duration { return time.Duration(p.PeriodSeconds) *
 // Timeout is how long the kubelet waits for one run.
 func (p *Probe) Timeout() time.Duration { return time.Duration(p.TimeoutSeconds) * time.Second }
 
+// AllowanceSeconds is how long after the container's start the probe may keep failing.
+func (p *Probe) AllowanceSeconds() int {
+	return p.InitialDelaySeconds + p.PeriodSeconds*p.FailureThreshold
+}
+
 // ExecAction runs a command in the container.
 type ExecAction struct {
 	Command []string `json:"command"`

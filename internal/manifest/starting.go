@@ -5,9 +5,9 @@ import (
 	"time"
 )
 
-// StatusOf gives the status of a container or sidecar, or the zero value if the file has none.
+// StatusOf gives the status of a container of any kind, or the zero value if the file has none.
 func (p *Pod) StatusOf(container string) ContainerStatus {
-	for _, status := range slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses) {
+	for _, status := range slices.Concat(p.Status.ContainerStatuses, p.Status.InitContainerStatuses, p.Status.EphemeralContainerStatuses) {
 		if status.Name == container {
 			return status
 		}
@@ -28,7 +28,7 @@ func (p *Pod) GraceLeft(c *Container, probe *Probe, now time.Time) time.Duration
 	}
 	seconds := probe.InitialDelaySeconds
 	if startup := c.StartupProbe; startup != nil && !status.Started && !status.Ready {
-		seconds = max(seconds, startup.InitialDelaySeconds+startup.PeriodSeconds*startup.FailureThreshold)
+		seconds = max(seconds, startup.AllowanceSeconds())
 	}
 	return max(began.Add(time.Duration(seconds)*time.Second).Sub(now), 0)
 }

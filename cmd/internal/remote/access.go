@@ -84,7 +84,7 @@ func (a access) String() string {
 func declaredIdentity(pod *manifest.Pod, container manifest.Container) (identity, bool) {
 	uid := cmp.Or(container.SecurityContext.RunAsUser, pod.Spec.SecurityContext.RunAsUser)
 	gid := cmp.Or(container.SecurityContext.RunAsGroup, pod.Spec.SecurityContext.RunAsGroup)
-	if user := statusOf(pod, container.Name).User.Linux; user != nil {
+	if user := pod.StatusOf(container.Name).User.Linux; user != nil {
 		uid, gid = &user.UID, &user.GID
 	}
 	if uid == nil || gid == nil || *uid == 0 {
@@ -105,10 +105,10 @@ func (r *Runner) rememberedIdentity(ctx context.Context, j *job) (identity, bool
 	const maxLogs = 3 // each is a call, and only a failed run has no report
 	pod, logs := j.Pod, 0
 	for _, earlier := range slices.Backward(pod.Spec.EphemeralContainers) {
-		ended := statusOf(pod, earlier.Name).State.Terminated
+		ended := pod.StatusOf(earlier.Name).State.Terminated
 		ours := strings.HasPrefix(earlier.Name, namePrefix) && slices.Contains(earlier.Env, manifest.EnvVar{Name: containerVariable, Value: j.app})
 		// The times are RFC 3339 in UTC, so they compare as text.
-		if !ours || ended == nil || ended.StartedAt < statusOf(pod, j.app).State.Running.StartedAt {
+		if !ours || ended == nil || ended.StartedAt < pod.StatusOf(j.app).State.Running.StartedAt {
 			continue
 		}
 		log, _ := j.client.Output(ctx, "logs", j.String(), "--container="+earlier.Name) // it may have been collected

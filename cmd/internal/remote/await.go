@@ -54,7 +54,7 @@ func (j *job) await(ctx context.Context) (checks.Report, error) {
 	if err != nil {
 		return checks.Report{}, err
 	}
-	switch state := statusOf(pod, j.name).State; {
+	switch state := pod.StatusOf(j.name).State; {
 	case j.cannotStart(state.Waiting) != nil:
 		return checks.Report{}, j.cannotStart(state.Waiting)
 	case state.Running == nil && state.Terminated == nil:
@@ -71,7 +71,7 @@ func (j *job) poll(ctx context.Context, limit time.Duration, wanted func(manifes
 	for pause := firstPoll; ; pause = min(pause*3/2, slowestPoll) {
 		pod := new(manifest.Pod)
 		err := j.client.Get(ctx, "pod/"+j.host, pod)
-		state := statusOf(pod, j.name).State
+		state := pod.StatusOf(j.name).State
 		switch kind := kubectl.KindOf(err); {
 		case kind == kubectl.NotFound || pod.Metadata.DeletionTimestamp != "" || (err == nil && j.hostUID != "" && pod.Metadata.UID != j.hostUID):
 			return nil, j.vanished()
@@ -136,7 +136,7 @@ func (j *job) follow(ctx context.Context) (checks.Report, error) {
 			failures++
 		}
 		switch {
-		case missing == nil && (err != nil || !terminated(statusOf(pod, j.name).State)):
+		case missing == nil && (err != nil || !terminated(pod.StatusOf(j.name).State)):
 			if err != nil && !report.Complete {
 				j.note(fmt.Sprintf("The report is cut short: %v.", err))
 			}
@@ -145,7 +145,7 @@ func (j *job) follow(ctx context.Context) (checks.Report, error) {
 			return checks.Report{}, err
 		case missing == nil:
 			return j.asEnded(pod, report), nil
-		case terminated(statusOf(pod, j.name).State):
+		case terminated(pod.StatusOf(j.name).State):
 			log, logErr = j.readLog(ctx, endSlack, &relayed)
 			return j.outcome(pod, log, logErr)
 		case !time.Now().Before(deadline):
@@ -194,7 +194,7 @@ func (j *job) attach(ctx context.Context) (checks.Report, error) {
 		return checks.Report{}, err
 	}
 	log, logErr := j.readLog(ctx, endSlack, new(int))
-	if terminated(statusOf(pod, j.name).State) {
+	if terminated(pod.StatusOf(j.name).State) {
 		return j.outcome(pod, log, logErr)
 	}
 	if report, err := reportfile.Parse(log); err == nil {
@@ -212,7 +212,7 @@ func (j *job) attach(ctx context.Context) (checks.Report, error) {
 
 // outcome judges a container that has ended, by its status and its log.
 func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (checks.Report, error) {
-	end := statusOf(pod, j.name).State.Terminated
+	end := pod.StatusOf(j.name).State.Terminated
 	report, missing := reportfile.Parse(log)
 	if missing == nil {
 		return j.asEnded(pod, report), nil
@@ -268,14 +268,14 @@ func (j *job) noteFindings(message string) {
 
 // asEnded trusts a report to be complete only if podtriage ended the container itself.
 func (j *job) asEnded(pod *manifest.Pod, report checks.Report) checks.Report {
-	code := statusOf(pod, j.name).State.Terminated.ExitCode
+	code := pod.StatusOf(j.name).State.Terminated.ExitCode
 	report.Complete = report.Complete && slices.Contains([]int{verdict.Passed, verdict.Failed, verdict.Incomplete}, code)
 	return report
 }
 
 func (j *job) appRestarted(now *manifest.Pod) bool {
-	status := statusOf(now, j.app)
-	return j.app != "" && (status.State.Running == nil || status.RestartCount != statusOf(j.Pod, j.app).RestartCount)
+	status := now.StatusOf(j.app)
+	return j.app != "" && (status.State.Running == nil || status.RestartCount != j.Pod.StatusOf(j.app).RestartCount)
 }
 
 // lastWords is the last line of a container's text, fit to show.

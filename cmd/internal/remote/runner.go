@@ -107,7 +107,7 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 	j.access = leastAccess(pod)
 	r.handIn(j)
 	r.noteOthers(pod, container)
-	if statusOf(pod, container.Name).State.Running == nil {
+	if pod.StatusOf(container.Name).State.Running == nil {
 		r.Note(fmt.Sprintf("Container %s of pod %s is not running, so only the pod around it can be examined.", container.Name, j.Name()))
 		j.stopped = container.Name
 		return j, nil

@@ -166,7 +166,7 @@ func PickOne(targets []Target, container string) Target {
 		switch {
 		case err != nil || checkRunning(t.Pod) != nil:
 			return 2
-		case statusOf(t.Pod, app.Name).State.Running == nil:
+		case t.Pod.StatusOf(app.Name).State.Running == nil:
 			return 1
 		}
 		return 0

@@ -104,14 +104,3 @@ func isSidecar(name string) bool {
 		"vault-agent", "fluent-bit", "oauth2-proxy", "kube-rbac-proxy", "config-reloader",
 	}, name)
 }
-
-// statusOf is empty until the kubelet has reported on the container.
-func statusOf(pod *manifest.Pod, container string) manifest.ContainerStatus {
-	s := pod.Status
-	for _, status := range slices.Concat(s.ContainerStatuses, s.InitContainerStatuses, s.EphemeralContainerStatuses) {
-		if status.Name == container {
-			return status
-		}
-	}
-	return manifest.ContainerStatus{}
-}

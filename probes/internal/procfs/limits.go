@@ -21,11 +21,8 @@ const Unlimited = math.MaxUint64
 
 // SoftLimit reads the limit in force, which any user may do.
 func (p Process) SoftLimit(limit Limit) (uint64, error) {
-	data, err := p.ReadFile("limits")
-	if err != nil {
-		return 0, err
-	}
-	return parseSoftLimit(string(data), limit)
+	soft, _, err := p.Limits(limit)
+	return soft, err
 }
 
 // Limits reads the soft limit, and the hard one up to which the process may raise it.
