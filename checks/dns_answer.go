@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/internal/sorting"
 	"podtriage/probes"
 )
 
@@ -44,7 +43,7 @@ func judgeDNSAnswer(n dnsName) (Result, bool) {
 		}
 		findings = []Result{{Status: OK, Summary: "It resolves to " + strings.Join(n.Addresses, ", ")}}
 	}
-	sorting.Stable(findings, func(a, b Result) int { return a.Status.Compare(b.Status) })
+	slices.SortStableFunc(findings, func(a, b Result) int { return a.Status.Compare(b.Status) })
 	result := findings[0]
 	for _, other := range findings[1:] {
 		result.Evidence = append(result.Evidence, "Also: "+other.Summary+".")

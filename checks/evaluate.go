@@ -2,8 +2,8 @@ package checks
 
 import (
 	"math"
+	"slices"
 
-	"podtriage/internal/sorting"
 	"podtriage/internal/version"
 	"podtriage/probes"
 )
@@ -22,7 +22,7 @@ func Evaluate(snapshot probes.Snapshot) Report {
 			report.Results = append(report.Results, result)
 		}
 	}
-	sorting.Stable(report.Results, func(a, b Result) int { return a.Status.Compare(b.Status) })
+	slices.SortStableFunc(report.Results, func(a, b Result) int { return a.Status.Compare(b.Status) })
 	if len(report.Results) > 0 {
 		report.Status = report.Results[0].Status
 	}

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-
-	"podtriage/internal/sorting"
 )
 
 // The causes that a connect's suspects can name.
@@ -63,7 +61,7 @@ func (k *candidate) against(holds bool, points int) { k.weigh(holds, -points, ""
 type lineup []candidate
 
 func newLineup(candidates ...candidate) lineup {
-	sorting.Stable(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
 	listed := 1
 	for listed < min(len(candidates), mostSuspects) && candidates[listed].score >= worthListing {
 		listed++

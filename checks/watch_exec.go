@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/internal/sorting"
 	"podtriage/probes"
 )
 
@@ -30,7 +29,7 @@ func evaluateExecProbes(s *probes.Snapshot) []Result {
 		results = []Result{noExecProbeResult(s)}
 	}
 	// What holds for the whole watch is said once, where it is read first.
-	sorting.Stable(results, func(a, b Result) int { return a.Status.Compare(b.Status) })
+	slices.SortStableFunc(results, func(a, b Result) int { return a.Status.Compare(b.Status) })
 	results[0].Evidence = append(results[0].Evidence, watchCoverage(s, results[0].Fix)...)
 	for _, result := range results {
 		result.Figures["watched_s"] = s.Watch.WatchedS

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 func startRun(ctx context.Context, t *testing.T, options Options) *Collector {

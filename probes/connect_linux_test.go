@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/internal/dnsstage"
-	"podtriage/internal/testlab"
 	"podtriage/probes/internal/connect"
+	"podtriage/test/testlab"
 )
 
 func TestConnectPlans(t *testing.T) {

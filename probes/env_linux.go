@@ -11,7 +11,6 @@ import (
 
 	"podtriage/internal/safetext"
 	"podtriage/internal/servicelinks"
-	"podtriage/internal/sorting"
 	"podtriage/probes/internal/envfile"
 	"podtriage/probes/internal/procfs"
 )
@@ -119,7 +118,7 @@ func (s source) describe() Environment {
 			Ports: len(service.Ports), Variables: service.Variables, Bytes: service.Bytes,
 		})
 	}
-	sorting.Stable(env.AllServices, func(a, b LinkedService) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	slices.SortStableFunc(env.AllServices, func(a, b LinkedService) int { return cmp.Compare(b.Bytes, a.Bytes) })
 	env.Heaviest = env.AllServices[:min(len(env.AllServices), savedServices)]
 	return env
 }

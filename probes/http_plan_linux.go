@@ -14,7 +14,6 @@ import (
 
 	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
-	"podtriage/internal/sorting"
 	"podtriage/probes/internal/connect"
 	"podtriage/probes/internal/httpcheck"
 )
@@ -174,7 +173,7 @@ func interfaceAddresses() []netip.Addr {
 			addresses = append(addresses, prefix.Addr())
 		}
 	}
-	sorting.Stable(addresses, func(a, b netip.Addr) int { return cmp.Compare(a.BitLen(), b.BitLen()) })
+	slices.SortStableFunc(addresses, func(a, b netip.Addr) int { return cmp.Compare(a.BitLen(), b.BitLen()) })
 	return addresses
 }
 

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"slices"
 	"sync"
 	"time"
 
 	"podtriage/internal/safetext"
-	"podtriage/internal/sorting"
 	"podtriage/probes/internal/execload"
 	"podtriage/probes/internal/procfs"
 )
@@ -78,7 +78,7 @@ func (w *execLoadWatch) sample(last bool) *ExecLoad {
 	}
 	load.Daemons = w.usage
 
-	ids := sorting.Sorted(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	ids := slices.SortedStableFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
 	for _, id := range ids[:min(len(ids), maxBusiest)] {
 		name := w.names[id]
 		load.Busiest = append(load.Busiest, ContainerExecs{
@@ -97,7 +97,7 @@ func daemonsByCPU(groups map[string]execload.Usage) []DaemonCPU {
 			CPUMS: float64(usage.CPU.Milliseconds()), ChildrenCPUMS: float64(usage.ChildrenCPU.Milliseconds()),
 		})
 	}
-	sorting.Stable(daemons, func(a, b DaemonCPU) int {
+	slices.SortStableFunc(daemons, func(a, b DaemonCPU) int {
 		return cmp.Or(cmp.Compare(b.CPUMS+b.ChildrenCPUMS, a.CPUMS+a.ChildrenCPUMS), cmp.Compare(a.Name, b.Name))
 	})
 	return daemons

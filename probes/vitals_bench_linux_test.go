@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 // BenchmarkVitals watches this process for the default window, in a network of its own.

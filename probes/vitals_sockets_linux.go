@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"podtriage/internal/safetext"
-	"podtriage/internal/sorting"
 	"podtriage/probes/internal/procfs"
 	"podtriage/probes/internal/sockdiag"
 )
@@ -161,7 +160,7 @@ func sysctlNumber(path string) int {
 
 // worstFirst sorts by falling keys, then by address, and cuts the list to its bound.
 func worstFirst[T any](list []T, keys func(T) ([3]int64, string)) []T {
-	sorting.Stable(list, func(a, b T) int {
+	slices.SortStableFunc(list, func(a, b T) int {
 		keysA, addressA := keys(a)
 		keysB, addressB := keys(b)
 		return cmp.Or(slices.Compare(keysB[:], keysA[:]), cmp.Compare(addressA, addressB))

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"podtriage/checks"
 	"podtriage/internal/human"
-	"podtriage/internal/sorting"
 	"podtriage/probes"
 	"podtriage/tui/internal/cells"
 )
@@ -180,7 +180,7 @@ func (p *environmentPanel) list(m *model, env probes.Environment) {
 			p.rows = append(p.rows, service)
 		}
 	}
-	sorting.Stable(p.rows, p.order.compare)
+	slices.SortStableFunc(p.rows, p.order.compare)
 }
 
 func (p *environmentPanel) title(m *model, env probes.Environment) string {

@@ -1,9 +1,10 @@
 package tui
 
 import (
+	"slices"
+
 	"podtriage/checks"
 	"podtriage/internal/human"
-	"podtriage/internal/sorting"
 	"podtriage/probes"
 	"podtriage/tui/internal/cells"
 )
@@ -24,7 +25,7 @@ func (p *execPanel) draw(m *model, width, height int) []line {
 	for _, timing := range record.Timings {
 		timed = append(timed, timingCard(m, timing, longest, inner))
 	}
-	sorting.Stable(timed, func(a, b card) int { return statusOf(a.result).Compare(statusOf(b.result)) })
+	slices.SortStableFunc(timed, func(a, b card) int { return statusOf(a.result).Compare(statusOf(b.result)) })
 	cards := []card{note(verdict(m.worst("exec."), inner)...)}
 	for _, c := range timed {
 		if height >= roomyHeight {

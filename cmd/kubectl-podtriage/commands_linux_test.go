@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 func TestWeKnowTheFlagsThatPodtriageTakes(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 func pipe(t *testing.T) (reader, writer *os.File) {

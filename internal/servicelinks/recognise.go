@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"podtriage/internal/sorting"
 )
 
 // minGroupMatches lets the pod's own env override one of a port's four variables.
@@ -50,7 +48,7 @@ func Recognise(environ []string) Links {
 	links := Links{IsLink: r.isLink, Services: make([]Linked, 0, len(services))}
 	for _, prefix := range slices.Sorted(maps.Keys(services)) {
 		service := services[prefix]
-		sorting.Stable(service.Ports, func(a, b Port) int {
+		slices.SortStableFunc(service.Ports, func(a, b Port) int {
 			return cmp.Or(cmp.Compare(a.Number, b.Number), cmp.Compare(a.Protocol, b.Protocol))
 		})
 		links.Services = append(links.Services, *service)

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"podtriage/internal/testlab/terminal"
+	"podtriage/test/testlab/terminal"
 )
 
 const (

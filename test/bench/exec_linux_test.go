@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 func median(values []float64) float64 {

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 func connectReport(t *testing.T, c *testlab.Cluster, args ...string) verdict.Report {

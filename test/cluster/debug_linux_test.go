@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 // debugReport runs podtriage under the restricted profile, aimed at the pod's app.

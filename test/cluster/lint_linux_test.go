@@ -11,8 +11,8 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/servicelinks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 func lintService(name, spec string) string {

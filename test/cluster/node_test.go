@@ -12,9 +12,9 @@ import (
 	"time"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
 	"podtriage/probes"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 const nodeProbingPods = 10

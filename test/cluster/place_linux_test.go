@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 func TestAsAPodsOwnCommand(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 func TestPluginSaysWhyItCannotRun(t *testing.T) {

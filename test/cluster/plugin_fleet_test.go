@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 const pluginDeployment = `

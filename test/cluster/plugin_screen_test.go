@@ -12,8 +12,8 @@ import (
 	"github.com/creack/pty"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 func TestPluginShowsTheLiveScreenAndSavesLocally(t *testing.T) {

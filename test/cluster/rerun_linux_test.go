@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 // rerunAppEnv makes the app's number of variables differ from a debug container's.

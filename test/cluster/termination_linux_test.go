@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 func TestTerminationMessage(t *testing.T) {

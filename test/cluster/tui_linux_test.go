@@ -7,9 +7,9 @@ import (
 	"github.com/charmbracelet/x/vt"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/terminal"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/terminal"
+	"podtriage/test/testlab/verdict"
 )
 
 func TestTUIThroughKubectlDebug(t *testing.T) {

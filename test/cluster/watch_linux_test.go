@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
 	"podtriage/probes"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 const (

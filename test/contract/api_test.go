@@ -35,12 +35,12 @@ func TestImportsRunOneWay(t *testing.T) {
 	for line := range strings.Lines(string(output)) {
 		paths := strings.Fields(line)
 		importer := paths[0]
-		if strings.HasPrefix(importer, "podtriage/test/") || strings.HasPrefix(importer, "podtriage/scripts/") || strings.HasPrefix(importer, "podtriage/internal/testlab") {
+		if strings.HasPrefix(importer, "podtriage/test/") || strings.HasPrefix(importer, "podtriage/scripts/") || strings.HasPrefix(importer, "podtriage/test/testlab") {
 			continue
 		}
 		for _, imported := range paths[1:] {
 			screenLibrary := strings.HasPrefix(imported, "github.com/charmbracelet/") && !strings.HasPrefix(importer, "podtriage/tui")
-			if layerOf(imported) > layerOf(importer) || screenLibrary || strings.HasPrefix(imported, "podtriage/internal/testlab") {
+			if layerOf(imported) > layerOf(importer) || screenLibrary || strings.HasPrefix(imported, "podtriage/test/testlab") {
 				t.Errorf("%s must not import %s", importer, imported)
 			}
 		}

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 func TestWrongCallsGetOneLine(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 // completionCases map what is typed before one Tab to the line after it.

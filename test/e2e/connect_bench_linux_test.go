@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 // BenchmarkConnectMemory runs the real binary on loopback. The target is the

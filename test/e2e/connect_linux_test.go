@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
 	"podtriage/probes"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 const (

@@ -11,7 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 const (

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 // diffSave runs a command and gives the path of its report.

@@ -8,8 +8,8 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/dnsstage"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 // dnsCase is a resolver, a network and a resolv.conf. What is left out is healthy.

@@ -9,8 +9,8 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/dnsstage"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 // The window of a default run ends before these replies could come, which must not read as loss.

@@ -13,8 +13,8 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/dnsstage"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 const (

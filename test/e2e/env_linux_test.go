@@ -14,8 +14,8 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/servicelinks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 // envOfServices gives eight links for each of so many Services.

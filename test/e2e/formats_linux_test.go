@@ -11,8 +11,8 @@ import (
 	"github.com/prometheus/common/model"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 func TestNDJSONStreamsWhileTheRunGoesOn(t *testing.T) {

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 // httpNarrowPath has a router that carries 1,400 bytes to one side, between hosts that both believe in 1,500.

@@ -14,8 +14,8 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/dnsstage"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 // httpPodFile is a pod with one readiness probe for each container.

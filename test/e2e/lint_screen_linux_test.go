@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"podtriage/internal/testlab/terminal"
+	"podtriage/test/testlab/terminal"
 )
 
 func TestLintOnTheScreen(t *testing.T) {

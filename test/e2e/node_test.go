@@ -15,8 +15,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 const nodeTarget = testlab.ServerIP + ":8000"

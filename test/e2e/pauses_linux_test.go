@@ -7,8 +7,8 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/dnsstage"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 // runHeldUp lets the command run for moments only, as a small CPU limit does.

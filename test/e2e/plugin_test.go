@@ -15,7 +15,7 @@ import (
 
 	"github.com/creack/pty"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 // pluginFakeKubectl stands in for a cluster whose debug containers end at once. A test's own

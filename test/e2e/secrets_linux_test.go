@@ -11,8 +11,8 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 const (

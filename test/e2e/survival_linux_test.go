@@ -12,8 +12,8 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 // survive runs every probe in a healthy pod, under a handicap of our own. Whatever podtriage

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/internal/testlab/terminal"
+	"podtriage/test/testlab/terminal"
 )
 
 // BenchmarkTUIFirstFrame runs on a terminal that has no size and never answers.

@@ -15,9 +15,9 @@ import (
 
 	"github.com/charmbracelet/x/vt"
 
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/terminal"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/terminal"
+	"podtriage/test/testlab/verdict"
 )
 
 var tuiUpdate = flag.Bool("update-screens", false, "rewrite the golden screens")

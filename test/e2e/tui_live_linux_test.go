@@ -11,9 +11,9 @@ import (
 	"time"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/terminal"
-	"podtriage/internal/testlab/verdict"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/terminal"
+	"podtriage/test/testlab/verdict"
 )
 
 // tuiServer counts the connections that it accepts.

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/checks"
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 func TestVitalsWithoutSockDiag(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 // BenchmarkWatch reports the share of a core, start-up included, and the peak memory of a 10 s watch.

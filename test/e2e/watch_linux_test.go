@@ -12,9 +12,9 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/servicelinks"
-	"podtriage/internal/testlab"
-	"podtriage/internal/testlab/verdict"
 	"podtriage/probes"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
 )
 
 // A watchedCommand enters the pod at each period, as the kubelet's runtime makes a probe do.

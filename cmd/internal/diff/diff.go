@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"podtriage/checks"
-	"podtriage/internal/sorting"
 )
 
 // Kind says what became of a check's result on one subject. A finding is a warning or worse.
@@ -85,7 +84,7 @@ func Compare(before, after checks.Report) Diff {
 		}
 	}
 	order := kinds()
-	sorting.Stable(d.Changes, func(a, b Change) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
+	slices.SortStableFunc(d.Changes, func(a, b Change) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
 	d.Regression = d.count(New)+d.count(Worse) > 0
 	d.Conclusive = after.Complete && d.count(Unconfirmed) == 0 && d.Compared+d.count(Gone) > 0
 	return d

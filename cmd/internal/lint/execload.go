@@ -3,9 +3,9 @@ package lint
 import (
 	"cmp"
 	"maps"
+	"slices"
 
 	"podtriage/internal/safetext"
-	"podtriage/internal/sorting"
 	"podtriage/probes"
 )
 
@@ -46,7 +46,7 @@ func (l *load) add(w *workload, s share) {
 }
 
 func (l *load) worst(n int) (records []probes.ManifestWorkload) {
-	sorting.Stable(l.parts, func(a, b loadPart) int { return cmp.Compare(b.perSecond, a.perSecond) })
+	slices.SortStableFunc(l.parts, func(a, b loadPart) int { return cmp.Compare(b.perSecond, a.perSecond) })
 	for _, part := range l.parts[:min(n, len(l.parts))] {
 		record := part.workload.record()
 		record.Pods, record.ExecsPerSecond = part.pods, part.perSecond
@@ -83,7 +83,7 @@ func execProbes(workloads []*workload, nodes int) probes.ManifestExecProbes {
 		}
 	}
 	record.Probes, record.ExecsPerSecond, record.Worst = cluster.probes, cluster.perSecond, cluster.worst(maxWorstInCluster)
-	names := sorting.Sorted(maps.Keys(byNode), func(a, b string) int {
+	names := slices.SortedStableFunc(maps.Keys(byNode), func(a, b string) int {
 		return cmp.Or(cmp.Compare(byNode[b].perSecond, byNode[a].perSecond), cmp.Compare(a, b))
 	})
 	for _, name := range names[:min(maxListedNodes, len(names))] {

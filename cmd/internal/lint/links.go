@@ -9,7 +9,6 @@ import (
 
 	"podtriage/internal/safetext"
 	"podtriage/internal/servicelinks"
-	"podtriage/internal/sorting"
 	"podtriage/probes"
 )
 
@@ -48,7 +47,7 @@ func (in *Input) namespaces(workloads []*workload) map[string]*namespace {
 		}
 		return all[name]
 	}
-	for _, key := range sorting.Sorted(maps.Keys(in.services), ref.compare) {
+	for _, key := range slices.SortedStableFunc(maps.Keys(in.services), ref.compare) {
 		ns, s := named(key.namespace), in.services[key]
 		switch {
 		case s.ClusterIP == "None" || len(s.Ports) == 0:

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"podtriage/internal/safetext"
-	"podtriage/internal/sorting"
 	"podtriage/probes"
 )
 
@@ -35,7 +34,7 @@ func (w *workload) pods() (n int) {
 // workloads groups the units under their topmost owners, in order of namespace and name.
 func (in *Input) workloads(nodes int) []*workload {
 	byRoot, seen := map[ref]*workload{}, map[ref]int{}
-	units := sorting.Sorted(maps.Values(in.units), func(a, b *unit) int { return a.compare(b.ref) })
+	units := slices.SortedStableFunc(maps.Values(in.units), func(a, b *unit) int { return a.compare(b.ref) })
 	for _, u := range units {
 		if u.kind == "Pod" && u.pods == 0 || u.completeness == noContainers {
 			continue
@@ -72,7 +71,7 @@ func (in *Input) workloads(nodes int) []*workload {
 			w.shares = append(w.shares, share{u, missing})
 		}
 	}
-	return sorting.Sorted(maps.Values(byRoot), func(a, b *workload) int { return a.compare(b.ref) })
+	return slices.SortedStableFunc(maps.Values(byRoot), func(a, b *workload) int { return a.compare(b.ref) })
 }
 
 // rootOf goes from a pod to its ReplicaSet or Job, and from those to their Deployment or CronJob.
@@ -120,6 +119,6 @@ func (w *workload) record() probes.ManifestWorkload {
 // largest returns the n workloads with the most pods.
 func largest(workloads []*workload, n int) []*workload {
 	sorted := slices.Clone(workloads)
-	sorting.Stable(sorted, func(a, b *workload) int { return cmp.Compare(b.pods(), a.pods()) })
+	slices.SortStableFunc(sorted, func(a, b *workload) int { return cmp.Compare(b.pods(), a.pods()) })
 	return sorted[:min(n, len(sorted))]
 }

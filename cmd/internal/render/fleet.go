@@ -14,7 +14,6 @@ import (
 	"podtriage/internal/human"
 	"podtriage/internal/layout"
 	"podtriage/internal/safetext"
-	"podtriage/internal/sorting"
 )
 
 const (
@@ -221,7 +220,7 @@ func (p *Page) fleetFine(d fleet.Document, findings []fleet.Finding) {
 			groups = append(groups, g)
 		}
 	}
-	sorting.Stable(groups, func(a, b group) int { return cmp.Or(a.status.Compare(b.status), b.count-a.count) })
+	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Or(a.status.Compare(b.status), b.count-a.count) })
 	for _, g := range groups {
 		p.fleetRemark(g.status, "In "+fleetShare(d, g.count), strings.Join(ids[g], ", "))
 	}

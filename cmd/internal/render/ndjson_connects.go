@@ -1,8 +1,9 @@
 package render
 
 import (
+	"slices"
+
 	"podtriage/checks"
-	"podtriage/internal/sorting"
 	"podtriage/probes"
 )
 
@@ -49,6 +50,6 @@ func (s *Stream) slowConnects(report checks.Report) (events []streamed) {
 			})
 		}
 	}
-	sorting.Stable(events, func(a, b streamed) int { return a.at().Compare(b.at()) })
+	slices.SortStableFunc(events, func(a, b streamed) int { return a.at().Compare(b.at()) })
 	return events
 }

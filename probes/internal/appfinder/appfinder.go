@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"podtriage/internal/sorting"
 	"podtriage/probes/internal/procfs"
 )
 
@@ -72,7 +71,7 @@ func (f *finder) mains(roots []Process, wanted string) []Process {
 		}
 		return 1
 	}
-	sorting.Stable(found, func(a, b Process) int { return cmp.Compare(rank(a), rank(b)) })
+	slices.SortStableFunc(found, func(a, b Process) int { return cmp.Compare(rank(a), rank(b)) })
 	return found
 }
 
@@ -97,7 +96,7 @@ func newFinder(fs procfs.FS, stats []procfs.Stat, self int) *finder {
 	f := &finder{fs: fs, self: self, children: map[int][]procfs.Stat{}, ours: map[int]bool{}}
 	f.now, _ = fs.Uptime()
 	stats = slices.Clone(stats)
-	sorting.Stable(stats, func(a, b procfs.Stat) int { return cmp.Compare(a.Started, b.Started) })
+	slices.SortStableFunc(stats, func(a, b procfs.Stat) int { return cmp.Compare(a.Started, b.Started) })
 	parents := map[int]int{}
 	for _, stat := range stats {
 		parents[stat.PID] = stat.Parent

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"podtriage/internal/testlab"
+	"podtriage/test/testlab"
 )
 
 // The kernel's own v2 paths, as a debug container with a cgroup namespace of its own reads them.

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"time"
 
-	"podtriage/internal/sorting"
-
 	"golang.org/x/sys/unix"
 )
 
@@ -61,7 +59,7 @@ func Run(ctx context.Context, cells []*Cell, budget time.Duration, progress func
 	s.ownStart = max(own-longestStartUp, 0)
 
 	cells = slices.Clone(cells)
-	sorting.Stable(cells, func(a, b *Cell) int { return a.rank() - b.rank() })
+	slices.SortStableFunc(cells, func(a, b *Cell) int { return a.rank() - b.rank() })
 	s.warmUp(ctx, cells, budget)
 	sample := func(cell *Cell) {
 		if allowance := cell.allowance(budget - s.spent()); allowance > 0 && len(cell.Samples) < rounds && ctx.Err() == nil {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"time"
-
-	"podtriage/internal/sorting"
 )
 
 // maxCommandsFitted bounds the search for periods when every run has another command.
@@ -100,7 +98,7 @@ func (g *grouper) takeDeclared(declared []Declared) []Schedule {
 		order[i] = i
 	}
 	// A slow schedule fits on a part of a fast one's runs, so the fast ones choose first.
-	sorting.Stable(order, func(a, b int) int { return cmp.Compare(declared[a].rank(), declared[b].rank()) })
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(declared[a].rank(), declared[b].rank()) })
 	schedules := make([]Schedule, len(declared))
 	before := slices.Clone(g.taken)
 	for _, i := range order {
@@ -145,7 +143,7 @@ func (g *grouper) declaredIdentity(probe Declared) *identity {
 // identities lists the commands of the free runs: those read in full first, then the most frequent.
 func (g *grouper) identities() []*identity {
 	groups := g.byLabel()
-	sorting.Stable(groups, func(a, b Schedule) int {
+	slices.SortStableFunc(groups, func(a, b Schedule) int {
 		known := func(s Schedule) int { return min(len(s.Runs[0].Commands), 1) + min(len(s.Runs[0].Names), 1) }
 		return cmp.Or(cmp.Compare(known(b), known(a)), cmp.Compare(len(b.Runs), len(a.Runs)))
 	})
@@ -168,7 +166,7 @@ func (g *grouper) takeSchedules(id *identity) []Schedule {
 		schedules = append(schedules, g.take(found))
 	}
 	// Twins are numbered in this order, which must not depend on when the watch began.
-	sorting.Stable(schedules, func(a, b Schedule) int { return cmp.Compare(a.Period, b.Period) })
+	slices.SortStableFunc(schedules, func(a, b Schedule) int { return cmp.Compare(a.Period, b.Period) })
 	return schedules
 }
 

@@ -10,7 +10,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"podtriage/internal/sorting"
 	"podtriage/probes/internal/procfs"
 )
 
@@ -252,6 +251,6 @@ func (w *watcher) snapshot() Log {
 			log.Runs = append(log.Runs, t.Run)
 		}
 	}
-	sorting.Stable(log.Runs, func(a, b Run) int { return cmp.Compare(a.Start, b.Start) })
+	slices.SortStableFunc(log.Runs, func(a, b Run) int { return cmp.Compare(a.Start, b.Start) })
 	return log
 }

@@ -9,7 +9,7 @@
 //	res := testlab.Run(t, testlab.Command{Args: []string{"env", "-o", "json"}, Env: []string{testlab.Path}})
 //	res.WantExit(t, 0) // also res.Stdout, res.Stderr, res.ExitCode
 //
-// Package podtriage/internal/testlab/verdict decodes and checks the JSON report.
+// Package podtriage/test/testlab/verdict decodes and checks the JSON report.
 // [Podtriage], [Plugin] and [Build] give the paths of static binaries that any
 // user may run. [Eventually] waits for a condition.
 //
