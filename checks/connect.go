@@ -7,7 +7,7 @@ import (
 	"net/url"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -28,24 +28,24 @@ const connectSubject = "the target as typed, or the API Service's address"
 
 // A connectCase is one target with everything that bears on it.
 type connectCase struct {
-	*probes.ConnectTarget
-	snapshot *probes.Snapshot
+	*record.ConnectTarget
+	snapshot *record.Snapshot
 	address  netip.AddrPort
 	// control and closed are the comparisons, where the run has them.
-	control, closed *probes.ConnectTarget
+	control, closed *record.ConnectTarget
 }
 
 // eachConnectCase makes a check's function out of one that judges a single
 // target, and returns nil when it has nothing to say.
-func eachConnectCase(judge func(*connectCase) *Result) func(*probes.Snapshot) []Result {
-	return func(s *probes.Snapshot) []Result {
+func eachConnectCase(judge func(*connectCase) *Result) func(*record.Snapshot) []Result {
+	return func(s *record.Snapshot) []Result {
 		if s.Connect == nil {
 			return nil
 		}
 		var results []Result
 		for i := range s.Connect.Targets {
 			t := &s.Connect.Targets[i]
-			if t.Role == probes.ConnectClosedPort {
+			if t.Role == record.ConnectClosedPort {
 				continue
 			}
 			if result := judge(newConnectCase(s, t)); result != nil {
@@ -57,14 +57,14 @@ func eachConnectCase(judge func(*connectCase) *Result) func(*probes.Snapshot) []
 	}
 }
 
-func newConnectCase(s *probes.Snapshot, t *probes.ConnectTarget) *connectCase {
+func newConnectCase(s *record.Snapshot, t *record.ConnectTarget) *connectCase {
 	c := &connectCase{ConnectTarget: t, snapshot: s, address: addrPortOf(t.Address)}
 	for i := range s.Connect.Targets {
 		switch other := &s.Connect.Targets[i]; {
 		case other == t:
-		case other.Role == probes.ConnectControl && other.Address != t.Address:
+		case other.Role == record.ConnectControl && other.Address != t.Address:
 			c.control = other
-		case other.Role == probes.ConnectClosedPort && addrPortOf(other.Address).Addr() == c.address.Addr():
+		case other.Role == record.ConnectClosedPort && addrPortOf(other.Address).Addr() == c.address.Addr():
 			c.closed = other
 		}
 	}
@@ -88,9 +88,9 @@ func (c *connectCase) hostName() string {
 	return "NAME"
 }
 
-func (c *connectCase) isControl() bool { return c.Role == probes.ConnectControl }
+func (c *connectCase) isControl() bool { return c.Role == record.ConnectControl }
 
-func (c *connectCase) isLocal() bool { return c.Scope == probes.ConnectLocal }
+func (c *connectCase) isLocal() bool { return c.Scope == record.ConnectLocal }
 
 // settled reports whether the lack of a finding means anything yet. A lost SYN
 // takes a second to show, so the end of a sample must be waited for; a run that

@@ -4,12 +4,12 @@ import (
 	"slices"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // What the few connects to a name's further addresses add to connect.failures.
 
-func (c *connectCase) otherAddresses(include func(probes.ConnectAddress) bool) (addresses []string) {
+func (c *connectCase) otherAddresses(include func(record.ConnectAddress) bool) (addresses []string) {
 	for _, other := range c.OtherAddresses {
 		if include(other) {
 			addresses = append(addresses, other.Address)
@@ -19,13 +19,13 @@ func (c *connectCase) otherAddresses(include func(probes.ConnectAddress) bool) (
 }
 
 func (c *connectCase) liveAddresses() []string {
-	return c.otherAddresses(func(other probes.ConnectAddress) bool { return other.Connected > 0 })
+	return c.otherAddresses(func(other record.ConnectAddress) bool { return other.Connected > 0 })
 }
 
 // deadAddresses leaves out those of the other family that fail at once: many servers listen in one
 // family, many pods have routes for one, and a client goes on to the next address with no wait.
 func (c *connectCase) deadAddresses() []string {
-	return c.otherAddresses(func(other probes.ConnectAddress) bool {
+	return c.otherAddresses(func(other record.ConnectAddress) bool {
 		return other.Done && other.Attempts > 0 && other.Connected == 0 && (other.TimedOut > 0 || c.sameFamily(other.Address))
 	})
 }

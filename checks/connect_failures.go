@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func connectFailuresCheck() Check {
@@ -91,7 +91,7 @@ func (c *connectCase) failureFix() string {
 	case c.NoPorts > 0:
 		return "This network namespace has used up its ports towards the target. Make the app reuse its " +
 			"connections, or widen net.ipv4.ip_local_port_range. See what holds them:" +
-			commandLine(rerunCommand(c.snapshot, string(probes.ProbeVitals)))
+			commandLine(rerunCommand(c.snapshot, string(record.ProbeVitals)))
 	case c.TimedOut > 0 && c.timeoutHidesGaps():
 		return "With this timeout one lost SYN is a failure. The default tells the two apart:" + commandLine(c.connectAgain())
 	case c.Connected() > 0:

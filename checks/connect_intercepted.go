@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -34,7 +34,7 @@ func interceptedCheck() Check {
 // redirected reports whether a local proxy answered: REDIRECT hands it the
 // connection on loopback, and TPROXY under the target's own address. A socket on
 // another of our addresses is a Service's endpoint that happens to be here.
-func redirected(t *probes.ConnectTarget) bool {
+func redirected(t *record.ConnectTarget) bool {
 	answerer := addrPortOf(t.AnsweredBy)
 	return answerer.IsValid() && (answerer.Addr().IsLoopback() || t.AnsweredBy == t.Address)
 }
@@ -66,7 +66,7 @@ func judgeInterception(c *connectCase) *Result {
 		return &Result{Status: OK, Summary: "No proxy answers for this host: its closed port does not connect"}
 	case c.AnswererError != "" && c.P50MS < otherMachineMS:
 		return &Result{Status: Unknown, Summary: "Could not look for a local proxy: " + c.AnswererError, Fix: tryClosedPort}
-	case c.Scope == probes.ConnectPublic && c.P50MS < sameMachineMS:
+	case c.Scope == record.ConnectPublic && c.P50MS < sameMachineMS:
 		return &Result{
 			Status: Info, Fix: tryClosedPort,
 			Summary: "This public address answers in " + human.Millis(c.P50MS) + ": it is on this machine, or a proxy here answers for it",

@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func synLossCheck() Check {
@@ -43,8 +43,8 @@ func synLossCheck() Check {
 	}
 }
 
-func evaluateSYNLoss(s *probes.Snapshot) []Result {
-	if s.Connect != nil || !s.Finished(probes.ProbeConnect) || s.Request.Named(probes.ProbeNode) {
+func evaluateSYNLoss(s *record.Snapshot) []Result {
+	if s.Connect != nil || !s.Finished(record.ProbeConnect) || s.Request.Named(record.ProbeNode) {
 		return eachConnectCase(judgeSYNLoss)(s)
 	}
 	return []Result{{
@@ -234,10 +234,10 @@ func (c *connectCase) percentileNote() string {
 func (c *connectCase) sampleNotes() []string {
 	var notes []string
 	switch limit := human.Plural(c.Planned, "attempt"); c.Cap {
-	case probes.ConnectCapPublic:
+	case record.ConnectCapPublic:
 		notes = append(notes, "A public address gets only "+limit+", as each one holds a port on the NAT gateway, "+
 			"which may have only 64, and many can look like a scan. -c lifts this cap.")
-	case probes.ConnectCapMySQL:
+	case record.ConnectCapMySQL:
 		notes = append(notes, "Port 3306 gets only "+limit+", as MySQL bans a host after 100 aborted handshakes "+
 			"(max_connect_errors). -c lifts this cap.")
 	}

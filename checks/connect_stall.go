@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // notablePauseMS is a pause of ours that a simpler tool would have shown as a slow connect.
@@ -25,7 +25,7 @@ func connectStallCheck() Check {
 
 func judgeConnectStalls(c *connectCase) *Result {
 	r := &Result{Figures: Figures{"stalled": float64(c.Stalled)}}
-	record := c.snapshot.Connect
+	connects := c.snapshot.Connect
 	switch {
 	case c.Stalled > 0:
 		ranked := rankStallSuspects(c)
@@ -34,14 +34,14 @@ func judgeConnectStalls(c *connectCase) *Result {
 		r.Suspects, r.Fix = ranked.suspects(), "Confirm a suspect before you change anything."
 	case c.Connected() == 0 || !c.settled() || c.intercepted():
 		return nil
-	case record.LongestPauseMS >= notablePauseMS:
+	case connects.LongestPauseMS >= notablePauseMS:
 		r.Status = Info
-		r.Summary = "No connect stalled, but podtriage itself was paused for up to " + human.Millis(record.LongestPauseMS)
+		r.Summary = "No connect stalled, but podtriage itself was paused for up to " + human.Millis(connects.LongestPauseMS)
 		r.Suspects = []Suspect{{
 			Cause: causeLocalPause,
 			Why: fmt.Sprintf("%s held podtriage up; that time is left out of every figure. "+
-				"If the pod's CPU limit did it, the app is held up too.", human.Plural(record.Pauses, "pause")),
-			Confirm: appAccessCommand(c.snapshot, string(probes.ProbeVitals)),
+				"If the pod's CPU limit did it, the app is held up too.", human.Plural(connects.Pauses, "pause")),
+			Confirm: appAccessCommand(c.snapshot, string(record.ProbeVitals)),
 			Fix:     "Raise or remove the CPU limit if the app is throttled.",
 		}}
 	default:

@@ -7,31 +7,32 @@ import (
 	"testing"
 
 	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const connectTestTarget = "10.2.0.2:8000"
 
 // connectSample is a finished sample with lost SYNs spread evenly.
-func connectSample(attempts, lost int) probes.ConnectTarget {
-	return probes.ConnectTarget{
-		Target: connectTestTarget, Address: connectTestTarget, Role: probes.ConnectNamed, Scope: probes.ConnectPrivate,
+func connectSample(attempts, lost int) record.ConnectTarget {
+	return record.ConnectTarget{
+		Target: connectTestTarget, Address: connectTestTarget, Role: record.ConnectNamed, Scope: record.ConnectPrivate,
 		Done: true, Planned: attempts, Attempts: attempts, Clean: attempts - lost, SYNLost: lost, P50MS: 0.4,
-		FirstTrouble: min(lost, 1), TroubleRuns: lost, Loss: probes.ConnectLoss{SYNs: lost, Gaps: []int{lost}},
+		FirstTrouble: min(lost, 1), TroubleRuns: lost, Loss: record.ConnectLoss{SYNs: lost, Gaps: []int{lost}},
 	}
 }
 
-func connectControlSample(lost int) probes.ConnectTarget {
+func connectControlSample(lost int) record.ConnectTarget {
 	t := connectSample(300, lost)
-	t.Target, t.Address, t.Role = "10.96.0.1:443", "10.96.0.1:443", probes.ConnectControl
+	t.Target, t.Address, t.Role = "10.96.0.1:443", "10.96.0.1:443", record.ConnectControl
 	return t
 }
 
-func connectSnapshot(targets ...probes.ConnectTarget) probes.Snapshot {
-	return probes.Snapshot{Connect: &probes.Connect{ScheduleMS: []float64{1000, 3000, 7000}, TimeoutMS: 3500, Targets: targets}}
+func connectSnapshot(targets ...probes.ConnectTarget) record.Snapshot {
+	return record.Snapshot{Connect: &record.Connect{ScheduleMS: []float64{1000, 3000, 7000}, TimeoutMS: 3500, Targets: targets}}
 }
 
 // connectResult gives the zero Result when the check is silent.
-func connectResult(s probes.Snapshot, id string) Result {
+func connectResult(s record.Snapshot, id string) Result {
 	for _, r := range Evaluate(s).Results {
 		if r.ID == id && r.Subject == s.Connect.Targets[0].Target {
 			return r
@@ -41,14 +42,14 @@ func connectResult(s probes.Snapshot, id string) Result {
 }
 
 func TestSYNLossVerdicts(t *testing.T) {
-	changed := func(t probes.ConnectTarget, change func(*probes.ConnectTarget)) probes.ConnectTarget {
+	changed := func(t record.ConnectTarget, change func(*record.ConnectTarget)) record.ConnectTarget {
 		change(&t)
 		return t
 	}
 	clean := connectSample(300, 0)
 	for _, tc := range []struct {
 		name   string
-		target probes.ConnectTarget
+		target record.ConnectTarget
 		want   Status
 		says   string
 	}{
@@ -60,13 +61,13 @@ func TestSYNLossVerdicts(t *testing.T) {
 		{"two gaps in a small sample", connectSample(20, 2), Warning, "10%"},
 		{"three at 1%", connectSample(300, 3), Critical, "1.0%"},
 		{"three under 1%", connectSample(301, 3), Warning, "3 of 301"},
-		{"the last connect still waits", changed(connectSample(299, 0), func(t *probes.ConnectTarget) { t.Done, t.InFlight = false, 1 }), Unknown, "so far"},
-		{"the window closed on it", changed(connectSample(299, 0), func(t *probes.ConnectTarget) { t.InFlight = 1 }), Unknown, "1 unanswered"},
-		{"going on", changed(clean, func(t *probes.ConnectTarget) { t.Done, t.Planned, t.InFlight = false, 0, 1 }), OK, "under 1%"},
-		{"timeouts", changed(clean, func(t *probes.ConnectTarget) { t.Attempts, t.TimedOut = 305, 5 }), Unknown, "timed out"},
-		{"sidecar", changed(clean, func(t *probes.ConnectTarget) { t.AnsweredBy = "127.0.0.1:15001" }), Unknown, "proxy"},
-		{"TPROXY", changed(clean, func(t *probes.ConnectTarget) { t.AnsweredBy = t.Address }), Unknown, "proxy"},
-		{"not resolved yet", probes.ConnectTarget{Target: "db:1"}, Unknown, "yet"},
+		{"the last connect still waits", changed(connectSample(299, 0), func(t *record.ConnectTarget) { t.Done, t.InFlight = false, 1 }), Unknown, "so far"},
+		{"the window closed on it", changed(connectSample(299, 0), func(t *record.ConnectTarget) { t.InFlight = 1 }), Unknown, "1 unanswered"},
+		{"going on", changed(clean, func(t *record.ConnectTarget) { t.Done, t.Planned, t.InFlight = false, 0, 1 }), OK, "under 1%"},
+		{"timeouts", changed(clean, func(t *record.ConnectTarget) { t.Attempts, t.TimedOut = 305, 5 }), Unknown, "timed out"},
+		{"sidecar", changed(clean, func(t *record.ConnectTarget) { t.AnsweredBy = "127.0.0.1:15001" }), Unknown, "proxy"},
+		{"TPROXY", changed(clean, func(t *record.ConnectTarget) { t.AnsweredBy = t.Address }), Unknown, "proxy"},
+		{"not resolved yet", record.ConnectTarget{Target: "db:1"}, Unknown, "yet"},
 	} {
 		if got := connectResult(connectSnapshot(tc.target), "connect.syn-loss"); got.Status != tc.want || !strings.Contains(got.Summary, tc.says) {
 			t.Errorf("%s: %s %q, want %s and %q", tc.name, got.Status, got.Summary, tc.want, tc.says)
@@ -109,30 +110,30 @@ func TestInterceptionWithoutASocketList(t *testing.T) {
 }
 
 func TestSuspectsUseTheOtherProbes(t *testing.T) {
-	onNode := func(conntrack probes.Conntrack, notRandom int) probes.Snapshot {
+	onNode := func(conntrack record.Conntrack, notRandom int) record.Snapshot {
 		s := connectSnapshot(connectSample(300, 9))
-		s.Node = &probes.Node{WatchedS: 6, Conntrack: &conntrack, SNAT: &probes.SNAT{Total: 1, NotFullyRandom: notRandom}}
+		s.Node = &record.Node{WatchedS: 6, Conntrack: &conntrack, SNAT: &record.SNAT{Total: 1, NotFullyRandom: notRandom}}
 		return s
 	}
 	local := connectSample(300, 9)
-	local.Scope = probes.ConnectLocal
+	local.Scope = record.ConnectLocal
 	overflowing := connectSnapshot(local)
-	overflowing.Vitals = &probes.Vitals{Sockets: &probes.SocketVitals{Listeners: []probes.ListenQueue{
+	overflowing.Vitals = &record.Vitals{Sockets: &record.SocketVitals{Listeners: []record.ListenQueue{
 		{Address: "0.0.0.0:8000", Backlog: 5, Overflows: 31, OwnOverflows: 9}, {Address: "0.0.0.0:8001", Overflows: 7},
 	}}}
 	for _, tc := range []struct {
 		name        string
-		snapshot    probes.Snapshot
+		snapshot    record.Snapshot
 		cause, says string
 		inDoubt     bool
 	}{
 		{"alone", connectSnapshot(connectSample(300, 9)), "snat", "race", true},
 		{"control spared", connectSnapshot(connectSample(300, 9), connectControlSample(0)), "snat", "API Service", true},
 		{"control suffers", connectSnapshot(connectSample(300, 9), connectControlSample(8)), "path-loss", "API Service", true},
-		{"failed inserts", onNode(probes.Conntrack{InsertFailed: 9, Drops: 9}, 1), "snat", "rose by 9", false},
-		{"failed inserts, random ports", onNode(probes.Conntrack{InsertFailed: 9, Drops: 9}, 0), "nat-ports", "rose by 9", false},
-		{"no failed insert", onNode(probes.Conntrack{Entries: 10, MaxEntries: 1000}, 1), "path-loss", "", true},
-		{"full table", onNode(probes.Conntrack{Drops: 9, Entries: 1000, MaxEntries: 1000}, 1), "conntrack-full", "1,000 of 1,000", false},
+		{"failed inserts", onNode(record.Conntrack{InsertFailed: 9, Drops: 9}, 1), "snat", "rose by 9", false},
+		{"failed inserts, random ports", onNode(record.Conntrack{InsertFailed: 9, Drops: 9}, 0), "nat-ports", "rose by 9", false},
+		{"no failed insert", onNode(record.Conntrack{Entries: 10, MaxEntries: 1000}, 1), "path-loss", "", true},
+		{"full table", onNode(record.Conntrack{Drops: 9, Entries: 1000, MaxEntries: 1000}, 1), "conntrack-full", "1,000 of 1,000", false},
 		{"overflows", overflowing, "accept-queue", "dropped 40 packets", false},
 	} {
 		got := connectResult(tc.snapshot, "connect.syn-loss")

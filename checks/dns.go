@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func dnsChecks() []Check {
@@ -64,14 +64,14 @@ func dnsChecks() []Check {
 
 // dnsName is one name, with the run around it.
 type dnsName struct {
-	probes.DNSName
-	snapshot *probes.Snapshot
-	config   probes.DNSConfig
+	record.DNSName
+	snapshot *record.Snapshot
+	config   record.DNSConfig
 }
 
 // eachDNSName makes a check of a judge, which returns false while it has nothing to say.
-func eachDNSName(judge func(dnsName) (Result, bool)) func(*probes.Snapshot) []Result {
-	return func(s *probes.Snapshot) []Result {
+func eachDNSName(judge func(dnsName) (Result, bool)) func(*record.Snapshot) []Result {
+	return func(s *record.Snapshot) []Result {
 		if s.DNS == nil {
 			return nil
 		}
@@ -87,7 +87,7 @@ func eachDNSName(judge func(dnsName) (Result, bool)) func(*probes.Snapshot) []Re
 }
 
 // dnsTotal adds samples up.
-func dnsTotal(samples []probes.DNSSample, include func(probes.DNSSample) bool) (total probes.DNSSample) {
+func dnsTotal(samples []record.DNSSample, include func(record.DNSSample) bool) (total record.DNSSample) {
 	for _, s := range samples {
 		if !include(s) {
 			continue
@@ -111,33 +111,33 @@ func dnsTotal(samples []probes.DNSSample, include func(probes.DNSSample) bool) (
 }
 
 // servers gives one total for each server that was sampled, in order.
-func (n dnsName) servers() []probes.DNSSample {
-	var totals []probes.DNSSample
+func (n dnsName) servers() []record.DNSSample {
+	var totals []record.DNSSample
 	for i, first := range n.Samples {
 		if i == 0 || n.Samples[i-1].Server != first.Server {
-			totals = append(totals, dnsTotal(n.Samples, func(s probes.DNSSample) bool { return s.Server == first.Server }))
+			totals = append(totals, dnsTotal(n.Samples, func(s record.DNSSample) bool { return s.Server == first.Server }))
 		}
 	}
 	return totals
 }
 
 // dead says that a server has replied to no query for this name, and has had its chance.
-func (n dnsName) dead(server probes.DNSSample) bool {
-	return server.Replies == 0 && server.Lookups > 0 && !slices.ContainsFunc(n.queries(), func(q probes.DNSQuery) bool {
+func (n dnsName) dead(server record.DNSSample) bool {
+	return server.Replies == 0 && server.Lookups > 0 && !slices.ContainsFunc(n.queries(), func(q record.DNSQuery) bool {
 		return q.Server == server.Server && isDNSReply(q.Outcome)
 	})
 }
 
-func (n dnsName) queries() []probes.DNSQuery {
-	var queries []probes.DNSQuery
+func (n dnsName) queries() []record.DNSQuery {
+	var queries []record.DNSQuery
 	for _, step := range n.Steps {
 		queries = append(queries, step.Queries...)
 	}
 	return queries
 }
 
-func isDNSReply(o probes.DNSOutcome) bool {
-	return o != probes.DNSLost && o != probes.DNSUnreachable && o != probes.DNSNotSent && o != probes.DNSPending
+func isDNSReply(o record.DNSOutcome) bool {
+	return o != record.DNSLost && o != record.DNSUnreachable && o != record.DNSNotSent && o != record.DNSPending
 }
 
 // rerun is the command that looks at this name alone, with this run's resolver settings.

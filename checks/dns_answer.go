@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // slowDNSMS is far above a cached reply, which every lookup of a sample but the first should be.
 const slowDNSMS = 100
 
-func evaluateDNSAnswers(s *probes.Snapshot) []Result {
-	if s.DNS == nil || len(s.DNS.Names) > 0 || !s.Request.Named(probes.ProbeDNS) {
+func evaluateDNSAnswers(s *record.Snapshot) []Result {
+	if s.DNS == nil || len(s.DNS.Names) > 0 || !s.Request.Named(record.ProbeDNS) {
 		return eachDNSName(judgeDNSAnswer)(s)
 	}
 	result := Result{
@@ -30,10 +30,10 @@ func judgeDNSAnswer(n dnsName) (Result, bool) {
 	switch {
 	case n.Local:
 		result := Result{Status: Skipped, Summary: "It needs no DNS: it is an address, or is in /etc/hosts", Evidence: n.addressLine()}
-		return result, n.snapshot.Request.Named(probes.ProbeDNS)
-	case n.Outcome == probes.DNSPending && !n.Done:
+		return result, n.snapshot.Request.Named(record.ProbeDNS)
+	case n.Outcome == record.DNSPending && !n.Done:
 		return Result{}, false
-	case n.Outcome != probes.DNSAnswered:
+	case n.Outcome != record.DNSAnswered:
 		return n.unresolved(), true
 	}
 	findings := slices.Concat(n.serverFindings(), n.ignoredTypeFindings(), n.stepFindings())
@@ -76,25 +76,25 @@ func (n dnsName) unresolved() Result {
 			commandLine("kubectl get pods -n kube-system -l k8s-app=kube-dns")
 	}
 	switch n.Outcome {
-	case probes.DNSPending, probes.DNSNotSent:
-		result.Status, result.Unexamined = Unknown, n.snapshot.Request.Named(probes.ProbeDNS)
+	case record.DNSPending, record.DNSNotSent:
+		result.Status, result.Unexamined = Unknown, n.snapshot.Request.Named(record.ProbeDNS)
 		result.Summary, result.Fix = "The lookup could not be finished"+n.firstError(), "Look at it alone:"+commandLine(n.rerun())
-	case probes.DNSNoName:
+	case record.DNSNoName:
 		result.Summary = "The name does not exist (NXDOMAIN)"
 		result.Fix = "Check its spelling."
 		if n.inCluster() {
 			result.Fix += " A Service in another namespace is NAME.NAMESPACE, and a headless one has a name only while a pod is ready."
 		}
-	case probes.DNSEmpty:
+	case record.DNSEmpty:
 		result.Summary, result.Fix = "The name exists, but has no address of the kind asked for", "Add an A or AAAA record for it, or leave out -4 and -6."
-	case probes.DNSLost:
+	case record.DNSLost:
 		result.Summary, result.Fix = "The lookup fails: no reply from "+n.serverNames(), reach
-		if slices.ContainsFunc(n.queries(), func(q probes.DNSQuery) bool { return isDNSReply(q.Outcome) }) {
+		if slices.ContainsFunc(n.queries(), func(q record.DNSQuery) bool { return isDNSReply(q.Outcome) }) {
 			result.Summary, result.Fix = "The lookup fails: "+n.serverNames()+" replies to some of its queries, and never to others", n.serverAdvice()
 		}
-	case probes.DNSUnreachable:
+	case record.DNSUnreachable:
 		result.Summary, result.Fix = "The lookup fails: "+n.serverNames()+" cannot be reached"+n.firstError(), reach
-	case probes.DNSTruncated:
+	case record.DNSTruncated:
 		result.Summary = "The lookup fails: the reply is truncated, and TCP to the server fails" + n.firstError()
 		result.Fix = "Open TCP port 53 to the resolver beside UDP, in each NetworkPolicy and firewall on the way."
 	default:
@@ -150,7 +150,7 @@ func (n dnsName) serverFindings() []Result {
 	return findings
 }
 
-func (n dnsName) deadServer(server probes.DNSSample) Result {
+func (n dnsName) deadServer(server record.DNSSample) Result {
 	name := dnsServerName(server.Server)
 	result := Result{
 		Status:   Warning,
@@ -182,11 +182,11 @@ func (n dnsName) ignoredTypeFindings() []Result {
 		return nil
 	}
 	// Only the step with the answer counts: a server can deny the other names for both types.
-	queries, sample := n.Steps[len(n.Steps)-1].Queries, dnsTotal(n.Samples, func(probes.DNSSample) bool { return true })
+	queries, sample := n.Steps[len(n.Steps)-1].Queries, dnsTotal(n.Samples, func(record.DNSSample) bool { return true })
 	for kind, sampled := range map[string]int{"A": sample.Replies - sample.AAAAReplies, "AAAA": sample.AAAAReplies} {
 		lost, replies := 0, sampled
 		for _, q := range queries {
-			if q.Type == kind && q.Outcome == probes.DNSLost {
+			if q.Type == kind && q.Outcome == record.DNSLost {
 				lost++
 			} else if q.Type == kind && isDNSReply(q.Outcome) {
 				replies++
@@ -209,17 +209,17 @@ func (n dnsName) stepFindings() []Result {
 	for _, step := range n.Steps {
 		finding := Result{Status: Warning, Fix: n.searchFix()}
 		switch step.Outcome {
-		case probes.DNSAnswered, probes.DNSNoName, probes.DNSPending:
-			if !slices.ContainsFunc(step.Queries, func(q probes.DNSQuery) bool { return q.Outcome == probes.DNSTruncated }) {
+		case record.DNSAnswered, record.DNSNoName, record.DNSPending:
+			if !slices.ContainsFunc(step.Queries, func(q record.DNSQuery) bool { return q.Outcome == record.DNSTruncated }) {
 				continue
 			}
 			finding = Result{Status: Info, Summary: "The reply is too large for UDP, and comes over TCP",
 				Evidence: []string{"musl before 1.2.4 (Alpine before 3.18) does not ask again over TCP."}}
-		case probes.DNSEmpty:
+		case record.DNSEmpty:
 			finding.Summary = "An empty answer for " + step.Name + " stops musl (Alpine) before it finds the name"
 			finding.Evidence = []string{"The server says NOERROR with no address, where NXDOMAIN is right. glibc and Go search on."}
 			finding.Fix = "Take that search domain out, or have its server answer NXDOMAIN. " + finding.Fix
-		case probes.DNSLost:
+		case record.DNSLost:
 			finding.Summary = "No reply comes for " + step.Name + " on the way to the name"
 		default:
 			finding.Summary = fmt.Sprintf("%s gives %s on the way to the name", step.Name, step.Outcome)

@@ -5,6 +5,7 @@ import (
 
 	"podtriage/internal/dnsstage"
 	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // Stalls become known long after the replies around them, so a half-done sample looks clean.
@@ -16,7 +17,7 @@ func TestDNSPartialSnapshotsNeverSayOK(t *testing.T) {
 	}
 	defer server.Close()
 	collector, err := probes.Start(t.Context(), probes.Options{
-		Probes: []probes.Probe{probes.ProbeDNS}, Names: []string{"db.example"}, Count: 400, Rate: 1000,
+		Probes: []record.Probe{record.ProbeDNS}, Names: []string{"db.example"}, Count: 400, Rate: 1000,
 		DNSServers: []string{server.Addr().String()}, ResolvConf: &probes.File{Data: []byte("options timeout:2")},
 	})
 	if err != nil {

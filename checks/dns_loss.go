@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -19,29 +19,29 @@ const (
 // dnsLoss is a name's samples at the servers that are alive.
 type dnsLoss struct {
 	dnsName
-	all, inUse, paired, serial probes.DNSSample
+	all, inUse, paired, serial record.DNSSample
 }
 
 func judgeDNSLoss(n dnsName) (Result, bool) {
 	if n.Local {
 		return Result{}, false
 	}
-	dead := slices.DeleteFunc(n.servers(), func(s probes.DNSSample) bool { return !n.dead(s) })
-	live := slices.DeleteFunc(slices.Clone(n.Samples), func(s probes.DNSSample) bool {
-		return slices.ContainsFunc(dead, func(d probes.DNSSample) bool { return d.Server == s.Server })
+	dead := slices.DeleteFunc(n.servers(), func(s record.DNSSample) bool { return !n.dead(s) })
+	live := slices.DeleteFunc(slices.Clone(n.Samples), func(s record.DNSSample) bool {
+		return slices.ContainsFunc(dead, func(d record.DNSSample) bool { return d.Server == s.Server })
 	})
 	l := dnsLoss{
 		dnsName: n,
-		all:     dnsTotal(live, func(probes.DNSSample) bool { return true }),
-		inUse:   dnsTotal(live, func(s probes.DNSSample) bool { return !s.Standby }),
-		paired:  dnsTotal(live, func(s probes.DNSSample) bool { return s.Mode == probes.DNSPaired }),
-		serial:  dnsTotal(live, func(s probes.DNSSample) bool { return s.Mode == probes.DNSSerial }),
+		all:     dnsTotal(live, func(record.DNSSample) bool { return true }),
+		inUse:   dnsTotal(live, func(s record.DNSSample) bool { return !s.Standby }),
+		paired:  dnsTotal(live, func(s record.DNSSample) bool { return s.Mode == record.DNSPaired }),
+		serial:  dnsTotal(live, func(s record.DNSSample) bool { return s.Mode == record.DNSSerial }),
 	}
 	var result Result
 	switch {
 	case l.all.Stalled+n.LostInSteps > 0:
 		result = l.lossy()
-	case slices.ContainsFunc(n.snapshot.DNS.Names, func(other probes.DNSName) bool { return !other.Done }):
+	case slices.ContainsFunc(n.snapshot.DNS.Names, func(other record.DNSName) bool { return !other.Done }):
 		return Result{}, false
 	case l.all.Lookups == 0:
 		return Result{
@@ -99,7 +99,7 @@ func (l dnsLoss) explain(result *Result) {
 		result.Fix = "Have glibc send one query at a time (musl ignores this option):" + l.optionFix("single-request-reopen", "") +
 			"\nNodeLocal DNSCache avoids the race for every image. If it is the race, insert_failed rises on the node meanwhile:" +
 			commandLine(nodeCommand(l.snapshot, false, "node"))
-		if l.config.Mode == probes.DNSSerial {
+		if l.config.Mode == record.DNSSerial {
 			result.Status = Info
 			result.Summary = fmt.Sprintf("%s of %s lost a reply, but resolv.conf keeps glibc from sending pairs",
 				human.Count(l.paired.Stalled), human.Plural(l.paired.Lookups, "paired lookup"))
@@ -169,18 +169,18 @@ func (l dnsLoss) clean() Result {
 
 // weakestPool is the smallest clean sample among the servers in use. The names
 // share the path to a server, so they count together as long as none has lost anything.
-func (l dnsLoss) weakestPool() probes.DNSSample {
-	weakest := probes.DNSSample{Server: l.all.Server}
+func (l dnsLoss) weakestPool() record.DNSSample {
+	weakest := record.DNSSample{Server: l.all.Server}
 	found := false
 	for _, own := range l.servers() {
 		if own.Standby || l.dead(own) {
 			continue
 		}
-		var samples []probes.DNSSample
+		var samples []record.DNSSample
 		for _, name := range l.snapshot.DNS.Names {
 			samples = append(samples, name.Samples...)
 		}
-		pool := dnsTotal(samples, func(s probes.DNSSample) bool { return s.Server == own.Server })
+		pool := dnsTotal(samples, func(s record.DNSSample) bool { return s.Server == own.Server })
 		if pool.Lost > 0 {
 			pool = own
 		}

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -28,7 +28,7 @@ func judgeSearchPath(n dnsName) (Result, bool) {
 			if q.Resend || takenOver(step, q) {
 				continue
 			}
-			if queries++; step.Outcome != probes.DNSAnswered {
+			if queries++; step.Outcome != record.DNSAnswered {
 				wasted++
 			}
 		}
@@ -38,7 +38,7 @@ func judgeSearchPath(n dnsName) (Result, bool) {
 		Figures:  Figures{"queries": float64(queries), "wasted_queries": float64(wasted), "wasted_ms": n.WastedMS},
 	}
 	switch {
-	case n.Outcome != probes.DNSAnswered:
+	case n.Outcome != record.DNSAnswered:
 		result.Status, result.Summary = Skipped, "No name of the search path gave an address; see dns.answer"
 		result.Evidence = nil
 		return result, true
@@ -60,20 +60,20 @@ func judgeSearchPath(n dnsName) (Result, bool) {
 	}
 	result.Summary = fmt.Sprintf("Each lookup wastes %d of its %d queries, and %s, on the search list (ndots:%d)",
 		wasted, queries, human.Millis(n.WastedMS), n.config.Ndots)
-	if slices.ContainsFunc(n.Steps, func(s probes.DNSStep) bool { return s.Outcome == probes.DNSLost }) {
+	if slices.ContainsFunc(n.Steps, func(s record.DNSStep) bool { return s.Outcome == record.DNSLost }) {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("Where we got no reply and went on, the app waits %d s or more.", n.config.TimeoutS*n.config.Attempts))
 	}
 	result.Fix = n.searchFix()
 	// Nearly every pod has this, and nobody asked about that name: keep a healthy report short.
-	if result.Status == Info && !n.snapshot.Request.Named(probes.ProbeDNS) && n.Name == "kubernetes.default.svc."+n.config.ClusterDomain {
+	if result.Status == Info && !n.snapshot.Request.Named(record.ProbeDNS) && n.Name == "kubernetes.default.svc."+n.config.ClusterDomain {
 		result.Evidence, result.Fix = nil, ""
 	}
 	return result, true
 }
 
 // takenOver says that a query got no reply and went on to another server: that is the server's fault, not the search list's.
-func takenOver(step probes.DNSStep, q probes.DNSQuery) bool {
-	return !isDNSReply(q.Outcome) && slices.ContainsFunc(step.Queries, func(other probes.DNSQuery) bool {
+func takenOver(step record.DNSStep, q record.DNSQuery) bool {
+	return !isDNSReply(q.Outcome) && slices.ContainsFunc(step.Queries, func(other record.DNSQuery) bool {
 		return other.Server != q.Server && isDNSReply(other.Outcome)
 	})
 }
@@ -95,7 +95,7 @@ func (n dnsName) searchFix() string {
 // queryTable has a line for each query that the app would send.
 func (n dnsName) queryTable() []string {
 	var lines []string
-	width := len(probes.DNSNoName)
+	width := len(record.DNSNoName)
 	for _, q := range n.queries() {
 		width = max(width, len(q.Outcome))
 	}

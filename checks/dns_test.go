@@ -4,35 +4,35 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // dnsSnapshot has a resolved name for each list of samples.
-func dnsSnapshot(samples ...[]probes.DNSSample) probes.Snapshot {
-	dns := &probes.DNS{Config: probes.DNSConfig{Servers: []string{"10.0.0.1:53"}, TimeoutS: 5, Attempts: 2, Mode: probes.DNSPaired}}
+func dnsSnapshot(samples ...[]record.DNSSample) record.Snapshot {
+	dns := &record.DNS{Config: record.DNSConfig{Servers: []string{"10.0.0.1:53"}, TimeoutS: 5, Attempts: 2, Mode: record.DNSPaired}}
 	for i, list := range samples {
-		dns.Names = append(dns.Names, probes.DNSName{Name: string(rune('a' + i)), Outcome: probes.DNSAnswered, Samples: list, Done: true})
+		dns.Names = append(dns.Names, record.DNSName{Name: string(rune('a' + i)), Outcome: record.DNSAnswered, Samples: list, Done: true})
 	}
-	return probes.Snapshot{DNS: dns}
+	return record.Snapshot{DNS: dns}
 }
 
 // dnsHalves is so many paired lookups, as many serial ones, and the stalls of each.
-func dnsHalves(lookups, pairedStalls, serialStalls int) []probes.DNSSample {
-	half := func(mode probes.DNSMode, stalls int) probes.DNSSample {
-		return probes.DNSSample{
+func dnsHalves(lookups, pairedStalls, serialStalls int) []record.DNSSample {
+	half := func(mode record.DNSMode, stalls int) record.DNSSample {
+		return record.DNSSample{
 			Server: "10.0.0.1:53", Mode: mode, Lookups: lookups, Stalled: stalls,
 			Replies: 2*lookups - stalls, AAAAReplies: lookups - stalls, Lost: stalls, AAAALost: stalls,
 		}
 	}
-	return []probes.DNSSample{half(probes.DNSPaired, pairedStalls), half(probes.DNSSerial, serialStalls)}
+	return []record.DNSSample{half(record.DNSPaired, pairedStalls), half(record.DNSSerial, serialStalls)}
 }
 
 func TestDNSLossVerdicts(t *testing.T) {
 	unfinished := dnsHalves(100, 0, 0)
 	unfinished[0].Unfinished = 1
-	spare := append(dnsHalves(75, 0, 0), probes.DNSSample{Server: "10.0.0.2:53", Standby: true, Lookups: 10, Stalled: 4, Replies: 16, AAAAReplies: 8, Lost: 4})
+	spare := append(dnsHalves(75, 0, 0), record.DNSSample{Server: "10.0.0.2:53", Standby: true, Lookups: 10, Stalled: 4, Replies: 16, AAAAReplies: 8, Lost: 4})
 	for name, test := range map[string]struct {
-		snapshot probes.Snapshot
+		snapshot record.Snapshot
 		status   Status
 		says     string
 	}{

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -57,8 +57,8 @@ func envChecks() []Check {
 }
 
 // forEachEnvironment judges those that could be read. A result without a status is left out.
-func forEachEnvironment(judge func(*probes.Snapshot, probes.Environment) Result) func(*probes.Snapshot) []Result {
-	return func(s *probes.Snapshot) []Result {
+func forEachEnvironment(judge func(*record.Snapshot, record.Environment) Result) func(*record.Snapshot) []Result {
+	return func(s *record.Snapshot) []Result {
 		if s.Env == nil {
 			return nil
 		}
@@ -77,11 +77,11 @@ func forEachEnvironment(judge func(*probes.Snapshot, probes.Environment) Result)
 }
 
 // whoseEnvironment starts a sentence.
-func whoseEnvironment(s *probes.Snapshot, origin probes.Origin) string {
+func whoseEnvironment(s *record.Snapshot, origin record.Origin) string {
 	switch {
-	case origin == probes.OriginApp:
+	case origin == record.OriginApp:
 		return "The app's environment"
-	case origin == probes.OriginFile:
+	case origin == record.OriginFile:
 		return "The saved environment"
 	case previewsRestart(s):
 		return "Our environment (the app's next restart)"
@@ -89,7 +89,7 @@ func whoseEnvironment(s *probes.Snapshot, origin probes.Origin) string {
 	return "Our own environment"
 }
 
-func previewsRestart(s *probes.Snapshot) bool {
+func previewsRestart(s *record.Snapshot) bool {
 	return inDebugContainer(s) && !s.Place.HostPID
 }
 
@@ -103,7 +103,7 @@ func variablesStatus(count int) Status {
 	return OK
 }
 
-func evaluateLinks(s *probes.Snapshot) []Result {
+func evaluateLinks(s *record.Snapshot) []Result {
 	results := forEachEnvironment(judgeLinks)(s)
 	if s.Env == nil {
 		return results
@@ -118,7 +118,7 @@ func evaluateLinks(s *probes.Snapshot) []Result {
 	return results
 }
 
-func judgeLinks(s *probes.Snapshot, env probes.Environment) Result {
+func judgeLinks(s *record.Snapshot, env record.Environment) Result {
 	result := Result{
 		Status: variablesStatus(env.LinkVariables),
 		Summary: fmt.Sprintf("%s has %s (%s); %s of them link %s", whoseEnvironment(s, env.Origin),
@@ -145,7 +145,7 @@ func judgeLinks(s *probes.Snapshot, env probes.Environment) Result {
 	return result
 }
 
-func judgeOwnVariables(s *probes.Snapshot, env probes.Environment) Result {
+func judgeOwnVariables(s *record.Snapshot, env record.Environment) Result {
 	count, bytes := env.Variables-env.LinkVariables, env.Bytes-env.LinkBytes
 	if variablesStatus(count) == OK {
 		return Result{}
@@ -160,18 +160,18 @@ func judgeOwnVariables(s *probes.Snapshot, env probes.Environment) Result {
 }
 
 // unreadEnvironment says why the app's environment is unknown, and how to read it.
-func unreadEnvironment(s *probes.Snapshot, obstacle probes.Obstacle) Result {
+func unreadEnvironment(s *record.Snapshot, obstacle record.Obstacle) Result {
 	result := Result{Status: Unknown, Unexamined: s.Request.PID != 0}
 	app := s.App
 	switch {
 	case app == nil || app.PID == 0:
 		result.Summary = "The app's process is not visible from here, so its environment was not read"
 		result.Fix = accessFix(s)
-	case obstacle == probes.ObstacleDenied:
+	case obstacle == record.ObstacleDenied:
 		result.Summary = fmt.Sprintf("The app's environment is closed to us: %s runs as %d:%d, and we as %d:%d",
 			app.Name, app.UID, app.GID, s.Place.UID, s.Place.GID)
 		result.Fix = accessFix(s)
-	case obstacle == probes.ObstacleOverwritten:
+	case obstacle == record.ObstacleOverwritten:
 		result.Summary = fmt.Sprintf("%s has overwritten or emptied its environment in /proc, so its size is not known", app.Name)
 		result.Evidence = []string{"Redis, nginx and PostgreSQL do this to set their process titles."}
 		result.Fix = overwrittenFix(s)
@@ -182,7 +182,7 @@ func unreadEnvironment(s *probes.Snapshot, obstacle probes.Obstacle) Result {
 	return result
 }
 
-func overwrittenFix(s *probes.Snapshot) string {
+func overwrittenFix(s *record.Snapshot) string {
 	const secondsToRead = 8
 	if !s.Place.InPod {
 		return "Save the output of env from where the app is started, and read that:" + commandLine("podtriage env --env-file FILE")
@@ -197,7 +197,7 @@ func overwrittenFix(s *probes.Snapshot) string {
 		commandLine(pipedCommand(&unnamed, printEnv, secondsToRead, "env", "--env-file", "-"))
 }
 
-func evaluateDrift(s *probes.Snapshot) []Result {
+func evaluateDrift(s *record.Snapshot) []Result {
 	if s.Env == nil || s.Env.Drift == nil {
 		return nil
 	}
@@ -215,7 +215,7 @@ func evaluateDrift(s *probes.Snapshot) []Result {
 		return []Result{result}
 	}
 	var changes []string
-	note := func(verb, meaning string, services probes.DriftedServices) {
+	note := func(verb, meaning string, services record.DriftedServices) {
 		if services.Count == 0 {
 			return
 		}

@@ -7,7 +7,7 @@ import (
 
 	"podtriage/internal/human"
 	"podtriage/internal/servicelinks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func collisionCheck() Check {
@@ -21,15 +21,15 @@ func collisionCheck() Check {
 	}
 }
 
-func evaluateCollisions(s *probes.Snapshot) []Result {
+func evaluateCollisions(s *record.Snapshot) []Result {
 	if s.Env == nil {
 		return nil
 	}
-	var clashes []probes.Clash
+	var clashes []record.Clash
 	seenIn := map[string][]string{}
 	for _, env := range s.Env.Sources {
 		for _, clash := range env.Clashes {
-			if i := slices.IndexFunc(clashes, func(c probes.Clash) bool { return c.Variable == clash.Variable }); i < 0 {
+			if i := slices.IndexFunc(clashes, func(c record.Clash) bool { return c.Variable == clash.Variable }); i < 0 {
 				clashes = append(clashes, clash)
 			} else if !clash.Overridden {
 				clashes[i] = clash // the app's own value tells more than ours
@@ -45,7 +45,7 @@ func evaluateCollisions(s *probes.Snapshot) []Result {
 	return results
 }
 
-func judgeCollision(clash probes.Clash, seenIn []string) Result {
+func judgeCollision(clash record.Clash, seenIn []string) Result {
 	service := servicelinks.ServiceName(strings.TrimSuffix(clash.Variable, "_PORT"))
 	if clash.Overridden {
 		return Result{

@@ -6,7 +6,7 @@ import (
 
 	"podtriage/internal/human"
 	"podtriage/internal/servicelinks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -47,7 +47,7 @@ func execLimitStatus(usedBytes, limitBytes int) Status {
 	return OK
 }
 
-func judgeSizeLimit(s *probes.Snapshot, env probes.Environment) Result {
+func judgeSizeLimit(s *record.Snapshot, env record.Environment) Result {
 	free, whose := env.LimitBytes-env.UsedBytes, whoseEnvironment(s, env.Origin)
 	linksTake := servicelinks.ExecBytes(env.LinkVariables, env.LinkBytes)
 	left := servicelinks.ServicesLeft(free, env.Services, linksTake)
@@ -84,7 +84,7 @@ func environmentFix(linksToBlame bool) string {
 }
 
 // judgeLongStrings adds the limit on one string to the result, as its headline if that is the worse.
-func judgeLongStrings(s *probes.Snapshot, env probes.Environment, result *Result) {
+func judgeLongStrings(s *record.Snapshot, env record.Environment, result *Result) {
 	raise := func(status Status, finding, fix string) {
 		if result.Status.AtLeast(status) {
 			result.Evidence = append(result.Evidence, finding+".")
@@ -103,7 +103,7 @@ func judgeLongStrings(s *probes.Snapshot, env probes.Environment, result *Result
 	}
 	if env.NameListBytes >= servicelinks.MaxStringBytes {
 		status := Info
-		if env.Origin != probes.OriginFile && s.App != nil && strings.HasPrefix(s.App.Name, "nginx") {
+		if env.Origin != record.OriginFile && s.App != nil && strings.HasPrefix(s.App.Name, "nginx") {
 			status = Warning
 		}
 		raise(status, fmt.Sprintf("The variables' names take %s, and one argument holds 128 KiB: "+

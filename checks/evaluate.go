@@ -1,3 +1,5 @@
+// Package checks judges what package probes measured. Every check is a pure function of a
+// Snapshot, so a saved report can be judged again, and views need hold no thresholds.
 package checks
 
 import (
@@ -5,11 +7,11 @@ import (
 	"slices"
 
 	"podtriage/internal/version"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // Evaluate runs every check on a snapshot, finished or not.
-func Evaluate(snapshot probes.Snapshot) Report {
+func Evaluate(snapshot record.Snapshot) Report {
 	report := Report{
 		Schema: SchemaVersion, Version: version.String(), Complete: snapshot.Complete(), Status: Unknown,
 		StartedAt: snapshot.StartedAt.UTC(), Results: []Result{}, Measurements: snapshot,

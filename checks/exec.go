@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // execLevels are the milliseconds of CPU that the environment must add to one start.
@@ -54,17 +54,17 @@ func execChecks() []Check {
 			"up to the moment when the new program has replaced the old.\n\n" + method,
 		Verdicts: verdicts(execveLevels()),
 		Figures:  figures,
-		evaluate: func(s *probes.Snapshot) []Result { return judgeTimings(s, probes.WorkloadExecve, "podtriage") },
+		evaluate: func(s *record.Snapshot) []Result { return judgeTimings(s, record.WorkloadExecve, "podtriage") },
 	}}
 }
 
-func evaluateShells(s *probes.Snapshot) []Result {
+func evaluateShells(s *record.Snapshot) []Result {
 	if s.Exec != nil && s.Exec.NoShell {
 		return []Result{noShellResult(s)}
 	}
-	results := judgeTimings(s, probes.WorkloadShell, "shell")
+	results := judgeTimings(s, record.WorkloadShell, "shell")
 	// In a full run env.service-links says this; here nothing else would.
-	if s.Exec != nil && s.Env == nil && s.Exec.AppObstacle != "" && s.Request.Named(probes.ProbeExec) {
+	if s.Exec != nil && s.Env == nil && s.Exec.AppObstacle != "" && s.Request.Named(record.ProbeExec) {
 		unread := unreadEnvironment(s, s.Exec.AppObstacle)
 		unread.Subject = "shell (app)"
 		results = append(results, unread)
@@ -72,7 +72,7 @@ func evaluateShells(s *probes.Snapshot) []Result {
 	return results
 }
 
-func noShellResult(s *probes.Snapshot) Result {
+func noShellResult(s *record.Snapshot) Result {
 	if s.App != nil && s.App.NoShell {
 		return Result{Subject: "shell", Status: Skipped, Summary: "Neither the app nor this container has a shell to time"}
 	}
@@ -83,13 +83,13 @@ func noShellResult(s *probes.Snapshot) Result {
 }
 
 // judgeTimings gives the subject untimed when the probe started no child at all.
-func judgeTimings(s *probes.Snapshot, workload probes.Workload, untimed string) []Result {
+func judgeTimings(s *record.Snapshot, workload record.Workload, untimed string) []Result {
 	if s.Exec == nil {
 		return nil
 	}
 	if free := s.Exec.FreeMemoryBytes; free != nil {
 		return []Result{{
-			Subject: untimed, Status: Unknown, Unexamined: s.Request.Named(probes.ProbeExec),
+			Subject: untimed, Status: Unknown, Unexamined: s.Request.Named(record.ProbeExec),
 			Summary:  fmt.Sprintf("Not timed: only %s of memory is left under the pod's limit", human.Bytes(*free)),
 			Evidence: []string{"One more process could get the app killed."},
 			Fix:      "Run this in a replica with more room, or after raising the limit:" + commandLine(rerunCommand(s, "exec")),

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -17,15 +17,15 @@ const (
 
 // execCase is one timing with what is needed to judge it.
 type execCase struct {
-	probes.ExecTiming
-	s      *probes.Snapshot
-	size   probes.EnvSize
+	record.ExecTiming
+	s      *record.Snapshot
+	size   record.EnvSize
 	levels execLevels
 	shell  bool
 }
 
-func newExecCase(s *probes.Snapshot, timing probes.ExecTiming) execCase {
-	c := execCase{ExecTiming: timing, s: s, levels: execveLevels(), shell: timing.Workload == probes.WorkloadShell}
+func newExecCase(s *record.Snapshot, timing record.ExecTiming) execCase {
+	c := execCase{ExecTiming: timing, s: s, levels: execveLevels(), shell: timing.Workload == record.WorkloadShell}
 	if c.shell {
 		c.levels = shellLevels()
 	}
@@ -37,14 +37,14 @@ func newExecCase(s *probes.Snapshot, timing probes.ExecTiming) execCase {
 	return c
 }
 
-func wasTimed(times probes.StartTimes) bool { return len(times.SamplesMs) > 0 }
+func wasTimed(times record.StartTimes) bool { return len(times.SamplesMs) > 0 }
 
 // startCost leaves out waiting for a CPU, which a limit or a neighbour causes and the environment does not.
-func startCost(times probes.StartTimes) float64 { return min(times.WallMs, times.CPUMs) }
+func startCost(times record.StartTimes) float64 { return min(times.WallMs, times.CPUMs) }
 
 func (c execCase) judge() Result {
 	result := Result{Subject: c.Program, Status: Unknown, Figures: c.figures()}
-	if c.Origin != probes.OriginSelf {
+	if c.Origin != record.OriginSelf {
 		result.Subject += " (" + string(c.Origin) + ")"
 	}
 	switch status := c.status(); {
@@ -54,7 +54,7 @@ func (c execCase) judge() Result {
 		result.Evidence = []string{c.sizeEvidence()}
 	case c.Full.Failure != "":
 		result.Summary = fmt.Sprintf("%s could not be timed: %s", c.name(), c.Full.Failure)
-		result.Unexamined = c.s.Request.Named(probes.ProbeExec)
+		result.Unexamined = c.s.Request.Named(record.ProbeExec)
 		result.Fix = "podtriage must be allowed to start processes, and --shell must name a working shell."
 	case !wasTimed(c.Full) || (c.Full.LowerBound && !status.AtLeast(Warning)):
 		result.Summary = fmt.Sprintf("%s was not timed to its end %s: the time or CPU budget ran out", c.name(), c.setting())
@@ -86,14 +86,14 @@ func (c execCase) tooSmallToBlame() bool {
 	return c.size.Variables < blameFromVariables && c.size.Bytes < blameFromBytes
 }
 
-func (c execCase) addedBy(times probes.StartTimes) float64 {
+func (c execCase) addedBy(times record.StartTimes) float64 {
 	return startCost(times) - startCost(c.Minimal)
 }
 
 func (c execCase) slowByItself() bool { return c.shell && startCost(c.Minimal) >= slowShellMs }
 
 func (c execCase) appLacksShell() bool {
-	return c.Origin != probes.OriginFile && c.s.App != nil && c.s.App.NoShell
+	return c.Origin != record.OriginFile && c.s.App != nil && c.s.App.NoShell
 }
 
 // blame says whether turning links off would help, and whether the other variables are a burden too.
@@ -143,9 +143,9 @@ func (c execCase) name() string {
 
 func (c execCase) setting() string {
 	switch c.Origin {
-	case probes.OriginApp:
+	case record.OriginApp:
 		return "with the app's environment"
-	case probes.OriginFile:
+	case record.OriginFile:
 		return "with the saved environment"
 	}
 	return "here"
@@ -157,7 +157,7 @@ func (c execCase) waited() bool {
 	return c.Full.WallMs > 1.5*c.Full.CPUMs+slackMs
 }
 
-func (c execCase) time(times probes.StartTimes) string {
+func (c execCase) time(times record.StartTimes) string {
 	text := human.Millis(times.WallMs)
 	if c.waited() {
 		text = human.Millis(times.CPUMs) + " of CPU"
@@ -176,16 +176,16 @@ func (c execCase) sizeEvidence() string {
 	if c.size.Services > 0 {
 		text += fmt.Sprintf("; %s of them link %s", human.Count(c.size.LinkVariables), human.Plural(c.size.Services, "Service"))
 	}
-	if c.Origin != probes.OriginSelf {
+	if c.Origin != record.OriginSelf {
 		return text + ". We timed a stand-in of that size."
 	}
-	if app := c.s.App; app != nil && c.s.Exec.AppObstacle == "" && !c.timedOrigin(probes.OriginApp) {
+	if app := c.s.App; app != nil && c.s.Exec.AppObstacle == "" && !c.timedOrigin(record.OriginApp) {
 		return text + ". The app's is as large."
 	}
 	return text + "."
 }
 
-func (c execCase) timedOrigin(origin probes.Origin) bool {
+func (c execCase) timedOrigin(origin record.Origin) bool {
 	for _, env := range c.s.Exec.Environments {
 		if env.Origin == origin {
 			return true
@@ -215,7 +215,7 @@ func (c execCase) shellEvidence(status Status) []string {
 		return nil
 	}
 	var evidence []string
-	if pipeline := c.sibling(probes.WorkloadPipeline); wasTimed(pipeline.Full) && !pipeline.Full.LowerBound && wasTimed(pipeline.Minimal) {
+	if pipeline := c.sibling(record.WorkloadPipeline); wasTimed(pipeline.Full) && !pipeline.Full.LowerBound && wasTimed(pipeline.Minimal) {
 		evidence = append(evidence, fmt.Sprintf("With one pipeline: %s against %s.", c.time(pipeline.Full), c.time(pipeline.Minimal)))
 	}
 	switch {
@@ -228,13 +228,13 @@ func (c execCase) shellEvidence(status Status) []string {
 	return evidence
 }
 
-func (c execCase) sibling(workload probes.Workload) probes.ExecTiming {
+func (c execCase) sibling(workload record.Workload) record.ExecTiming {
 	for _, timing := range c.s.Exec.Timings {
 		if timing.Workload == workload && timing.Program == c.Program && timing.Origin == c.Origin {
 			return timing
 		}
 	}
-	return probes.ExecTiming{}
+	return record.ExecTiming{}
 }
 
 func (c execCase) budgetFix() string {
@@ -246,11 +246,11 @@ func (c execCase) budgetFix() string {
 
 // figures has none for what was not timed: a zero would read as fast.
 func (c execCase) figures() Figures {
-	figures, pipeline := Figures{}, probes.ExecTiming{}
+	figures, pipeline := Figures{}, record.ExecTiming{}
 	if c.shell {
-		pipeline = c.sibling(probes.WorkloadPipeline)
+		pipeline = c.sibling(record.WorkloadPipeline)
 	}
-	add := func(name string, times, piped probes.StartTimes) {
+	add := func(name string, times, piped record.StartTimes) {
 		if wasTimed(times) {
 			figures[name+"_ms"], figures[name+"_cpu_ms"] = times.WallMs, times.CPUMs
 		}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -21,8 +21,8 @@ const ownPauseNote = "A small CPU limit does that: a debug container shares the 
 func httpChecks() []Check { return []Check{httpProbeCheck(), httpPhasesCheck(), httpMTUCheck()} }
 
 // eachEndpoint holds back all but findings until an endpoint's requests have ended.
-func eachEndpoint(judge func(*probes.Snapshot, probes.HTTPEndpoint) (Result, bool)) func(*probes.Snapshot) []Result {
-	return func(s *probes.Snapshot) []Result {
+func eachEndpoint(judge func(*record.Snapshot, record.HTTPEndpoint) (Result, bool)) func(*record.Snapshot) []Result {
+	return func(s *record.Snapshot) []Result {
 		if s.HTTP == nil {
 			return nil
 		}
@@ -56,21 +56,21 @@ func httpPhasesCheck() Check {
 // httpPhase is one column of the attempts.
 type httpPhase struct {
 	label, figure string
-	of            func(probes.HTTPAttempt) float64
+	of            func(record.HTTPAttempt) float64
 }
 
 func httpPhases() []httpPhase {
 	return []httpPhase{
-		{"DNS", "dns_ms", func(a probes.HTTPAttempt) float64 { return a.DNSMS }},
-		{"connect", "connect_ms", func(a probes.HTTPAttempt) float64 { return a.ConnectMS }},
-		{"TLS", "tls_ms", func(a probes.HTTPAttempt) float64 { return a.TLSMS }},
-		{"first byte", "first_byte_ms", func(a probes.HTTPAttempt) float64 { return a.FirstByteMS }},
-		{"in all", "total_ms", func(a probes.HTTPAttempt) float64 { return a.TotalMS }},
+		{"DNS", "dns_ms", func(a record.HTTPAttempt) float64 { return a.DNSMS }},
+		{"connect", "connect_ms", func(a record.HTTPAttempt) float64 { return a.ConnectMS }},
+		{"TLS", "tls_ms", func(a record.HTTPAttempt) float64 { return a.TLSMS }},
+		{"first byte", "first_byte_ms", func(a record.HTTPAttempt) float64 { return a.FirstByteMS }},
+		{"in all", "total_ms", func(a record.HTTPAttempt) float64 { return a.TotalMS }},
 	}
 }
 
 // spread gives the median and the longest of the attempts that got through the phase.
-func (p httpPhase) spread(attempts []probes.HTTPAttempt) (median, longest float64) {
+func (p httpPhase) spread(attempts []record.HTTPAttempt) (median, longest float64) {
 	var times []float64
 	for _, attempt := range attempts {
 		if ms := p.of(attempt); ms > 0 {
@@ -85,19 +85,19 @@ func (p httpPhase) spread(attempts []probes.HTTPAttempt) (median, longest float6
 }
 
 // surely is spread without the time that may be our own pauses. Verdicts rest on it.
-func (p httpPhase) surely(attempts []probes.HTTPAttempt) (median, longest float64) {
+func (p httpPhase) surely(attempts []record.HTTPAttempt) (median, longest float64) {
 	const least = 0.001 // 0 is a phase that was not reached
-	return httpPhase{of: func(a probes.HTTPAttempt) float64 { return max(p.of(a)-a.PausedMS, min(p.of(a), least)) }}.spread(attempts)
+	return httpPhase{of: func(a record.HTTPAttempt) float64 { return max(p.of(a)-a.PausedMS, min(p.of(a), least)) }}.spread(attempts)
 }
 
-func pauseEvidence(attempts []probes.HTTPAttempt) []string {
-	if _, longest := (httpPhase{of: func(a probes.HTTPAttempt) float64 { return a.PausedMS }}).spread(attempts); longest > 0 {
+func pauseEvidence(attempts []record.HTTPAttempt) []string {
+	if _, longest := (httpPhase{of: func(a record.HTTPAttempt) float64 { return a.PausedMS }}).spread(attempts); longest > 0 {
 		return []string{"podtriage itself was held up for up to " + human.Millis(longest) + " in a request. That is in the times, and not in the verdict."}
 	}
 	return nil
 }
 
-func httpFigures(e probes.HTTPEndpoint) Figures {
+func httpFigures(e record.HTTPEndpoint) Figures {
 	figures := Figures{}
 	for _, phase := range httpPhases() {
 		if median, _ := phase.spread(e.Attempts); median > 0 {
@@ -112,7 +112,7 @@ func httpFigures(e probes.HTTPEndpoint) Figures {
 	return figures
 }
 
-func judgePhases(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
+func judgePhases(s *record.Snapshot, e record.HTTPEndpoint) (Result, bool) {
 	result := Result{Status: OK, Figures: httpFigures(e)}
 	if result.Figures["first_byte_ms"] == 0 {
 		return result, false // http.probe says where it stopped
@@ -144,7 +144,7 @@ func judgePhases(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
 	return result, true
 }
 
-func slowPhaseFix(s *probes.Snapshot, e probes.HTTPEndpoint, figure string) string {
+func slowPhaseFix(s *record.Snapshot, e record.HTTPEndpoint, figure string) string {
 	switch figure {
 	case "dns_ms":
 		return "Look for lost replies and wasted queries:" + commandLine(rerunCommand(s, "dns", urlHostname(e.URL)))
@@ -156,7 +156,7 @@ func slowPhaseFix(s *probes.Snapshot, e probes.HTTPEndpoint, figure string) stri
 	return ""
 }
 
-func lastAddress(e probes.HTTPEndpoint) string {
+func lastAddress(e record.HTTPEndpoint) string {
 	for _, attempt := range slices.Backward(e.Attempts) {
 		if attempt.Address != "" {
 			return attempt.Address

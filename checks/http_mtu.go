@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func httpMTUCheck() Check {
@@ -25,7 +25,7 @@ func httpMTUCheck() Check {
 	}
 }
 
-func judgeMTU(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
+func judgeMTU(s *record.Snapshot, e record.HTTPEndpoint) (Result, bool) {
 	path := e.Path
 	if path == nil {
 		return Result{}, false
@@ -55,7 +55,7 @@ func judgeMTU(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
 	return result, true
 }
 
-func describeBlackHole(result *Result, path *probes.HTTPPath) {
+func describeBlackHole(result *Result, path *record.HTTPPath) {
 	way := "from the server"
 	if path.Outbound {
 		way = "to the server"

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // nearTimeoutShare leaves a probe no room for a busy moment.
@@ -31,7 +31,7 @@ func httpProbeCheck() Check {
 			{"status_code", "the status of the request shown"}, {"dns_ms", "as for http.phases"}, {"connect_ms", "as for http.phases"},
 			{"tls_ms", "as for http.phases"}, {"first_byte_ms", "as for http.phases"}, {"total_ms", "as for http.phases"},
 		},
-		evaluate: func(s *probes.Snapshot) []Result {
+		evaluate: func(s *record.Snapshot) []Result {
 			if s.HTTP != nil && len(s.HTTP.Endpoints) == 0 {
 				return []Result{{Subject: "pod", Status: Skipped, Summary: "There is no httpGet or tcpSocket probe, and no URL, to replay"}}
 			}
@@ -50,7 +50,7 @@ const (
 	kubeletPasses
 )
 
-func verdictOf(a probes.HTTPAttempt, timeoutMS float64) kubeletVerdict {
+func verdictOf(a record.HTTPAttempt, timeoutMS float64) kubeletVerdict {
 	switch {
 	case a.StatusCode == 0 && (a.Error != "" || a.TotalMS > timeoutMS), a.HeadersMS > timeoutMS:
 		return kubeletFails
@@ -64,24 +64,24 @@ func verdictOf(a probes.HTTPAttempt, timeoutMS float64) kubeletVerdict {
 	return kubeletFails
 }
 
-func judgeHTTPProbe(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
+func judgeHTTPProbe(s *record.Snapshot, e record.HTTPEndpoint) (Result, bool) {
 	if e.NotSent != "" {
 		return judgeNotSent(s, e), true
 	}
-	attempts := slices.DeleteFunc(slices.Clone(e.Attempts), func(a probes.HTTPAttempt) bool { return a.Inconclusive })
+	attempts := slices.DeleteFunc(slices.Clone(e.Attempts), func(a record.HTTPAttempt) bool { return a.Inconclusive })
 	if len(attempts) == 0 {
 		return judgeUnanswered(s, e), true
 	}
-	verdict := func(a probes.HTTPAttempt) kubeletVerdict { return verdictOf(a, e.TimeoutMS) }
-	worst := slices.MinFunc(attempts, func(a, b probes.HTTPAttempt) int { return cmp.Compare(verdict(a), verdict(b)) })
-	failed := len(slices.DeleteFunc(slices.Clone(attempts), func(a probes.HTTPAttempt) bool { return verdict(a) != kubeletFails }))
+	verdict := func(a record.HTTPAttempt) kubeletVerdict { return verdictOf(a, e.TimeoutMS) }
+	worst := slices.MinFunc(attempts, func(a, b record.HTTPAttempt) int { return cmp.Compare(verdict(a), verdict(b)) })
+	failed := len(slices.DeleteFunc(slices.Clone(attempts), func(a record.HTTPAttempt) bool { return verdict(a) != kubeletFails }))
 
 	result := Result{Status: Warning, Figures: httpFigures(e), Evidence: []string{requestLine(e, worst)}}
 	result.Figures["attempts"], result.Figures["failed"], result.Figures["timeout_ms"] = float64(len(attempts)), float64(failed), e.TimeoutMS
 	if worst.StatusCode != 0 {
 		result.Figures["status_code"] = float64(worst.StatusCode)
 	}
-	if isDependency(s, e) && !slices.ContainsFunc(attempts, func(a probes.HTTPAttempt) bool { return !turnsAway(a, e.TimeoutMS) }) {
+	if isDependency(s, e) && !slices.ContainsFunc(attempts, func(a record.HTTPAttempt) bool { return !turnsAway(a, e.TimeoutMS) }) {
 		result.Status = Info
 		result.Summary = fmt.Sprintf("It is reachable, and answers with status %d; as a probe's URL it would not do", worst.StatusCode)
 		result.Evidence = append(result.Evidence, bodyEvidence(e)...)
@@ -107,12 +107,12 @@ func judgeHTTPProbe(s *probes.Snapshot, e probes.HTTPEndpoint) (Result, bool) {
 }
 
 // isDependency is true of a URL that was named as something that the app calls, and not as a probe to replay.
-func isDependency(s *probes.Snapshot, e probes.HTTPEndpoint) bool {
-	return e.Kind == "" && !s.Request.Named(probes.ProbeHTTP)
+func isDependency(s *record.Snapshot, e record.HTTPEndpoint) bool {
+	return e.Kind == "" && !s.Request.Named(record.ProbeHTTP)
 }
 
 // turnsAway is how a healthy server answers a request that has no login, or names no page of its own.
-func turnsAway(a probes.HTTPAttempt, timeoutMS float64) bool {
+func turnsAway(a record.HTTPAttempt, timeoutMS float64) bool {
 	const requestTimeout, tooManyRequests = 408, 429 // net/http stays out of the plugin
 	overloaded := a.StatusCode == requestTimeout || a.StatusCode == tooManyRequests
 	return a.Error == "" && a.TotalMS <= timeoutMS && a.StatusCode >= 300 && a.StatusCode < 500 && !overloaded
@@ -120,7 +120,7 @@ func turnsAway(a probes.HTTPAttempt, timeoutMS float64) bool {
 
 const discardedNote = `It logs "probe errored" and changes nothing: a container that is not ready never becomes so, and a dead one is not restarted.`
 
-func requestLine(e probes.HTTPEndpoint, a probes.HTTPAttempt) string {
+func requestLine(e record.HTTPEndpoint, a record.HTTPAttempt) string {
 	line := "GET " + e.URL
 	if address, ok := strings.CutPrefix(e.URL, "tcp://"); ok {
 		line = "Connect to " + address
@@ -135,14 +135,14 @@ func requestLine(e probes.HTTPEndpoint, a probes.HTTPAttempt) string {
 	return line + "."
 }
 
-func describePass(s *probes.Snapshot, result *Result, e probes.HTTPEndpoint, a probes.HTTPAttempt) {
+func describePass(s *record.Snapshot, result *Result, e record.HTTPEndpoint, a record.HTTPAttempt) {
 	took, outcome := result.Figures["total_ms"], "connected"
 	if a.StatusCode != 0 {
 		outcome = fmt.Sprintf("status %d", a.StatusCode)
 	}
 	result.Status, result.Summary = OK, fmt.Sprintf("The kubelet would pass this: %s in %s", outcome, human.Millis(took))
 	result.Evidence = append(result.Evidence, pauseEvidence(e.Attempts)...)
-	surely, _ := httpPhase{of: func(a probes.HTTPAttempt) float64 { return a.TotalMS }}.surely(e.Attempts)
+	surely, _ := httpPhase{of: func(a record.HTTPAttempt) float64 { return a.TotalMS }}.surely(e.Attempts)
 	switch {
 	case surely >= nearTimeoutShare*e.TimeoutMS && len(e.Attempts) > 1:
 		result.Status, result.Fix = Warning, slowProbeFix(e)
@@ -158,14 +158,14 @@ func describePass(s *probes.Snapshot, result *Result, e probes.HTTPEndpoint, a p
 
 const loopbackFix = "Make the app listen on 0.0.0.0 or [::]. The kubelet connects to the pod's address from outside the pod."
 
-func slowProbeFix(e probes.HTTPEndpoint) string {
+func slowProbeFix(e record.HTTPEndpoint) string {
 	if e.Kind == "" {
 		return "http.phases shows where the time goes. If this is a probe's URL, give it a longer timeoutSeconds, or a handler that calls no other service."
 	}
 	return fmt.Sprintf("Make the handler quick, with no calls to other services, or raise %sProbe.timeoutSeconds. If the app is throttled, mend that first.", e.Kind)
 }
 
-func describeFailure(s *probes.Snapshot, result *Result, e probes.HTTPEndpoint, a probes.HTTPAttempt, failed, attempts int) {
+func describeFailure(s *record.Snapshot, result *Result, e record.HTTPEndpoint, a record.HTTPAttempt, failed, attempts int) {
 	cause, fix := failureCause(s, e, a)
 	result.Summary, result.Fix = "The kubelet would fail this: "+cause, fix
 	result.Unexamined = a.FailedIn == "dns" && failed == attempts
@@ -173,7 +173,7 @@ func describeFailure(s *probes.Snapshot, result *Result, e probes.HTTPEndpoint, 
 	switch {
 	case failed < attempts:
 		result.Summary = fmt.Sprintf("The kubelet would fail %d of %d requests: %s", failed, attempts, cause)
-	case e.Done && (!onlyLate || !e.TimeoutAssumed || s.Request.Named(probes.ProbeHTTP)):
+	case e.Done && (!onlyLate || !e.TimeoutAssumed || s.Request.Named(record.ProbeHTTP)):
 		result.Status = Critical
 	}
 	if a.Refused && e.Local && len(e.Listening) > 0 {
@@ -193,7 +193,7 @@ func describeFailure(s *probes.Snapshot, result *Result, e probes.HTTPEndpoint, 
 	}
 }
 
-func probeConsequence(e probes.HTTPEndpoint) string {
+func probeConsequence(e record.HTTPEndpoint) string {
 	outcome := "restarts the container"
 	if e.Kind == "readiness" {
 		outcome = "takes the pod out of its Services"
@@ -201,7 +201,7 @@ func probeConsequence(e probes.HTTPEndpoint) string {
 	return fmt.Sprintf("The kubelet probes every %d s, and after %s in a row %s.", e.PeriodS, human.Plural(e.FailureThreshold, "failure"), outcome)
 }
 
-func failureCause(s *probes.Snapshot, e probes.HTTPEndpoint, a probes.HTTPAttempt) (cause, fix string) {
+func failureCause(s *record.Snapshot, e record.HTTPEndpoint, a record.HTTPAttempt) (cause, fix string) {
 	late := cmp.Or(a.HeadersMS, a.TotalMS)
 	switch {
 	case a.Refused && loopbackOnly(e, a) && !isLoopbackAddress(a.Address):
@@ -233,7 +233,7 @@ func awaited(phase string) string {
 	return "the answer"
 }
 
-func protocolFix(a probes.HTTPAttempt) string {
+func protocolFix(a record.HTTPAttempt) string {
 	switch {
 	case strings.Contains(a.Error, "redirects"):
 		return "The path redirects in a loop. Probe one that answers 200 itself."
@@ -259,7 +259,7 @@ func statusFix(code int, hasBody bool) string {
 	return "The app gives no reason. Have the handler put it in the body and in its log."
 }
 
-func bodyEvidence(e probes.HTTPEndpoint) []string {
+func bodyEvidence(e record.HTTPEndpoint) []string {
 	if len(e.Body) == 0 {
 		return nil
 	}
@@ -274,7 +274,7 @@ func bodyEvidence(e probes.HTTPEndpoint) []string {
 }
 
 // loopbackOnly reports whether something listens on the attempt's port, and only on loopback.
-func loopbackOnly(e probes.HTTPEndpoint, a probes.HTTPAttempt) bool {
+func loopbackOnly(e record.HTTPEndpoint, a record.HTTPAttempt) bool {
 	port := a.Address[max(strings.LastIndexByte(a.Address, ':'), 0):]
 	return len(e.Listening) > 0 && !slices.ContainsFunc(e.Listening, func(address string) bool {
 		return !strings.HasSuffix(address, port) || !isLoopbackAddress(address)

@@ -3,12 +3,12 @@ package checks
 import (
 	"testing"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func TestHTTPProbeVerdicts(t *testing.T) {
-	type attempt = probes.HTTPAttempt
-	type endpoint = probes.HTTPEndpoint
+	type attempt = record.HTTPAttempt
+	type endpoint = record.HTTPEndpoint
 	answer := func(code int, ms float64) attempt { return attempt{StatusCode: code, HeadersMS: ms, TotalMS: ms} }
 	thrice := func(a attempt) []attempt { return []attempt{a, a, a} }
 	for name, test := range map[string]struct {
@@ -33,7 +33,7 @@ func TestHTTPProbeVerdicts(t *testing.T) {
 		"half way, failing":       {endpoint{Attempts: []attempt{answer(500, 1)}}, Warning},
 	} {
 		test.endpoint.TimeoutMS = 1000
-		s := probes.Snapshot{HTTP: &probes.HTTP{Endpoints: []endpoint{test.endpoint}}}
+		s := record.Snapshot{HTTP: &record.HTTP{Endpoints: []endpoint{test.endpoint}}}
 		if got := vitalsStatus(s, "http.probe"); got != test.want {
 			t.Errorf("%s: %q, want %q", name, got, test.want)
 		}

@@ -7,27 +7,27 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // httpRunSeconds covers the http command with the usual timeouts.
 const httpRunSeconds = 15
 
-func judgeNotSent(s *probes.Snapshot, e probes.HTTPEndpoint) Result {
-	unknown := Result{Status: Unknown, Unexamined: s.Request.Named(probes.ProbeHTTP)}
+func judgeNotSent(s *record.Snapshot, e record.HTTPEndpoint) Result {
+	unknown := Result{Status: Unknown, Unexamined: s.Request.Named(record.ProbeHTTP)}
 	switch e.NotSent {
-	case probes.NotSentInvalid:
+	case record.NotSentInvalid:
 		return Result{
 			Status: Warning, Summary: "The kubelet cannot run this probe: " + e.NotSentDetail, Evidence: []string{discardedNote},
 			Fix: "Mend the probe. A port's name must be among the ports of the same container.",
 		}
-	case probes.NotSentNodeLoopback:
+	case record.NotSentNodeLoopback:
 		return Result{
 			Status: Warning, Summary: "This probe goes to the node, not the app: its host is " + e.NotSentDetail,
 			Evidence: []string{"The kubelet runs on the node, so that is the node's own loopback. Nothing was sent."},
 			Fix:      "Remove the probe's host field, and make the app listen on 0.0.0.0 or [::].",
 		}
-	case probes.NotSentOtherHost:
+	case record.NotSentOtherHost:
 		unknown.Summary = "Not replayed: its host field leads out of the pod, to " + e.NotSentDetail
 		unknown.Evidence = []string{"The kubelet goes there from the node, with other routes, names and policies than the pod's."}
 		unknown.Fix = "To try it from the node:" + commandLine(nodeCommand(s, false, replayArgs(e)...))
@@ -40,15 +40,15 @@ func judgeNotSent(s *probes.Snapshot, e probes.HTTPEndpoint) Result {
 }
 
 // inPodOfFile is a snapshot from which commands are built for the file's pod.
-func inPodOfFile(s *probes.Snapshot, e probes.HTTPEndpoint) *probes.Snapshot {
-	return &probes.Snapshot{
-		Place: probes.Place{InPod: true, Pod: s.HTTP.Pod, Namespace: s.HTTP.Namespace, Image: s.Place.Image},
-		App:   &probes.App{Container: e.Container},
+func inPodOfFile(s *record.Snapshot, e record.HTTPEndpoint) *record.Snapshot {
+	return &record.Snapshot{
+		Place: record.Place{InPod: true, Pod: s.HTTP.Pod, Namespace: s.HTTP.Namespace, Image: s.Place.Image},
+		App:   &record.App{Container: e.Container},
 	}
 }
 
-func judgeUnanswered(s *probes.Snapshot, e probes.HTTPEndpoint) Result {
-	result := Result{Status: Unknown, Unexamined: e.Kind == "" || s.Request.Named(probes.ProbeHTTP), Summary: "The run had no time left for this request"}
+func judgeUnanswered(s *record.Snapshot, e record.HTTPEndpoint) Result {
+	result := Result{Status: Unknown, Unexamined: e.Kind == "" || s.Request.Named(record.ProbeHTTP), Summary: "The run had no time left for this request"}
 	if len(e.Attempts) > 0 {
 		a := e.Attempts[len(e.Attempts)-1]
 		result.Summary = "The request could not be made from here: " + a.Error
@@ -65,7 +65,7 @@ func judgeUnanswered(s *probes.Snapshot, e probes.HTTPEndpoint) Result {
 }
 
 // replayArgs name one endpoint on the command line.
-func replayArgs(e probes.HTTPEndpoint) []string {
+func replayArgs(e record.HTTPEndpoint) []string {
 	if address, ok := strings.CutPrefix(e.URL, "tcp://"); ok {
 		return []string{"connect", address}
 	}

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func lintChecks() []Check {
@@ -16,11 +16,11 @@ func lintChecks() []Check {
 const lintNamed = 5
 
 // lintReference is how kubectl names the workload.
-func lintReference(w probes.ManifestWorkload) string {
+func lintReference(w record.ManifestWorkload) string {
 	return strings.ToLower(w.Kind) + "/" + w.Name
 }
 
-func lintReferences(workloads []probes.ManifestWorkload) []string {
+func lintReferences(workloads []record.ManifestWorkload) []string {
 	names := make([]string, len(workloads))
 	for i, w := range workloads {
 		names[i] = lintReference(w)

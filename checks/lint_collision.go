@@ -6,7 +6,7 @@ import (
 
 	"podtriage/internal/human"
 	"podtriage/internal/servicelinks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // lintMaxHarmless bounds the collisions that are no alarm: most apps have a Service of their name.
@@ -31,11 +31,11 @@ func lintCollisionCheck() Check {
 
 // lintCollision is one variable across the namespaces.
 type lintCollision struct {
-	probes.ManifestCollision // as in the first namespace, with the workloads of all
+	record.ManifestCollision // as in the first namespace, with the workloads of all
 	namespaces               []string
 }
 
-func evaluateLintCollisions(s *probes.Snapshot) (results []Result) {
+func evaluateLintCollisions(s *record.Snapshot) (results []Result) {
 	if s.Manifests == nil {
 		return nil
 	}

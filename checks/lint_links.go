@@ -7,7 +7,7 @@ import (
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
 	"podtriage/internal/servicelinks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func lintLinksCheck() Check {
@@ -34,7 +34,7 @@ func lintLinksCheck() Check {
 	}
 }
 
-func evaluateLintLinks(s *probes.Snapshot) (results []Result) {
+func evaluateLintLinks(s *record.Snapshot) (results []Result) {
 	m := s.Manifests
 	if m == nil {
 		return nil
@@ -56,7 +56,7 @@ func evaluateLintLinks(s *probes.Snapshot) (results []Result) {
 	return results
 }
 
-func lintNoServicesResult(ns probes.ManifestNamespace) Result {
+func lintNoServicesResult(ns record.ManifestNamespace) Result {
 	result := Result{
 		Subject: ns.Name, Status: OK, Summary: "Links are off in " + lintAll(ns.LinksOff),
 		Figures: Figures{"workloads_with_links": float64(ns.LinksOn), "workloads_without_links": float64(ns.LinksOff)},
@@ -77,12 +77,12 @@ func lintAll(workloads int) string {
 	return "all " + human.Plural(workloads, "workload")
 }
 
-func lintLinksOnEvidence(ns probes.ManifestNamespace) string {
+func lintLinksOnEvidence(ns record.ManifestNamespace) string {
 	return fmt.Sprintf("Links are on in %s of %s: %s.", human.Count(ns.LinksOn),
 		human.Plural(ns.LinksOn+ns.LinksOff, "workload"), lintList(lintReferences(ns.WithLinks), ns.LinksOn))
 }
 
-func lintLinksResult(ns probes.ManifestNamespace) Result {
+func lintLinksResult(ns record.ManifestNamespace) Result {
 	used, limit := servicelinks.ExecBytes(ns.LinkVariables, ns.Bytes), servicelinks.ExecLimit(servicelinks.DefaultStackBytes)
 	left := servicelinks.ServicesLeft(limit-used, ns.Services, used)
 	result := Result{
@@ -123,7 +123,7 @@ func lintLinksResult(ns probes.ManifestNamespace) Result {
 	return result
 }
 
-func lintLinksEvidence(ns probes.ManifestNamespace, status Status) (evidence []string) {
+func lintLinksEvidence(ns record.ManifestNamespace, status Status) (evidence []string) {
 	if lintNamesTooLong(ns) {
 		evidence = append(evidence, "The names together pass the 128 KiB limit of one argument, which breaks the nginx image's templates.")
 	}
@@ -140,10 +140,10 @@ func lintLinksEvidence(ns probes.ManifestNamespace, status Status) (evidence []s
 	return evidence
 }
 
-func lintNamesTooLong(ns probes.ManifestNamespace) bool {
+func lintNamesTooLong(ns record.ManifestNamespace) bool {
 	return ns.NameBytes+ns.LinkVariables*len("${} ") >= servicelinks.MaxStringBytes
 }
 
-func lintLinksStatus(ns probes.ManifestNamespace, used, limit int) Status {
+func lintLinksStatus(ns record.ManifestNamespace, used, limit int) Status {
 	return slices.MinFunc([]Status{variablesStatus(ns.LinkVariables), execLimitStatus(used, limit)}, Status.Compare)
 }

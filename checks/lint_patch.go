@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"podtriage/internal/safetext"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // lintMaxPatched is how many workloads one command changes: each of them restarts its pods.
@@ -91,8 +91,8 @@ func lintPatchable(kind string, intoList bool) bool {
 }
 
 // lintPatchEffect says when a patch takes hold: some kinds leave the pods that they have as they are.
-func lintPatchEffect(workloads []probes.ManifestWorkload) string {
-	keepers := slices.DeleteFunc(slices.Clone(workloads), func(w probes.ManifestWorkload) bool {
+func lintPatchEffect(workloads []record.ManifestWorkload) string {
+	keepers := slices.DeleteFunc(slices.Clone(workloads), func(w record.ManifestWorkload) bool {
 		return w.Kind != "ReplicaSet" && w.Kind != "ReplicationController" && w.Kind != "CronJob"
 	})
 	switch len(keepers) {
@@ -105,7 +105,7 @@ func lintPatchEffect(workloads []probes.ManifestWorkload) string {
 }
 
 // lintPatchCommand patches workloads of one namespace whose kinds keep the pod spec in the same place.
-func lintPatchCommand(workloads []probes.ManifestWorkload, intoList bool, fields ...lintField) string {
+func lintPatchCommand(workloads []record.ManifestWorkload, intoList bool, fields ...lintField) string {
 	command := "kubectl patch" + shellWords(lintReferences(workloads))
 	if namespace := workloads[0].Namespace; namespace != "" {
 		command += " -n " + safetext.ShellWord(namespace)
@@ -117,9 +117,9 @@ func lintPatchCommand(workloads []probes.ManifestWorkload, intoList bool, fields
 }
 
 // lintLinksOffFix turns links off, except in the workloads that are seen to use one.
-func lintLinksOffFix(workloads []probes.ManifestWorkload) string {
+func lintLinksOffFix(workloads []record.ManifestWorkload) string {
 	off := lintField{key: "enableServiceLinks", value: "false"}
-	var groups [][]probes.ManifestWorkload
+	var groups [][]record.ManifestWorkload
 	var users []string
 	patched := 0
 	for _, w := range workloads {
@@ -130,7 +130,7 @@ func lintLinksOffFix(workloads []probes.ManifestWorkload) string {
 		if !lintPatchable(w.Kind, false) || patched == lintMaxPatched {
 			continue
 		}
-		i := slices.IndexFunc(groups, func(g []probes.ManifestWorkload) bool {
+		i := slices.IndexFunc(groups, func(g []record.ManifestWorkload) bool {
 			return g[0].Namespace == w.Namespace && (g[0].Kind == "CronJob") == (w.Kind == "CronJob")
 		})
 		if i < 0 {

@@ -5,7 +5,7 @@ import (
 	"strconv"
 	"strings"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // lintSlowPeriodS is the period to suggest for a command that has to stay.
@@ -14,12 +14,12 @@ const lintSlowPeriodS = 30
 const lintCheaperAdvice = "Use probes that start no process, or run a command less often."
 
 // lintProbesFix gives a patch for each of the first few workloads, and what it changes.
-func lintProbesFix(worst []probes.ManifestWorkload) string {
+func lintProbesFix(worst []record.ManifestWorkload) string {
 	worst = worst[:min(lintFixedWorkloads, len(worst))]
 	return strings.TrimSpace(lintCheaperAdvice+" "+lintCaveats(worst)) + lintProbePatches(worst)
 }
 
-func lintProbePatches(workloads []probes.ManifestWorkload) (fix string) {
+func lintProbePatches(workloads []record.ManifestWorkload) (fix string) {
 	for _, w := range workloads {
 		changes := lintProbeChanges(w.ExecProbes)
 		where := lintWhere(w)
@@ -29,7 +29,7 @@ func lintProbePatches(workloads []probes.ManifestWorkload) (fix string) {
 		switch {
 		case len(changes) == 0:
 		case lintPatchable(w.Kind, true):
-			alone := []probes.ManifestWorkload{w}
+			alone := []record.ManifestWorkload{w}
 			fix += "\nFor " + where + "; this " + lintPatchEffect(alone) + ":" + lintPatchCommand(alone, true, changes...)
 		default:
 			fix += "\nFor " + where + ", merge this into its manifest and create it anew:" + lintFragment(lintInPodSpec(w.Kind, changes...))
@@ -39,7 +39,7 @@ func lintProbePatches(workloads []probes.ManifestWorkload) (fix string) {
 }
 
 // lintProbeChanges gives the pod spec's lists of containers, with the probes that can be made cheaper.
-func lintProbeChanges(execProbes []probes.ManifestProbe) (lists []lintField) {
+func lintProbeChanges(execProbes []record.ManifestProbe) (lists []lintField) {
 	for _, p := range execProbes {
 		change := lintField{key: p.Kind + "Probe", fields: lintCheaperProbe(p)}
 		if change.fields == nil {
@@ -63,7 +63,7 @@ func lintProbeChanges(execProbes []probes.ManifestProbe) (lists []lintField) {
 	return lists
 }
 
-func lintCheaperProbe(p probes.ManifestProbe) []lintField {
+func lintCheaperProbe(p record.ManifestProbe) []lintField {
 	handler, ok := lintHandler(p)
 	if !ok && p.PeriodS < lintSlowPeriodS {
 		return []lintField{{key: "periodSeconds", value: strconv.Itoa(lintSlowPeriodS)}}
@@ -85,7 +85,7 @@ func lintCheaperProbe(p probes.ManifestProbe) []lintField {
 
 // lintHandler is handlerFor for a patch, which must work as it stands: a request that rests on a
 // variable, a hidden secret or credentials would fail, and get the app restarted.
-func lintHandler(p probes.ManifestProbe) (probeHandler, bool) {
+func lintHandler(p record.ManifestProbe) (probeHandler, bool) {
 	words := strings.Fields(p.Command)
 	if host := flagValue(words, "-h", "--host"); host != "" && !isOwnHost(strings.Trim(host, `'"`)) {
 		return probeHandler{}, false // It asks another host, whose port this pod need not have.
@@ -102,7 +102,7 @@ func lintHandler(p probes.ManifestProbe) (probeHandler, bool) {
 }
 
 // lintCaveats gives each sentence once.
-func lintCaveats(workloads []probes.ManifestWorkload) (text string) {
+func lintCaveats(workloads []record.ManifestWorkload) (text string) {
 	for _, w := range workloads {
 		for _, p := range w.ExecProbes {
 			handler, ok := lintHandler(p)

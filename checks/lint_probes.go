@@ -6,7 +6,7 @@ import (
 	"strconv"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -41,7 +41,7 @@ func lintExecProbesCheck() Check {
 	}
 }
 
-func evaluateLintExecProbes(s *probes.Snapshot) []Result {
+func evaluateLintExecProbes(s *record.Snapshot) []Result {
 	if s.Manifests == nil {
 		return nil
 	}
@@ -83,7 +83,7 @@ func lintLoadResult(subject string, count int, perSecond float64) Result {
 	}
 }
 
-func lintClusterResult(load probes.ManifestExecProbes, workloads int) Result {
+func lintClusterResult(load record.ManifestExecProbes, workloads int) Result {
 	rate := load.ExecsPerSecond
 	result := lintLoadResult("cluster", load.Probes, rate)
 	if load.Probes == 0 {
@@ -113,7 +113,7 @@ func lintClusterResult(load probes.ManifestExecProbes, workloads int) Result {
 	return result
 }
 
-func lintLoadEvidence(load probes.ManifestExecProbes) (evidence []string) {
+func lintLoadEvidence(load record.ManifestExecProbes) (evidence []string) {
 	if load.UnplacedPerSecond > 0 && len(load.Nodes) > 0 {
 		evidence = append(evidence, lintNumber(load.UnplacedPerSecond)+" a second are of pods with no node yet, and in no node's figure.")
 	}
@@ -130,7 +130,7 @@ func lintLoadEvidence(load probes.ManifestExecProbes) (evidence []string) {
 	return append(evidence, table)
 }
 
-func lintWhere(w probes.ManifestWorkload) string {
+func lintWhere(w record.ManifestWorkload) string {
 	where := lintReference(w)
 	if w.Namespace != "" {
 		where += " in " + w.Namespace

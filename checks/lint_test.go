@@ -4,12 +4,12 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
-func lintResult(t *testing.T, m probes.Manifests, id string) Result {
+func lintResult(t *testing.T, m record.Manifests, id string) Result {
 	t.Helper()
-	for _, result := range Evaluate(probes.Snapshot{Manifests: &m}).Results {
+	for _, result := range Evaluate(record.Snapshot{Manifests: &m}).Results {
 		if result.ID == id {
 			return result
 		}
@@ -33,8 +33,8 @@ func TestLintLinksVerdicts(t *testing.T) {
 		"no Services in the input": {false, 1, 1, 0, Unknown},
 		"none, and links are off":  {false, 1, 0, 1, OK},
 	} {
-		ns := probes.ManifestNamespace{Name: "a", Services: c.services, LinkVariables: 8 * c.services, Bytes: 360 * c.services, LinksOn: c.on, LinksOff: c.off}
-		got := lintResult(t, probes.Manifests{ServicesKnown: c.known, Namespaces: []probes.ManifestNamespace{ns}}, "lint.service-links")
+		ns := record.ManifestNamespace{Name: "a", Services: c.services, LinkVariables: 8 * c.services, Bytes: 360 * c.services, LinksOn: c.on, LinksOff: c.off}
+		got := lintResult(t, record.Manifests{ServicesKnown: c.known, Namespaces: []record.ManifestNamespace{ns}}, "lint.service-links")
 		if got.Status != c.want || (got.Fix == "") != (c.want == OK) {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
 		}
@@ -50,8 +50,8 @@ func TestLintExecProbeVerdicts(t *testing.T) {
 		{490.0 / 3, 11, Critical}, {490.0 / 3, 20, Warning}, {490.0 / 3, 200, Info}, {0.1, 1, Info},
 		{490.0 / 3, 0, Critical}, {60, 0, Warning}, {20, 0, Unknown}, {4, 0, Info},
 	} {
-		load := probes.ManifestExecProbes{Probes: 1, ExecsPerSecond: c.perSecond, NodeCount: c.nodes}
-		if got := lintResult(t, probes.Manifests{Workloads: 1, ExecProbes: load}, "lint.exec-probes"); got.Status != c.want {
+		load := record.ManifestExecProbes{Probes: 1, ExecsPerSecond: c.perSecond, NodeCount: c.nodes}
+		if got := lintResult(t, record.Manifests{Workloads: 1, ExecProbes: load}, "lint.exec-probes"); got.Status != c.want {
 			t.Errorf("%.1f a second on %d nodes: %s, want %s", c.perSecond, c.nodes, got.Status, c.want)
 		}
 	}
@@ -68,14 +68,14 @@ func TestLintPatchesAProbeOnlyToWhatWorksAsItStands(t *testing.T) {
 		"redis-cli -h cache ping":                        `{"periodSeconds":30}`,
 		"cat /tmp/ok":                                    `{"periodSeconds":30}`,
 	} {
-		if got := lintJSON(lintCheaperProbe(probes.ManifestProbe{Command: command, PeriodS: 3})); got != want {
+		if got := lintJSON(lintCheaperProbe(record.ManifestProbe{Command: command, PeriodS: 3})); got != want {
 			t.Errorf("%s: got %s, want %s", command, got, want)
 		}
 	}
 }
 
 func TestLintLeavesAWorkloadThatUsesALinkUnpatched(t *testing.T) {
-	fix := lintLinksOffFix([]probes.ManifestWorkload{
+	fix := lintLinksOffFix([]record.ManifestWorkload{
 		{Kind: "Deployment", Name: "old", UsesLink: "DB_SERVICE_HOST"}, {Kind: "Deployment", Name: "web"}, {Kind: "Job", Name: "once"},
 	})
 	if !strings.Contains(fix, "\n$ kubectl patch deployment/web --type") || !strings.Contains(fix, "deployment/old uses DB_SERVICE_HOST") {

@@ -3,7 +3,7 @@ package checks
 import (
 	"slices"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const nodeSubject = "node"
@@ -57,15 +57,15 @@ func nodeChecks() []Check {
 }
 
 // onNode makes a check of a judge. While the probe runs, only an alarm is shown: more may come.
-func onNode(judge func(*probes.Snapshot) Result) func(*probes.Snapshot) []Result {
-	return func(s *probes.Snapshot) []Result {
+func onNode(judge func(*record.Snapshot) Result) func(*record.Snapshot) []Result {
+	return func(s *record.Snapshot) []Result {
 		if s.Node == nil {
 			return nil
 		}
 		result := judge(s)
 		result.Subject = nodeSubject
-		running := slices.ContainsFunc(s.Progress, func(p probes.Progress) bool {
-			return p.Probe == probes.ProbeNode && p.State != probes.Stopped && !s.Finished(p.Probe)
+		running := slices.ContainsFunc(s.Progress, func(p record.Progress) bool {
+			return p.Probe == record.ProbeNode && p.State != record.Stopped && !s.Finished(p.Probe)
 		})
 		if running && !result.Status.AtLeast(Warning) {
 			return nil
@@ -74,18 +74,18 @@ func onNode(judge func(*probes.Snapshot) Result) func(*probes.Snapshot) []Result
 	}
 }
 
-func notOnNode(s *probes.Snapshot, what string, netAdmin bool) Result {
+func notOnNode(s *record.Snapshot, what string, netAdmin bool) Result {
 	return Result{
-		Status: Unknown, Unexamined: s.Request.Named(probes.ProbeNode) && s.Node.ExecLoad == nil,
+		Status: Unknown, Unexamined: s.Request.Named(record.ProbeNode) && s.Node.ExecLoad == nil,
 		Summary: "This is a pod's network namespace, not the node's: " + what + " here would be the pod's own",
 		Fix:     lookOnNode(s, netAdmin),
 	}
 }
 
 // lookOnNode is the fix of an unknown result.
-func lookOnNode(s *probes.Snapshot, netAdmin bool) string {
+func lookOnNode(s *record.Snapshot, netAdmin bool) string {
 	args := append([]string{"node"}, s.Request.Targets...)
-	if !s.Place.InPod && s.Node.Network != probes.NetworkOfPod && netAdmin {
+	if !s.Place.InPod && s.Node.Network != record.NetworkOfPod && netAdmin {
 		return "Run it as root:" + commandLine("sudo podtriage"+shellWords(args))
 	}
 	how := "Run it on the node:"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -18,7 +18,7 @@ const (
 	shortestNodeWatchS = 2
 )
 
-func judgeConntrack(s *probes.Snapshot) Result {
+func judgeConntrack(s *record.Snapshot) Result {
 	c := s.Node.Conntrack
 	switch {
 	case c == nil:
@@ -57,7 +57,7 @@ func judgeConntrack(s *probes.Snapshot) Result {
 	return result
 }
 
-func describeConntrackCounters(s *probes.Snapshot, result *Result) {
+func describeConntrackCounters(s *record.Snapshot, result *Result) {
 	c := s.Node.Conntrack
 	result.Figures["insert_failed"], result.Figures["drops"] = float64(c.InsertFailed), float64(c.Drops)
 	result.Figures["early_drops"] = float64(c.EarlyDrops)
@@ -81,14 +81,14 @@ func describeConntrackCounters(s *probes.Snapshot, result *Result) {
 	if c.InsertFailedBefore > 0 {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("Before this run, insert_failed stood at %s. That may be long past.", human.Count(c.InsertFailedBefore)))
 	}
-	if s.Node.Network == probes.NetworkOfRouter {
+	if s.Node.Network == record.NetworkOfRouter {
 		result.Evidence = append(result.Evidence, "No kubelet listens in this network namespace. It counts as a node because it routes for others.")
 	}
 	compareWithConnects(s, result)
 }
 
 // insertFailureStatus judges the failed inserts alone.
-func insertFailureStatus(node *probes.Node) Status {
+func insertFailureStatus(node *record.Node) Status {
 	c := node.Conntrack
 	if c == nil || c.InsertFailed == 0 {
 		return OK
@@ -102,10 +102,10 @@ func insertFailureStatus(node *probes.Node) Status {
 	return Info
 }
 
-func nodeWatched(s *probes.Snapshot) string { return fmt.Sprintf("%.1f s", s.Node.WatchedS) }
+func nodeWatched(s *record.Snapshot) string { return fmt.Sprintf("%.1f s", s.Node.WatchedS) }
 
 // compareWithConnects sets the SYNs that our own connects lost beside the failed inserts.
-func compareWithConnects(s *probes.Snapshot, result *Result) {
+func compareWithConnects(s *record.Snapshot, result *Result) {
 	attempts, lost := 0, 0
 	if check, ok := Lookup("connect.syn-loss"); ok {
 		for _, target := range check.evaluate(s) {

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -19,10 +19,10 @@ const (
 	maxListedContainers = 5
 )
 
-func judgeExecLoad(s *probes.Snapshot) Result {
+func judgeExecLoad(s *record.Snapshot) Result {
 	load, watched := s.Node.ExecLoad, s.Node.WatchedS
 	switch {
-	case load == nil && s.Node.Network != probes.NetworkOfPod && !s.Place.InPod && s.Node.Network != probes.NetworkOfNode:
+	case load == nil && s.Node.Network != record.NetworkOfPod && !s.Place.InPod && s.Node.Network != record.NetworkOfNode:
 		return Result{Status: Skipped, Summary: "No container runtime is among the visible processes"}
 	case load == nil:
 		return Result{
@@ -76,7 +76,7 @@ func judgeExecLoad(s *probes.Snapshot) Result {
 	return result
 }
 
-func addDaemonCPU(result *Result, load *probes.ExecLoad, watchedS float64) {
+func addDaemonCPU(result *Result, load *record.ExecLoad, watchedS float64) {
 	result.Evidence = append(result.Evidence, "CPU, as a share of one core, for execs and all else that they do:")
 	for _, daemon := range load.Daemons {
 		own, children := daemon.CPUMS/1000/watchedS, daemon.ChildrenCPUMS/1000/watchedS
@@ -88,7 +88,7 @@ func addDaemonCPU(result *Result, load *probes.ExecLoad, watchedS float64) {
 	}
 }
 
-func busiestContainerLines(load *probes.ExecLoad, watchedS float64) []string {
+func busiestContainerLines(load *record.ExecLoad, watchedS float64) []string {
 	listed := load.Busiest[:min(len(load.Busiest), maxListedContainers)]
 	if len(listed) == 0 {
 		return nil
@@ -101,7 +101,7 @@ func busiestContainerLines(load *probes.ExecLoad, watchedS float64) []string {
 		}
 		lines = append(lines, fmt.Sprintf("  %4.1f/s  %s", float64(c.Execs)/watchedS, name))
 	}
-	if i := slices.IndexFunc(listed, func(c probes.ContainerExecs) bool { return c.Pod == "" }); i >= 0 {
+	if i := slices.IndexFunc(listed, func(c record.ContainerExecs) bool { return c.Pod == "" }); i >= 0 {
 		lines = append(lines, "This finds the pod of an ID:",
 			"$ kubectl get pods -A -o custom-columns=':.metadata.namespace,:.metadata.name,:.status.containerStatuses[*].containerID' | grep "+listed[i].ID)
 	}

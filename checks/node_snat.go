@@ -6,7 +6,7 @@ import (
 
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // Some network plugins add a rule for each pod, so a result lists few, and fewer when they do no harm.
@@ -19,7 +19,7 @@ const fullyRandomFix = "Have whatever writes these rules add --random-fully (ipt
 	"On EKS set AWS_VPC_K8S_CNI_RANDOMIZESNAT=prng, if the node's iptables has it; or AWS_VPC_K8S_CNI_EXTERNALSNAT=true, " +
 	"which needs another way out, such as a NAT gateway."
 
-func judgeSNATRules(s *probes.Snapshot) Result {
+func judgeSNATRules(s *record.Snapshot) Result {
 	snat := s.Node.SNAT
 	if snat == nil {
 		return notOnNode(s, "the NAT rules", true)
@@ -64,7 +64,7 @@ func judgeSNATRules(s *probes.Snapshot) Result {
 	return result
 }
 
-func snatRuleLines(snat *probes.SNAT, most int) []string {
+func snatRuleLines(snat *record.SNAT, most int) []string {
 	var lines []string
 	listed := snat.Rules[:min(len(snat.Rules), most)]
 	for _, rule := range listed {

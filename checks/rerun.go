@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"podtriage/internal/safetext"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // The functions here build exact commands, for bash or zsh, that run podtriage with args.
@@ -19,12 +19,12 @@ const imageUser = 65532
 // commandLine marks a command in a Fix or in Evidence.
 func commandLine(command string) string { return "\n$ " + command }
 
-func inDebugContainer(s *probes.Snapshot) bool {
+func inDebugContainer(s *record.Snapshot) bool {
 	return s.Place.InPod && !s.Place.OwnContainer && (s.App == nil || !s.App.SameContainer)
 }
 
 // rerunCommand runs in the same place with the same access.
-func rerunCommand(s *probes.Snapshot, args ...string) string {
+func rerunCommand(s *record.Snapshot, args ...string) string {
 	switch {
 	case !inDebugContainer(s):
 		return podtriageCommand(s, args)
@@ -38,7 +38,7 @@ func rerunCommand(s *probes.Snapshot, args ...string) string {
 
 // restrictedCommand names a user if we are root, which we may have from the pod's runAsUser: the
 // kubelet starts no restricted container that inherits it.
-func restrictedCommand(s *probes.Snapshot, args []string) string {
+func restrictedCommand(s *record.Snapshot, args []string) string {
 	if s.Place.UID == 0 {
 		return debugCommand(s, "restricted", runAs(imageUser, imageUser), args)
 	}
@@ -47,13 +47,13 @@ func restrictedCommand(s *probes.Snapshot, args []string) string {
 
 // confined reports whether the app is closed to root with SYS_PTRACE, which only a security module
 // does. The runtimes' AppArmor profile lets us read no process under another profile, or under none.
-func confined(s *probes.Snapshot) bool {
+func confined(s *record.Snapshot) bool {
 	return !s.App.Readable && s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "SYS_PTRACE")
 }
 
 // appAccessCommand runs with the least access that can read the app. With no app in sight,
 // it adds --target, and that run's report says what more is needed.
-func appAccessCommand(s *probes.Snapshot, args ...string) string {
+func appAccessCommand(s *record.Snapshot, args ...string) string {
 	app := s.App
 	switch {
 	case !s.Place.InPod:
@@ -62,9 +62,9 @@ func appAccessCommand(s *probes.Snapshot, args ...string) string {
 		return restrictedCommand(s, args)
 	case confined(s):
 		return debugCommand(s, "sysadmin", runAs(0, 0), args)
-	case app.Needs == probes.AccessSameIDs:
+	case app.Needs == record.AccessSameIDs:
 		return debugCommand(s, "restricted", runAs(app.UID, app.GID), args)
-	case app.Needs == probes.AccessRoot:
+	case app.Needs == record.AccessRoot:
 		return debugCommand(s, "baseline", runAs(0, app.GID), args)
 	}
 	return debugCommand(s, "general", runAs(0, 0), args)
@@ -72,7 +72,7 @@ func appAccessCommand(s *probes.Snapshot, args ...string) string {
 
 // accessFix is the one next step for every check that lacks access to the app. It repeats the whole
 // run, so that a view can show those checks as one.
-func accessFix(s *probes.Snapshot) string {
+func accessFix(s *record.Snapshot) string {
 	advice := "The app has changed its IDs or holds extra capabilities, so run as root with SYS_PTRACE:"
 	switch stopped := stoppedApp(s); {
 	case !s.Place.InPod:
@@ -86,9 +86,9 @@ func accessFix(s *probes.Snapshot) string {
 		advice = "Share the app's processes with --target:"
 	case confined(s):
 		advice = "The app is closed even to root with SYS_PTRACE, as under AppArmor or SELinux. Only a privileged container can read it:"
-	case s.App.Needs == probes.AccessSameIDs:
+	case s.App.Needs == record.AccessSameIDs:
 		advice = "Run with the app's IDs:"
-	case s.App.Needs == probes.AccessRoot:
+	case s.App.Needs == record.AccessRoot:
 		advice = "Run as root, as the app does:"
 	}
 	return advice + commandLine(appAccessCommand(s, sameArgs(s)...))
@@ -96,7 +96,7 @@ func accessFix(s *probes.Snapshot) string {
 
 // pipedCommand gives the output of producer to podtriage, whose args name "-" as a file.
 // kubectl stops showing output when its input ends, so the pipe stays open for seconds.
-func pipedCommand(s *probes.Snapshot, producer string, seconds int, args ...string) string {
+func pipedCommand(s *record.Snapshot, producer string, seconds int, args ...string) string {
 	command := rerunCommand(s, args...)
 	if !strings.HasPrefix(command, "kubectl ") {
 		return producer + " | " + command
@@ -105,12 +105,12 @@ func pipedCommand(s *probes.Snapshot, producer string, seconds int, args ...stri
 }
 
 // podFileCommand hands in the pod's spec. args must not hold --pod-file; seconds covers the run.
-func podFileCommand(s *probes.Snapshot, seconds int, args ...string) string {
+func podFileCommand(s *record.Snapshot, seconds int, args ...string) string {
 	return pipedCommand(s, "kubectl get pod "+podReference(s)+" -o json", seconds, append(args[:len(args):len(args)], "--pod-file", "-")...)
 }
 
 // nodeCommand runs on this pod's node; netAdmin makes it root with NET_ADMIN, to read NAT rules.
-func nodeCommand(s *probes.Snapshot, netAdmin bool, args ...string) string {
+func nodeCommand(s *record.Snapshot, netAdmin bool, args ...string) string {
 	node := safetext.ShellWord(s.Place.Node)
 	if s.Place.Node == "" {
 		node = "NODE"
@@ -126,12 +126,12 @@ func nodeCommand(s *probes.Snapshot, netAdmin bool, args ...string) string {
 }
 
 // anyPodCommand is for a run that is beside no app, and so cannot name the pod.
-func anyPodCommand(s *probes.Snapshot, args ...string) string {
+func anyPodCommand(s *record.Snapshot, args ...string) string {
 	return "kubectl debug POD -i " + imageFlags(s) + " --target=CONTAINER --profile=restricted -- podtriage" + shellWords(args)
 }
 
 // sameArgs are the arguments that chose this run's probe and targets.
-func sameArgs(s *probes.Snapshot) []string {
+func sameArgs(s *record.Snapshot) []string {
 	var args []string
 	for _, probe := range s.Request.Probes {
 		args = []string{string(probe)} // node, which also connects, is the last
@@ -139,7 +139,7 @@ func sameArgs(s *probes.Snapshot) []string {
 	return append(append(args, s.Request.Targets...), s.Request.Names...)
 }
 
-func debugCommand(s *probes.Snapshot, profile, custom string, args []string) string {
+func debugCommand(s *record.Snapshot, profile, custom string, args []string) string {
 	target := " --target=" + appContainer(s)
 	// With hostPID all processes are in sight anyway, and an app that was not found may be down.
 	if stoppedApp(s) != nil || s.Place.HostPID && s.App != nil && s.App.PID == 0 {
@@ -149,7 +149,7 @@ func debugCommand(s *probes.Snapshot, profile, custom string, args []string) str
 		strings.TrimSpace("--profile="+profile+" "+custom), podtriageCommand(s, args))
 }
 
-func podtriageCommand(s *probes.Snapshot, args []string) string {
+func podtriageCommand(s *record.Snapshot, args []string) string {
 	command := "podtriage" + shellWords(args)
 	if s.Request.PID != 0 {
 		command += " --pid " + strconv.Itoa(s.Request.PID)
@@ -158,7 +158,7 @@ func podtriageCommand(s *probes.Snapshot, args []string) string {
 }
 
 // imageFlags needs no pull, as this node has the image that we run from.
-func imageFlags(s *probes.Snapshot) string {
+func imageFlags(s *record.Snapshot) string {
 	image := safetext.ShellWord(cmp.Or(s.Place.Image, "podtriage"))
 	flags := "--image=" + image + " --image-pull-policy=IfNotPresent"
 	if s.Place.Image != "" {
@@ -176,7 +176,7 @@ func runAs(uid, gid int) string {
 }
 
 // podReference is the pod's name and namespace, as kubectl takes them.
-func podReference(s *probes.Snapshot) string {
+func podReference(s *record.Snapshot) string {
 	if s.Place.Pod == "" && s.Place.PodUID != "" {
 		return podByUID(s)
 	}
@@ -188,7 +188,7 @@ func podReference(s *probes.Snapshot) string {
 }
 
 // podName is the pod's name as one shell word, or a way to get it.
-func podName(s *probes.Snapshot) string {
+func podName(s *record.Snapshot) string {
 	if s.Place.Pod == "" && s.Place.PodUID != "" {
 		return podField(s, ".metadata.name")
 	}
@@ -196,7 +196,7 @@ func podName(s *probes.Snapshot) string {
 }
 
 // podByUID is for a host-network pod, which has the node's host name and mostly its resolv.conf.
-func podByUID(s *probes.Snapshot) string {
+func podByUID(s *record.Snapshot) string {
 	scope := "-A"
 	if s.Place.Namespace != "" {
 		scope = "-n " + safetext.ShellWord(s.Place.Namespace)
@@ -206,7 +206,7 @@ func podByUID(s *probes.Snapshot) string {
 }
 
 // appContainer is the name of the app's container, or a way to get it.
-func appContainer(s *probes.Snapshot) string {
+func appContainer(s *record.Snapshot) string {
 	if s.App != nil && s.App.Container != "" {
 		return safetext.ShellWord(s.App.Container)
 	}
@@ -216,7 +216,7 @@ func appContainer(s *probes.Snapshot) string {
 	return podField(s, ".spec.containers[0].name")
 }
 
-func podField(s *probes.Snapshot, path string) string {
+func podField(s *record.Snapshot, path string) string {
 	return fmt.Sprintf("$(kubectl get pod %s -o jsonpath='{%s}')", podReference(s), path)
 }
 

@@ -4,20 +4,20 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func TestAccessFixCanStartAndIsNoRepeat(t *testing.T) {
-	type place = probes.Place
-	closed := probes.App{PID: 1, Container: "app", Needs: probes.AccessPtrace}
+	type place = record.Place
+	closed := record.App{PID: 1, Container: "app", Needs: record.AccessPtrace}
 	for name, test := range map[string]struct {
 		place place
-		app   probes.App
+		app   record.App
 		want  string
 	}{
-		"no target":           {place{Pod: "web", UID: 65532}, probes.App{}, "--profile=restricted -- podtriage"},
-		"no target, root pod": {place{Pod: "web"}, probes.App{}, `--profile=restricted --custom <(echo '{"securityContext":{"runAsUser":65532,`},
-		"hostPID, not found":  {place{Pod: "web", UID: 65532, HostPID: true, HostNetwork: true}, probes.App{}, "IfNotPresent --profile=restricted -- podtriage --pid PID"},
+		"no target":           {place{Pod: "web", UID: 65532}, record.App{}, "--profile=restricted -- podtriage"},
+		"no target, root pod": {place{Pod: "web"}, record.App{}, `--profile=restricted --custom <(echo '{"securityContext":{"runAsUser":65532,`},
+		"hostPID, not found":  {place{Pod: "web", UID: 65532, HostPID: true, HostNetwork: true}, record.App{}, "IfNotPresent --profile=restricted -- podtriage --pid PID"},
 		"closed to root":      {place{Pod: "web"}, closed, "--profile=general"},
 		"closed to ptrace":    {place{Pod: "web", Capabilities: []string{"SYS_PTRACE"}}, closed, "--profile=sysadmin"},
 		"host network": {
@@ -26,18 +26,18 @@ func TestAccessFixCanStartAndIsNoRepeat(t *testing.T) {
 		},
 	} {
 		test.place.InPod = true
-		if got := accessFix(&probes.Snapshot{Place: test.place, App: &test.app}); !strings.Contains(got, test.want) {
+		if got := accessFix(&record.Snapshot{Place: test.place, App: &test.app}); !strings.Contains(got, test.want) {
 			t.Errorf("%s: %s\nlacks %s", name, got, test.want)
 		}
 	}
 }
 
 func TestCgroupAdviceNamesThePod(t *testing.T) {
-	for place, want := range map[*probes.Place]string{
+	for place, want := range map[*record.Place]string{
 		{InPod: true, Pod: "web"}:      `grep -F 'pod="'web'"'`,
 		{InPod: true, PodUID: "0b-1c"}: `{end}') -o jsonpath='{.metadata.name}')'"'`,
 	} {
-		_, got := cgroupAdvice(&probes.Snapshot{Place: *place, App: &probes.App{Readable: true}}, &probes.Vitals{})
+		_, got := cgroupAdvice(&record.Snapshot{Place: *place, App: &record.App{Readable: true}}, &record.Vitals{})
 		if !strings.HasSuffix(got, want) {
 			t.Errorf("%s\ndoes not end in %s", got, want)
 		}

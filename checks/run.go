@@ -2,7 +2,7 @@ package checks
 
 import (
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func runChecks() []Check {
@@ -15,10 +15,10 @@ func runChecks() []Check {
 	}}
 }
 
-func evaluateIncomplete(s *probes.Snapshot) []Result {
+func evaluateIncomplete(s *record.Snapshot) []Result {
 	var stopped []string
 	for _, progress := range s.Progress {
-		if progress.State == probes.Stopped {
+		if progress.State == record.Stopped {
 			stopped = append(stopped, string(progress.Probe))
 		}
 	}

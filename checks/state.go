@@ -6,7 +6,7 @@ import (
 
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -34,8 +34,8 @@ func stateCheck() Check {
 	}
 }
 
-func evaluateStates(s *probes.Snapshot) []Result {
-	if request := s.Request; len(request.Probes) > 0 && !request.Named(probes.ProbeVitals) && !request.Named(probes.ProbeWatch) {
+func evaluateStates(s *record.Snapshot) []Result {
+	if request := s.Request; len(request.Probes) > 0 && !request.Named(record.ProbeVitals) && !request.Named(record.ProbeWatch) {
 		return nil
 	}
 	var results []Result
@@ -62,7 +62,7 @@ func evaluateStates(s *probes.Snapshot) []Result {
 	return results
 }
 
-func judgeRunning(s *probes.Snapshot, c *probes.ContainerState) (status Status, state, fix string) {
+func judgeRunning(s *record.Snapshot, c *record.ContainerState) (status Status, state, fix string) {
 	age := ageWords(c.AgeS)
 	starting := c.AgeS > 0 && c.AgeS <= c.ReadyByS+stateLagS
 	// The status does not say when a startup probe passed.
@@ -86,7 +86,7 @@ func judgeRunning(s *probes.Snapshot, c *probes.ContainerState) (status Status, 
 	return OK, "is running and ready", ""
 }
 
-func judgeStopped(c *probes.ContainerState) (Status, string) {
+func judgeStopped(c *record.ContainerState) (Status, string) {
 	switch {
 	// Only a container that is meant to keep running is restarted after a success.
 	case c.Ended != nil && c.Ended.Code == 0 && (c.Previous == nil || c.Previous.Code != 0):
@@ -105,7 +105,7 @@ func judgeStopped(c *probes.ContainerState) (Status, string) {
 	return Critical, "cannot start (" + c.Waiting + ")"
 }
 
-func exitWords(end *probes.ContainerExit) string {
+func exitWords(end *record.ContainerExit) string {
 	words := fmt.Sprintf("exited with code %d", end.Code)
 	if end.Reason != "" && end.Reason != "Error" {
 		words += " (" + end.Reason + ")"
@@ -124,14 +124,14 @@ func ageWords(seconds float64) string {
 	return fmt.Sprintf("%.0f s", seconds)
 }
 
-func stoppedFix(s *probes.Snapshot, c *probes.ContainerState) string {
+func stoppedFix(s *record.Snapshot, c *record.ContainerState) string {
 	if c.Ended == nil && c.Waiting != "CrashLoopBackOff" {
 		return "The events say what it waits for:" + commandLine(eventsCommand(s))
 	}
 	return exitFix(s, c)
 }
 
-func exitFix(s *probes.Snapshot, c *probes.ContainerState) string {
+func exitFix(s *record.Snapshot, c *record.ContainerState) string {
 	logs := "kubectl logs " + podReference(s) + " -c " + safetext.ShellWord(c.Name)
 	if c.Ended == nil { // otherwise the run that ended is still the present one
 		logs += " --previous"
@@ -139,10 +139,10 @@ func exitFix(s *probes.Snapshot, c *probes.ContainerState) string {
 	return "See why it ended, and whether a probe or a limit had it killed:" + commandLine(logs) + commandLine(eventsCommand(s))
 }
 
-func eventsCommand(s *probes.Snapshot) string { return "kubectl events --for pod/" + podReference(s) }
+func eventsCommand(s *record.Snapshot) string { return "kubectl events --for pod/" + podReference(s) }
 
 // stateOf gives the named container's state, or for "" the app's. It is nil if that is not known.
-func stateOf(s *probes.Snapshot, name string) *probes.ContainerState {
+func stateOf(s *record.Snapshot, name string) *record.ContainerState {
 	for i := range s.Containers {
 		if c := &s.Containers[i]; c.Name == name || name == "" && c.App {
 			return c
@@ -152,7 +152,7 @@ func stateOf(s *probes.Snapshot, name string) *probes.ContainerState {
 }
 
 // stoppedApp gives the app's container if it is known not to run. A debug container that targets it never starts.
-func stoppedApp(s *probes.Snapshot) *probes.ContainerState {
+func stoppedApp(s *record.Snapshot) *record.ContainerState {
 	if s.App == nil || s.App.PID != 0 {
 		return nil
 	}
@@ -162,6 +162,6 @@ func stoppedApp(s *probes.Snapshot) *probes.ContainerState {
 	return nil
 }
 
-func stoppedAppFix(s *probes.Snapshot, c *probes.ContainerState) string {
+func stoppedAppFix(s *record.Snapshot, c *record.ContainerState) string {
 	return "Container " + c.Name + " is not running, so there is no process to examine. " + stoppedFix(s, c)
 }

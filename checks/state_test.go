@@ -4,17 +4,17 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
-func stateSnapshot(c probes.ContainerState) probes.Snapshot {
+func stateSnapshot(c record.ContainerState) record.Snapshot {
 	c.Name, c.App = "app", true
-	return probes.Snapshot{Place: probes.Place{InPod: true, Pod: "web", Namespace: "shop", UID: 1}, App: &probes.App{}, Containers: []probes.ContainerState{c}}
+	return record.Snapshot{Place: record.Place{InPod: true, Pod: "web", Namespace: "shop", UID: 1}, App: &record.App{}, Containers: []record.ContainerState{c}}
 }
 
 func TestStateVerdicts(t *testing.T) {
-	type state = probes.ContainerState
-	failed, done := &probes.ContainerExit{Code: 1, Reason: "Error"}, &probes.ContainerExit{Reason: "Completed"}
+	type state = record.ContainerState
+	failed, done := &record.ContainerExit{Code: 1, Reason: "Error"}, &record.ContainerExit{Reason: "Completed"}
 	const events, previous = "$ kubectl events --for pod/web -n shop", "$ kubectl logs web -n shop -c app --previous"
 	for name, tc := range map[string]struct {
 		state state
@@ -48,8 +48,8 @@ func TestStateVerdicts(t *testing.T) {
 }
 
 func TestNoCommandTargetsAContainerThatIsNotRunning(t *testing.T) {
-	s := stateSnapshot(probes.ContainerState{Waiting: "CrashLoopBackOff"})
-	s.Watch, s.Vitals = &probes.Watch{Done: true, Blind: probes.WatchOwnNamespace}, &probes.Vitals{Done: true, Sockets: &probes.SocketVitals{}}
+	s := stateSnapshot(record.ContainerState{Waiting: "CrashLoopBackOff"})
+	s.Watch, s.Vitals = &record.Watch{Done: true, Blind: record.WatchOwnNamespace}, &record.Vitals{Done: true, Sockets: &record.SocketVitals{}}
 	for _, result := range Evaluate(s).Results {
 		if strings.Contains(result.Fix, "--target") {
 			t.Errorf("%s: %s", result.ID, result.Fix)
@@ -64,11 +64,11 @@ func TestNoCommandTargetsAContainerThatIsNotRunning(t *testing.T) {
 }
 
 func TestAFailingProbeIsNotSaidToNeedNoChange(t *testing.T) {
-	schedule := watchSchedule(10, 1, 0, probes.ExecRun{WallMs: 2, CPUMs: 2})
+	schedule := watchSchedule(10, 1, 0, record.ExecRun{WallMs: 2, CPUMs: 2})
 	schedule.Spec.Kind = "readiness"
 	for ready, want := range map[bool]string{true: "needs no change", false: "see app.state"} {
-		s := watchSnapshot(probes.Watch{Done: true, WatchedS: 35, Schedules: []probes.ExecSchedule{schedule}})
-		s.Containers = []probes.ContainerState{{Name: "app", Running: true, Ready: ready, AgeS: 900}}
+		s := watchSnapshot(record.Watch{Done: true, WatchedS: 35, Schedules: []record.ExecSchedule{schedule}})
+		s.Containers = []record.ContainerState{{Name: "app", Running: true, Ready: ready, AgeS: 900}}
 		if fix := evaluateExecProbes(s)[0].Fix; !strings.Contains(fix, want) {
 			t.Errorf("want %q in: %s", want, fix)
 		}

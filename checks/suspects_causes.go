@@ -5,7 +5,7 @@ import (
 
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // Each function here makes the case for one cause. Its first clue says how the
@@ -18,7 +18,7 @@ func (k *clues) snat() candidate {
 		confirm: nodeCommand(k.snapshot, true, "node", k.Address),
 		fix:     "If insert_failed rises, look at the node's SNAT rules. " + fullyRandomFix + " More nodes only dilute the race.",
 	}
-	c.weigh(k.Scope == probes.ConnectPublic, hint, "Traffic to a public address goes through SNAT.")
+	c.weigh(k.Scope == record.ConnectPublic, hint, "Traffic to a public address goes through SNAT.")
 	c.weigh(k.ofControl == spared, hint/2, "The API Service, which is usually reached without SNAT, is spared.")
 	c.weigh(k.insertFailed() > 0 && !k.allSNATFullyRandom(), proof,
 		fmt.Sprintf("This node's insert_failed rose by %s meanwhile.", human.Count(k.insertFailed())))
@@ -70,7 +70,7 @@ func (k *clues) acceptQueue() candidate {
 func (k *clues) confirmAcceptQueue() string {
 	switch {
 	case k.isLocal():
-		return rerunCommand(k.snapshot, string(probes.ProbeVitals))
+		return rerunCommand(k.snapshot, string(record.ProbeVitals))
 	case k.closed == nil && !k.isControl():
 		return k.connectAgain("--closed-port", spareClosedPort)
 	}
@@ -88,7 +88,7 @@ func (k *clues) natPorts() candidate {
 	c.weigh(k.cliff, sign+hint, fmt.Sprintf("The first %s were clean and nearly all later ones were not.", human.Plural(k.FirstTrouble-1, "connect")))
 	c.weigh(k.inRuns, sign-hint/2, "The loss comes in runs, as when ports run out and are freed again.")
 	c.weigh(k.constant, hint, "Nearly every connect is hit, as when others hold all the ports.")
-	c.weigh(k.Scope == probes.ConnectPublic && !k.scattered, hint/2, "Traffic to a public address goes through NAT.")
+	c.weigh(k.Scope == record.ConnectPublic && !k.scattered, hint/2, "Traffic to a public address goes through NAT.")
 	c.weigh(k.insertFailed() > 0 && (k.allSNATFullyRandom() || k.cliff || k.constant), proof,
 		fmt.Sprintf("This node's insert_failed, which counts this too, rose by %s meanwhile.", human.Count(k.insertFailed())))
 	c.against(k.ofControl == suffers, hint)

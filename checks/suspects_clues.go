@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -98,7 +98,7 @@ func (c *connectCase) comparisonNotes() []string {
 }
 
 // conntrack is the node's connection tracker, if this run could read it.
-func (k *clues) conntrack() *probes.Conntrack {
+func (k *clues) conntrack() *record.Conntrack {
 	if node := k.snapshot.Node; node != nil && node.Conntrack != nil && node.Conntrack.Unread == "" {
 		return node.Conntrack
 	}
@@ -141,13 +141,13 @@ func (k *clues) stallsEndTogether() bool {
 	const together = 5 * time.Millisecond
 	// apart is more than the 32 ms to which the kernel rounds the timers of lost replies.
 	const apart = 100 * time.Millisecond
-	var first probes.SlowConnect
-	end := func(s probes.SlowConnect) time.Time {
+	var first record.SlowConnect
+	end := func(s record.SlowConnect) time.Time {
 		return s.At.Add(time.Duration(s.DurationMS * float64(time.Millisecond)))
 	}
 	for _, slow := range k.Slow {
 		switch {
-		case slow.Outcome != probes.ConnectStalled:
+		case slow.Outcome != record.ConnectStalled:
 		case end(slow).Sub(end(first)).Abs() > together:
 			first = slow
 		case slow.At.Sub(first.At).Abs() > apart:
@@ -163,7 +163,7 @@ func (k *clues) stallsOnTheSecond() bool {
 	balance := 0
 	for _, slow := range k.Slow {
 		switch {
-		case slow.Outcome != probes.ConnectStalled:
+		case slow.Outcome != record.ConnectStalled:
 		case math.Mod(slow.DurationMS, 1000) < justOverMS:
 			balance++
 		default:

@@ -3,7 +3,7 @@ package checks
 import (
 	"slices"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // Check is a diagnosis with its documentation, which feeds explain and the reference page.
@@ -16,7 +16,7 @@ type Check struct {
 	Figures  []FigureDoc
 
 	// evaluate may leave ID out of its results.
-	evaluate func(*probes.Snapshot) []Result
+	evaluate func(*record.Snapshot) []Result
 }
 
 // FigureDoc says what one of a check's figures means.

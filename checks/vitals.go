@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -24,16 +24,16 @@ func vitalsChecks() []Check {
 }
 
 // vitalsJudge gives a result for what has been recorded so far.
-type vitalsJudge func(*probes.Snapshot, *probes.Vitals) []Result
+type vitalsJudge func(*record.Snapshot, *record.Vitals) []Result
 
 // whileWatching holds back all but findings until the watch has ended: the rest may yet change.
-func whileWatching(judge vitalsJudge) func(*probes.Snapshot) []Result {
-	return func(s *probes.Snapshot) []Result {
+func whileWatching(judge vitalsJudge) func(*record.Snapshot) []Result {
+	return func(s *record.Snapshot) []Result {
 		if s.Vitals == nil {
 			return nil
 		}
-		ended := s.Vitals.Done || s.Vitals.WatchedMS >= minStoppedWatchMS && slices.ContainsFunc(s.Progress, func(p probes.Progress) bool {
-			return p.Probe == probes.ProbeVitals && p.State == probes.Stopped
+		ended := s.Vitals.Done || s.Vitals.WatchedMS >= minStoppedWatchMS && slices.ContainsFunc(s.Progress, func(p record.Progress) bool {
+			return p.Probe == record.ProbeVitals && p.State == record.Stopped
 		})
 		var results []Result
 		for _, result := range judge(s, s.Vitals) {
@@ -46,8 +46,8 @@ func whileWatching(judge vitalsJudge) func(*probes.Snapshot) []Result {
 }
 
 // ofProcess is for the checks that need the app's process. topic completes "Cannot see ...".
-func ofProcess(topic string, judge func(*probes.Snapshot, *probes.Vitals) Result) func(*probes.Snapshot) []Result {
-	return whileWatching(func(s *probes.Snapshot, v *probes.Vitals) []Result {
+func ofProcess(topic string, judge func(*record.Snapshot, *record.Vitals) Result) func(*record.Snapshot) []Result {
+	return whileWatching(func(s *record.Snapshot, v *record.Vitals) []Result {
 		result := Result{Status: Unknown}
 		switch {
 		case s.App == nil:
@@ -71,7 +71,7 @@ func ofProcess(topic string, judge func(*probes.Snapshot, *probes.Vitals) Result
 }
 
 // findAppFix is for a run that has no app at all.
-func findAppFix(s *probes.Snapshot) string {
+func findAppFix(s *record.Snapshot) string {
 	if s.Place.OwnContainer {
 		return "Run it beside the app:" + commandLine(anyPodCommand(s, "app"))
 	}
@@ -79,9 +79,9 @@ func findAppFix(s *probes.Snapshot) string {
 }
 
 // ofSockets is for the checks that need the list of sockets.
-func ofSockets(topic string, judge func(*probes.Snapshot, *probes.SocketVitals) []Result) func(*probes.Snapshot) []Result {
-	return whileWatching(func(s *probes.Snapshot, v *probes.Vitals) []Result {
-		result := Result{Subject: "app", Status: Unknown, Unexamined: s.Request.Named(probes.ProbeVitals) && v.Zombies == nil}
+func ofSockets(topic string, judge func(*record.Snapshot, *record.SocketVitals) []Result) func(*record.Snapshot) []Result {
+	return whileWatching(func(s *record.Snapshot, v *record.Vitals) []Result {
+		result := Result{Subject: "app", Status: Unknown, Unexamined: s.Request.Named(record.ProbeVitals) && v.Zombies == nil}
 		switch {
 		case v.Sockets != nil:
 			return judge(s, v.Sockets)
@@ -104,7 +104,7 @@ func ofSockets(topic string, judge func(*probes.Snapshot, *probes.SocketVitals) 
 }
 
 // unreadProcess is for a file of /proc that anyone should be able to read.
-func unreadProcess(s *probes.Snapshot, v *probes.Vitals, summary string) Result {
+func unreadProcess(s *record.Snapshot, v *record.Vitals, summary string) Result {
 	result := Result{Status: Unknown, Summary: summary, Fix: accessFix(s)}
 	if v.ProcessError != "" {
 		result.Evidence = []string{v.ProcessError + "."}
@@ -113,7 +113,7 @@ func unreadProcess(s *probes.Snapshot, v *probes.Vitals, summary string) Result 
 }
 
 // cgroupAdvice says why the app's cgroup was not read, and how to read it.
-func cgroupAdvice(s *probes.Snapshot, v *probes.Vitals) (why, how string) {
+func cgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
 	if v.CgroupDenied || !s.App.Readable {
 		return fmt.Sprintf("The app's cgroup is not readable as UID %d.", s.Place.UID), accessFix(s)
 	}
@@ -128,7 +128,7 @@ func cgroupAdvice(s *probes.Snapshot, v *probes.Vitals) (why, how string) {
 }
 
 // briefWatch turns a clean result of too short a watch into an unknown one.
-func briefWatch(s *probes.Snapshot, result Result) Result {
+func briefWatch(s *record.Snapshot, result Result) Result {
 	if watched := s.Vitals.WatchedMS; watched < minVitalsWatchMS && !result.Status.AtLeast(Unknown) {
 		result.Status, result.Summary = Unknown, "A watch of "+human.Millis(watched)+" is too short to tell"
 		result.Fix = "Watch for longer:" + commandLine(rerunCommand(s, "app"))
@@ -136,4 +136,4 @@ func briefWatch(s *probes.Snapshot, result Result) Result {
 	return result
 }
 
-func vitalsWatched(s *probes.Snapshot) string { return human.Millis(s.Vitals.WatchedMS) }
+func vitalsWatched(s *record.Snapshot) string { return human.Millis(s.Vitals.WatchedMS) }

@@ -5,7 +5,7 @@ import (
 	"math"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -52,7 +52,7 @@ func throttlingCheck() Check {
 	}
 }
 
-func judgeThrottling(s *probes.Snapshot, v *probes.Vitals) Result {
+func judgeThrottling(s *record.Snapshot, v *record.Vitals) Result {
 	cpu := v.CPU
 	if cpu == nil || cpu.Cgroup == 0 && cpu.RunQueueMS == nil {
 		why, how := cgroupAdvice(s, v)
@@ -74,7 +74,7 @@ func judgeThrottling(s *probes.Snapshot, v *probes.Vitals) Result {
 	return briefWatch(s, result)
 }
 
-func judgeCgroupCPU(s *probes.Snapshot, v *probes.Vitals) Result {
+func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) Result {
 	cpu := v.CPU
 	share := float64(cpu.ThrottledPeriods) / float64(max(cpu.Periods, 1))
 	result := Result{
@@ -119,7 +119,7 @@ func judgeCgroupCPU(s *probes.Snapshot, v *probes.Vitals) Result {
 	return result
 }
 
-func throttledStatus(cpu *probes.CPUVitals, share, watchedMS float64) Status {
+func throttledStatus(cpu *record.CPUVitals, share, watchedMS float64) Status {
 	perSecond := float64(cpu.ThrottledPeriods) / max(watchedMS/1000, 1)
 	enough := cpu.ThrottledPeriods >= minThrottledPeriods
 	switch {
@@ -135,7 +135,7 @@ func throttledStatus(cpu *probes.CPUVitals, share, watchedMS float64) Status {
 
 // podLimitStatus judges the pod's limit. It is often the same as the app's, and with podtriage inside
 // it runs out a moment sooner, so that the app's own counters miss most of its throttling.
-func podLimitStatus(cpu *probes.CPUVitals, watchedMS float64) Status {
+func podLimitStatus(cpu *record.CPUVitals, watchedMS float64) Status {
 	heldBack := podHeldBack(cpu)
 	appsDoing := cpu.UsedCores >= cpu.OwnCores &&
 		(cpu.UsedCores >= busyShare*cpu.LimitCores || cpu.OwnCores <= minorShare*cpu.LimitCores)
@@ -150,7 +150,7 @@ func podLimitStatus(cpu *probes.CPUVitals, watchedMS float64) Status {
 
 // podHeldBack is the time that the app lost to any limit. Where the kernel does not tell, the run
 // queue does if the limit is seen to be used up.
-func podHeldBack(cpu *probes.CPUVitals) float64 {
+func podHeldBack(cpu *record.CPUVitals) float64 {
 	exhausted := cpu.LimitCores > 0 && cpu.UsedCores+cpu.OwnCores >= exhaustedShare*cpu.LimitCores
 	if cpu.HeldBackMS == 0 && exhausted && cpu.RunQueueMS != nil {
 		return *cpu.RunQueueMS
@@ -158,11 +158,11 @@ func podHeldBack(cpu *probes.CPUVitals) float64 {
 	return cpu.HeldBackMS
 }
 
-func isStarved(cpu *probes.CPUVitals, waitedMS, watchedMS float64) bool {
+func isStarved(cpu *record.CPUVitals, waitedMS, watchedMS float64) bool {
 	return watchedMS >= minVitalsWatchMS && waitedMS >= starvedShare*watchedMS && waitedMS >= cpu.UsedCores*watchedMS/2
 }
 
-func cgroupCPUEvidence(s *probes.Snapshot, cpu *probes.CPUVitals) []string {
+func cgroupCPUEvidence(s *record.Snapshot, cpu *record.CPUVitals) []string {
 	var evidence []string
 	if cpu.ThrottledPeriods > 0 {
 		evidence = append(evidence, fmt.Sprintf("In %s it used %s on average and was stopped for %s, summed over CPUs.",
@@ -178,7 +178,7 @@ func cgroupCPUEvidence(s *probes.Snapshot, cpu *probes.CPUVitals) []string {
 	return evidence
 }
 
-func throttlingFix(cpu *probes.CPUVitals) string {
+func throttlingFix(cpu *record.CPUVitals) string {
 	fix := "Raise resources.limits.cpu, or remove it and keep the request."
 	if cpu.LimitCores > 0 && cpu.UsedCores < busyShare*cpu.LimitCores {
 		fix += " The average is well under the limit, so the app works in bursts: also size its threads to the limit " +
@@ -187,7 +187,7 @@ func throttlingFix(cpu *probes.CPUVitals) string {
 	return fix
 }
 
-func judgeRunQueue(s *probes.Snapshot, v *probes.Vitals) Result {
+func judgeRunQueue(s *record.Snapshot, v *record.Vitals) Result {
 	cpu, waited := v.CPU, *v.CPU.RunQueueMS
 	why, how := cgroupAdvice(s, v)
 	result := Result{

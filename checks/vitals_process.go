@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -38,7 +38,7 @@ func memoryCheck() Check {
 	}
 }
 
-func judgeMemory(s *probes.Snapshot, v *probes.Vitals) Result {
+func judgeMemory(s *record.Snapshot, v *record.Vitals) Result {
 	m := v.Memory
 	if m == nil {
 		why, how := cgroupAdvice(s, v)
@@ -88,7 +88,7 @@ func zombiesCheck() Check {
 	}
 }
 
-func judgeZombies(s *probes.Snapshot, v *probes.Vitals) Result {
+func judgeZombies(s *record.Snapshot, v *record.Vitals) Result {
 	z := v.Zombies
 	if z == nil {
 		return unreadProcess(s, v, "Cannot list the app's processes")
@@ -132,7 +132,7 @@ func fileLimitCheck() Check {
 	}
 }
 
-func judgeFiles(s *probes.Snapshot, v *probes.Vitals) Result {
+func judgeFiles(s *record.Snapshot, v *record.Vitals) Result {
 	f := v.Files
 	if f == nil {
 		return unreadProcess(s, v, "Cannot count the app's open files")
@@ -164,7 +164,7 @@ func judgeFiles(s *probes.Snapshot, v *probes.Vitals) Result {
 	return result
 }
 
-func raiseFileLimit(f *probes.FileVitals) string {
+func raiseFileLimit(f *record.FileVitals) string {
 	if f.Limit == f.HardLimit {
 		return "raise the hard limit, which it has reached too, where that is set: by a ulimit in its entrypoint, by the app itself, " +
 			"or by LimitNOFILE of the service that starts it (for a pod, the node's container runtime)."

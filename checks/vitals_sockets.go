@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -39,7 +39,7 @@ func listenQueueCheck() Check {
 	}
 }
 
-func judgeListeners(s *probes.Snapshot, sockets *probes.SocketVitals) []Result {
+func judgeListeners(s *record.Snapshot, sockets *record.SocketVitals) []Result {
 	var results []Result
 	for _, queue := range sockets.Listeners {
 		if result := judgeQueue(s, sockets, queue); result.Status != OK || len(results) < maxFineListeners {
@@ -60,7 +60,7 @@ func judgeListeners(s *probes.Snapshot, sockets *probes.SocketVitals) []Result {
 	return results
 }
 
-func judgeQueue(s *probes.Snapshot, sockets *probes.SocketVitals, q probes.ListenQueue) Result {
+func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.ListenQueue) Result {
 	result := Result{
 		Subject: q.Address, Status: OK,
 		Summary: fmt.Sprintf("The accept queue did not overflow in %s (backlog %s)", vitalsWatched(s), human.Count(q.Backlog)),
@@ -103,7 +103,7 @@ func stallStatus(stalls int64) Status {
 	return Warning
 }
 
-func backlogFix(q probes.ListenQueue, maxBacklog int, mostlyFull bool) string {
+func backlogFix(q record.ListenQueue, maxBacklog int, mostlyFull bool) string {
 	fix := "Raise the backlog that the app passes to listen() (backlog= in nginx and gunicorn, acceptCount in Tomcat)."
 	if maxBacklog > 0 && q.Backlog >= maxBacklog {
 		fix = fmt.Sprintf("The backlog is capped by net.core.somaxconn, %s here. Raise that in the pod's securityContext.sysctls; "+
@@ -127,7 +127,7 @@ func appSYNLossCheck() Check {
 	}
 }
 
-func judgeStuckConnects(s *probes.Snapshot, sockets *probes.SocketVitals) []Result {
+func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []Result {
 	var results []Result
 	for _, peer := range sockets.Peers {
 		if peer.Stuck == 0 {
@@ -174,11 +174,11 @@ func portsCheck() Check {
 	}
 }
 
-func judgePorts(_ *probes.Snapshot, sockets *probes.SocketVitals) []Result {
+func judgePorts(_ *record.Snapshot, sockets *record.SocketVitals) []Result {
 	if len(sockets.Peers) == 0 {
 		return []Result{{Subject: "app", Status: OK, Summary: "The app holds no port towards any destination"}}
 	}
-	busiest := slices.MaxFunc(sockets.Peers, func(a, b probes.Peer) int { return a.Ports - b.Ports })
+	busiest := slices.MaxFunc(sockets.Peers, func(a, b record.Peer) int { return a.Ports - b.Ports })
 	if sockets.EphemeralPorts == 0 {
 		return []Result{{
 			Subject: busiest.Address, Status: Unknown, Summary: "The app uses " + human.Plural(busiest.Ports, "port") + " here, of a range that could not be read",
@@ -194,7 +194,7 @@ func judgePorts(_ *probes.Snapshot, sockets *probes.SocketVitals) []Result {
 	return results
 }
 
-func judgePeerPorts(peer probes.Peer, ports int) Result {
+func judgePeerPorts(peer record.Peer, ports int) Result {
 	result := Result{
 		Subject: peer.Address, Status: OK,
 		Summary: fmt.Sprintf("%s of the %s local ports in use towards this destination (%s)", human.Count(peer.Ports), human.Count(ports),
@@ -238,7 +238,7 @@ func peersCheck() Check {
 	}
 }
 
-func judgePeers(s *probes.Snapshot, v *probes.Vitals) []Result {
+func judgePeers(s *record.Snapshot, v *record.Vitals) []Result {
 	if v.Sockets == nil {
 		return nil
 	}
@@ -258,7 +258,7 @@ func judgePeers(s *probes.Snapshot, v *probes.Vitals) []Result {
 	}}
 }
 
-func peersToTry(sockets *probes.SocketVitals, otherwise string) []string {
+func peersToTry(sockets *record.SocketVitals, otherwise string) []string {
 	var addresses []string
 	for _, peer := range sockets.Peers {
 		if !peer.Probed && len(addresses) < maxOfferedPeers {

@@ -4,16 +4,16 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
-func vitalsSnapshot(v probes.Vitals) probes.Snapshot {
+func vitalsSnapshot(v record.Vitals) record.Snapshot {
 	v.Done, v.WatchedMS = true, 10_000
-	return probes.Snapshot{Place: probes.Place{InPod: true}, App: &probes.App{PID: 1, Readable: true}, Vitals: &v}
+	return record.Snapshot{Place: record.Place{InPod: true}, App: &record.App{PID: 1, Readable: true}, Vitals: &v}
 }
 
 // vitalsStatus is the worst status of a check, or "" if it has no result.
-func vitalsStatus(s probes.Snapshot, id string) Status {
+func vitalsStatus(s record.Snapshot, id string) Status {
 	for _, result := range Evaluate(s).Results {
 		if result.ID == id {
 			return result.Status
@@ -23,7 +23,7 @@ func vitalsStatus(s probes.Snapshot, id string) Status {
 }
 
 func TestThrottlingVerdicts(t *testing.T) {
-	type cpu = probes.CPUVitals
+	type cpu = record.CPUVitals
 	for name, test := range map[string]struct {
 		cpu  cpu
 		want Status
@@ -47,34 +47,34 @@ func TestThrottlingVerdicts(t *testing.T) {
 		"fallback, idle":         {cpu{RunQueueMS: new(0.0)}, OK},
 		"nothing to read":        {cpu{UsedCores: 1}, Unknown},
 	} {
-		if got := vitalsStatus(vitalsSnapshot(probes.Vitals{CPU: &test.cpu}), "app.cpu-throttling"); got != test.want {
+		if got := vitalsStatus(vitalsSnapshot(record.Vitals{CPU: &test.cpu}), "app.cpu-throttling"); got != test.want {
 			t.Errorf("%s: %s, want %s", name, got, test.want)
 		}
 	}
 }
 
 func TestVitalsVerdicts(t *testing.T) {
-	type vitals = probes.Vitals
-	peer := func(p probes.Peer) *probes.SocketVitals {
-		return &probes.SocketVitals{EphemeralPorts: 100, Peers: []probes.Peer{p}}
+	type vitals = record.Vitals
+	peer := func(p record.Peer) *record.SocketVitals {
+		return &record.SocketVitals{EphemeralPorts: 100, Peers: []record.Peer{p}}
 	}
 	for name, test := range map[string]struct {
 		vitals vitals
 		id     string
 		want   Status
 	}{
-		"kill in the watch":    {vitals{Memory: &probes.MemoryVitals{OOMKills: 1, LifetimeOOMKills: 1}}, "app.memory", Critical},
-		"earlier kill":         {vitals{Memory: &probes.MemoryVitals{LifetimeOOMKills: 1}}, "app.memory", Info},
-		"full of file cache":   {vitals{Memory: &probes.MemoryVitals{LimitBytes: 100, WorkingSetBytes: 99, ReclaimableBytes: 60}}, "app.memory", OK},
-		"huge file limit":      {vitals{Files: &probes.FileVitals{Open: 9, Limit: 1073741816}}, "app.file-limit", Info},
-		"usual file limit":     {vitals{Files: &probes.FileVitals{Open: 9, Limit: 1048576}}, "app.file-limit", OK},
-		"small file table":     {vitals{Files: &probes.FileVitals{Open: 64, Limit: 1024, AtMost: true}}, "app.file-limit", OK},
-		"large file table":     {vitals{Files: &probes.FileVitals{Open: 1024, Limit: 1024, AtMost: true}}, "app.file-limit", Unknown},
-		"app exited":           {vitals{Exited: true, Zombies: &probes.ZombieVitals{}}, "app.zombies", Unknown},
-		"reusable ports":       {vitals{Sockets: peer(probes.Peer{Ports: 95, TimeWait: 94, Reusable: true})}, "app.ports", Info},
-		"looks too far apart":  {vitals{Sockets: &probes.SocketVitals{LongestGapMS: 4000}}, "app.syn-loss", Unknown},
-		"no overflow counter":  {vitals{Sockets: &probes.SocketVitals{Listeners: []probes.ListenQueue{{Samples: 9}}}}, "app.listen-queue", Unknown},
-		"listener that closed": {vitals{Sockets: &probes.SocketVitals{UnplacedOverflows: 4}}, "app.listen-queue", Warning},
+		"kill in the watch":    {vitals{Memory: &record.MemoryVitals{OOMKills: 1, LifetimeOOMKills: 1}}, "app.memory", Critical},
+		"earlier kill":         {vitals{Memory: &record.MemoryVitals{LifetimeOOMKills: 1}}, "app.memory", Info},
+		"full of file cache":   {vitals{Memory: &record.MemoryVitals{LimitBytes: 100, WorkingSetBytes: 99, ReclaimableBytes: 60}}, "app.memory", OK},
+		"huge file limit":      {vitals{Files: &record.FileVitals{Open: 9, Limit: 1073741816}}, "app.file-limit", Info},
+		"usual file limit":     {vitals{Files: &record.FileVitals{Open: 9, Limit: 1048576}}, "app.file-limit", OK},
+		"small file table":     {vitals{Files: &record.FileVitals{Open: 64, Limit: 1024, AtMost: true}}, "app.file-limit", OK},
+		"large file table":     {vitals{Files: &record.FileVitals{Open: 1024, Limit: 1024, AtMost: true}}, "app.file-limit", Unknown},
+		"app exited":           {vitals{Exited: true, Zombies: &record.ZombieVitals{}}, "app.zombies", Unknown},
+		"reusable ports":       {vitals{Sockets: peer(record.Peer{Ports: 95, TimeWait: 94, Reusable: true})}, "app.ports", Info},
+		"looks too far apart":  {vitals{Sockets: &record.SocketVitals{LongestGapMS: 4000}}, "app.syn-loss", Unknown},
+		"no overflow counter":  {vitals{Sockets: &record.SocketVitals{Listeners: []record.ListenQueue{{Samples: 9}}}}, "app.listen-queue", Unknown},
+		"listener that closed": {vitals{Sockets: &record.SocketVitals{UnplacedOverflows: 4}}, "app.listen-queue", Warning},
 	} {
 		if got := vitalsStatus(vitalsSnapshot(test.vitals), test.id); got != test.want {
 			t.Errorf("%s: %s, want %s", name, got, test.want)
@@ -83,7 +83,7 @@ func TestVitalsVerdicts(t *testing.T) {
 }
 
 func TestVitalsThatWereNotReadAreUnknown(t *testing.T) {
-	results := Evaluate(vitalsSnapshot(probes.Vitals{SocketError: "denied", ProcessError: "denied"})).Results
+	results := Evaluate(vitalsSnapshot(record.Vitals{SocketError: "denied", ProcessError: "denied"})).Results
 	for _, result := range results {
 		if result.Status != Unknown || result.Fix == "" {
 			t.Errorf("want unknown with a way to look: %+v", result)
@@ -95,12 +95,12 @@ func TestVitalsThatWereNotReadAreUnknown(t *testing.T) {
 }
 
 func TestVitalsHalfWayShowOnlyFindings(t *testing.T) {
-	s := vitalsSnapshot(probes.Vitals{Zombies: &probes.ZombieVitals{}, Memory: &probes.MemoryVitals{OOMKills: 1}, Sockets: &probes.SocketVitals{}})
+	s := vitalsSnapshot(record.Vitals{Zombies: &record.ZombieVitals{}, Memory: &record.MemoryVitals{OOMKills: 1}, Sockets: &record.SocketVitals{}})
 	s.Vitals.Done = false
 	if results := Evaluate(s).Results; len(results) != 1 || results[0].ID != "app.memory" {
 		t.Errorf("want the OOM kill alone: %+v", results)
 	}
-	s.Progress = []probes.Progress{{Probe: probes.ProbeVitals, State: probes.Stopped}}
+	s.Progress = []record.Progress{{Probe: record.ProbeVitals, State: record.Stopped}}
 	if got := vitalsStatus(s, "app.zombies"); got != OK {
 		t.Errorf("a watch that was stopped after 10 s gives %q, want what it saw", got)
 	}
@@ -108,7 +108,7 @@ func TestVitalsHalfWayShowOnlyFindings(t *testing.T) {
 
 func TestUlimitIsAdvisedOnlyBelowTheHardLimit(t *testing.T) {
 	for hard, want := range map[int64]bool{200: false, 4096: true} {
-		s := vitalsSnapshot(probes.Vitals{Files: &probes.FileVitals{Open: 199, Limit: 200, HardLimit: hard}})
+		s := vitalsSnapshot(record.Vitals{Files: &record.FileVitals{Open: 199, Limit: 200, HardLimit: hard}})
 		if fix := judgeFiles(&s, s.Vitals).Fix; strings.Contains(fix, "ulimit -Hn") != want {
 			t.Errorf("with a hard limit of %d: %s", hard, fix)
 		}

@@ -7,7 +7,7 @@ import (
 
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -96,8 +96,8 @@ func watchChecks() []Check {
 
 // watchedProbe is a schedule with its summed-up runs.
 type watchedProbe struct {
-	probes.ExecSchedule
-	s       *probes.Snapshot
+	record.ExecSchedule
+	s       *record.Snapshot
 	subject string
 	// wallMs, cpuMs and setupMs are medians. With unfinished, no run has ended, and they are lower bounds.
 	wallMs, cpuMs, setupMs float64
@@ -105,7 +105,7 @@ type watchedProbe struct {
 	peakBytes              int64
 }
 
-func watchedProbes(s *probes.Snapshot) []watchedProbe {
+func watchedProbes(s *record.Snapshot) []watchedProbe {
 	if s.Watch == nil {
 		return nil
 	}
@@ -130,23 +130,23 @@ func (p *watchedProbe) sumUp() {
 	ended := p.endedRuns()
 	p.unfinished = len(ended) > 0 && ended[0].Running
 	p.wallMs = medianOfRuns(ended, runWallMs)
-	p.cpuMs = medianOfRuns(ended, func(run probes.ExecRun) float64 { return run.CPUMs })
-	p.setupMs = medianOfRuns(ended, func(run probes.ExecRun) float64 { return run.SetupCPUMs })
+	p.cpuMs = medianOfRuns(ended, func(run record.ExecRun) float64 { return run.CPUMs })
+	p.setupMs = medianOfRuns(ended, func(run record.ExecRun) float64 { return run.SetupCPUMs })
 	for _, run := range p.Runs {
 		p.peakBytes = max(p.peakBytes, run.PeakBytes)
 	}
 }
 
 // endedRuns are all the runs if none has ended.
-func (p *watchedProbe) endedRuns() []probes.ExecRun {
-	if ended := slices.DeleteFunc(slices.Clone(p.Runs), func(run probes.ExecRun) bool { return run.Running }); len(ended) > 0 {
+func (p *watchedProbe) endedRuns() []record.ExecRun {
+	if ended := slices.DeleteFunc(slices.Clone(p.Runs), func(run record.ExecRun) bool { return run.Running }); len(ended) > 0 {
 		return ended
 	}
 	return p.Runs
 }
 
 // medianOfRuns takes the lower middle value, so that one bad run of two is not the usual one.
-func medianOfRuns(runs []probes.ExecRun, figure func(probes.ExecRun) float64) float64 {
+func medianOfRuns(runs []record.ExecRun, figure func(record.ExecRun) float64) float64 {
 	if len(runs) == 0 {
 		return 0
 	}

@@ -8,13 +8,13 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // calmProbeS is the period to suggest for a command that has to stay.
 const calmProbeS = 30
 
-func evaluateExecProbes(s *probes.Snapshot) []Result {
+func evaluateExecProbes(s *record.Snapshot) []Result {
 	switch {
 	case s.Watch == nil:
 		return nil
@@ -63,7 +63,7 @@ func (p *watchedProbe) describeStray(result *Result) {
 	result.Evidence = append(result.Evidence, p.runEvidence()...)
 	result.Fix = "Watch for longer:" + commandLine(longerWatchCommand(p.s))
 	// A longer watch is enough for the usual period, and has been tried if the user asked for this one.
-	if p.s.Place.InPod && !p.s.Watch.HasPodFile && p.s.Request.Named(probes.ProbeWatch) {
+	if p.s.Place.InPod && !p.s.Watch.HasPodFile && p.s.Request.Named(record.ProbeWatch) {
 		result.Fix += "\nOr give the pod's spec:" + commandLine(specWatchCommand(p.s))
 	}
 }
@@ -77,7 +77,7 @@ func (p *watchedProbe) describeUnseen(result *Result) {
 	case p.Spec != nil && p.Spec.OutOfSight:
 		result.Summary = fmt.Sprintf("%s, due every %s, runs in a container that cannot be seen from here", p.name(), probeSeconds(p.PeriodS))
 		other := *p.s
-		other.App, other.Request.PID = &probes.App{Container: p.Container}, 0
+		other.App, other.Request.PID = &record.App{Container: p.Container}, 0
 		result.Fix = "Watch that container:" + commandLine(specWatchCommand(&other))
 	case p.s.Watch.WatchedS > 2*p.PeriodS:
 		result.Fix = "It may be waiting for a startup probe or its initial delay, or the pod file may be out of date. Try the live spec:" +
@@ -208,7 +208,7 @@ func (p *watchedProbe) moveFix(status Status) string {
 	return fix
 }
 
-func noExecProbeResult(s *probes.Snapshot) Result {
+func noExecProbeResult(s *record.Snapshot) Result {
 	watch := s.Watch
 	result := Result{Subject: "pod", Status: Unknown, Summary: "No exec probe ran in " + watchedFor(s), Figures: Figures{"runs": 0}}
 	switch {
@@ -236,14 +236,14 @@ func noExecProbeResult(s *probes.Snapshot) Result {
 	return result
 }
 
-func blindWatchResults(s *probes.Snapshot) []Result {
-	named := s.Request.Named(probes.ProbeWatch)
+func blindWatchResults(s *record.Snapshot) []Result {
+	named := s.Request.Named(record.ProbeWatch)
 	result := Result{Subject: "pod", Status: Unknown, Unexamined: named}
 	switch blind := s.Watch.Blind; {
-	case blind == probes.WatchOwnNamespace:
+	case blind == record.WatchOwnNamespace:
 		result.Summary = "Exec probes cannot be seen: this container does not share the app's processes"
 		result.Fix = accessFix(s)
-	case blind == probes.WatchDenied:
+	case blind == record.WatchDenied:
 		result.Summary = "Exec probes cannot be seen: " + cmp.Or(s.Watch.Error, "/proc does not show other processes")
 		result.Fix = "Read them from the pod's spec instead:" + commandLine(lintPodCommand(s))
 	case s.Watch.NoneDeclared:
@@ -263,17 +263,17 @@ func blindWatchResults(s *probes.Snapshot) []Result {
 	return []Result{result}
 }
 
-func lintPodCommand(s *probes.Snapshot) string {
+func lintPodCommand(s *record.Snapshot) string {
 	return "kubectl get pod " + podReference(s) + " -o json | podtriage lint -"
 }
 
 // watchCoverage says what the watch could have missed. It does not repeat a command that is in fix.
-func watchCoverage(s *probes.Snapshot, fix string) []string {
+func watchCoverage(s *record.Snapshot, fix string) []string {
 	watch := s.Watch
 	var evidence, others []string
 	for _, other := range watch.NotProbes {
-		why := map[probes.EntryKind]string{
-			probes.EntryOtherContainer: "in another container", probes.EntryTerminal: "on a terminal", probes.EntryNotInSpec: "not in the pod file",
+		why := map[record.EntryKind]string{
+			record.EntryOtherContainer: "in another container", record.EntryTerminal: "on a terminal", record.EntryNotInSpec: "not in the pod file",
 		}[other.Kind]
 		others = append(others, fmt.Sprintf("%s (%s, %s)", other.Name, human.Plural(other.Runs, "run"), why))
 	}
@@ -311,7 +311,7 @@ func watchCoverage(s *probes.Snapshot, fix string) []string {
 	return append(evidence, text)
 }
 
-func watchedFor(s *probes.Snapshot) string {
+func watchedFor(s *record.Snapshot) string {
 	if watched := s.Watch.WatchedS; watched < 10 {
 		return fmt.Sprintf("%.1f s", watched)
 	}
@@ -319,7 +319,7 @@ func watchedFor(s *probes.Snapshot) string {
 }
 
 // longerWatchCommand watches for three times as long, or for three of the longest declared periods.
-func longerWatchCommand(s *probes.Snapshot) string {
+func longerWatchCommand(s *record.Snapshot) string {
 	const usualWatchS, longestWatchS = 35, 24 * 60 * 60
 	longest := s.Watch.PlannedS
 	for _, schedule := range s.Watch.Schedules {
@@ -339,7 +339,7 @@ func longerWatchCommand(s *probes.Snapshot) string {
 // specWatchSlackS is the time for a debug container to start.
 const specWatchSlackS = 10
 
-func specWatchCommand(s *probes.Snapshot) string {
+func specWatchCommand(s *record.Snapshot) string {
 	const seconds = 35
 	return podFileCommand(s, seconds+specWatchSlackS, "probes")
 }

@@ -5,7 +5,7 @@ import (
 	"path"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // notableImportMs is the time for importing Service links from which it is worth naming as a cause.
@@ -21,9 +21,9 @@ func (p *watchedProbe) linkImportMs() float64 {
 		return 0
 	}
 	var added float64
-	for _, origin := range []probes.Origin{probes.OriginSelf, probes.OriginFile, probes.OriginApp} { // the best last
+	for _, origin := range []record.Origin{record.OriginSelf, record.OriginFile, record.OriginApp} { // the best last
 		for _, t := range p.s.Exec.Timings {
-			if t.Origin == origin && t.Workload == probes.WorkloadShell && wasTimed(t.Full) && wasTimed(t.WithoutLinks) && path.Base(t.Program) == p.Shell {
+			if t.Origin == origin && t.Workload == record.WorkloadShell && wasTimed(t.Full) && wasTimed(t.WithoutLinks) && path.Base(t.Program) == p.Shell {
 				added = startCost(t.Full) - startCost(t.WithoutLinks)
 			}
 		}

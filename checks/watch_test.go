@@ -4,32 +4,32 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // watchSchedule is a probe with three like runs. A timeout of 0 stands for no pod file.
-func watchSchedule(periodS float64, timeoutS int, limitCores float64, run probes.ExecRun) probes.ExecSchedule {
-	schedule := probes.ExecSchedule{
+func watchSchedule(periodS float64, timeoutS int, limitCores float64, run record.ExecRun) record.ExecSchedule {
+	schedule := record.ExecSchedule{
 		Command: "bash -c check", Container: "app", Shell: "bash", PeriodS: periodS, CPULimitCores: limitCores,
-		RunCount: 3, Runs: []probes.ExecRun{run, run, run},
+		RunCount: 3, Runs: []record.ExecRun{run, run, run},
 	}
 	if timeoutS > 0 {
-		schedule.Spec = &probes.ExecSpec{Kind: "liveness", PeriodS: int(periodS), TimeoutS: timeoutS, FailureThreshold: 3}
+		schedule.Spec = &record.ExecSpec{Kind: "liveness", PeriodS: int(periodS), TimeoutS: timeoutS, FailureThreshold: 3}
 	}
 	return schedule
 }
 
-func watchSnapshot(watch probes.Watch) *probes.Snapshot {
-	return &probes.Snapshot{
-		Request: probes.Request{Probes: []probes.Probe{probes.ProbeWatch}},
-		Place:   probes.Place{InPod: true, Pod: "web"}, App: &probes.App{PID: 1, Container: "app"}, Watch: &watch,
+func watchSnapshot(watch record.Watch) *record.Snapshot {
+	return &record.Snapshot{
+		Request: record.Request{Probes: []record.Probe{record.ProbeWatch}},
+		Place:   record.Place{InPod: true, Pod: "web"}, App: &record.App{PID: 1, Container: "app"}, Watch: &watch,
 	}
 }
 
 func TestWatchVerdicts(t *testing.T) {
-	type run = probes.ExecRun
+	type run = record.ExecRun
 	for name, tc := range map[string]struct {
-		schedule      probes.ExecSchedule
+		schedule      record.ExecSchedule
 		cost, timeout Status
 	}{
 		"cheap every 10 s":        {watchSchedule(10, 1, 0, run{WallMs: 5, CPUMs: 3}), Info, OK},
@@ -45,7 +45,7 @@ func TestWatchVerdicts(t *testing.T) {
 		"timeout not known":       {watchSchedule(10, 0, 0, run{WallMs: 1200, CPUMs: 3}), Info, Unknown},
 		"timing out":              {watchSchedule(10, 1, 0, run{WallMs: 1002, CPUMs: 3}), Info, Critical},
 	} {
-		s := watchSnapshot(probes.Watch{Done: true, WatchedS: 35, PlannedS: 35, Schedules: []probes.ExecSchedule{tc.schedule}})
+		s := watchSnapshot(record.Watch{Done: true, WatchedS: 35, PlannedS: 35, Schedules: []record.ExecSchedule{tc.schedule}})
 		cost, timeout := evaluateExecProbes(s)[0], evaluateProbeTimeouts(s)[0]
 		if cost.Status != tc.cost || timeout.Status != tc.timeout {
 			t.Errorf("%s: got %s and %s, want %s and %s", name, cost.Status, timeout.Status, tc.cost, tc.timeout)
@@ -58,20 +58,20 @@ func TestWatchVerdicts(t *testing.T) {
 
 func TestWatchThatFoundNothing(t *testing.T) {
 	for name, tc := range map[string]struct {
-		watch probes.Watch
+		watch record.Watch
 		want  Status
 	}{
-		"thorough":         {probes.Watch{Done: true, WatchedS: 35}, OK},
-		"a default run":    {probes.Watch{Done: true, WatchedS: 9.5}, Info},
-		"with a pod file":  {probes.Watch{Done: true, WatchedS: 9.5, HasPodFile: true}, OK},
-		"going on":         {probes.Watch{WatchedS: 31}, Unknown},
-		"cut short":        {probes.Watch{Done: true, WatchedS: 2}, Unknown},
-		"a few unseen":     {probes.Watch{Done: true, WatchedS: 35, UnseenProcesses: 3}, Info},
-		"many unseen":      {probes.Watch{Done: true, WatchedS: 35, UnseenProcesses: 300}, Unknown},
-		"unseen in pauses": {probes.Watch{Done: true, WatchedS: 35, UnseenProcesses: 3, PausedMs: 9000}, Unknown},
-		"no --target":      {probes.Watch{Done: true, Blind: probes.WatchOwnNamespace}, Unknown},
-		"no /proc":         {probes.Watch{Done: true, Blind: probes.WatchDenied}, Unknown},
-		"outside a pod":    {probes.Watch{Done: true, Blind: probes.WatchNoPod}, Unknown},
+		"thorough":         {record.Watch{Done: true, WatchedS: 35}, OK},
+		"a default run":    {record.Watch{Done: true, WatchedS: 9.5}, Info},
+		"with a pod file":  {record.Watch{Done: true, WatchedS: 9.5, HasPodFile: true}, OK},
+		"going on":         {record.Watch{WatchedS: 31}, Unknown},
+		"cut short":        {record.Watch{Done: true, WatchedS: 2}, Unknown},
+		"a few unseen":     {record.Watch{Done: true, WatchedS: 35, UnseenProcesses: 3}, Info},
+		"many unseen":      {record.Watch{Done: true, WatchedS: 35, UnseenProcesses: 300}, Unknown},
+		"unseen in pauses": {record.Watch{Done: true, WatchedS: 35, UnseenProcesses: 3, PausedMs: 9000}, Unknown},
+		"no --target":      {record.Watch{Done: true, Blind: record.WatchOwnNamespace}, Unknown},
+		"no /proc":         {record.Watch{Done: true, Blind: record.WatchDenied}, Unknown},
+		"outside a pod":    {record.Watch{Done: true, Blind: record.WatchNoPod}, Unknown},
 	} {
 		result := evaluateExecProbes(watchSnapshot(tc.watch))[0]
 		if result.Status != tc.want || tc.want == Unknown && !strings.Contains(result.Fix, "\n$ ") {
@@ -81,15 +81,15 @@ func TestWatchThatFoundNothing(t *testing.T) {
 }
 
 func TestWatchBlamesServiceLinksOnlyIfTheProbePaysForThem(t *testing.T) {
-	times := func(ms float64) probes.StartTimes {
-		return probes.StartTimes{WallMs: ms, CPUMs: ms, SamplesMs: []float64{ms}}
+	times := func(ms float64) record.StartTimes {
+		return record.StartTimes{WallMs: ms, CPUMs: ms, SamplesMs: []float64{ms}}
 	}
 	const cause = "This bash probe spends about 460 ms importing Service links, and its timeout is 1 s"
 	for cpuMs, want := range map[float64]bool{520: true, 5: false} {
-		s := watchSnapshot(probes.Watch{Schedules: []probes.ExecSchedule{watchSchedule(10, 1, 0, probes.ExecRun{WallMs: cpuMs, CPUMs: cpuMs})}})
-		s.Exec = &probes.Exec{Timings: []probes.ExecTiming{
-			{Workload: probes.WorkloadShell, Program: "bash", Origin: probes.OriginApp, Full: times(462), WithoutLinks: times(2)},
-			{Workload: probes.WorkloadShell, Program: "bash", Origin: probes.OriginSelf, Full: times(900), WithoutLinks: times(2)},
+		s := watchSnapshot(record.Watch{Schedules: []record.ExecSchedule{watchSchedule(10, 1, 0, record.ExecRun{WallMs: cpuMs, CPUMs: cpuMs})}})
+		s.Exec = &record.Exec{Timings: []record.ExecTiming{
+			{Workload: record.WorkloadShell, Program: "bash", Origin: record.OriginApp, Full: times(462), WithoutLinks: times(2)},
+			{Workload: record.WorkloadShell, Program: "bash", Origin: record.OriginSelf, Full: times(900), WithoutLinks: times(2)},
 		}}
 		result := evaluateExecProbes(s)[0]
 		if strings.Contains(strings.Join(result.Evidence, "\n"), cause) != want || strings.Contains(result.Fix, "enableServiceLinks") != want {
@@ -99,9 +99,9 @@ func TestWatchBlamesServiceLinksOnlyIfTheProbePaysForThem(t *testing.T) {
 }
 
 func TestWatchGivesNoCostForACommandThatItMissed(t *testing.T) {
-	missed := watchSchedule(10, 0, 0, probes.ExecRun{SetupCPUMs: 9})
+	missed := watchSchedule(10, 0, 0, record.ExecRun{SetupCPUMs: 9})
 	missed.Command = "[unknown]"
-	s := watchSnapshot(probes.Watch{Done: true, WatchedS: 35, Schedules: []probes.ExecSchedule{missed}})
+	s := watchSnapshot(record.Watch{Done: true, WatchedS: 35, Schedules: []record.ExecSchedule{missed}})
 	result := evaluateExecProbes(s)[0]
 	if _, has := result.Figures["wall_ms"]; has || strings.Contains(result.Summary, " ms") || len(evaluateProbeTimeouts(s)) > 0 {
 		t.Errorf("a cost that was not measured: %+v", result)
@@ -140,15 +140,15 @@ func FuzzHandlerFor(f *testing.F) {
 
 func TestADefaultRunAmongTheNodesProcesses(t *testing.T) {
 	for name, tc := range map[string]struct {
-		app   *probes.App
-		watch probes.Watch
+		app   *record.App
+		watch record.Watch
 		want  Status
 	}{
-		"beside an app":      {&probes.App{PID: 4242}, probes.Watch{Blind: probes.WatchHostNamespace}, Unknown},
-		"with no exec probe": {&probes.App{PID: 4242}, probes.Watch{Blind: probes.WatchHostNamespace, NoneDeclared: true}, OK},
-		"in a node's pod":    {nil, probes.Watch{Blind: probes.WatchNoPod}, ""},
+		"beside an app":      {&record.App{PID: 4242}, record.Watch{Blind: record.WatchHostNamespace}, Unknown},
+		"with no exec probe": {&record.App{PID: 4242}, record.Watch{Blind: record.WatchHostNamespace, NoneDeclared: true}, OK},
+		"in a node's pod":    {nil, record.Watch{Blind: record.WatchNoPod}, ""},
 	} {
-		s := probes.Snapshot{Place: probes.Place{InPod: true, HostPID: true, HostNetwork: true}, App: tc.app, Watch: &tc.watch}
+		s := record.Snapshot{Place: record.Place{InPod: true, HostPID: true, HostNetwork: true}, App: tc.app, Watch: &tc.watch}
 		if got := vitalsStatus(s, "probes.exec"); got != tc.want {
 			t.Errorf("%s: %q, want %q", name, got, tc.want)
 		}
@@ -156,8 +156,8 @@ func TestADefaultRunAmongTheNodesProcesses(t *testing.T) {
 }
 
 func TestARunThatTheWatchCutOffDoesNotCountAsPassing(t *testing.T) {
-	type runs = []probes.ExecRun
-	killed, quick, cutOff := probes.ExecRun{WallMs: 1005}, probes.ExecRun{WallMs: 5}, probes.ExecRun{WallMs: 300, Running: true}
+	type runs = []record.ExecRun
+	killed, quick, cutOff := record.ExecRun{WallMs: 1005}, record.ExecRun{WallMs: 5}, record.ExecRun{WallMs: 300, Running: true}
 	for name, tc := range map[string]struct {
 		kind    string
 		runs    runs
@@ -172,7 +172,7 @@ func TestARunThatTheWatchCutOffDoesNotCountAsPassing(t *testing.T) {
 	} {
 		schedule := watchSchedule(5, 1, 0, quick)
 		schedule.Spec.Kind, schedule.Runs, schedule.RunCount = tc.kind, tc.runs, len(tc.runs)
-		s := watchSnapshot(probes.Watch{Done: true, WatchedS: 13, Schedules: []probes.ExecSchedule{schedule}})
+		s := watchSnapshot(record.Watch{Done: true, WatchedS: 13, Schedules: []record.ExecSchedule{schedule}})
 		if got := evaluateProbeTimeouts(s)[0]; got.Status != tc.want || !strings.HasSuffix(got.Summary, tc.summary) {
 			t.Errorf("%s: %s: %s", name, got.Status, got.Summary)
 		}
@@ -183,8 +183,8 @@ func TestARunThatTheWatchCutOffDoesNotCountAsPassing(t *testing.T) {
 }
 
 func TestAPodFileLeavesNoProbeToWatchLongerFor(t *testing.T) {
-	schedule := watchSchedule(5, 1, 0, probes.ExecRun{WallMs: 5, CPUMs: 3, SetupCPUMs: 189})
-	s := watchSnapshot(probes.Watch{Done: true, WatchedS: 13, HasPodFile: true, Schedules: []probes.ExecSchedule{schedule}})
+	schedule := watchSchedule(5, 1, 0, record.ExecRun{WallMs: 5, CPUMs: 3, SetupCPUMs: 189})
+	s := watchSnapshot(record.Watch{Done: true, WatchedS: 13, HasPodFile: true, Schedules: []record.ExecSchedule{schedule}})
 	text := strings.Join(evaluateExecProbes(s)[0].Evidence, "\n")
 	if strings.Contains(text, "missed") || strings.Contains(text, "\n$ ") || !strings.Contains(text, "an assumed 35 ms") {
 		t.Error(text)

@@ -6,17 +6,17 @@ import (
 	"slices"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
-func evaluateProbeTimeouts(s *probes.Snapshot) []Result {
+func evaluateProbeTimeouts(s *record.Snapshot) []Result {
 	var results []Result
 	for _, p := range watchedProbes(s) {
 		if p.PeriodS == 0 || !p.measured() {
 			continue
 		}
 		result := p.judgeTimeout()
-		if result.Status == OK && (p.unfinished || p.Spec == nil && !s.Request.Named(probes.ProbeWatch)) {
+		if result.Status == OK && (p.unfinished || p.Spec == nil && !s.Request.Named(record.ProbeWatch)) {
 			continue
 		}
 		results = append(results, result)
@@ -31,10 +31,10 @@ func (p *watchedProbe) timeoutMs() float64 {
 	return max(float64(p.Spec.TimeoutS)*1000, shortestTimeoutMs)
 }
 
-func runWallMs(run probes.ExecRun) float64 { return run.WallMs }
+func runWallMs(run record.ExecRun) float64 { return run.WallMs }
 
 // ownWallMs is the part of a run that podtriage cannot have caused by using up the pod's CPU limit.
-func (p *watchedProbe) ownWallMs(run probes.ExecRun) float64 {
+func (p *watchedProbe) ownWallMs(run record.ExecRun) float64 {
 	const quotaPeriodMs = 100 // of which one quota is there to spend at once
 	needed := run.CPUMs
 	if p.CPULimitCores > 0 && p.CPULimitCores < 1 {
@@ -44,7 +44,7 @@ func (p *watchedProbe) ownWallMs(run probes.ExecRun) float64 {
 }
 
 // decidedRuns leaves out a run that the end of the watch cut off before its timeout: it neither passed nor failed.
-func (p *watchedProbe) decidedRuns() (runs []probes.ExecRun) {
+func (p *watchedProbe) decidedRuns() (runs []record.ExecRun) {
 	for _, run := range p.Runs {
 		if !run.Running || run.WallMs >= reachedTimeout*p.timeoutMs() {
 			runs = append(runs, run)
@@ -54,10 +54,10 @@ func (p *watchedProbe) decidedRuns() (runs []probes.ExecRun) {
 }
 
 // closeness judges the runs by one measure of their time, and counts those that reached the timeout.
-func (p *watchedProbe) closeness(wall func(probes.ExecRun) float64) (status Status, timedOut int) {
+func (p *watchedProbe) closeness(wall func(record.ExecRun) float64) (status Status, timedOut int) {
 	status, timeout, inRow := OK, p.timeoutMs(), 0
 	if medianOfRuns(p.endedRuns(), wall) >= nearTimeoutUsually*timeout ||
-		slices.ContainsFunc(p.Runs, func(run probes.ExecRun) bool { return wall(run) >= nearTimeoutOnce*timeout }) {
+		slices.ContainsFunc(p.Runs, func(run record.ExecRun) bool { return wall(run) >= nearTimeoutOnce*timeout }) {
 		status = Warning
 	}
 	decided := p.decidedRuns()
@@ -119,7 +119,7 @@ func (p *watchedProbe) judgeTimeout() Result {
 
 // waitEvidence says where the time goes.
 func (p *watchedProbe) waitEvidence() []string {
-	pausedMs := medianOfRuns(p.endedRuns(), func(run probes.ExecRun) float64 { return run.PausedMs })
+	pausedMs := medianOfRuns(p.endedRuns(), func(run record.ExecRun) float64 { return run.PausedMs })
 	text := fmt.Sprintf("A run uses %s of CPU", probeMillis(p.cpuMs))
 	switch {
 	case p.CPULimitCores > 0 && p.CPULimitCores < 1 && p.cpuMs/p.CPULimitCores > p.wallMs/2:

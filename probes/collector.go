@@ -1,3 +1,5 @@
+// Package probes measures a pod from the inside and records what it saw. It judges nothing:
+// package checks does that. Start begins a run, and its Collector hands out Snapshots.
 package probes
 
 import (

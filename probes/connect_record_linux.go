@@ -69,9 +69,9 @@ func (t *connectee) record(started time.Time) ConnectTarget {
 	if t.answerer.IsValid() {
 		r.AnsweredBy = t.answerer.String()
 	}
-	r.setCounts(&t.flow.Tally)
-	r.setDurations(&t.flow.Durations)
-	r.setSamples(&t.flow.Tally, started)
+	setCounts(&r, &t.flow.Tally)
+	setDurations(&r, &t.flow.Durations)
+	setSamples(&r, &t.flow.Tally, started)
 	return r
 }
 
@@ -82,7 +82,7 @@ func errorText(err error) string {
 	return safetext.Escape(err.Error())
 }
 
-func (t *ConnectTarget) setCounts(tally *connect.Tally) {
+func setCounts(t *ConnectTarget, tally *connect.Tally) {
 	n := &tally.Outcomes
 	t.Attempts, t.Clean, t.Stalled = tally.Attempts, n[connect.Clean], n[connect.Stalled]
 	t.SYNLost, t.SYNACKLost = n[connect.SYNLost], n[connect.SYNACKLost]
@@ -100,7 +100,7 @@ func (t *ConnectTarget) setCounts(tally *connect.Tally) {
 	}
 }
 
-func (t *ConnectTarget) setDurations(h *connect.Histogram) {
+func setDurations(t *ConnectTarget, h *connect.Histogram) {
 	t.P50MS, t.P90MS, t.P99MS = millis(h.Percentile(50)), millis(h.Percentile(90)), millis(h.Percentile(99))
 	t.MaxMS = millis(h.Max)
 	for i, end := usedRange(h.Bands[:]); i < end; i++ {
@@ -122,7 +122,7 @@ func usedRange(counts []int) (start, end int) {
 	return start, end
 }
 
-func (t *ConnectTarget) setSamples(tally *connect.Tally, started time.Time) {
+func setSamples(t *ConnectTarget, tally *connect.Tally, started time.Time) {
 	t.Recent = slices.Grow(t.Recent, tally.Recent.Len())
 	for _, r := range tally.Recent.All() {
 		t.Recent = append(t.Recent, ConnectSample{

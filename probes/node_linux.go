@@ -93,7 +93,7 @@ func whoseNetwork(signs nodenet.Signs, place Place) (network NodeNetwork, byDefa
 
 func stillConnecting(s Snapshot) bool {
 	return slices.ContainsFunc(s.Progress, func(p Progress) bool {
-		return p.Probe == ProbeConnect && p.State != Stopped && !p.finished()
+		return p.Probe == ProbeConnect && p.State != Stopped && !s.Finished(ProbeConnect)
 	})
 }
 

@@ -150,14 +150,14 @@ func (w *processWatch) readFiles() {
 		if before, ok := w.firstFiles[stat.PID]; ok && exact {
 			files.Growth = open - before
 		}
-		if nearest == nil || files.share() > nearest.share() {
+		if nearest == nil || shareOfLimit(files) > shareOfLimit(nearest) {
 			nearest = files
 		}
 	}
 	w.files = nearest
 }
 
-func (f *FileVitals) share() float64 { return float64(f.Open) / float64(max(f.Limit, 1)) }
+func shareOfLimit(f *FileVitals) float64 { return float64(f.Open) / float64(max(f.Limit, 1)) }
 
 func (w *processWatch) findZombies(stats []procfs.Stat) {
 	names := make(map[int]string, len(stats))

@@ -165,7 +165,7 @@ func (p *watchedPod) record(log execwatch.Log, window time.Duration) Watch {
 		example := found.Example()
 		switch {
 		case found.Period == 0 && watch.HasPodFile && (example.Container == "" || slices.Contains(p.inSpec, example.Container)):
-			watch.addOther(example, EntryNotInSpec, len(found.Runs))
+			addOther(&watch, example, EntryNotInSpec, len(found.Runs))
 		case len(watch.Schedules) >= maxWatchSchedules:
 			watch.OmittedRuns += len(found.Runs)
 		default:
@@ -175,16 +175,16 @@ func (p *watchedPod) record(log execwatch.Log, window time.Duration) Watch {
 	for _, run := range log.Runs {
 		switch run.Origin {
 		case execwatch.OtherContainer:
-			watch.addOther(run, EntryOtherContainer, 1)
+			addOther(&watch, run, EntryOtherContainer, 1)
 		case execwatch.Terminal:
-			watch.addOther(run, EntryTerminal, 1)
+			addOther(&watch, run, EntryTerminal, 1)
 		}
 	}
 	return watch
 }
 
 // addOther keeps only the program's name: what a colleague types is not ours to log.
-func (w *Watch) addOther(run execwatch.Run, why EntryKind, runs int) {
+func addOther(w *Watch, run execwatch.Run, why EntryKind, runs int) {
 	name := "unknown"
 	if len(run.Names) > 0 {
 		name = safetext.Escape(run.Names[0])

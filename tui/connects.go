@@ -7,7 +7,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
@@ -18,7 +18,7 @@ type connectsPanel struct {
 	list   deck // scrolls the slow connects in their own view
 
 	// These are as last drawn.
-	targets []*probes.ConnectTarget
+	targets []*record.ConnectTarget
 	at, top int
 	result  *checks.Result
 }
@@ -122,7 +122,7 @@ func (p *connectsPanel) pick(m *model) {
 		}
 	}
 	if p.result = nil; len(p.targets) > 0 {
-		p.at = max(slices.IndexFunc(p.targets, func(t *probes.ConnectTarget) bool { return t.Target == wanted }), 0)
+		p.at = max(slices.IndexFunc(p.targets, func(t *record.ConnectTarget) bool { return t.Target == wanted }), 0)
 		p.result = m.worst("connect.", p.targets[p.at].Target)
 	}
 }
@@ -149,12 +149,12 @@ func (p *connectsPanel) drawTargets(m *model, width, most int) []line {
 	return shown
 }
 
-func targetRow(m *model, t *probes.ConnectTarget) []line {
+func targetRow(m *model, t *record.ConnectTarget) []line {
 	name := join(markOf(m.worst("connect.", t.Target)), bold(" "+t.Target))
 	switch t.Role {
-	case probes.ConnectControl:
+	case record.ConnectControl:
 		name = join(name, faint(" control"))
-	case probes.ConnectClosedPort:
+	case record.ConnectClosedPort:
 		name = join(name, faint(" closed port"))
 	}
 	count := func(n int, check string) line {
@@ -175,7 +175,7 @@ func targetRow(m *model, t *probes.ConnectTarget) []line {
 	}
 }
 
-func targetState(t *probes.ConnectTarget) string {
+func targetState(t *record.ConnectTarget) string {
 	switch {
 	case t.GaveUp:
 		return "gave up"
@@ -190,7 +190,7 @@ func targetState(t *probes.ConnectTarget) string {
 }
 
 // drawAll sets the histogram and the slow connects beside the plot or under it, where they fit.
-func (p *connectsPanel) drawAll(m *model, t *probes.ConnectTarget, width, height int) []line {
+func (p *connectsPanel) drawAll(m *model, t *record.ConnectTarget, width, height int) []line {
 	const sideWidth, gutter, leastPlot, leastBelow, tallestPlot = 56, 3, 9, 5, 36
 	record := m.snapshot().Connect
 	if width >= splitWidth {
@@ -210,9 +210,9 @@ func (p *connectsPanel) drawAll(m *model, t *probes.ConnectTarget, width, height
 	return append(lines, beside(p.drawHistogram(m, t, left, below), left+gutter, drawSlow(t, width-left-gutter, below))...)
 }
 
-func (p *connectsPanel) drawHistogram(m *model, t *probes.ConnectTarget, width, height int) []line {
+func (p *connectsPanel) drawHistogram(m *model, t *record.ConnectTarget, width, height int) []line {
 	schedule := m.snapshot().Connect.ScheduleMS
-	waited := func(band probes.ConnectBand) bool { return len(schedule) > 0 && band.FromMS >= schedule[0] }
+	waited := func(band record.ConnectBand) bool { return len(schedule) > 0 && band.FromMS >= schedule[0] }
 	bands := mergeBands(t.Histogram, max(height-1, 1), waited)
 	most := 0
 	for _, band := range bands {
@@ -235,7 +235,7 @@ func (p *connectsPanel) drawHistogram(m *model, t *probes.ConnectTarget, width, 
 	return lines
 }
 
-func bandName(band probes.ConnectBand) string {
+func bandName(band record.ConnectBand) string {
 	if band.FromMS == 0 {
 		return "< " + roundTime(band.ToMS)
 	}
@@ -245,8 +245,8 @@ func bandName(band probes.ConnectBand) string {
 }
 
 // mergeBands drops the empty bands, and joins the fastest neighbours of a kind until the rest fit.
-func mergeBands(all []probes.ConnectBand, rows int, waited func(probes.ConnectBand) bool) []probes.ConnectBand {
-	bands := slices.DeleteFunc(slices.Clone(all), func(band probes.ConnectBand) bool { return band.Count == 0 })
+func mergeBands(all []record.ConnectBand, rows int, waited func(record.ConnectBand) bool) []record.ConnectBand {
+	bands := slices.DeleteFunc(slices.Clone(all), func(band record.ConnectBand) bool { return band.Count == 0 })
 	for len(bands) > rows {
 		i := 0
 		if len(bands) > 2 && waited(bands[0]) != waited(bands[1]) {
@@ -259,12 +259,12 @@ func mergeBands(all []probes.ConnectBand, rows int, waited func(probes.ConnectBa
 }
 
 // drawSlow lists the latest first.
-func drawSlow(t *probes.ConnectTarget, width, height int) []line {
+func drawSlow(t *record.ConnectTarget, width, height int) []line {
 	if len(t.Slow) == 0 {
 		return []line{heading("Slow connects", width), faint("None.")}
 	}
 	lines := []line{heading("Slow connects: "+human.Count(t.Slow[len(t.Slow)-1].Seq)+", times in UTC", width)}
-	latestFirst := func(a, b probes.SlowConnect) int { return b.At.Compare(a.At) }
+	latestFirst := func(a, b record.SlowConnect) int { return b.At.Compare(a.At) }
 	for _, slow := range slices.SortedStableFunc(slices.Values(t.Slow), latestFirst) {
 		if len(lines) >= height {
 			break
@@ -278,15 +278,15 @@ func drawSlow(t *probes.ConnectTarget, width, height int) []line {
 	return lines
 }
 
-func describeSlow(slow probes.SlowConnect) string {
+func describeSlow(slow record.SlowConnect) string {
 	switch slow.Outcome {
-	case probes.ConnectSYNLost:
+	case record.ConnectSYNLost:
 		return human.Plural(max(slow.Retransmits, 1), "SYN") + " lost"
-	case probes.ConnectSYNACKLost:
+	case record.ConnectSYNACKLost:
 		return "SYN-ACK lost"
-	case probes.ConnectStalled:
+	case record.ConnectStalled:
 		return "no retransmit"
-	case probes.ConnectTimedOut:
+	case record.ConnectTimedOut:
 		return "timed out"
 	}
 	return string(slow.Outcome)

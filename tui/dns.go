@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
@@ -37,7 +37,7 @@ func (p *dnsPanel) draw(m *model, width, height int) []line {
 }
 
 // waterfall has a row for each query. A name is written once, beside its first.
-func waterfall(name probes.DNSName, width int) []line {
+func waterfall(name record.DNSName, width int) []line {
 	const typeWidth, outcomeWidth, timeWidth = 6, 10, 8
 	end, nameWidth := 0.0, 0
 	for _, step := range name.Steps {
@@ -78,17 +78,17 @@ func stepName(name, absolute string, width int) line {
 	return join(faint(name).Clip(max(width-plain(domain).Width(), 1)), plain(domain))
 }
 
-func queryStyle(outcome probes.DNSOutcome) cells.Style {
+func queryStyle(outcome record.DNSOutcome) cells.Style {
 	switch outcome {
-	case probes.DNSAnswered:
+	case record.DNSAnswered:
 		return cells.Green
-	case probes.DNSNoName, probes.DNSEmpty, probes.DNSPending:
+	case record.DNSNoName, record.DNSEmpty, record.DNSPending:
 		return cells.Faint
 	}
 	return cells.Red
 }
 
-func sampleTable(samples []probes.DNSSample, width int) []line {
+func sampleTable(samples []record.DNSSample, width int) []line {
 	if len(samples) == 0 {
 		return nil
 	}

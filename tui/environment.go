@@ -9,7 +9,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
@@ -24,16 +24,16 @@ type environmentPanel struct {
 	result  *checks.Result
 
 	// rows is sorted and filtered once for each listing, and only those in view are drawn.
-	rows          []probes.LinkedService
+	rows          []record.LinkedService
 	listed        listing
 	at, top, page int
 }
 
 type listing struct {
-	record *probes.Env
-	origin probes.Origin
-	order  serviceOrder
-	filter string
+	measured *record.Env
+	origin   record.Origin
+	order    serviceOrder
+	filter   string
 }
 
 type serviceOrder int
@@ -47,7 +47,7 @@ const (
 	serviceOrders
 )
 
-func (o serviceOrder) compare(a, b probes.LinkedService) int {
+func (o serviceOrder) compare(a, b record.LinkedService) int {
 	first := 0
 	switch o {
 	case byBytes:
@@ -90,13 +90,13 @@ func (p *environmentPanel) press(_ *model, key string) bool {
 }
 
 func (p *environmentPanel) draw(m *model, width, height int) []line {
-	record, inner := m.snapshot().Env, width-deckMargins
-	if p.result = m.worst("env."); record == nil {
+	measured, inner := m.snapshot().Env, width-deckMargins
+	if p.result = m.worst("env."); measured == nil {
 		return new(deck).show(absent(m, "", inner), width, height)
 	}
 	var gauges []line
-	var linked []probes.Environment
-	for _, env := range record.Sources {
+	var linked []record.Environment
+	for _, env := range measured.Sources {
 		gauges = append(gauges, limitGauge(m, env, inner, height >= roomyHeight)...)
 		if len(env.Heaviest) > 0 {
 			linked = append(linked, env)
@@ -119,17 +119,17 @@ func (p *environmentPanel) draw(m *model, width, height int) []line {
 	return append(lines, p.drawServices(env, width, height-len(lines))...)
 }
 
-func whose(origin probes.Origin) string {
+func whose(origin record.Origin) string {
 	switch origin {
-	case probes.OriginSelf:
+	case record.OriginSelf:
 		return "ours"
-	case probes.OriginApp:
+	case record.OriginApp:
 		return "the app's"
 	}
 	return "the file's"
 }
 
-func limitGauge(m *model, env probes.Environment, width int, roomy bool) []line {
+func limitGauge(m *model, env record.Environment, width int, roomy bool) []line {
 	label := whose(env.Origin)
 	label = strings.ToUpper(label[:1]) + label[1:]
 	if env.Obstacle != "" {
@@ -150,26 +150,26 @@ func limitGauge(m *model, env probes.Environment, width int, roomy bool) []line 
 	return append(lines, hang(nil, labelWidth, wrap(cells.Faint, counts, width-labelWidth))...)
 }
 
-func describeObstacle(obstacle probes.Obstacle) string {
+func describeObstacle(obstacle record.Obstacle) string {
 	switch obstacle {
-	case probes.ObstacleNoProcess:
+	case record.ObstacleNoProcess:
 		return "its process is not visible"
-	case probes.ObstacleDenied:
+	case record.ObstacleDenied:
 		return "access was denied"
-	case probes.ObstacleOverwritten:
+	case record.ObstacleOverwritten:
 		return "the process has overwritten it"
 	}
 	return string(obstacle)
 }
 
-func servicesOf(env probes.Environment) []probes.LinkedService {
+func servicesOf(env record.Environment) []record.LinkedService {
 	if len(env.AllServices) > 0 {
 		return env.AllServices
 	}
 	return env.Heaviest
 }
 
-func (p *environmentPanel) list(m *model, env probes.Environment) {
+func (p *environmentPanel) list(m *model, env record.Environment) {
 	wanted := listing{m.snapshot().Env, env.Origin, p.order, m.tab.filter}
 	if wanted == p.listed {
 		return
@@ -183,7 +183,7 @@ func (p *environmentPanel) list(m *model, env probes.Environment) {
 	slices.SortStableFunc(p.rows, p.order.compare)
 }
 
-func (p *environmentPanel) title(m *model, env probes.Environment) string {
+func (p *environmentPanel) title(m *model, env record.Environment) string {
 	title := human.Plural(env.Services, "Service")
 	if kept := len(servicesOf(env)); kept < env.Services {
 		title = fmt.Sprintf("The %d heaviest of %s", kept, title)
@@ -197,7 +197,7 @@ func (p *environmentPanel) title(m *model, env probes.Environment) string {
 	return title
 }
 
-func (p *environmentPanel) drawServices(env probes.Environment, width, height int) []line {
+func (p *environmentPanel) drawServices(env record.Environment, width, height int) []line {
 	p.page = max(height-1, 1)
 	p.at = max(min(p.at, len(p.rows)-1), 0)
 	p.top = max(min(max(p.top, p.at-p.page+1), p.at, len(p.rows)-p.page), 0)

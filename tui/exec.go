@@ -5,7 +5,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
@@ -36,7 +36,7 @@ func (p *execPanel) draw(m *model, width, height int) []line {
 	return p.show(filtered(m, cards), width, height)
 }
 
-func timingCard(m *model, timing probes.ExecTiming, longest float64, width int) card {
+func timingCard(m *model, timing record.ExecTiming, longest float64, width int) card {
 	title, result := describeTiming(m, timing)
 	var size line
 	for _, env := range m.snapshot().Exec.Environments {
@@ -52,22 +52,22 @@ func timingCard(m *model, timing probes.ExecTiming, longest float64, width int) 
 	}}
 }
 
-func describeTiming(m *model, timing probes.ExecTiming) (string, *checks.Result) {
+func describeTiming(m *model, timing record.ExecTiming) (string, *checks.Result) {
 	subject := timing.Program
-	if timing.Origin != probes.OriginSelf {
+	if timing.Origin != record.OriginSelf {
 		subject += " (" + string(timing.Origin) + ")"
 	}
-	if timing.Workload == probes.WorkloadExecve {
+	if timing.Workload == record.WorkloadExecve {
 		return "execve alone", m.worst("exec.execve", subject)
 	}
 	result := m.worst("exec.shell", subject)
-	if timing.Workload == probes.WorkloadPipeline {
+	if timing.Workload == record.WorkloadPipeline {
 		return timing.Program + " with a pipeline", result
 	}
 	return timing.Program + " -c exit", result
 }
 
-func startBar(label string, times probes.StartTimes, style cells.Style, longest float64, width int) line {
+func startBar(label string, times record.StartTimes, style cells.Style, longest float64, width int) line {
 	const nameWidth, timeWidth, detailWidth, detailFrom = 16, 9, 22, 90
 	name := faint("  " + label).Left(nameWidth)
 	switch {

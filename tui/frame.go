@@ -6,7 +6,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
@@ -93,7 +93,7 @@ func (m *model) runState() string {
 
 func (m *model) measuring() bool { return slices.ContainsFunc(m.snapshot().Progress, underWay) }
 
-func underWay(p probes.Progress) bool { return p.State == probes.Running || p.State == probes.Waiting }
+func underWay(p record.Progress) bool { return p.State == record.Running || p.State == record.Waiting }
 
 // drawProgress is the rule under the tabs, which fills as the run goes on.
 func (m *model) drawProgress(width int) line {

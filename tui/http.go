@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
@@ -18,7 +18,7 @@ type phase struct {
 	ms         float64
 }
 
-func phasesOf(a probes.HTTPAttempt) []phase {
+func phasesOf(a record.HTTPAttempt) []phase {
 	return []phase{
 		{"DNS", "░", cells.Magenta, a.DNSMS},
 		{"connect", "━", cells.Green, a.ConnectMS},
@@ -39,7 +39,7 @@ func (p *httpPanel) draw(m *model, width, height int) []line {
 		return p.show(absent(m, addAdvice(m, "a URL"), inner), width, height)
 	}
 	var key []line
-	for _, part := range phasesOf(probes.HTTPAttempt{}) {
+	for _, part := range phasesOf(record.HTTPAttempt{}) {
 		key = append(key, join(part.style.Repeat(part.char, 2), faint(" "+part.name)))
 	}
 	var cards []card
@@ -49,7 +49,7 @@ func (p *httpPanel) draw(m *model, width, height int) []line {
 	return p.show(append(filtered(m, cards), note(flow(key, inner)...)), width, height)
 }
 
-func endpointCard(m *model, endpoint probes.HTTPEndpoint, width int) card {
+func endpointCard(m *model, endpoint record.HTTPEndpoint, width int) card {
 	const attemptsShown = 5
 	result := m.worst("http.", endpoint.Name)
 	title := bold(endpoint.Name)
@@ -78,7 +78,7 @@ func endpointCard(m *model, endpoint probes.HTTPEndpoint, width int) card {
 	return card{key: endpoint.Name, result: result, lines: append(lines, hang(faint(" Body"), labelWidth, body)...)}
 }
 
-func attemptLine(attempt probes.HTTPAttempt, longest float64, width int) line {
+func attemptLine(attempt record.HTTPAttempt, longest float64, width int) line {
 	const timeWidth = 8
 	answer := "open"
 	switch {

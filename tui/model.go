@@ -5,17 +5,17 @@ import (
 	"strings"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // collector is what the screen asks of a live run.
 type collector interface {
-	Snapshot() probes.Snapshot
+	Snapshot() record.Snapshot
 	AddTarget(text string) error
 	RemoveTarget(label string) error
 	KeepConnecting(keep bool)
 	LiftCaps(lift bool)
-	Rerun(probe probes.Probe) error
+	Rerun(probe record.Probe) error
 }
 
 // model is the state of the screen.
@@ -53,7 +53,7 @@ func newModel(report checks.Report, live collector, options Options) *model {
 	return &model{options: options, collector: live, report: report, tabs: tabs, tab: tabs[0], repaint: true}
 }
 
-func (m *model) snapshot() *probes.Snapshot { return &m.report.Measurements }
+func (m *model) snapshot() *record.Snapshot { return &m.report.Measurements }
 
 func (m *model) live() bool { return m.collector != nil }
 

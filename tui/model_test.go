@@ -17,7 +17,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func reportJSON(t testing.TB) []byte {
@@ -39,18 +39,18 @@ func savedReport(t testing.TB) (report checks.Report) {
 
 // fakeRun notes what the screen asks of it.
 type fakeRun struct {
-	snapshot probes.Snapshot
+	snapshot record.Snapshot
 	asked    []string
 }
 
 func (f *fakeRun) note(words ...any) {
 	f.asked = append(f.asked, strings.TrimSpace(fmt.Sprintln(words...)))
 }
-func (f *fakeRun) Snapshot() probes.Snapshot      { return f.snapshot }
+func (f *fakeRun) Snapshot() record.Snapshot      { return f.snapshot }
 func (f *fakeRun) KeepConnecting(keep bool)       { f.note("keep", keep) }
 func (f *fakeRun) LiftCaps(lift bool)             { f.note("lift", lift) }
 func (f *fakeRun) RemoveTarget(s string) error    { f.note("remove", s); return nil }
-func (f *fakeRun) Rerun(probe probes.Probe) error { f.note("rerun", probe); return nil }
+func (f *fakeRun) Rerun(probe record.Probe) error { f.note("rerun", probe); return nil }
 
 func (f *fakeRun) AddTarget(text string) error {
 	f.note("add", text)
@@ -145,7 +145,7 @@ func TestEveryLineOfATallCardCanBeReached(t *testing.T) {
 func withServices(m *model, count int) {
 	env := &m.snapshot().Env.Sources[1]
 	for i := range count {
-		env.AllServices = append(env.AllServices, probes.LinkedService{
+		env.AllServices = append(env.AllServices, record.LinkedService{
 			Name: fmt.Sprintf("svc-%04d", i), Address: fmt.Sprintf("10.96.%d.%d", (count-i)/250, (count-i)%250), Bytes: 300 + i*7%count,
 		})
 	}
@@ -167,9 +167,9 @@ func TestEachRetransmitTimeHasARowOfItsOwn(t *testing.T) {
 	for _, schedule := range [][]float64{{1000, 3000, 7000}, {1000, 2000, 3000, 4000}} {
 		for _, height := range []int{6, 9, 60} {
 			for _, wait := range schedule[:len(schedule)-1] {
-				sample := probes.ConnectSample{AtMS: 500, DurationMS: wait * 1.044, Outcome: probes.ConnectSYNLost}
-				target := probes.ConnectTarget{MaxMS: sample.DurationMS, Recent: []probes.ConnectSample{{DurationMS: 0.02, Outcome: probes.ConnectClean}, sample}}
-				plot := drawPlot(&probes.Connect{ScheduleMS: schedule}, &target, 56, height)
+				sample := record.ConnectSample{AtMS: 500, DurationMS: wait * 1.044, Outcome: record.ConnectSYNLost}
+				target := record.ConnectTarget{MaxMS: sample.DurationMS, Recent: []record.ConnectSample{{DurationMS: 0.02, Outcome: record.ConnectClean}, sample}}
+				plot := drawPlot(&record.Connect{ScheduleMS: schedule}, &target, 56, height)
 				onGuide := regexp.MustCompile(fmt.Sprintf(` %.0f s ┤╌+●`, wait/1000))
 				if !slices.ContainsFunc(plot, func(l line) bool { return onGuide.MatchString(l.String()) }) {
 					t.Errorf("schedule %v, %d rows: a wait of %v ms is not on its guide: %q", schedule, height, wait, plot)

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
@@ -36,7 +36,7 @@ func (p *nodePanel) draw(m *model, width, height int) []line {
 	return p.show(filtered(m, cards), width, height)
 }
 
-func conntrackLines(c *probes.Conntrack, width int) []line {
+func conntrackLines(c *record.Conntrack, width int) []line {
 	if c == nil || c.Absent || c.Unread != "" {
 		return nil
 	}
@@ -47,7 +47,7 @@ func conntrackLines(c *probes.Conntrack, width int) []line {
 	return lines
 }
 
-func ruleLines(snat *probes.SNAT, width int) []line {
+func ruleLines(snat *record.SNAT, width int) []line {
 	if snat == nil || len(snat.Rules) == 0 {
 		return nil
 	}
@@ -65,7 +65,7 @@ func ruleLines(snat *probes.SNAT, width int) []line {
 	return append([]line{titles}, lines...)
 }
 
-func loadLines(node *probes.Node, width int) []line {
+func loadLines(node *record.Node, width int) []line {
 	if node.ExecLoad == nil || node.WatchedS <= 0 {
 		return nil
 	}

@@ -7,7 +7,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
@@ -120,7 +120,7 @@ func aboutPod(report checks.Report) string {
 	return text
 }
 
-func aboutApp(s *probes.Snapshot) string {
+func aboutApp(s *record.Snapshot) string {
 	app := s.App
 	for _, c := range s.Containers {
 		if app.PID == 0 && c.App && !c.Running {
@@ -143,7 +143,7 @@ func aboutApp(s *probes.Snapshot) string {
 	return text
 }
 
-func aboutAccess(s *probes.Snapshot) string {
+func aboutAccess(s *record.Snapshot) string {
 	text := fmt.Sprintf("UID %d", s.Place.UID)
 	if len(s.Place.Capabilities) > 0 {
 		text += " with " + human.List(s.Place.Capabilities)
@@ -159,16 +159,16 @@ func aboutAccess(s *probes.Snapshot) string {
 	return text
 }
 
-func progressItems(s *probes.Snapshot) []line {
+func progressItems(s *record.Snapshot) []line {
 	var items []line
 	for _, progress := range s.Progress {
 		name := string(progress.Probe)
 		switch progress.State {
-		case probes.Done:
+		case record.Done:
 			items = append(items, faint(name+" ✓"))
-		case probes.Running:
+		case record.Running:
 			items = append(items, join(plain(name), cells.Cyan.Of(fmt.Sprintf(" %.0f%%", progress.Fraction*100))))
-		case probes.Stopped:
+		case record.Stopped:
 			items = append(items, plain(name+" stopped"))
 		default:
 			items = append(items, faint(name+" ·"))

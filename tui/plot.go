@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
@@ -47,7 +47,7 @@ func (s logScale) place(ms float64) float64 {
 	return s.rows[len(s.rows)-1]
 }
 
-func scaleFor(record *probes.Connect, t *probes.ConnectTarget, rows int) logScale {
+func scaleFor(record *record.Connect, t *record.ConnectTarget, rows int) logScale {
 	const lowest, highest = 0.01, 10.0
 	floor := highest
 	for _, sample := range t.Recent {
@@ -69,7 +69,7 @@ func scaleFor(record *probes.Connect, t *probes.ConnectTarget, rows int) logScal
 }
 
 // window is the stretch of time to show, in seconds after the probe's start.
-func window(t *probes.ConnectTarget) (from, to float64) {
+func window(t *record.ConnectTarget) (from, to float64) {
 	if len(t.Recent) == 0 {
 		return 0, usualWindow
 	}
@@ -80,7 +80,7 @@ func window(t *probes.ConnectTarget) (from, to float64) {
 	}
 	first = min(first, last)
 	if whole := t.Attempts <= len(t.Recent); whole {
-		first = math.Floor(slices.MinFunc(t.Recent, func(a, b probes.ConnectSample) int { return int(a.AtMS - b.AtMS) }).AtMS / 1000)
+		first = math.Floor(slices.MinFunc(t.Recent, func(a, b record.ConnectSample) int { return int(a.AtMS - b.AtMS) }).AtMS / 1000)
 		if span := math.Ceil(last - first); t.Done || span <= usualWindow {
 			if !t.Done {
 				span = usualWindow
@@ -93,18 +93,18 @@ func window(t *probes.ConnectTarget) (from, to float64) {
 	return to - step*windowSteps, to
 }
 
-func sampleMark(outcome probes.ConnectOutcome) (rune, cells.Style) {
+func sampleMark(outcome record.ConnectOutcome) (rune, cells.Style) {
 	switch outcome {
-	case probes.ConnectSYNLost, probes.ConnectSYNACKLost:
+	case record.ConnectSYNLost, record.ConnectSYNACKLost:
 		return '●', cells.BoldRed
-	case probes.ConnectStalled:
+	case record.ConnectStalled:
 		return '○', cells.Yellow
 	}
 	return '×', cells.BoldRed
 }
 
 // drawPlot shows each connect by when it was sent and how long it took.
-func drawPlot(record *probes.Connect, t *probes.ConnectTarget, width, height int) []line {
+func drawPlot(record *record.Connect, t *record.ConnectTarget, width, height int) []line {
 	const leastRows, legendFrom = 3, 9
 	var lines []line
 	if height >= legendFrom {
@@ -154,12 +154,12 @@ func legend(width int) line {
 }
 
 // scatter draws the clean connects as dots, and then the others over them.
-func scatter(grid []strip, scale logScale, samples []probes.ConnectSample, from, to float64) {
+func scatter(grid []strip, scale logScale, samples []record.ConnectSample, from, to float64) {
 	dots := [2][dotRows]rune{{0x40, 0x04, 0x02, 0x01}, {0x80, 0x20, 0x10, 0x08}} // from the bottom
 	for _, clean := range []bool{true, false} {
 		for _, sample := range samples {
 			at := sample.AtMS / 1000
-			if (sample.Outcome == probes.ConnectClean) != clean || at < from || at > to {
+			if (sample.Outcome == record.ConnectClean) != clean || at < from || at > to {
 				continue
 			}
 			y := int(scale.place(sample.DurationMS) * dotRows)

@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
 // A tab is a panel and its place in the bar. Its digit never changes, whichever tabs a run fills.
 type tab struct {
 	digit, title, short string
-	probe               probes.Probe // which also starts the IDs of its checks
+	probe               record.Probe // which also starts the IDs of its checks
 	filled              func(*model) bool
 	panel               panel
 	filter              string
@@ -22,15 +22,15 @@ type tab struct {
 func newTabs() []*tab {
 	return []*tab{
 		{digit: "1", title: "Overview", panel: &overviewPanel{}, filled: func(*model) bool { return true }},
-		{digit: "2", title: "Connects", probe: probes.ProbeConnect, panel: &connectsPanel{}, filled: hasConnects},
-		{digit: "3", title: "Exec", probe: probes.ProbeExec, panel: &execPanel{}, filled: func(m *model) bool { return m.snapshot().Exec != nil }},
-		{digit: "4", title: "Environment", short: "Env", probe: probes.ProbeEnv, panel: &environmentPanel{}, filled: func(m *model) bool { return m.snapshot().Env != nil }},
-		{digit: "5", title: "Probes", probe: probes.ProbeWatch, panel: &watchPanel{}, filled: hasWatch},
-		{digit: "6", title: "HTTP", probe: probes.ProbeHTTP, panel: &httpPanel{}, filled: hasHTTP},
-		{digit: "7", title: "App", probe: probes.ProbeVitals, panel: &vitalsPanel{}, filled: func(m *model) bool { return m.snapshot().Vitals != nil }},
-		{digit: "8", title: "DNS", probe: probes.ProbeDNS, panel: &dnsPanel{}, filled: hasDNS},
+		{digit: "2", title: "Connects", probe: record.ProbeConnect, panel: &connectsPanel{}, filled: hasConnects},
+		{digit: "3", title: "Exec", probe: record.ProbeExec, panel: &execPanel{}, filled: func(m *model) bool { return m.snapshot().Exec != nil }},
+		{digit: "4", title: "Environment", short: "Env", probe: record.ProbeEnv, panel: &environmentPanel{}, filled: func(m *model) bool { return m.snapshot().Env != nil }},
+		{digit: "5", title: "Probes", probe: record.ProbeWatch, panel: &watchPanel{}, filled: hasWatch},
+		{digit: "6", title: "HTTP", probe: record.ProbeHTTP, panel: &httpPanel{}, filled: hasHTTP},
+		{digit: "7", title: "App", probe: record.ProbeVitals, panel: &vitalsPanel{}, filled: func(m *model) bool { return m.snapshot().Vitals != nil }},
+		{digit: "8", title: "DNS", probe: record.ProbeDNS, panel: &dnsPanel{}, filled: hasDNS},
 		{digit: "9", title: "Suspects", panel: &suspectsPanel{}, filled: hasSuspects},
-		{digit: "0", title: "Node", probe: probes.ProbeNode, panel: &nodePanel{}, filled: hasNode},
+		{digit: "0", title: "Node", probe: record.ProbeNode, panel: &nodePanel{}, filled: hasNode},
 	}
 }
 
@@ -163,7 +163,7 @@ func absent(m *model, advice string, width int) []card {
 	}
 	progress := m.snapshot().Progress
 	text := "There was nothing for this probe to examine. " + advice
-	switch i := slices.IndexFunc(progress, func(p probes.Progress) bool { return p.Probe == m.tab.probe }); {
+	switch i := slices.IndexFunc(progress, func(p record.Progress) bool { return p.Probe == m.tab.probe }); {
 	case !m.live():
 		text = "This report has nothing for this panel."
 	case i < 0:

@@ -11,6 +11,7 @@ import (
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
 	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // toLog is the name under which a report is saved to the container's log.
@@ -59,7 +60,7 @@ func (m *model) steer(key string) {
 	case "r":
 		m.rerunChosen()
 	case "R":
-		var all []probes.Probe
+		var all []record.Probe
 		for _, progress := range m.snapshot().Progress {
 			all = append(all, progress.Probe)
 		}

@@ -6,7 +6,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
@@ -94,7 +94,7 @@ func gaugeCard(label string, result *checks.Result, picture []line, width int) c
 	return card{key: label, result: result, lines: append(lines, hang(nil, 2, picture)...)}
 }
 
-func cpuMeters(cpu *probes.CPUVitals, style cells.Style, width int) []line {
+func cpuMeters(cpu *record.CPUVitals, style cells.Style, width int) []line {
 	if cpu == nil || cpu.LimitCores == 0 {
 		return nil
 	}
@@ -105,7 +105,7 @@ func cpuMeters(cpu *probes.CPUVitals, style cells.Style, width int) []line {
 	}
 }
 
-func memoryMeter(memory *probes.MemoryVitals, style cells.Style, width int) []line {
+func memoryMeter(memory *record.MemoryVitals, style cells.Style, width int) []line {
 	if memory == nil || memory.LimitBytes == 0 {
 		return nil
 	}
@@ -113,7 +113,7 @@ func memoryMeter(memory *probes.MemoryVitals, style cells.Style, width int) []li
 	return []line{meter("in use", style, float64(memory.WorkingSetBytes), float64(memory.LimitBytes), figures, width-2)}
 }
 
-func filesMeter(files *probes.FileVitals, style cells.Style, width int) []line {
+func filesMeter(files *record.FileVitals, style cells.Style, width int) []line {
 	if files == nil || files.Limit <= 0 {
 		return nil
 	}
@@ -124,7 +124,7 @@ func filesMeter(files *probes.FileVitals, style cells.Style, width int) []line {
 	return []line{meter("open", style, float64(files.Open), float64(files.Limit), figures, width-2)}
 }
 
-func queueMeters(m *model, listeners []probes.ListenQueue, width int) []line {
+func queueMeters(m *model, listeners []record.ListenQueue, width int) []line {
 	var lines []line
 	for _, q := range listeners {
 		port := q.Address[strings.LastIndex(q.Address, ":")+1:]
@@ -134,7 +134,7 @@ func queueMeters(m *model, listeners []probes.ListenQueue, width int) []line {
 	return lines
 }
 
-func peerCards(m *model, peers []probes.Peer, width int) []card {
+func peerCards(m *model, peers []record.Peer, width int) []card {
 	if len(peers) == 0 {
 		return nil
 	}

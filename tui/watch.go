@@ -6,7 +6,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
@@ -56,7 +56,7 @@ func scheduleResult(m *model, command string, twin int) *checks.Result {
 	return nil
 }
 
-func scheduleCard(m *model, schedule probes.ExecSchedule, twin, width int) card {
+func scheduleCard(m *model, schedule record.ExecSchedule, twin, width int) card {
 	record, result := m.snapshot().Watch, scheduleResult(m, schedule.Command, twin)
 	from, to := 0.0, max(record.PlannedS, record.WatchedS, 1)
 	if len(schedule.Runs) > 0 && schedule.RunCount > len(schedule.Runs) {
@@ -76,7 +76,7 @@ func scheduleCard(m *model, schedule probes.ExecSchedule, twin, width int) card 
 	return card{key: fmt.Sprint(schedule.Command, " ", twin), result: result, lines: lines}
 }
 
-func aboutSchedule(schedule probes.ExecSchedule) string {
+func aboutSchedule(schedule record.ExecSchedule) string {
 	text := human.Plural(schedule.RunCount, "run")
 	if schedule.PeriodS > 0 {
 		text += ", every " + roundTime(schedule.PeriodS*1000)
@@ -84,7 +84,7 @@ func aboutSchedule(schedule probes.ExecSchedule) string {
 	if spec := schedule.Spec; spec != nil {
 		text = fmt.Sprintf("%s %s, timeout %d s: %s", schedule.Container, spec.Kind, spec.TimeoutS, text)
 	}
-	var worst probes.ExecRun
+	var worst record.ExecRun
 	for _, run := range schedule.Runs {
 		worst.WallMs, worst.CPUMs, worst.PeakBytes = max(worst.WallMs, run.WallMs), max(worst.CPUMs, run.CPUMs), max(worst.PeakBytes, run.PeakBytes)
 	}

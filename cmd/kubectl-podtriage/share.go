@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"strings"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // podtriage's safety caps. Each run makes at least one attempt, so a fleet with more members cannot keep them.
@@ -82,7 +82,7 @@ const (
 	unknownScope scope = "the first runs did not show whether it sends to a public address"
 )
 
-func scopeIn(measured probes.Snapshot) scope {
+func scopeIn(measured record.Snapshot) scope {
 	found := uncapped
 	if measured.Connect == nil && measured.DNS == nil {
 		found = unknownScope
@@ -90,7 +90,7 @@ func scopeIn(measured probes.Snapshot) scope {
 	if measured.Connect != nil {
 		for _, target := range measured.Connect.Targets {
 			switch target.Scope {
-			case probes.ConnectPublic:
+			case record.ConnectPublic:
 				return publicScope
 			case "":
 				found = unknownScope
@@ -99,7 +99,7 @@ func scopeIn(measured probes.Snapshot) scope {
 	}
 	if measured.DNS != nil {
 		for _, name := range measured.DNS.Names {
-			if slices.ContainsFunc(name.Samples, func(s probes.DNSSample) bool { return s.Capped }) {
+			if slices.ContainsFunc(name.Samples, func(s record.DNSSample) bool { return s.Capped }) {
 				return publicScope
 			}
 			if len(name.Samples) == 0 && !name.Local {

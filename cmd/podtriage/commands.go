@@ -4,7 +4,7 @@ import (
 	"context"
 	"slices"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const unlimited = -1
@@ -42,11 +42,11 @@ func commands() []command {
 			"podtriage -o json --fail-on warning db.example.com:5432",
 		},
 	}, {
-		name: "env", run: diagnose(probes.ProbeEnv), flags: slices.Concat(report, env),
+		name: "env", run: diagnose(record.ProbeEnv), flags: slices.Concat(report, env),
 		summary:  "Count Service links, and the room left before exec fails",
 		examples: []string{"podtriage env", "kubectl exec POD -- env | podtriage env --env-file -"},
 	}, {
-		name: "exec", run: diagnose(probes.ProbeExec), flags: slices.Concat(report, env, []string{"shell"}),
+		name: "exec", run: diagnose(record.ProbeExec), flags: slices.Concat(report, env, []string{"shell"}),
 		summary:  "Time process and shell starts, with and without Service links",
 		examples: []string{"podtriage exec", "podtriage exec --shell /bin/dash --env-file app.env"},
 	}, {
@@ -69,11 +69,11 @@ func commands() []command {
 		summary:  "Replay HTTP probes as the kubelet does, and show a failure's body",
 		examples: []string{"podtriage http http://10.244.0.7:8080/healthz", "podtriage http --pod-file pod.yaml"},
 	}, {
-		name: "probes", run: diagnose(probes.ProbeWatch), flags: slices.Concat(report, []string{"duration"}, app),
+		name: "probes", run: diagnose(record.ProbeWatch), flags: slices.Concat(report, []string{"duration"}, app),
 		summary:  "Watch exec probes for 35 s: how often they run and what they cost",
 		examples: []string{"podtriage probes", "podtriage probes -d 2m --pod-file pod.yaml"},
 	}, {
-		name: "app", run: diagnose(probes.ProbeVitals), flags: slices.Concat(report, []string{"duration"}, app),
+		name: "app", run: diagnose(record.ProbeVitals), flags: slices.Concat(report, []string{"duration"}, app),
 		summary:  "Watch the app's throttling, memory, queues, ports and zombies",
 		examples: []string{"podtriage app", "podtriage app --pid 7 -d 30s"},
 	}, {

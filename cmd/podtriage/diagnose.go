@@ -13,6 +13,7 @@ import (
 	"podtriage/cmd/internal/reportfile"
 	"podtriage/cmd/internal/verdict"
 	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // followEvery is how often progress and streamed events are brought up to date.
@@ -38,26 +39,26 @@ func diagnoseConnects(ctx context.Context, c *call) (int, error) {
 	if len(c.args) == 0 && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
 		return 0, errors.New("missing argument; use: podtriage connect TARGET..., as in: podtriage connect db.example.com:5432")
 	}
-	return diagnose(probes.ProbeConnect)(ctx, c)
+	return diagnose(record.ProbeConnect)(ctx, c)
 }
 
 func diagnoseNames(ctx context.Context, c *call) (int, error) {
 	c.options.Names, c.args = c.args, nil
-	return diagnose(probes.ProbeDNS)(ctx, c)
+	return diagnose(record.ProbeDNS)(ctx, c)
 }
 
 func diagnoseHTTP(ctx context.Context, c *call) (int, error) {
 	if len(c.args) == 0 && c.podFile == "" && os.Getenv(podVariable) == "" {
 		return 0, errors.New("missing argument; use: podtriage http URL..., or podtriage http --pod-file FILE")
 	}
-	return diagnose(probes.ProbeHTTP)(ctx, c)
+	return diagnose(record.ProbeHTTP)(ctx, c)
 }
 
 func diagnoseNode(ctx context.Context, c *call) (int, error) {
 	if len(c.args) > 0 {
-		return diagnose(probes.ProbeConnect, probes.ProbeNode)(ctx, c)
+		return diagnose(record.ProbeConnect, record.ProbeNode)(ctx, c)
 	}
-	return diagnose(probes.ProbeNode)(ctx, c)
+	return diagnose(record.ProbeNode)(ctx, c)
 }
 
 // measure runs the probes under the chosen view, and delivers the report.

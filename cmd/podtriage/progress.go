@@ -8,7 +8,7 @@ import (
 
 	"podtriage/cmd/internal/render"
 	"podtriage/internal/safetext"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -36,14 +36,14 @@ func newProgress(out *os.File, format render.Format) *progress {
 	}
 }
 
-func (p *progress) show(snapshot probes.Snapshot) {
+func (p *progress) show(snapshot record.Snapshot) {
 	elapsed := time.Since(snapshot.StartedAt)
 	if p.silent || elapsed < p.next {
 		return
 	}
 	var running []string
 	for _, step := range snapshot.Progress {
-		if step.State == probes.Running {
+		if step.State == record.Running {
 			running = append(running, fmt.Sprintf("%s %.0f%%", step.Probe, step.Fraction*100))
 		}
 	}

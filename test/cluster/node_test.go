@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -89,7 +89,7 @@ func TestPluginCountsAndNamesANodesExecs(t *testing.T) {
 	node := report.Measurements.Node
 	end := report.StartedAt.Add(time.Duration(report.Measurements.ElapsedS * float64(time.Second)))
 	want := nodeProbeRuns(t, c, []string{"probed"}, end.Add(-time.Duration(node.WatchedS*float64(time.Second))), end)
-	at := slices.IndexFunc(node.ExecLoad.Busiest, func(b probes.ContainerExecs) bool { return b.Namespace == c.Namespace })
+	at := slices.IndexFunc(node.ExecLoad.Busiest, func(b record.ContainerExecs) bool { return b.Namespace == c.Namespace })
 	const atTheEdges = 2
 	if at < 0 || want == 0 || math.Abs(float64(node.ExecLoad.Busiest[at].Execs-want)) > atTheEdges {
 		t.Errorf("the pod logged %d runs, and the busiest are %+v", want, node.ExecLoad.Busiest)

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -76,7 +76,7 @@ func TestWatchExecProbes(t *testing.T) {
 		report.WantFigure(t, "probes.exec", "true", "period_s", 2)
 		report.WantFigure(t, "probes.exec", "sh -c 'echo ok | cat'", "period_s", 3)
 		report.Want(t, "probes.exec", "sleep 0.3", checks.Unknown)
-		want := []probes.OtherEntry{{Name: "bash", Kind: probes.EntryOtherContainer, Runs: 1}}
+		want := []record.OtherEntry{{Name: "bash", Kind: record.EntryOtherContainer, Runs: 1}}
 		if got := report.Measurements.Watch.NotProbes; !slices.Equal(got, want) {
 			t.Errorf("not probes: %v, want %v", got, want)
 		}
@@ -105,7 +105,7 @@ func TestWatchExecProbes(t *testing.T) {
 	t.Run("a cheap probe under a small CPU limit", func(t *testing.T) {
 		report := finished(t, "small")
 		report.WantNoAlarm(t)
-		if !slices.ContainsFunc(report.Measurements.Watch.Schedules, func(s probes.ExecSchedule) bool { return s.RunCount >= 3 }) {
+		if !slices.ContainsFunc(report.Measurements.Watch.Schedules, func(s record.ExecSchedule) bool { return s.RunCount >= 3 }) {
 			t.Errorf("the probe was not seen:\n%s", report)
 		}
 	})

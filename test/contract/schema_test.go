@@ -11,7 +11,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // TestSchemaFile keeps the schema in step with the records. The end-to-end tests hold each real report to it.
@@ -67,5 +67,5 @@ func TestNoMeasurementCanBeNull(t *testing.T) {
 			walk(field.Type)
 		}
 	}
-	walk(reflect.TypeFor[probes.Snapshot]())
+	walk(reflect.TypeFor[record.Snapshot]())
 }

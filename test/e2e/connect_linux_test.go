@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -43,10 +43,10 @@ func connectLab(t *testing.T, rules ...string) *testlab.Network {
 	return lab
 }
 
-func connectRecord(t *testing.T, report verdict.Report, target string) probes.ConnectTarget {
+func connectRecord(t *testing.T, report verdict.Report, target string) record.ConnectTarget {
 	t.Helper()
 	targets := report.Measurements.Connect.Targets
-	i := slices.IndexFunc(targets, func(r probes.ConnectTarget) bool { return r.Target == target })
+	i := slices.IndexFunc(targets, func(r record.ConnectTarget) bool { return r.Target == target })
 	if i < 0 {
 		t.Fatalf("no record of %s", target)
 	}

@@ -12,7 +12,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/servicelinks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -166,7 +166,7 @@ func TestWatchNamesProbesFromThePodFile(t *testing.T) {
 	if _, err := os.Stat(marker); err == nil {
 		t.Error("a probe's command was run")
 	}
-	if got, want := report.Measurements.Watch.NotProbes, (probes.OtherEntry{Name: "timeout", Kind: probes.EntryNotInSpec, Runs: 1}); len(got) != 1 || got[0] != want {
+	if got, want := report.Measurements.Watch.NotProbes, (record.OtherEntry{Name: "timeout", Kind: record.EntryNotInSpec, Runs: 1}); len(got) != 1 || got[0] != want {
 		t.Errorf("not probes: %v, want %v", got, want)
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // The listener's queue is full for a twentieth of the time. The period is no
@@ -22,7 +22,7 @@ const (
 func connectFaults() []Fault {
 	return []Fault{{
 		Name: "syn-loss", Story: "a loopback listener that loses SYNs to a full accept queue",
-		probes: []probes.Probe{probes.ProbeConnect}, expect: []string{"connect.syn-loss"},
+		probes: []record.Probe{record.ProbeConnect}, expect: []string{"connect.syn-loss"},
 		byDefault: true, stage: stageSYNLoss,
 	}}
 }

@@ -10,6 +10,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // Fault is something that can be staged.
@@ -17,7 +18,7 @@ type Fault struct {
 	Name  string
 	Story string // what is staged, as a noun phrase
 
-	probes []probes.Probe
+	probes []record.Probe
 	expect []string // the checks that must each give a warning or worse
 	// byDefault faults are staged when none is named. They must not disturb each other.
 	byDefault bool

@@ -5,6 +5,7 @@ import (
 
 	"podtriage/internal/dnsstage"
 	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -20,7 +21,7 @@ func dnsFaults() []Fault {
 	return []Fault{{
 		Name:   "dns",
 		Story:  "a loopback resolver that drops one query of every tenth A and AAAA pair, and is slow to say NXDOMAIN",
-		probes: []probes.Probe{probes.ProbeDNS},
+		probes: []record.Probe{record.ProbeDNS},
 		expect: []string{"dns.loss", "dns.search-path"},
 		stage:  stageDNS,
 	}}

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // stagedHealth is a failing health page, with a password in it for the report to mask.
@@ -22,7 +22,7 @@ const stagedHealth = `{
 func httpFaults() []Fault {
 	return []Fault{{
 		Name: "http", Story: "a loopback health endpoint that answers 503, with the reason in its body",
-		probes: []probes.Probe{probes.ProbeHTTP}, expect: []string{"http.probe"}, stage: stageHTTP,
+		probes: []record.Probe{record.ProbeHTTP}, expect: []string{"http.probe"}, stage: stageHTTP,
 	}}
 }
 

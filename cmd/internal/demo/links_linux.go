@@ -6,7 +6,7 @@ import (
 	"os/exec"
 
 	"podtriage/internal/servicelinks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -31,7 +31,7 @@ func linkFaults() []Fault {
 	}
 	return []Fault{{
 		Name: "links", Story: "a process with the links of 1,250 Services", byDefault: true,
-		probes: []probes.Probe{probes.ProbeEnv, probes.ProbeExec}, expect: expect, stage: stageLinks,
+		probes: []record.Probe{record.ProbeEnv, record.ProbeExec}, expect: expect, stage: stageLinks,
 	}}
 }
 

@@ -13,7 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/cmd/internal/verdict"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // Exec probes show only inside the PID namespace that they enter, and a running process cannot
@@ -53,7 +53,7 @@ func init() {
 func probeFaults() []Fault {
 	return []Fault{{
 		Name: "exec-probe", Story: "a heavy exec probe every 2 s, in a PID namespace (needs user namespaces)",
-		probes: []probes.Probe{probes.ProbeWatch}, expect: []string{"probes.exec"}, stage: stageExecProbe,
+		probes: []record.Probe{record.ProbeWatch}, expect: []string{"probes.exec"}, stage: stageExecProbe,
 	}}
 }
 

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const (
@@ -40,7 +40,7 @@ func init() {
 func vitalsFaults() []Fault {
 	return []Fault{{
 		Name: "app", Story: "a process that neither accepts its clients nor reaps its children",
-		probes: []probes.Probe{probes.ProbeVitals}, expect: []string{"app.listen-queue", "app.zombies"}, stage: stageStuckApp,
+		probes: []record.Probe{record.ProbeVitals}, expect: []string{"app.listen-queue", "app.zombies"}, stage: stageStuckApp,
 	}}
 }
 

@@ -7,7 +7,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/internal/human"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // ample is so many times a sample that even one of a single attempt is large enough for any check.
@@ -17,7 +17,7 @@ const ample = 10_000
 type sampling struct {
 	tried, lost string // the figures
 	noun        string
-	addUp       func(into *probes.Snapshot, entries []*entry, times int)
+	addUp       func(into *record.Snapshot, entries []*entry, times int)
 	// larger is what goes after -- for so many attempts from each member.
 	larger func(subject string, each int) string
 }

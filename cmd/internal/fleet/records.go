@@ -4,14 +4,14 @@ import (
 	"slices"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // judge gives the check's own verdict on the entries' samples, added up and taken so many times.
 // All that is no count, such as a proxy that answered, is the first entry's.
 func (s sampling) judge(entries []*entry, times int) checks.Result {
 	first := entries[0]
-	snapshot := probes.Snapshot{Request: first.Report.Measurements.Request, Place: first.Report.Measurements.Place}
+	snapshot := record.Snapshot{Request: first.Report.Measurements.Request, Place: first.Report.Measurements.Place}
 	s.addUp(&snapshot, entries, times)
 	for _, result := range checks.Evaluate(snapshot).Results {
 		if result.ID == first.result.ID && result.Subject == first.result.Subject {
@@ -21,12 +21,12 @@ func (s sampling) judge(entries []*entry, times int) checks.Result {
 	return checks.Result{Status: checks.Unknown}
 }
 
-func addUpConnects(into *probes.Snapshot, entries []*entry, times int) {
+func addUpConnects(into *record.Snapshot, entries []*entry, times int) {
 	first := connectsOf(entries[0])
 	if first == nil {
 		return
 	}
-	sum := probes.ConnectTarget{
+	sum := record.ConnectTarget{
 		Target: first.Target, Role: first.Role, Address: first.Address, Scope: first.Scope, Planned: first.Planned,
 		Done: first.Done, InFlight: first.InFlight, AnsweredBy: first.AnsweredBy,
 	}
@@ -41,17 +41,17 @@ func addUpConnects(into *probes.Snapshot, entries []*entry, times int) {
 			sum.Loss.SYNACKs += times * t.Loss.SYNACKs
 		}
 	}
-	record := *entries[0].Report.Measurements.Connect
+	merged := *entries[0].Report.Measurements.Connect
 	// A closed port that answers gives a proxy away.
-	record.Targets = slices.DeleteFunc(slices.Clone(record.Targets), func(t probes.ConnectTarget) bool { return t.Role != probes.ConnectClosedPort })
-	record.Targets = append(record.Targets, sum)
-	into.Connect = &record
+	merged.Targets = slices.DeleteFunc(slices.Clone(merged.Targets), func(t record.ConnectTarget) bool { return t.Role != record.ConnectClosedPort })
+	merged.Targets = append(merged.Targets, sum)
+	into.Connect = &merged
 }
 
-func connectsOf(e *entry) *probes.ConnectTarget {
-	if record := e.Report.Measurements.Connect; record != nil {
-		for i := range record.Targets {
-			if t := &record.Targets[i]; t.Target == e.result.Subject && t.Role != probes.ConnectClosedPort {
+func connectsOf(e *entry) *record.ConnectTarget {
+	if merged := e.Report.Measurements.Connect; merged != nil {
+		for i := range merged.Targets {
+			if t := &merged.Targets[i]; t.Target == e.result.Subject && t.Role != record.ConnectClosedPort {
 				return t
 			}
 		}
@@ -61,17 +61,17 @@ func connectsOf(e *entry) *probes.ConnectTarget {
 
 // addUpLookups adds up every name, as the check counts them together. Samples pair off by their
 // place in resolv.conf, since the servers' addresses may differ from node to node.
-func addUpLookups(into *probes.Snapshot, entries []*entry, times int) {
+func addUpLookups(into *record.Snapshot, entries []*entry, times int) {
 	if entries[0].Report.Measurements.DNS == nil {
 		return
 	}
-	record := *entries[0].Report.Measurements.DNS
-	record.Names = slices.Clone(record.Names)
-	for n := range record.Names {
-		name := &record.Names[n]
-		sums := make([]probes.DNSSample, len(name.Samples))
+	merged := *entries[0].Report.Measurements.DNS
+	merged.Names = slices.Clone(merged.Names)
+	for n := range merged.Names {
+		name := &merged.Names[n]
+		sums := make([]record.DNSSample, len(name.Samples))
 		for i, first := range name.Samples {
-			sums[i] = probes.DNSSample{Server: first.Server, Mode: first.Mode, Standby: first.Standby}
+			sums[i] = record.DNSSample{Server: first.Server, Mode: first.Mode, Standby: first.Standby}
 		}
 		for _, e := range entries {
 			samples := lookupsOf(e, name.Name)
@@ -85,14 +85,14 @@ func addUpLookups(into *probes.Snapshot, entries []*entry, times int) {
 		}
 		name.Samples = sums
 	}
-	into.DNS = &record
+	into.DNS = &merged
 }
 
-func lookupsOf(e *entry, name string) []probes.DNSSample {
-	if record := e.Report.Measurements.DNS; record != nil {
-		for i := range record.Names {
-			if record.Names[i].Name == name {
-				return record.Names[i].Samples
+func lookupsOf(e *entry, name string) []record.DNSSample {
+	if merged := e.Report.Measurements.DNS; merged != nil {
+		for i := range merged.Names {
+			if merged.Names[i].Name == name {
+				return merged.Names[i].Samples
 			}
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"podtriage/internal/safetext"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // How much of the load the report lists; the rest is counted.
@@ -45,35 +45,35 @@ func (l *load) add(w *workload, s share) {
 	l.perSecond += rate
 }
 
-func (l *load) worst(n int) (records []probes.ManifestWorkload) {
+func (l *load) worst(n int) (records []record.ManifestWorkload) {
 	slices.SortStableFunc(l.parts, func(a, b loadPart) int { return cmp.Compare(b.perSecond, a.perSecond) })
 	for _, part := range l.parts[:min(n, len(l.parts))] {
-		record := part.workload.record()
-		record.Pods, record.ExecsPerSecond = part.pods, part.perSecond
+		summary := part.workload.record()
+		summary.Pods, summary.ExecsPerSecond = part.pods, part.perSecond
 		for _, p := range part.probed.execProbes[:min(maxListedProbes, len(part.probed.execProbes))] {
-			record.ExecProbes = append(record.ExecProbes, probes.ManifestProbe{
+			summary.ExecProbes = append(summary.ExecProbes, record.ManifestProbe{
 				Container: shownName(p.container), Sidecar: p.sidecar, Kind: string(p.kind), PeriodS: p.period, Port: p.port,
 				Command: safetext.Clip(safetext.Escape(safetext.MaskCommand(p.command)), maxText),
 			})
 		}
-		records = append(records, record)
+		records = append(records, summary)
 	}
 	return records
 }
 
-func execProbes(workloads []*workload, nodes int) probes.ManifestExecProbes {
-	record := probes.ManifestExecProbes{NodeCount: nodes}
+func execProbes(workloads []*workload, nodes int) record.ManifestExecProbes {
+	summary := record.ManifestExecProbes{NodeCount: nodes}
 	var cluster load
 	byNode := map[string]*load{}
 	for _, w := range workloads {
 		for _, s := range w.shares {
-			record.StartupProbes += s.startupProbes * s.count
+			summary.StartupProbes += s.startupProbes * s.count
 			if len(s.execProbes) == 0 {
 				continue
 			}
 			cluster.add(w, s)
 			if s.node == "" {
-				record.UnplacedPerSecond += s.rate() * float64(s.count)
+				summary.UnplacedPerSecond += s.rate() * float64(s.count)
 				continue
 			}
 			if byNode[s.node] == nil {
@@ -82,17 +82,17 @@ func execProbes(workloads []*workload, nodes int) probes.ManifestExecProbes {
 			byNode[s.node].add(w, s)
 		}
 	}
-	record.Probes, record.ExecsPerSecond, record.Worst = cluster.probes, cluster.perSecond, cluster.worst(maxWorstInCluster)
+	summary.Probes, summary.ExecsPerSecond, summary.Worst = cluster.probes, cluster.perSecond, cluster.worst(maxWorstInCluster)
 	names := slices.SortedStableFunc(maps.Keys(byNode), func(a, b string) int {
 		return cmp.Or(cmp.Compare(byNode[b].perSecond, byNode[a].perSecond), cmp.Compare(a, b))
 	})
 	for _, name := range names[:min(maxListedNodes, len(names))] {
 		l := byNode[name]
-		record.Nodes = append(record.Nodes, probes.ManifestNode{
+		summary.Nodes = append(summary.Nodes, record.ManifestNode{
 			Name: shownName(name), Probes: l.probes, ExecsPerSecond: l.perSecond, Worst: l.worst(maxWorstOnNode),
 		})
 	}
-	return record
+	return summary
 }
 
 // nodeCount is what the user said, or else how many nodes the input names.

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 const every2s = "livenessProbe: {exec: {command: [check]}, periodSeconds: 2}"
@@ -44,7 +44,7 @@ func inputOf(t *testing.T, options Options, documents ...string) *Input {
 	return in
 }
 
-func recordOf(t *testing.T, documents ...string) *probes.Manifests {
+func recordOf(t *testing.T, documents ...string) *record.Manifests {
 	t.Helper()
 	return inputOf(t, Options{}, documents...).record()
 }

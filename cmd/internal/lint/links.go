@@ -9,7 +9,7 @@ import (
 
 	"podtriage/internal/safetext"
 	"podtriage/internal/servicelinks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // How much of a namespace the report lists; the rest is counted.
@@ -105,9 +105,9 @@ func (ns *namespace) links() map[string]link {
 	return links
 }
 
-func (ns *namespace) record(name string) probes.ManifestNamespace {
+func (ns *namespace) record(name string) record.ManifestNamespace {
 	links := ns.links()
-	record := probes.ManifestNamespace{Name: shownName(name), Services: len(ns.services), LinkVariables: len(links)}
+	record := record.ManifestNamespace{Name: shownName(name), Services: len(ns.services), LinkVariables: len(links)}
 	for name, l := range links {
 		record.Bytes += len(name) + len("=") + len(l.value) + 1
 		record.NameBytes += len(name)
@@ -124,7 +124,7 @@ func (ns *namespace) record(name string) probes.ManifestNamespace {
 	return record
 }
 
-func linkedRecords(workloads []*workload, n int, links map[string]link) (records []probes.ManifestWorkload) {
+func linkedRecords(workloads []*workload, n int, links map[string]link) (records []record.ManifestWorkload) {
 	for _, w := range largest(workloads, n) {
 		record := w.record()
 		for _, name := range w.spec.references {
@@ -139,7 +139,7 @@ func linkedRecords(workloads []*workload, n int, links map[string]link) (records
 }
 
 // collisions lists known breakers first, then clashes, then links named after a workload.
-func (ns *namespace) collisions(links map[string]link, on []*workload) []probes.ManifestCollision {
+func (ns *namespace) collisions(links map[string]link, on []*workload) []record.ManifestCollision {
 	namesakes := map[string][]*workload{}
 	for _, w := range on {
 		for _, name := range w.spec.portNames {
@@ -157,7 +157,7 @@ func (ns *namespace) collisions(links map[string]link, on []*workload) []probes.
 			ownNames = append(ownNames, name)
 		}
 	}
-	var found []probes.ManifestCollision
+	var found []record.ManifestCollision
 	for kind, names := range [][]string{breakers, clashes, ownNames} {
 		slices.Sort(names)
 		for i := 0; i < len(names) && len(found) < maxListedCollisions; i++ {
@@ -170,9 +170,9 @@ func (ns *namespace) collisions(links map[string]link, on []*workload) []probes.
 	return found
 }
 
-func collision(variable string, readers []*workload, links map[string]link) probes.ManifestCollision {
+func collision(variable string, readers []*workload, links map[string]link) record.ManifestCollision {
 	exposed := slices.DeleteFunc(slices.Clone(readers), func(w *workload) bool { return slices.Contains(w.spec.setsPorts, variable) })
-	c := probes.ManifestCollision{Variable: shownName(variable), Value: shownName(links[variable].value), Exposed: len(exposed)}
+	c := record.ManifestCollision{Variable: shownName(variable), Value: shownName(links[variable].value), Exposed: len(exposed)}
 	for _, name := range links[variable].services {
 		c.Services = append(c.Services, shownName(name))
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // Report reads the objects of one stream, such as `kubectl get -o json`, and judges them.
@@ -25,15 +25,15 @@ func (in *Input) Report() (checks.Report, error) {
 	if in.objects == 0 && !in.options.AllServices {
 		return checks.Report{}, ErrNoObjects
 	}
-	return checks.Evaluate(probes.Snapshot{
+	return checks.Evaluate(record.Snapshot{
 		StartedAt: in.started, ElapsedS: time.Since(in.started).Round(time.Millisecond).Seconds(), Manifests: in.record(),
 	}), nil
 }
 
-func (in *Input) record() *probes.Manifests {
+func (in *Input) record() *record.Manifests {
 	nodes := in.nodeCount()
 	workloads := in.workloads(nodes)
-	record := &probes.Manifests{
+	record := &record.Manifests{
 		Objects: in.objects, Workloads: len(workloads),
 		ServicesKnown: len(in.services) > 0 || in.options.AllServices,
 		ExecProbes:    execProbes(workloads, nodes),

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"podtriage/internal/safetext"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // workload is what a user edits, with the pods that come from it.
@@ -109,8 +109,8 @@ const (
 
 func shownName(name string) string { return safetext.Clip(safetext.Escape(name), maxName) }
 
-func (w *workload) record() probes.ManifestWorkload {
-	return probes.ManifestWorkload{
+func (w *workload) record() record.ManifestWorkload {
+	return record.ManifestWorkload{
 		Kind: shownName(w.kind), Name: shownName(w.name), Namespace: shownName(w.spec.namedNamespace),
 		File: safetext.Clip(safetext.Escape(w.spec.file), maxText), Pods: w.pods(),
 	}

@@ -10,7 +10,7 @@ import (
 
 	"podtriage/cmd/internal/reportfile"
 	"podtriage/internal/manifest"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // imageUser is the USER of podtriage's image.
@@ -46,14 +46,14 @@ func nodeAccess() access {
 // identity is who the app runs as, and what it takes to read it.
 type identity struct {
 	uid, gid int64
-	needs    probes.Access
+	needs    record.Access
 }
 
 func (id identity) access() access {
 	switch id.needs {
-	case probes.AccessSameIDs:
+	case record.AccessSameIDs:
 		return asUser("restricted", id.uid, id.gid)
-	case probes.AccessRoot:
+	case record.AccessRoot:
 		return asUser("baseline", 0, id.gid)
 	}
 	return asUser("general", 0, 0)
@@ -90,10 +90,10 @@ func declaredIdentity(pod *manifest.Pod, container manifest.Container) (identity
 	if uid == nil || gid == nil || *uid == 0 {
 		return identity{}, false
 	}
-	return identity{*uid, *gid, probes.AccessSameIDs}, true
+	return identity{*uid, *gid, record.AccessSameIDs}, true
 }
 
-func seenIdentity(app *probes.App) (identity, bool) {
+func seenIdentity(app *record.App) (identity, bool) {
 	if app == nil || app.PID == 0 || app.Needs == "" {
 		return identity{}, false
 	}

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"podtriage/internal/manifest"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func podOf(t *testing.T, yaml string) *manifest.Pod {
@@ -61,8 +61,8 @@ func TestDeclaredIdentity(t *testing.T) {
 }
 
 func TestAccessAgainstPodSecurityLevels(t *testing.T) {
-	for needs, want := range map[probes.Access]string{
-		probes.AccessSameIDs: "restricted baseline privileged ", probes.AccessRoot: "baseline privileged ", probes.AccessPtrace: "privileged ",
+	for needs, want := range map[record.Access]string{
+		record.AccessSameIDs: "restricted baseline privileged ", record.AccessRoot: "baseline privileged ", record.AccessPtrace: "privileged ",
 	} {
 		var got string
 		for _, level := range []string{"restricted", "baseline", "privileged"} {

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // slowConnectEvent's time is when the connect was sent.
@@ -14,7 +14,7 @@ type slowConnectEvent struct {
 	Address     string                `json:"address,omitempty"`
 	Attempt     int                   `json:"attempt"`
 	DurationMS  float64               `json:"duration_ms"`
-	Outcome     probes.ConnectOutcome `json:"outcome"`
+	Outcome     record.ConnectOutcome `json:"outcome"`
 	Retransmits int                   `json:"retransmits"`
 }
 
@@ -26,7 +26,7 @@ type omittedEvent struct {
 }
 
 type streamedTarget struct {
-	role probes.ConnectRole
+	role record.ConnectRole
 	name string
 }
 

@@ -11,11 +11,11 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func streamReport(elapsedS float64, status checks.Status) checks.Report {
-	report := checks.Report{StartedAt: time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), Measurements: probes.Snapshot{ElapsedS: elapsedS}}
+	report := checks.Report{StartedAt: time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), Measurements: record.Snapshot{ElapsedS: elapsedS}}
 	if status != "" {
 		report.Results = []checks.Result{{ID: "a.b", Subject: "x", Status: status}}
 	}
@@ -67,11 +67,11 @@ func TestStreamTellsEachChangeOfAFindingOnce(t *testing.T) {
 
 func TestStreamTellsEachSlowConnectOnceAndCountsThoseItMissed(t *testing.T) {
 	keeping := func(numbers ...int) checks.Report {
-		report, target := streamReport(30, ""), probes.ConnectTarget{Target: "db:1"}
+		report, target := streamReport(30, ""), record.ConnectTarget{Target: "db:1"}
 		for _, n := range numbers {
-			target.Slow = append(target.Slow, probes.SlowConnect{Seq: n, At: report.StartedAt.Add(time.Duration(n) * time.Second)})
+			target.Slow = append(target.Slow, record.SlowConnect{Seq: n, At: report.StartedAt.Add(time.Duration(n) * time.Second)})
 		}
-		report.Measurements.Connect = &probes.Connect{Targets: []probes.ConnectTarget{target}}
+		report.Measurements.Connect = &record.Connect{Targets: []record.ConnectTarget{target}}
 		return report
 	}
 	want := []string{

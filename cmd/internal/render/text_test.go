@@ -5,21 +5,21 @@ import (
 	"testing"
 
 	"podtriage/checks"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 func TestOneMissingAccessReadsAsOneProblem(t *testing.T) {
-	for name, app := range map[string]*probes.App{
+	for name, app := range map[string]*record.App{
 		"no --target":  {},
-		"another user": {PID: 1, Name: "web", UID: 1000, Needs: probes.AccessSameIDs},
+		"another user": {PID: 1, Name: "web", UID: 1000, Needs: record.AccessSameIDs},
 	} {
-		snapshot := probes.Snapshot{
-			Place: probes.Place{InPod: true, Pod: "web"}, App: app,
-			Env:    &probes.Env{Sources: []probes.Environment{{Origin: probes.OriginApp, Obstacle: probes.ObstacleDenied}}},
-			Vitals: &probes.Vitals{Done: true, WatchedMS: 9500, Sockets: &probes.SocketVitals{}},
+		snapshot := record.Snapshot{
+			Place: record.Place{InPod: true, Pod: "web"}, App: app,
+			Env:    &record.Env{Sources: []record.Environment{{Origin: record.OriginApp, Obstacle: record.ObstacleDenied}}},
+			Vitals: &record.Vitals{Done: true, WatchedMS: 9500, Sockets: &record.SocketVitals{}},
 		}
 		if app.PID == 0 {
-			snapshot.Watch = &probes.Watch{Done: true, Blind: probes.WatchOwnNamespace}
+			snapshot.Watch = &record.Watch{Done: true, Blind: record.WatchOwnNamespace}
 		}
 		report := checks.Evaluate(snapshot)
 		var out strings.Builder

@@ -1,4 +1,4 @@
-package probes
+package record
 
 // Manifests is what a set of Kubernetes objects says of the pods that run from them.
 // It is read from files, not measured in a pod.

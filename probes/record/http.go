@@ -1,4 +1,4 @@
-package probes
+package record
 
 // HTTP is the replay of the pod's httpGet and tcpSocket probes, and of the URLs given.
 type HTTP struct {

@@ -1,6 +1,6 @@
-// Package probes measures a pod from the inside and records what it saw. It judges nothing:
-// package checks does that. Start begins a run, and its Collector hands out Snapshots.
-package probes
+// Package record holds what a run measured: the Snapshot, and one file of records for each probe.
+// It is data only, so checks and views can use it on any system.
+package record
 
 import (
 	"slices"

@@ -1,12 +1,11 @@
-// Package checks judges what package probes measured. Every check is a pure function of a
-// Snapshot, so a saved report can be judged again, and views need hold no thresholds.
-package checks
+// Package report holds the outcome of a run. It is data only, so views need no check to show one.
+package report
 
 import (
 	"slices"
 	"time"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 // SchemaVersion is the version of the report's format.
@@ -23,7 +22,7 @@ type Report struct {
 	Namespace    string          `json:"namespace,omitempty"`
 	Node         string          `json:"node,omitempty"`
 	Results      []Result        `json:"results"` // worst first
-	Measurements probes.Snapshot `json:"measurements"`
+	Measurements record.Snapshot `json:"measurements"`
 }
 
 // Result is one check's verdict on one subject.

@@ -1,4 +1,4 @@
-package probes
+package record
 
 // Place is where podtriage runs and with what access. All of it is ours, not the app's.
 type Place struct {

@@ -1,4 +1,4 @@
-package probes
+package record
 
 // ContainerState is what the kubelet had reported of a container when this pod's file was made.
 // None of it is measured.

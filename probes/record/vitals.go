@@ -1,4 +1,4 @@
-package probes
+package record
 
 // Vitals is what the app went through while it was watched. Counters are changes during the watch
 // unless named Lifetime, and leave out podtriage's own activity. A part that could not be read is nil.

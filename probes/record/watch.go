@@ -1,4 +1,4 @@
-package probes
+package record
 
 // Watch is what entered the app's PID namespace from outside while we watched, as exec probes do.
 type Watch struct {

@@ -1,4 +1,4 @@
-package probes
+package record
 
 // DNS is what looking names up showed. It has no names when there was none to look up.
 type DNS struct {

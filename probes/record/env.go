@@ -1,4 +1,4 @@
-package probes
+package record
 
 // Origin says whose environment a figure is about.
 type Origin string

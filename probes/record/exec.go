@@ -1,4 +1,4 @@
-package probes
+package record
 
 // Exec is how long processes take to start.
 type Exec struct {

@@ -1,4 +1,4 @@
-package probes
+package record
 
 // Node is what the node's kernel and container runtime did during the run.
 type Node struct {
