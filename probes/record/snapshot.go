@@ -73,9 +73,12 @@ type Progress struct {
 	Probe    Probe   `json:"probe"`
 	State    State   `json:"state"`
 	Fraction float64 `json:"fraction"` // of its planned work; a probe that keeps going stays at 1
+	// Failure is set when a bug of ours ended the probe, whose State is then Stopped. Its record,
+	// if it has one, is the last that it published. The text is masked, escaped and bounded.
+	Failure string `json:"failure,omitempty"`
 }
 
-func (p Progress) finished() bool { return p.State == Done || p.Fraction >= 1 }
+func (p Progress) finished() bool { return p.Failure == "" && (p.State == Done || p.Fraction >= 1) }
 
 // Finished reports whether the probe has done all its planned work.
 func (s Snapshot) Finished(probe Probe) bool {
