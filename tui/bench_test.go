@@ -31,20 +31,20 @@ func heapKiB() float64 {
 // connectUntil adds the connects of a steady 50 a second, of which one in 25 loses its SYN.
 func (f *fakeRun) connectUntil(now time.Duration, random *rand.Rand) {
 	const gap, recentKept, slowKept = 20 * time.Millisecond, 500, 200
-	record := *f.snapshot.Connect
-	record.Targets = slices.Clone(record.Targets)
-	t := &record.Targets[0]
+	connects := *f.snapshot.Connect
+	connects.Targets = slices.Clone(connects.Targets)
+	t := &connects.Targets[0]
 	for t.Done = false; time.Duration(t.Attempts)*gap < now; t.Attempts++ {
 		at := time.Duration(t.Attempts) * gap
 		sample := probes.ConnectSample{AtMS: float64(at.Milliseconds()), DurationMS: math.Exp(random.NormFloat64() / 2), Outcome: probes.ConnectClean}
 		if t.Clean++; t.Attempts%25 == 0 {
 			t.Clean, t.SYNLost, sample.DurationMS, sample.Outcome = t.Clean-1, t.SYNLost+1, 1020, probes.ConnectSYNLost
-			slow := probes.SlowConnect{Seq: t.SYNLost, At: record.StartedAt.Add(at), DurationMS: 1020, Outcome: sample.Outcome}
+			slow := probes.SlowConnect{Seq: t.SYNLost, At: connects.StartedAt.Add(at), DurationMS: 1020, Outcome: sample.Outcome}
 			t.Slow = append(t.Slow[max(len(t.Slow)-slowKept+1, 0):], slow)
 		}
 		t.Recent = append(t.Recent[max(len(t.Recent)-recentKept+1, 0):], sample)
 	}
-	f.snapshot.Connect, f.snapshot.ElapsedS = &record, now.Seconds()
+	f.snapshot.Connect, f.snapshot.ElapsedS = &connects, now.Seconds()
 	f.snapshot.Progress = []probes.Progress{{Probe: probes.ProbeConnect, State: probes.Running, Fraction: 1}}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
@@ -20,7 +20,7 @@ type connectsPanel struct {
 	// These are as last drawn.
 	targets []*record.ConnectTarget
 	at, top int
-	result  *checks.Result
+	result  *report.Result
 }
 
 type connectsView int
@@ -33,11 +33,11 @@ const (
 )
 
 func hasConnects(m *model) bool {
-	record := m.snapshot().Connect
-	return record != nil && len(record.Targets) > 0
+	measured := m.snapshot().Connect
+	return measured != nil && len(measured.Targets) > 0
 }
 
-func (p *connectsPanel) finding() *checks.Result { return p.result }
+func (p *connectsPanel) finding() *report.Result { return p.result }
 
 func (p *connectsPanel) hints(m *model) []hint {
 	view := hint{"v", [...]string{"histogram", "slow list", "plot"}[p.view]}
@@ -78,7 +78,8 @@ func (p *connectsPanel) press(m *model, key string) bool {
 
 func (p *connectsPanel) draw(m *model, width, height int) []line {
 	inner := width - deckMargins
-	if p.pick(m); !hasConnects(m) {
+	p.pick(m)
+	if !hasConnects(m) {
 		return new(deck).show(absent(m, addAdvice(m, "a target"), inner), width, height)
 	}
 	if len(p.targets) == 0 {
@@ -107,13 +108,15 @@ func (p *connectsPanel) draw(m *model, width, height int) []line {
 
 // pick filters the targets and finds the cursor.
 func (p *connectsPanel) pick(m *model) {
-	p.targets, p.at, p.result = p.targets[:0], 0, m.worst("connect.")
+	p.targets = p.targets[:0]
+	p.at = 0
+	p.result = m.worst("connect.")
 	if !hasConnects(m) {
 		return
 	}
 	all := m.snapshot().Connect.Targets
 	wanted := p.chosen
-	if wanted == "" && p.result != nil && p.result.Status.AtLeast(checks.Warning) {
+	if wanted == "" && p.result != nil && p.result.Status.AtLeast(report.Warning) {
 		wanted = p.result.Subject
 	}
 	for i := range all {
@@ -121,7 +124,8 @@ func (p *connectsPanel) pick(m *model) {
 			p.targets = append(p.targets, &all[i])
 		}
 	}
-	if p.result = nil; len(p.targets) > 0 {
+	p.result = nil
+	if len(p.targets) > 0 {
 		p.at = max(slices.IndexFunc(p.targets, func(t *record.ConnectTarget) bool { return t.Target == wanted }), 0)
 		p.result = m.worst("connect.", p.targets[p.at].Target)
 	}
@@ -192,17 +196,17 @@ func targetState(t *record.ConnectTarget) string {
 // drawAll sets the histogram and the slow connects beside the plot or under it, where they fit.
 func (p *connectsPanel) drawAll(m *model, t *record.ConnectTarget, width, height int) []line {
 	const sideWidth, gutter, leastPlot, leastBelow, tallestPlot = 56, 3, 9, 5, 36
-	record := m.snapshot().Connect
+	measured := m.snapshot().Connect
 	if width >= splitWidth {
 		plotWidth := width - sideWidth - gutter
 		side := append(p.drawHistogram(m, t, sideWidth, height/2), nil)
-		return beside(drawPlot(record, t, plotWidth, height), plotWidth+gutter, append(side, drawSlow(t, sideWidth, height-len(side))...))
+		return beside(drawPlot(measured, t, plotWidth, height), plotWidth+gutter, append(side, drawSlow(t, sideWidth, height-len(side))...))
 	}
 	if height < leastPlot+leastBelow {
-		return drawPlot(record, t, width, height)
+		return drawPlot(measured, t, width, height)
 	}
 	plotHeight := min(height-max(height/3, leastBelow), tallestPlot)
-	lines := drawPlot(record, t, width, plotHeight)
+	lines := drawPlot(measured, t, width, plotHeight)
 	if height >= roomyHeight {
 		lines = append(lines, nil)
 	}
@@ -252,7 +256,8 @@ func mergeBands(all []record.ConnectBand, rows int, waited func(record.ConnectBa
 		if len(bands) > 2 && waited(bands[0]) != waited(bands[1]) {
 			i = len(bands) - 2
 		}
-		bands[i].ToMS, bands[i].Count = bands[i+1].ToMS, bands[i].Count+bands[i+1].Count
+		bands[i].ToMS = bands[i+1].ToMS
+		bands[i].Count = bands[i].Count + bands[i+1].Count
 		bands = slices.Delete(bands, i+1, i+2)
 	}
 	return bands

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/tui/internal/cells"
 )
 
@@ -15,8 +15,8 @@ const deckMargins = 4
 type card struct {
 	key     string // the same from frame to frame
 	lines   []line
-	result  *checks.Result
-	suspect *checks.Suspect
+	result  *report.Result
+	suspect *report.Suspect
 }
 
 func note(lines ...line) card { return card{lines: lines} }
@@ -58,7 +58,7 @@ func (d *deck) current() card {
 	return card{}
 }
 
-func (d *deck) finding() *checks.Result { return d.current().result }
+func (d *deck) finding() *report.Result { return d.current().result }
 
 func (d *deck) hints(m *model) []hint { return findingHints(m, d.finding()) }
 

@@ -13,8 +13,8 @@ import (
 type dnsPanel struct{ deck }
 
 func hasDNS(m *model) bool {
-	record := m.snapshot().DNS
-	return record != nil && len(record.Names) > 0
+	measured := m.snapshot().DNS
+	return measured != nil && len(measured.Names) > 0
 }
 
 func (p *dnsPanel) draw(m *model, width, height int) []line {
@@ -22,11 +22,11 @@ func (p *dnsPanel) draw(m *model, width, height int) []line {
 	if !hasDNS(m) {
 		return p.show(absent(m, addAdvice(m, "a target by its name"), inner), width, height)
 	}
-	record := m.snapshot().DNS
-	config := record.Config
+	measured := m.snapshot().DNS
+	config := measured.Config
 	about := fmt.Sprintf("%s; ndots %d, timeout %d s, %s", strings.Join(config.Servers, ", "), config.Ndots, config.TimeoutS, config.Mode)
 	cards := []card{note(fact("Resolver", about, inner)...)}
-	for _, name := range record.Names {
+	for _, name := range measured.Names {
 		result := m.worst("dns.", name.Name)
 		title := join(bold(name.Name), faint("  "+strings.Join(name.Addresses, ", ")))
 		lines := append([]line{title}, verdict(result, inner)...)

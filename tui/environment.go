@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
@@ -21,7 +21,7 @@ type environmentPanel struct {
 	order   serviceOrder
 	source  int // among those that have Services
 	sources int
-	result  *checks.Result
+	result  *report.Result
 
 	// rows is sorted and filtered once for each listing, and only those in view are drawn.
 	rows          []record.LinkedService
@@ -64,7 +64,7 @@ func (o serviceOrder) compare(a, b record.LinkedService) int {
 	return cmp.Or(first, strings.Compare(a.Name, b.Name))
 }
 
-func (p *environmentPanel) finding() *checks.Result { return p.result }
+func (p *environmentPanel) finding() *report.Result { return p.result }
 
 func (p *environmentPanel) hints(m *model) []hint {
 	hints := []hint{{"/", "filter"}, {"o", "sort"}}
@@ -91,7 +91,8 @@ func (p *environmentPanel) press(_ *model, key string) bool {
 
 func (p *environmentPanel) draw(m *model, width, height int) []line {
 	measured, inner := m.snapshot().Env, width-deckMargins
-	if p.result = m.worst("env."); measured == nil {
+	p.result = m.worst("env.")
+	if measured == nil {
 		return new(deck).show(absent(m, "", inner), width, height)
 	}
 	var gauges []line
@@ -107,7 +108,8 @@ func (p *environmentPanel) draw(m *model, width, height int) []line {
 		lines = append(paragraphs(verdict(p.result, inner), gauges), nil)
 	}
 	lines = hang(nil, 2, lines)
-	if p.sources = len(linked); p.sources == 0 {
+	p.sources = len(linked)
+	if p.sources == 0 {
 		return append(lines, faint("  No Service links were seen."))
 	}
 	env := linked[p.source%p.sources]
@@ -174,7 +176,9 @@ func (p *environmentPanel) list(m *model, env record.Environment) {
 	if wanted == p.listed {
 		return
 	}
-	p.listed, p.rows, p.at = wanted, p.rows[:0], 0
+	p.listed = wanted
+	p.rows = p.rows[:0]
+	p.at = 0
 	for _, service := range servicesOf(env) {
 		if m.matches(service.Name) || m.matches(service.Address) {
 			p.rows = append(p.rows, service)
@@ -204,7 +208,8 @@ func (p *environmentPanel) drawServices(env record.Environment, width, height in
 
 	// The widths do not depend on the rows in view, so that nothing shifts while scrolling.
 	const countWidth, sizeWidth, countsFrom = 7, 8, 70
-	inner, addressWidth := min(width-deckMargins, widestTable), len("  255.255.255.255")
+	inner := min(width-deckMargins, widestTable)
+	addressWidth := len("  255.255.255.255")
 	if strings.Contains(env.Heaviest[0].Address, ":") {
 		addressWidth = inner / 3
 	}

@@ -3,7 +3,7 @@ package tui
 import (
 	"slices"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
@@ -13,16 +13,16 @@ import (
 type execPanel struct{ deck }
 
 func (p *execPanel) draw(m *model, width, height int) []line {
-	record, inner := m.snapshot().Exec, width-deckMargins
-	if record == nil || len(record.Timings) == 0 {
+	measured, inner := m.snapshot().Exec, width-deckMargins
+	if measured == nil || len(measured.Timings) == 0 {
 		return p.show(absent(m, "", inner), width, height)
 	}
 	longest := 0.0
-	for _, timing := range record.Timings {
+	for _, timing := range measured.Timings {
 		longest = max(longest, timing.Full.WallMs, timing.WithoutLinks.WallMs, timing.Minimal.WallMs)
 	}
 	var timed []card
-	for _, timing := range record.Timings {
+	for _, timing := range measured.Timings {
 		timed = append(timed, timingCard(m, timing, longest, inner))
 	}
 	slices.SortStableFunc(timed, func(a, b card) int { return statusOf(a.result).Compare(statusOf(b.result)) })
@@ -52,7 +52,7 @@ func timingCard(m *model, timing record.ExecTiming, longest float64, width int) 
 	}}
 }
 
-func describeTiming(m *model, timing record.ExecTiming) (string, *checks.Result) {
+func describeTiming(m *model, timing record.ExecTiming) (string, *report.Result) {
 	subject := timing.Program
 	if timing.Origin != record.OriginSelf {
 		subject += " (" + string(timing.Origin) + ")"

@@ -7,16 +7,17 @@ import (
 	"strconv"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/tui/internal/cells"
 )
 
 // findingPanel is one result in full.
 type findingPanel struct {
 	deck
-	result checks.Result // the last that was seen, as a rerun takes it away for a while
+	result report.Result // the last that was seen, as a rerun takes it away for a while
 }
 
-func (p *findingPanel) finding() *checks.Result { return &p.result }
+func (p *findingPanel) finding() *report.Result { return &p.result }
 
 func (p *findingPanel) hints(m *model) []hint {
 	hints := append([]hint{{"Esc", "back"}}, findingHints(m, &p.result)...)
@@ -36,7 +37,7 @@ func (p *findingPanel) press(m *model, key string) bool {
 
 func (p *findingPanel) draw(m *model, width, height int) []line {
 	var cards []card
-	if i := slices.IndexFunc(m.report.Results, func(r checks.Result) bool { return keyOf(&r) == keyOf(&p.result) }); i >= 0 {
+	if i := slices.IndexFunc(m.report.Results, func(r report.Result) bool { return keyOf(&r) == keyOf(&p.result) }); i >= 0 {
 		p.result = m.report.Results[i]
 	} else {
 		cards = append(cards, note(faint("This finding is no longer in the report."), nil))
@@ -44,12 +45,12 @@ func (p *findingPanel) draw(m *model, width, height int) []line {
 	return p.show(append(cards, note(findingLines(&p.result, width-deckMargins)...)), width, height)
 }
 
-func headline(result *checks.Result, width int) []line {
+func headline(result *report.Result, width int) []line {
 	name := []line{join(bold(result.ID), plain("  "+result.Subject))}
 	return hang(badge(result.Status), labelWidth, append(name, wrap(cells.Plain, result.Summary, width-labelWidth)...))
 }
 
-func findingLines(result *checks.Result, width int) []line {
+func findingLines(result *report.Result, width int) []line {
 	parts := [][]line{headline(result, width), proofLines(result, width), figureLines(result, width)}
 	if check, known := checks.Lookup(result.ID); known {
 		parts = append(parts, section("About", check.Doc, width), section("Verdicts", check.Verdicts, width))
@@ -58,13 +59,13 @@ func findingLines(result *checks.Result, width int) []line {
 }
 
 // proofLines are the evidence, the fix and the suspects.
-func proofLines(result *checks.Result, width int) []line {
+func proofLines(result *report.Result, width int) []line {
 	var evidence []line
 	for _, text := range result.Evidence {
 		evidence = append(evidence, block(text, width-labelWidth)...)
 	}
 	fixLabel := "Fix"
-	if result.Status == checks.Unknown {
+	if result.Status == report.Unknown {
 		fixLabel = "Next"
 	}
 	parts := [][]line{hang(bold("Evidence"), labelWidth, evidence), section(fixLabel, result.Fix, width)}
@@ -74,7 +75,7 @@ func proofLines(result *checks.Result, width int) []line {
 	return paragraphs(parts...)
 }
 
-func suspectLines(suspect checks.Suspect, width int) []line {
+func suspectLines(suspect report.Suspect, width int) []line {
 	const column = 9
 	lines := append([]line{bold(suspect.Cause)}, block(suspect.Why, width)...)
 	if suspect.Confirm != "" {
@@ -86,7 +87,7 @@ func suspectLines(suspect checks.Suspect, width int) []line {
 	return lines
 }
 
-func figureLines(result *checks.Result, width int) []line {
+func figureLines(result *report.Result, width int) []line {
 	var items []line
 	for _, name := range slices.Sorted(maps.Keys(result.Figures)) {
 		items = append(items, join(faint(name+" "), plain(strconv.FormatFloat(result.Figures[name], 'f', -1, 64))))

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
@@ -47,33 +47,33 @@ func (m *model) drawTitle(width int) line {
 	return spread(join(left, name.Clip(width-left.Width()-right.Width()-1)), right, width)
 }
 
-func podName(report checks.Report) string {
-	if report.Pod == "" {
-		return report.Node
+func podName(rep report.Report) string {
+	if rep.Pod == "" {
+		return rep.Node
 	}
-	return strings.TrimPrefix(report.Namespace+"/"+report.Pod, "/")
+	return strings.TrimPrefix(rep.Namespace+"/"+rep.Pod, "/")
 }
 
 // drawTally counts the results that call for attention or, with none, those that are fine.
 func (m *model) drawTally(inWords bool) line {
 	var tally line
-	for _, status := range []checks.Status{checks.Critical, checks.Warning, checks.Unknown, checks.OK} {
+	for _, status := range []report.Status{report.Critical, report.Warning, report.Unknown, report.OK} {
 		count := 0
 		for _, result := range m.report.Results {
 			if result.Status == status {
 				count++
 			}
 		}
-		if count == 0 || (status == checks.OK && tally != nil) {
+		if count == 0 || (status == report.OK && tally != nil) {
 			continue
 		}
 		text := human.Count(count)
-		if inWords && status == checks.Warning {
+		if inWords && status == report.Warning {
 			text = human.Plural(count, "warning")
 		} else if inWords {
 			text += " " + string(status)
 		}
-		tally = join(tally, markOf(&checks.Result{Status: status}), plain(" "+text+"  "))
+		tally = join(tally, markOf(&report.Result{Status: status}), plain(" "+text+"  "))
 	}
 	return tally
 }
@@ -169,7 +169,7 @@ func (m *model) commonHints() []hint {
 	return append(hints, hint{"/", "filter"})
 }
 
-func findingHints(m *model, result *checks.Result) []hint {
+func findingHints(m *model, result *report.Result) []hint {
 	var hints []hint
 	if result != nil && m.overlay == nil {
 		hints = append(hints, hint{"Enter", "open"})

@@ -29,8 +29,8 @@ func phasesOf(a record.HTTPAttempt) []phase {
 }
 
 func hasHTTP(m *model) bool {
-	record := m.snapshot().HTTP
-	return record != nil && len(record.Endpoints) > 0
+	measured := m.snapshot().HTTP
+	return measured != nil && len(measured.Endpoints) > 0
 }
 
 func (p *httpPanel) draw(m *model, width, height int) []line {
@@ -91,7 +91,9 @@ func attemptLine(attempt record.HTTPAttempt, longest float64, width int) line {
 	if attempt.Error != "" {
 		return join(text, faint(attempt.FailedIn+": "), plain(attempt.Error))
 	}
-	room, elapsed, drawn := min(width-text.Width(), widestBar), 0.0, 0
+	room := min(width-text.Width(), widestBar)
+	elapsed := 0.0
+	drawn := 0
 	for _, part := range phasesOf(attempt) {
 		elapsed += max(part.ms, 0)
 		end := scaled(elapsed, longest, room)

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
 
@@ -22,7 +23,7 @@ type collector interface {
 type model struct {
 	options   Options
 	collector collector // nil for a saved report
-	report    checks.Report
+	report    report.Report
 
 	tabs    []*tab
 	tab     *tab
@@ -45,12 +46,12 @@ type panel interface {
 	// hints lists the panel's own keys, the most useful first.
 	hints(m *model) []hint
 	// finding is the result that the cursor is on, or nil.
-	finding() *checks.Result
+	finding() *report.Result
 }
 
-func newModel(report checks.Report, live collector, options Options) *model {
+func newModel(rep report.Report, live collector, options Options) *model {
 	tabs := newTabs()
-	return &model{options: options, collector: live, report: report, tabs: tabs, tab: tabs[0], repaint: true}
+	return &model{options: options, collector: live, report: rep, tabs: tabs, tab: tabs[0], repaint: true}
 }
 
 func (m *model) snapshot() *record.Snapshot { return &m.report.Measurements }
@@ -71,7 +72,7 @@ func (m *model) front() panel {
 }
 
 // worst finds the gravest result whose ID starts so, for one of the subjects or, with none, for any.
-func (m *model) worst(idPrefix string, subjects ...string) *checks.Result {
+func (m *model) worst(idPrefix string, subjects ...string) *report.Result {
 	for i := range m.report.Results {
 		result := &m.report.Results[i]
 		if strings.HasPrefix(result.ID, idPrefix) && (len(subjects) == 0 || slices.Contains(subjects, result.Subject)) {
@@ -91,8 +92,18 @@ func (m *model) press(key string) {
 		m.repaint = true
 	case m.prompt != nil:
 		m.prompt.press(m, key)
-	case m.front().press(m, key), m.navigate(key):
 	default:
+		m.offer(key)
+	}
+}
+
+// offer gives a key to the panel first, then to the keys that move about, and last to the tools.
+func (m *model) offer(key string) {
+	used := m.front().press(m, key)
+	if !used {
+		used = m.navigate(key)
+	}
+	if !used {
 		m.useTool(key)
 	}
 }

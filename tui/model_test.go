@@ -16,7 +16,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
 
@@ -29,12 +29,12 @@ func reportJSON(t testing.TB) []byte {
 	return data
 }
 
-func savedReport(t testing.TB) (report checks.Report) {
+func savedReport(t testing.TB) (rep report.Report) {
 	t.Helper()
-	if err := json.Unmarshal(reportJSON(t), &report); err != nil {
+	if err := json.Unmarshal(reportJSON(t), &rep); err != nil {
 		t.Fatal(err)
 	}
-	return report
+	return rep
 }
 
 // fakeRun notes what the screen asks of it.
@@ -60,9 +60,9 @@ func (f *fakeRun) AddTarget(text string) error {
 
 func liveModel(t testing.TB) (*model, *fakeRun) {
 	t.Helper()
-	report := savedReport(t)
-	run := &fakeRun{snapshot: report.Measurements}
-	return newModel(report, run, Options{}), run
+	rep := savedReport(t)
+	run := &fakeRun{snapshot: rep.Measurements}
+	return newModel(rep, run, Options{}), run
 }
 
 // after gives the 80x24 screen after keys that are set apart by spaces.
@@ -119,7 +119,7 @@ func TestTheCursorStaysWithItsFindingAsWorseOnesArrive(t *testing.T) {
 	m, _ := liveModel(t)
 	after(m, "j j")
 	want := keyOf(m.front().finding())
-	m.report.Results = slices.Insert(m.report.Results, 0, checks.Result{ID: "new", Status: checks.Critical})
+	m.report.Results = slices.Insert(m.report.Results, 0, report.Result{ID: "new", Status: report.Critical})
 	if after(m, ""); keyOf(m.front().finding()) != want {
 		t.Errorf("the cursor went from %q to %q", want, keyOf(m.front().finding()))
 	}
@@ -181,7 +181,7 @@ func TestEachRetransmitTimeHasARowOfItsOwn(t *testing.T) {
 
 func TestSavingInADebugContainerOffersTheLog(t *testing.T) {
 	m, _ := liveModel(t)
-	m.options.Save = func(name string, _ checks.Report) error {
+	m.options.Save = func(name string, _ report.Report) error {
 		if name != toLog {
 			return errors.New("read-only file system")
 		}
@@ -227,17 +227,17 @@ func TestAnyReportAndKeysGiveAFrameOfTheRightHeight(t *testing.T) {
 	number, data := regexp.MustCompile(`":-?[\d.]+`), reportJSON(t)
 	random := rand.New(rand.NewPCG(3, 4))
 	for round := range 12 {
-		var report checks.Report
+		var rep report.Report
 		err := json.Unmarshal(number.ReplaceAllFunc(data, func(old []byte) []byte {
 			if random.IntN(12) >= round {
 				return old
 			}
 			return []byte(`":` + odd[random.IntN(len(odd))])
-		}), &report)
+		}), &rep)
 		if err != nil {
 			t.Fatal(err)
 		}
-		m := newModel(report, nil, Options{})
+		m := newModel(rep, nil, Options{})
 		for _, tab := range m.tabs {
 			m.prompt, m.overlay, m.tab = nil, nil, tab
 			for range 12 {
@@ -253,8 +253,8 @@ func TestAnyReportAndKeysGiveAFrameOfTheRightHeight(t *testing.T) {
 
 func TestEveryPanelSaysWhyItIsEmpty(t *testing.T) {
 	for _, digit := range strings.Fields("2 3 4 5 6 7 8 0") {
-		wantText(t, after(newModel(checks.Report{}, nil, Options{}), digit), "This report has nothing")
-		wantText(t, after(newModel(checks.Report{}, &fakeRun{}, Options{}), digit), "Press r to run it")
+		wantText(t, after(newModel(report.Report{}, nil, Options{}), digit), "This report has nothing")
+		wantText(t, after(newModel(report.Report{}, &fakeRun{}, Options{}), digit), "Press r to run it")
 	}
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
@@ -55,13 +55,14 @@ func findingCards(m *model, width int, roomy bool) []card {
 	for i := range m.report.Results {
 		result := &m.report.Results[i]
 		c := card{key: keyOf(result), result: result}
-		if result.Status.AtLeast(checks.Unknown) {
+		if result.Status.AtLeast(report.Unknown) {
 			c.lines = headline(result, width)
 		} else {
 			name := join(badge(result.Status).Left(labelWidth), plain(result.ID+"  "))
 			c.lines = []line{join(name, subjectUnlessSaid(result), faint(result.Summary))}
 		}
-		if cards = append(cards, c); roomy && result.Status.AtLeast(checks.Unknown) && i < len(m.report.Results)-1 {
+		cards = append(cards, c)
+		if roomy && result.Status.AtLeast(report.Unknown) && i < len(m.report.Results)-1 {
 			cards = append(cards, gap())
 		}
 	}
@@ -74,14 +75,14 @@ func findingCards(m *model, width int, roomy bool) []card {
 	return []card{note(faint("Nothing was examined."))}
 }
 
-func subjectUnlessSaid(result *checks.Result) line {
+func subjectUnlessSaid(result *report.Result) line {
 	if strings.Contains(result.Summary, result.Subject) {
 		return nil
 	}
 	return plain(result.Subject + "  ")
 }
 
-func keyOf(result *checks.Result) string {
+func keyOf(result *report.Result) string {
 	return result.ID + " " + result.Subject
 }
 
@@ -109,12 +110,12 @@ func aboutRun(m *model, width int) []line {
 	return lines
 }
 
-func aboutPod(report checks.Report) string {
-	text := podName(report)
-	if report.Node != "" {
-		text += " on node " + report.Node
+func aboutPod(rep report.Report) string {
+	text := podName(rep)
+	if rep.Node != "" {
+		text += " on node " + rep.Node
 	}
-	if report.Measurements.Place.HostNetwork {
+	if rep.Measurements.Place.HostNetwork {
 		text += ", in the node's network"
 	}
 	return text

@@ -31,7 +31,8 @@ func newLogScale(floor float64, guides []float64, rows int) logScale {
 	scale := logScale{ms: append([]float64{floor}, guides...), rows: make([]float64, len(guides)+1)}
 	above := rows
 	for i, ms := range slices.Backward(guides) {
-		above = min(int(math.Log(ms/floor)/math.Log(guides[len(guides)-1]/floor)*float64(rows)), above-1)
+		share := math.Log(ms/floor) / math.Log(guides[len(guides)-1]/floor)
+		above = min(int(share*float64(rows)), above-1)
 		scale.rows[i+1] = float64(above) + 0.5
 	}
 	return scale
@@ -47,7 +48,7 @@ func (s logScale) place(ms float64) float64 {
 	return s.rows[len(s.rows)-1]
 }
 
-func scaleFor(record *record.Connect, t *record.ConnectTarget, rows int) logScale {
+func scaleFor(measured *record.Connect, t *record.ConnectTarget, rows int) logScale {
 	const lowest, highest = 0.01, 10.0
 	floor := highest
 	for _, sample := range t.Recent {
@@ -57,8 +58,10 @@ func scaleFor(record *record.Connect, t *record.ConnectTarget, rows int) logScal
 	}
 	var guides []float64
 	last := floor
-	for _, ms := range record.ScheduleMS {
-		if reached := last >= leastTopMs && ms > t.MaxMS; ms > last && !reached && len(guides) < max(rows-2, 1) {
+	for _, ms := range measured.ScheduleMS {
+		aboveAllSamples := last >= leastTopMs && ms > t.MaxMS
+		hasRow := len(guides) < max(rows-2, 1)
+		if ms > last && !aboveAllSamples && hasRow {
 			guides, last = append(guides, ms), ms
 		}
 	}
@@ -76,11 +79,13 @@ func window(t *record.ConnectTarget) (from, to float64) {
 	first, last := math.Inf(1), 0.0
 	for _, sample := range t.Recent {
 		// The samples are kept in the order of their ends, so a slow one may be older than the rest.
-		first, last = min(first, (sample.AtMS+sample.DurationMS)/1000), max(last, sample.AtMS/1000)
+		first = min(first, (sample.AtMS+sample.DurationMS)/1000)
+		last = max(last, sample.AtMS/1000)
 	}
 	first = min(first, last)
 	if whole := t.Attempts <= len(t.Recent); whole {
-		first = math.Floor(slices.MinFunc(t.Recent, func(a, b record.ConnectSample) int { return int(a.AtMS - b.AtMS) }).AtMS / 1000)
+		earliest := slices.MinFunc(t.Recent, func(a, b record.ConnectSample) int { return int(a.AtMS - b.AtMS) })
+		first = math.Floor(earliest.AtMS / 1000)
 		if span := math.Ceil(last - first); t.Done || span <= usualWindow {
 			if !t.Done {
 				span = usualWindow
@@ -104,7 +109,7 @@ func sampleMark(outcome record.ConnectOutcome) (rune, cells.Style) {
 }
 
 // drawPlot shows each connect by when it was sent and how long it took.
-func drawPlot(record *record.Connect, t *record.ConnectTarget, width, height int) []line {
+func drawPlot(measured *record.Connect, t *record.ConnectTarget, width, height int) []line {
 	const leastRows, legendFrom = 3, 9
 	var lines []line
 	if height >= legendFrom {
@@ -114,7 +119,7 @@ func drawPlot(record *record.Connect, t *record.ConnectTarget, width, height int
 	if rows < leastRows {
 		return nil
 	}
-	scale := scaleFor(record, t, rows)
+	scale := scaleFor(measured, t, rows)
 	grid, labels := make([]strip, rows), make([]line, rows)
 	for y := range grid {
 		grid[y] = newStrip(' ', cells.Plain, columns)
@@ -126,7 +131,8 @@ func drawPlot(record *record.Connect, t *record.ConnectTarget, width, height int
 	}
 	for _, ms := range scale.ms[1:] {
 		y := int(scale.place(ms))
-		grid[y], labels[y] = newStrip('╌', cells.Faint, columns), bold(roundTime(ms))
+		grid[y] = newStrip('╌', cells.Faint, columns)
+		labels[y] = bold(roundTime(ms))
 	}
 	from, to := window(t)
 	scatter(grid, scale, t.Recent, from, to)
@@ -142,7 +148,7 @@ func drawPlot(record *record.Connect, t *record.ConnectTarget, width, height int
 		if step < 1 {
 			format += ".000"
 		}
-		return record.StartedAt.Add(time.Duration(seconds * float64(time.Second))).UTC().Format(format)
+		return measured.StartedAt.Add(time.Duration(seconds * float64(time.Second))).UTC().Format(format)
 	})
 	return append(lines, join(faint("└").Right(axisWidth), axis))
 }

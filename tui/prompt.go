@@ -20,7 +20,7 @@ type prompt struct {
 	suggested bool
 
 	changed func(text string)
-	// accept may refuse the answer, which then stays to be mended.
+	// accept may refuse the answer, which then stays to be corrected.
 	accept func(text string) error
 }
 
@@ -58,14 +58,16 @@ func (p *prompt) edit(text string) {
 	if len(text) > maxTyped {
 		return
 	}
-	if p.text, p.suggested = text, false; p.changed != nil {
+	p.text, p.suggested = text, false
+	if p.changed != nil {
 		p.changed(text)
 	}
 }
 
 func (p *prompt) submit(m *model) {
 	answer := strings.TrimSpace(p.text)
-	if m.prompt = nil; p.accept == nil || (answer == "" && !p.yesOrNo) {
+	m.prompt = nil
+	if p.accept == nil || (answer == "" && !p.yesOrNo) {
 		return
 	}
 	if err := p.accept(answer); err != nil {

@@ -102,7 +102,7 @@ func (s *session) press(msg tea.KeyMsg) {
 	}
 	for i, key := range keys {
 		if i > 0 {
-			s.model.draw(s.size()) // a key acts on what the one before it brought up
+			s.model.draw(s.size()) // each key acts on the screen that the previous key produced
 		}
 		s.model.press(key)
 	}
@@ -120,9 +120,12 @@ func (s *session) paint() tea.Cmd {
 	if m.copied != "" {
 		out = append(out, toClipboard(m.copied)...)
 	}
-	m.repaint, m.copied, s.painter.ASCII = false, "", m.options.ASCII
+	m.repaint = false
+	m.copied = ""
+	s.painter.ASCII = m.options.ASCII
 	width, height := s.size()
-	if out = append(out, s.painter.Paint(m.draw(width, height), width, height)...); len(out) == 0 {
+	out = append(out, s.painter.Paint(m.draw(width, height), width, height)...)
+	if len(out) == 0 {
 		return nil
 	}
 	if whole {

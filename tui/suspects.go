@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/tui/internal/cells"
 )
 
@@ -12,7 +12,7 @@ import (
 type suspectsPanel struct{ deck }
 
 func hasSuspects(m *model) bool {
-	return slices.ContainsFunc(m.report.Results, func(result checks.Result) bool { return len(result.Suspects) > 0 })
+	return slices.ContainsFunc(m.report.Results, func(result report.Result) bool { return len(result.Suspects) > 0 })
 }
 
 func (*suspectsPanel) hints(*model) []hint {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
@@ -34,11 +34,11 @@ func newTabs() []*tab {
 	}
 }
 
-func (t *tab) owns(result *checks.Result) bool {
+func (t *tab) owns(result *report.Result) bool {
 	return t.probe != "" && strings.HasPrefix(result.ID, string(t.probe)+".")
 }
 
-func (m *model) tabOf(result *checks.Result) *tab {
+func (m *model) tabOf(result *report.Result) *tab {
 	for _, t := range m.tabs {
 		if t.owns(result) {
 			return t
@@ -48,8 +48,8 @@ func (m *model) tabOf(result *checks.Result) *tab {
 }
 
 // alarm is the tab's worst result, if that calls for attention.
-func (m *model) alarm(t *tab) *checks.Result {
-	if result := m.worst(string(t.probe) + "."); t.probe != "" && result != nil && result.Status.AtLeast(checks.Unknown) {
+func (m *model) alarm(t *tab) *report.Result {
+	if result := m.worst(string(t.probe) + "."); t.probe != "" && result != nil && result.Status.AtLeast(report.Unknown) {
 		return result
 	}
 	return nil
@@ -64,7 +64,8 @@ func (m *model) barTabs() []*tab {
 
 func (m *model) stepTab(direction int) {
 	tabs := m.barTabs()
-	m.tab, m.overlay = tabs[(slices.Index(tabs, m.tab)+direction+len(tabs))%len(tabs)], nil
+	m.tab = tabs[(slices.Index(tabs, m.tab)+direction+len(tabs))%len(tabs)]
+	m.overlay = nil
 }
 
 func (m *model) openTab(digit string) bool {
@@ -78,7 +79,10 @@ func (m *model) openTab(digit string) bool {
 func (m *model) showTarget(label string) {
 	for _, t := range m.tabs {
 		if connects, ok := t.panel.(*connectsPanel); ok {
-			m.tab, m.overlay, t.filter, connects.chosen = t, nil, "", label
+			m.tab = t
+			m.overlay = nil
+			t.filter = ""
+			connects.chosen = label
 		}
 	}
 }
@@ -132,7 +136,7 @@ func (m *model) drawTabRange(tabs []*tab, from, to int, roomy bool) line {
 }
 
 func (m *model) markOfTabs(tabs ...*tab) line {
-	var worst *checks.Result
+	var worst *report.Result
 	for _, t := range tabs {
 		if result := m.alarm(t); statusOf(result).Compare(statusOf(worst)) < 0 {
 			worst = result

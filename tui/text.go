@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/internal/layout"
 	"podtriage/tui/internal/cells"
@@ -68,7 +68,8 @@ func fold(style cells.Style, text string, width int) []line {
 	var lines []line
 	for {
 		head, tail := cells.Cut(text, max(width, 2))
-		if lines, text = append(lines, style.Of(head)), tail; tail == "" {
+		lines, text = append(lines, style.Of(head)), tail
+		if tail == "" {
 			return lines
 		}
 	}
@@ -136,43 +137,43 @@ type look struct {
 	colour, word cells.Style
 }
 
-func lookOf(status checks.Status) look {
+func lookOf(status report.Status) look {
 	switch status {
-	case checks.Critical:
+	case report.Critical:
 		return look{"✗", cells.Red, cells.RedBadge}
-	case checks.Warning:
+	case report.Warning:
 		return look{"!", cells.Yellow, cells.YellowBadge}
-	case checks.Unknown:
+	case report.Unknown:
 		return look{"?", cells.Magenta, cells.MagentaBadge}
-	case checks.Info:
+	case report.Info:
 		return look{"i", cells.Cyan, cells.Cyan}
-	case checks.OK:
+	case report.OK:
 		return look{"✓", cells.Green, cells.Green}
 	}
 	return look{"–", cells.Faint, cells.Faint}
 }
 
-func badge(status checks.Status) line {
+func badge(status report.Status) line {
 	return lookOf(status).word.Of(fmt.Sprintf(" %-8s ", strings.ToUpper(string(status))))
 }
 
-func statusOf(result *checks.Result) checks.Status {
+func statusOf(result *report.Result) report.Status {
 	if result == nil {
-		return checks.Skipped
+		return report.Skipped
 	}
 	return result.Status
 }
 
 // colourOf is the colour for the picture of a result. With no verdict yet, it is neutral.
-func colourOf(result *checks.Result) cells.Style {
-	if statusOf(result) == checks.Skipped {
+func colourOf(result *report.Result) cells.Style {
+	if statusOf(result) == report.Skipped {
 		return cells.Cyan
 	}
 	return lookOf(result.Status).colour
 }
 
 // markOf is one column wide.
-func markOf(result *checks.Result) line {
+func markOf(result *report.Result) line {
 	if result == nil {
 		return faint("·")
 	}
@@ -180,7 +181,7 @@ func markOf(result *checks.Result) line {
 }
 
 // verdict is a result's badge and summary, or nothing while there is no result.
-func verdict(result *checks.Result, width int) []line {
+func verdict(result *report.Result, width int) []line {
 	if result == nil {
 		return nil
 	}

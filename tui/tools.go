@@ -7,10 +7,9 @@ import (
 	"os"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
-	"podtriage/probes"
 	"podtriage/probes/record"
 )
 
@@ -50,7 +49,9 @@ func (m *model) steer(key string) {
 	case "K":
 		m.keepConnecting = !m.keepConnecting
 		m.collector.KeepConnecting(m.keepConnecting)
-		if m.thaw(); m.keepConnecting && (hasConnects(m) || len(m.snapshot().Request.Targets) > 0) {
+		m.thaw()
+		hasTargets := hasConnects(m) || len(m.snapshot().Request.Targets) > 0
+		if m.keepConnecting && hasTargets {
 			m.tell("Connecting, within any safety cap, until you press K again.")
 		} else if m.keepConnecting {
 			m.tell("Targets will be connected to until you press K again. Press a to add one.")
@@ -133,7 +134,7 @@ func (m *model) rerunChosen() {
 	m.rerun(probe)
 }
 
-func (m *model) rerun(list ...probes.Probe) {
+func (m *model) rerun(list ...record.Probe) {
 	var names []string
 	for _, probe := range list {
 		if err := m.collector.Rerun(probe); err != nil {
@@ -153,7 +154,8 @@ func (m *model) askSave() {
 	p := &prompt{label: "Save as:", suggested: true, accept: m.saveUnlessTaken}
 	p.text = m.report.StartedAt.UTC().Format("podtriage-20060102-150405.json")
 	if m.hasLog() {
-		p.text, p.about = toLog, "A debug container's files end with it. The name - saves to its log, which stays."
+		p.text = toLog
+		p.about = "A debug container's files end with it. The name - saves to its log, which stays."
 	}
 	m.prompt = p
 }
@@ -177,7 +179,8 @@ func (m *model) saveUnlessTaken(name string) error {
 
 func (m *model) save(name string) error {
 	m.repaint = true // the name may be that of this terminal
-	switch err := m.options.Save(name, m.report); {
+	err := m.options.Save(name, m.report)
+	switch {
 	case err != nil && name != toLog && m.hasLog():
 		return fmt.Errorf("%w; the name - saves to the container's log", err)
 	case err != nil:
@@ -196,7 +199,7 @@ func (m *model) save(name string) error {
 	return nil
 }
 
-func (m *model) copyPart(what string, part func(*checks.Result) string) {
+func (m *model) copyPart(what string, part func(*report.Result) string) {
 	text := ""
 	if result := m.front().finding(); result != nil {
 		text = part(result)
@@ -218,7 +221,7 @@ func (m *model) copyText(what, text string) {
 	m.tell("Sent the " + what + " to your clipboard, if the terminal allows that (OSC 52).")
 }
 
-func fixOf(result *checks.Result) string {
+func fixOf(result *report.Result) string {
 	if result.Fix == "" && len(result.Suspects) > 0 {
 		return result.Suspects[0].Fix
 	}
@@ -226,7 +229,7 @@ func fixOf(result *checks.Result) string {
 }
 
 // commandOf gives the first command of the fix, or the one that confirms the likeliest suspect.
-func commandOf(result *checks.Result) string {
+func commandOf(result *report.Result) string {
 	for raw := range strings.SplitSeq(result.Fix, "\n") {
 		if strings.HasPrefix(raw, "$ ") {
 			return raw

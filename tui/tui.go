@@ -12,6 +12,7 @@ import (
 	tea "github.com/charmbracelet/bubbletea"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes"
 	"podtriage/tui/internal/noquery"
 )
@@ -34,7 +35,7 @@ type Options struct {
 
 	// Save stores a report under the name that the user typed, or on Output if that is "-".
 	// Without it the screen offers no saving.
-	Save func(name string, report checks.Report) error
+	Save func(name string, rep report.Report) error
 }
 
 // Watch shows a run and lets the user steer it. It returns, with the terminal restored, when the
@@ -44,12 +45,13 @@ func Watch(ctx context.Context, collector *probes.Collector, options Options) er
 }
 
 // Show is Watch for a saved report, whose verdicts it shows as they are.
-func Show(ctx context.Context, report checks.Report, options Options) error {
-	return run(ctx, newModel(report, nil, options), nil)
+func Show(ctx context.Context, rep report.Report, options Options) error {
+	return run(ctx, newModel(rep, nil, options), nil)
 }
 
 func run(ctx context.Context, m *model, changed <-chan struct{}) (err error) {
-	input, output := cmp.Or(m.options.Input, os.Stdin), cmp.Or(m.options.Output, os.Stdout)
+	input := cmp.Or(m.options.Input, os.Stdin)
+	output := cmp.Or(m.options.Output, os.Stdout)
 	s := newSession(m, output, func() (int, int) { return sizeOf(output) })
 	// The session paints by cells. Bubbletea's renderer sends whole lines, and wakes up even when idle.
 	program := tea.NewProgram(s, tea.WithInput(input), tea.WithOutput(output), tea.WithoutRenderer(), tea.WithoutSignalHandler())

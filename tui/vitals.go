@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
@@ -62,7 +62,8 @@ func (p *vitalsPanel) draw(m *model, width, height int) []line {
 		if result == nil && len(picture) == 0 {
 			return
 		}
-		if cards = append(cards, gaugeCard(label, result, picture, inner)); height >= tallHeight {
+		cards = append(cards, gaugeCard(label, result, picture, inner))
+		if height >= tallHeight {
 			cards = append(cards, gap())
 		}
 	}
@@ -84,7 +85,7 @@ func (p *vitalsPanel) draw(m *model, width, height int) []line {
 }
 
 // gaugeCard is a labelled summary with its picture under it.
-func gaugeCard(label string, result *checks.Result, picture []line, width int) card {
+func gaugeCard(label string, result *report.Result, picture []line, width int) card {
 	const column = labelWidth + 2
 	summary := []line{faint("measuring…")}
 	if result != nil {
@@ -138,7 +139,7 @@ func peerCards(m *model, peers []record.Peer, width int) []card {
 	if len(peers) == 0 {
 		return nil
 	}
-	results := make([]*checks.Result, len(peers))
+	results := make([]*report.Result, len(peers))
 	rows := make([][]line, len(peers))
 	for i, peer := range peers {
 		results[i] = m.worst("app.", peer.Address)

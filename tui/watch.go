@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
@@ -14,23 +14,23 @@ import (
 type watchPanel struct{ deck }
 
 func hasWatch(m *model) bool {
-	record := m.snapshot().Watch
-	return record != nil && record.Blind == ""
+	measured := m.snapshot().Watch
+	return measured != nil && measured.Blind == ""
 }
 
 func (p *watchPanel) draw(m *model, width, height int) []line {
-	record, inner := m.snapshot().Watch, width-deckMargins
-	if record == nil || len(record.Schedules) == 0 {
+	measured, inner := m.snapshot().Watch, width-deckMargins
+	if measured == nil || len(measured.Schedules) == 0 {
 		return p.show(absent(m, "", inner), width, height)
 	}
 	cards := []card{note(verdict(m.worst("probes."), inner)...)}
 	twins := map[string]int{}
-	for _, schedule := range record.Schedules {
+	for _, schedule := range measured.Schedules {
 		twins[schedule.Command]++
 		cards = append(cards, gap(), scheduleCard(m, schedule, twins[schedule.Command], inner))
 	}
 	var others []string
-	for _, entry := range record.NotProbes {
+	for _, entry := range measured.NotProbes {
 		others = append(others, fmt.Sprintf("%s (%s)", entry.Name, strings.ReplaceAll(string(entry.Kind), "-", " ")))
 	}
 	if len(others) > 0 {
@@ -40,7 +40,7 @@ func (p *watchPanel) draw(m *model, width, height int) []line {
 }
 
 // scheduleResult knows that a subject is the command, perhaps clipped, and that twins are numbered.
-func scheduleResult(m *model, command string, twin int) *checks.Result {
+func scheduleResult(m *model, command string, twin int) *report.Result {
 	suffix := ""
 	if twin > 1 {
 		suffix = fmt.Sprintf(" #%d", twin)
@@ -57,14 +57,15 @@ func scheduleResult(m *model, command string, twin int) *checks.Result {
 }
 
 func scheduleCard(m *model, schedule record.ExecSchedule, twin, width int) card {
-	record, result := m.snapshot().Watch, scheduleResult(m, schedule.Command, twin)
-	from, to := 0.0, max(record.PlannedS, record.WatchedS, 1)
+	measured := m.snapshot().Watch
+	result := scheduleResult(m, schedule.Command, twin)
+	from, to := 0.0, max(measured.PlannedS, measured.WatchedS, 1)
 	if len(schedule.Runs) > 0 && schedule.RunCount > len(schedule.Runs) {
 		from = max(min(schedule.Runs[0].StartS, to-1), 0)
 	}
 	columns := width - 2
 	track := newStrip(' ', cells.Plain, columns)
-	track.write(0, strings.Repeat("·", scaled(record.WatchedS-from, to-from, columns)), cells.Faint)
+	track.write(0, strings.Repeat("·", scaled(measured.WatchedS-from, to-from, columns)), cells.Faint)
 	for _, run := range schedule.Runs {
 		start := scaled(run.StartS-from, to-from, columns-1)
 		track.write(start, strings.Repeat("█", max(scaled(run.WallMs/1000, to-from, columns), 1)), colourOf(result))
@@ -86,7 +87,9 @@ func aboutSchedule(schedule record.ExecSchedule) string {
 	}
 	var worst record.ExecRun
 	for _, run := range schedule.Runs {
-		worst.WallMs, worst.CPUMs, worst.PeakBytes = max(worst.WallMs, run.WallMs), max(worst.CPUMs, run.CPUMs), max(worst.PeakBytes, run.PeakBytes)
+		worst.WallMs = max(worst.WallMs, run.WallMs)
+		worst.CPUMs = max(worst.CPUMs, run.CPUMs)
+		worst.PeakBytes = max(worst.PeakBytes, run.PeakBytes)
 	}
 	if worst.WallMs > 0 {
 		text += fmt.Sprintf("; at most %s, %s of CPU", human.Millis(worst.WallMs), human.Millis(worst.CPUMs))

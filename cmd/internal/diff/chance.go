@@ -5,7 +5,7 @@ import "math"
 // sample is so many hits in so many tries.
 type sample struct{ hits, size float64 }
 
-// during takes events in time as hits among so many moments that no two share one.
+// during turns events in a window into a sample, by cutting the window into moments so short that each holds at most one.
 func during(events, seconds float64) sample {
 	const momentsPerSecond = 1e7
 	return sample{events, math.Ceil(seconds * momentsPerSecond)}
@@ -18,7 +18,8 @@ const exactHits = 2000
 // this direction: Fisher's exact test.
 func chance(a, b sample) float64 {
 	// Lost SYNs can outnumber connects, and a loaded report may hold anything.
-	a.hits, b.hits = math.Round(max(min(a.hits, a.size), 0)), math.Round(max(min(b.hits, b.size), 0))
+	a.hits = math.Round(max(min(a.hits, a.size), 0))
+	b.hits = math.Round(max(min(b.hits, b.size), 0))
 	if a.hits/a.size < b.hits/b.size {
 		a, b = b, a
 	}

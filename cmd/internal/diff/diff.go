@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 )
 
 // Kind says what became of a check's result on one subject. A finding is a warning or worse.
@@ -46,7 +46,7 @@ type Diff struct {
 
 // Run tells a report from another.
 type Run struct {
-	Status    checks.Status `json:"status"`
+	Status    report.Status `json:"status"`
 	Complete  bool          `json:"complete"`
 	StartedAt time.Time     `json:"started_at"`
 	Pod       string        `json:"pod,omitempty"`
@@ -67,13 +67,13 @@ type Change struct {
 
 // Verdict is a result in brief.
 type Verdict struct {
-	Status  checks.Status `json:"status"`
+	Status  report.Status `json:"status"`
 	Summary string        `json:"summary"`
 }
 
 // Compare pairs the results by ID and subject.
-func Compare(before, after checks.Report) Diff {
-	d := Diff{Schema: checks.SchemaVersion, Before: runOf(before), After: runOf(after), Changes: []Change{}}
+func Compare(before, after report.Report) Diff {
+	d := Diff{Schema: report.SchemaVersion, Before: runOf(before), After: runOf(after), Changes: []Change{}}
 	looked := familiesExamined(after)
 	for _, p := range pairs(before, after) {
 		if p.before.examined() && p.after.examined() {
@@ -99,18 +99,18 @@ func (d *Diff) count(kind Kind) (n int) {
 	return n
 }
 
-func runOf(r checks.Report) Run {
+func runOf(r report.Report) Run {
 	return Run{r.Status, r.Complete, r.StartedAt, r.Pod, r.Namespace, r.Node}
 }
 
 // side is one report's result, or the zero value for none.
 type side struct {
-	checks.Result
+	report.Result
 	elapsedS float64
 }
 
-func (s side) finding() bool  { return s.Status == checks.Critical || s.Status == checks.Warning }
-func (s side) examined() bool { return s.finding() || s.Status == checks.Info || s.Status == checks.OK }
+func (s side) finding() bool  { return s.Status == report.Critical || s.Status == report.Warning }
+func (s side) examined() bool { return s.finding() || s.Status == report.Info || s.Status == report.OK }
 
 func (s side) verdict() *Verdict {
 	if s.Status == "" {
@@ -123,7 +123,7 @@ type pair struct{ before, after side }
 
 func (p pair) id() string { return cmp.Or(p.before.ID, p.after.ID) }
 
-func pairs(before, after checks.Report) []pair {
+func pairs(before, after report.Report) []pair {
 	type key struct{ id, subject string }
 	var all []pair
 	unpaired := map[key]int{}
@@ -132,7 +132,8 @@ func pairs(before, after checks.Report) []pair {
 		all = append(all, pair{before: side{result, before.Measurements.ElapsedS}})
 	}
 	for _, result := range after.Results {
-		k, s := key{result.ID, result.Subject}, side{result, after.Measurements.ElapsedS}
+		k := key{result.ID, result.Subject}
+		s := side{result, after.Measurements.ElapsedS}
 		if i, found := unpaired[k]; found {
 			all[i].after = s
 			delete(unpaired, k)
@@ -149,14 +150,14 @@ func family(id string) string {
 }
 
 // familiesExamined holds true for those that a complete run examined with nothing unknown.
-func familiesExamined(report checks.Report) map[string]bool {
+func familiesExamined(rep report.Report) map[string]bool {
 	looked := map[string]bool{}
-	for _, result := range report.Results {
+	for _, result := range rep.Results {
 		name := family(result.ID)
-		if _, seen := looked[name]; result.Status == checks.Unknown || result.Status == checks.Skipped {
+		if _, seen := looked[name]; result.Status == report.Unknown || result.Status == report.Skipped {
 			looked[name] = false
 		} else if !seen {
-			looked[name] = report.Complete
+			looked[name] = rep.Complete
 		}
 	}
 	return looked
@@ -182,16 +183,19 @@ func (p pair) change(looked map[string]bool) Change {
 	case after.finding() && before.examined():
 		c.Kind = New
 	case after.finding():
-		c.Kind, c.Note = New, "BEFORE has no verdict on this, so it may be older."
-	case before.Status == checks.Warning && after.examined() && p.couldBeChance():
-		c.Kind, c.Note = Unconfirmed, "So rare a fault can miss a sample of this size by chance. Run AFTER again with a larger --count."
+		c.Kind = New
+		c.Note = "BEFORE has no verdict on this, so it may be older."
+	case before.Status == report.Warning && after.examined() && p.couldBeChance():
+		c.Kind = Unconfirmed
+		c.Note = "So rare a fault can miss a sample of this size by chance. Run AFTER again with a larger --count."
 	case before.finding() && after.examined():
 		c.Kind = Fixed
 	case before.finding() && after.Status == "" && discovered(c.ID) && looked[family(c.ID)]:
 		c.Kind, c.Note = Gone, "AFTER looked and has no such subject."
 	case before.finding():
-		c.Kind, c.Note = Unconfirmed, "AFTER did not examine this, so it may still be there."
-	case before.examined() && after.Status == checks.Unknown:
+		c.Kind = Unconfirmed
+		c.Note = "AFTER did not examine this, so it may still be there."
+	case before.examined() && after.Status == report.Unknown:
 		c.Kind = Unexamined
 	case len(c.Figures) > 0:
 		c.Kind = Moved

@@ -7,23 +7,23 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/render"
 )
 
-type figures = checks.Figures
+type figures = report.Figures
 
-func result(id string, status checks.Status, f figures) checks.Result {
-	return checks.Result{ID: id, Subject: "x", Status: status, Summary: "is " + string(status), Figures: f}
+func result(id string, status report.Status, f figures) report.Result {
+	return report.Result{ID: id, Subject: "x", Status: status, Summary: "is " + string(status), Figures: f}
 }
 
-func loss(status checks.Status, lost, attempts float64) checks.Result {
+func loss(status report.Status, lost, attempts float64) report.Result {
 	return result("connect.syn-loss", status, figures{"retransmitted": lost, "attempts": attempts})
 }
 
-// report also holds a healthy env result, so that any two have one in common.
-func report(results ...checks.Result) checks.Report {
-	r := checks.Report{Complete: true, Results: []checks.Result{{ID: "env.service-links", Subject: "self", Status: checks.OK}}}
+// reportOf also holds a healthy env result, so that any two have one in common.
+func reportOf(results ...report.Result) report.Report {
+	r := report.Report{Complete: true, Results: []report.Result{{ID: "env.service-links", Subject: "self", Status: report.OK}}}
 	for _, result := range results {
 		if result.ID != "" {
 			r.Results = append(r.Results, result)
@@ -33,23 +33,23 @@ func report(results ...checks.Result) checks.Report {
 }
 
 func TestKinds(t *testing.T) {
-	const critical, warning, unknown, info, ok = checks.Critical, checks.Warning, checks.Unknown, checks.Info, checks.OK
-	links := func(n float64) checks.Result {
+	const critical, warning, unknown, info, ok = report.Critical, report.Warning, report.Unknown, report.Info, report.OK
+	links := func(n float64) report.Result {
 		return result("env.service-links", warning, figures{"link_variables": n})
 	}
-	shell := func(wall, cpu float64) checks.Result {
+	shell := func(wall, cpu float64) report.Result {
 		return result("exec.shell", critical, figures{"full_ms": wall, "full_cpu_ms": cpu})
 	}
-	var none checks.Result
+	var none report.Result
 	for name, c := range map[string]struct {
-		before, after checks.Result
+		before, after report.Result
 		want          Kind
 	}{
 		"loss ends":                {loss(critical, 15, 300), loss(ok, 0, 300), Fixed},
 		"down to info":             {result("a.b", warning, nil), result("a.b", info, nil), Fixed},
 		"too small a sample after": {loss(critical, 15, 300), loss(unknown, 0, 20), Unconfirmed},
 		"the target was left out":  {loss(critical, 15, 300), none, Unconfirmed},
-		"skipped after":            {result("a.b", warning, nil), result("a.b", checks.Skipped, nil), Unconfirmed},
+		"skipped after":            {result("a.b", warning, nil), result("a.b", report.Skipped, nil), Unconfirmed},
 		"a rare loss may hide":     {loss(warning, 1, 300), loss(ok, 0, 300), Unconfirmed},
 		"but not in a long run":    {loss(warning, 1, 300), loss(ok, 0, 10000), Fixed},
 		"a collision is gone":      {result("env.collision", warning, nil), none, Gone},
@@ -71,7 +71,7 @@ func TestKinds(t *testing.T) {
 		"healthy, and slower":      {result("a.b", ok, figures{"full_ms": 1}), result("a.b", info, figures{"full_ms": 9}), Moved},
 		"healthy":                  {loss(ok, 0, 300), loss(ok, 0, 3000), ""},
 	} {
-		d := Compare(report(c.before), report(c.after))
+		d := Compare(reportOf(c.before), reportOf(c.after))
 		var got Kind
 		for _, change := range d.Changes {
 			got += change.Kind
@@ -83,13 +83,13 @@ func TestKinds(t *testing.T) {
 }
 
 func TestWhatProvesNothing(t *testing.T) {
-	collision, cutShort := result("env.collision", checks.Warning, nil), report()
+	collision, cutShort := result("env.collision", report.Warning, nil), reportOf()
 	cutShort.Complete = false
 	for name, d := range map[string]Diff{
-		"cut short":         Compare(report(), cutShort),
-		"gone, cut short":   Compare(report(collision), cutShort),
-		"gone, app unread":  Compare(report(collision), report(result("env.service-links", checks.Unknown, nil))),
-		"nothing in common": Compare(report(), checks.Report{Complete: true, Results: []checks.Result{loss(checks.OK, 0, 300)}}),
+		"cut short":         Compare(reportOf(), cutShort),
+		"gone, cut short":   Compare(reportOf(collision), cutShort),
+		"gone, app unread":  Compare(reportOf(collision), reportOf(result("env.service-links", report.Unknown, nil))),
+		"nothing in common": Compare(reportOf(), report.Report{Complete: true, Results: []report.Result{loss(report.OK, 0, 300)}}),
 	} {
 		if d.Conclusive || d.Regression || d.count(Gone)+d.count(Fixed) > 0 || !strings.HasPrefix(d.conclusion(), "Inconclusive") {
 			t.Errorf("%s: %+v", name, d)
@@ -121,7 +121,7 @@ func TestNoise(t *testing.T) {
 		"leaking files":     {"app.file-limit", figures{"open_files": 80}, figures{"open_files": 400}, true},
 		"a period":          {"probes.exec", figures{"period_s": 3}, figures{"period_s": 10}, true},
 	} {
-		d := Compare(report(result(c.id, checks.OK, c.before)), report(result(c.id, checks.OK, c.after)))
+		d := Compare(reportOf(result(c.id, report.OK, c.before)), reportOf(result(c.id, report.OK, c.after)))
 		if moved := d.count(Moved) == 1; moved != c.moved || d.Regression {
 			t.Errorf("%s: %+v", name, d.Changes)
 		}
@@ -129,8 +129,8 @@ func TestNoise(t *testing.T) {
 }
 
 func TestEventsCountByTheLengthOfTheRun(t *testing.T) {
-	before := report(result("app.listen-queue", checks.Critical, figures{"overflows": 100}))
-	after := report(result("app.listen-queue", checks.Critical, figures{"overflows": 1000}))
+	before := reportOf(result("app.listen-queue", report.Critical, figures{"overflows": 100}))
+	after := reportOf(result("app.listen-queue", report.Critical, figures{"overflows": 1000}))
 	before.Measurements.ElapsedS, after.Measurements.ElapsedS = 10, 100
 	if d := Compare(before, after); d.count(Unchanged) != 1 {
 		t.Errorf("got %+v", d.Changes)
@@ -156,14 +156,14 @@ func TestChance(t *testing.T) {
 
 func TestOneLossRateSampledTwiceSeldomRegresses(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	draw := func() checks.Report {
+	draw := func() report.Report {
 		lost := 0.0
 		for range 300 {
 			if random.Float64() < 0.05 {
 				lost++
 			}
 		}
-		return report(loss(checks.Critical, lost, 300))
+		return reportOf(loss(report.Critical, lost, 300))
 	}
 	const trials = 2000
 	regressions := 0
@@ -184,8 +184,8 @@ func FuzzCompare(f *testing.F) {
 		if sum := a + ofA + b + ofB; math.IsNaN(sum) || math.IsInf(sum, 0) {
 			return // JSON cannot hold these.
 		}
-		side := func(value, of float64) checks.Report {
-			r := report(checks.Result{ID: "connect.x", Subject: text, Summary: text, Status: checks.Warning, Figures: figures{"attempts": of, name: value}})
+		side := func(value, of float64) report.Report {
+			r := reportOf(report.Result{ID: "connect.x", Subject: text, Summary: text, Status: report.Warning, Figures: figures{"attempts": of, name: value}})
 			r.Pod = text
 			return r
 		}

@@ -113,14 +113,16 @@ func (p pair) moves() (moves []Move) {
 		}
 		m := Move{Name: name, Before: p.before.Figures[name], After: after}
 		if sample := sampleOf(p.id(), name); p.before.Figures[sample] > 0 && p.after.Figures[sample] > 0 {
-			m.OfBefore, m.OfAfter = p.before.Figures[sample], p.after.Figures[sample]
+			m.OfBefore = p.before.Figures[sample]
+			m.OfAfter = p.after.Figures[sample]
 		}
 		from, to, moved := p.beyondNoise(m)
 		if !moved {
 			continue
 		}
 		if p.measuresHarm(name) && apart(from, to, trendRatio) {
-			if m.trend = improved; to > from {
+			m.trend = improved
+			if to > from {
 				m.trend = worsened
 			}
 		}
@@ -172,7 +174,8 @@ func (p pair) couldBeChance() bool {
 	sampled := false
 	for name, before := range p.before.Figures {
 		size := sampleOf(p.id(), name)
-		a, b := sample{before, p.before.Figures[size]}, sample{p.after.Figures[name], p.after.Figures[size]}
+		a := sample{before, p.before.Figures[size]}
+		b := sample{p.after.Figures[name], p.after.Figures[size]}
 		// A probe has too few runs for statistics, and its verdict rests on more than their count.
 		if size == "" || family(p.id()) == "http" || family(p.id()) == "probes" || a.size <= 0 || b.size <= 0 || a.hits+b.hits == 0 {
 			continue

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 )
 
@@ -87,8 +87,12 @@ func (s sampling) outliers(sampled []*entry, risk float64, key func(*entry) stri
 			if part.lost == 0 || others.tried == 0 || part.rate() < apartFactor*others.rate() {
 				continue
 			}
-			if candidates*chanceOfAtLeast(part.lost, all.lost, float64(part.tried)/float64(all.tried)) < risk {
-				keys, group, rest, found = append(keys, name), append(group, groups[name]...), rest.without(part), true
+			share := float64(part.tried) / float64(all.tried)
+			if candidates*chanceOfAtLeast(part.lost, all.lost, share) < risk {
+				keys = append(keys, name)
+				group = append(group, groups[name]...)
+				rest = rest.without(part)
+				found = true
 				delete(groups, name)
 			}
 		}
@@ -104,7 +108,8 @@ func chanceOfAtLeast(k, n int, share float64) float64 {
 		value, _ := math.Lgamma(float64(x + 1))
 		return value
 	}
-	term := math.Exp(logFactorial(n) - logFactorial(k) - logFactorial(n-k) + float64(k)*math.Log(share) + float64(n-k)*math.Log1p(-share))
+	logWays := logFactorial(n) - logFactorial(k) - logFactorial(n-k)
+	term := math.Exp(logWays + float64(k)*math.Log(share) + float64(n-k)*math.Log1p(-share))
 	const negligible = 1e-9
 	var chance float64
 	for i := k; i <= n && term > chance*negligible; i++ {
@@ -123,7 +128,8 @@ func (t *topic) apart(affected []*entry, d Document) string {
 	spared, sparedOnNodes := 0, 0
 	for i := range d.Members {
 		if m := &d.Members[i]; !names[m.Name] && t.clearIn(m) {
-			if spared++; nodes[m.Node] {
+			spared++
+			if nodes[m.Node] {
 				sparedOnNodes++
 			}
 		}
@@ -146,9 +152,9 @@ func (t *topic) clearIn(m *Member) bool {
 	couldLook := true
 	for _, r := range m.Report.Results {
 		if r.ID == t.id && m.commonSubject(r.Subject) == t.subject {
-			return r.Status == checks.OK || r.Status == checks.Info
+			return r.Status == report.OK || r.Status == report.Info
 		}
-		couldLook = couldLook && (r.Status != checks.Unknown || family(r.ID) != family(t.id))
+		couldLook = couldLook && (r.Status != report.Unknown || family(r.ID) != family(t.id))
 	}
 	return couldLook
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/verdict"
 	"podtriage/internal/version"
 )
@@ -21,7 +21,7 @@ type Document struct {
 	Schema    int           `json:"schema"`
 	Version   string        `json:"version"`
 	Complete  bool          `json:"complete"` // every member gave a complete report
-	Status    checks.Status `json:"status"`
+	Status    report.Status `json:"status"`
 	StartedAt time.Time     `json:"started_at"`
 	Kind      string        `json:"kind"` // of the members: "pod" or "node"
 	Namespace string        `json:"namespace,omitempty"`
@@ -35,9 +35,9 @@ type Member struct {
 	Name   string         `json:"name"`
 	Node   string         `json:"node,omitempty"`
 	IP     string         `json:"ip,omitempty"`
-	Status checks.Status  `json:"status"` // its worst result, after pooling
+	Status report.Status  `json:"status"` // its worst result, after pooling
 	Error  string         `json:"error,omitempty"`
-	Report *checks.Report `json:"report,omitempty"`
+	Report *report.Report `json:"report,omitempty"`
 	// Concerns are the IDs of its results that are unknown or worse after pooling, worst first.
 	Concerns []string `json:"concerns,omitempty"`
 }
@@ -45,7 +45,7 @@ type Member struct {
 // Finding is one verdict that some members share. Its text and figures are those of Example, the
 // worst of them, unless it is Pooled: then the summary and figures are of all together.
 type Finding struct {
-	checks.Result
+	report.Result
 	Members     []string `json:"pods"`
 	Example     string   `json:"example_pod"`
 	Pooled      bool     `json:"pooled,omitempty"`
@@ -55,8 +55,8 @@ type Finding struct {
 // entry is one member's result.
 type entry struct {
 	*Member
-	result *checks.Result
-	status checks.Status // the result's, unless pooling settles it
+	result *report.Result
+	status report.Status // the result's, unless pooling settles it
 }
 
 // topic is every member's result for one check and subject.
@@ -67,7 +67,10 @@ type topic struct {
 
 // Merge fills in the verdicts of a document that has its members.
 func Merge(d Document) Document {
-	d.Schema, d.Version, d.Complete, d.Findings = checks.SchemaVersion, version.String(), true, []Finding{}
+	d.Schema = report.SchemaVersion
+	d.Version = version.String()
+	d.Complete = true
+	d.Findings = []Finding{}
 	d.Members = slices.Clone(d.Members)
 	topics := topicsOf(d.Members)
 	var all []*entry
@@ -79,7 +82,7 @@ func Merge(d Document) Document {
 	rateMembers(d.Members, all)
 	slices.SortStableFunc(d.Members, func(a, b Member) int { return cmp.Or(a.Status.Compare(b.Status), cmp.Compare(a.Name, b.Name)) })
 
-	d.Status = checks.Unknown
+	d.Status = report.Unknown
 	if len(d.Members) > 0 {
 		d.Status = d.Members[0].Status
 	}
@@ -151,8 +154,9 @@ func (m *Member) commonSubject(subject string) string {
 func rateMembers(members []Member, entries []*entry) {
 	for i := range members {
 		m := &members[i]
-		if m.Status, m.Concerns = checks.Skipped, nil; m.Report == nil || len(m.Report.Results) == 0 {
-			m.Status = checks.Unknown
+		m.Status, m.Concerns = report.Skipped, nil
+		if m.Report == nil || len(m.Report.Results) == 0 {
+			m.Status = report.Unknown
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b *entry) int { return a.status.Compare(b.status) })
@@ -160,7 +164,7 @@ func rateMembers(members []Member, entries []*entry) {
 		if e.status.AtLeast(e.Status) {
 			e.Status = e.status
 		}
-		if e.status.AtLeast(checks.Unknown) && !slices.Contains(e.Concerns, e.result.ID) {
+		if e.status.AtLeast(report.Unknown) && !slices.Contains(e.Concerns, e.result.ID) {
 			e.Concerns = append(e.Concerns, e.result.ID)
 		}
 	}
@@ -172,18 +176,18 @@ func (t *topic) findings(d Document) (findings []Finding) {
 	if s, ok := samplingOf(t.id); ok {
 		findings, rest = s.pool(t, d.Kind)
 	}
-	byStatus := map[checks.Status][]*entry{}
+	byStatus := map[report.Status][]*entry{}
 	for _, e := range rest {
 		status := e.status
-		if status == checks.Critical {
-			status = checks.Warning
+		if status == report.Critical {
+			status = report.Warning
 		}
 		byStatus[status] = append(byStatus[status], e)
 	}
-	for _, status := range checks.Statuses() {
+	for _, status := range report.Statuses() {
 		if group := byStatus[status]; len(group) > 0 {
 			finding := t.finding(group)
-			if status == checks.Warning {
+			if status == report.Warning {
 				finding.StandsApart = t.apart(group, d)
 			}
 			findings = append(findings, finding)

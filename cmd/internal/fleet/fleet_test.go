@@ -9,35 +9,36 @@ import (
 	"testing"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/verdict"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
-func member(name, node string, results ...checks.Result) Member {
-	return Member{Name: name, Node: node, Report: &checks.Report{Complete: true, Results: results}}
+func member(name, node string, results ...report.Result) Member {
+	return Member{Name: name, Node: node, Report: &report.Report{Complete: true, Results: results}}
 }
 
 // measured is a member whose results are the checks' own.
-func measured(name, node string, snapshot probes.Snapshot) Member {
+func measured(name, node string, snapshot record.Snapshot) Member {
 	return Member{Name: name, Node: node, Report: new(checks.Evaluate(snapshot))}
 }
 
-func connects(attempts, lost int) probes.Snapshot {
-	return probes.Snapshot{Connect: &probes.Connect{Targets: []probes.ConnectTarget{{
-		Target: "db:5432", Role: probes.ConnectNamed, Address: "10.0.0.9:5432", Scope: probes.ConnectPrivate, Done: true,
-		Attempts: attempts, Clean: attempts - lost, SYNLost: lost, Loss: probes.ConnectLoss{SYNs: lost}, P50MS: 1,
+func connects(attempts, lost int) record.Snapshot {
+	return record.Snapshot{Connect: &record.Connect{Targets: []record.ConnectTarget{{
+		Target: "db:5432", Role: record.ConnectNamed, Address: "10.0.0.9:5432", Scope: record.ConnectPrivate, Done: true,
+		Attempts: attempts, Clean: attempts - lost, SYNLost: lost, Loss: record.ConnectLoss{SYNs: lost}, P50MS: 1,
 	}}}}
 }
 
 // lookups are a default run's, of two names with two queries each.
-func lookups(server string, each, stalled int) probes.Snapshot {
-	record := &probes.DNS{Config: probes.DNSConfig{Servers: []string{server}, TimeoutS: 5}}
+func lookups(server string, each, stalled int) record.Snapshot {
+	dns := &record.DNS{Config: record.DNSConfig{Servers: []string{server}, TimeoutS: 5}}
 	for _, name := range []string{"db", "cache"} {
-		record.Names = append(record.Names, probes.DNSName{Name: name, Outcome: probes.DNSAnswered, Done: true, Samples: []probes.DNSSample{
-			{Server: server, Mode: probes.DNSPaired, Lookups: each, Stalled: stalled, Replies: 2*each - stalled, Lost: stalled},
+		dns.Names = append(dns.Names, record.DNSName{Name: name, Outcome: record.DNSAnswered, Done: true, Samples: []record.DNSSample{
+			{Server: server, Mode: record.DNSPaired, Lookups: each, Stalled: stalled, Replies: 2*each - stalled, Lost: stalled},
 		}})
 	}
-	return probes.Snapshot{DNS: record}
+	return record.Snapshot{DNS: dns}
 }
 
 // sampled makes pods p0, p1, ... on the nodes that the letters name.
@@ -96,24 +97,24 @@ func TestChanceIsTheBinomialTail(t *testing.T) {
 
 func TestSmallSamplesArePooled(t *testing.T) {
 	d := sampled("aaaaa", 60, 0, 0, 0, 0, 0)
-	if d.Status != checks.OK || !strings.Contains(d.Findings[0].Summary, "0 of 300 connects") || d.ExitCode("unknown") != verdict.Passed {
+	if d.Status != report.OK || !strings.Contains(d.Findings[0].Summary, "0 of 300 connects") || d.ExitCode("unknown") != verdict.Passed {
 		t.Errorf("300 clean connects: %s, %+v", d.Status, d.Findings)
 	}
-	if own := d.Members[0].Report.Results[0].Status; own != checks.Unknown {
+	if own := d.Members[0].Report.Results[0].Status; own != report.Unknown {
 		t.Errorf("a pod's own report became %s", own)
 	}
 	d = sampled("aaaaa", 10, 0, 0, 0, 0, 0)
-	if d.Status != checks.Unknown || !strings.Contains(d.Findings[0].Fix, "-c 60 ") {
+	if d.Status != report.Unknown || !strings.Contains(d.Findings[0].Fix, "-c 60 ") {
 		t.Errorf("50 clean connects: %s, %+v", d.Status, d.Findings)
 	}
 	d = sampled("aaaaa", 60, 1, 1, 0, 1, 1)
-	if d.Status != checks.Critical || d.Findings[0].Figures["retransmitted"] != 4 || d.ExitCode(verdict.OnCritical) != verdict.Failed {
+	if d.Status != report.Critical || d.Findings[0].Figures["retransmitted"] != 4 || d.ExitCode(verdict.OnCritical) != verdict.Failed {
 		t.Errorf("4 of 300 lost: %s, %+v", d.Status, d.Findings)
 	}
 }
 
 func TestLuckyPodsAreNotCleared(t *testing.T) {
-	for lost, want := range map[int]checks.Status{1: checks.Unknown, 9: checks.OK} {
+	for lost, want := range map[int]report.Status{1: report.Unknown, 9: report.OK} {
 		if got := sampled("aaaaa", 100, lost, 0, 0, 0, 0).Members[1].Status; got != want {
 			t.Errorf("beside a pod that lost %d, a clean one is %s, want %s", lost, got, want)
 		}
@@ -121,18 +122,18 @@ func TestLuckyPodsAreNotCleared(t *testing.T) {
 }
 
 func TestOnlyASampleThatLacksNothingButSizeIsPooled(t *testing.T) {
-	for name, spoil := range map[string]func(*probes.Connect){
-		"a sidecar answered": func(c *probes.Connect) { c.Targets[0].AnsweredBy = "127.0.0.1:15001" },
-		"some timed out":     func(c *probes.Connect) { c.Targets[0].TimedOut, c.Targets[0].Attempts = 1, 201 },
-		"some were left":     func(c *probes.Connect) { c.Targets[0].InFlight = 1 },
-		"a closed port answered": func(c *probes.Connect) {
-			c.Targets = append(c.Targets, probes.ConnectTarget{Role: probes.ConnectClosedPort, Address: "10.0.0.9:9", Attempts: 9, Clean: 9})
+	for name, spoil := range map[string]func(*record.Connect){
+		"a sidecar answered": func(c *record.Connect) { c.Targets[0].AnsweredBy = "127.0.0.1:15001" },
+		"some timed out":     func(c *record.Connect) { c.Targets[0].TimedOut, c.Targets[0].Attempts = 1, 201 },
+		"some were left":     func(c *record.Connect) { c.Targets[0].InFlight = 1 },
+		"a closed port answered": func(c *record.Connect) {
+			c.Targets = append(c.Targets, record.ConnectTarget{Role: record.ConnectClosedPort, Address: "10.0.0.9:9", Attempts: 9, Clean: 9})
 		},
 	} {
 		spoiled := connects(200, 0)
 		spoil(spoiled.Connect)
 		d := Merge(Document{Kind: "pod", Members: []Member{measured("a", "n", connects(200, 0)), measured("b", "n", spoiled)}})
-		if slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.Pooled }) || !d.Status.AtLeast(checks.Unknown) {
+		if slices.ContainsFunc(d.Findings, func(f Finding) bool { return f.Pooled }) || !d.Status.AtLeast(report.Unknown) {
 			t.Errorf("%s: %s, %+v", name, d.Status, d.Findings)
 		}
 	}
@@ -141,12 +142,12 @@ func TestOnlyASampleThatLacksNothingButSizeIsPooled(t *testing.T) {
 func TestLookupsArePooledAsOnePodsAre(t *testing.T) {
 	for _, test := range []struct {
 		each, stalled int
-		want          checks.Status
+		want          report.Status
 		says          string
 	}{
-		{20, 0, checks.OK, "0 of 320 queries"},
-		{10, 0, checks.Unknown, "dns db -c 20 after --"},
-		{20, 1, checks.Critical, "4 of 80 lookups"},
+		{20, 0, report.OK, "0 of 320 queries"},
+		{10, 0, report.Unknown, "dns db -c 20 after --"},
+		{20, 1, report.Critical, "4 of 80 lookups"},
 	} {
 		d := Document{Kind: "pod"}
 		for i := range 4 {
@@ -161,8 +162,8 @@ func TestLookupsArePooledAsOnePodsAre(t *testing.T) {
 
 func TestEqualFindingsAreGrouped(t *testing.T) {
 	d := Document{Kind: "pod"}
-	for i, status := range []checks.Status{checks.OK, checks.OK, checks.Warning, checks.Critical, checks.Unknown} {
-		m := member(fmt.Sprint("p", i), "aabbc"[i:i+1], checks.Result{ID: "http.probe", Subject: fmt.Sprintf("http://10.0.0.%d:80/", i), Status: status})
+	for i, status := range []report.Status{report.OK, report.OK, report.Warning, report.Critical, report.Unknown} {
+		m := member(fmt.Sprint("p", i), "aabbc"[i:i+1], report.Result{ID: "http.probe", Subject: fmt.Sprintf("http://10.0.0.%d:80/", i), Status: status})
 		m.IP = fmt.Sprint("10.0.0.", i)
 		d.Members = append(d.Members, m)
 	}
@@ -179,7 +180,7 @@ func TestEqualFindingsAreGrouped(t *testing.T) {
 
 func TestAMissingReportIsNeverHealthy(t *testing.T) {
 	d := Merge(Document{Kind: "pod", Members: []Member{measured("a", "n", connects(300, 0)), {Name: "b", Error: "gone"}}})
-	if d.Status != checks.Unknown || d.Complete || d.Examined() != 1 || d.ExitCode(verdict.OnCritical) != verdict.Incomplete || d.Findings[0].Status != checks.OK {
+	if d.Status != report.Unknown || d.Complete || d.Examined() != 1 || d.ExitCode(verdict.OnCritical) != verdict.Incomplete || d.Findings[0].Status != report.OK {
 		t.Errorf("%+v", d)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sort"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 )
@@ -57,7 +57,7 @@ func (s sample) rate() float64 { return float64(s.lost) / float64(max(s.tried, 1
 // clean is true of a sample that is ok, or would be if it were larger. The figures of one that
 // a proxy answered, or that had timeouts, look just as clean, so the check is asked.
 func (s sampling) clean(e *entry) bool {
-	return e.status == checks.OK || (e.status == checks.Unknown && e.Report.Complete && s.judge([]*entry{e}, ample).Status == checks.OK)
+	return e.status == report.OK || (e.status == report.Unknown && e.Report.Complete && s.judge([]*entry{e}, ample).Status == report.OK)
 }
 
 // pool judges the members' samples as one, since each has only its share of the rate and the caps.
@@ -68,7 +68,7 @@ func (s sampling) pool(t *topic, kind string) (findings []Finding, rest []*entry
 		switch {
 		case s.clean(e):
 			clean = append(clean, e)
-		case e.status.AtLeast(checks.Warning):
+		case e.status.AtLeast(report.Warning):
 			lossy = append(lossy, e)
 		default:
 			rest = append(rest, e)
@@ -81,16 +81,17 @@ func (s sampling) pool(t *topic, kind string) (findings []Finding, rest []*entry
 		finding, separate = s.lossFinding(t, lossy, clean, kind)
 		findings = append(findings, finding)
 	}
-	if len(clean) < 2 || !separate || !slices.ContainsFunc(clean, func(e *entry) bool { return e.status != checks.OK }) {
+	if len(clean) < 2 || !separate || !slices.ContainsFunc(clean, func(e *entry) bool { return e.status != report.OK }) {
 		return findings, append(rest, clean...)
 	}
 	return append(findings, s.cleanFinding(t, clean, kind)), rest
 }
 
 // pooled makes a finding speak of all the entries, and returns the check's verdict on them.
-func (s sampling) pooled(finding *Finding, entries []*entry, kind string) checks.Status {
+func (s sampling) pooled(finding *Finding, entries []*entry, kind string) report.Status {
 	all, verdict := s.sum(entries), s.judge(entries, 1)
-	finding.Pooled, finding.Figures = true, checks.Figures{s.tried: float64(all.tried), s.lost: float64(all.lost)}
+	finding.Pooled = true
+	finding.Figures = report.Figures{s.tried: float64(all.tried), s.lost: float64(all.lost)}
 	finding.Summary = fmt.Sprintf("From %s together, %s", human.Plural(all.members, kind), verdict.Summary)
 	return verdict.Status
 }
@@ -115,14 +116,15 @@ func (s sampling) lossFinding(t *topic, lossy, clean []*entry, kind string) (fin
 func (s sampling) cleanFinding(t *topic, clean []*entry, kind string) Finding {
 	finding := t.finding(clean)
 	finding.Evidence, finding.Fix = nil, ""
-	if finding.Status = s.pooled(&finding, clean, kind); finding.Status == checks.OK {
+	finding.Status = s.pooled(&finding, clean, kind)
+	if finding.Status == report.OK {
 		finding.Summary += ", though not proven of each " + kind
 		for _, e := range clean {
-			e.status = checks.OK
+			e.status = report.OK
 		}
 		return finding
 	}
-	times := sort.Search(ample, func(times int) bool { return s.judge(clean, times).Status == checks.OK })
+	times := sort.Search(ample, func(times int) bool { return s.judge(clean, times).Status == report.OK })
 	each := (times*s.sum(clean).tried + len(clean) - 1) / len(clean)
 	finding.Evidence = []string{fmt.Sprintf("The %ss share the rate and the safety caps.", kind)}
 	finding.Fix = fmt.Sprintf("Run it again with %s after --. That is the number for each %s, and it lifts the caps.", s.larger(t.subject, each), kind)

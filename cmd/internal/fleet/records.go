@@ -4,12 +4,13 @@ import (
 	"slices"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
 
 // judge gives the check's own verdict on the entries' samples, added up and taken so many times.
 // All that is no count, such as a proxy that answered, is the first entry's.
-func (s sampling) judge(entries []*entry, times int) checks.Result {
+func (s sampling) judge(entries []*entry, times int) report.Result {
 	first := entries[0]
 	snapshot := record.Snapshot{Request: first.Report.Measurements.Request, Place: first.Report.Measurements.Place}
 	s.addUp(&snapshot, entries, times)
@@ -18,7 +19,7 @@ func (s sampling) judge(entries []*entry, times int) checks.Result {
 			return result
 		}
 	}
-	return checks.Result{Status: checks.Unknown}
+	return report.Result{Status: report.Unknown}
 }
 
 func addUpConnects(into *record.Snapshot, entries []*entry, times int) {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/fleet"
 	"podtriage/internal/human"
 	"podtriage/internal/layout"
@@ -46,7 +46,8 @@ func Fleet(w io.Writer, format Format, d fleet.Document, style Style) error {
 
 // FleetEvent writes the ndjson line of a member that has finished.
 func FleetEvent(w io.Writer, member fleet.Member) error {
-	if member.Status = checks.Unknown; member.Report != nil {
+	member.Status = report.Unknown
+	if member.Report != nil {
 		member.Status = member.Report.Status
 	}
 	return fleetEncoder(w).Encode(struct {
@@ -103,11 +104,11 @@ func fleetText(w io.Writer, d fleet.Document, style Style) error {
 	afterBrief := false
 	var fine []fleet.Finding
 	for _, finding := range d.Findings {
-		if !finding.Status.AtLeast(checks.Info) && !finding.Pooled {
+		if !finding.Status.AtLeast(report.Info) && !finding.Pooled {
 			fine = append(fine, finding)
 			continue
 		}
-		brief := !finding.Status.AtLeast(checks.Unknown)
+		brief := !finding.Status.AtLeast(report.Unknown)
 		if !brief || !afterBrief {
 			page.Blank()
 		}
@@ -126,7 +127,7 @@ func fleetText(w io.Writer, d fleet.Document, style Style) error {
 
 func (p *Page) fleetTable(d fleet.Document) {
 	type row struct {
-		status            checks.Status
+		status            report.Status
 		name, node, notes string
 	}
 	rows := []row{{"status", strings.ToUpper(d.Kind), "NODE", "FINDINGS"}}
@@ -139,7 +140,9 @@ func (p *Page) fleetTable(d fleet.Document) {
 		if m.Report == nil {
 			notes = "no report"
 		}
-		if alike[string(m.Status)+notes]++; alike[string(m.Status)+notes] > maxAlikeRows {
+		look := string(m.Status) + notes
+		alike[look]++
+		if alike[look] > maxAlikeRows {
 			hidden++
 			continue
 		}
@@ -148,7 +151,8 @@ func (p *Page) fleetTable(d fleet.Document) {
 	const gap = 2
 	var nameWidth, nodeWidth int
 	for _, r := range rows {
-		nameWidth, nodeWidth = max(nameWidth, layout.Width(r.name)+gap), max(nodeWidth, layout.Width(r.node)+gap)
+		nameWidth = max(nameWidth, layout.Width(r.name)+gap)
+		nodeWidth = max(nodeWidth, layout.Width(r.node)+gap)
 	}
 	for _, r := range rows {
 		line := p.style.Status(r.status, pad(strings.ToUpper(string(r.status)), margin)) + pad(r.name, nameWidth)
@@ -206,7 +210,7 @@ func fleetShare(d fleet.Document, count int) string {
 // fleetFine only names the checks that passed: one member's figures say little of the others.
 func (p *Page) fleetFine(d fleet.Document, findings []fleet.Finding) {
 	type group struct {
-		status checks.Status
+		status report.Status
 		count  int
 	}
 	var groups []group
@@ -216,7 +220,8 @@ func (p *Page) fleetFine(d fleet.Document, findings []fleet.Finding) {
 		if slices.ContainsFunc(d.Findings, func(f fleet.Finding) bool { return f.ID == finding.ID && f.Subject != finding.Subject }) {
 			name += " " + finding.Subject
 		}
-		if ids[g] = append(ids[g], name); len(ids[g]) == 1 {
+		ids[g] = append(ids[g], name)
+		if len(ids[g]) == 1 {
 			groups = append(groups, g)
 		}
 	}
@@ -233,7 +238,8 @@ func (p *Page) fleetFailures(d fleet.Document) {
 	for _, m := range d.Members {
 		if m.Report == nil {
 			cause := strings.ReplaceAll(m.Error, m.Name, "")
-			if groups[cause] = append(groups[cause], m); len(groups[cause]) == 1 {
+			groups[cause] = append(groups[cause], m)
+			if len(groups[cause]) == 1 {
 				causes = append(causes, cause)
 			}
 		}
@@ -244,23 +250,23 @@ func (p *Page) fleetFailures(d fleet.Document) {
 			names = append(names, m.Name)
 		}
 		p.Blank()
-		p.fleetRemark(checks.Unknown, "No report from "+fleet.Names(names), groups[cause][0].Error)
+		p.fleetRemark(report.Unknown, "No report from "+fleet.Names(names), groups[cause][0].Error)
 	}
 }
 
-func (p *Page) fleetRemark(status checks.Status, title, text string) {
+func (p *Page) fleetRemark(status report.Status, title, text string) {
 	p.text.WriteString(p.style.Status(status, pad(strings.ToUpper(string(status)), margin)))
 	p.Title(title)
 	p.Entry("", margin, safetext.Escape(text))
 }
 
 func fleetTally(d fleet.Document) string {
-	counts := map[checks.Status]int{}
+	counts := map[report.Status]int{}
 	for _, m := range d.Members {
 		counts[m.Status]++
 	}
 	var parts []string
-	for _, status := range checks.Statuses() {
+	for _, status := range report.Statuses() {
 		if counts[status] > 0 {
 			parts = append(parts, human.Count(counts[status])+" "+string(status))
 		}
@@ -274,16 +280,19 @@ func fleetTally(d fleet.Document) string {
 
 // fleetPrometheus gives each member's own metrics. One with no report shows as an incomplete run.
 func fleetPrometheus(w io.Writer, d fleet.Document) error {
-	var reports []checks.Report
+	var reports []report.Report
 	for _, m := range d.Members {
-		report := checks.Report{Version: d.Version, Status: checks.Unknown, StartedAt: d.StartedAt}
+		rep := report.Report{Version: d.Version, Status: report.Unknown, StartedAt: d.StartedAt}
 		if m.Report != nil {
-			report = *m.Report
+			rep = *m.Report
 		}
-		if report.Namespace, report.Pod, report.Node = d.Namespace, m.Name, m.Node; d.Kind == "node" {
-			report.Pod = ""
+		rep.Namespace = d.Namespace
+		rep.Pod = m.Name
+		rep.Node = m.Node
+		if d.Kind == "node" {
+			rep.Pod = ""
 		}
-		reports = append(reports, report)
+		reports = append(reports, rep)
 	}
 	return Prometheus(w, reports...)
 }

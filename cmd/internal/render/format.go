@@ -6,7 +6,7 @@ import (
 	"io"
 	"slices"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 )
 
 // Format is the value of --output.
@@ -50,15 +50,15 @@ func (f *Format) ForMachines() bool {
 }
 
 // Write renders a finished report.
-func Write(w io.Writer, format Format, report checks.Report, style Style) error {
+func Write(w io.Writer, format Format, rep report.Report, style Style) error {
 	switch format {
 	case FormatJSON:
-		return JSON(w, report)
+		return JSON(w, rep)
 	case FormatNDJSON:
-		return NewStream(w).Close(report)
+		return NewStream(w).Close(rep)
 	case FormatPrometheus:
-		return Prometheus(w, report)
+		return Prometheus(w, rep)
 	default:
-		return Text(w, report, style)
+		return Text(w, rep, style)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 )
 
 // settleTime keeps a result that hovers at a threshold from filling the log: after an event,
@@ -26,7 +26,7 @@ type Stream struct {
 // toldFinding is what the reader last heard of a result.
 type toldFinding struct {
 	id, subject string
-	status      checks.Status
+	status      report.Status
 	at          time.Time
 }
 
@@ -48,27 +48,27 @@ type resultEvent struct {
 	event
 	ID      string         `json:"id"`
 	Subject string         `json:"subject"`
-	Status  checks.Status  `json:"status,omitempty"`
+	Status  report.Status  `json:"status,omitempty"`
 	Summary string         `json:"summary,omitempty"`
-	Figures checks.Figures `json:"figures,omitempty"`
+	Figures report.Figures `json:"figures,omitempty"`
 }
 
 type reportEvent struct {
 	event
-	Report checks.Report `json:"report"`
+	Report report.Report `json:"report"`
 }
 
 // NewStream starts a stream.
 func NewStream(w io.Writer) *Stream { return &Stream{out: w, lastSlow: map[streamedTarget]int{}} }
 
 // Update writes what is new in a report of the run so far.
-func (s *Stream) Update(report checks.Report) error {
-	return s.write(s.news(report, settleTime))
+func (s *Stream) Update(rep report.Report) error {
+	return s.write(s.news(rep, settleTime))
 }
 
 // Close writes the rest.
-func (s *Stream) Close(report checks.Report) error {
-	return s.write(append(s.news(report, 0), reportEvent{event{"report", clockOf(report)}, report}))
+func (s *Stream) Close(rep report.Report) error {
+	return s.write(append(s.news(rep, 0), reportEvent{event{"report", clockOf(rep)}, rep}))
 }
 
 // write is one write of whole lines.
@@ -90,29 +90,29 @@ type streamed interface{ at() time.Time }
 func (e event) at() time.Time { return e.Time }
 
 // clockOf is when the report's measurements last changed.
-func clockOf(report checks.Report) time.Time {
-	return eventTime(report.StartedAt, report.Measurements.ElapsedS)
+func clockOf(rep report.Report) time.Time {
+	return eventTime(rep.StartedAt, rep.Measurements.ElapsedS)
 }
 
 func eventTime(start time.Time, seconds float64) time.Time {
 	return start.Add(time.Duration(seconds * float64(time.Second))).UTC().Truncate(time.Millisecond)
 }
 
-func (s *Stream) news(report checks.Report, settle time.Duration) (events []streamed) {
+func (s *Stream) news(rep report.Report, settle time.Duration) (events []streamed) {
 	if !s.started {
 		s.started = true
-		events = append(events, startEvent{event{"start", eventTime(report.StartedAt, 0)}, report.Version, report.Pod, report.Namespace, report.Node})
+		events = append(events, startEvent{event{"start", eventTime(rep.StartedAt, 0)}, rep.Version, rep.Pod, rep.Namespace, rep.Node})
 	}
-	return slices.Concat(events, s.slowConnects(report), s.changedFindings(report, settle))
+	return slices.Concat(events, s.slowConnects(rep), s.changedFindings(rep, settle))
 }
 
-func (s *Stream) changedFindings(report checks.Report, settle time.Duration) (events []streamed) {
+func (s *Stream) changedFindings(rep report.Report, settle time.Duration) (events []streamed) {
 	type key struct{ id, subject string }
-	now, untold := clockOf(report), map[key]checks.Result{}
-	for _, r := range report.Results {
+	now, untold := clockOf(rep), map[key]report.Result{}
+	for _, r := range rep.Results {
 		untold[key{r.ID, r.Subject}] = r
 	}
-	tell := func(told *toldFinding, r checks.Result) {
+	tell := func(told *toldFinding, r report.Result) {
 		name := "cleared"
 		if isFinding(r.Status) {
 			name = "finding"
@@ -125,12 +125,13 @@ func (s *Stream) changedFindings(report checks.Report, settle time.Duration) (ev
 		r := untold[key{told.id, told.subject}]
 		delete(untold, key{told.id, told.subject})
 		worse := isFinding(r.Status) && r.Status.Compare(told.status) < 0
-		if worse || r.Status != told.status && now.Sub(told.at) >= settle {
+		settled := now.Sub(told.at) >= settle
+		if worse || (settled && r.Status != told.status) {
 			tell(told, r)
 		}
 	}
 	s.findings = slices.DeleteFunc(s.findings, func(told toldFinding) bool { return !isFinding(told.status) })
-	for _, r := range report.Results {
+	for _, r := range rep.Results {
 		if _, ok := untold[key{r.ID, r.Subject}]; ok && isFinding(r.Status) {
 			s.findings = append(s.findings, toldFinding{id: r.ID, subject: r.Subject})
 			tell(&s.findings[len(s.findings)-1], r)
@@ -139,6 +140,6 @@ func (s *Stream) changedFindings(report checks.Report, settle time.Duration) (ev
 	return events
 }
 
-func isFinding(status checks.Status) bool {
-	return status == checks.Critical || status == checks.Warning
+func isFinding(status report.Status) bool {
+	return status == report.Critical || status == report.Warning
 }

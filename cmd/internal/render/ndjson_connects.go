@@ -3,7 +3,7 @@ package render
 import (
 	"slices"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
 
@@ -30,11 +30,11 @@ type streamedTarget struct {
 	name string
 }
 
-func (s *Stream) slowConnects(report checks.Report) (events []streamed) {
-	if report.Measurements.Connect == nil {
+func (s *Stream) slowConnects(rep report.Report) (events []streamed) {
+	if rep.Measurements.Connect == nil {
 		return nil
 	}
-	for _, target := range report.Measurements.Connect.Targets {
+	for _, target := range rep.Measurements.Connect.Targets {
 		key := streamedTarget{target.Role, target.Target}
 		for _, slow := range target.Slow {
 			missed, sent := slow.Seq-s.lastSlow[key]-1, eventTime(slow.At, 0)

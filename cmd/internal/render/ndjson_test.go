@@ -10,25 +10,25 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
 
-func streamReport(elapsedS float64, status checks.Status) checks.Report {
-	report := checks.Report{StartedAt: time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), Measurements: record.Snapshot{ElapsedS: elapsedS}}
+func streamReport(elapsedS float64, status report.Status) report.Report {
+	rep := report.Report{StartedAt: time.Date(2026, 1, 2, 3, 4, 0, 0, time.UTC), Measurements: record.Snapshot{ElapsedS: elapsedS}}
 	if status != "" {
-		report.Results = []checks.Result{{ID: "a.b", Subject: "x", Status: status}}
+		rep.Results = []report.Result{{ID: "a.b", Subject: "x", Status: status}}
 	}
-	return report
+	return rep
 }
 
 // streamOf follows the reports, closes with the last, and gives each event in brief.
-func streamOf(t *testing.T, reports ...checks.Report) (events []string) {
+func streamOf(t *testing.T, reports ...report.Report) (events []string) {
 	t.Helper()
 	var out bytes.Buffer
 	stream := NewStream(&out)
-	for _, report := range reports[:len(reports)-1] {
-		if err := stream.Update(report); err != nil {
+	for _, rep := range reports[:len(reports)-1] {
+		if err := stream.Update(rep); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -51,9 +51,9 @@ func streamOf(t *testing.T, reports ...checks.Report) (events []string) {
 
 func TestStreamTellsEachChangeOfAFindingOnce(t *testing.T) {
 	got := streamOf(t,
-		streamReport(1, checks.Unknown), streamReport(2, checks.Warning), streamReport(3, checks.Warning), streamReport(4.5, checks.Critical),
-		streamReport(5, checks.Warning), streamReport(6, checks.Critical), streamReport(7, checks.Warning), // It hovers.
-		streamReport(20, checks.Warning), streamReport(40, checks.OK), streamReport(50, checks.OK), streamReport(51, checks.Warning),
+		streamReport(1, report.Unknown), streamReport(2, report.Warning), streamReport(3, report.Warning), streamReport(4.5, report.Critical),
+		streamReport(5, report.Warning), streamReport(6, report.Critical), streamReport(7, report.Warning), // It hovers.
+		streamReport(20, report.Warning), streamReport(40, report.OK), streamReport(50, report.OK), streamReport(51, report.Warning),
 		streamReport(52, ""),
 	)
 	want := []string{
@@ -66,13 +66,13 @@ func TestStreamTellsEachChangeOfAFindingOnce(t *testing.T) {
 }
 
 func TestStreamTellsEachSlowConnectOnceAndCountsThoseItMissed(t *testing.T) {
-	keeping := func(numbers ...int) checks.Report {
-		report, target := streamReport(30, ""), record.ConnectTarget{Target: "db:1"}
+	keeping := func(numbers ...int) report.Report {
+		rep, target := streamReport(30, ""), record.ConnectTarget{Target: "db:1"}
 		for _, n := range numbers {
-			target.Slow = append(target.Slow, record.SlowConnect{Seq: n, At: report.StartedAt.Add(time.Duration(n) * time.Second)})
+			target.Slow = append(target.Slow, record.SlowConnect{Seq: n, At: rep.StartedAt.Add(time.Duration(n) * time.Second)})
 		}
-		report.Measurements.Connect = &record.Connect{Targets: []record.ConnectTarget{target}}
-		return report
+		rep.Measurements.Connect = &record.Connect{Targets: []record.ConnectTarget{target}}
+		return rep
 	}
 	want := []string{
 		"04:00 start", "04:01 slow_connect db:1", "04:02 slow_connect db:1",

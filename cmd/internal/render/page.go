@@ -6,7 +6,7 @@ import (
 	"io"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/layout"
 	"podtriage/internal/safetext"
 )
@@ -56,7 +56,7 @@ func (p *Page) Entry(label string, column int, text string) {
 }
 
 // Headline adds a result's status, ID, subject and summary.
-func (p *Page) Headline(result checks.Result) {
+func (p *Page) Headline(result report.Result) {
 	status := pad(strings.ToUpper(safetext.Escape(string(result.Status))), margin)
 	name := p.style.Bold(safetext.Escape(result.ID))
 	fmt.Fprintf(&p.text, "%s%s  %s\n", p.style.Status(result.Status, status), name, safetext.Escape(result.Subject))
@@ -64,7 +64,7 @@ func (p *Page) Headline(result checks.Result) {
 }
 
 // Result adds a result with its proof, suspects and fix.
-func (p *Page) Result(result checks.Result) {
+func (p *Page) Result(result report.Result) {
 	p.Headline(result)
 	for _, evidence := range result.Evidence {
 		p.Entry("", margin, evidence)
@@ -78,7 +78,7 @@ func (p *Page) Result(result checks.Result) {
 			p.Entry("", margin, "If so: "+p.once(suspect.Fix, suspect.Cause))
 		}
 	}
-	if result.Fix != "" && result.Status == checks.Unknown {
+	if result.Fix != "" && result.Status == report.Unknown {
 		p.Entry("  Next", margin, p.once(result.Fix, result.ID))
 	} else if result.Fix != "" {
 		p.Entry("  Fix", margin, p.once(result.Fix, result.ID))

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/safetext"
 )
 
@@ -16,30 +17,30 @@ const severityHelp = "0 ok or skipped, 1 info, 2 unknown, 3 warning, 4 critical.
 
 // Prometheus writes reports, of one run or of a fleet, in the text exposition format. Every metric
 // is a gauge with no timestamp, as a textfile collector and the Pushgateway require.
-func Prometheus(w io.Writer, reports ...checks.Report) error {
+func Prometheus(w io.Writer, reports ...report.Report) error {
 	m, meanings := metrics{byName: map[string]*metric{}}, figureMeanings()
-	for _, report := range reports {
-		m.place = []label{{"namespace", report.Namespace}, {"pod", report.Pod}, {"node", report.Node}}
-		m.addRun(report)
-		for _, result := range report.Results {
+	for _, rep := range reports {
+		m.place = []label{{"namespace", rep.Namespace}, {"pod", rep.Pod}, {"node", rep.Node}}
+		m.addRun(rep)
+		for _, result := range rep.Results {
 			m.addResult(result, meanings)
 		}
 	}
 	return m.write(w)
 }
 
-func (m metrics) addRun(report checks.Report) {
-	m.add("run_info", "Which podtriage ran.", 1, label{"version", report.Version})
-	m.add("run_severity", "The worst result: "+severityHelp, severity(report.Status))
-	m.add("run_start_time_seconds", "When the run started, in Unix time.", float64(report.StartedAt.Unix()))
+func (m metrics) addRun(rep report.Report) {
+	m.add("run_info", "Which podtriage ran.", 1, label{"version", rep.Version})
+	m.add("run_severity", "The worst result: "+severityHelp, severity(rep.Status))
+	m.add("run_start_time_seconds", "When the run started, in Unix time.", float64(rep.StartedAt.Unix()))
 	complete := 0.0
-	if report.Complete {
+	if rep.Complete {
 		complete = 1
 	}
 	m.add("run_complete", "1, or 0 if the run was cut short.", complete)
 }
 
-func (m metrics) addResult(result checks.Result, meanings map[[2]string]string) {
+func (m metrics) addResult(result report.Result, meanings map[[2]string]string) {
 	id, subject := label{"id", result.ID}, label{"subject", result.Subject}
 	m.add("result_status", "A check's verdict on a subject, in the status label.", 1, id, subject, label{"status", string(result.Status)})
 	m.add("result_severity", "A check's verdict on a subject: "+severityHelp, severity(result.Status), id, subject)
@@ -56,8 +57,8 @@ func (m metrics) addResult(result checks.Result, meanings map[[2]string]string) 
 	}
 }
 
-func severity(status checks.Status) float64 {
-	return float64(max(checks.OK.Compare(status), 0))
+func severity(status report.Status) float64 {
+	return float64(max(report.OK.Compare(status), 0))
 }
 
 func figureMeanings() map[[2]string]string {

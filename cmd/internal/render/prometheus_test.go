@@ -11,11 +11,11 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 )
 
 // scrape gives each series as Prometheus's own parser reads it.
-func scrape(t *testing.T, reports ...checks.Report) map[string]float64 {
+func scrape(t *testing.T, reports ...report.Report) map[string]float64 {
 	t.Helper()
 	var text bytes.Buffer
 	if err := Prometheus(&text, reports...); err != nil {
@@ -47,12 +47,12 @@ func scrape(t *testing.T, reports ...checks.Report) map[string]float64 {
 
 func TestPrometheusReadsBackWithPrometheussParser(t *testing.T) {
 	const command = `sh -c "echo \ {é}"`
-	got := scrape(t, checks.Report{
-		Version: "1.2.3", Status: checks.Critical, StartedAt: time.Unix(1767323045, 0),
-		Results: []checks.Result{
-			{ID: "connect.syn-loss", Subject: "a:1", Status: checks.Critical, Figures: checks.Figures{"gap_1s": 14}},
-			{ID: "probes.exec", Subject: command, Status: checks.Unknown, Figures: checks.Figures{"wall_ms": 4.1, "period_s": 3}},
-			{ID: "connect.syn-loss", Subject: "b:1", Status: checks.OK, Figures: checks.Figures{"gap_1s": 0}},
+	got := scrape(t, report.Report{
+		Version: "1.2.3", Status: report.Critical, StartedAt: time.Unix(1767323045, 0),
+		Results: []report.Result{
+			{ID: "connect.syn-loss", Subject: "a:1", Status: report.Critical, Figures: report.Figures{"gap_1s": 14}},
+			{ID: "probes.exec", Subject: command, Status: report.Unknown, Figures: report.Figures{"wall_ms": 4.1, "period_s": 3}},
+			{ID: "connect.syn-loss", Subject: "b:1", Status: report.OK, Figures: report.Figures{"gap_1s": 0}},
 		},
 	})
 	want := map[string]float64{
@@ -74,7 +74,7 @@ func TestPrometheusReadsBackWithPrometheussParser(t *testing.T) {
 }
 
 func TestPrometheusKeepsAFleetsPodsApart(t *testing.T) {
-	got := scrape(t, checks.Report{Namespace: "shop", Pod: "a", Status: checks.OK}, checks.Report{Namespace: "shop", Pod: "b", Node: "n", Status: checks.Warning})
+	got := scrape(t, report.Report{Namespace: "shop", Pod: "a", Status: report.OK}, report.Report{Namespace: "shop", Pod: "b", Node: "n", Status: report.Warning})
 	if len(got) != 8 || got["run_severity namespace=shop pod=b node=n"] != 3 {
 		t.Errorf("got %v", got)
 	}
@@ -85,7 +85,7 @@ func FuzzPrometheus(f *testing.F) {
 	f.Add("run", "", "info")
 	f.Add("# é\n", `"`, "\\\n_ms")
 	f.Fuzz(func(t *testing.T, id, subject, figure string) {
-		result := checks.Result{ID: id, Subject: subject, Status: checks.Info, Figures: checks.Figures{figure: 1}}
-		scrape(t, checks.Report{Status: checks.Info, Pod: subject, Results: []checks.Result{result, result}})
+		result := report.Result{ID: id, Subject: subject, Status: report.Info, Figures: report.Figures{figure: 1}}
+		scrape(t, report.Report{Status: report.Info, Pod: subject, Results: []report.Result{result, result}})
 	})
 }

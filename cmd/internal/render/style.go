@@ -5,7 +5,7 @@ import (
 
 	"golang.org/x/term"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 )
 
 const (
@@ -47,17 +47,17 @@ func (s Style) Columns() int {
 func (s Style) Bold(text string) string { return s.paint("1", text) }
 
 // Status gives text the colour of a status.
-func (s Style) Status(status checks.Status, text string) string {
+func (s Style) Status(status report.Status, text string) string {
 	switch status {
-	case checks.Critical:
+	case report.Critical:
 		return s.paint("1;31", text)
-	case checks.Warning:
+	case report.Warning:
 		return s.paint("1;33", text)
-	case checks.Unknown:
+	case report.Unknown:
 		return s.paint("1;35", text)
-	case checks.Info:
+	case report.Info:
 		return s.paint("36", text)
-	case checks.OK:
+	case report.OK:
 		return s.paint("32", text)
 	default:
 		return text

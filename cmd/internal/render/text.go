@@ -6,41 +6,42 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
 )
 
 // Text writes the report for people: findings in full and worst first, then what is fine in brief.
-func Text(w io.Writer, report checks.Report, style Style) error {
+func Text(w io.Writer, rep report.Report, style Style) error {
 	page := NewPage(style)
-	page.Paragraph(safetext.Escape(heading(report)))
-	if staged := report.Measurements.Request.Staged; len(staged) > 0 {
+	page.Paragraph(safetext.Escape(heading(rep)))
+	if staged := rep.Measurements.Request.Staged; len(staged) > 0 {
 		page.Paragraph("This is a demo. These faults were staged: " + human.List(staged) + ".")
 	}
-	if about := aboutApp(report); about != "" {
+	if about := aboutApp(rep); about != "" {
 		page.Paragraph(safetext.Escape(about))
 	}
 	// A run of one command is short enough to show the proof of a good result too.
-	request := report.Measurements.Request
+	request := rep.Measurements.Request
 	detailed := len(request.Probes) > 0 && len(request.Staged) == 0
 	afterBrief := false
-	for _, result := range foldUnknowns(report.Results) {
-		brief := !detailed && !result.Status.AtLeast(checks.Info)
+	for _, result := range foldUnknowns(rep.Results) {
+		brief := !detailed && !result.Status.AtLeast(report.Info)
 		if !brief || !afterBrief {
 			page.Blank()
 		}
-		if afterBrief = brief; brief {
+		afterBrief = brief
+		if brief {
 			page.Headline(result)
 		} else {
 			page.Result(result)
 		}
 	}
 	page.Blank()
-	page.Paragraph(tally(report))
+	page.Paragraph(tally(rep))
 	// The worst finding may have scrolled away by now.
-	if len(report.Results) > 0 && report.Results[0].Status.AtLeast(checks.Warning) {
-		worst := report.Results[0]
+	if len(rep.Results) > 0 && rep.Results[0].Status.AtLeast(report.Warning) {
+		worst := rep.Results[0]
 		page.Paragraph("Worst: " + safetext.Escape(worst.Summary) + ".")
 		page.Paragraph("Background: podtriage explain " + safetext.Escape(safetext.ShellWord(worst.ID)))
 	}
@@ -49,11 +50,11 @@ func Text(w io.Writer, report checks.Report, style Style) error {
 
 // foldUnknowns joins the checks that measured nothing and wait for the same command, so that one
 // missing access reads as one problem.
-func foldUnknowns(results []checks.Result) []checks.Result {
-	var shown []checks.Result
+func foldUnknowns(results []report.Result) []report.Result {
+	var shown []report.Result
 	first, others := map[string]int{}, map[int][]string{}
 	for _, result := range results {
-		if result.Status == checks.Unknown && len(result.Figures) == 0 && strings.Contains(result.Fix, "\n$ ") {
+		if result.Status == report.Unknown && len(result.Figures) == 0 && strings.Contains(result.Fix, "\n$ ") {
 			i, seen := first[result.Fix]
 			if seen && shown[i].ID != result.ID && !slices.Contains(others[i], result.ID) {
 				others[i] = append(others[i], result.ID)
@@ -71,20 +72,20 @@ func foldUnknowns(results []checks.Result) []checks.Result {
 	return shown
 }
 
-func heading(report checks.Report) string {
-	parts := []string{"podtriage " + report.Version}
-	if report.Pod != "" {
-		parts = append(parts, "pod "+strings.TrimPrefix(report.Namespace+"/"+report.Pod, "/"))
+func heading(rep report.Report) string {
+	parts := []string{"podtriage " + rep.Version}
+	if rep.Pod != "" {
+		parts = append(parts, "pod "+strings.TrimPrefix(rep.Namespace+"/"+rep.Pod, "/"))
 	}
-	if report.Node != "" {
-		parts = append(parts, "node "+report.Node)
+	if rep.Node != "" {
+		parts = append(parts, "node "+rep.Node)
 	}
-	return strings.Join(append(parts, report.StartedAt.UTC().Format("2006-01-02 15:04:05 UTC")), ", ")
+	return strings.Join(append(parts, rep.StartedAt.UTC().Format("2006-01-02 15:04:05 UTC")), ", ")
 }
 
-func aboutApp(report checks.Report) string {
-	app := report.Measurements.App
-	if report.Measurements.Place.OwnContainer {
+func aboutApp(rep report.Report) string {
+	app := rep.Measurements.App
+	if rep.Measurements.Place.OwnContainer {
 		return "podtriage runs in a container of its own, so no app is examined. For that, use kubectl debug with --target."
 	}
 	if app == nil || app.PID == 0 {
@@ -94,21 +95,21 @@ func aboutApp(report checks.Report) string {
 	if app.Container != "" {
 		about += ", container " + app.Container
 	}
-	about += fmt.Sprintf(". We run as UID %d.", report.Measurements.Place.UID)
+	about += fmt.Sprintf(". We run as UID %d.", rep.Measurements.Place.UID)
 	if len(app.Others) > 0 {
 		about += " The pod also runs " + human.List(app.Others) + "; --pid picks one."
 	}
 	return about
 }
 
-func tally(report checks.Report) string {
-	counts := map[checks.Status]int{}
-	for _, result := range report.Results {
+func tally(rep report.Report) string {
+	counts := map[report.Status]int{}
+	for _, result := range rep.Results {
 		counts[result.Status]++
 	}
 	var parts []string
-	for _, status := range checks.Statuses() {
-		if count := counts[status]; count > 0 && status == checks.Warning {
+	for _, status := range report.Statuses() {
+		if count := counts[status]; count > 0 && status == report.Warning {
 			parts = append(parts, human.Plural(count, "warning"))
 		} else if count > 0 {
 			parts = append(parts, human.Count(count)+" "+string(status))
@@ -118,10 +119,10 @@ func tally(report checks.Report) string {
 		return "Nothing was examined."
 	}
 	text := strings.Join(parts, ", ")
-	if elapsed := report.Measurements.ElapsedS; elapsed > 0 {
+	if elapsed := rep.Measurements.ElapsedS; elapsed > 0 {
 		text += " in " + human.Millis(elapsed*1000)
 	}
-	if !report.Complete {
+	if !rep.Complete {
 		text += "; cut short"
 	}
 	return text + "."

@@ -21,16 +21,16 @@ func TestOneMissingAccessReadsAsOneProblem(t *testing.T) {
 		if app.PID == 0 {
 			snapshot.Watch = &record.Watch{Done: true, Blind: record.WatchOwnNamespace}
 		}
-		report := checks.Evaluate(snapshot)
+		rep := checks.Evaluate(snapshot)
 		var out strings.Builder
-		if err := Text(&out, report, Style{}); err != nil {
+		if err := Text(&out, rep, Style{}); err != nil {
 			t.Fatal(err)
 		}
 		text := out.String()
 		if strings.Count(text, "UNKNOWN") != 1 || strings.Count(text, "kubectl debug") != 1 {
 			t.Errorf("%s: want one finding and one command in:\n%s", name, text)
 		}
-		for _, result := range report.Results {
+		for _, result := range rep.Results {
 			if !strings.Contains(text, result.ID) {
 				t.Errorf("%s: %s is missing from:\n%s", name, result.ID, text)
 			}

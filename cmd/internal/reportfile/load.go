@@ -17,7 +17,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/input"
 )
 
@@ -33,47 +33,48 @@ var logPrefix = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // Load reads a saved report, or a log that holds one. "-" is standard input.
-func Load(ctx context.Context, path string) (checks.Report, error) {
+func Load(ctx context.Context, path string) (report.Report, error) {
 	data, err := input.Read(ctx, path, MaxBytes)
 	if err != nil {
-		return checks.Report{}, err
+		return report.Report{}, err
 	}
-	report, err := Parse(data)
+	rep, err := Parse(data)
 	if err != nil {
-		return checks.Report{}, fmt.Errorf("%s: %w", input.Name(path), err)
+		return report.Report{}, fmt.Errorf("%s: %w", input.Name(path), err)
 	}
-	return report, nil
+	return rep, nil
 }
 
 // LoadVerdicts is Load that also takes a fleet's document, as a report with no measurements:
 // its results are the fleet's worst finding on each check and subject.
-func LoadVerdicts(ctx context.Context, path string) (checks.Report, error) {
-	report, err := Load(ctx, path)
+func LoadVerdicts(ctx context.Context, path string) (report.Report, error) {
+	rep, err := Load(ctx, path)
 	if fleet, ok := errors.AsType[*fleetError](err); ok {
 		return fleet.verdicts, nil
 	}
-	return report, err
+	return rep, err
 }
 
 // fleetError is a fleet's document where a report was looked for.
-type fleetError struct{ verdicts checks.Report }
+type fleetError struct{ verdicts report.Report }
 
 func (*fleetError) Error() string {
 	return "this is a fleet's document; take one pod's report out of it, as with: jq '.pods[0].report'"
 }
 
 // Parse finds the last report in data, among any other lines.
-func Parse(data []byte) (checks.Report, error) {
+func Parse(data []byte) (report.Report, error) {
 	if len(data) > 0 && data[0] >= utf8.RuneSelf { // it may be a byte order mark
 		var err error
-		if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
-			return checks.Report{}, err
+		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+		if err != nil {
+			return report.Report{}, err
 		}
 	}
 	if !bytes.HasPrefix(data, []byte("{")) {
 		data = logPrefix().ReplaceAll(data, nil)
 	}
-	report, failure := checks.Report{}, ErrNoReport
+	rep, failure := report.Report{}, ErrNoReport
 	for data = unindent(data); len(data) > 0; {
 		used := len(data)
 		if end := bytes.IndexByte(data, '\n'); end >= 0 {
@@ -81,13 +82,14 @@ func Parse(data []byte) (checks.Report, error) {
 		}
 		if start := objectStart(data[:used]); start >= 0 {
 			found, length, err := decode(data[start:])
-			if used = max(used, start+length); !errors.Is(err, ErrNoReport) {
-				report, failure = found, err
+			used = max(used, start+length)
+			if !errors.Is(err, ErrNoReport) {
+				rep, failure = found, err
 			}
 		}
 		data = data[used:]
 	}
-	return report, failure
+	return rep, failure
 }
 
 // unindent halves a report, and so what the decoder must go through. No JSON string spans lines.
@@ -110,14 +112,14 @@ func objectStart(line []byte) int {
 
 // document is any object of a log, read in one go as each of the things that it may be.
 type document struct {
-	checks.Report
-	Streamed *checks.Report  `json:"report"`   // the last line of -o ndjson
-	Findings []checks.Result `json:"findings"` // a fleet's, worst first
+	report.Report
+	Streamed *report.Report  `json:"report"`   // the last line of -o ndjson
+	Findings []report.Result `json:"findings"` // a fleet's, worst first
 }
 
-func (d *document) worstFindings() []checks.Result {
+func (d *document) worstFindings() []report.Result {
 	seen := map[[2]string]bool{}
-	return slices.DeleteFunc(d.Findings, func(r checks.Result) bool {
+	return slices.DeleteFunc(d.Findings, func(r report.Result) bool {
 		key := [2]string{r.ID, r.Subject}
 		repeated := seen[key]
 		seen[key] = true
@@ -127,40 +129,44 @@ func (d *document) worstFindings() []checks.Result {
 
 // decode reads the JSON value at the start of data. The caller skips length even after an error,
 // which keeps Parse linear.
-func decode(data []byte) (report checks.Report, length int, err error) {
+func decode(data []byte) (rep report.Report, length int, err error) {
 	var d document
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	err = decoder.Decode(&d)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		sound := data[:max(min(int(syntax.Offset)-1, len(data)), 0)]
-		return report, bytes.LastIndexByte(sound, '\n') + 1, cutOff(sound, err) // the line at fault may start another report
+		return rep, bytes.LastIndexByte(sound, '\n') + 1, cutOff(sound, err) // the line at fault may start another report
 	}
-	if length = int(decoder.InputOffset()); errors.Is(err, io.ErrUnexpectedEOF) {
-		return report, len(data), cutOff(data, err)
+	length = int(decoder.InputOffset())
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return rep, len(data), cutOff(data, err)
 	}
-	if report = d.Report; d.Streamed != nil && d.Results == nil {
-		report = *d.Streamed
+	rep = d.Report
+	if d.Streamed != nil && d.Results == nil {
+		rep = *d.Streamed
 	}
 	isFleet := d.Schema > 0 && d.Findings != nil
 	if isFleet {
-		report.Results = d.worstFindings()
+		rep.Results = d.worstFindings()
 	}
 	holds := func(name string) bool { return bytes.Contains(data[:length], []byte(name)) }
+	// Results that are there and could not be decoded make a damaged report.
+	hasResults := rep.Results != nil || (err != nil && holds(`"results"`))
 	switch {
-	case !holds(`"schema"`) || (report.Results == nil && (err == nil || !holds(`"results"`))):
+	case !holds(`"schema"`) || !hasResults:
 		err = ErrNoReport
-	case report.Schema < 1:
+	case rep.Schema < 1:
 		err = errors.New("the report is damaged: its schema is not a version number")
-	case report.Schema > checks.SchemaVersion:
-		err = fmt.Errorf("the report has format version %d, and this release reads up to %d; use a newer podtriage", report.Schema, checks.SchemaVersion)
+	case rep.Schema > report.SchemaVersion:
+		err = fmt.Errorf("the report has format version %d, and this release reads up to %d; use a newer podtriage", rep.Schema, report.SchemaVersion)
 	case err != nil:
 		err = fmt.Errorf("the report is damaged: %w", err)
 	case isFleet:
-		err = cmp.Or(validate(report), error(&fleetError{report}))
+		err = cmp.Or(validate(rep), error(&fleetError{rep}))
 	default:
-		return report, length, validate(report)
+		return rep, length, validate(rep)
 	}
-	return checks.Report{}, length, err
+	return report.Report{}, length, err
 }
 
 // cutOff tells the start of a report from some other program's log line.
@@ -171,12 +177,12 @@ func cutOff(text []byte, cause error) error {
 	return fmt.Errorf("the report is cut off or damaged: %w", cause)
 }
 
-func validate(report checks.Report) error {
-	if !slices.Contains(checks.Statuses(), report.Status) {
-		return fmt.Errorf("the report is damaged: %q is not a status", report.Status)
+func validate(rep report.Report) error {
+	if !slices.Contains(report.Statuses(), rep.Status) {
+		return fmt.Errorf("the report is damaged: %q is not a status", rep.Status)
 	}
-	for i, result := range report.Results {
-		if result.ID == "" || !slices.Contains(checks.Statuses(), result.Status) {
+	for i, result := range rep.Results {
+		if result.ID == "" || !slices.Contains(report.Statuses(), result.Status) {
 			return fmt.Errorf("the report is damaged: result %d lacks an id or a valid status", i+1)
 		}
 	}

@@ -43,8 +43,8 @@ func TestAReportIsFoundInWhatPeopleSave(t *testing.T) {
 		"the later of two":  strings.Replace(small, "web", "old", 1) + small,
 		"a stream's end":    `{"event":"x"}` + "\n" + `{"report":` + oneLine + "}\n",
 	} {
-		if report, err := Parse([]byte(text)); err != nil || report.Pod != "web" || len(report.Results) != 1 {
-			t.Errorf("%s: %+v, %v", name, report, err)
+		if rep, err := Parse([]byte(text)); err != nil || rep.Pod != "web" || len(rep.Results) != 1 {
+			t.Errorf("%s: %+v, %v", name, rep, err)
 		}
 	}
 }
@@ -76,8 +76,8 @@ func TestAFleetGivesItsWorstFindingsButIsNoReport(t *testing.T) {
 	if _, err := Load(t.Context(), path); err == nil || !strings.Contains(err.Error(), "fleet's document") {
 		t.Errorf("as a report: %v", err)
 	}
-	if report, err := LoadVerdicts(t.Context(), path); err != nil || len(report.Results) != 2 || report.Results[0].Status != "warning" {
-		t.Errorf("%+v, %v", report.Results, err)
+	if rep, err := LoadVerdicts(t.Context(), path); err != nil || len(rep.Results) != 2 || rep.Results[0].Status != "warning" {
+		t.Errorf("%+v, %v", rep.Results, err)
 	}
 }
 
@@ -92,12 +92,12 @@ func TestSavedReportsOpenWhole(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		report, err := Parse(saved)
+		rep, err := Parse(saved)
 		if err != nil {
 			t.Fatalf("%s: %v", path, err)
 		}
 		var again bytes.Buffer
-		if err := errors.Join(render.JSON(&again, report), render.Text(io.Discard, report, render.Style{})); err != nil {
+		if err := errors.Join(render.JSON(&again, rep), render.Text(io.Discard, rep, render.Style{})); err != nil {
 			t.Fatal(err)
 		}
 		now := leaves(t, again.Bytes())
@@ -164,12 +164,12 @@ func FuzzParse(f *testing.F) {
 		f.Add(saved)
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
-		report, err := Parse(data)
+		rep, err := Parse(data)
 		if err != nil {
 			return
 		}
 		var text bytes.Buffer
-		if err := render.Text(&text, report, render.Style{}); err != nil || bytes.ContainsAny(text.Bytes(), "\x1b\r\x00") {
+		if err := render.Text(&text, rep, render.Style{}); err != nil || bytes.ContainsAny(text.Bytes(), "\x1b\r\x00") {
 			t.Errorf("error %v, text %q", err, text.Bytes())
 		}
 	})

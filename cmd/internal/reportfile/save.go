@@ -9,13 +9,13 @@ import (
 	"os"
 	"path/filepath"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/render"
 )
 
 // Save writes the report as JSON. If that fails, an older file of that name stays whole.
-func Save(path string, report checks.Report) error {
-	return Replace(path, func(w io.Writer) error { return render.JSON(w, report) })
+func Save(path string, rep report.Report) error {
+	return Replace(path, func(w io.Writer) error { return render.JSON(w, rep) })
 }
 
 // Replace puts what write produces at path, whole or not at all.
@@ -55,7 +55,8 @@ func replace(path string, write func(io.Writer) error) error {
 	if existing != nil {
 		_ = file.Chmod(existing.Mode().Perm()) // some file systems have no modes
 	}
-	if err = errors.Join(write(file), file.Sync(), file.Close()); err == nil {
+	err = errors.Join(write(file), file.Sync(), file.Close())
+	if err == nil {
 		err = os.Rename(file.Name(), target)
 	}
 	if err != nil {
@@ -69,7 +70,8 @@ func resolve(path string) (target string, existing fs.FileInfo, err error) {
 	if path == "-" {
 		return "", nil, errors.New("for the report on standard output, use -o json")
 	}
-	switch existing, err = os.Stat(path); {
+	existing, err = os.Stat(path)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return path, nil, nil
 	case err != nil || isStream(existing):

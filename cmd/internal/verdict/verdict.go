@@ -5,7 +5,7 @@ import (
 	"errors"
 	"slices"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 )
 
 // The exit codes.
@@ -21,13 +21,13 @@ type FailOn string
 
 // The levels that need a name in code.
 const (
-	OnCritical FailOn = FailOn(checks.Critical)
+	OnCritical FailOn = FailOn(report.Critical)
 	Never      FailOn = "never"
 )
 
 // Levels lists what --fail-on takes.
 func Levels() []string {
-	return []string{string(checks.Critical), string(checks.Warning), string(checks.Unknown), string(Never)}
+	return []string{string(report.Critical), string(report.Warning), string(report.Unknown), string(Never)}
 }
 
 // Set parses the flag.
@@ -45,16 +45,16 @@ func (f *FailOn) String() string { return string(*f) }
 func (*FailOn) Type() string { return "LEVEL" }
 
 // Reached reports whether a status fails a run.
-func (f *FailOn) Reached(status checks.Status) bool {
-	return *f != Never && status.AtLeast(checks.Status(*f))
+func (f *FailOn) Reached(status report.Status) bool {
+	return *f != Never && status.AtLeast(report.Status(*f))
 }
 
 // ExitCode judges a whole report.
-func ExitCode(report checks.Report, failOn FailOn) int {
+func ExitCode(rep report.Report, failOn FailOn) int {
 	switch {
-	case slices.ContainsFunc(report.Results, func(r checks.Result) bool { return failOn.Reached(r.Status) }):
+	case slices.ContainsFunc(rep.Results, func(r report.Result) bool { return failOn.Reached(r.Status) }):
 		return Failed
-	case !report.Complete || slices.ContainsFunc(report.Results, func(r checks.Result) bool { return r.Unexamined }):
+	case !rep.Complete || slices.ContainsFunc(rep.Results, func(r report.Result) bool { return r.Unexamined }):
 		return Incomplete
 	}
 	return Passed

@@ -43,7 +43,8 @@ func (p *Painter) Paint(lines []Line, width, height int) []byte {
 	p.out = p.out[:0]
 	if p.shown == nil || width != p.width || height != p.height {
 		p.width, p.height = width, height
-		p.shown, p.row = slices.Repeat([]cell{blank}, width*height), make([]cell, width)
+		p.shown = slices.Repeat([]cell{blank}, width*height)
+		p.row = make([]cell, width)
 		p.out = append(p.out, "\x1b[m\x1b[2J"...)
 	}
 	for y := range height {
@@ -143,7 +144,8 @@ func (p *Painter) write(c cell) int {
 
 func (p *Painter) use(style Style) {
 	was, code := p.code(p.pen), p.code(style)
-	if p.pen = style; code == was {
+	p.pen = style
+	if code == was {
 		return
 	}
 	p.out = append(p.out, "\x1b["...)
