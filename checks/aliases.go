@@ -6,11 +6,13 @@ import "podtriage/checks/report"
 //
 //nolint:revive // documented in package report
 type (
-	Report  = report.Report
-	Result  = report.Result
-	Figures = report.Figures
-	Suspect = report.Suspect
-	Status  = report.Status
+	Report    = report.Report
+	Result    = report.Result
+	Figures   = report.Figures
+	Suspect   = report.Suspect
+	Status    = report.Status
+	Check     = report.Check
+	FigureDoc = report.FigureDoc
 )
 
 // So were these constants.

@@ -3,9 +3,7 @@
 package checks
 
 import (
-	"math"
-	"slices"
-
+	"podtriage/checks/internal/family"
 	"podtriage/internal/version"
 	"podtriage/probes/record"
 )
@@ -14,31 +12,11 @@ import (
 func Evaluate(snapshot record.Snapshot) Report {
 	report := Report{
 		Schema: SchemaVersion, Version: version.String(), Complete: snapshot.Complete(), Status: Unknown,
-		StartedAt: snapshot.StartedAt.UTC(), Results: []Result{}, Measurements: snapshot,
+		StartedAt: snapshot.StartedAt.UTC(), Results: family.Evaluate(rows(), snapshot), Measurements: snapshot,
 		Pod: snapshot.Place.Pod, Namespace: snapshot.Place.Namespace, Node: snapshot.Place.Node,
 	}
-	for _, check := range Catalog() {
-		for _, result := range check.evaluate(&snapshot) {
-			result.ID = check.ID
-			tidyFigures(result.Figures)
-			report.Results = append(report.Results, result)
-		}
-	}
-	slices.SortStableFunc(report.Results, func(a, b Result) int { return a.Status.Compare(b.Status) })
 	if len(report.Results) > 0 {
 		report.Status = report.Results[0].Status
 	}
 	return report
-}
-
-// tidyFigures drops what JSON cannot carry, and the digits that only arithmetic made.
-func tidyFigures(figures Figures) {
-	const precision = 1e6
-	for name, value := range figures {
-		if math.IsNaN(value) || math.IsInf(value, 0) {
-			delete(figures, name)
-		} else if value != math.Trunc(value) {
-			figures[name] = math.Round(value*precision) / precision
-		}
-	}
 }

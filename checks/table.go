@@ -3,42 +3,44 @@ package checks
 import (
 	"slices"
 
-	"podtriage/probes/record"
+	"podtriage/checks/internal/connect"
+	"podtriage/checks/internal/dns"
+	"podtriage/checks/internal/env"
+	"podtriage/checks/internal/exec"
+	"podtriage/checks/internal/execprobes"
+	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/http"
+	"podtriage/checks/internal/lint"
+	"podtriage/checks/internal/node"
+	"podtriage/checks/internal/run"
+	"podtriage/checks/internal/state"
+	"podtriage/checks/internal/vitals"
 )
 
-// Check is a diagnosis with its documentation, which feeds explain and the reference page.
-type Check struct {
-	ID       string
-	Title    string // a few words
-	Subject  string // what a result's subject is
-	Doc      string // the fault and how it is measured, in paragraphs
-	Verdicts string // the thresholds: when each status is given
-	Figures  []FigureDoc
-
-	// evaluate may leave ID out of its results.
-	evaluate func(*record.Snapshot) []Result
-}
-
-// FigureDoc says what one of a check's figures means.
-type FigureDoc struct {
-	Name    string
-	Meaning string
-}
-
-// Catalog lists every check. Among results of one status, a report keeps this order.
-func Catalog() []Check {
+// rows lists every check. Among results of one status, a report keeps this order.
+func rows() []family.Row {
 	return slices.Concat(
-		runChecks(),
-		execChecks(),
-		envChecks(),
-		connectChecks(),
-		watchChecks(),
-		dnsChecks(),
-		httpChecks(),
-		vitalsChecks(),
-		nodeChecks(),
-		lintChecks(),
+		run.Rows(),
+		exec.Rows(),
+		env.Rows(),
+		connect.Rows(),
+		execprobes.Rows(),
+		dns.Rows(),
+		http.Rows(),
+		state.Rows(),
+		vitals.Rows(),
+		node.Rows(),
+		lint.Rows(),
 	)
+}
+
+// Catalog lists every check, in the order that a report keeps among results of one status.
+func Catalog() []Check {
+	var catalog []Check
+	for _, row := range rows() {
+		catalog = append(catalog, row.Check)
+	}
+	return catalog
 }
 
 // Lookup finds a check by its ID.

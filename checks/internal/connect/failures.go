@@ -1,0 +1,90 @@
+package connect
+
+import (
+	"fmt"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+func judgeConnectFailures(c *connectCase) *report.Result {
+	r := &report.Result{Figures: report.Figures{
+		"attempts": float64(c.Attempts), "refused": float64(c.Refused), "timed_out": float64(c.TimedOut),
+		"unreachable": float64(c.Unreachable), "no_ports": float64(c.NoPorts),
+	}}
+	switch {
+	case c.Failed() == 0 && (c.Attempts == 0 || !c.settled() || c.intercepted()):
+		return nil
+	case c.Failed() == 0:
+		r.Status, r.Summary = report.OK, fmt.Sprintf("0 of %s failed", human.Plural(c.Attempts, "connect"))
+	case c.isControl() && c.Connected() == 0 && c.NoPorts == 0:
+		r.Status, r.Summary = report.Info, "The API Service does not answer this pod: "+c.failureKinds()
+		r.Evidence = []string{"A network policy often blocks it on purpose. This matters only if the app calls the API."}
+	default:
+		c.describeFailures(r)
+	}
+	c.weighOtherAddresses(r)
+	return r
+}
+
+func (c *connectCase) describeFailures(r *report.Result) {
+	r.Status, r.Summary = c.severity(c.Failed()), c.ofAttempts(c.Failed())+" failed: "+c.failureKinds()
+	if c.Connected() == 0 {
+		r.Status, r.Summary = report.Critical, "No connect succeeded: "+c.failureKinds()
+	}
+	if c.GaveUp {
+		r.Evidence = append(r.Evidence, "Stopped early, as the target only failed.")
+	}
+	if c.GaveUp && c.Abandoned > 0 {
+		r.Evidence = append(r.Evidence, human.Count(c.Abandoned)+" more had been sent by then, and were not waited for.")
+	}
+	if c.Address != c.Target {
+		r.Evidence = append(r.Evidence, "The address was "+c.Address+".")
+	}
+	ranked := rankFailureSuspects(c)
+	r.Suspects = ranked.suspects()
+	if c.Retransmitted() == 0 { // otherwise connect.syn-loss has said it
+		r.Evidence = append(append(r.Evidence, c.comparisonNotes()...), ranked.doubt()...)
+	}
+	r.Fix = c.failureFix()
+}
+
+func (c *connectCase) failureKinds() string {
+	var kinds []string
+	note := func(n int, what string) {
+		if n > 0 {
+			kinds = append(kinds, human.Count(n)+" "+what)
+		}
+	}
+	note(c.Refused, "refused")
+	note(c.TimedOut, "timed out after "+human.Millis(c.snapshot.Connect.TimeoutMS))
+	note(c.Unreachable, "unreachable ("+c.UnreachableCause+")")
+	note(c.NoPorts, "found no free local port")
+	return human.List(kinds)
+}
+
+func (c *connectCase) failureFix() string {
+	switch {
+	case c.NoPorts > 0:
+		return "This network namespace has used up its ports towards the target. Make the app reuse its " +
+			"connections, or widen net.ipv4.ip_local_port_range. See what holds them:" +
+			advice.CommandLine(advice.RerunCommand(c.snapshot, string(record.ProbeVitals)))
+	case c.TimedOut > 0 && c.timeoutHidesGaps():
+		return "With this timeout one lost SYN is a failure. The default tells the two apart:" + advice.CommandLine(c.connectAgain())
+	case c.Connected() > 0:
+		return "Confirm a suspect before you change anything."
+	case c.Refused == c.Attempts:
+		return "Check the port, that the server is up, and that it listens on this address."
+	case c.Unreachable == c.Attempts:
+		return "Check the address, and that this pod has a route to it in this address family (-4, -6)."
+	}
+	return "Check the address and the port, then what filters traffic on the way."
+}
+
+// timeoutHidesGaps reports whether the timeout ends before the first retransmit can be answered.
+func (c *connectCase) timeoutHidesGaps() bool {
+	const firstGapMS = 1100
+	return c.snapshot.Connect.TimeoutMS < firstGapMS
+}

@@ -1,0 +1,83 @@
+package connect
+
+import (
+	"fmt"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+const (
+	// sameMachineMS is a round trip that hardly any wire allows.
+	sameMachineMS = 0.2
+	// otherMachineMS is a median round trip that no local proxy's kernel needs.
+	otherMachineMS = 1
+	// spareClosedPort is the discard port, on which next to nothing listens.
+	spareClosedPort = "9"
+)
+
+// redirected reports whether a local proxy answered: REDIRECT hands it the
+// connection on loopback, and TPROXY under the target's own address. A socket on
+// another of our addresses is a Service's endpoint that happens to be here.
+func redirected(t *record.ConnectTarget) bool {
+	answerer := addrPortOf(t.AnsweredBy)
+	return answerer.IsValid() && (answerer.Addr().IsLoopback() || t.AnsweredBy == t.Address)
+}
+
+func (c *connectCase) closedPortAnswers() bool {
+	return !c.isLocal() && c.closed != nil && c.closed.Connected() > 0 && c.closed.Refused == 0
+}
+
+func (c *connectCase) intercepted() bool { return redirected(c.ConnectTarget) || c.closedPortAnswers() }
+
+func (c *connectCase) connectFromNode() string {
+	return advice.NodeCommand(c.snapshot, false, "connect", c.Address)
+}
+
+func judgeInterception(c *connectCase) *report.Result {
+	tryClosedPort := "A proxy answers on a port where nothing listens, too:" +
+		advice.CommandLine(c.connectAgain("--closed-port", spareClosedPort))
+	closedRefuses := c.closed != nil && c.closed.Connected() == 0 && c.closed.Attempts > 0
+	switch {
+	case c.Connected() == 0 || c.isLocal():
+		return nil
+	case c.intercepted():
+		return c.interceptionFound()
+	case !c.settled():
+		return nil
+	case c.AnsweredBy != "":
+		return &report.Result{Status: report.Info, Summary: "The connects end in this network namespace, at " + c.AnsweredBy + ", and cross no network"}
+	case closedRefuses:
+		return &report.Result{Status: report.OK, Summary: "No proxy answers for this host: its closed port does not connect"}
+	case c.AnswererError != "" && c.P50MS < otherMachineMS:
+		return &report.Result{Status: report.Unknown, Summary: "Could not look for a local proxy: " + c.AnswererError, Fix: tryClosedPort}
+	case c.Scope == record.ConnectPublic && c.P50MS < sameMachineMS:
+		return &report.Result{
+			Status: report.Info, Fix: tryClosedPort,
+			Summary: "This public address answers in " + human.Millis(c.P50MS) + ": it is on this machine, or a proxy here answers for it",
+		}
+	}
+	return &report.Result{Status: report.OK, Summary: "No proxy in this network namespace answers for the target"}
+}
+
+func (c *connectCase) interceptionFound() *report.Result {
+	r := &report.Result{
+		Status: report.Warning,
+		Fix: "These connects say nothing about the path or the target. Connect from the node, past the proxy, " +
+			"or read the proxy's own connect failures:" + advice.CommandLine(c.connectFromNode()),
+	}
+	if redirected(c.ConnectTarget) {
+		r.Summary = "A sidecar or redirect answers these connects itself, at " + c.AnsweredBy
+		r.Evidence = []string{fmt.Sprintf("The other end of our connection to %s was a socket in our own network namespace.", c.Address)}
+	} else {
+		r.Summary = "The closed port " + c.closed.Address + " connects too: a proxy answers for this host"
+		r.Evidence = []string{"If something really listens on that port, choose another for --closed-port."}
+	}
+	r.Evidence = append(r.Evidence, c.percentileNote())
+	if c.isControl() {
+		r.Status = report.Info // every pod of a mesh would warn, about a target that nobody named
+	}
+	return r
+}

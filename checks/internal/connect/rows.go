@@ -1,0 +1,111 @@
+package connect
+
+import (
+	"podtriage/checks/internal/family"
+	"podtriage/checks/report"
+)
+
+// The IDs of this family's checks.
+const (
+	IDFailures    = "connect.failures"
+	IDIntercepted = "connect.intercepted"
+	IDSYNLoss     = "connect.syn-loss"
+	IDStall       = "connect.stall"
+)
+
+// Rows lists this family's checks.
+func Rows() []family.Row {
+	return []family.Row{synLossCheck(), connectFailuresCheck(), connectStallCheck(), interceptedCheck()}
+}
+
+func connectFailuresCheck() family.Row {
+	return family.Row{
+		Check: report.Check{
+			ID: IDFailures, Title: "Connects that fail", Subject: connectSubject,
+			Doc: "A connect can be refused, time out, find no route, or find no free local port. When all of them " +
+				"fail, nothing listens or something blocks the way. When a steady share fails, a Service probably " +
+				"still sends to a dead endpoint.\n\n" +
+				"podtriage stops after 20 failures with no success. A policy may well keep a pod from the API " +
+				"Service, so a control that never answers is no alarm.\n\n" +
+				"A name's first address gets the sample, and up to seven more get three connects each.",
+			Verdicts: "Critical: every attempt failed, or three or more that are at least 1% of the attempts. " +
+				"Warning: any failure, or a dead address among a name's others. Info: the API Service never answered, " +
+				"or the server answers in the other address family alone. Ok otherwise.",
+			Figures: []report.FigureDoc{
+				{Name: "attempts", Meaning: "connects that ended"},
+				{Name: "refused", Meaning: "answered with a reset"},
+				{Name: "timed_out", Meaning: "not answered within the timeout"},
+				{Name: "unreachable", Meaning: "no route, or rejected on the way"},
+				{Name: "no_ports", Meaning: "not sent, for lack of a free local port"},
+			},
+		},
+		Evaluate: eachConnectCase(judgeConnectFailures),
+	}
+}
+
+func interceptedCheck() family.Row {
+	return family.Row{
+		Check: report.Check{
+			ID: IDIntercepted, Title: "A proxy answers in the target's place", Subject: connectSubject,
+			Doc: "A service mesh's sidecar, or any other redirect, completes every handshake itself, even to an " +
+				"address where nothing is. Connects then look perfect and say nothing about the network.\n\n" +
+				"podtriage sends nothing extra to find this out: while its first connect is open, it looks for the " +
+				"other end among the sockets of its own network namespace. A proxy outside that namespace shows " +
+				"only with --closed-port, when a port that should refuse connects answers them.",
+			Verdicts: "Warning: a local socket answered for a named target, or the closed port answered; " +
+				"for the API Service this is info. Info: a public address answers in under 0.2 ms. " +
+				"Unknown: the sockets could not be listed, and the answers came within 1 ms. Ok otherwise.",
+		},
+		Evaluate: eachConnectCase(judgeInterception),
+	}
+}
+
+func synLossCheck() family.Row {
+	return family.Row{
+		Check: report.Check{
+			ID: IDSYNLoss, Title: "Connects that wait for a retransmitted SYN", Subject: connectSubject,
+			Doc: "When a SYN or its reply is lost, the kernel waits a whole second before it sends the SYN again. " +
+				"The average hides this, and the 99th percentile rises by exactly 1 s, 2 s or 3 s.\n\n" +
+				"podtriage makes 300 connects at 50 a second, and asks the kernel (TCP_INFO) whether each was " +
+				"retransmitted and which packet was lost. A gap is a retransmit together with its wait, so a pause " +
+				"of podtriage itself is never counted. In a pod the API Service is measured too, as a control.\n\n" +
+				"A gap proves a lost packet, not its cause. The suspects are ranked from the pattern of the loss, " +
+				"and each comes with the command that settles it.",
+			Verdicts: "Critical: three or more gaps that are at least 1% of the attempts. Warning: any gap. " +
+				"Unknown: a clean sample too small to rule out 1% with 95% confidence (fewer than 299 connects), " +
+				"one with timeouts, or one that a proxy answered. Ok otherwise.",
+			Figures: []report.FigureDoc{
+				{Name: "attempts", Meaning: "connects that ended"},
+				{Name: "connected", Meaning: "those that completed the handshake"},
+				{Name: "retransmitted", Meaning: "connects that completed only after waiting for a retransmit"},
+				{Name: "syns_lost", Meaning: "SYNs that those connects lost"},
+				{Name: "syn_acks_lost", Meaning: "retransmits of theirs that made up for a lost reply"},
+				{Name: "gap_1s", Meaning: "connects that waited 1 s"},
+				{Name: "gap_2s", Meaning: "connects that waited 2 s; only on a linear schedule, the default since Linux 6.5"},
+				{Name: "gap_3s", Meaning: "connects that waited 3 s; longer waits are named in the same way"},
+				{Name: "loss_percent", Meaning: "retransmitted, as a share of the attempts"},
+				{Name: "loss_upper_percent", Meaning: "the most that this share can be, with 95% confidence"},
+				{Name: "p50_ms", Meaning: "median time of the completed handshakes"},
+				{Name: "p90_ms", Meaning: "their 90th percentile"},
+				{Name: "p99_ms", Meaning: "their 99th percentile"},
+				{Name: "max_ms", Meaning: "the slowest of them"},
+			},
+		},
+		Evaluate: evaluateSYNLoss,
+	}
+}
+
+func connectStallCheck() family.Row {
+	return family.Row{
+		Check: report.Check{
+			ID: IDStall, Title: "Slow connects with no retransmit", Subject: connectSubject,
+			Doc: "A handshake can take long although we sent its SYN only once. Either the SYN waited for an ARP or " +
+				"neighbour lookup, or the reply was lost and the server sent it again, or the path is that slow.\n\n" +
+				"The time is the kernel's own, and any time in which podtriage was paused or throttled is taken off it.",
+			Verdicts: "Warning: any handshake of 500 ms or more with no retransmit. " +
+				"Info: none, but podtriage itself was paused for 500 ms or more. Ok otherwise.",
+			Figures: []report.FigureDoc{{Name: "stalled", Meaning: "connects that were slow with no retransmit"}},
+		},
+		Evaluate: eachConnectCase(judgeConnectStalls),
+	}
+}

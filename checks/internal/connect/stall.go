@@ -1,0 +1,40 @@
+package connect
+
+import (
+	"fmt"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+// notablePauseMS is a pause of ours that a simpler tool would have shown as a slow connect.
+const notablePauseMS = 500
+
+func judgeConnectStalls(c *connectCase) *report.Result {
+	r := &report.Result{Figures: report.Figures{"stalled": float64(c.Stalled)}}
+	connects := c.snapshot.Connect
+	switch {
+	case c.Stalled > 0:
+		ranked := rankStallSuspects(c)
+		r.Status, r.Summary = report.Warning, c.ofAttempts(c.Stalled)+" took 500 ms or more with no retransmit of ours"
+		r.Evidence = append([]string{c.percentileNote()}, ranked.doubt()...)
+		r.Suspects, r.Fix = ranked.suspects(), "Confirm a suspect before you change anything."
+	case c.Connected() == 0 || !c.settled() || c.intercepted():
+		return nil
+	case connects.LongestPauseMS >= notablePauseMS:
+		r.Status = report.Info
+		r.Summary = "No connect stalled, but podtriage itself was paused for up to " + human.Millis(connects.LongestPauseMS)
+		r.Suspects = []report.Suspect{{
+			Cause: causeLocalPause,
+			Why: fmt.Sprintf("%s held podtriage up; that time is left out of every figure. "+
+				"If the pod's CPU limit did it, the app is held up too.", human.Plural(connects.Pauses, "pause")),
+			Confirm: advice.AppAccessCommand(c.snapshot, string(record.ProbeVitals)),
+			Fix:     "Raise or remove the CPU limit if the app is throttled.",
+		}}
+	default:
+		r.Status, r.Summary = report.OK, fmt.Sprintf("0 of %s stalled", human.Plural(c.Connected(), "connect"))
+	}
+	return r
+}

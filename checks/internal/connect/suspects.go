@@ -1,0 +1,137 @@
+package connect
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"podtriage/checks/report"
+)
+
+// The causes that a connect's suspects can name.
+const (
+	causeSNAT          = "snat"
+	causeConntrackFull = "conntrack-full"
+	causeAcceptQueue   = "accept-queue"
+	causeDeadEndpoint  = "dead-endpoint"
+	causeNATPorts      = "nat-ports"
+	causeReplyLoss     = "reply-loss"
+	causePathLoss      = "path-loss"
+	causePolicy        = "policy"
+	causeNeighbour     = "neighbour"
+	causeLocalPause    = "local-pause"
+)
+
+// Scores order the suspects of one finding, and mean nothing beyond that.
+const (
+	// Where a cause starts, by how well it fits any loss of this kind.
+	unlikely, possible, likely = 20, 35, 50
+	// How far a clue moves it: one that other causes give too, one that few do,
+	// and a counter that counts this very fault.
+	hint, sign, proof = 15, 35, 100
+
+	// worthListing keeps out the causes that nothing speaks for.
+	worthListing = 30
+	// clearLead is what sets the first suspect apart from the second.
+	clearLead    = 30
+	mostSuspects = 3
+)
+
+// A candidate is a cause with the case for it.
+type candidate struct {
+	cause        string
+	score        int
+	clues        []string
+	confirm, fix string
+}
+
+// weigh moves the score by points if the clue holds. Only clues in favour are told.
+func (k *candidate) weigh(holds bool, points int, clue string) {
+	if !holds {
+		return
+	}
+	if k.score += points; points > 0 {
+		k.clues = append(k.clues, clue)
+	}
+}
+
+// against lowers the score if something speaks against the cause.
+func (k *candidate) against(holds bool, points int) { k.weigh(holds, -points, "") }
+
+// A lineup is the candidates worth listing, likeliest first.
+type lineup []candidate
+
+func newLineup(candidates ...candidate) lineup {
+	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
+	listed := 1
+	for listed < min(len(candidates), mostSuspects) && candidates[listed].score >= worthListing {
+		listed++
+	}
+	return candidates[:listed]
+}
+
+func (l lineup) suspects() []report.Suspect {
+	var suspects []report.Suspect
+	for _, k := range l {
+		suspects = append(suspects, report.Suspect{Cause: k.cause, Why: strings.Join(k.clues, " "), Confirm: k.confirm, Fix: k.fix})
+	}
+	return suspects
+}
+
+func (l lineup) names(cause string) bool {
+	return slices.ContainsFunc(l, func(k candidate) bool { return k.cause == cause })
+}
+
+// doubt says so when the first two are too close to call.
+func (l lineup) doubt() []string {
+	if len(l) < 2 || l[0].score-l[1].score >= clearLead {
+		return nil
+	}
+	return []string{fmt.Sprintf("This evidence cannot tell %s from %s; their confirm commands can.", l[0].cause, l[1].cause)}
+}
+
+// rankLossSuspects explains connects that waited for a retransmit.
+func rankLossSuspects(c *connectCase) lineup {
+	k := gatherClues(c)
+	switch {
+	case c.isLocal():
+		return newLineup(k.acceptQueue(), k.policy(), k.replyLoss())
+	case c.Loss.SYNs == 0 && c.Loss.SYNACKs > 0:
+		// Every SYN arrived, which clears whatever drops SYNs.
+		return newLineup(k.replyLoss(), k.pathLoss())
+	}
+	return newLineup(k.snat(), k.pathLoss(), k.acceptQueue(), k.natPorts(), k.deadEndpoint(), k.conntrackFull(), k.replyLoss(), k.policy())
+}
+
+// rankFailureSuspects explains connects that failed.
+func rankFailureSuspects(c *connectCase) lineup {
+	k := gatherClues(c)
+	switch {
+	case c.NoPorts == c.Failed():
+		return nil // nothing was sent, and the cause is known
+	case c.isLocal() && c.TimedOut == 0:
+		return nil // nothing listens
+	case c.isLocal():
+		return newLineup(k.acceptQueue(), k.policy())
+	case c.TimedOut == 0:
+		// Something answered, so nothing was dropped.
+		return newLineup(k.deadEndpoint(), k.policy())
+	case c.Connected() == 0 && !c.timeoutHidesGaps():
+		return newLineup(k.policy(), k.deadEndpoint(), k.natPorts(), k.acceptQueue())
+	}
+	return rankLossSuspects(c)
+}
+
+// rankStallSuspects explains connects that were slow with no retransmit.
+func rankStallSuspects(c *connectCase) lineup {
+	k := gatherClues(c)
+	neighbour, reply, path := k.neighbour(), k.replyLoss(), k.pathLoss()
+	neighbour.weigh(k.stallsEndTogether(), sign, "Several connects ended at the same instant, as SYNs that queue for one lookup do.")
+	reply.score = possible
+	reply.weigh(k.stallsOnTheSecond() && !k.stallsEndTogether(), sign,
+		"The waits are whole seconds, as when the server sends its reply again before our own timer fires.")
+	path.score, path.clues = unlikely, []string{"A long or congested path delays packets without losing them."}
+	path.weigh(2*c.Stalled > c.Attempts, sign, "Most connects are this slow.")
+	return newLineup(neighbour, reply, path)
+}

@@ -1,0 +1,187 @@
+package connect
+
+import (
+	"fmt"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/family"
+	"podtriage/internal/human"
+	"podtriage/internal/safetext"
+	"podtriage/probes/record"
+)
+
+// Each function here makes the case for one cause. Its first clue says how the
+// cause loses packets; the others are what this run saw.
+
+func (k *clues) snat() candidate {
+	c := candidate{
+		cause: causeSNAT, score: likely,
+		clues:   []string{"When two connections race for one SNAT port, the node drops one's SYN."},
+		confirm: advice.NodeCommand(k.snapshot, true, "node", k.Address),
+		fix:     "If insert_failed rises, look at the node's SNAT rules. " + family.FullyRandomFix + " More nodes only dilute the race.",
+	}
+	c.weigh(k.Scope == record.ConnectPublic, hint, "Traffic to a public address goes through SNAT.")
+	c.weigh(k.ofControl == spared, hint/2, "The API Service, which is usually reached without SNAT, is spared.")
+	c.weigh(k.insertFailed() > 0 && !k.allSNATFullyRandom(), proof,
+		fmt.Sprintf("This node's insert_failed rose by %s meanwhile.", human.Count(k.insertFailed())))
+	c.against(k.ofControl == suffers || k.isControl(), hint)
+	c.against(k.cliff || k.inRuns || k.constant || k.ofClosed == spared, sign)
+	c.against(k.share(k.bad) >= heavyLoss, sign)
+	c.against(k.Loss.SYNACKs > 0, hint)
+	c.against(k.conntrack() != nil && (k.insertFailed() == 0 || k.allSNATFullyRandom()), sign)
+	return c
+}
+
+func (k *clues) pathLoss() candidate {
+	c := candidate{
+		cause: causePathLoss, score: likely,
+		clues:   []string{"A bad link, an overloaded interface or a filter on the way drops packets of any kind."},
+		confirm: fmt.Sprintf("mtr --report --tcp --port %d %s", k.address.Port(), safetext.ShellWord(k.address.Addr().String())),
+		fix: "Mend or avoid the first hop from which loss goes on to the end. If it is the node, read its interface's " +
+			"drop counters (ip -s link, ethtool -S) and its cloud's packet limits.",
+	}
+	c.weigh(k.ofControl == suffers, hint, "The API Service loses SYNs too, so the fault is near this pod.")
+	c.weigh(k.ofClosed == suffers, hint, "A closed port on the same host loses SYNs too, which clears the server's program.")
+	c.weigh(k.Loss.SYNs > 0 && k.Loss.SYNACKs > 0, sign, "Packets are lost in both directions.")
+	c.against(k.cliff || k.inRuns || k.constant, hint/2)
+	c.against(k.ofClosed == spared, sign)
+	return c
+}
+
+func (k *clues) acceptQueue() candidate {
+	c := candidate{
+		cause: causeAcceptQueue, score: possible,
+		clues:   []string{"A server drops SYNs while its accept queue is full."},
+		confirm: k.confirmAcceptQueue(),
+		fix:     "Make the server accept faster (is it throttled or blocked?), then raise its listen backlog and net.core.somaxconn.",
+	}
+	overflows, backlog := k.overflows()
+	c.weigh(overflows > 0, proof,
+		fmt.Sprintf("This listener, with a backlog of %s, dropped %s meanwhile.", human.Count(backlog), human.Plural(overflows, "packet")))
+	c.weigh(k.isLocal(), sign, "The target is in this network namespace, so no network or SNAT is in between.")
+	c.weigh(k.inRuns, sign, fmt.Sprintf("The loss comes in runs (%s in %s), as when a server stalls.",
+		human.Plural(k.bad, "connect"), human.Plural(k.TroubleRuns, "run")))
+	c.weigh(k.cliff, sign-hint/2, "Nearly every connect is hit from one moment on.")
+	c.weigh(k.constant && k.Connected() > 0, sign, "Nearly every connect is hit.")
+	c.weigh(k.ofClosed == spared, sign+hint, "A closed port on the same host is spared, so the path is sound.")
+	c.against(k.ofClosed == suffers || k.Loss.SYNACKs > k.Loss.SYNs, sign)
+	c.against(k.ofControl == suffers, sign)
+	return c
+}
+
+func (k *clues) confirmAcceptQueue() string {
+	switch {
+	case k.isLocal():
+		return advice.RerunCommand(k.snapshot, string(record.ProbeVitals))
+	case k.closed == nil && !k.isControl():
+		return k.connectAgain("--closed-port", spareClosedPort)
+	}
+	return "kubectl debug SERVER_POD -i " + advice.ImageFlags(k.snapshot) + " --profile=restricted -- podtriage app"
+}
+
+func (k *clues) natPorts() candidate {
+	c := candidate{
+		cause: causeNATPorts, score: unlikely,
+		clues:   []string{"A NAT that has no free port towards the target drops new SYNs."},
+		confirm: advice.NodeCommand(k.snapshot, true, "node", k.Address),
+		fix: "If the node's insert_failed stays flat, read the NAT gateway's port allocation errors. " +
+			"Reuse connections, or give the NAT more ports or addresses.",
+	}
+	c.weigh(k.cliff, sign+hint, fmt.Sprintf("The first %s were clean and nearly all later ones were not.", human.Plural(k.FirstTrouble-1, "connect")))
+	c.weigh(k.inRuns, sign-hint/2, "The loss comes in runs, as when ports run out and are freed again.")
+	c.weigh(k.constant, hint, "Nearly every connect is hit, as when others hold all the ports.")
+	c.weigh(k.Scope == record.ConnectPublic && !k.scattered, hint/2, "Traffic to a public address goes through NAT.")
+	c.weigh(k.insertFailed() > 0 && (k.allSNATFullyRandom() || k.cliff || k.constant), proof,
+		fmt.Sprintf("This node's insert_failed, which counts this too, rose by %s meanwhile.", human.Count(k.insertFailed())))
+	c.against(k.ofControl == suffers, hint)
+	return c
+}
+
+func (k *clues) deadEndpoint() candidate {
+	c := candidate{
+		cause: causeDeadEndpoint, score: unlikely,
+		clues: []string{"A Service or load balancer can go on sending to an endpoint that is gone."},
+		confirm: fmt.Sprintf(`kubectl get endpointslices -A -l kubernetes.io/service-name=$(kubectl get services -A `+
+			`-o jsonpath='{.items[?(@.spec.clusterIP=="%s")].metadata.name}')`, k.address.Addr().WithZone("")),
+		fix: "Connect to each endpoint to find the dead one. Replace it, and give it a readiness probe that fails when it does.",
+	}
+	outright := k.Failed() - k.NoPorts
+	if k.timeoutHidesGaps() {
+		outright -= k.TimedOut
+	}
+	oneIn := fmt.Sprintf("1 in %.0f", 1/k.share(k.bad))
+	switch {
+	case k.Connected() == 0 && k.TimedOut == 0:
+		c.weigh(true, sign+hint, "Every connect is turned away, as by a Service with no ready endpoint.")
+	case k.Connected() == 0:
+		c.weigh(true, sign, "No connect is answered, as when the only endpoint is gone.")
+	case k.cliff || k.inRuns:
+		c.weigh(k.TimedOut == 0 && outright > 0, sign, "The failures come together, as when an endpoint restarts.")
+	case 2*outright > k.bad:
+		c.weigh(true, 2*sign, "A steady share, about "+oneIn+", never connects while the rest are clean.")
+	case k.scattered && k.share(k.bad) >= heavyLoss:
+		c.weigh(true, sign, "About "+oneIn+" is lost at random, as when the node drops one endpoint's SYNs and the retransmit picks another.")
+	}
+	c.against(k.ofControl == suffers || k.ofClosed == suffers, hint)
+	return c
+}
+
+func (k *clues) conntrackFull() candidate {
+	c := candidate{
+		cause: causeConntrackFull, score: unlikely,
+		clues:   []string{"A node whose connection table is full drops new connections, wherever they go."},
+		confirm: advice.NodeCommand(k.snapshot, false, "node", k.Address),
+		fix:     "Raise net.netfilter.nf_conntrack_max (kube-proxy: conntrack.maxPerCore), and find what opens so many connections.",
+	}
+	c.weigh(k.ofControl == suffers, sign, "The API Service loses SYNs too.")
+	c.weigh(k.cliff || k.inRuns, hint, "The loss comes in stretches.")
+	c.against(k.ofControl == spared, sign)
+	if table := k.conntrack(); table != nil {
+		full := table.MaxEntries > 0 && float64(table.Entries) >= nearlyAll*float64(table.MaxEntries)
+		c.weigh(full, proof, fmt.Sprintf("This node's table holds %s of %s entries.", human.Count(table.Entries), human.Count(table.MaxEntries)))
+		c.against(!full && table.MaxEntries > 0, sign)
+	}
+	return c
+}
+
+func (k *clues) replyLoss() candidate {
+	c := candidate{
+		cause: causeReplyLoss, score: unlikely,
+		clues:   []string{"The SYN arrives, and the server's SYN-ACK is lost on the way back."},
+		confirm: fmt.Sprintf("tcpdump -ni any host %s and tcp port %d", k.address.Addr().WithZone(""), k.address.Port()),
+		fix: "Capture on the server, then on this node, to see where the reply ends. Look for an asymmetric route " +
+			"(rp_filter), and for a stateless filter that blocks part of the ephemeral ports.",
+	}
+	c.weigh(k.Loss.SYNACKs > 0, sign, fmt.Sprintf("TCP timestamps show that %s got through and went unanswered.", human.Plural(k.Loss.SYNACKs, "SYN")))
+	c.weigh(k.Loss.SYNACKs > 0 && k.Loss.SYNs == 0, sign, "No SYN was lost.")
+	c.weigh(k.Loss.NoDirection > 0, hint, "Without TCP timestamps this looks the same as a lost SYN.")
+	return c
+}
+
+func (k *clues) policy() candidate {
+	c := candidate{
+		cause: causePolicy, score: unlikely,
+		clues:   []string{"A NetworkPolicy, security group or firewall can block connects, or limit their rate."},
+		confirm: "kubectl get networkpolicies -A",
+		fix:     "Allow egress from this pod and ingress at the target, on this port, in every layer that filters.",
+	}
+	if k.isLocal() {
+		c.confirm, c.fix = "nft list ruleset", "Remove the rule that drops this traffic."
+	}
+	c.weigh(k.isLocal(), hint, "Only a rule in this network namespace could.")
+	c.weigh(k.Connected() == 0 && k.TimedOut > 0, sign+hint, "No SYN gets any answer, which is how a drop rule looks.")
+	c.weigh(k.Connected() == 0 && k.TimedOut == 0, sign, "A reject rule answers just like this.")
+	c.weigh(k.Connected() == 0 && k.ofControl == spared, hint/2, "The API Service answers, so the pod's network is up.")
+	c.weigh(k.cliff, sign-hint, "A connection limit gives a cliff like this one.")
+	return c
+}
+
+func (k *clues) neighbour() candidate {
+	return candidate{
+		cause: causeNeighbour, score: possible,
+		clues:   []string{"When an ARP or neighbour reply is lost, SYNs wait a second for the next lookup."},
+		confirm: "ip -s neighbour show",
+		fix: "Look for FAILED or INCOMPLETE entries here and on the node, and for \"neighbor table overflow\" in the " +
+			"node's log; then raise net.ipv4.neigh.default.gc_thresh3.",
+	}
+}

@@ -1,0 +1,144 @@
+// Package dns judges sampled DNS lookups.
+package dns
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+// dnsName is one name, with the run around it.
+type dnsName struct {
+	record.DNSName
+	snapshot *record.Snapshot
+	config   record.DNSConfig
+}
+
+// eachDNSName makes a check of a judge, which returns false while it has nothing to say.
+func eachDNSName(judge func(dnsName) (report.Result, bool)) func(*record.Snapshot) []report.Result {
+	return func(s *record.Snapshot) []report.Result {
+		if s.DNS == nil {
+			return nil
+		}
+		var results []report.Result
+		for _, name := range s.DNS.Names {
+			if result, ok := judge(dnsName{name, s, s.DNS.Config}); ok {
+				result.Subject = name.Name
+				results = append(results, result)
+			}
+		}
+		return results
+	}
+}
+
+// dnsTotal adds samples up.
+func dnsTotal(samples []record.DNSSample, include func(record.DNSSample) bool) (total record.DNSSample) {
+	for _, s := range samples {
+		if !include(s) {
+			continue
+		}
+		total.Lookups += s.Lookups
+		total.Stalled += s.Stalled
+		total.Slow += s.Slow
+		total.Unreachable += s.Unreachable
+		total.NoAddress += s.NoAddress
+		total.Unfinished += s.Unfinished
+		total.Replies += s.Replies
+		total.AAAAReplies += s.AAAAReplies
+		total.Lost += s.Lost
+		total.AAAALost += s.AAAALost
+		total.Failed += s.Failed
+		total.Failure = cmp.Or(total.Failure, s.Failure)
+		total.MedianMS, total.MaxMS = max(total.MedianMS, s.MedianMS), max(total.MaxMS, s.MaxMS)
+		total.Server, total.Standby, total.Capped = s.Server, s.Standby, total.Capped || s.Capped
+	}
+	return total
+}
+
+// servers gives one total for each server that was sampled, in order.
+func (n dnsName) servers() []record.DNSSample {
+	var totals []record.DNSSample
+	for i, first := range n.Samples {
+		if i == 0 || n.Samples[i-1].Server != first.Server {
+			totals = append(totals, dnsTotal(n.Samples, func(s record.DNSSample) bool { return s.Server == first.Server }))
+		}
+	}
+	return totals
+}
+
+// dead says that a server has replied to no query for this name, and has had its chance.
+func (n dnsName) dead(server record.DNSSample) bool {
+	return server.Replies == 0 && server.Lookups > 0 && !slices.ContainsFunc(n.queries(), func(q record.DNSQuery) bool {
+		return q.Server == server.Server && isDNSReply(q.Outcome)
+	})
+}
+
+func (n dnsName) queries() []record.DNSQuery {
+	var queries []record.DNSQuery
+	for _, step := range n.Steps {
+		queries = append(queries, step.Queries...)
+	}
+	return queries
+}
+
+func isDNSReply(o record.DNSOutcome) bool {
+	return o != record.DNSLost && o != record.DNSUnreachable && o != record.DNSNotSent && o != record.DNSPending
+}
+
+// rerun is the command that looks at this name alone, with this run's resolver settings.
+func (n dnsName) rerun(flags ...string) string {
+	args := append([]string{"dns", n.Name}, flags...)
+	if n.config.File != "" {
+		args = append(args, "--resolv-conf", n.config.File)
+	}
+	if n.config.ServersGiven {
+		for _, server := range n.config.Servers {
+			args = append(args, "--dns-server", server)
+		}
+	}
+	return advice.RerunCommand(n.snapshot, args...)
+}
+
+// dnsServerName leaves the usual port out.
+func dnsServerName(server string) string {
+	if address, err := netip.ParseAddrPort(server); err == nil && address.Port() == 53 {
+		return address.Addr().String()
+	}
+	return server
+}
+
+func (n dnsName) serverNames() string {
+	var names []string
+	for _, server := range n.config.Servers {
+		names = append(names, dnsServerName(server))
+	}
+	return strings.Join(names, ", ")
+}
+
+// inCluster says whether advice about pods and CoreDNS fits.
+func (n dnsName) inCluster() bool { return n.snapshot.Place.InPod || n.config.ClusterDomain != "" }
+
+// optionFix shows where a resolver option goes. value is empty for an option that has none.
+func (n dnsName) optionFix(name, value string) string {
+	if !n.inCluster() {
+		return "\n  options " + strings.TrimSuffix(name+":"+value, ":") + "   # in /etc/resolv.conf"
+	}
+	if value != "" {
+		name += `, value: "` + value + `"`
+	}
+	return "\n  spec:\n    dnsConfig:\n      options: [{name: " + name + "}]"
+}
+
+// serverAdvice says how to look at the resolver itself.
+func (n dnsName) serverAdvice() string {
+	if n.config.ClusterDomain == "" {
+		return "Look at the resolver's log, and at the servers that it forwards to."
+	}
+	return "Look at the cluster's DNS pods, and at the servers that they forward to:" +
+		advice.CommandLine("kubectl logs -n kube-system -l k8s-app=kube-dns --prefix --tail=50")
+}

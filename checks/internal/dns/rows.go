@@ -1,0 +1,73 @@
+package dns
+
+import (
+	"podtriage/checks/internal/family"
+	"podtriage/checks/report"
+)
+
+// The IDs of this family's checks.
+const (
+	IDAnswer     = "dns.answer"
+	IDLoss       = "dns.loss"
+	IDSearchPath = "dns.search-path"
+)
+
+// Rows lists this family's checks.
+func Rows() []family.Row {
+	return []family.Row{{
+		Check: report.Check{
+			ID: IDAnswer, Title: "Wrong or missing DNS answers", Subject: "the name",
+			Doc: "The name is looked up as glibc does it, down the search list, and then again and again at each server of resolv.conf. " +
+				"That shows a dead server among several, error codes, a name that does not exist, " +
+				"a truncated reply that TCP cannot complete, and an empty answer at which musl (Alpine) stops searching.\n\n" +
+				"An IP address or a name in /etc/hosts needs no DNS, and none is asked.",
+			Verdicts: "Critical when the name does not resolve, a server that is asked first never replies, or AAAA queries get no reply. " +
+				"Warning for a dead spare server, a server that fails some lookups, a search step that fails or stops musl, " +
+				"or any reply of 1 s or more from a server in use. Info for a median of 100 ms or more, or a reply that needs TCP.",
+			Figures: []report.FigureDoc{
+				{Name: "dead_servers", Meaning: "servers that replied to nothing"},
+				{Name: "failed_replies", Meaning: "replies of the sample with an error code such as SERVFAIL"},
+				{Name: "slow_lookups", Meaning: "lookups with a reply that took 1 s or more, apart from any pause of podtriage itself"},
+				{Name: "median_ms", Meaning: "the median time of a reply from the first server that replied"},
+			},
+		},
+		Evaluate: evaluateDNSAnswers,
+	}, {
+		Check: report.Check{
+			ID: IDLoss, Title: "Lost DNS replies", Subject: "the name",
+			Doc: "When a query or its reply is lost, the C library waits for its timeout, 5 s by default. " +
+				"Lookups are sent on schedule whatever is still awaited, and each query gets that timeout (5 s at most), so a slow reply is not loss.\n\n" +
+				"Half of the lookups send A and AAAA together from one socket, as glibc and musl do; the others send one after the other. " +
+				"Loss in pairs alone points to a race in the node's connection tracking.",
+			Verdicts: "Any lost reply is a warning. Three or more stalled lookups that are at least 1% of all are critical. " +
+				"Info when only pairs lose and resolv.conf already avoids pairs. " +
+				"A clean sample is ok when it puts the loss of queries under 1%, which takes 299 replies from each server in use, " +
+				"for all names together. A smaller one is unknown.",
+			Figures: []report.FigureDoc{
+				{Name: "lookups", Meaning: "lookups sent, without those to a dead server"},
+				{Name: "stalled", Meaning: "lookups that lost a reply"},
+				{Name: "paired_lookups", Meaning: "lookups that sent A and AAAA together"},
+				{Name: "paired_stalled", Meaning: "those of them that lost a reply"},
+				{Name: "lost_replies", Meaning: "queries with no reply, also on the way down the search list; a step that never gets one is left to dns.answer"},
+				{Name: "unfinished", Meaning: "lookups that could not be sent, or awaited to the end; they are in no other figure"},
+				{Name: "stall_ms", Meaning: "what each loss costs the app: the timeout of resolv.conf"},
+			},
+		},
+		Evaluate: eachDNSName(judgeDNSLoss),
+	}, {
+		Check: report.Check{
+			ID: IDSearchPath, Title: "Queries wasted on the search list", Subject: "the name",
+			Doc: "A name with fewer dots than ndots is tried under each search domain first. " +
+				"With a pod's ndots:5 and three search domains, an outside name costs 8 queries where 2 would do. " +
+				"The result lists each query with its answer code and time.",
+			Verdicts: "Info when queries are wasted. Warning when they take 50 ms or more, and critical at 1 s, " +
+				"in the fastest of three lookups. Unknown when pauses of podtriage itself could account for that time.",
+			Figures: []report.FigureDoc{
+				{Name: "queries", Meaning: "the queries of one lookup"},
+				{Name: "wasted_queries", Meaning: "those for names that did not have the answer"},
+				{Name: "wasted_ms", Meaning: "the time that they took"},
+			},
+		},
+		Evaluate: eachDNSName(judgeSearchPath),
+	}}
+}

@@ -1,0 +1,62 @@
+package exec
+
+import (
+	"fmt"
+	"slices"
+
+	"podtriage/checks/internal/family"
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+// The IDs of this family's checks.
+const (
+	IDShell  = "exec.shell"
+	IDExecve = "exec.execve"
+)
+
+// Rows lists this family's checks.
+func Rows() []family.Row {
+	const (
+		subject = `the program; with " (app)" or " (file)" after it under a stand-in for that environment`
+		method  = "Each start is timed with the full environment, without the links and with PATH alone: interleaved, " +
+			"after a warm-up, up to 9 times, or once if it takes over 200 ms. One child runs at a time, and all " +
+			"together get under 2 s of CPU; a child stopped at that budget gives a lower bound. " +
+			"Start-up hooks such as BASH_ENV, and the values of the app's variables, are replaced by filler of the same size."
+	)
+	verdicts := func(levels execLevels) string {
+		return fmt.Sprintf(`Judged by the CPU time that a large environment adds, so a CPU limit raises no alarm: info from %g ms, `+
+			`warning from %g ms, critical from %g ms or on "argument list too long". Unknown when the pod is short of memory.`,
+			levels.info, levels.warning, levels.critical)
+	}
+	figures := []report.FigureDoc{
+		{Name: "full_ms", Meaning: "median wall time with the full environment"}, {Name: "without_links_ms", Meaning: "the same without Service links"},
+		{Name: "minimal_ms", Meaning: "the same with PATH alone"}, {Name: "full_cpu_ms", Meaning: "the child's median CPU time with the full environment"},
+		{Name: "without_links_cpu_ms", Meaning: "the same without Service links"}, {Name: "minimal_cpu_ms", Meaning: "the same with PATH alone"},
+		{Name: "full_spread_ms", Meaning: "median distance of the samples from full_ms"}, {Name: "samples", Meaning: "starts behind full_ms"},
+		{Name: "lower_bound", Meaning: "1 when the child was stopped, so that full_ms is too low"},
+	}
+	return []family.Row{{
+		Check: report.Check{
+			ID: IDShell, Title: "Time to start a shell", Subject: subject,
+			Doc: "A shell imports its environment at each start, in a time that grows with the square of the number of variables. " +
+				"Scripts, shell probes and kubectl exec all pay it. This times SHELL -c exit, and a pipeline of builtins, " +
+				"for bash and sh from PATH or for --shell.\n\n" + method,
+			Verdicts: verdicts(shellLevels()) + " At most a warning when the app is known to have no shell.",
+			Figures: append(slices.Clone(figures),
+				report.FigureDoc{Name: "pipeline_full_ms", Meaning: "a start and one pipeline, with the full environment"},
+				report.FigureDoc{Name: "pipeline_without_links_ms", Meaning: "the same without Service links"},
+				report.FigureDoc{Name: "pipeline_minimal_ms", Meaning: "the same with PATH alone"}),
+		},
+		Evaluate: evaluateShells,
+	}, {
+		Check: report.Check{
+			ID: IDExecve, Title: "Time of the execve call", Subject: subject,
+			Doc: "The kernel copies the environment into every new process. This times fork and execve of podtriage itself, " +
+				"up to the moment when the new program has replaced the old.\n\n" + method,
+			Verdicts: verdicts(execveLevels()),
+			Figures:  figures,
+		},
+		Evaluate: func(s *record.Snapshot) []report.Result { return judgeTimings(s, record.WorkloadExecve, "podtriage") },
+	}}
+}

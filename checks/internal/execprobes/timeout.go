@@ -1,0 +1,153 @@
+package execprobes
+
+import (
+	"fmt"
+	"math"
+	"slices"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+func evaluateProbeTimeouts(s *record.Snapshot) []report.Result {
+	var results []report.Result
+	for _, p := range watchedProbes(s) {
+		if p.PeriodS == 0 || !p.measured() {
+			continue
+		}
+		result := p.judgeTimeout()
+		if result.Status == report.OK && (p.unfinished || p.Spec == nil && !s.Request.Named(record.ProbeWatch)) {
+			continue
+		}
+		results = append(results, result)
+	}
+	return results
+}
+
+func (p *watchedProbe) timeoutMs() float64 {
+	if p.Spec == nil {
+		return shortestTimeoutMs
+	}
+	return max(float64(p.Spec.TimeoutS)*1000, shortestTimeoutMs)
+}
+
+func runWallMs(run record.ExecRun) float64 { return run.WallMs }
+
+// ownWallMs is the part of a run that podtriage cannot have caused by using up the pod's CPU limit.
+func (p *watchedProbe) ownWallMs(run record.ExecRun) float64 {
+	const quotaPeriodMs = 100 // of which one quota is there to spend at once
+	needed := run.CPUMs
+	if p.CPULimitCores > 0 && p.CPULimitCores < 1 {
+		needed = max(needed, run.CPUMs/p.CPULimitCores-quotaPeriodMs)
+	}
+	return min(run.WallMs, max(run.WallMs-run.PausedMs, needed))
+}
+
+// decidedRuns leaves out a run that the end of the watch cut off before its timeout: it neither passed nor failed.
+func (p *watchedProbe) decidedRuns() (runs []record.ExecRun) {
+	for _, run := range p.Runs {
+		if !run.Running || run.WallMs >= reachedTimeout*p.timeoutMs() {
+			runs = append(runs, run)
+		}
+	}
+	return runs
+}
+
+// closeness judges the runs by one measure of their time, and counts those that reached the timeout.
+func (p *watchedProbe) closeness(wall func(record.ExecRun) float64) (status report.Status, timedOut int) {
+	status, timeout, inRow := report.OK, p.timeoutMs(), 0
+	if medianOfRuns(p.endedRuns(), wall) >= nearTimeoutUsually*timeout ||
+		slices.ContainsFunc(p.Runs, func(run record.ExecRun) bool { return wall(run) >= nearTimeoutOnce*timeout }) {
+		status = report.Warning
+	}
+	decided := p.decidedRuns()
+	for _, run := range decided {
+		if wall(run) < reachedTimeout*timeout {
+			inRow = 0
+			continue
+		}
+		if timedOut, inRow = timedOut+1, inRow+1; p.Spec != nil && inRow >= p.Spec.FailureThreshold {
+			status = report.Critical
+		}
+	}
+	// A watch may be too short for the threshold. A startup probe is meant to fail for a while.
+	if p.Spec != nil && p.Spec.Kind != "startup" && timedOut >= alwaysTimingOut && timedOut == len(decided) {
+		status = report.Critical
+	}
+	return status, timedOut
+}
+
+func (p *watchedProbe) judgeTimeout() report.Result {
+	longest := 0.0
+	for _, run := range p.Runs {
+		longest = max(longest, run.WallMs)
+	}
+	onClock, timedOut := p.closeness(runWallMs)
+	result := report.Result{Subject: p.subject, Figures: p.figures()}
+	result.Figures["max_wall_ms"] = longest
+	result.Status, _ = p.closeness(p.ownWallMs)
+	took := fmt.Sprintf("%s takes %s, at most %s", p.name(), probeMillis(p.wallMs), probeMillis(longest))
+	if probeMillis(p.wallMs) == probeMillis(longest) {
+		took = p.name() + " takes " + probeMillis(longest)
+	}
+	if onClock != report.OK {
+		result.Evidence = slices.Concat(p.commandEvidence(), p.shellEvidence(), p.waitEvidence())
+	}
+	if p.Spec == nil {
+		result.Summary = took + "; no timeout is under 1 s"
+		if onClock != report.OK {
+			result.Status, result.Summary = report.Unknown, took+"; its timeout is not known, and the default is 1 s"
+			result.Fix = "Judge it against its real timeout:" + advice.CommandLine(specWatchCommand(p.s))
+		}
+		return result
+	}
+	result.Figures["timeout_s"], result.Figures["timed_out"] = float64(p.Spec.TimeoutS), float64(timedOut)
+	result.Summary = fmt.Sprintf("%s; its timeout is %d s", took, p.Spec.TimeoutS)
+	if timedOut > 0 {
+		result.Summary = fmt.Sprintf("%s reached its %d s timeout in %d of %s", p.name(), p.Spec.TimeoutS, timedOut, human.Plural(len(p.decidedRuns()), "run"))
+	}
+	switch {
+	case result.Status != report.OK:
+		result.Evidence, result.Fix = append(result.Evidence, p.consequence()), p.timeoutFix(longest, timedOut > 0)
+	case onClock != report.OK:
+		result.Status, result.Summary = report.Unknown, result.Summary+", but the whole pod was held up meanwhile"
+		result.Fix = "podtriage shares the pod's CPU limit, and may be the cause. See whether the probe fails without it:" +
+			advice.CommandLine("kubectl describe pod "+advice.PodReference(p.s)+" | grep Unhealthy")
+	}
+	return result
+}
+
+// waitEvidence says where the time goes.
+func (p *watchedProbe) waitEvidence() []string {
+	pausedMs := medianOfRuns(p.endedRuns(), func(run record.ExecRun) float64 { return run.PausedMs })
+	text := fmt.Sprintf("A run uses %s of CPU", probeMillis(p.cpuMs))
+	switch {
+	case p.CPULimitCores > 0 && p.CPULimitCores < 1 && p.cpuMs/p.CPULimitCores > p.wallMs/2:
+		text += fmt.Sprintf(", which the container's %.0fm limit stretches out", p.CPULimitCores*1000)
+	case pausedMs > p.wallMs/2:
+		text += "; for most of the rest podtriage was held up too, as by the pod's CPU limit"
+	case p.cpuMs < p.wallMs/2:
+		text += ", and waits for the rest of its time"
+	}
+	return []string{text + "."}
+}
+
+func (p *watchedProbe) consequence() string {
+	effect := "the container is restarted"
+	if p.Spec.Kind == "readiness" {
+		effect = "the pod is taken out of its Services"
+	}
+	return fmt.Sprintf("After %s in a row, %s.", human.Plural(p.Spec.FailureThreshold, "failure"), effect)
+}
+
+func (p *watchedProbe) timeoutFix(longestMs float64, cutShort bool) string {
+	const margin = 3
+	fix := p.linksFix() + "Make the check quicker, or give it more time:"
+	fix += fmt.Sprintf("\n  %sProbe:\n    timeoutSeconds: %.0f", p.Spec.Kind, math.Ceil(margin*longestMs/1000-0.1))
+	if cutShort {
+		fix += "\nA run is killed at the timeout, so it may need more than that: watch again afterwards."
+	}
+	return fix
+}

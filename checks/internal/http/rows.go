@@ -1,0 +1,83 @@
+package http
+
+import (
+	"podtriage/checks/internal/family"
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+// The IDs of this family's checks.
+const (
+	IDPhases = "http.phases"
+	IDMTU    = "http.mtu"
+	IDProbe  = "http.probe"
+)
+
+// Rows lists this family's checks.
+func Rows() []family.Row { return []family.Row{httpProbeCheck(), httpPhasesCheck(), httpMTUCheck()} }
+
+func httpPhasesCheck() family.Row {
+	return family.Row{
+		Check: report.Check{
+			ID: IDPhases, Title: "Where a request's time goes", Subject: "the URL, or CONTAINER/KIND of a probe",
+			Doc: "Each of three requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, " +
+				"the TLS handshake, and the wait for the first byte. The first three belong to the network; the last, to the server.",
+			Verdicts: "A warning when a lookup or a handshake took 900 ms or more. Info when the first byte takes 500 ms or more. " +
+				"Pauses of podtriage itself count for neither.",
+			Figures: []report.FigureDoc{
+				{Name: "dns_ms", Meaning: "the median lookup, if the host is a name"}, {Name: "connect_ms", Meaning: "the median TCP handshake"},
+				{Name: "tls_ms", Meaning: "the median TLS handshake, if any"}, {Name: "first_byte_ms", Meaning: "the median wait from the handshakes to the first byte"},
+				{Name: "total_ms", Meaning: "the median request, with redirects and body"}, {Name: "status_code", Meaning: "the last status"},
+			},
+		},
+		Evaluate: eachEndpoint(judgePhases),
+	}
+}
+
+func httpMTUCheck() family.Row {
+	return family.Row{
+		Check: report.Check{
+			ID: IDMTU, Title: "MTU black hole", Subject: "the URL",
+			Doc: "Where a tunnel on the path carries smaller packets than the pod sends, and the ICMP message that says so is dropped, " +
+				"connections open perfectly and then hang on the first full packet: a TLS handshake, a large request or a large reply.\n\n" +
+				"One request is padded with a header to fill a packet. A request that stalls is repeated with small and full segments in turn " +
+				"(TCP_MAXSEG), and then with sizes between, to find the largest that passes. The way back is tested only if the URL's reply fills a packet.",
+			Verdicts: "Critical when full packets stall three times and small ones pass each time. Info when the reply is too small to test the way back. " +
+				"Unknown when no request got through. Addresses of this host are not tested.",
+			Figures: []report.FigureDoc{
+				{Name: "mtu_bytes", Meaning: "the path's MTU as the kernel believes it"}, {Name: "passes_bytes", Meaning: "the largest packet that passed a black hole"},
+				{Name: "stalls_bytes", Meaning: "the smallest that did not"}, {Name: "connect_ms", Meaning: "as for http.phases"},
+				{Name: "first_byte_ms", Meaning: "as for http.phases"}, {Name: "status_code", Meaning: "as for http.phases"},
+			},
+		},
+		Evaluate: eachEndpoint(judgeMTU),
+	}
+}
+
+func httpProbeCheck() family.Row {
+	return family.Row{
+		Check: report.Check{
+			ID: IDProbe, Title: "HTTP and TCP probes", Subject: "the URL, or CONTAINER/KIND of a probe",
+			Doc: "The kubelet reports a failed HTTP probe by its status code alone. Each httpGet and tcpSocket probe of --pod-file, and each URL, " +
+				"is requested three times as the kubelet would, and the body of a failure is shown.\n\n" +
+				"A status from 200 to 399 within the timeout passes. Redirects are followed on the same host name only. " +
+				"A probe is replayed only from inside its own pod, and only to the pod's own address.",
+			Verdicts: "Critical when every request fails, a warning when some do. A warning too when the kubelet would pass it with one (a final 3xx), " +
+				"would discard the result (a broken body, an unknown port name), or when it takes 70% of its timeout. " +
+				"A failure is info while an initial delay or a startup probe still gives the container time, and for a startup probe that has passed. " +
+				"A request that was late only through a pause of podtriage itself does not count. A URL is held to the default timeout of 1 s unless -t gives another; " +
+				"outside the http command, missing that default is only a warning, and a steady 3xx or 4xx other than 408 and 429 is info.",
+			Figures: []report.FigureDoc{
+				{Name: "attempts", Meaning: "requests made"}, {Name: "failed", Meaning: "those that the kubelet would count as failures"}, {Name: "timeout_ms", Meaning: "the timeout applied"},
+				{Name: "status_code", Meaning: "the status of the request shown"}, {Name: "dns_ms", Meaning: "as for http.phases"}, {Name: "connect_ms", Meaning: "as for http.phases"},
+				{Name: "tls_ms", Meaning: "as for http.phases"}, {Name: "first_byte_ms", Meaning: "as for http.phases"}, {Name: "total_ms", Meaning: "as for http.phases"},
+			},
+		},
+		Evaluate: func(s *record.Snapshot) []report.Result {
+			if s.HTTP != nil && len(s.HTTP.Endpoints) == 0 {
+				return []report.Result{{Subject: "pod", Status: report.Skipped, Summary: "There is no httpGet or tcpSocket probe, and no URL, to replay"}}
+			}
+			return eachEndpoint(judgeHTTPProbe)(s)
+		},
+	}
+}

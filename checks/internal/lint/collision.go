@@ -1,0 +1,69 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/internal/servicelinks"
+	"podtriage/probes/record"
+)
+
+// lintMaxHarmless bounds the collisions that are no alarm: most apps have a Service of their name.
+const lintMaxHarmless = 5
+
+// lintCollision is one variable across the namespaces.
+type lintCollision struct {
+	record.ManifestCollision // as in the first namespace, with the workloads of all
+	namespaces               []string
+}
+
+func evaluateLintCollisions(s *record.Snapshot) (results []report.Result) {
+	if s.Manifests == nil {
+		return nil
+	}
+	var found []lintCollision
+	harmless := 0
+	for _, ns := range s.Manifests.Namespaces {
+		for _, c := range ns.Collisions {
+			switch i := slices.IndexFunc(found, func(f lintCollision) bool { return f.Variable == c.Variable }); {
+			case i >= 0:
+				found[i].namespaces = append(found[i].namespaces, ns.Name)
+				found[i].Workloads = append(found[i].Workloads, c.Workloads...)
+				found[i].Exposed += c.Exposed
+				continue
+			case servicelinks.Breaks(c.Variable) != "":
+			case harmless == lintMaxHarmless || len(c.Services) == 0:
+				continue
+			default:
+				harmless++
+			}
+			c.Workloads = slices.Clone(c.Workloads)
+			found = append(found, lintCollision{c, []string{ns.Name}})
+		}
+	}
+	for _, c := range found {
+		results = append(results, c.result())
+	}
+	return results
+}
+
+func (c lintCollision) result() report.Result {
+	result := report.Result{
+		Subject: c.Variable, Status: report.Info, Fix: lintLinksOffFix(c.Workloads),
+		Summary: fmt.Sprintf("%s=%s would break an app that expects a number there", c.Variable, c.Value),
+		Figures: report.Figures{"namespaces": float64(len(c.namespaces)), "workloads": float64(c.Exposed)},
+	}
+	if breaks := servicelinks.Breaks(c.Variable); breaks != "" {
+		result.Status, result.Summary = report.Warning, fmt.Sprintf("A new pod gets %s=%s; %s", c.Variable, c.Value, breaks)
+	} else if len(c.Services) > 1 {
+		result.Summary = fmt.Sprintf("Services %s both set %s, and a pod gets either value", human.List(c.Services), c.Variable)
+	}
+	evidence := fmt.Sprintf("It is a link to Service %s in namespace %s.", human.List(c.Services), lintList(c.namespaces, len(c.namespaces)))
+	if c.Exposed > 0 {
+		evidence += " It reaches " + lintList(lintReferences(c.Workloads), c.Exposed) + "."
+	}
+	result.Evidence = []string{evidence}
+	return result
+}

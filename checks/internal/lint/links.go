@@ -1,0 +1,128 @@
+package lint
+
+import (
+	"fmt"
+	"slices"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/env"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/internal/safetext"
+	"podtriage/internal/servicelinks"
+	"podtriage/probes/record"
+)
+
+func evaluateLintLinks(s *record.Snapshot) (results []report.Result) {
+	m := s.Manifests
+	if m == nil {
+		return nil
+	}
+	if len(m.Namespaces) == 0 {
+		return []report.Result{{
+			Subject: "input", Status: report.Unknown, Unexamined: true,
+			Summary: "The input holds " + human.Plural(m.Objects, "object") + ", but no Service, pod or workload",
+			Fix:     "Lint the cluster:" + advice.CommandLine("kubectl get services,pods -A -o json | podtriage lint -"),
+		}}
+	}
+	for _, ns := range m.Namespaces {
+		if m.ServicesKnown {
+			results = append(results, lintLinksResult(ns))
+		} else {
+			results = append(results, lintNoServicesResult(ns))
+		}
+	}
+	return results
+}
+
+func lintNoServicesResult(ns record.ManifestNamespace) report.Result {
+	result := report.Result{
+		Subject: ns.Name, Status: report.OK, Summary: "Links are off in " + lintAll(ns.LinksOff),
+		Figures: report.Figures{"workloads_with_links": float64(ns.LinksOn), "workloads_without_links": float64(ns.LinksOff)},
+	}
+	if ns.LinksOn > 0 {
+		result.Status, result.Summary = report.Unknown, "The input holds no Services, so the links of a new pod cannot be counted"
+		result.Evidence = []string{lintLinksOnEvidence(ns)}
+		result.Fix = "Add the namespace's Services to the input, or lint what runs there:" +
+			advice.CommandLine("kubectl get services,pods -n "+safetext.ShellWord(ns.Name)+" -o json | podtriage lint -")
+	}
+	return result
+}
+
+func lintAll(workloads int) string {
+	if workloads == 1 {
+		return "its one workload"
+	}
+	return "all " + human.Plural(workloads, "workload")
+}
+
+func lintLinksOnEvidence(ns record.ManifestNamespace) string {
+	return fmt.Sprintf("Links are on in %s of %s: %s.", human.Count(ns.LinksOn),
+		human.Plural(ns.LinksOn+ns.LinksOff, "workload"), lintList(lintReferences(ns.WithLinks), ns.LinksOn))
+}
+
+func lintLinksResult(ns record.ManifestNamespace) report.Result {
+	used, limit := servicelinks.ExecBytes(ns.LinkVariables, ns.Bytes), servicelinks.ExecLimit(servicelinks.DefaultStackBytes)
+	left := servicelinks.ServicesLeft(limit-used, ns.Services, used)
+	result := report.Result{
+		Subject: ns.Name, Status: lintLinksStatus(ns, used, limit),
+		Summary: fmt.Sprintf("A new pod gets %s (%s) from %s in the input", human.Plural(ns.LinkVariables, "variable"),
+			human.Bytes(ns.Bytes), human.Plural(ns.Services, "Service")),
+		Figures: report.Figures{
+			"services": float64(ns.Services), "link_variables": float64(ns.LinkVariables), "bytes": float64(ns.Bytes),
+			"used_bytes": float64(used), "limit_bytes": float64(limit), "services_left": float64(left),
+			"workloads_with_links": float64(ns.LinksOn), "workloads_without_links": float64(ns.LinksOff),
+		},
+	}
+	if ns.Services == 1 {
+		result.Summary = fmt.Sprintf("The input has no Service here that gives links, so a new pod gets the API Service's %d variables", ns.LinkVariables)
+	}
+	if used > limit {
+		result.Summary = fmt.Sprintf("A new pod with links on cannot start: %s need %s, and exec takes %s",
+			human.Plural(ns.Services, "Service"), human.Bytes(used), human.Bytes(limit))
+		result.Evidence = []string{fmt.Sprintf("Its %s are %s past the limit, so each container fails with \"argument list too long\".",
+			human.Plural(ns.LinkVariables, "variable"), human.Plural(used-limit, "byte"))}
+	} else {
+		result.Evidence = []string{fmt.Sprintf("That is %s of the %s that exec takes: room for about %s more Services.",
+			human.Percent(float64(used)/float64(limit)), human.Bytes(limit), human.Count(left))}
+	}
+	result.Evidence = append(result.Evidence, lintLinksEvidence(ns, result.Status)...)
+	switch allOff := ns.LinksOn == 0 && ns.LinksOff > 0; {
+	case allOff && result.Status != report.OK:
+		result.Status = report.Info
+		result.Summary = fmt.Sprintf("Links are off in %s; a pod that leaves them on gets %s", lintAll(ns.LinksOff), human.Plural(ns.LinkVariables, "variable"))
+		result.Fix = "Keep this in every new pod's spec:" + lintFragment(lintInPodSpec("Pod", lintField{key: "enableServiceLinks", value: "false"}))
+	case allOff:
+		result.Summary = "Links are off in " + lintAll(ns.LinksOff)
+	case result.Status != report.OK:
+		result.Fix = lintLinksOffFix(ns.WithLinks)
+	case ns.LinksOn > 0:
+		result.Summary += "; links are on in " + lintList(lintReferences(ns.WithLinks), ns.LinksOn)
+	}
+	return result
+}
+
+func lintLinksEvidence(ns record.ManifestNamespace, status report.Status) (evidence []string) {
+	if lintNamesTooLong(ns) {
+		evidence = append(evidence, "The names together pass the 128 KiB limit of one argument, which breaks the nginx image's templates.")
+	}
+	if status.AtLeast(report.Warning) {
+		evidence = append(evidence, "A shell's start slows with the square of the variables; podtriage exec measures it in a pod.")
+	}
+	if ns.LinksOn > 0 {
+		evidence = append(evidence, lintLinksOnEvidence(ns))
+	}
+	if ns.Unapplied > 0 {
+		evidence = append(evidence, fmt.Sprintf("An address was assumed for %s not yet applied. The cluster may hold further Services.",
+			human.Plural(ns.Unapplied, "Service")))
+	}
+	return evidence
+}
+
+func lintNamesTooLong(ns record.ManifestNamespace) bool {
+	return ns.NameBytes+ns.LinkVariables*len("${} ") >= servicelinks.MaxStringBytes
+}
+
+func lintLinksStatus(ns record.ManifestNamespace, used, limit int) report.Status {
+	return slices.MinFunc([]report.Status{env.VariablesStatus(ns.LinkVariables), env.ExecLimitStatus(used, limit)}, report.Status.Compare)
+}

@@ -1,0 +1,122 @@
+package lint
+
+import (
+	"cmp"
+	"fmt"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/execprobes"
+	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/node"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+const (
+	// lintNodeCriticalRate is executions a second on one node. At 15, one cluster's systemd
+	// ran out of its one thread and deployments stopped.
+	lintNodeCriticalRate = 10
+	// lintAssumedNodes judges an input that names no node as a cluster of middling size.
+	lintAssumedNodes = 10
+	// lintShownWorkloads is how many of the worst are listed, and lintFixedWorkloads how many get a patch.
+	lintShownWorkloads = 5
+	lintFixedWorkloads = 3
+)
+
+func evaluateLintExecProbes(s *record.Snapshot) []report.Result {
+	if s.Manifests == nil {
+		return nil
+	}
+	if s.Manifests.Workloads == 0 {
+		return []report.Result{{Subject: "cluster", Status: report.Skipped, Summary: "The input holds no pods or workloads, so no probes were counted"}}
+	}
+	load := s.Manifests.ExecProbes
+	results := []report.Result{lintClusterResult(load, s.Manifests.Workloads)}
+	for _, node := range load.Nodes {
+		result := lintLoadResult(node.Name, node.Probes, node.ExecsPerSecond)
+		if node.Name == "cluster" {
+			result.Subject = "node/cluster"
+		}
+		if result.Status = lintRateStatus(node.ExecsPerSecond); result.Status != report.OK {
+			result.Evidence = []string{fmt.Sprintf("Estimate: %s. The most come from %s.", family.Cores(node.ExecsPerSecond*execprobes.ExecProbeNodeMs), human.List(lintReferences(node.Worst)))}
+			result.Fix = lintCheaperAdvice + lintProbePatches(node.Worst[:min(1, len(node.Worst))])
+		}
+		results = append(results, result)
+	}
+	return results
+}
+
+func lintRateStatus(perNode float64) report.Status {
+	// Sums of thirds fall a hair short of a whole number.
+	switch perNode += 1e-9; {
+	case perNode >= lintNodeCriticalRate:
+		return report.Critical
+	case perNode >= node.BusyNodeExecs:
+		return report.Warning
+	}
+	return report.OK
+}
+
+func lintLoadResult(subject string, count int, perSecond float64) report.Result {
+	return report.Result{
+		Subject: subject,
+		Summary: fmt.Sprintf("%s executions a second from %s", family.Number(perSecond), human.Plural(count, "exec probe")),
+		Figures: report.Figures{"exec_probes": float64(count), "execs_per_second": perSecond, "estimated_cores": perSecond * execprobes.ExecProbeNodeMs / 1000},
+	}
+}
+
+func lintClusterResult(load record.ManifestExecProbes, workloads int) report.Result {
+	rate := load.ExecsPerSecond
+	result := lintLoadResult("cluster", load.Probes, rate)
+	if load.Probes == 0 {
+		result.Status, result.Summary = report.OK, "No steady exec probe in "+human.Plural(workloads, "workload")
+		return result
+	}
+	perNode := rate / float64(cmp.Or(load.NodeCount, lintAssumedNodes))
+	if result.Status = lintRateStatus(perNode); result.Status == report.OK {
+		result.Status = report.Info
+	}
+	result.Evidence = []string{fmt.Sprintf("Estimate: starting them takes %s, at %d ms each; HTTP probes would take %s.",
+		family.Cores(rate*execprobes.ExecProbeNodeMs), execprobes.ExecProbeNodeMs, family.Cores(rate*execprobes.HttpProbeNodeMs))}
+	result.Fix = lintProbesFix(load.Worst)
+	switch {
+	case load.NodeCount > 0:
+		result.Figures["nodes"] = float64(load.NodeCount)
+		result.Summary += fmt.Sprintf(" on %s: %s a node", human.Plural(load.NodeCount, "node"), family.Number(perNode))
+	case result.Status != report.Info:
+		result.Evidence = append(result.Evidence, fmt.Sprintf("The input names no node, so this verdict assumes %d; --nodes gives the number.", lintAssumedNodes))
+	case lintRateStatus(rate) != report.OK:
+		result.Status = report.Unknown
+		result.Summary += fmt.Sprintf("; too many for %s or fewer, and the input names none", human.Plural(int(rate/node.BusyNodeExecs+1e-9), "node"))
+		result.Fix = "Give the number of nodes with --nodes, or lint what runs:" +
+			advice.CommandLine("kubectl get nodes,services,pods -A -o json | podtriage lint -") + "\n" + result.Fix
+	}
+	result.Evidence = append(result.Evidence, lintLoadEvidence(load)...)
+	return result
+}
+
+func lintLoadEvidence(load record.ManifestExecProbes) (evidence []string) {
+	if load.UnplacedPerSecond > 0 && len(load.Nodes) > 0 {
+		evidence = append(evidence, family.Number(load.UnplacedPerSecond)+" a second are of pods with no node yet, and in no node's figure.")
+	}
+	if load.StartupProbes > 0 {
+		evidence = append(evidence, "Not counted: "+human.Plural(load.StartupProbes, "startup probe")+".")
+	}
+	table := "The worst workloads:"
+	for _, w := range load.Worst[:min(len(load.Worst), lintShownWorkloads)] {
+		table += fmt.Sprintf("\n  %6s/s  %s, %s", family.Number(w.ExecsPerSecond), lintWhere(w), human.Plural(w.Pods, "pod"))
+		for _, p := range w.ExecProbes {
+			table += fmt.Sprintf("\n            %s every %d s: %s", p.Kind, p.PeriodS, p.Command)
+		}
+	}
+	return append(evidence, table)
+}
+
+func lintWhere(w record.ManifestWorkload) string {
+	where := lintReference(w)
+	if w.Namespace != "" {
+		where += " in " + w.Namespace
+	}
+	return where
+}

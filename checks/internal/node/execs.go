@@ -1,0 +1,113 @@
+package node
+
+import (
+	"fmt"
+	"slices"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/execprobes"
+	"podtriage/checks/internal/family"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+const (
+	// systemd has one thread, so near one core it can do no more.
+	criticalSystemdCores = 0.8
+	busySystemdCores     = 0.5
+	// BusyNodeExecs a second cost the node about a sixth of a core before the commands do anything.
+	BusyNodeExecs = 5
+	// maxBlindShare is the error that a rate may have and still be called low.
+	maxBlindShare       = 0.15
+	maxListedContainers = 5
+)
+
+func judgeExecLoad(s *record.Snapshot) report.Result {
+	load, watched := s.Node.ExecLoad, s.Node.WatchedS
+	switch {
+	case load == nil && s.Node.Network != record.NetworkOfPod && !s.Place.InPod && s.Node.Network != record.NetworkOfNode:
+		return report.Result{Status: report.Skipped, Summary: "No container runtime is among the visible processes"}
+	case load == nil:
+		return report.Result{
+			Status: report.Unknown, Fix: lookOnNode(s, false),
+			Summary: "The node's processes are not visible from here, so its execs cannot be counted",
+		}
+	case watched < shortestNodeWatchS:
+		return report.Result{
+			Status: report.Unknown, Summary: nodeWatched(s) + " is too short to measure a rate",
+			Fix: "Watch for longer:" + advice.CommandLine(advice.RerunCommand(s, "node")),
+		}
+	}
+	rate := float64(load.Execs) / watched
+	result := report.Result{
+		Status:   report.OK,
+		Summary:  fmt.Sprintf("%.1f execs a second: %s into %s in %s", rate, human.Count(load.Execs), human.Plural(load.Containers, "container"), nodeWatched(s)),
+		Figures:  report.Figures{"execs": float64(load.Execs), "execs_per_second": rate},
+		Evidence: busiestContainerLines(load, watched),
+	}
+	const fewer = "Move the busiest containers' probes to httpGet, tcpSocket or grpc, or run them less often."
+	switch {
+	case load.Unread != "":
+		result.Status, result.Summary, result.Fix = report.Unknown, "Execs could not be counted: "+load.Unread, lookOnNode(s, false)
+		result.Figures = report.Figures{}
+	case rate >= BusyNodeExecs:
+		result.Status, result.Fix = report.Warning, fewer
+		result.Evidence = append([]string{fmt.Sprintf("Estimate: starting them takes %s, which shows in no pod's metrics.", family.Cores(rate*execprobes.ExecProbeNodeMs))}, result.Evidence...)
+	case load.BlindS > maxBlindShare*watched:
+		result.Summary = "Execs may have been missed, as podtriage was short of CPU; it saw " + result.Summary
+		result.Status, result.Fix = report.Unknown, "Run it again, with no CPU limit:"+advice.CommandLine(advice.NodeCommand(s, false, "node"))
+	case load.Execs > 0:
+		result.Status = report.Info
+	default:
+		result.Summary = "No container was entered in " + nodeWatched(s)
+	}
+	if load.BlindS > maxBlindShare*watched {
+		result.Evidence = append(result.Evidence, fmt.Sprintf("We were held up for %.1f s of that time, so the count is a lower bound.", load.BlindS))
+	}
+	addDaemonCPU(&result, load, watched)
+	if systemd := result.Figures["systemd_cores"]; systemd >= busySystemdCores {
+		result.Evidence = append([]string{result.Summary + "."}, result.Evidence...)
+		result.Status, result.Summary = report.Warning, "systemd uses "+human.Percent(systemd)+" of its one thread; near 100%, pods stop starting"
+		if systemd >= criticalSystemdCores {
+			result.Status = report.Critical
+		}
+		result.Fix = fewer + " Upgrade runc to 1.1.15 or later: older ones make a mount for each exec, which systemd must follow."
+		if load.Execs == 0 {
+			result.Fix = "No exec was seen, so look for what else keeps it busy, on the node:" + advice.CommandLine("journalctl _PID=1 --since=-5min")
+		}
+	}
+	return result
+}
+
+func addDaemonCPU(result *report.Result, load *record.ExecLoad, watchedS float64) {
+	result.Evidence = append(result.Evidence, "CPU, as a share of one core, for execs and all else that they do:")
+	for _, daemon := range load.Daemons {
+		own, children := daemon.CPUMS/1000/watchedS, daemon.ChildrenCPUMS/1000/watchedS
+		result.Figures["daemon_cores"] += own + children
+		if daemon.Name == "systemd" {
+			result.Figures["systemd_cores"] = own
+		}
+		result.Evidence = append(result.Evidence, fmt.Sprintf("  %-11s %6s, and %s in reaped children", daemon.Name, human.Percent(own), human.Percent(children)))
+	}
+}
+
+func busiestContainerLines(load *record.ExecLoad, watchedS float64) []string {
+	listed := load.Busiest[:min(len(load.Busiest), maxListedContainers)]
+	if len(listed) == 0 {
+		return nil
+	}
+	lines := []string{"The busiest containers:"}
+	for _, c := range listed {
+		name := c.ID
+		if c.Pod != "" {
+			name = fmt.Sprintf("%s/%s, container %s", c.Namespace, c.Pod, c.Container)
+		}
+		lines = append(lines, fmt.Sprintf("  %4.1f/s  %s", float64(c.Execs)/watchedS, name))
+	}
+	if i := slices.IndexFunc(listed, func(c record.ContainerExecs) bool { return c.Pod == "" }); i >= 0 {
+		lines = append(lines, "This finds the pod of an ID:",
+			"$ kubectl get pods -A -o custom-columns=':.metadata.namespace,:.metadata.name,:.status.containerStatuses[*].containerID' | grep "+listed[i].ID)
+	}
+	return lines
+}

@@ -1,0 +1,51 @@
+// Package node judges a node's NAT rules, connection tracking and load from execs.
+package node
+
+import (
+	"slices"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+const nodeSubject = "node"
+
+// onNode makes a check of a judge. While the probe runs, only an alarm is shown: more may come.
+func onNode(judge func(*record.Snapshot) report.Result) func(*record.Snapshot) []report.Result {
+	return func(s *record.Snapshot) []report.Result {
+		if s.Node == nil {
+			return nil
+		}
+		result := judge(s)
+		result.Subject = nodeSubject
+		running := slices.ContainsFunc(s.Progress, func(p record.Progress) bool {
+			return p.Probe == record.ProbeNode && p.State != record.Stopped && !s.Finished(p.Probe)
+		})
+		if running && !result.Status.AtLeast(report.Warning) {
+			return nil
+		}
+		return []report.Result{result}
+	}
+}
+
+func notOnNode(s *record.Snapshot, what string, netAdmin bool) report.Result {
+	return report.Result{
+		Status: report.Unknown, Unexamined: s.Request.Named(record.ProbeNode) && s.Node.ExecLoad == nil,
+		Summary: "This is a pod's network namespace, not the node's: " + what + " here would be the pod's own",
+		Fix:     lookOnNode(s, netAdmin),
+	}
+}
+
+// lookOnNode is the fix of an unknown result.
+func lookOnNode(s *record.Snapshot, netAdmin bool) string {
+	args := append([]string{"node"}, s.Request.Targets...)
+	if !s.Place.InPod && s.Node.Network != record.NetworkOfPod && netAdmin {
+		return "Run it as root:" + advice.CommandLine("sudo podtriage"+advice.ShellWords(args))
+	}
+	how := "Run it on the node:"
+	if netAdmin {
+		how = "Run it on the node, as root with NET_ADMIN:"
+	}
+	return how + advice.CommandLine(advice.NodeCommand(s, netAdmin, args...))
+}

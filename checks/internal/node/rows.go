@@ -1,0 +1,68 @@
+package node
+
+import (
+	"podtriage/checks/internal/family"
+	"podtriage/checks/report"
+)
+
+// The IDs of this family's checks.
+const (
+	IDSNAT      = "node.snat"
+	IDConntrack = "node.conntrack"
+	IDExecLoad  = "node.exec-load"
+)
+
+// Rows lists this family's checks.
+func Rows() []family.Row {
+	return []family.Row{{
+		Check: report.Check{
+			ID: IDSNAT, Title: "SNAT rules that are not fully random", Subject: nodeSubject,
+			Doc: "Without fully random ports, two connections that leave the node at the same instant can be given the same source port. " +
+				"The kernel drops the second one's SYN, and its connect takes 1 s more.\n\n" +
+				"The SNAT and MASQUERADE rules of nftables, iptables-nft and iptables-legacy are read, which takes root with NET_ADMIN " +
+				"in the node's network namespace. Masquerading in eBPF is not visible.",
+			Verdicts: "Info for a rule that is not fully random. When insert_failed rises meanwhile, that rule is the prime suspect, " +
+				"with the status of node.conntrack. Unknown when some rules could not be read.",
+			Figures: []report.FigureDoc{
+				{Name: "rules", Meaning: "SNAT and MASQUERADE rules"},
+				{Name: "not_fully_random", Meaning: "those without fully random ports"},
+			},
+		},
+		Evaluate: onNode(judgeSNATRules),
+	}, {
+		Check: report.Check{
+			ID: IDConntrack, Title: "Packets dropped by connection tracking", Subject: nodeSubject,
+			Doc: "The node drops the first packet of a connection when it cannot insert its entry (insert_failed), or when the table is full. " +
+				"The counters are changes during the run. In a pod they would be the pod's own, so there the answer is unknown.\n\n" +
+				"With a target, podtriage connects meanwhile and sets the lost SYNs beside insert_failed.",
+			Verdicts: "Warning when a failed insert dropped a packet, or the table is 80% full. " +
+				"Critical for three or more such drops at one a second or more, or when a full table drops packets or evicts entries.",
+			Figures: []report.FigureDoc{
+				{Name: "insert_failed", Meaning: "failed inserts during the run"},
+				{Name: "drops", Meaning: "packets that connection tracking dropped during the run"},
+				{Name: "early_drops", Meaning: "entries evicted from a full table during the run"},
+				{Name: "entries", Meaning: "the most tracked connections seen"},
+				{Name: "max_entries", Meaning: "their limit"},
+				{Name: "syns_lost", Meaning: "SYNs that our own connects lost meanwhile"},
+			},
+		},
+		Evaluate: onNode(judgeConntrack),
+	}, {
+		Check: report.Check{
+			ID: IDExecLoad, Title: "The node's load from exec probes", Subject: nodeSubject,
+			Doc: "Each exec probe makes the runtime enter a container, at a cost to the node that the pod cannot see. " +
+				"podtriage counts the runtime's exec commands as they start, and reads the CPU time of systemd, containerd or CRI-O, " +
+				"the shims and the kubelet, with the children that they reap. It needs the node's PID namespace, and no capability.\n\n" +
+				"systemd has one thread. When that is busy all the time, pods stop starting.",
+			Verdicts: "Critical when systemd itself uses 80% of a core. Warning at 50%, or at 5 execs a second. Info for fewer execs. " +
+				"Unknown when the watch took under 2 s, or was held up for over 15% of its time.",
+			Figures: []report.FigureDoc{
+				{Name: "execs", Meaning: "execs during the run"},
+				{Name: "execs_per_second", Meaning: "their rate"},
+				{Name: "daemon_cores", Meaning: "the CPU of all those daemons and their reaped children, whatever they did"},
+				{Name: "systemd_cores", Meaning: "systemd's own CPU"},
+			},
+		},
+		Evaluate: onNode(judgeExecLoad),
+	}}
+}

@@ -1,0 +1,34 @@
+package state
+
+import (
+	"fmt"
+
+	"podtriage/checks/internal/family"
+	"podtriage/checks/report"
+)
+
+// The IDs of this family's checks.
+const (
+	IDState = "app.state"
+)
+
+// Rows lists this family's checks.
+func Rows() []family.Row { return []family.Row{stateCheck()} }
+
+func stateCheck() family.Row {
+	return family.Row{
+		Check: report.Check{
+			ID: IDState, Title: "Readiness and restarts", Subject: "the container",
+			Doc: "A container that is not ready takes its pod out of every Service, and one that keeps exiting waits longer before each restart. " +
+				"Neither shows from inside the pod, nor does the outcome of an exec or gRPC probe.\n\n" +
+				"Nothing is measured: this is the kubelet's word at the time when the pod file was made. It needs the plugin or --pod-file, " +
+				"and a file that is this pod's and has its status.",
+			Verdicts: fmt.Sprintf("Critical for a container that has failed or cannot start, or is still not ready %d s after its initial delay, its startup probe's "+
+				"allowance and its readiness period. Until then info, as for one that has finished or is being deleted. Unknown when it is not ready and the file cannot tell "+
+				"how long ago its startup probe passed. A warning for %d restarts or more with the last in the past %d minutes, and info for fewer.",
+				stateLagS, loopingRestarts, settledS/60),
+			Figures: []report.FigureDoc{{Name: "restarts", Meaning: "the container's restarts in this pod"}},
+		},
+		Evaluate: evaluateStates,
+	}
+}

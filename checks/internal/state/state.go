@@ -1,0 +1,111 @@
+// Package state judges what the kubelet says of the pod's containers.
+package state
+
+import (
+	"cmp"
+	"fmt"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+const (
+	// stateLagS is for the kubelet to report a change, and for a debug container to start after the file was made.
+	stateLagS = 20
+	// After settledS of running, the kubelet too forgets that a container has been crashing.
+	settledS = 600
+	// loopingRestarts is more than an app takes that starts before its database.
+	loopingRestarts = 3
+)
+
+func evaluateStates(s *record.Snapshot) []report.Result {
+	if request := s.Request; len(request.Probes) > 0 && !request.Named(record.ProbeVitals) && !request.Named(record.ProbeWatch) {
+		return nil
+	}
+	var results []report.Result
+	for i := range s.Containers {
+		c := &s.Containers[i]
+		result := report.Result{Subject: c.Name, Figures: report.Figures{"restarts": float64(c.Restarts)}}
+		var state string
+		if c.Running {
+			result.Status, state, result.Fix = judgeRunning(s, c)
+		} else {
+			result.Status, state = judgeStopped(c)
+			result.Fix = advice.StoppedFix(s, c)
+		}
+		if c.Deleting {
+			result.Status, state, result.Fix = report.Info, "is being deleted with its pod", ""
+		}
+		result.Summary = "The kubelet says that container " + c.Name + " " + state
+		if c.Previous != nil {
+			result.Evidence = []string{fmt.Sprintf("It has had %s; its previous run %s.", human.Plural(c.Restarts, "restart"), exitWords(c.Previous))}
+		}
+		result.Evidence = append(result.Evidence, "That is its status at the time of the pod file, and was not measured here.")
+		results = append(results, result)
+	}
+	return results
+}
+
+func judgeRunning(s *record.Snapshot, c *record.ContainerState) (status report.Status, state, fix string) {
+	age := ageWords(c.AgeS)
+	starting := c.AgeS > 0 && c.AgeS <= c.ReadyByS+stateLagS
+	// The status does not say when a startup probe passed.
+	undated := c.AgeS == 0 || c.StartupS > 0 && (!c.Started || c.AgeS <= c.StartupS+stateLagS)
+	restarted := c.Restarts > 0 && c.AgeS > 0 && c.AgeS < settledS
+	switch {
+	case !c.Ready && !starting && !undated:
+		return report.Critical, "is not ready, " + age + " after its start: the pod gets no traffic from its Services",
+			"Its readiness probe fails. The events say how:" + advice.CommandLine(advice.EventsCommand(s))
+	case restarted && c.Restarts >= loopingRestarts:
+		return report.Warning, fmt.Sprintf("has restarted %s, the last %s ago", human.Plural(c.Restarts, "time"), age), advice.ExitFix(s, c)
+	case !c.Ready && starting:
+		return report.Info, "is still starting, and not ready yet",
+			"Run this again in " + ageWords(c.ReadyByS+stateLagS+1-c.AgeS) + ", or follow its events:" + advice.CommandLine(advice.EventsCommand(s))
+	case !c.Ready:
+		return report.Unknown, "is not ready, but it may only just have finished starting",
+			"See whether its probes still fail:" + advice.CommandLine(advice.EventsCommand(s))
+	case restarted:
+		return report.Info, "is ready, and was restarted " + age + " ago", advice.ExitFix(s, c)
+	}
+	return report.OK, "is running and ready", ""
+}
+
+func judgeStopped(c *record.ContainerState) (report.Status, string) {
+	switch {
+	// Only a container that is meant to keep running is restarted after a success.
+	case c.Ended != nil && c.Ended.Code == 0 && (c.Previous == nil || c.Previous.Code != 0):
+		return report.Info, "has finished"
+	case c.Waiting == "CrashLoopBackOff" || c.Ended != nil && c.Restarts > 0:
+		state := "is in a crash loop"
+		if last := cmp.Or(c.Ended, c.Previous); last != nil {
+			state += ": it " + exitWords(last)
+		}
+		return report.Critical, state
+	case c.Ended != nil:
+		return report.Critical, "is not running: it " + exitWords(c.Ended)
+	case c.Waiting == "" || c.Waiting == "ContainerCreating" || c.Waiting == "PodInitializing":
+		return report.Info, "has not started yet"
+	}
+	return report.Critical, "cannot start (" + c.Waiting + ")"
+}
+
+func exitWords(end *record.ContainerExit) string {
+	words := fmt.Sprintf("exited with code %d", end.Code)
+	if end.Reason != "" && end.Reason != "Error" {
+		words += " (" + end.Reason + ")"
+	}
+	return words
+}
+
+func ageWords(seconds float64) string {
+	const minute, hour = 60, 60 * 60
+	switch {
+	case seconds >= 2*hour:
+		return human.Plural(int(seconds/hour), "hour")
+	case seconds >= 2*minute:
+		return human.Plural(int(seconds/minute), "minute")
+	}
+	return fmt.Sprintf("%.0f s", seconds)
+}

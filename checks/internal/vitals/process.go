@@ -1,0 +1,133 @@
+package vitals
+
+import (
+	"fmt"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+const (
+	// memoryTightShare of the limit, in memory that cannot be reclaimed, leaves no room for a spike.
+	memoryTightShare = 0.9
+
+	// leakingZombies is new ones in one watch that are no chance; manyZombies, a leak of the past;
+	// hordeOfZombies, a fourth of the smallest PID limit in common use.
+	leakingZombies, manyZombies, hordeOfZombies = 3, 50, 1000
+
+	filesWarnShare, filesCriticalShare = 0.8, 0.95
+	// hugeFileLimit is above the 1,048,576 that most runtimes set. LimitNOFILE=infinity gives a billion.
+	hugeFileLimit = 1<<20 + 1
+)
+
+func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
+	m := v.Memory
+	if m == nil {
+		why, how := cgroupAdvice(s, v)
+		return report.Result{Status: report.Unknown, Summary: "Cannot see the app's memory limit and OOM kills", Evidence: []string{why}, Fix: how}
+	}
+	use := "The app's cgroup uses " + human.Bytes(m.WorkingSetBytes) + " and has no memory limit of its own"
+	if m.LimitBytes > 0 {
+		use = fmt.Sprintf("The app uses %s of its %s memory limit (%s)", human.Bytes(m.WorkingSetBytes), human.Bytes(m.LimitBytes),
+			human.Percent(float64(m.WorkingSetBytes)/float64(m.LimitBytes)))
+	}
+	result := report.Result{Status: report.OK, Summary: use, Figures: report.Figures{
+		"working_set_bytes": float64(m.WorkingSetBytes), "limit_bytes": float64(m.LimitBytes),
+		"oom_kills": float64(m.OOMKills), "lifetime_oom_kills": float64(m.LifetimeOOMKills),
+	}}
+	const fix = "Raise resources.limits.memory, or cap the app's heap below it (-XX:MaxRAMPercentage, GOMEMLIMIT, --max-old-space-size)."
+	switch {
+	case m.OOMKills > 0:
+		result.Status, result.Fix, result.Evidence = report.Critical, fix, []string{use + "."}
+		result.Summary = fmt.Sprintf("The OOM killer ended %s in the app's cgroup in %s", human.Plural(m.OOMKills, "process"), vitalsWatched(s))
+	case m.LimitBytes > 0 && float64(m.WorkingSetBytes-m.ReclaimableBytes) >= memoryTightShare*float64(m.LimitBytes):
+		result.Status, result.Fix = report.Warning, fix
+	case m.LifetimeOOMKills > 0:
+		result.Status, result.Fix, result.Evidence = report.Info, fix, []string{use + "."}
+		result.Summary = "The OOM killer ended " + human.Plural(m.LifetimeOOMKills, "process") + " in the app's cgroup before this watch"
+	}
+	if m.ReclaimableBytes > 0 {
+		result.Evidence = append(result.Evidence, human.Bytes(m.ReclaimableBytes)+" of that is cache, which the kernel can take back.")
+	}
+	if m.GrowthBytes >= 1<<20 {
+		result.Evidence = append(result.Evidence, fmt.Sprintf("It grew by %s in %s.", human.Bytes(m.GrowthBytes), vitalsWatched(s)))
+	}
+	if m.LifetimeOOMKills > 0 && result.Status != report.Info {
+		result.Evidence = append(result.Evidence, "Since the container started: "+human.Plural(m.LifetimeOOMKills, "OOM kill")+".")
+	}
+	return result
+}
+
+func judgeZombies(s *record.Snapshot, v *record.Vitals) report.Result {
+	z := v.Zombies
+	if z == nil {
+		return unreadProcess(s, v, "Cannot list the app's processes")
+	}
+	result := report.Result{
+		Status: report.OK, Summary: "No zombies among " + human.Plural(z.Processes, "process"),
+		Figures: report.Figures{"zombies": float64(z.Count), "new_zombies": float64(z.New)},
+	}
+	switch {
+	case z.Count == 0:
+		return result
+	case z.Count >= hordeOfZombies:
+		result.Status = report.Critical
+	case z.Count >= manyZombies || z.New >= leakingZombies:
+		result.Status = report.Warning
+	default:
+		result.Status = report.Info
+	}
+	result.Summary = human.Plural(z.Count, "zombie process") + ", none of them new in " + vitalsWatched(s)
+	if z.New > 0 {
+		result.Summary = fmt.Sprintf("%s, %s more than %s ago", human.Plural(z.Count, "zombie process"), human.Count(z.New), vitalsWatched(s))
+	}
+	result.Evidence = []string{fmt.Sprintf("The commonest is %s, which %s (process %d) does not reap.", z.Name, z.ParentName, z.ParentPID)}
+	result.Fix = fmt.Sprintf("Make %s wait for the children that it starts.", z.ParentName)
+	if z.ParentPID == 1 {
+		result.Fix = "Process 1 inherits every orphan, such as the child of an exec probe that timed out. " +
+			"Start the app under an init such as tini, or let the pod's pause process reap:\n  spec:\n    shareProcessNamespace: true"
+	}
+	return result
+}
+
+func judgeFiles(s *record.Snapshot, v *record.Vitals) report.Result {
+	f := v.Files
+	if f == nil {
+		return unreadProcess(s, v, "Cannot count the app's open files")
+	}
+	share := float64(f.Open) / float64(max(f.Limit, 1))
+	open, figures := human.Count(f.Open), report.Figures{"open_files": float64(f.Open), "limit": float64(f.Limit)}
+	if f.AtMost {
+		open = "at most " + open
+		delete(figures, "open_files")
+	}
+	result := report.Result{Status: report.OK, Figures: figures, Summary: fmt.Sprintf("%s (process %d) has %s of its %s files open", f.Name, f.PID, open, human.Count(f.Limit))}
+	if f.Growth > 0 {
+		result.Evidence = []string{fmt.Sprintf("That is %s more than %s ago.", human.Count(f.Growth), vitalsWatched(s))}
+	}
+	switch {
+	case share >= filesWarnShare && f.AtMost:
+		result.Status, result.Fix = report.Unknown, advice.AccessFix(s)
+	case share >= filesWarnShare:
+		result.Status = report.Warning
+		result.Fix = "If the number only grows, the app leaks files or sockets. If it needs so many, " + raiseFileLimit(f)
+		if share >= filesCriticalShare {
+			result.Status = report.Critical
+		}
+	case f.Limit >= hugeFileLimit:
+		result.Status = report.Info
+		result.Evidence = append(result.Evidence, "So huge a limit slows programs that close every possible descriptor, and swells those that size a table by it.")
+		result.Fix = "If the app is slow to start children, or large from the start, lower it in the entrypoint:\n  ulimit -n 65536"
+	}
+	return result
+}
+
+func raiseFileLimit(f *record.FileVitals) string {
+	if f.Limit == f.HardLimit {
+		return "raise the hard limit, which it has reached too, where that is set: by a ulimit in its entrypoint, by the app itself, " +
+			"or by LimitNOFILE of the service that starts it (for a pod, the node's container runtime)."
+	}
+	return "raise the soft limit in its entrypoint:\n  ulimit -n \"$(ulimit -Hn)\""
+}

@@ -1,0 +1,220 @@
+package vitals
+
+import (
+	"fmt"
+	"slices"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+const (
+	// manyStalls in one watch, each a wait of a second or more for someone, is an outage and no blip.
+	manyStalls = 10
+	// Linux gives connects the even ports first, so past half of the range each connect searches them all.
+	portsWarnShare, portsCriticalShare = 0.5, 0.9
+	// maxFineListeners keeps a pod with many ports from burying the report in good news.
+	maxFineListeners = 4
+	// maxOfferedPeers keeps the command that tries them short.
+	maxOfferedPeers = 5
+	// maxSampleGapMS is the gap between two listings up to which no wait for a lost SYN slips through.
+	maxSampleGapMS = 1000
+)
+
+func judgeListeners(s *record.Snapshot, sockets *record.SocketVitals) []report.Result {
+	var results []report.Result
+	for _, queue := range sockets.Listeners {
+		if result := judgeQueue(s, sockets, queue); result.Status != report.OK || len(results) < maxFineListeners {
+			results = append(results, briefWatch(s, result))
+		}
+	}
+	switch n := sockets.UnplacedOverflows; {
+	case n > 0:
+		results = append(results, report.Result{
+			Subject: "app", Status: report.Warning, Figures: report.Figures{"overflows": float64(n)},
+			Summary:  fmt.Sprintf("An accept queue overflowed %s in %s", human.Plural(n, "time"), vitalsWatched(s)),
+			Evidence: []string{"No listener that is still open accounts for it."},
+			Fix:      "Watch again to catch the port:" + advice.CommandLine(advice.RerunCommand(s, "app")),
+		})
+	case len(results) == 0:
+		results = append(results, report.Result{Subject: "app", Status: report.Skipped, Summary: "The app listens on no TCP port"})
+	}
+	return results
+}
+
+func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.ListenQueue) report.Result {
+	result := report.Result{
+		Subject: q.Address, Status: report.OK,
+		Summary: fmt.Sprintf("The accept queue did not overflow in %s (backlog %s)", vitalsWatched(s), human.Count(q.Backlog)),
+		Figures: report.Figures{"overflows": float64(q.Overflows), "backlog": float64(q.Backlog), "peak_queued": float64(q.PeakQueued)},
+	}
+	mostlyFull := q.FullSamples >= 2 && 2*q.FullSamples > q.Samples
+	switch {
+	case q.Overflows > 0:
+		result.Status, result.Fix = stallStatus(q.Overflows), backlogFix(q, sockets.MaxBacklog, mostlyFull)
+		result.Summary = fmt.Sprintf("The accept queue overflowed %s in %s (backlog %s)", human.Plural(q.Overflows, "time"), vitalsWatched(s), human.Count(q.Backlog))
+		result.Evidence = []string{"A client whose SYN is turned away waits 1 s or more, as if the network had lost it."}
+	case q.OwnLoad && (q.OwnOverflows > 0 || mostlyFull):
+		result.Status, result.Summary = report.Unknown, "The accept queue was full, but podtriage's own connections may have filled it"
+		result.Fix = "Watch with nothing sent:" + advice.CommandLine(advice.RerunCommand(s, "app"))
+	case mostlyFull:
+		result.Status, result.Fix = report.Warning, backlogFix(q, sockets.MaxBacklog, true)
+		result.Summary = fmt.Sprintf("The accept queue is full (backlog %s), so new clients must wait", human.Count(q.Backlog))
+	case q.OwnOverflows > 0:
+		result.Status = report.Info
+		result.Summary = fmt.Sprintf("The accept queue overflowed, but no more often than podtriage's own connects explain (backlog %s)", human.Count(q.Backlog))
+	case sockets.Overflows == nil:
+		result.Status, result.Summary = report.Unknown, "The kernel's count of overflows could not be read"
+		result.Fix = "Look for ListenOverflows in:" + advice.CommandLine("cat /proc/net/netstat")
+	}
+	result.Evidence = append(result.Evidence, fmt.Sprintf("It was full at %d of %s, with up to %s waiting.",
+		q.FullSamples, human.Plural(q.Samples, "look"), human.Plural(q.PeakQueued, "connection")))
+	if q.OwnOverflows > 0 {
+		result.Evidence = append(result.Evidence, "Not counted: "+human.Plural(q.OwnOverflows, "overflow")+" that may be podtriage's own.")
+	}
+	if q.LifetimeDrops > 0 {
+		result.Evidence = append(result.Evidence, "Since it began to listen it has dropped "+human.Plural(q.LifetimeDrops, "packet")+", for any reason.")
+	}
+	return result
+}
+
+func stallStatus(stalls int64) report.Status {
+	if stalls >= manyStalls {
+		return report.Critical
+	}
+	return report.Warning
+}
+
+func backlogFix(q record.ListenQueue, maxBacklog int, mostlyFull bool) string {
+	fix := "Raise the backlog that the app passes to listen() (backlog= in nginx and gunicorn, acceptCount in Tomcat)."
+	if maxBacklog > 0 && q.Backlog >= maxBacklog {
+		fix = fmt.Sprintf("The backlog is capped by net.core.somaxconn, %s here. Raise that in the pod's securityContext.sysctls; "+
+			"the kubelet must allow it with --allowed-unsafe-sysctls.", human.Count(maxBacklog))
+	}
+	if mostlyFull {
+		return "The app is not keeping up with accept(): look for blocked workers or throttling, or add replicas. A longer queue only helps with bursts. " + fix
+	}
+	return fix + " If the queue still fills, the app needs more workers or replicas."
+}
+
+func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []report.Result {
+	var results []report.Result
+	for _, peer := range sockets.Peers {
+		if peer.Stuck == 0 {
+			continue
+		}
+		evidence := "None was seen to outlast its first retransmit, which fits single lost packets."
+		if peer.MaxRetransmits > 0 {
+			evidence = "One had already sent its SYN again " + human.Plural(peer.MaxRetransmits, "time") + "."
+		}
+		results = append(results, report.Result{
+			Subject: peer.Address, Status: stallStatus(int64(peer.Stuck)),
+			Summary:  fmt.Sprintf("%s of the app's own connects got no answer to a SYN in %s", human.Count(peer.Stuck), vitalsWatched(s)),
+			Evidence: []string{evidence, "Open connections to this address: " + human.Count(peer.Established) + "."},
+			Figures:  report.Figures{"stuck": float64(peer.Stuck), "max_retransmits": float64(peer.MaxRetransmits)},
+			Fix:      "Measure the loss and rank its causes:" + advice.CommandLine(advice.RerunCommand(s, "connect", peer.Address)),
+		})
+	}
+	if len(results) > 0 {
+		return results
+	}
+	result := report.Result{
+		Subject: "app", Status: report.OK, Figures: report.Figures{"stuck": 0},
+		Summary: fmt.Sprintf("None of the app's connects was stuck at %s in %s", human.Plural(sockets.Samples, "look"), vitalsWatched(s)),
+	}
+	if sockets.LongestGapMS > maxSampleGapMS {
+		result.Status = report.Unknown
+		result.Evidence = []string{"Looks were up to " + human.Millis(sockets.LongestGapMS) + " apart, to spare the pod's CPU, so a 1 s wait could slip through."}
+		result.Fix = "Test the app's peers directly:" + advice.CommandLine(advice.RerunCommand(s, append([]string{"connect"}, peersToTry(sockets, "HOST:PORT")...)...))
+	}
+	return []report.Result{briefWatch(s, result)}
+}
+
+func judgePorts(_ *record.Snapshot, sockets *record.SocketVitals) []report.Result {
+	if len(sockets.Peers) == 0 {
+		return []report.Result{{Subject: "app", Status: report.OK, Summary: "The app holds no port towards any destination"}}
+	}
+	busiest := slices.MaxFunc(sockets.Peers, func(a, b record.Peer) int { return a.Ports - b.Ports })
+	if sockets.EphemeralPorts == 0 {
+		return []report.Result{{
+			Subject: busiest.Address, Status: report.Unknown, Summary: "The app uses " + human.Plural(busiest.Ports, "port") + " here, of a range that could not be read",
+			Fix: "Compare it with:" + advice.CommandLine("sysctl net.ipv4.ip_local_port_range"),
+		}}
+	}
+	var results []report.Result
+	for _, peer := range sockets.Peers {
+		if result := judgePeerPorts(peer, sockets.EphemeralPorts); result.Status != report.OK || peer.Address == busiest.Address {
+			results = append(results, result)
+		}
+	}
+	return results
+}
+
+func judgePeerPorts(peer record.Peer, ports int) report.Result {
+	result := report.Result{
+		Subject: peer.Address, Status: report.OK,
+		Summary: fmt.Sprintf("%s of the %s local ports in use towards this destination (%s)", human.Count(peer.Ports), human.Count(ports),
+			human.Percent(float64(peer.Ports)/float64(ports))),
+		Figures: report.Figures{"ports_used": float64(peer.Ports), "time_wait": float64(peer.TimeWait), "ports": float64(ports)},
+	}
+	taken := peer.Ports
+	if peer.TimeWait > 0 {
+		result.Evidence = []string{"Closed and in TIME_WAIT: " + human.Count(peer.TimeWait) + "."}
+	}
+	if peer.Reusable && peer.TimeWait > 0 {
+		taken -= peer.TimeWait
+		result.Evidence = append(result.Evidence, "The kernel may reuse those after a second (net.ipv4.tcp_tw_reuse).")
+	}
+	switch share := float64(taken) / float64(ports); {
+	case share >= portsCriticalShare:
+		result.Status = report.Critical
+	case share >= portsWarnShare:
+		result.Status = report.Warning
+	case float64(peer.Ports) >= portsWarnShare*float64(ports):
+		result.Status = report.Info
+	default:
+		return result
+	}
+	result.Evidence = append(result.Evidence, "Past half of the range connects slow down, and at its end they fail with \"cannot assign requested address\".")
+	result.Fix = "The app holds its connections open: look for a leak, or bound its pool."
+	if 2*peer.TimeWait >= peer.Ports {
+		result.Fix = "Reuse connections (keep-alive, or a pool) in place of one for each request."
+	}
+	result.Fix += " A wider range buys time:\n  securityContext:\n    sysctls:\n    - {name: net.ipv4.ip_local_port_range, value: \"10000 65535\"}"
+	return result
+}
+
+func judgePeers(s *record.Snapshot, v *record.Vitals) []report.Result {
+	if v.Sockets == nil {
+		return nil
+	}
+	var lines []string
+	for _, peer := range v.Sockets.Peers {
+		if !peer.Probed {
+			lines = append(lines, fmt.Sprintf("  %-22s %s open, %s closed lately", peer.Address, human.Count(peer.Established), human.Count(peer.TimeWait)))
+		}
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	return []report.Result{{
+		Subject: "app", Status: report.Info, Summary: "The app talks to " + human.Plural(len(lines), "address") + " that this run did not test",
+		Evidence: lines, Figures: report.Figures{"peers": float64(len(lines))},
+		Fix: "Test those that matter:" + advice.CommandLine(advice.RerunCommand(s, peersToTry(v.Sockets, "")...)),
+	}}
+}
+
+func peersToTry(sockets *record.SocketVitals, otherwise string) []string {
+	var addresses []string
+	for _, peer := range sockets.Peers {
+		if !peer.Probed && len(addresses) < maxOfferedPeers {
+			addresses = append(addresses, peer.Address)
+		}
+	}
+	if addresses == nil {
+		return []string{otherwise}
+	}
+	return addresses
+}

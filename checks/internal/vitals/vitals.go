@@ -1,0 +1,135 @@
+// Package vitals judges the app's counters: CPU, memory, files, processes and sockets.
+package vitals
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+const (
+	// minVitalsWatchMS is ten periods of the CPU limit, and one wait for a lost SYN.
+	minVitalsWatchMS = 950
+	// minStoppedWatchMS is when a watch that is cut short has read its counters twice.
+	minStoppedWatchMS = 3000
+)
+
+// vitalsJudge gives a result for what has been recorded so far.
+type vitalsJudge func(*record.Snapshot, *record.Vitals) []report.Result
+
+// whileWatching holds back all but findings until the watch has ended: the rest may yet change.
+func whileWatching(judge vitalsJudge) func(*record.Snapshot) []report.Result {
+	return func(s *record.Snapshot) []report.Result {
+		if s.Vitals == nil {
+			return nil
+		}
+		ended := s.Vitals.Done || s.Vitals.WatchedMS >= minStoppedWatchMS && slices.ContainsFunc(s.Progress, func(p record.Progress) bool {
+			return p.Probe == record.ProbeVitals && p.State == record.Stopped
+		})
+		var results []report.Result
+		for _, result := range judge(s, s.Vitals) {
+			if ended || result.Status.AtLeast(report.Warning) {
+				results = append(results, result)
+			}
+		}
+		return results
+	}
+}
+
+// ofProcess is for the checks that need the app's process. topic completes "Cannot see ...".
+func ofProcess(topic string, judge func(*record.Snapshot, *record.Vitals) report.Result) func(*record.Snapshot) []report.Result {
+	return whileWatching(func(s *record.Snapshot, v *record.Vitals) []report.Result {
+		result := report.Result{Status: report.Unknown}
+		switch {
+		case s.App == nil:
+			result.Summary = "Cannot see " + topic + ": no process was named"
+			result.Fix = findAppFix(s)
+		case s.App.PID == 0:
+			result.Summary = "Cannot see " + topic + ": its process is not visible from this container"
+			result.Fix = advice.AccessFix(s)
+		default:
+			result = judge(s, v)
+		}
+		if v.Exited && !result.Status.AtLeast(report.Warning) {
+			result = report.Result{
+				Status: report.Unknown, Summary: "Cannot see " + topic + ": its process exited during the watch",
+				Fix: "Look at why it ended, and run this again once it is back.",
+			}
+		}
+		result.Subject = "app"
+		return []report.Result{result}
+	})
+}
+
+// findAppFix is for a run that has no app at all.
+func findAppFix(s *record.Snapshot) string {
+	if s.Place.OwnContainer {
+		return "Run it beside the app:" + advice.CommandLine(advice.AnyPodCommand(s, "app"))
+	}
+	return "Name the app's process:" + advice.CommandLine(advice.RerunCommand(s, "app")+" --pid PID")
+}
+
+// ofSockets is for the checks that need the list of sockets.
+func ofSockets(topic string, judge func(*record.Snapshot, *record.SocketVitals) []report.Result) func(*record.Snapshot) []report.Result {
+	return whileWatching(func(s *record.Snapshot, v *record.Vitals) []report.Result {
+		result := report.Result{Subject: "app", Status: report.Unknown, Unexamined: s.Request.Named(record.ProbeVitals) && v.Zombies == nil}
+		switch {
+		case v.Sockets != nil:
+			return judge(s, v.Sockets)
+		case v.SharedNetwork:
+			result.Summary = "Cannot see " + topic + ": its sockets cannot be told from the rest of the host's"
+			if result.Fix = advice.AccessFix(s); s.App == nil {
+				result.Fix = findAppFix(s)
+			}
+		case v.OtherNetwork && s.App != nil:
+			result.Summary = "Cannot see " + topic + ": the app is in another network namespace"
+			result.Fix = "Run in its namespace:" + advice.CommandLine(fmt.Sprintf("sudo nsenter --net --target %d %s", s.App.PID, advice.PodtriageCommand(s, []string{"app"})))
+		default:
+			result.Summary = "Cannot see " + topic + ": the sockets could not be listed"
+			result.Evidence = []string{cmp.Or(v.SocketError, "No reason was recorded") + "."}
+			result.Fix = "This needs /proc and the kernel's sock_diag interface, which sandboxed runtimes and some seccomp profiles withhold. " +
+				"The raw table may still be readable:" + advice.CommandLine("cat /proc/net/tcp /proc/net/tcp6")
+		}
+		return []report.Result{result}
+	})
+}
+
+// unreadProcess is for a file of /proc that anyone should be able to read.
+func unreadProcess(s *record.Snapshot, v *record.Vitals, summary string) report.Result {
+	result := report.Result{Status: report.Unknown, Summary: summary, Fix: advice.AccessFix(s)}
+	if v.ProcessError != "" {
+		result.Evidence = []string{v.ProcessError + "."}
+	}
+	return result
+}
+
+// cgroupAdvice says why the app's cgroup was not read, and how to read it.
+func cgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
+	if v.CgroupDenied || !s.App.Readable {
+		return fmt.Sprintf("The app's cgroup is not readable as UID %d.", s.Place.UID), advice.AccessFix(s)
+	}
+	why = "The app's cgroup could not be read: " + cmp.Or(v.CgroupError, "no reason was recorded") + "."
+	if !s.Place.InPod {
+		return why, "Find its folder under /sys/fs/cgroup:" + advice.CommandLine(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID))
+	}
+	node := cmp.Or(s.Place.Node, advice.PodField(s, ".spec.nodeName"))
+	return why, "The kubelet has the same figures:" + advice.CommandLine(fmt.Sprintf(
+		"kubectl get --raw /api/v1/nodes/%s/proxy/metrics/cadvisor | grep -E '^container_(cpu_cfs|memory_working|oom)' | grep -F 'pod=\"'%s'\"'",
+		node, advice.PodName(s)))
+}
+
+// briefWatch turns a clean result of too short a watch into an unknown one.
+func briefWatch(s *record.Snapshot, result report.Result) report.Result {
+	if watched := s.Vitals.WatchedMS; watched < minVitalsWatchMS && !result.Status.AtLeast(report.Unknown) {
+		result.Status, result.Summary = report.Unknown, "A watch of "+human.Millis(watched)+" is too short to tell"
+		result.Fix = "Watch for longer:" + advice.CommandLine(advice.RerunCommand(s, "app"))
+	}
+	return result
+}
+
+func vitalsWatched(s *record.Snapshot) string { return human.Millis(s.Vitals.WatchedMS) }

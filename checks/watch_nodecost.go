@@ -1,8 +1,0 @@
-package checks
-
-// What one probe costs the node in CPU, outside the pod, as measured with containerd 1.6 and
-// runc 1.1. No pod can see it, so whatever rests on these figures is labelled an estimate.
-const (
-	execProbeNodeMs = 35
-	httpProbeNodeMs = 1
-)
