@@ -2,19 +2,20 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"podtriage/cmd/internal/cli"
+	"podtriage/cmd/internal/input"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/cmd/internal/render"
-	"podtriage/cmd/internal/reportfile"
-	"podtriage/cmd/internal/verdict"
+	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
 )
 
@@ -26,25 +27,23 @@ const (
 
 // call is a parsed command line.
 type call struct {
+	*cli.Call               // podtriage's arguments, and the flags that both programs take
+	podSpec   *manifest.Pod // from --pod-file, or nil
+
 	client kubectl.Client
 	names  []string // POD or TYPE/NAME
 	nodes  bool     // -l and --all pick nodes
-	passed passed
 
 	selector, container, image, pullPolicy string
 	all, allNamespaces, yes, dryRun        bool
 	parallel                               int
 
-	output render.Format
-	save   string
-	failOn verdict.FailOn
-
-	help, version, lint bool
+	version, lint bool
 }
 
 // flagSet defines the flags before "--". A word in back quotes names the value in help.
 func (c *call) flagSet() *pflag.FlagSet {
-	flags := newFlagSet()
+	flags := cli.NewFlagSet()
 	flags.StringVarP(&c.client.Namespace, "namespace", "n", "", "the `NAMESPACE` of the pods, or the one to put a node's pod in")
 	flags.StringVar(&c.client.Context, "context", "", "the kubeconfig's context of this `NAME`")
 	flags.StringVar(&c.client.Kubeconfig, "kubeconfig", "", "the kubeconfig in `FILE`")
@@ -57,68 +56,104 @@ func (c *call) flagSet() *pflag.FlagSet {
 	flags.IntVar(&c.parallel, "parallel", defaultParallel, "run in `N` pods at a time (default 10)")
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask before touching more than 10 pods")
 	flags.BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "lint every namespace")
-	c.addLocalFlags(flags)
+	c.AddLocalFlags(flags)
 	flags.BoolVar(&c.version, "version", false, "print the version")
 	return flags
 }
 
-// addLocalFlags adds those that act on this machine, on either side of "--".
-func (c *call) addLocalFlags(flags *pflag.FlagSet) {
-	flags.VarP(&c.output, "output", "o", "`FORMAT`: auto (the live screen on a terminal, else text), tui, text, json, ndjson or prometheus")
-	flags.StringVar(&c.save, "save", c.save, "also write the JSON report to `FILE`, on this machine")
-	flags.Var(&c.failOn, "fail-on", "exit with 1 from this `LEVEL` up: critical (default), warning, unknown or never")
-	flags.BoolVarP(&c.help, "help", "h", c.help, "show this help")
-}
+func newCall() *call { return &call{Call: cli.NewCall()} }
 
-func newFlagSet() *pflag.FlagSet {
-	flags := pflag.NewFlagSet("kubectl podtriage", pflag.ContinueOnError)
-	flags.SetOutput(io.Discard)
-	flags.SortFlags = false
-	return flags
-}
-
+// parseCall refuses all that can be told wrong without the cluster.
 func parseCall(args []string) (*call, error) {
-	c := &call{output: render.FormatAuto, failOn: verdict.OnCritical}
-	own, after := args, []string(nil)
-	if at := slices.Index(args, "--"); at >= 0 {
-		own, after = args[:at], args[at+1:]
-	}
+	own, passed := splitAtDashes(args)
+	c := newCall()
 	flags := c.flagSet()
 	if err := flags.Parse(own); err != nil {
 		return nil, fmt.Errorf("%s; podtriage's own arguments go after --, see kubectl podtriage --help", safetext.MaskText(err.Error()))
 	}
-	c.help = c.help || len(args) == 0
+	c.Help = c.Help || len(args) == 0
 	c.takeWords(flags.Args())
-	if c.help || c.version {
+	if c.Help || c.version {
 		return c, nil
 	}
-	if err := c.parsePassed(after); err != nil || c.help {
+	err := c.ParsePassed(passed)
+	switch {
+	case err != nil || c.Help:
 		return c, err
+	case c.lint:
+		return c, c.checkLint(flags)
 	}
-	check := c.checkRun
-	if c.lint {
-		check = c.checkLint
+	if err := c.checkRun(); err != nil {
+		return nil, err
 	}
-	if err := check(flags); err != nil || c.save == "" {
-		return c, err
+	if c.namesNodes() {
+		return c, c.moveToNode()
 	}
-	return c, reportfile.CheckWritable(c.save)
+	return c, nil
+}
+
+func splitAtDashes(args []string) (before, after []string) {
+	at := slices.Index(args, "--")
+	if at < 0 {
+		return args, nil
+	}
+	return args[:at], args[at+1:]
+}
+
+// isFleet depends on the call alone, so that a script gets the same document for one pod as for many.
+func (c *call) isFleet() bool { return c.all || len(c.names) != 1 }
+
+// namesNodes reports whether the call is about nodes alone, in one of kubectl's usual spellings.
+func (c *call) namesNodes() bool {
+	for _, name := range c.names {
+		kind, _, typed := strings.Cut(strings.ToLower(name), "/")
+		if !typed || !slices.Contains([]string{"node", "nodes", "no"}, kind) {
+			return false
+		}
+	}
+	return c.nodes || len(c.names) > 0
+}
+
+func (c *call) moveToNode() error {
+	if c.container != "" {
+		return errors.New("--container does not apply to a node")
+	}
+	return c.MoveToNode()
+}
+
+// readPodFile fills in podSpec.
+func (c *call) readPodFile(ctx context.Context) error {
+	if c.PodFile == "" {
+		return nil
+	}
+	data, err := input.Read(ctx, c.PodFile, manifest.MaxObjectBytes)
+	if err != nil {
+		return err
+	}
+	c.podSpec, err = manifest.ParsePod(data)
+	if err != nil {
+		return fmt.Errorf("%s: %w", input.Name(c.PodFile), err)
+	}
+	return nil
 }
 
 // takeWords knows the words that name no pod. A pod of such a name is reached as pod/NAME.
 func (c *call) takeWords(words []string) {
-	if c.names = words; len(words) == 0 {
+	c.names = words
+	if len(words) == 0 {
 		return
 	}
 	switch words[0] {
 	case "help":
-		c.help = true
+		c.Help = true
 	case "version":
 		c.version = true
 	case "lint":
-		c.lint, c.names = true, words[1:]
+		c.lint = true
+		c.names = words[1:]
 	case "node", "nodes":
-		c.nodes, c.names = true, nil
+		c.nodes = true
+		c.names = nil
 		for _, name := range words[1:] {
 			c.names = append(c.names, "node/"+strings.TrimPrefix(name, "node/"))
 		}
@@ -132,17 +167,17 @@ func (c *call) checkLint(flags *pflag.FlagSet) (err error) {
 		}
 	})
 	switch {
-	case len(c.names) > 0 || !c.passed.empty():
+	case len(c.names) > 0 || !c.PassesNothing():
 		return errors.New("lint reads the cluster and takes no arguments; for files use: podtriage lint FILE")
 	case c.allNamespaces && c.client.Namespace != "":
 		return errors.New("-A and -n exclude each other")
-	case c.output == render.FormatTUI:
+	case c.Output == render.FormatTUI:
 		return errors.New("lint has no live screen here; use -o text, or --save FILE and podtriage show FILE")
 	}
 	return err
 }
 
-func (c *call) checkRun(*pflag.FlagSet) error {
+func (c *call) checkRun() error {
 	c.image = cmp.Or(c.image, os.Getenv("PODTRIAGE_IMAGE"))
 	if len(c.names) > 0 && slices.Contains([]string{"diff", "show", "explain"}, c.names[0]) {
 		return fmt.Errorf("%[1]s needs no cluster, so run podtriage %[1]s; a pod of that name is pod/%[1]s", c.names[0])
@@ -151,7 +186,8 @@ func (c *call) checkRun(*pflag.FlagSet) error {
 		if strings.Contains(name, ":") {
 			return fmt.Errorf("%q is no pod's name; targets go after --, as in: kubectl podtriage POD -- HOST:PORT", safetext.MaskURL(name))
 		}
-		if kind, rest, typed := strings.Cut(name, "/"); kind == "" || kind[0] == '-' || (typed && rest == "") {
+		kind, rest, typed := strings.Cut(name, "/")
+		if kind == "" || kind[0] == '-' || (typed && rest == "") {
 			return fmt.Errorf("%q is neither POD nor TYPE/NAME", name)
 		}
 	}
@@ -166,6 +202,10 @@ func (c *call) checkRun(*pflag.FlagSet) error {
 		return fmt.Errorf("bad --parallel %d: use a number from 1 to %d", c.parallel, maxParallel)
 	case !slices.Contains([]string{"", "Always", "IfNotPresent", "Never"}, c.pullPolicy):
 		return fmt.Errorf("bad --image-pull-policy %q: use Always, IfNotPresent or Never", c.pullPolicy)
+	case c.Output == render.FormatTUI && c.isFleet():
+		return errors.New("a fleet has no live screen; use -o text")
+	case c.Output == render.FormatTUI && !onTerminal() && !c.dryRun:
+		return errors.New("-o tui needs a terminal; use -o text")
 	case c.image == "":
 		return fmt.Errorf("name podtriage's image with --image or PODTRIAGE_IMAGE; none is published, so run `%s` in its source to build and push one", buildCommand)
 	}

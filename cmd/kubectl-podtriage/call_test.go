@@ -17,18 +17,27 @@ var wrongCalls = map[string]string{
 	"web --save /no/such/folder/a.json":  "cannot save",
 	"web -- -o yaml":                     "use auto, tui",
 	"web -- --cuont 3":                   "unknown flag: --cuont",
-	"web -- -c 0":                        "bad --count",
+	"web -- -c 0":                        "use a whole number",
 	"web -- -d 5":                        "--duration",
-	"web -- --rate NaN":                  "bad --rate",
+	"web -- --rate NaN":                  "0 for unpaced",
 	"web -- env --rate 5":                "--rate does not apply to podtriage env",
 	"web -- env db:5432":                 "unexpected argument",
 	"web -- demo":                        "neither a target nor a command",
 	"web -- env --env-file a.env":        "needs no cluster",
 	"web -- dns --resolv-conf r":         "use --dns-server",
-	"web -- db:99999":                    "a port from 1 to 65535",
+	"web -- db:99999":                    "from 1 to 65535",
 	"web -- ftp://user:hunter2@db":       "bad target",
 	"web -- fd00::1:80":                  "[IPV6]:PORT",
 	"diff a.json b.json":                 "run podtriage diff",
+	"web -- dns -- -x":                   "unexpected argument",
+	"web -- --version":                   "neither a target nor a command",
+	"web -o tui":                         "needs a terminal",
+	"-l a=b -o tui":                      "a fleet has no live screen",
+	"node/n -c app":                      "does not apply to a node",
+	"no/n -- --pod-file pod.yaml":        "does not apply to a node",
+	"nodes --all -- --pid 7":             "--pid does not apply to podtriage node",
+	"node n -- http":                     "missing argument",
+	"lint -- -c 3":                       "takes no arguments",
 	"lint deploy/":                       "podtriage lint FILE",
 	"lint --yes":                         "does not apply to lint",
 	"lint -A -n a":                       "exclude each other",
@@ -60,6 +69,9 @@ func TestTheFleetSharesRateAndCaps(t *testing.T) {
 		{"db:1", 100, 10, "db:1 --share=100"},
 		{"10.0.0.1:1 https://[fd00::1]/", 100, 10, "10.0.0.1:1 https://[fd00::1]/ --share=10"},
 		{"10.0.0.1:3306", 20, 10, "10.0.0.1:3306 --share=20"},
+		{"100.64.0.1:1", 100, 10, "100.64.0.1:1 --share=10"},
+		{"8.8.8.8:1", 100, 10, "8.8.8.8:1 --share=100"},
+		{"dns db", 100, 10, "dns db --share=100"},
 		{"", 100, 10, "--share=10"},
 		{"connect", 100, 10, "connect --share=10"},
 		{"db:1 -c 30", 100, 10, "db:1 --count=30 --share=10"},
@@ -70,8 +82,8 @@ func TestTheFleetSharesRateAndCaps(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		share, err := c.passed.firstShare(test.total, test.atOnce)
-		if got := strings.Join(c.remoteArgs(share), " "); err != nil || got != test.want {
+		share, err := c.firstShare(test.total, test.atOnce)
+		if got := strings.Join(c.PodArgs(share), " "); err != nil || got != test.want {
 			t.Errorf("%+v: got %s, %v", test, got, err)
 		}
 	}
@@ -84,8 +96,9 @@ func FuzzParsePassed(f *testing.F) {
 	}
 	f.Add("connect db:1 -c 999999999 --rate 0.001 -t 9m")
 	f.Fuzz(func(t *testing.T, line string) {
-		if c := new(call); c.parsePassed(strings.Fields(line)) == nil && c.passed.longest(maxParallel) <= 0 {
-			t.Errorf("%q may take %v", line, c.passed.longest(maxParallel))
+		c := newCall()
+		if c.ParsePassed(strings.Fields(line)) == nil && c.Longest(maxParallel) <= 0 {
+			t.Errorf("%q may take %v", line, c.Longest(maxParallel))
 		}
 	})
 }

@@ -24,19 +24,16 @@ const maxUnasked = 10
 
 // runFleet examines many pods or nodes.
 func (c *call) runFleet(ctx context.Context, targets []remote.Target) (int, error) {
-	if c.output == render.FormatTUI {
-		return 0, wrongCall("a fleet has no live screen; use -o text")
-	}
 	running := max(countRunning(targets), 1)
 	atOnce := min(c.parallel, running)
-	share, err := c.passed.firstShare(running, atOnce)
+	share, err := c.firstShare(running, atOnce)
 	if err != nil {
 		return 0, wrongCall("%v", err)
 	}
-	runner, err := c.newRunner(ctx, share)
-	if err != nil {
-		return 0, err
+	if err := c.CheckShare(share); err != nil {
+		return 0, wrongCall("%v", err)
 	}
+	runner := c.newRunner(share)
 	if c.dryRun {
 		return verdict.Passed, printFleetCommands(ctx, runner, targets)
 	}
@@ -57,14 +54,14 @@ func (c *call) runFleet(ctx context.Context, targets []remote.Target) (int, erro
 	d.Members = s.members
 	d = fleet.Merge(d)
 
-	printErr := errors.Join(s.printErr, render.Fleet(os.Stdout, c.output, d, render.StyleFor(os.Stdout)))
+	printErr := errors.Join(s.printErr, render.Fleet(os.Stdout, c.Output, d, render.StyleFor(os.Stdout)))
 	err = c.saveAfter(printErr, func() error {
-		return reportfile.Replace(c.save, func(w io.Writer) error { return render.Fleet(w, render.FormatJSON, d, render.Style{}) })
+		return reportfile.Replace(c.Save, func(w io.Writer) error { return render.Fleet(w, render.FormatJSON, d, render.Style{}) })
 	})
 	if err == nil && d.Examined() == 0 {
 		err = s.wrongCall
 	}
-	return d.ExitCode(c.failOn), err
+	return d.ExitCode(c.FailOn), err
 }
 
 func countRunning(targets []remote.Target) (count int) {
@@ -78,10 +75,12 @@ func countRunning(targets []remote.Target) (count int) {
 
 func printFleetCommands(ctx context.Context, runner *remote.Runner, targets []remote.Target) error {
 	for _, target := range targets {
-		if err := printCommands(ctx, runner, target); err != nil {
-			if _, err := fmt.Println("#", safetext.Escape(err.Error())); err != nil {
-				return err
-			}
+		problem := printCommands(ctx, runner, target)
+		if problem == nil {
+			continue
+		}
+		if _, err := fmt.Println("#", safetext.Escape(problem.Error())); err != nil {
+			return err
 		}
 	}
 	return ctx.Err()

@@ -2,10 +2,8 @@ package main
 
 import (
 	"os"
-	"strings"
 
-	"github.com/spf13/pflag"
-
+	"podtriage/cmd/internal/cli"
 	"podtriage/cmd/internal/render"
 )
 
@@ -42,16 +40,9 @@ func printHelp() error {
 		buildCommand+"\n$ export PODTRIAGE_IMAGE=IMAGE")
 	page.Blank()
 	page.Title("Flags")
-	new(call).flagSet().VisitAll(func(flag *pflag.Flag) {
-		short := "    "
-		if flag.Shorthand != "" {
-			short = "-" + flag.Shorthand + ", "
-		}
-		value, text := pflag.UnquoteUsage(flag)
-		page.Entry(strings.TrimRight("  "+short+"--"+flag.Name+" "+value, " "), helpColumn, text)
-	})
-	section("After --", "Targets (HOST:PORT or http(s) URLs), or one of podtriage's commands env, exec, connect, dns, http, probes, "+
-		"app and node, with its flags; see podtriage --help. -o, --save and --fail-on act on this machine there too.")
+	cli.ListFlags(page, newCall().flagSet(), helpColumn)
+	section("After --", "Targets (HOST:PORT or http(s) URLs), or one of podtriage's commands "+cli.MeasuringCommands()+
+		", with its flags; see podtriage --help. -o, --save and --fail-on act on this machine, on either side of --.")
 	page.Blank()
 	page.Paragraph("Exit code: 1 something reached --fail-on; 2 a wrong call, or no such object; " +
 		"3 cut short, or a pod or target could not be examined; else 0.")

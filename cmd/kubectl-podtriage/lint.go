@@ -66,20 +66,23 @@ func (c *call) runLint(ctx context.Context) (int, error) {
 		c.narrate("Only this namespace's probes count towards the cluster and its nodes; -A counts all.")
 	}
 	remote.AimCommands(&report, c.client)
-	return verdict.ExitCode(report, c.failOn), c.saveReport(report, c.print(report))
+	return verdict.ExitCode(report, c.FailOn), c.saveReport(report, c.print(report))
 }
 
 // lintNamespace makes sure that it exists: a mistyped one lists as empty, which would read as healthy.
 func (c *call) lintNamespace(ctx context.Context) (namespace string, err error) {
-	if namespace = c.client.Namespace; c.allNamespaces {
+	if c.allNamespaces {
 		return "", nil
 	}
+	namespace = c.client.Namespace
 	if namespace == "" {
-		if namespace, err = c.client.Output(ctx, "config", "view", "--minify", "--output=jsonpath={.contexts[0].context.namespace}"); err != nil || namespace == "" {
+		namespace, err = c.client.Output(ctx, "config", "view", "--minify", "--output=jsonpath={.contexts[0].context.namespace}")
+		if err != nil || namespace == "" {
 			return "", nil //nolint:nilerr // In a pod kubectl has no config, and the objects name their namespace.
 		}
 	}
-	if _, err := c.client.Output(ctx, "get", "namespace/"+namespace); err != nil && kubectl.KindOf(err) != kubectl.Forbidden {
+	_, err = c.client.Output(ctx, "get", "namespace/"+namespace)
+	if err != nil && kubectl.KindOf(err) != kubectl.Forbidden {
 		return "", err
 	}
 	return namespace, nil

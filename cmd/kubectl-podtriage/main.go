@@ -6,9 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/signal"
-	"syscall"
 
+	"podtriage/cmd/internal/cli"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/cmd/internal/remote"
 	"podtriage/cmd/internal/verdict"
@@ -19,12 +18,8 @@ import (
 func main() { os.Exit(run(os.Args[1:])) }
 
 func run(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := cli.HandleSignals()
 	defer stop()
-	// After the first signal we clean up and report; a second one ends us at once.
-	context.AfterFunc(ctx, stop)
-	// A closed pipe must be an error to handle, or --save and the clean-up would be skipped.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	c, err := parseCall(args)
 	if err != nil {
@@ -42,7 +37,7 @@ func run(args []string) int {
 
 func (c *call) run(ctx context.Context) (int, error) {
 	switch {
-	case c.help:
+	case c.Help:
 		return verdict.Passed, printHelp()
 	case c.version:
 		_, err := fmt.Println("kubectl-podtriage", version.String())
@@ -50,11 +45,14 @@ func (c *call) run(ctx context.Context) (int, error) {
 	case c.lint:
 		return c.runLint(ctx)
 	}
-	targets, isFleet, err := c.findTargets(ctx)
+	if err := c.readPodFile(ctx); err != nil {
+		return 0, wrongCall("%v", err)
+	}
+	targets, err := c.findTargets(ctx)
 	if err != nil {
 		return 0, err
 	}
-	if isFleet {
+	if c.isFleet() {
 		return c.runFleet(ctx, targets)
 	}
 	return c.runOne(ctx, targets[0])

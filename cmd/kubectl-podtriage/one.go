@@ -19,15 +19,10 @@ import (
 
 // runOne examines one pod or node.
 func (c *call) runOne(ctx context.Context, target remote.Target) (int, error) {
-	runner, err := c.newRunner(ctx, 1)
-	if err != nil {
-		return 0, err
-	}
-	if runner.Live, err = c.wantsScreen(ctx, target); err != nil {
-		return 0, err
-	}
+	runner := c.newRunner(1)
+	runner.Live = c.wantsScreen(ctx, target)
 	var printErr error
-	if c.output == render.FormatNDJSON {
+	if c.Output == render.FormatNDJSON {
 		runner.Events = func(line []byte) {
 			if printErr == nil {
 				_, printErr = fmt.Printf("%s\n", line)
@@ -50,44 +45,39 @@ func (c *call) runOne(ctx context.Context, target remote.Target) (int, error) {
 	if runner.Events == nil || outcome.Local {
 		printErr = c.print(report)
 	}
-	return verdict.ExitCode(report, c.failOn), c.saveReport(report, printErr)
+	return verdict.ExitCode(report, c.FailOn), c.saveReport(report, printErr)
 }
 
 // newRunner is for so many runs that share the rate and the safety caps.
-func (c *call) newRunner(ctx context.Context, runs int) (*remote.Runner, error) {
-	p := &c.passed
-	podFile, err := p.readPodFile(ctx)
-	if err != nil {
-		return nil, wrongCall("%v", err)
-	}
+func (c *call) newRunner(runs int) *remote.Runner {
 	runner := &remote.Runner{
-		Client: c.client, Image: c.image, PullPolicy: c.pullPolicy, Container: c.container, PodFile: podFile,
-		Args: c.remoteArgs(runs), PID: p.pid, ReadsApp: p.command.readsApp, Expected: p.longest(runs),
+		Client: c.client, Image: c.image, PullPolicy: c.pullPolicy, Container: c.container, PodFile: c.podSpec,
+		Args: c.PodArgs(runs), PID: c.Options.PID, ReadsApp: c.Command.ReadsApp, Expected: c.Longest(runs),
 		Announce: func(string) {}, Note: onceEach(tell),
 	}
-	if !p.has("duration") {
-		runner.Watch = p.command.watch
+	if c.Options.Duration == 0 {
+		runner.Watch = remote.Watch(c.Command.Watch)
 	}
-	for _, operand := range p.operands {
+	for _, operand := range c.Operands {
 		if safetext.MaskURL(operand) != operand && !c.dryRun {
 			runner.Note("A URL seems to hold a secret. Reports mask it, but it stays in the pod's spec, as all arguments do.")
 		}
 	}
-	return runner, nil
+	return runner
 }
 
-func (c *call) wantsScreen(ctx context.Context, target remote.Target) (bool, error) {
-	terminal := render.IsTerminal(os.Stdin) && render.IsTerminal(os.Stdout)
-	switch {
-	case c.output == render.FormatTUI && !terminal && !c.dryRun:
-		return false, wrongCall("-o tui needs a terminal; use -o text")
-	case c.output != render.FormatTUI && (c.output != render.FormatAuto || !terminal || os.Getenv("TERM") == "dumb"):
-		return false, nil
-	case c.client.In(target.Namespace()).Denied(ctx, "create", podOf(target), "attach"):
-		tell("You may not attach to pods (create on pods/attach), so there is no live screen, only the report.")
-		return false, nil
+func onTerminal() bool { return render.IsTerminal(os.Stdin) && render.IsTerminal(os.Stdout) }
+
+func (c *call) wantsScreen(ctx context.Context, target remote.Target) bool {
+	byDefault := c.Output == render.FormatAuto && onTerminal() && os.Getenv("TERM") != "dumb"
+	if c.Output != render.FormatTUI && !byDefault {
+		return false
 	}
-	return true, nil
+	if c.client.In(target.Namespace()).Denied(ctx, "create", podOf(target), "attach") {
+		tell("You may not attach to pods (create on pods/attach), so there is no live screen, only the report.")
+		return false
+	}
+	return true
 }
 
 // checkRights keeps us from adding a container whose report we could not read, or a pod that we could not delete.
@@ -124,16 +114,16 @@ func noteVersion(runner *remote.Runner, report checks.Report) {
 }
 
 func (c *call) print(report checks.Report) error {
-	return render.Write(os.Stdout, c.output, report, render.StyleFor(os.Stdout))
+	return render.Write(os.Stdout, c.Output, report, render.StyleFor(os.Stdout))
 }
 
 func (c *call) saveReport(report checks.Report, printErr error) error {
-	return c.saveAfter(printErr, func() error { return reportfile.Save(c.save, report) })
+	return c.saveAfter(printErr, func() error { return reportfile.Save(c.Save, report) })
 }
 
 // saveAfter saves even when the printing has failed.
 func (c *call) saveAfter(printErr error, save func() error) error {
-	if c.save != "" {
+	if c.Save != "" {
 		if err := save(); err != nil {
 			return wrongCall("%v", err)
 		}
@@ -146,7 +136,7 @@ func (c *call) saveAfter(printErr error, save func() error) error {
 
 // narrate tells of progress, unless a program may be reading both streams.
 func (c *call) narrate(text string) {
-	if !c.output.ForMachines() || render.IsTerminal(os.Stderr) {
+	if !c.Output.ForMachines() || render.IsTerminal(os.Stderr) {
 		tell(text)
 	}
 }
@@ -161,7 +151,8 @@ func tell(text string) {
 func onceEach(say func(string)) func(string) {
 	var said sync.Map
 	return func(text string) {
-		if _, repeated := said.LoadOrStore(text, true); !repeated {
+		_, repeated := said.LoadOrStore(text, true)
+		if !repeated {
 			say(text)
 		}
 	}

@@ -2,75 +2,50 @@ package main
 
 import (
 	"fmt"
-	"net"
 	"net/netip"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
 
+	"podtriage/internal/traffic"
 	"podtriage/probes/record"
-)
-
-// podtriage's safety caps. Each run makes at least one attempt, so a fleet with more members cannot keep them.
-const (
-	publicCap = 50
-	mysqlCap  = 20
-	mysqlPort = 3306
 )
 
 const liftTheCap = "pick fewer, or lift the cap with -c after --"
 
-// firstShare is among how many the first of total runs divides the rate and the caps. The rate is
-// for those that go on at once, and a cap for all.
-func (p *passed) firstShare(total, atOnce int) (int, error) {
+// firstShare is the --share of a fleet's first run. The runs that go on at once share the rate, and
+// all runs share a cap. Each makes at least one attempt, so a fleet that is larger than a cap cannot keep it.
+func (c *call) firstShare(total, atOnce int) (int, error) {
 	switch {
-	case !p.mayBeCapped():
+	case !c.mayBeCapped():
 		return atOnce, nil
-	case p.namesMySQL() && total > mysqlCap:
-		return 0, fmt.Errorf("port 3306 gets %d attempts in all, as MySQL bans a host after 100 aborted handshakes, and this fleet has %d members; %s",
-			mysqlCap, total, liftTheCap)
+	case c.namesMySQL() && total > traffic.MySQLCap:
+		return 0, fmt.Errorf("port %d gets %d attempts in all, as MySQL bans a host after 100 aborted handshakes, and this fleet has %d members; %s",
+			traffic.MySQLPort, traffic.MySQLCap, total, liftTheCap)
 	}
 	return total, nil
 }
 
 // needsPilot is true when it matters whether a cap applies, and the arguments do not tell.
-func (p *passed) needsPilot(total, atOnce int) bool {
-	return p.mayBeCapped() && !p.namesMySQL() && (total > atOnce || total > publicCap)
+func (c *call) needsPilot(total, atOnce int) bool {
+	return c.mayBeCapped() && !c.namesMySQL() && (total > atOnce || total > traffic.PublicCap)
 }
 
-func (p *passed) mayBeCapped() bool {
-	if !p.command.takes("share") || p.has("count") {
+// mayBeCapped is false only where the arguments show that no safety cap applies.
+func (c *call) mayBeCapped() bool {
+	if !c.SharesTraffic() || c.Options.Count > 0 {
 		return false
 	}
-	return p.namesMySQL() || p.has("dns-server") || slices.ContainsFunc(p.operands, func(operand string) bool {
-		host, _, _ := splitTarget(operand)
-		address, _ := netip.ParseAddr(host)
-		return !address.IsPrivate()
-	})
+	looksUp := len(c.Options.Names) > 0 || len(c.Options.DNSServers) > 0
+	return looksUp || c.namesMySQL() || slices.ContainsFunc(c.Targets, mayBePublic)
 }
 
-func (p *passed) namesMySQL() bool {
-	return slices.ContainsFunc(p.operands, func(operand string) bool {
-		_, port, _ := splitTarget(operand)
-		return port == mysqlPort
-	})
+// mayBePublic is true of any name, as only the pod can look it up.
+func mayBePublic(target traffic.Target) bool {
+	address, err := netip.ParseAddr(target.Host)
+	return err != nil || traffic.IsPublic(address, netip.Addr{})
 }
 
-// splitTarget takes HOST:PORT or an http(s) URL apart. The port is 0 for a URL that gives none.
-func splitTarget(target string) (host string, port uint64, ok bool) {
-	host, portText, err := net.SplitHostPort(target)
-	if strings.Contains(target, "://") {
-		address, urlErr := url.Parse(target)
-		if urlErr != nil || (address.Scheme != "http" && address.Scheme != "https") {
-			return "", 0, false
-		}
-		if host, portText, err = address.Hostname(), address.Port(), nil; portText == "" {
-			return host, 0, host != ""
-		}
-	}
-	port, portErr := strconv.ParseUint(portText, 10, 16)
-	return host, port, err == nil && portErr == nil && host != "" && port != 0
+func (c *call) namesMySQL() bool {
+	return slices.ContainsFunc(c.Targets, func(t traffic.Target) bool { return t.Port == traffic.MySQLPort })
 }
 
 // scope is what a run has shown of the addresses that it sent to, in the words of a refusal.

@@ -11,6 +11,7 @@ import (
 	"podtriage/cmd/internal/remote"
 	"podtriage/cmd/internal/render"
 	"podtriage/internal/safetext"
+	"podtriage/internal/traffic"
 )
 
 const (
@@ -36,7 +37,7 @@ type sweep struct {
 // run examines every target. total counts those that can be.
 func (s *sweep) run(ctx context.Context, total, atOnce int) {
 	first := 0
-	if s.passed.needsPilot(total, atOnce) {
+	if s.needsPilot(total, atOnce) {
 		first = s.pilot(ctx, total, atOnce)
 	}
 	inParallel(atOnce, len(s.targets)-first, func(i int) { s.examine(ctx, first+i) })
@@ -50,16 +51,17 @@ func (s *sweep) pilot(ctx context.Context, total, atOnce int) (used int) {
 		if s.targets[used].Runs() {
 			tries++
 		}
-		if s.examine(ctx, used); s.members[used].Report != nil {
+		s.examine(ctx, used)
+		if s.members[used].Report != nil {
 			found = scopeIn(s.members[used].Report.Measurements)
 		}
 	}
 	switch {
 	case found == uncapped:
-		s.runner.Args = s.remoteArgs(atOnce)
-	case total > publicCap:
+		s.runner.Args = s.PodArgs(atOnce)
+	case total > traffic.PublicCap:
 		s.overCap = fmt.Errorf("not touched, as %s, which gets %d attempts from the whole fleet, and this one has %d members; %s",
-			found, publicCap, total, liftTheCap)
+			found, traffic.PublicCap, total, liftTheCap)
 	}
 	return used
 }
@@ -114,7 +116,8 @@ func (s *sweep) record(i int, outcome remote.Outcome, err error) {
 	defer s.mu.Unlock()
 	state := "no report"
 	if err == nil {
-		member.Report, state = &outcome.Report, "done"
+		member.Report = &outcome.Report
+		state = "done"
 		s.reports++
 		noteVersion(s.runner, outcome.Report)
 	} else {
@@ -129,7 +132,7 @@ func (s *sweep) record(i int, outcome remote.Outcome, err error) {
 	s.members[i] = member
 	s.done++
 	s.narrate(fmt.Sprintf("[%d/%d] %s: %s", s.done, len(s.members), member.Name, state))
-	if s.output == render.FormatNDJSON && s.printErr == nil {
+	if s.Output == render.FormatNDJSON && s.printErr == nil {
 		s.printErr = render.FleetEvent(os.Stdout, member)
 	}
 }

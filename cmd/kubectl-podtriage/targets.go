@@ -10,10 +10,8 @@ import (
 	"podtriage/internal/human"
 )
 
-// findTargets gives at least one. Whether they are a fleet depends on the call alone, so that a
-// script gets the same document for one pod as for many.
-func (c *call) findTargets(ctx context.Context) (targets []remote.Target, isFleet bool, err error) {
-	isFleet = c.all || len(c.names) != 1
+// findTargets gives at least one.
+func (c *call) findTargets(ctx context.Context) (targets []remote.Target, err error) {
 	switch {
 	case len(c.names) > 0:
 		targets, err = c.findNamed(ctx)
@@ -24,23 +22,22 @@ func (c *call) findTargets(ctx context.Context) (targets []remote.Target, isFlee
 		targets = c.withoutEnded(targets)
 	}
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	onNode := func(t remote.Target) bool { return t.Pod == nil }
 	switch {
 	case len(targets) == 0:
-		return nil, false, wrongCall("nothing that runs matches %s; check the namespace (-n)", c.selection())
+		return nil, wrongCall("nothing that runs matches %s; check the namespace (-n)", c.selection())
 	case !slices.ContainsFunc(targets, onNode):
-		return targets, isFleet, nil
+		return targets, nil
 	case slices.ContainsFunc(targets, func(t remote.Target) bool { return !onNode(t) }):
-		return nil, false, wrongCall("name pods or nodes, not both")
-	case c.container != "":
-		return nil, false, wrongCall("--container does not apply to a node")
+		return nil, wrongCall("name pods or nodes, not both")
 	}
-	if err := c.passed.onNodes(); err != nil {
-		return nil, false, wrongCall("%v", err)
+	// kubectl knows more spellings of a node than namesNodes does.
+	if err := c.moveToNode(); err != nil {
+		return nil, wrongCall("%v", err)
 	}
-	return targets, isFleet, nil
+	return targets, nil
 }
 
 func (c *call) findNamed(ctx context.Context) (targets []remote.Target, err error) {

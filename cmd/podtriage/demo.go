@@ -13,7 +13,7 @@ import (
 
 // runDemo passes when the ordinary probes find every staged fault.
 func runDemo(ctx context.Context, c *call) (int, error) {
-	stage, err := demo.Open(c.args)
+	stage, err := demo.Open(c.Operands)
 	if err != nil {
 		return 0, err
 	}
@@ -22,12 +22,14 @@ func runDemo(ctx context.Context, c *call) (int, error) {
 	for _, fault := range stage.Faults() {
 		stories = append(stories, fault.Story)
 	}
-	c.options = stage.Options
+	c.Options = stage.Options
 	c.narrate("Demo: staging " + strings.Join(stories, "; ") + ". The faults are real, and so are the probes.")
 	report, err := c.measure(ctx)
-	switch missed := stage.Missed(report); {
-	case err != nil:
+	if err != nil {
 		return 0, err
+	}
+	missed := stage.Missed(report)
+	switch {
 	case len(missed) == 0:
 		c.narrate("Demo: found every staged fault. All of them are taken down again.")
 		return verdict.Passed, nil
@@ -41,16 +43,10 @@ func runDemo(ctx context.Context, c *call) (int, error) {
 
 // narrate keeps out of standard output, and out of a log that a program reads.
 func (c *call) narrate(text string) {
-	if c.output.ForMachines() && !render.IsTerminal(os.Stderr) {
+	if c.Output.ForMachines() && !render.IsTerminal(os.Stderr) {
 		return
 	}
 	page := render.NewPage(render.StyleFor(os.Stderr))
 	page.Paragraph(text)
 	_ = page.Flush(os.Stderr)
-}
-
-func listFaults(page *render.Page) {
-	for _, fault := range demo.Faults() {
-		page.Entry("  "+fault.Name, helpColumn, fault.Story)
-	}
 }

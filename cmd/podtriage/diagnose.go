@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"runtime/debug"
@@ -13,7 +12,6 @@ import (
 	"podtriage/cmd/internal/reportfile"
 	"podtriage/cmd/internal/verdict"
 	"podtriage/probes"
-	"podtriage/probes/record"
 )
 
 // followEvery is how often progress and streamed events are brought up to date.
@@ -22,43 +20,13 @@ const followEvery = 250 * time.Millisecond
 // gcPercent lowers Go's minimum heap from 4 MB to 1 MB. The live heap is smaller still, and the memory is the pod's.
 const gcPercent = 25
 
-// diagnose makes a command that runs these probes, or all that apply, on the targets given.
-func diagnose(only ...probes.Probe) func(context.Context, *call) (int, error) {
-	return func(ctx context.Context, c *call) (int, error) {
-		c.options.Probes, c.options.Targets = only, c.args
-		if err := c.readFiles(ctx); err != nil {
-			return 0, err
-		}
-		report, err := c.measure(ctx)
-		return verdict.ExitCode(report, c.failOn), err
+// runProbes carries out every command that measures.
+func runProbes(ctx context.Context, c *call) (int, error) {
+	if err := c.readFiles(ctx); err != nil {
+		return 0, err
 	}
-}
-
-// diagnoseConnects needs no target in a pod, where the API Service is always one.
-func diagnoseConnects(ctx context.Context, c *call) (int, error) {
-	if len(c.args) == 0 && os.Getenv("KUBERNETES_SERVICE_HOST") == "" {
-		return 0, errors.New("missing argument; use: podtriage connect TARGET..., as in: podtriage connect db.example.com:5432")
-	}
-	return diagnose(record.ProbeConnect)(ctx, c)
-}
-
-func diagnoseNames(ctx context.Context, c *call) (int, error) {
-	c.options.Names, c.args = c.args, nil
-	return diagnose(record.ProbeDNS)(ctx, c)
-}
-
-func diagnoseHTTP(ctx context.Context, c *call) (int, error) {
-	if len(c.args) == 0 && c.podFile == "" && os.Getenv(podVariable) == "" {
-		return 0, errors.New("missing argument; use: podtriage http URL..., or podtriage http --pod-file FILE")
-	}
-	return diagnose(record.ProbeHTTP)(ctx, c)
-}
-
-func diagnoseNode(ctx context.Context, c *call) (int, error) {
-	if len(c.args) > 0 {
-		return diagnose(record.ProbeConnect, record.ProbeNode)(ctx, c)
-	}
-	return diagnose(record.ProbeNode)(ctx, c)
+	report, err := c.measure(ctx)
+	return verdict.ExitCode(report, c.FailOn), err
 }
 
 // measure runs the probes under the chosen view, and delivers the report.
@@ -69,12 +37,12 @@ func (c *call) measure(ctx context.Context) (checks.Report, error) {
 	}
 	volunteerForOOMKill()
 	debug.SetGCPercent(gcPercent)
-	collector, err := probes.Start(ctx, c.options)
+	collector, err := probes.Start(ctx, c.Options)
 	if err != nil {
 		return checks.Report{}, err
 	}
 	var stream *render.Stream
-	if c.output == render.FormatNDJSON {
+	if c.Output == render.FormatNDJSON {
 		stream = render.NewStream(os.Stdout)
 	}
 	var viewErr error
@@ -96,7 +64,7 @@ func (c *call) measure(ctx context.Context) (checks.Report, error) {
 
 // follow waits for the run to end, with progress or a stream of events meanwhile.
 func (c *call) follow(collector *probes.Collector, stream *render.Stream) error {
-	progress := newProgress(os.Stderr, c.output)
+	progress := newProgress(os.Stderr, c.Output)
 	defer progress.clear()
 	ticker := time.NewTicker(followEvery)
 	defer ticker.Stop()
@@ -119,13 +87,13 @@ func (c *call) follow(collector *probes.Collector, stream *render.Stream) error 
 // stream is the one that has followed the run, or nil.
 func (c *call) deliver(report checks.Report, stream *render.Stream) error {
 	var saveErr, printErr error
-	if c.save != "" {
-		saveErr = reportfile.Save(c.save, report)
+	if c.Save != "" {
+		saveErr = reportfile.Save(c.Save, report)
 	}
 	if stream != nil {
 		printErr = stream.Close(report)
 	} else {
-		printErr = render.Write(os.Stdout, c.output, report, render.StyleFor(os.Stdout))
+		printErr = render.Write(os.Stdout, c.Output, report, render.StyleFor(os.Stdout))
 	}
 	if saveErr == nil && printErr != nil {
 		return fmt.Errorf("cannot write the report: %w", printErr)

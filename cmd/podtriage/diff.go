@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 
@@ -13,22 +12,16 @@ import (
 )
 
 func runDiff(ctx context.Context, c *call) (int, error) {
-	if c.output != render.FormatAuto && c.output != render.FormatText && c.output != render.FormatJSON {
-		return 0, fmt.Errorf("diff has no --output %s; use text or json", c.output)
-	}
-	if c.args[0] == "-" && c.args[1] == "-" {
-		return 0, errors.New("only one report can be - (standard input)")
-	}
-	before, err := reportfile.LoadVerdicts(ctx, c.args[0])
+	before, err := reportfile.LoadVerdicts(ctx, c.Operands[0])
 	if err != nil {
 		return 0, err
 	}
-	after, err := reportfile.LoadVerdicts(ctx, c.args[1])
+	after, err := reportfile.LoadVerdicts(ctx, c.Operands[1])
 	if err != nil {
 		return 0, err
 	}
 	d := diff.Compare(before, after)
-	if c.output == render.FormatJSON {
+	if c.Output == render.FormatJSON {
 		err = d.WriteJSON(os.Stdout)
 	} else {
 		err = d.WriteText(os.Stdout, render.StyleFor(os.Stdout))

@@ -6,16 +6,14 @@ import (
 	"os"
 
 	"podtriage/checks"
+	"podtriage/cmd/internal/cli"
 )
-
-// handOverVariable is set by the kubectl plugin when it gives the container a terminal.
-const handOverVariable = "PODTRIAGE_HAND_OVER"
 
 // handOver leaves the report in the container's log for the plugin, which prints and saves it on
 // the user's machine. A terminal and the log are one stream, so the JSON is written concealed on
 // the alternate screen, of which a terminal keeps nothing. It reports whether it was asked to.
 func handOver(report checks.Report) bool {
-	if os.Getenv(handOverVariable) == "" {
+	if os.Getenv(cli.HandOverVariable) == "" {
 		return false
 	}
 	const hide, show = "\x1b[?1049h\x1b[8m", "\x1b[0m\x1b[2J\x1b[?1049l"

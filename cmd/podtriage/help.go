@@ -7,15 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"podtriage/checks"
+	"podtriage/cmd/internal/cli"
 	"podtriage/cmd/internal/render"
 	"podtriage/cmd/internal/verdict"
 	"podtriage/internal/version"
 )
-
-const helpColumn = 26
 
 func runVersion(context.Context, *call) (int, error) {
 	_, err := fmt.Println("podtriage", version.String())
@@ -24,10 +21,10 @@ func runVersion(context.Context, *call) (int, error) {
 
 func runExplain(_ context.Context, c *call) (int, error) {
 	style := render.StyleFor(os.Stdout)
-	if len(c.args) == 0 {
+	if len(c.Operands) == 0 {
 		return verdict.Passed, render.Index(os.Stdout, checks.Catalog(), style)
 	}
-	id := c.args[0]
+	id := c.Operands[0]
 	matching := slices.DeleteFunc(checks.Catalog(), func(check checks.Check) bool {
 		return check.ID != id && !strings.HasPrefix(check.ID, id+".")
 	})
@@ -38,56 +35,19 @@ func runExplain(_ context.Context, c *call) (int, error) {
 }
 
 func runHelp(_ context.Context, c *call) (int, error) {
-	name := strings.Join(c.args, "")
-	cmd, found := findCommand(name)
+	name := strings.Join(c.Operands, "")
+	cmd, found := cli.FindCommand(name)
 	if !found {
 		return 0, fmt.Errorf("no command is named %q; podtriage --help lists them", name)
 	}
-	return verdict.Passed, printHelp(cmd)
+	return verdict.Passed, cli.PrintHelp(cmd)
 }
 
-func printHelp(cmd command) error {
-	page := render.NewPage(render.StyleFor(os.Stdout))
-	section := func(title string) {
-		page.Blank()
-		page.Title(title)
+func runCompletion(_ context.Context, c *call) (int, error) {
+	script, err := cli.Completion(c.Operands[0])
+	if err != nil {
+		return 0, err
 	}
-	page.Paragraph(strings.TrimSuffix(cmd.summary, ".") + ".")
-	section("Usage")
-	page.Paragraph("  " + cmd.title() + " " + cmd.operands)
-	section("Examples")
-	page.Paragraph("$ " + strings.Join(cmd.examples, "\n$ "))
-	if cmd.name == "" {
-		section("Commands")
-		for _, other := range commands()[1:] {
-			page.Entry("  "+other.name, len("  completion  "), other.summary)
-		}
-	}
-	if cmd.name == "demo" {
-		section("Faults")
-		listFaults(page)
-	}
-	if len(cmd.flags) > 0 {
-		section("Flags")
-	}
-	new(call).flagSet().VisitAll(func(flag *pflag.Flag) {
-		if slices.Contains(cmd.flags, flag.Name) {
-			value, usage := pflag.UnquoteUsage(flag)
-			page.Entry(flagLabel(flag, value), helpColumn, usage)
-		}
-	})
-	if cmd.name == "" {
-		page.Blank()
-		page.Paragraph("An input file may be - for standard input. Exit code: 1 something reached --fail-on; " +
-			"2 a wrong call or unreadable input; 3 cut short, or something named could not be examined; else 0.")
-	}
-	return page.Flush(os.Stdout)
-}
-
-func flagLabel(flag *pflag.Flag, value string) string {
-	short := "    "
-	if flag.Shorthand != "" {
-		short = "-" + flag.Shorthand + ", "
-	}
-	return strings.TrimRight("  "+short+"--"+flag.Name+" "+value, " ")
+	_, err = os.Stdout.WriteString(script)
+	return verdict.Passed, err
 }

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"strings"
 
@@ -13,24 +12,21 @@ import (
 
 // runLint prints text on a terminal too, as a linter does, unless the screen is asked for by name.
 func runLint(ctx context.Context, c *call) (int, error) {
-	if c.output == render.FormatAuto {
-		c.output = render.FormatText
-	}
-	if c.listLinks && (c.output != render.FormatText || c.save != "") {
-		return 0, errors.New("--list-links prints no report, so --output and --save do not apply")
+	if c.Output == render.FormatAuto {
+		c.Output = render.FormatText
 	}
 	onScreen, err := c.wantsScreen()
 	if err != nil {
 		return 0, err
 	}
-	in := lint.NewInput(c.lint)
-	for _, path := range c.args {
+	in := lint.NewInput(c.Lint)
+	for _, path := range c.Operands {
 		if err := in.AddPath(ctx, path); err != nil {
 			return 0, err
 		}
 	}
-	if c.listLinks {
-		return verdict.Passed, printLinks(in, c.lint.Namespace)
+	if c.ListLinks {
+		return verdict.Passed, printLinks(in, c.Lint.Namespace)
 	}
 	report, err := in.Report()
 	if err == nil && onScreen {
@@ -40,7 +36,7 @@ func runLint(ctx context.Context, c *call) (int, error) {
 		return 0, err
 	}
 	writeTerminationMessage(report)
-	return verdict.ExitCode(report, c.failOn), c.deliver(report, nil)
+	return verdict.ExitCode(report, c.FailOn), c.deliver(report, nil)
 }
 
 func printLinks(in *lint.Input, namespace string) error {

@@ -7,9 +7,8 @@ import (
 	"io"
 	"log"
 	"os"
-	"os/signal"
-	"syscall"
 
+	"podtriage/cmd/internal/cli"
 	"podtriage/cmd/internal/verdict"
 	"podtriage/internal/safetext"
 )
@@ -21,12 +20,8 @@ func main() {
 }
 
 func run(args []string) int {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := cli.HandleSignals()
 	defer stop()
-	// After the first signal we finish the report; a second one ends us at once.
-	context.AfterFunc(ctx, stop)
-	// A closed pipe must be an error to handle, or --save and the clean-up would be skipped.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	// net/http logs what odd servers send, which must reach neither the screen nor a log.
 	log.SetOutput(io.Discard)
 
@@ -42,12 +37,13 @@ func dispatch(ctx context.Context, args []string) (int, error) {
 	if err := checkFileLimit(); err != nil {
 		return 0, err
 	}
-	c, err := parseCall(args)
-	switch {
-	case err != nil:
+	parsed, err := cli.Parse(args)
+	if err != nil {
 		return 0, err
-	case c.help:
-		return verdict.Passed, printHelp(c.command)
 	}
-	return c.command.run(ctx, c)
+	if parsed.Help {
+		return verdict.Passed, cli.PrintHelp(parsed.Command)
+	}
+	runCommand := runnerFor(parsed.Command)
+	return runCommand(ctx, &call{parsed})
 }

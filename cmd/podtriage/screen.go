@@ -22,13 +22,13 @@ const asciiVariable = "PODTRIAGE_ASCII"
 
 // wantsScreen resolves --output auto and tui.
 func (c *call) wantsScreen() (bool, error) {
-	if c.output != render.FormatAuto && c.output != render.FormatTUI {
+	if c.Output != render.FormatAuto && c.Output != render.FormatTUI {
 		return false, nil
 	}
 	_, release, err := c.openKeyboard()
 	if err == nil {
 		release()
-	} else if c.output == render.FormatTUI {
+	} else if c.Output == render.FormatTUI {
 		return false, fmt.Errorf("-o tui needs a terminal, but %w; use kubectl debug -it, or -o text", err)
 	}
 	return err == nil, nil
@@ -36,7 +36,7 @@ func (c *call) wantsScreen() (bool, error) {
 
 // openKeyboard finds the terminal to read keys from, or says why there can be no live screen.
 func (c *call) openKeyboard() (keys *os.File, release func(), err error) {
-	inputIsFile := slices.Contains(append([]string{c.envFile, c.podFile, c.resolvConf}, c.args...), "-")
+	inputIsFile := slices.Contains(append([]string{c.EnvFile, c.PodFile, c.ResolvConf}, c.Operands...), "-")
 	switch {
 	case !render.IsTerminal(os.Stdout):
 		return nil, nil, errors.New("standard output is not one")
@@ -46,9 +46,10 @@ func (c *call) openKeyboard() (keys *os.File, release func(), err error) {
 		return nil, nil, errors.New("this is a background job")
 	case render.IsTerminal(os.Stdin):
 		return os.Stdin, func() {}, nil
-	case inputIsFile || c.output == render.FormatTUI:
-		if keys, err = os.Open("/dev/tty"); err == nil {
-			return keys, func() { _ = keys.Close() }, nil
+	case inputIsFile || c.Output == render.FormatTUI:
+		tty, err := os.Open("/dev/tty")
+		if err == nil {
+			return tty, func() { _ = tty.Close() }, nil
 		}
 	}
 	return nil, nil, errors.New("standard input is not one")
@@ -70,7 +71,7 @@ func (c *call) onScreen(show func(tui.Options) error) error {
 	}
 	defer release()
 	// A user who asked for a long run may leave it alone. The minute is for the probes before and after.
-	idleLimit := max(tui.DefaultIdleLimit, c.options.Duration+time.Minute)
+	idleLimit := max(tui.DefaultIdleLimit, c.Options.Duration+time.Minute)
 	return show(tui.Options{
 		Input: keys, Output: os.Stdout, IdleLimit: idleLimit, Save: saveFromScreen,
 		NoColor: os.Getenv("NO_COLOR") != "" || isVT(), ASCII: wantsASCII(),

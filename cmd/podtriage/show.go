@@ -13,7 +13,7 @@ func runShow(ctx context.Context, c *call) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	report, err := reportfile.Load(ctx, c.args[0])
+	report, err := reportfile.Load(ctx, c.Operands[0])
 	if err != nil {
 		return 0, err
 	}
@@ -22,5 +22,5 @@ func runShow(ctx context.Context, c *call) (int, error) {
 			return 0, err
 		}
 	}
-	return verdict.ExitCode(report, c.failOn), c.deliver(report, nil)
+	return verdict.ExitCode(report, c.FailOn), c.deliver(report, nil)
 }

@@ -20,16 +20,19 @@ const (
 	maxTerminationLine = 400
 )
 
-// writeTerminationMessage puts the verdict into the container's status. It is a courtesy:
-// the report is elsewhere too, so a failure is not worth a word.
+// writeTerminationMessage puts the verdict into the container's status. The report is
+// in the log too, so a failure here is ignored.
 func writeTerminationMessage(report checks.Report) {
-	if info, err := os.Lstat(terminationPath); err != nil || !info.Mode().IsRegular() || !ownsContainer(os.DirFS("/proc")) {
+	info, err := os.Lstat(terminationPath)
+	if err != nil || !info.Mode().IsRegular() || !ownsContainer(os.DirFS("/proc")) {
 		return
 	}
-	if file, err := os.OpenFile(terminationPath, os.O_WRONLY|os.O_TRUNC, 0); err == nil {
-		_, _ = file.WriteString(terminationMessage(report))
-		_ = file.Close()
+	file, err := os.OpenFile(terminationPath, os.O_WRONLY|os.O_TRUNC, 0)
+	if err != nil {
+		return
 	}
+	_, _ = file.WriteString(terminationMessage(report))
+	_ = file.Close()
 }
 
 // terminationMessage is the verdict, then a line for each finding while they fit.

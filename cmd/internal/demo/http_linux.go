@@ -1,8 +1,7 @@
 package demo
 
 import (
-	"bufio"
-	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"time"
@@ -31,22 +30,15 @@ func stageHTTP(s *Stage) error {
 	if err != nil {
 		return err
 	}
-	s.onClose(func() { _ = listener.Close() })
+	server := &http.Server{Handler: http.HandlerFunc(answerUnhealthy), ReadHeaderTimeout: time.Second}
+	go func() { _ = server.Serve(listener) }()
+	s.onClose(func() { _ = server.Close() })
 	s.Options.Targets = append(s.Options.Targets, "http://"+listener.Addr().String()+"/healthz")
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			answerUnhealthy(conn)
-		}
-	}()
 	return nil
 }
 
-// answerUnhealthy does without http.Server, which would add to the size of the binary.
-func answerUnhealthy(conn net.Conn) {
-	defer conn.Close()
-	_ = conn.SetDeadline(time.Now().Add(time.Second))
-	if _, err := http.ReadRequest(bufio.NewReader(conn)); err == nil {
-		fmt.Fprintf(conn, "HTTP/1.1 503 Service Unavailable\r\nContent-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
-			len(stagedHealth), stagedHealth)
-	}
+func answerUnhealthy(w http.ResponseWriter, _ *http.Request) {
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(http.StatusServiceUnavailable)
+	_, _ = io.WriteString(w, stagedHealth)
 }

@@ -9,38 +9,49 @@ import (
 	"sync"
 
 	"podtriage/cmd/internal/reportfile"
+	"podtriage/internal/debugprofile"
 	"podtriage/internal/manifest"
 	"podtriage/probes/record"
 )
 
-// imageUser is the USER of podtriage's image.
-const imageUser = 65532
+// access is how a debug container runs.
+type access debugprofile.Profile
 
-// access is a profile of kubectl debug, and what --custom changes in it.
-type access struct {
-	profile string
-	context manifest.SecurityContext
-}
-
-// leastAccess passes every Pod Security level, and reads the app only by luck.
+// leastAccess passes every Pod Security level. It can read the app only if their IDs happen to match.
 func leastAccess(pod *manifest.Pod) access {
-	if user := pod.Spec.SecurityContext.RunAsUser; user != nil && *user == 0 {
-		return asUser("restricted", imageUser, imageUser) // the kubelet would refuse the inherited root
+	user := pod.Spec.SecurityContext.RunAsUser
+	return access(debugprofile.Least(user != nil && *user == 0))
+}
+
+func nodeAccess() access { return access(debugprofile.ForNATRules()) }
+
+// securityContext is what --custom changes in the profile.
+func (a access) securityContext() manifest.SecurityContext {
+	if a.User == nil {
+		return manifest.SecurityContext{}
 	}
-	return access{profile: "restricted"}
+	custom := manifest.SecurityContext{
+		RunAsUser: &a.User.UID, RunAsGroup: &a.User.GID,
+		RunAsNonRoot: new(a.User.UID != 0), AllowPrivilegeEscalation: new(false),
+	}
+	if a.Name == debugprofile.NetAdmin {
+		custom.Capabilities.Drop = []string{"ALL"} // but the two that the profile adds
+	}
+	return custom
 }
 
-func asUser(profile string, uid, gid int64) access {
-	return access{profile, manifest.SecurityContext{
-		RunAsUser: &uid, RunAsGroup: &gid, RunAsNonRoot: new(uid != 0), AllowPrivilegeEscalation: new(false),
-	}}
-}
-
-// nodeAccess reads NAT rules. Unlike the other profiles for a node, netadmin mounts none of its files.
-func nodeAccess() access {
-	a := asUser("netadmin", 0, 0)
-	a.context.Capabilities.Drop = []string{"ALL"} // but the two that the profile adds
-	return a
+func (a access) String() string {
+	switch {
+	case a.User == nil:
+		return "with no privileges"
+	case a.Name == debugprofile.General:
+		return "as root with SYS_PTRACE"
+	case a.Name == debugprofile.NetAdmin:
+		return "as root with NET_ADMIN and NET_RAW"
+	case a.User.UID == 0:
+		return "as root"
+	}
+	return fmt.Sprintf("as UID %d and GID %d", a.User.UID, a.User.GID)
 }
 
 // identity is who the app runs as, and what it takes to read it.
@@ -50,33 +61,8 @@ type identity struct {
 }
 
 func (id identity) access() access {
-	switch id.needs {
-	case record.AccessSameIDs:
-		return asUser("restricted", id.uid, id.gid)
-	case record.AccessRoot:
-		return asUser("baseline", 0, id.gid)
-	}
-	return asUser("general", 0, 0)
-}
-
-// allowedAt reports whether a Pod Security level admits the access.
-func (a access) allowedAt(level string) bool {
-	return a.profile == "restricted" || (level != "restricted" && (level != "baseline" || a.profile == "baseline"))
-}
-
-func (a access) String() string {
-	switch user := a.context.RunAsUser; {
-	case user == nil:
-		return "with no privileges"
-	case a.profile == "general":
-		return "as root with SYS_PTRACE"
-	case a.profile == "netadmin":
-		return "as root with NET_ADMIN and NET_RAW"
-	case *user == 0:
-		return "as root"
-	default:
-		return fmt.Sprintf("as UID %d and GID %d", *user, *a.context.RunAsGroup)
-	}
+	user := debugprofile.User{UID: id.uid, GID: id.gid}
+	return access(debugprofile.ForApp(debugprofile.Need(id.needs), user))
 }
 
 // declaredIdentity trusts the status and the spec unless they say root: many entrypoints start
@@ -103,7 +89,8 @@ func seenIdentity(app *record.App) (identity, bool) {
 // rememberedIdentity reads the report of the last run beside the app's present container.
 func (r *Runner) rememberedIdentity(ctx context.Context, j *job) (identity, bool) {
 	const maxLogs = 3 // each is a call, and only a failed run has no report
-	pod, logs := j.Pod, 0
+	pod := j.Pod
+	logs := 0
 	for _, earlier := range slices.Backward(pod.Spec.EphemeralContainers) {
 		ended := pod.StatusOf(earlier.Name).State.Terminated
 		ours := strings.HasPrefix(earlier.Name, namePrefix) && slices.Contains(earlier.Env, manifest.EnvVar{Name: containerVariable, Value: j.app})
@@ -113,10 +100,12 @@ func (r *Runner) rememberedIdentity(ctx context.Context, j *job) (identity, bool
 		}
 		log, _ := j.client.Output(ctx, "logs", j.String(), "--container="+earlier.Name) // it may have been collected
 		report, _ := reportfile.Parse([]byte(log))
-		if id, known := seenIdentity(report.Measurements.App); known && report.Measurements.Request.PID == r.PID {
+		id, known := seenIdentity(report.Measurements.App)
+		if known && report.Measurements.Request.PID == r.PID {
 			return id, true
 		}
-		if logs++; logs == maxLogs {
+		logs++
+		if logs == maxLogs {
 			break
 		}
 	}

@@ -10,20 +10,17 @@ import (
 	"podtriage/internal/manifest"
 )
 
-// What podtriage reads from its environment.
-const (
-	podVariable       = "PODTRIAGE_POD"
-	containerVariable = "PODTRIAGE_CONTAINER"
-	handOverVariable  = "PODTRIAGE_HAND_OVER"
-)
+// containerVariable tells podtriage the name of the app's container.
+const containerVariable = "PODTRIAGE_CONTAINER"
 
 // maxHandIn keeps the variable well under the kernel's 128 KiB for one, and the pod's spec small.
 const maxHandIn = 64 << 10
 
-// encodePod gives the value of podVariable, or "" for a pod whose probes alone are too large.
+// encodePod gives the value of cli.PodVariable, or "" for a pod whose probes alone are too large.
 func encodePod(pod *manifest.Pod) string {
 	for _, envNames := range []bool{true, false} {
-		if encoded := base64.StdEncoding.EncodeToString(mustJSON(trimPod(pod, envNames))); len(encoded) <= maxHandIn {
+		encoded := base64.StdEncoding.EncodeToString(mustJSON(trimPod(pod, envNames)))
+		if len(encoded) <= maxHandIn {
 			return encoded
 		}
 	}
@@ -32,7 +29,9 @@ func encodePod(pod *manifest.Pod) string {
 
 // trimPod keeps only what the probes use, as it stays in the pod's spec for good.
 func trimPod(pod *manifest.Pod, envNames bool) manifest.Pod {
-	m, spec, status := pod.Metadata, pod.Spec, pod.Status
+	m := pod.Metadata
+	spec := pod.Spec
+	status := pod.Status
 	trimmed := manifest.Pod{
 		APIVersion: "v1", Kind: "Pod",
 		Metadata: manifest.Metadata{Name: m.Name, GenerateName: m.GenerateName, Namespace: m.Namespace, UID: m.UID, OwnerReferences: m.OwnerReferences},

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"podtriage/checks"
+	"podtriage/cmd/internal/cli"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
@@ -53,17 +54,17 @@ func (j *job) custom() []byte {
 			container.Env = append(container.Env, manifest.EnvVar{Name: name, Value: literal(value)})
 		}
 	}
-	container.SecurityContext = j.access.context
+	container.SecurityContext = j.access.securityContext()
 	set("PODTRIAGE_IMAGE", j.image)
 	set("PODTRIAGE_NODE", j.Node)
 	if j.Pod != nil {
 		set("PODTRIAGE_NAMESPACE", j.Namespace())
 		set("PODTRIAGE_POD_NAME", j.Name())
 		set(containerVariable, cmp.Or(j.app, j.stopped))
-		set(podVariable, j.handedIn)
+		set(cli.PodVariable, j.handedIn)
 	}
 	if j.live {
-		set(handOverVariable, "1")
+		set(cli.HandOverVariable, "1")
 		for _, name := range []string{"TERM", "NO_COLOR", "PODTRIAGE_ASCII"} {
 			set(name, os.Getenv(name))
 		}
@@ -82,11 +83,12 @@ func (j *job) debugArgs(customFile string) []string {
 	}
 	output := "json"
 	if j.live {
-		args, output = append(args, "--stdin", "--tty"), "tui"
+		args = append(args, "--stdin", "--tty")
+		output = "tui"
 	} else if j.events != nil {
 		output = "ndjson"
 	}
-	args = append(args, "--attach=false", "--profile="+j.access.profile, "--custom", customFile, "--", "podtriage")
+	args = append(args, "--attach=false", "--profile="+string(j.access.Name), "--custom", customFile, "--", "podtriage")
 	for _, arg := range j.args {
 		args = append(args, literal(arg))
 	}
@@ -109,7 +111,8 @@ func (j *job) commands() []string {
 	const file = "CUSTOM-FILE"
 	custom := "<(printf %s " + safetext.ShellWord(string(j.custom())) + ")"
 	lines := []string{strings.Replace(j.client.Line(j.debugArgs(file)...), " --custom "+file, " --custom "+custom, 1)}
-	if j.host = j.Name(); j.Pod == nil {
+	j.host = j.Name()
+	if j.Pod == nil {
 		j.host = "NODE-POD"
 		lines = append(lines, "# NODE-POD is the name that this prints.")
 	}
@@ -127,7 +130,9 @@ func (j *job) commands() []string {
 // execute adds the container and waits for its report.
 func (r *Runner) execute(ctx context.Context, j *job) (checks.Report, error) {
 	err := j.create(ctx)
-	if kind := kubectl.KindOf(err); j.Pod == nil && j.host != "" && kind != kubectl.Forbidden && kind != kubectl.Refused {
+	kind := kubectl.KindOf(err)
+	mayExist := j.host != "" && kind != kubectl.Forbidden && kind != kubectl.Refused
+	if j.Pod == nil && mayExist {
 		defer r.deleteNodePod(ctx, j)
 	}
 	if err != nil {
@@ -159,17 +164,20 @@ func (j *job) create(ctx context.Context) error {
 	}
 	defer os.Remove(file.Name())
 	_, err = file.Write(j.custom())
-	if err = errors.Join(err, file.Close()); err != nil {
+	err = errors.Join(err, file.Close())
+	if err != nil {
 		return fmt.Errorf("cannot write a file for --custom: %w", err)
 	}
 	out, err := j.client.Output(ctx, j.debugArgs(file.Name())...)
 	if j.Pod != nil {
-		j.host, j.hostUID = j.Name(), j.Pod.Metadata.UID
+		j.host = j.Name()
+		j.hostUID = j.Pod.Metadata.UID
 		return err
 	}
 	// kubectl prints the name before it asks for the pod, so we have it even if it is interrupted.
 	_, rest, _ := strings.Cut(out, "Creating debugging pod ")
-	if j.host, _, _ = strings.Cut(rest, " "); j.host == "" && err == nil {
+	j.host, _, _ = strings.Cut(rest, " ")
+	if j.host == "" && err == nil {
 		return errors.New("kubectl did not name the pod that it made; look for node-debugger-* in kubectl get pods, and delete it")
 	}
 	return err

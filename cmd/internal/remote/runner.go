@@ -11,6 +11,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/cmd/internal/kubectl"
+	"podtriage/internal/debugprofile"
 	"podtriage/internal/human"
 	"podtriage/internal/manifest"
 )
@@ -23,7 +24,7 @@ type Runner struct {
 	Args              []string      // podtriage's, without --output
 	PID               int           // the --pid among Args
 	ReadsApp          bool          // the command looks at the app's environment or files
-	PodFile           *manifest.Pod // handed in in the live pod's stead
+	PodFile           *manifest.Pod // handed in instead of the live pod
 	Watch             Watch         // zero to leave the duration alone
 	Expected          time.Duration // the longest that Args can take
 	Live              bool          // show podtriage's screen on our terminal
@@ -65,7 +66,7 @@ func (r *Runner) examine(ctx context.Context, target Target) (checks.Report, err
 		return checks.Report{}, err
 	}
 	report, err := r.execute(ctx, j)
-	if target.Pod != nil && j.access.profile != "restricted" && kubectl.KindOf(err) == kubectl.Refused {
+	if target.Pod != nil && j.access.Name != debugprofile.Restricted && kubectl.KindOf(err) == kubectl.Refused {
 		r.Note(fmt.Sprintf("The app can be read only %s, which the cluster refuses. What needs that will be unknown.", j.access))
 		j.access = leastAccess(target.Pod)
 		return r.execute(ctx, j)
@@ -143,7 +144,8 @@ func (r *Runner) handIn(j *job) {
 	if r.PodFile != nil {
 		pod = r.PodFile
 	}
-	if j.handedIn = encodePod(pod); j.handedIn == "" {
+	j.handedIn = encodePod(pod)
+	if j.handedIn == "" {
 		r.Note("The pod's spec is too large to hand in, so its probes are neither named nor replayed.")
 	}
 }
@@ -151,7 +153,8 @@ func (r *Runner) handIn(j *job) {
 func (r *Runner) coverProbes(j *job, container manifest.Container) {
 	watch, missed := r.Watch.cover(inSight(j.Pod, container)...)
 	if watch > 0 {
-		j.args, j.expected = append(j.args, fmt.Sprintf("--duration=%.0fs", watch.Seconds())), j.expected+watch
+		j.args = append(j.args, fmt.Sprintf("--duration=%.0fs", watch.Seconds()))
+		j.expected += watch
 		r.Note(fmt.Sprintf("Watching for %.0f s, to see each exec probe twice; -d after -- changes that.", watch.Seconds()))
 	}
 	if missed > 0 {
@@ -161,10 +164,12 @@ func (r *Runner) coverProbes(j *job, container manifest.Container) {
 
 // identify tries what adds no container first, as none can be removed.
 func (r *Runner) identify(ctx context.Context, j *job, container manifest.Container, scout scoutFunc) (id identity, known bool, err error) {
-	if id, known = r.rememberedIdentity(ctx, j); known {
+	id, known = r.rememberedIdentity(ctx, j)
+	if known {
 		return id, true, nil
 	}
-	if id, known = declaredIdentity(j.Pod, container); known {
+	id, known = declaredIdentity(j.Pod, container)
+	if known {
 		return id, true, nil
 	}
 	shared := r.scoutedFor(j.Pod, container)
@@ -185,8 +190,13 @@ func (r *Runner) scout(ctx context.Context, j *job) (identity, bool, error) {
 // scoutJob runs the quickest command that sends nothing.
 func (r *Runner) scoutJob(main *job) *job {
 	j := r.newJob(main.Target)
-	j.app, j.access, j.purpose = main.app, main.access, "to learn who the app runs as"
-	j.args, j.live, j.events, j.expected = []string{"env"}, false, nil, 0
+	j.app = main.app
+	j.access = main.access
+	j.purpose = "to learn who the app runs as"
+	j.args = []string{"env"}
+	j.live = false
+	j.events = nil
+	j.expected = 0
 	if r.PID != 0 {
 		j.args = append(j.args, "--pid="+strconv.Itoa(r.PID))
 	}
@@ -194,8 +204,9 @@ func (r *Runner) scoutJob(main *job) *job {
 }
 
 func (r *Runner) grant(ctx context.Context, j *job, wanted access) {
-	if wanted.profile != "restricted" {
-		if level := r.securityLevel(ctx, j.Namespace()); !wanted.allowedAt(level) {
+	if wanted.Name != debugprofile.Restricted {
+		level := r.securityLevel(ctx, j.Namespace())
+		if !wanted.Name.AllowedAt(level) {
 			r.Note(fmt.Sprintf("The app can be read only %s, which the namespace's %s level forbids. What needs that will be unknown.", wanted, level))
 			return
 		}

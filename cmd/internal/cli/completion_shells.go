@@ -1,4 +1,4 @@
-package main
+package cli
 
 import (
 	"cmp"
@@ -37,25 +37,25 @@ func bashCompletion() string {
 		if c.files {
 			return "words= files=1"
 		}
-		return "words='" + strings.Join(c.words, " ") + "' files="
+		return "words='" + c.spaced() + "' files="
 	}
 	var byCommand, byFlag strings.Builder
-	flags := completedFlags()
+	flags := allFlags()
 	for _, cmd := range commandsLastDefault() {
 		var names []string
-		for _, flag := range flags {
-			if flag.appliesTo(cmd) {
-				names = append(names, "--"+flag.long)
+		for _, f := range flags {
+			if f.offeredFor(cmd) {
+				names = append(names, "--"+f.name)
 			}
 		}
-		fmt.Fprintf(&byCommand, "        %s) %s flags='%s' ;;\n", cmp.Or(cmd.name, "*"), assign(operandChoices(cmd)), strings.Join(names, " "))
+		fmt.Fprintf(&byCommand, "        %s) %s flags='%s' ;;\n", cmp.Or(cmd.Name, "*"), assign(cmd.operands.choices), strings.Join(names, " "))
 	}
-	for _, flag := range flags {
-		if flag.value != "" {
-			fmt.Fprintf(&byFlag, "        %s) %s ;;\n", strings.Join(flag.spellings(), "|"), assign(flag.choices))
+	for _, f := range flags {
+		if f.takesValue() {
+			fmt.Fprintf(&byFlag, "        %s) %s ;;\n", strings.Join(f.spellings(), "|"), assign(f.choices))
 		}
 	}
-	return fmt.Sprintf(bashScript, valuedSpellings("|"), &byCommand, strings.Join(choicesFor("COMMAND").words, " "), &byFlag)
+	return fmt.Sprintf(bashScript, valuedSpellings("|"), &byCommand, strings.Join(commandNames(), " "), &byFlag)
 }
 
 const zshScript = `#compdef podtriage
@@ -86,16 +86,16 @@ func zshCompletion() string {
 	var names, cases strings.Builder
 	for _, cmd := range commandsLastDefault() {
 		specs := []string{"1: :_podtriage_commands", "*:TARGET:()"}
-		if cmd.name != "" {
-			fmt.Fprintf(&names, "        %s\n", safetext.ShellWord(cmd.name+":"+cmd.summary))
-			specs = []string{"1:command:()", "*:argument:" + zshAction(operandChoices(cmd))}
+		if cmd.Name != "" {
+			fmt.Fprintf(&names, "        %s\n", safetext.ShellWord(cmd.Name+":"+cmd.summary))
+			specs = []string{"1:command:()", "*:argument:" + zshAction(cmd.operands.choices)}
 		}
-		for _, flag := range completedFlags() {
-			if flag.appliesTo(cmd) {
-				specs = append(specs, zshSpecs(flag)...)
+		for _, f := range allFlags() {
+			if f.offeredFor(cmd) {
+				specs = append(specs, zshSpecs(f)...)
 			}
 		}
-		fmt.Fprintf(&cases, "        %s) _arguments -s", cmp.Or(cmd.name, "*"))
+		fmt.Fprintf(&cases, "        %s) _arguments -s", cmp.Or(cmd.Name, "*"))
 		for _, spec := range specs {
 			fmt.Fprintf(&cases, " \\\n            %s", safetext.ShellWord(spec))
 		}
@@ -104,15 +104,18 @@ func zshCompletion() string {
 	return fmt.Sprintf(zshScript, &names, valuedSpellings("|"), &cases)
 }
 
-func zshSpecs(flag completedFlag) []string {
-	rest := "[" + strings.NewReplacer("[", `\[`, "]", `\]`, ":", `\:`).Replace(flag.usage) + "]"
-	afterLong, afterShort := "", ""
-	if flag.value != "" {
-		afterLong, afterShort, rest = "=", "+", rest+":"+flag.value+":"+zshAction(flag.choices)
+func zshSpecs(f flag) []string {
+	value, usage := f.describe()
+	rest := "[" + strings.NewReplacer("[", `\[`, "]", `\]`, ":", `\:`).Replace(usage) + "]"
+	var afterLong, afterShort string
+	if f.takesValue() {
+		afterLong = "="
+		afterShort = "+"
+		rest += ":" + value + ":" + zshAction(f.choices)
 	}
-	specs := []string{"*--" + flag.long + afterLong + rest}
-	if flag.short != "" {
-		specs = append(specs, "*-"+flag.short+afterShort+rest)
+	specs := []string{"*--" + f.name + afterLong + rest}
+	if f.short != "" {
+		specs = append(specs, "*-"+f.short+afterShort+rest)
 	}
 	return specs
 }
@@ -122,7 +125,7 @@ func zshAction(c choices) string {
 	case c.files:
 		return "_files"
 	case c.words != nil:
-		return "(" + strings.Join(c.words, " ") + ")"
+		return "(" + c.spaced() + ")"
 	}
 	return "()"
 }
@@ -149,30 +152,31 @@ complete -c podtriage -f
 
 func fishCompletion() string {
 	var script strings.Builder
-	fmt.Fprintf(&script, fishScript, valuedSpellings(" "), strings.Join(choicesFor("COMMAND").words, " "))
-	for _, cmd := range commands()[1:] {
-		fmt.Fprintf(&script, "complete -c podtriage -n '__podtriage_in NOTHING' -a %s -d %s\n", cmd.name, safetext.ShellWord(cmd.summary))
-		if action := fishAction(operandChoices(cmd)); action != "" {
-			fmt.Fprintf(&script, "complete -c podtriage -n '__podtriage_in %s'%s\n", cmd.name, action)
+	fmt.Fprintf(&script, fishScript, valuedSpellings(" "), strings.Join(commandNames(), " "))
+	for _, cmd := range Commands() {
+		fmt.Fprintf(&script, "complete -c podtriage -n '__podtriage_in NOTHING' -a %s -d %s\n", cmd.Name, safetext.ShellWord(cmd.summary))
+		if action := fishAction(cmd.operands.choices); action != "" {
+			fmt.Fprintf(&script, "complete -c podtriage -n '__podtriage_in %s'%s\n", cmd.Name, action)
 		}
 	}
-	for _, flag := range completedFlags() {
+	for _, f := range allFlags() {
 		script.WriteString("complete -c podtriage -n '__podtriage_in")
 		for _, cmd := range commands() {
-			if flag.appliesTo(cmd) {
-				script.WriteString(" " + cmp.Or(cmd.name, "NOTHING TARGET"))
+			if f.offeredFor(cmd) {
+				script.WriteString(" " + cmp.Or(cmd.Name, "NOTHING TARGET"))
 			}
 		}
-		script.WriteString("' -l " + flag.long)
-		if flag.short != "" {
-			script.WriteString(" -s " + flag.short)
+		script.WriteString("' -l " + f.name)
+		if f.short != "" {
+			script.WriteString(" -s " + f.short)
 		}
-		if flag.files {
+		if f.choices.files {
 			script.WriteString(" -r")
-		} else if flag.value != "" {
+		} else if f.takesValue() {
 			script.WriteString(" -x")
 		}
-		fmt.Fprintf(&script, "%s -d %s\n", fishAction(flag.choices), safetext.ShellWord(flag.usage))
+		_, usage := f.describe()
+		fmt.Fprintf(&script, "%s -d %s\n", fishAction(f.choices), safetext.ShellWord(usage))
 	}
 	return script.String()
 }
@@ -182,7 +186,7 @@ func fishAction(c choices) string {
 	case c.files:
 		return " -F"
 	case c.words != nil:
-		return " -a '" + strings.Join(c.words, " ") + "'"
+		return " -a '" + c.spaced() + "'"
 	}
 	return ""
 }

@@ -1,0 +1,255 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"podtriage/cmd/internal/lint"
+	"podtriage/cmd/internal/render"
+	"podtriage/cmd/internal/reportfile"
+	"podtriage/cmd/internal/verdict"
+	"podtriage/internal/safetext"
+	"podtriage/internal/traffic"
+	"podtriage/probes"
+)
+
+// What the plugin tells podtriage through its environment.
+const (
+	// PodVariable may hold the pod's JSON in base64, since a debug container has no files.
+	PodVariable = "PODTRIAGE_POD"
+	// HandOverVariable is set when the plugin gives the container a terminal, and reads the report from its log.
+	HandOverVariable = "PODTRIAGE_HAND_OVER"
+)
+
+// Call is a command line of podtriage's, parsed and checked.
+type Call struct {
+	Command  Command
+	Operands []string
+	Targets  []traffic.Target // the operands, where they are targets
+	Help     bool             // if set, nothing else has been checked
+
+	Output  render.Format
+	Save    string
+	FailOn  verdict.FailOn
+	Options probes.Options // without the input files, which are not read yet
+
+	EnvFile, PodFile, ResolvConf string
+
+	Lint      lint.Options
+	ListLinks bool
+
+	ipv4, ipv6, version bool
+	given               []givenFlag
+	// What the place of the run supplies in the stead of operands.
+	hasAPIService, hasPodSpec bool
+}
+
+// givenFlag is one use of a flag.
+type givenFlag struct {
+	flag
+	typed string
+}
+
+// NewCall gives the call with no arguments.
+func NewCall() *Call {
+	return &Call{Command: defaultRun(), Output: render.FormatAuto, FailOn: verdict.OnCritical}
+}
+
+// Parse reads the arguments of a podtriage that runs here.
+func Parse(args []string) (*Call, error) {
+	c := NewCall()
+	c.hasAPIService = os.Getenv("KUBERNETES_SERVICE_HOST") != ""
+	c.hasPodSpec = os.Getenv(PodVariable) != ""
+	words, err := c.parseFlags(args)
+	if err != nil {
+		return nil, err
+	}
+	if err := c.chooseCommand(words); err != nil {
+		return nil, err
+	}
+	if c.Help {
+		return c, nil
+	}
+	return c, c.check()
+}
+
+// parseFlags returns the words that are no flags.
+func (c *Call) parseFlags(args []string) ([]string, error) {
+	set := NewFlagSet()
+	for _, f := range c.flags() {
+		f.addTo(set)
+	}
+	err := set.ParseAll(args, func(f *pflag.Flag, typed string) error {
+		c.given = append(c.given, givenFlag{findFlag(f.Name), typed})
+		return set.Set(f.Name, typed)
+	})
+	if err != nil {
+		return nil, fmt.Errorf("%s; see podtriage --help", safetext.MaskText(err.Error()))
+	}
+	return set.Args(), nil
+}
+
+func (c *Call) chooseCommand(words []string) error {
+	if c.version {
+		words = []string{"version"}
+	}
+	if len(words) == 0 {
+		return nil
+	}
+	named, found := FindCommand(words[0])
+	switch {
+	case found && named.Name != "":
+		c.Command = named
+		c.Operands = words[1:]
+	case strings.ContainsAny(words[0], ":./"):
+		c.Operands = words
+	default:
+		return fmt.Errorf("%q is neither a command nor a target; use HOST:PORT or an http(s) URL, or see podtriage --help", words[0])
+	}
+	return nil
+}
+
+// check refuses all that can be told wrong from the arguments, and completes Options.
+func (c *Call) check() error {
+	steps := []func() error{c.checkOperandCount, c.checkFlagsApply, c.chooseFamily, c.aimProbes, c.checkOwnRule, c.checkFiles}
+	for _, step := range steps {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Call) checkOperandCount() error {
+	wanted := c.Command.operands
+	switch {
+	case len(c.Operands) < wanted.least:
+		return c.missingOperand()
+	case wanted.most != unlimited && len(c.Operands) > wanted.most:
+		return c.unexpectedOperand(c.Operands[wanted.most])
+	}
+	return nil
+}
+
+func (c *Call) missingOperand() error {
+	return fmt.Errorf("missing argument; use: %s, as in: %s", c.Command.usage(), c.Command.examples[0])
+}
+
+func (c *Call) unexpectedOperand(operand string) error {
+	return fmt.Errorf("unexpected argument %q; use: %s", safetext.MaskURL(operand), c.Command.usage())
+}
+
+// checkFlagsApply refuses what the command would silently ignore.
+func (c *Call) checkFlagsApply() error {
+	for _, given := range c.given {
+		if given.group != 0 && !c.Command.takes(given.flag) {
+			return fmt.Errorf("--%s does not apply to %s; see %[2]s --help", given.name, c.Command.title())
+		}
+	}
+	return nil
+}
+
+func (c *Call) chooseFamily() error {
+	switch {
+	case c.ipv4 && c.ipv6:
+		return errors.New("-4 and -6 exclude each other; leave both out for either family")
+	case c.ipv4:
+		c.Options.IPVersion = 4
+	case c.ipv6:
+		c.Options.IPVersion = 6
+	}
+	return nil
+}
+
+// aimProbes puts the command's probes and operands into Options, by the rules that the probes apply again.
+func (c *Call) aimProbes() error {
+	o := &c.Options
+	kind := c.Command.operands.kind
+	switch kind {
+	case targetOperands, urlOperands:
+		o.Targets = c.Operands
+	case nameOperands:
+		o.Names = c.Operands
+	case plainOperands:
+	}
+	o.Probes = c.Command.probes
+	if len(o.Targets) > 0 {
+		o.Probes = slices.Concat(c.Command.targetProbes, o.Probes)
+	}
+
+	targets, err := traffic.ParseTargets(o.Targets, o.IPVersion)
+	if err != nil {
+		return err
+	}
+	c.Targets = targets
+	if kind == urlOperands {
+		if err := traffic.RequireURLs(targets); err != nil {
+			return err
+		}
+	}
+	if _, err := traffic.ParseDNSServers(o.DNSServers); err != nil {
+		return err
+	}
+	return traffic.CheckNames(o.Names)
+}
+
+func (c *Call) checkOwnRule() error {
+	if c.Command.check == nil {
+		return nil
+	}
+	return c.Command.check(c)
+}
+
+func (c *Call) checkFiles() error {
+	fromStdin := 0
+	for _, path := range []string{c.EnvFile, c.PodFile, c.ResolvConf} {
+		if path == "-" {
+			fromStdin++
+		}
+	}
+	if fromStdin > 1 {
+		return errors.New("only one file can be - (standard input)")
+	}
+	if c.Save == "" {
+		return nil
+	}
+	return reportfile.CheckWritable(c.Save)
+}
+
+// checkConnect needs no target in a pod, where the API Service is always one.
+func checkConnect(c *Call) error {
+	if len(c.Operands) == 0 && !c.hasAPIService {
+		return c.missingOperand()
+	}
+	return nil
+}
+
+func checkHTTP(c *Call) error {
+	if len(c.Operands) == 0 && c.PodFile == "" && !c.hasPodSpec {
+		return errors.New("missing argument; use: podtriage http URL..., or podtriage http --pod-file FILE")
+	}
+	return nil
+}
+
+func checkLint(c *Call) error {
+	asText := c.Output == render.FormatAuto || c.Output == render.FormatText
+	if c.ListLinks && (!asText || c.Save != "") {
+		return errors.New("--list-links prints no report, so --output and --save do not apply")
+	}
+	return nil
+}
+
+func checkDiff(c *Call) error {
+	if !slices.Contains([]render.Format{render.FormatAuto, render.FormatText, render.FormatJSON}, c.Output) {
+		return fmt.Errorf("diff has no --output %s; use text or json", c.Output)
+	}
+	if c.Operands[0] == "-" && c.Operands[1] == "-" {
+		return errors.New("only one report can be - (standard input)")
+	}
+	return nil
+}
