@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"podtriage/probes/internal/run"
 )
 
 // Collector owns the state of one run. Its methods are safe for concurrent use,
@@ -17,8 +19,8 @@ import (
 type Collector struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
-	inputs   *inputs
-	connects connectMemory
+	inputs   *run.Inputs
+	table    []definition
 	changed  chan struct{}
 	done     chan struct{}
 	markDone func()
@@ -28,46 +30,43 @@ type Collector struct {
 	snapshot Snapshot
 	jobs     map[Probe]*job // the latest of each
 	active   int
-	steering steering
+	steering run.Steering
 	steered  chan struct{} // closed and replaced when steering changes
-}
-
-// job is one start of one probe.
-type job struct {
-	cancel      context.CancelFunc
-	ended       chan struct{}
-	over        bool
-	sawSteering chan struct{}
 }
 
 // Start checks the options and begins to measure. An error means that nothing was measured.
 // The run is cut short when ctx ends. The caller must call Stop.
 func Start(ctx context.Context, options Options) (*Collector, error) {
+	return start(ctx, options, newTable())
+}
+
+func start(ctx context.Context, options Options, table []definition) (*Collector, error) {
 	started := time.Now()
-	targets, err := parseTargets(options)
+	targets, err := run.ParseTargets(options)
 	if err != nil {
 		return nil, err
 	}
-	in, err := parseInputs(options)
+	in, err := run.ParseInputs(options)
 	if err != nil {
 		return nil, err
 	}
-	if in.place, in.app, err = locate(in); err != nil {
+	in.Place, in.App, err = locate(in)
+	if err != nil {
 		return nil, err
 	}
 	for _, probe := range options.Probes {
-		if _, err := definitionOf(probe); err != nil {
+		if _, err := definitionOf(table, probe); err != nil {
 			return nil, err
 		}
 	}
 
 	c := &Collector{
-		inputs: in, jobs: map[Probe]*job{}, steering: steering{targets: targets},
+		inputs: in, table: table, jobs: map[Probe]*job{}, steering: run.Steering{Targets: targets},
 		changed: make(chan struct{}, 1), done: make(chan struct{}), steered: make(chan struct{}),
 		snapshot: Snapshot{
-			StartedAt: started, Place: in.place, App: in.app, Containers: containerStates(in, started),
+			StartedAt: started, Place: in.Place, App: in.App, Containers: containerStates(in, started),
 			Request: Request{
-				Probes: options.Probes, Targets: labelsOf(targets), Names: options.Names,
+				Probes: options.Probes, Targets: run.LabelsOf(targets), Names: options.Names,
 				PID: options.PID, Staged: options.Staged,
 			},
 		},
@@ -76,7 +75,7 @@ func Start(ctx context.Context, options Options) (*Collector, error) {
 	c.markDone = sync.OnceFunc(func() { close(c.done) })
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	for _, def := range table() {
+	for _, def := range c.table {
 		if len(options.Probes) == 0 || slices.Contains(options.Probes, def.probe) {
 			c.launch(def, false)
 		}
@@ -108,7 +107,7 @@ func (c *Collector) Stop() Snapshot {
 
 // Rerun starts a probe afresh, whether or not it was part of the run.
 func (c *Collector) Rerun(probe Probe) error {
-	def, err := definitionOf(probe)
+	def, err := definitionOf(c.table, probe)
 	if err != nil {
 		return err
 	}
@@ -118,97 +117,21 @@ func (c *Collector) Rerun(probe Probe) error {
 		return errors.New("the run has ended")
 	}
 	c.launch(def, false)
-	for _, other := range table() {
-		if job := c.jobs[other.probe]; def.alone && other.passive && job != nil && !job.over {
+	for _, other := range c.table {
+		if def.alone && other.passive && c.isRunning(other.probe) {
 			c.launch(other, false)
 		}
 	}
 	return nil
 }
 
-func definitionOf(probe Probe) (definition, error) {
-	for _, def := range table() {
+func definitionOf(table []definition, probe Probe) (definition, error) {
+	for _, def := range table {
 		if def.probe == probe {
 			return def, nil
 		}
 	}
 	return definition{}, fmt.Errorf("no probe is named %q", probe)
-}
-
-// launch starts a probe once its earlier job and the alone probes have ended. c.mu is held.
-func (c *Collector) launch(def definition, resumed bool) {
-	if c.ctx.Err() != nil && c.jobs[def.probe] != nil {
-		return
-	}
-	var before []*job
-	for _, other := range table() {
-		if job := c.jobs[other.probe]; job != nil && (other.alone || other.probe == def.probe) {
-			before = append(before, job)
-		}
-	}
-	if earlier := c.jobs[def.probe]; earlier != nil {
-		earlier.cancel()
-	}
-	ctx, cancel := context.WithCancel(c.ctx)
-	r := &run{
-		inputs: c.inputs, collector: c, probe: def.probe, resumed: resumed, connects: &c.connects,
-		job:   &job{cancel: cancel, ended: make(chan struct{})},
-		named: c.snapshot.Request.Named(def.probe), window: defaultWindow,
-	}
-	if duration := c.inputs.options.Duration; duration > 0 {
-		r.window = duration
-	}
-	c.jobs[def.probe] = r.job
-	c.active++
-	c.setProgress(Progress{Probe: def.probe, State: Waiting})
-	c.working.Go(func() {
-		defer cancel()
-		for _, job := range before {
-			<-job.ended
-		}
-		if ctx.Err() == nil {
-			r.progress(0)
-			def.measure(ctx, r)
-		}
-		c.finish(def, r.job, ctx.Err() != nil)
-	})
-}
-
-func (c *Collector) finish(def definition, ended *job, cutShort bool) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	ended.over = true
-	close(ended.ended)
-	if c.jobs[def.probe] == ended {
-		progress := c.snapshot.Progress[c.progressIndex(def.probe)]
-		if progress.State = Stopped; !cutShort || progress.Fraction >= 1 {
-			progress.State, progress.Fraction = Done, 1
-		}
-		c.setProgress(progress)
-		// A wish that came while the probe was returning must not be lost.
-		if def.probe == ProbeConnect && ended.sawSteering != nil && ended.sawSteering != c.steered {
-			c.launch(def, true)
-		}
-	}
-	if c.active--; c.active == 0 {
-		c.markDone()
-	}
-}
-
-func (c *Collector) update(change func(*Snapshot)) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	change(&c.snapshot)
-	c.announce()
-}
-
-// advance ignores a job that a newer one has replaced.
-func (c *Collector) advance(from *job, progress Progress) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.jobs[progress.Probe] == from {
-		c.setProgress(progress)
-	}
 }
 
 // setProgress copies the list, as snapshots that were handed out share it. c.mu is held.

@@ -1,38 +1,10 @@
 package probes
 
-import "time"
+import "podtriage/probes/internal/run"
 
 // Options says what to measure. The zero value is the default run, with safe settings.
-type Options struct {
-	Probes  []Probe  // none means every probe that applies
-	Targets []string // HOST:PORT or http(s) URLs
-	Names   []string // to look up in DNS, besides the targets' names
+// For its fields, see: go doc podtriage/probes/internal/run.Options
+type Options = run.Options
 
-	Duration    time.Duration // how long to watch or keep connecting; lifts no safety cap
-	Count       int           // attempts per target; lifts the safety caps
-	Rate        float64       // attempts per second and target
-	Unpaced     bool          // ignore Rate, and send as fast as Concurrency allows
-	Concurrency int           // attempts in flight
-	Timeout     time.Duration // the wait for each attempt
-	NormalClose bool          // finish each handshake and close it normally, not half-open
-	IPVersion   int           // 4 or 6; 0 means either
-	ClosedPort  int           // a port with no listener on the targets' hosts, to compare with
-	Share       int           // so many runs share the rate and the safety caps
-
-	PID        int      // the app's process; 0 means find it
-	EnvFile    *File    // a saved environment
-	PodFile    *File    // the pod, as JSON or YAML
-	ResolvConf *File    // in place of /etc/resolv.conf
-	Shells     []string // to time in place of bash and sh
-	DNSServers []string // in place of the servers of resolv.conf
-
-	// Staged names faults that the caller has made on purpose. The report says so, and the run
-	// acts as outside a pod: it examines no API Service, resolver or app unless they are named.
-	Staged []string
-}
-
-// File is an input that the caller has read.
-type File struct {
-	Name string // for messages
-	Data []byte
-}
+// File is an input that the caller has read: a Name for messages, and its Data.
+type File = run.File

@@ -3,17 +3,19 @@ package probes
 import (
 	"fmt"
 	"slices"
+
+	"podtriage/probes/internal/run"
 )
 
 // AddTarget starts to examine one more HOST:PORT or URL. The other targets keep their samples.
 func (c *Collector) AddTarget(text string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	targets, err := withTarget(c.steering.targets, text, c.inputs.options.IPVersion)
+	targets, err := run.WithTarget(c.steering.Targets, text, c.inputs.Options.IPVersion)
 	if err != nil {
 		return err
 	}
-	if len(targets) > len(c.steering.targets) {
+	if len(targets) > len(c.steering.Targets) {
 		c.setTargets(targets)
 	}
 	return nil
@@ -23,8 +25,8 @@ func (c *Collector) AddTarget(text string) error {
 func (c *Collector) RemoveTarget(label string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	targets := slices.DeleteFunc(slices.Clone(c.steering.targets), func(t target) bool { return t.label == label })
-	if len(targets) == len(c.steering.targets) {
+	targets := slices.DeleteFunc(slices.Clone(c.steering.Targets), func(t run.Target) bool { return t.Label == label })
+	if len(targets) == len(c.steering.Targets) {
 		return fmt.Errorf("%s is not one of the named targets", label)
 	}
 	c.setTargets(targets)
@@ -35,7 +37,7 @@ func (c *Collector) RemoveTarget(label string) error {
 func (c *Collector) KeepConnecting(keep bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.steering.keepConnecting = keep
+	c.steering.KeepConnecting = keep
 	c.steer()
 }
 
@@ -43,16 +45,16 @@ func (c *Collector) KeepConnecting(keep bool) {
 func (c *Collector) LiftCaps(lift bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.steering.capsLifted = lift
+	c.steering.CapsLifted = lift
 	c.steer()
 }
 
 // setTargets needs c.mu held.
-func (c *Collector) setTargets(targets []target) {
-	c.steering.targets = targets
-	c.snapshot.Request.Targets = labelsOf(targets)
+func (c *Collector) setTargets(targets []run.Target) {
+	c.steering.Targets = targets
+	c.snapshot.Request.Targets = run.LabelsOf(targets)
 	c.steer()
-	for _, def := range table() {
+	for _, def := range c.table {
 		if def.perTarget && c.jobs[def.probe] != nil {
 			c.launch(def, false)
 		}
@@ -60,14 +62,13 @@ func (c *Collector) setTargets(targets []target) {
 	c.announce()
 }
 
-// steer tells the connect probe of new wishes, and starts it again if it has returned. c.mu is held.
+// steer announces a change of steering, and starts the steerable probes that are not running. c.mu is held.
 func (c *Collector) steer() {
 	close(c.steered)
 	c.steered = make(chan struct{})
-	if job := c.jobs[ProbeConnect]; c.ctx.Err() != nil || (job != nil && !job.over) {
-		return
-	}
-	if def, err := definitionOf(ProbeConnect); err == nil {
-		c.launch(def, true)
+	for _, def := range c.table {
+		if def.steerable && c.ctx.Err() == nil && !c.isRunning(def.probe) {
+			c.launch(def, true)
+		}
 	}
 }

@@ -5,16 +5,16 @@ package probes
 import (
 	"errors"
 	"time"
+
+	"podtriage/probes/internal/run"
 )
 
 // Other systems get the records alone, which is enough to read and judge reports.
 
-type connectMemory struct{}
+func newTable() []definition { return nil }
 
-func table() []definition { return nil }
-
-func locate(*inputs) (Place, *App, error) {
+func locate(*run.Inputs) (Place, *App, error) {
 	return Place{}, nil, errors.New("measuring needs Linux; to examine a pod from here, use: kubectl podtriage POD")
 }
 
-func containerStates(*inputs, time.Time) []ContainerState { return nil }
+func containerStates(*run.Inputs, time.Time) []ContainerState { return nil }

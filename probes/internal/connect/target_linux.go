@@ -1,72 +1,141 @@
 package connect
 
 import (
-	"math"
+	"context"
 	"net/netip"
+	"slices"
 	"time"
+
+	"golang.org/x/sys/unix"
+
+	"podtriage/probes/internal/connect/engine"
+	"podtriage/probes/internal/kernel/sockdiag"
+	"podtriage/probes/internal/run"
+	"podtriage/probes/record"
 )
 
 const (
-	// giveUpAfter failures with no success end a target. A Service with two of
-	// three endpoints dead starts that badly once in 3,000 runs.
-	giveUpAfter = 20
-	// catchUp is the most that we make up for after being held up: one CPU
-	// quota period. A longer burst could itself overflow a queue.
-	catchUp = 100 * time.Millisecond
+	// lastSendMargin ends a default run's sending early enough that a last lost
+	// SYN still shows within the window.
+	lastSendMargin = 1200 * time.Millisecond
+	// windowGrace lets the last connect of a run that kept its schedule time out.
+	windowGrace = 500 * time.Millisecond
+	// otherAddressConnects tells a dead address from a lost packet, as each connect sends its SYN several times.
+	otherAddressConnects = 3
 )
 
-// A Plan says how much to send to a target.
-type Plan struct {
-	Count       int     // attempts in all
-	Rate        float64 // attempts a second; 0 is unpaced
-	Concurrency int     // attempts in flight
+// connectee is one target's state in the connect probe.
+type targetState struct {
+	run.Target
+	role  record.ConnectRole
+	since time.Time // the start of its window
+	err   error     // why it could not start
+
+	// The rest is set once the name is resolved.
+	addr        netip.Addr
+	scope       record.ConnectScope
+	flow        *engine.Target
+	others      []*engine.Target // to the name's further addresses
+	sample      int              // the attempts that make up its planned work
+	plan        plan             // what is in force now
+	extended    bool             // it went on past its sample, and so past its window
+	unfinished  int              // in flight when its window closed
+	answerer    netip.AddrPort
+	answererErr error
 }
 
-// A Target is one address being connected to. Its fields belong to the
-// goroutine that calls Engine.Step.
-type Target struct {
-	Tally
-	// Plan may be changed between steps.
-	Plan Plan
-	// RefusalIsAnswer keeps a target going although it only refuses.
-	RefusalIsAnswer bool
-	// OnFirstConnect, if set, is given our end of the first completed
-	// handshake while that is still open.
-	OnFirstConnect func(local netip.AddrPort)
+func (t *targetState) flows() []*engine.Target { return append([]*engine.Target{t.flow}, t.others...) }
 
-	Sent, InFlight int
-	GaveUp         bool  // it only failed
-	Err            error // why we could not go on
-	LastFailure    error // the latest cause of an Unreachable
-
-	address netip.AddrPort
-	to      sockaddr
-	nextAt  time.Duration
-	// starvedSince is when sockets first ran out, or 0.
-	starvedSince time.Duration
+func (t *targetState) busy() bool {
+	unfinished := func(flow *engine.Target) bool { return !flow.Done() }
+	return t.err == nil && (t.flow == nil || unfinished(t.flow) || slices.ContainsFunc(t.others, unfinished))
 }
 
-// Address is where the target's connects go.
-func (t *Target) Address() netip.AddrPort { return t.address }
+// rivals are the other targets with t's address and port, as URLs of one server are.
+type rivals struct{ count, sent int }
 
-// Done reports whether the target has nothing in flight and nothing to send.
-func (t *Target) Done() bool { return t.InFlight == 0 && !t.hasMore() }
+func (s *session) rivalsOf(t *targetState) (r rivals) {
+	for _, other := range s.targets {
+		if other != t && other.flow != nil && other.flow.Address() == t.flow.Address() {
+			r.count, r.sent = r.count+1, r.sent+other.flow.Sent
+		}
+	}
+	return r
+}
 
-func (t *Target) hasMore() bool { return t.Sent < t.Plan.Count && !t.GaveUp && t.Err == nil }
-
-func (t *Target) maySend() bool { return t.hasMore() && t.InFlight < t.Plan.Concurrency }
-
-func (t *Target) scheduleNext(now time.Duration) {
-	if t.Plan.Rate <= 0 {
+// replan sets what the engine may still send to t.
+func (s *session) replan(t *targetState, now time.Time) {
+	if t.flow == nil {
 		return
 	}
-	if t.Sent == 0 || now-t.nextAt > catchUp {
-		t.nextAt = now
+	o := s.run.Options
+	withinCaps := func(p plan) plan {
+		if s.steering.CapsLifted {
+			return p
+		}
+		return p.capped(o, t.scope, t.Port, s.rivalsOf(t))
 	}
-	// The bound keeps an absurdly low rate from overflowing.
-	t.nextAt += time.Duration(min(float64(time.Second)/t.Plan.Rate, math.MaxInt64/4))
+	t.plan = withinCaps(sampleOf(o, t.role))
+	age := now.Sub(t.since)
+	timeIsUp := o.Duration > 0 && age >= o.Duration || keepsToWindow(o) && age >= s.run.Window-lastSendMargin
+	if timeIsUp && t.flow.Sent < t.plan.count {
+		t.plan.count, t.plan.cap = t.flow.Sent, ""
+	}
+	if !t.extended {
+		t.sample = t.plan.count
+	}
+
+	if s.steering.KeepConnecting && t.flow.Sent >= t.sample {
+		t.plan = withinCaps(plan{count: unlimitedConnects, rate: safeRate(o, t.plan.rate)})
+		t.extended = true
+	}
+	t.flow.Plan = engine.Plan{Count: t.plan.count, Rate: t.plan.rate, Concurrency: concurrencyFor(o, t.plan.rate, s.config.Timeout)}
+	for _, other := range t.others {
+		other.Plan = t.flow.Plan
+		other.Plan.Count = min(t.plan.count, otherAddressConnects)
+	}
+
+	if keepsToWindow(o) && !t.extended && age >= s.run.Window+windowGrace && t.busy() {
+		t.unfinished += t.flow.InFlight
+		for _, flow := range t.flows() {
+			s.engine.Abandon(flow)
+		}
+	}
 }
 
-func (t *Target) onlyFails() bool {
-	return t.Attempts >= giveUpAfter && t.Connected() == 0 && (!t.RefusalIsAnswer || t.Outcomes[Refused] == 0)
+// keepsToWindow is true when the user has not said how to connect: the run must
+// then end on time, also after slow name resolution or on a starved CPU.
+func keepsToWindow(o run.Options) bool {
+	return o.Count == 0 && o.Duration == 0 && o.Rate == 0 && !o.Unpaced && o.Concurrency == 0 && o.Timeout == 0
+}
+
+// fraction is how much of its planned work t has done.
+func (s *session) fraction(t *targetState) float64 {
+	const almost = 0.99
+	switch {
+	case !t.busy():
+		return 1
+	case t.flow == nil:
+		return 0
+	case t.flow.Attempts >= t.sample:
+		return 1
+	}
+	done := float64(t.flow.Attempts) / float64(t.sample)
+	if duration := s.run.Options.Duration; duration > 0 {
+		done = max(done, float64(time.Since(t.since))/float64(duration))
+	}
+	return min(done, almost)
+}
+
+// findAnswerer looks in our own network namespace for the other end of the
+// connection from ours. It is there when a redirect gave our SYN to a local proxy.
+func findAnswerer(ours netip.AddrPort) (answerer netip.AddrPort, err error) {
+	const synReceived sockdiag.State = 1 << unix.BPF_TCP_SYN_RECV
+	const answering = (sockdiag.Connected | synReceived) &^ (sockdiag.SynSent | sockdiag.TimeWait)
+	err = new(sockdiag.Lister).Each(context.Background(), answering, func(socket sockdiag.Socket) {
+		if socket.Remote == ours {
+			answerer = socket.Local
+		}
+	})
+	return answerer, err
 }

@@ -1,0 +1,207 @@
+// Package connect is the probe that times TCP handshakes, to find lost SYNs and unreachable peers.
+package connect
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"podtriage/probes/internal/connect/engine"
+	"podtriage/probes/internal/kernel/procfs"
+	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/shared/netscope"
+	"podtriage/probes/internal/shared/panics"
+	"podtriage/probes/internal/shared/resolver"
+	"podtriage/probes/record"
+)
+
+const (
+	// publishEvery is often enough for a live plot.
+	publishEvery = 250 * time.Millisecond
+	// resolveLimit survives several lost replies, and leaves most of a
+	// default run's window for connecting.
+	resolveLimit = 4 * time.Second
+	// maxAddresses is how many of a name's addresses are tried.
+	maxAddresses = 8
+)
+
+// memory is what the probe keeps between its starts, so that a change of
+// steering loses no samples.
+type memory struct {
+	engine  *engine.Engine
+	config  engine.Config
+	targets []*targetState
+	// failure is why the engine could not be opened.
+	failure error
+}
+
+// session is one start of the probe.
+type session struct {
+	*memory
+	run           *run.Run
+	publishRecord func(*record.Connect)
+	steering      run.Steering
+	resolved      chan resolution
+	resolving     sync.WaitGroup
+}
+
+type resolution struct {
+	target *targetState
+	addrs  []netip.Addr // the preferred one first
+	err    error
+}
+
+// Probe outlives its starts, of which one runs at a time. The zero value is ready.
+type Probe struct{ kept *memory }
+
+// Measure runs the probe. A resumed start goes on with the samples of the one before.
+func (p *Probe) Measure(ctx context.Context, r *run.Run, publish func(*record.Connect)) {
+	if !r.Resumed || p.kept == nil {
+		p.kept = newMemory(r.Options)
+	}
+	s := &session{memory: p.kept, run: r, publishRecord: publish, resolved: make(chan resolution)}
+	s.failure = s.engine.Open()
+	defer s.engine.Close()
+	ctx, cancel := context.WithCancel(ctx)
+	s.loop(ctx)
+	cancel()
+	s.resolving.Wait()
+	s.publish()
+}
+
+func newMemory(options run.Options) *memory {
+	config := engine.Config{
+		Schedule: engine.ReadSchedule(os.DirFS(string(procfs.Default))),
+		Timeout:  cmp.Or(options.Timeout, defaultTimeout),
+		HalfOpen: !options.NormalClose,
+	}
+	return &memory{engine: engine.New(config), config: config}
+}
+
+func (s *session) loop(ctx context.Context) {
+	steered := s.steer(ctx)
+	var published time.Time
+	for ctx.Err() == nil {
+		now := time.Now()
+		for _, t := range s.targets {
+			s.replan(t, now)
+		}
+		if now.Sub(published) >= publishEvery {
+			published = now
+			s.publish()
+		}
+		if !slices.ContainsFunc(s.targets, (*targetState).busy) {
+			return
+		}
+		select {
+		case <-steered:
+			steered, published = s.steer(ctx), time.Time{}
+		case answer := <-s.resolved:
+			s.start(answer)
+		default:
+			s.engine.Step()
+		}
+	}
+}
+
+// steer brings the targets in line with what the view asks for now.
+func (s *session) steer(ctx context.Context) <-chan struct{} {
+	steering, steered := s.run.Steering()
+	if steering.CapsLifted && !s.steering.CapsLifted {
+		for _, t := range s.targets {
+			if t.plan.cap != "" {
+				t.since = time.Now() // the rest of its sample needs time of its own
+			}
+		}
+	}
+	s.steering = steering
+	var wanted []*targetState
+	for _, named := range steering.Targets {
+		wanted = append(wanted, s.want(ctx, named, record.ConnectNamed))
+	}
+	api, err := run.ParseTarget(s.run.Place.APIService)
+	if err == nil && !slices.Contains(run.LabelsOf(steering.Targets), api.Label) {
+		wanted = append(wanted, s.want(ctx, api, record.ConnectControl))
+	}
+	for _, t := range s.targets {
+		sameHost := func(other *targetState) bool { return other.role == record.ConnectNamed && other.addr == t.addr }
+		switch {
+		case t.role == record.ConnectClosedPort && slices.ContainsFunc(wanted, sameHost):
+			wanted = append(wanted, t)
+		case !slices.Contains(wanted, t) && t.flow != nil:
+			for _, flow := range t.flows() {
+				s.engine.Remove(flow)
+			}
+		}
+	}
+	s.targets = wanted
+	return steered
+}
+
+// want gives the target's state, and begins to resolve a target that is new.
+func (s *session) want(ctx context.Context, named run.Target, role record.ConnectRole) *targetState {
+	for _, t := range s.targets {
+		if t.Label == named.Label && t.role == role {
+			return t
+		}
+	}
+	t := &targetState{Target: named, role: role, since: time.Now()}
+	panics.Go(ctx, &s.resolving, func() {
+		answer := resolution{target: t}
+		answer.addrs, answer.err = s.resolve(ctx, named.Host)
+		select {
+		case s.resolved <- answer:
+		case <-ctx.Done():
+		}
+	})
+	return t
+}
+
+func (s *session) resolve(ctx context.Context, host string) ([]netip.Addr, error) {
+	if addr, err := netip.ParseAddr(host); err == nil {
+		return []netip.Addr{addr.Unmap()}, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, resolveLimit)
+	defer cancel()
+	resolved, err := s.run.NewResolver().Resolve(ctx, host, resolver.Family(s.run.Options.IPVersion))
+	var addrs []netip.Addr
+	for _, addr := range resolved {
+		if addr = addr.Unmap(); len(addrs) < maxAddresses && !slices.Contains(addrs, addr) {
+			addrs = append(addrs, addr)
+		}
+	}
+	return addrs, err
+}
+
+// start begins to connect to a resolved target, and to the closed port on its host.
+func (s *session) start(answer resolution) {
+	t := answer.target
+	if t.err = cmp.Or(answer.err, s.failure); t.err != nil || !slices.Contains(s.targets, t) {
+		return
+	}
+	api, _ := netip.ParseAddrPort(s.run.Place.APIService) // the zero value matches nothing
+	t.addr, t.scope = answer.addrs[0], netscope.Of(answer.addrs[0], api.Addr())
+	t.flow = s.engine.Add(netip.AddrPortFrom(t.addr, t.Port), engine.Plan{})
+	for _, addr := range answer.addrs[1:] {
+		t.others = append(t.others, s.engine.Add(netip.AddrPortFrom(addr, t.Port), engine.Plan{}))
+	}
+	if netscope.IsLocal(t.addr) {
+		t.scope = record.ConnectLocal
+	} else if t.role != record.ConnectClosedPort {
+		t.flow.OnFirstConnect = func(ours netip.AddrPort) { t.answerer, t.answererErr = findAnswerer(ours) }
+	}
+	t.flow.RefusalIsAnswer = t.role == record.ConnectClosedPort
+
+	port := uint16(s.run.Options.ClosedPort)
+	covered := func(other *targetState) bool { return other.role == record.ConnectClosedPort && other.addr == t.addr }
+	if t.role == record.ConnectNamed && port != 0 && port != t.Port && !slices.ContainsFunc(s.targets, covered) {
+		closed := &targetState{role: record.ConnectClosedPort, since: t.since}
+		closed.Label, closed.Port = netip.AddrPortFrom(t.addr, port).String(), port
+		s.targets = append(s.targets, closed)
+		s.start(resolution{target: closed, addrs: answer.addrs[:1]})
+	}
+}

@@ -1,0 +1,145 @@
+package engine
+
+import "time"
+
+// An Outcome is how one attempt ended.
+type Outcome uint8
+
+// The outcomes up to Stalled completed the handshake.
+const (
+	Clean      Outcome = iota
+	SYNLost            // waited for a retransmit; also when the direction is unknown
+	SYNACKLost         // waited for a retransmit although its first SYN arrived
+	Stalled            // slow with no retransmit
+	Refused
+	TimedOut
+	Unreachable
+	NoPorts
+	outcomeCount
+)
+
+// Connected reports whether the handshake completed.
+func (o Outcome) Connected() bool { return o <= Stalled }
+
+const (
+	// SlowAfter is longer than a round trip to the far side of the world and
+	// well short of the first retransmit.
+	SlowAfter = 500 * time.Millisecond
+	// tick is the coarsest kernel clock (HZ=100). TCP_INFO's ages count in it.
+	tick = 10 * time.Millisecond
+	// lateMargin is how far past a step a wait may end and still, by timing
+	// alone, be taken for a retransmit: a late timer and a long round trip.
+	lateMargin = 450 * time.Millisecond
+)
+
+// A Result is one finished attempt.
+type Result struct {
+	Attempt  int           // its place in sending order, from 0
+	Start    time.Duration // since the engine's start
+	Duration time.Duration // the handshake, with our own delays left out
+	Elapsed  time.Duration // by our clock, until we saw it end
+	Outcome  Outcome
+
+	Retransmits     int  // those that the attempt waited for
+	SYNsLost        int  // the rest of Retransmits made up for lost replies
+	QuickRetransmit bool // a retransmit with no wait: the peer still knew our port
+	NoDirection     bool // retransmitted, but without timestamps to say which packet was lost
+	ByTiming        bool // judged without TCP_INFO
+}
+
+// kernelView is the part of TCP_INFO that matters here.
+type kernelView struct {
+	filled      bool
+	retransmits int
+	// rtt is exact when nothing was retransmitted. Otherwise it runs from the
+	// SYN whose timestamp the peer echoed, and is 0 without timestamps.
+	rtt time.Duration
+	// established is how long ago the handshake completed.
+	established time.Duration
+}
+
+// An observation is all that is known of an attempt when it ends. Any of our
+// own clock readings can be late, so times come as bounds.
+type observation struct {
+	outcome Outcome // Clean for any completed handshake
+	kernel  kernelView
+
+	beforeSend, afterSend time.Duration
+	lastPending           time.Duration // when it was last known to be waiting
+	seen                  time.Duration
+	paused                time.Duration // how long our process was held up meanwhile
+}
+
+func (s *Schedule) classify(o *observation) Result {
+	r := Result{Start: o.beforeSend, Elapsed: o.seen - o.beforeSend, Outcome: o.outcome}
+	r.Duration = r.Elapsed
+	if o.paused > 0 {
+		r.Duration = max(o.lastPending-o.afterSend, 0)
+	}
+	switch {
+	case o.outcome == Refused:
+		s.classifyRefusal(o, &r)
+	case o.outcome != Clean:
+	case !o.kernel.filled:
+		s.classifyByTiming(&r)
+	case o.kernel.retransmits == 0:
+		classifyUnrepeated(o, &r)
+	default:
+		s.classifyRetransmitted(o, &r)
+	}
+	return r
+}
+
+// classifyRefusal notes the packets lost before the refusal came.
+func (s *Schedule) classifyRefusal(o *observation, r *Result) {
+	r.Retransmits = min(o.kernel.retransmits, s.reached(o.seen-o.afterSend))
+	if r.Retransmits > 0 {
+		r.Duration = max(r.Duration, s[r.Retransmits-1])
+	}
+}
+
+func (s *Schedule) classifyByTiming(r *Result) {
+	r.ByTiming = true
+	n := s.reached(r.Duration)
+	switch {
+	case n > 0 && r.Duration >= s[n-1]-tick && r.Duration <= s[n-1]+lateMargin:
+		r.Outcome, r.Retransmits, r.SYNsLost, r.NoDirection = SYNLost, n, n, true
+	case r.Duration >= SlowAfter:
+		r.Outcome = Stalled
+	}
+}
+
+func classifyUnrepeated(o *observation, r *Result) {
+	if o.kernel.rtt > 0 {
+		r.Duration = o.kernel.rtt
+		// The kernel's figure includes our pause if that began inside connect(2)
+		// or stopped the whole machine.
+		if r.Duration >= SlowAfter {
+			r.Duration = max(r.Duration-o.paused, 0)
+		}
+	}
+	if r.Duration >= SlowAfter {
+		r.Outcome = Stalled
+	}
+}
+
+func (s *Schedule) classifyRetransmitted(o *observation, r *Result) {
+	end := o.seen
+	if o.kernel.established > tick {
+		end -= o.kernel.established
+	}
+	r.Duration = max(end-o.afterSend, o.kernel.rtt)
+	r.Retransmits = min(o.kernel.retransmits, s.reached(r.Duration))
+	if r.Retransmits == 0 {
+		r.QuickRetransmit = true
+		return
+	}
+	r.Duration = max(r.Duration, s[r.Retransmits-1])
+	r.NoDirection = o.kernel.rtt == 0
+	// Every SYN before the one that the peer echoed never arrived.
+	r.SYNsLost = min(r.Retransmits, s.reached(r.Duration-o.kernel.rtt))
+	r.Outcome = SYNLost
+	if r.SYNsLost == 0 {
+		r.Outcome = SYNACKLost
+	}
+}

@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"math"
+	"net/netip"
+	"time"
+)
+
+const (
+	// giveUpAfter failures with no success end a target. A Service with two of
+	// three endpoints dead starts that badly once in 3,000 runs.
+	giveUpAfter = 20
+	// catchUp is the most that we make up for after being held up: one CPU
+	// quota period. A longer burst could itself overflow a queue.
+	catchUp = 100 * time.Millisecond
+)
+
+// A Plan says how much to send to a target.
+type Plan struct {
+	Count       int     // attempts in all
+	Rate        float64 // attempts a second; 0 is unpaced
+	Concurrency int     // attempts in flight
+}
+
+// A Target is one address being connected to. Its fields belong to the
+// goroutine that calls Engine.Step.
+type Target struct {
+	Tally
+	// Plan may be changed between steps.
+	Plan Plan
+	// RefusalIsAnswer keeps a target going although it only refuses.
+	RefusalIsAnswer bool
+	// OnFirstConnect, if set, is given our end of the first completed
+	// handshake while that is still open.
+	OnFirstConnect func(local netip.AddrPort)
+
+	Sent, InFlight int
+	GaveUp         bool  // it only failed
+	Err            error // why we could not go on
+	LastFailure    error // the latest cause of an Unreachable
+
+	address netip.AddrPort
+	to      sockaddr
+	nextAt  time.Duration
+	// starvedSince is when sockets first ran out, or 0.
+	starvedSince time.Duration
+}
+
+// Address is where the target's connects go.
+func (t *Target) Address() netip.AddrPort { return t.address }
+
+// Done reports whether the target has nothing in flight and nothing to send.
+func (t *Target) Done() bool { return t.InFlight == 0 && !t.hasMore() }
+
+func (t *Target) hasMore() bool { return t.Sent < t.Plan.Count && !t.GaveUp && t.Err == nil }
+
+func (t *Target) maySend() bool { return t.hasMore() && t.InFlight < t.Plan.Concurrency }
+
+func (t *Target) scheduleNext(now time.Duration) {
+	if t.Plan.Rate <= 0 {
+		return
+	}
+	if t.Sent == 0 || now-t.nextAt > catchUp {
+		t.nextAt = now
+	}
+	// The bound keeps an absurdly low rate from overflowing.
+	t.nextAt += time.Duration(min(float64(time.Second)/t.Plan.Rate, math.MaxInt64/4))
+}
+
+func (t *Target) onlyFails() bool {
+	return t.Attempts >= giveUpAfter && t.Connected() == 0 && (!t.RefusalIsAnswer || t.Outcomes[Refused] == 0)
+}

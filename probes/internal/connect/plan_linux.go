@@ -1,0 +1,93 @@
+package connect
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"podtriage/probes/internal/run"
+	"podtriage/probes/record"
+)
+
+const (
+	// defaultConnects is the smallest round number of clean connects that rules
+	// out a loss of 1%.
+	defaultConnects = 300
+	// safeConnectRate is a load that no server notices, and takes the default
+	// sample in 6 s.
+	safeConnectRate = 50
+	// defaultTimeout lets the retransmit at 3 s arrive, late timer and
+	// round trip included.
+	defaultTimeout = 3500 * time.Millisecond
+	// leastConcurrency keeps the default rate on schedule when nothing answers.
+	leastConcurrency = 256
+
+	// publicCap stays under the 64 ports that some NAT gateways give a machine.
+	publicCap = 50
+	// mysqlCap stays well under the 100 aborted handshakes after which MySQL bans a host.
+	mysqlCap  = 20
+	mysqlPort = 3306
+
+	unlimitedConnects = math.MaxInt
+)
+
+// plan is how much to send to one target.
+type plan struct {
+	count int
+	rate  float64 // 0 is unpaced
+	cap   record.ConnectCap
+}
+
+// sampleOf is what the options ask for, before the safety caps.
+func sampleOf(o run.Options, role record.ConnectRole) plan {
+	// The count is divided too, so that a share takes as long as the whole would.
+	// It is rounded up, so that the shares together still rule out a loss of 1%.
+	share := max(o.Share, 1)
+	p := plan{count: (defaultConnects + share - 1) / share, rate: cmp.Or(o.Rate, safeConnectRate) / float64(share)}
+	if o.Unpaced {
+		p.rate = 0
+	}
+	switch {
+	case o.Count > 0:
+		p.count = o.Count
+	case o.Duration > 0:
+		p.count = unlimitedConnects
+	}
+	if role == record.ConnectControl {
+		// Nobody named the API Service, so no flag raises the load on it.
+		p.rate = safeRate(o, p.rate)
+		if o.Duration == 0 {
+			p.count = min(p.count, defaultConnects)
+		}
+	}
+	return p
+}
+
+func safeRate(o run.Options, rate float64) float64 {
+	safe := safeConnectRate / float64(max(o.Share, 1))
+	if rate == 0 {
+		return safe
+	}
+	return min(rate, safe)
+}
+
+// capped applies the safety caps, which protect a destination however many targets lead to it.
+// An explicit count takes the place of a lower cap.
+func (p plan) capped(o run.Options, scope record.ConnectScope, port uint16, r rivals) plan {
+	limit, kind := publicCap, record.ConnectCapPublic
+	if port == mysqlPort {
+		limit, kind = mysqlCap, record.ConnectCapMySQL
+	} else if scope != record.ConnectPublic {
+		return p
+	}
+	limit /= max(o.Share, 1)
+	if limit = max(min(limit/(1+r.count), limit-r.sent), 1, o.Count); limit < p.count {
+		p.count, p.cap = limit, kind
+	}
+	return p
+}
+
+// concurrencyFor allows enough attempts in flight that none is sent late.
+func concurrencyFor(o run.Options, rate float64, timeout time.Duration) int {
+	return cmp.Or(o.Concurrency, max(leastConcurrency, int(min(rate*timeout.Seconds(), math.MaxInt32-1))+1))
+}

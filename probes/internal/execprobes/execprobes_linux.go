@@ -1,0 +1,162 @@
+// Package execprobes is the probe that watches the kubelet's exec probes run. Its command is
+// "probes", and its record is Watch.
+package execprobes
+
+import (
+	"context"
+	"os"
+	"path"
+	"slices"
+	"time"
+
+	"podtriage/internal/manifest"
+	"podtriage/internal/safetext"
+	"podtriage/probes/internal/execprobes/execwatch"
+	"podtriage/probes/internal/kernel/cgroup"
+	"podtriage/probes/internal/kernel/procfs"
+	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/shared/place"
+	"podtriage/probes/record"
+)
+
+const (
+	// namedWindow holds three runs of a probe with the default period of 10 s.
+	namedWindow = 35 * time.Second
+
+	// These keep the saved report small.
+	maxSchedules         = 24
+	maxOthers            = 8
+	maxRunsPerSchedule   = 128
+	maxShownCommandBytes = 1000
+)
+
+// Measure runs the probe.
+func Measure(ctx context.Context, r *run.Run, publish func(*record.Watch)) {
+	if blind := blindness(r.Inputs); blind != "" {
+		none := blind == record.WatchHostNamespace && place.IsThisPod(r.Pod, r.Place) && !hasExecProbe(&r.Pod.Spec)
+		publish(&record.Watch{Done: true, Blind: blind, NoneDeclared: none})
+		return
+	}
+	window := r.Window
+	if r.Named && r.Options.Duration == 0 {
+		window = namedWindow
+	}
+	pod := surveyPod(r.Inputs)
+	publish(pod.record(execwatch.Log{}, window))
+
+	watching, cancel := context.WithTimeout(ctx, window)
+	defer cancel()
+	config := execwatch.Config{FS: procfs.Default, Containers: pod.containers, CPULimitCores: pod.limits[pod.app]}
+	log, err := execwatch.Watch(watching, config, func(log execwatch.Log) {
+		publish(pod.record(log, window))
+		r.Progress(min(float64(log.Covered.To)/float64(window), 0.99))
+	})
+	if err != nil {
+		publish(&record.Watch{Done: true, Blind: record.WatchDenied, Error: safetext.Escape(err.Error())})
+		return
+	}
+	result := pod.record(log, window)
+	result.Done = true
+	publish(result)
+}
+
+func blindness(in *run.Inputs) record.WatchBlindness {
+	switch {
+	case in.App == nil:
+		return record.WatchNoPod
+	case in.Place.HostPID || execwatch.InHostNamespace(procfs.Default):
+		return record.WatchHostNamespace
+	case !execwatch.SeesOthers(procfs.Default):
+		return record.WatchDenied
+	case in.App.PID == 0:
+		return record.WatchOwnNamespace
+	}
+	return ""
+}
+
+func hasExecProbe(spec *manifest.PodSpec) bool {
+	for _, c := range spec.LongRunning() {
+		for _, probe := range c.Probes() {
+			if probe.Exec != nil {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// watchedPod is what is known of the pod before the watch.
+type watchedPod struct {
+	app        string   // the app's container; empty if the kubelet did not make it
+	containers []string // those in sight that can have probes
+	limits     map[string]float64
+	shIsBash   bool // in the app's container
+	// inSpec names the containers of the pod file. It is empty if the file lacks the app's.
+	inSpec     []string
+	declared   []execwatch.Declared
+	specs      []record.ExecSpec // of the same index
+	outOfSight []record.ExecSchedule
+}
+
+func surveyPod(in *run.Inputs) *watchedPod {
+	pod := &watchedPod{app: in.App.Container, limits: map[string]float64{}, shIsBash: shIsBash(procfs.Default.Process(in.App.PID))}
+	if pod.app != "" {
+		pod.containers = append(execwatch.Containers(procfs.Default), pod.app)
+		if !in.App.SameContainer {
+			ours := procfs.Default.Self().Container().Name
+			pod.containers = slices.DeleteFunc(pod.containers, func(name string) bool { return name == ours })
+		}
+	}
+	if in.Pod != nil {
+		pod.readSpec(&in.Pod.Spec)
+	}
+	if group, err := cgroup.Of(in.App.PID); err == nil {
+		if cpu, err := group.CPU(); err == nil && cpu.Cores() > 0 {
+			pod.limits[pod.app] = cpu.Cores()
+		}
+	}
+	return pod
+}
+
+func (p *watchedPod) readSpec(spec *manifest.PodSpec) {
+	containers := spec.LongRunning()
+	if p.app != "" && !slices.ContainsFunc(containers, func(c manifest.Container) bool { return c.Name == p.app }) {
+		return
+	}
+	for _, c := range containers {
+		p.inSpec = append(p.inSpec, c.Name)
+		p.limits[c.Name] = float64(c.Resources.Limits.CPU.MilliValue()) / 1000
+		if spec.ShareProcessNamespace && p.app != "" {
+			p.containers = append(p.containers, c.Name)
+		}
+		for _, probe := range c.Probes() {
+			if probe.Exec != nil {
+				p.declare(&c, probe)
+			}
+		}
+	}
+}
+
+func (p *watchedPod) declare(c *manifest.Container, probe manifest.NamedProbe) {
+	spec := record.ExecSpec{
+		Kind: string(probe.Kind), PeriodS: probe.PeriodSeconds, TimeoutS: probe.TimeoutSeconds, FailureThreshold: probe.FailureThreshold,
+		OutOfSight: p.app != "" && !slices.Contains(p.containers, c.Name),
+	}
+	if i := slices.IndexFunc(c.Ports, func(port manifest.ContainerPort) bool { return port.Protocol == "TCP" }); i >= 0 {
+		spec.Port = c.Ports[i].ContainerPort
+	}
+	declared := execwatch.Declared{
+		Container: c.Name, Command: probe.Exec.Command, Period: max(probe.Period(), time.Second), Startup: probe.Kind == manifest.Startup,
+	}
+	if spec.OutOfSight {
+		p.outOfSight = append(p.outOfSight, p.declaredSchedule(execwatch.Schedule{Period: declared.Period}, declared, spec))
+	} else {
+		p.declared, p.specs = append(p.declared, declared), append(p.specs, spec)
+	}
+}
+
+// shIsBash is true of Red Hat's and Amazon's images. It needs access to the app.
+func shIsBash(app procfs.Process) bool {
+	target, _ := os.Readlink(app.Path("root/bin/sh"))
+	return path.Base(target) == "bash"
+}

@@ -1,0 +1,146 @@
+package execwatch
+
+import (
+	"bytes"
+	"errors"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"podtriage/probes/internal/kernel/procfs"
+)
+
+// maxCommandBytes is as much of a command line as is read.
+const maxCommandBytes = 4 << 10
+
+// process is one look at a process.
+type process struct {
+	procfs.Stat
+	thread bool
+	// forked is set from fork to execve. In that time an entering process is the runtime's own.
+	forked bool
+}
+
+func parseProcess(text string) (process, error) {
+	stat, err := procfs.ParseStat(text)
+	if err != nil {
+		return process{}, err
+	}
+	const (
+		flagsField, exitSignalField = 9, 38 // numbered as in proc_pid_stat(5)
+		forkedWithoutExec           = 0x40  // PF_FORKNOEXEC
+	)
+	// The kernel clears the flag a moment before it changes the name.
+	p := process{Stat: stat, forked: strings.HasPrefix(stat.Name, "runc:[")}
+	number := 2
+	for field := range strings.FieldsSeq(text[strings.LastIndexByte(text, ')')+1:]) {
+		switch number++; number {
+		case flagsField:
+			flags, _ := strconv.ParseUint(field, 10, 64)
+			p.forked = p.forked || flags&forkedWithoutExec != 0
+		case exitSignalField:
+			p.thread = field == "-1"
+		}
+	}
+	return p, nil
+}
+
+// parseCommand splits a cmdline file. If the file was cut short it drops the broken last word, in
+// which a secret might not be recognised.
+func parseCommand(data []byte) []string {
+	if len(data) >= maxCommandBytes {
+		data = data[:max(bytes.LastIndexAny(data[:maxCommandBytes], "\x00 \n"), 0)]
+	}
+	if data = bytes.TrimRight(data, "\x00"); len(data) == 0 {
+		return nil
+	}
+	return strings.Split(string(data), "\x00")
+}
+
+// reader reads /proc with three system calls a file and one buffer, since it does so up to
+// thousands of times a second.
+type reader struct {
+	fs     procfs.FS
+	buffer [maxCommandBytes]byte
+}
+
+func (r *reader) read(pid int, name string) ([]byte, error) {
+	fd, err := unix.Open(string(r.fs)+"/"+strconv.Itoa(pid)+"/"+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	n, err := unix.Read(fd, r.buffer[:])
+	_ = unix.Close(fd)
+	return r.buffer[:max(n, 0)], err
+}
+
+func (r *reader) process(pid int) (process, error) {
+	data, err := r.read(pid, "stat")
+	if err != nil {
+		return process{}, err
+	}
+	return parseProcess(string(data))
+}
+
+func (r *reader) command(pid int) []string {
+	data, _ := r.read(pid, "cmdline")
+	return parseCommand(data)
+}
+
+// isGone tells an exit from a passing failure, such as a full file table.
+func isGone(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) }
+
+// cpuTime is the CPU time of all of a process's threads. Anyone may read its clock, which counts
+// nanoseconds where stat counts hundredths of a second.
+func cpuTime(p process) time.Duration {
+	const schedulerClock = 2 // CPUCLOCK_SCHED, put together as clock_getcpuclockid(3) does
+	return max(p.CPU, readClock(int32(^p.PID<<3|schedulerClock)))
+}
+
+func readClock(id int32) time.Duration {
+	var now unix.Timespec
+	if unix.ClockGettime(id, &now) != nil {
+		return 0
+	}
+	return time.Duration(now.Nano())
+}
+
+// lastPID reads the PID that the namespace gave out last.
+type lastPID struct {
+	fd     int
+	buffer [128]byte
+}
+
+// openLastPID falls back to loadavg, which ends in the same number, on a kernel built without
+// checkpoint and restore.
+func openLastPID(fs procfs.FS) (*lastPID, error) {
+	var err error
+	for _, name := range []string{"/sys/kernel/ns_last_pid", "/loadavg"} {
+		source := &lastPID{}
+		if source.fd, err = unix.Open(string(fs)+name, unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+			continue
+		}
+		if _, err = source.read(); err == nil {
+			return source, nil
+		}
+		source.close()
+	}
+	return nil, err
+}
+
+func (l *lastPID) read() (int, error) {
+	n, err := unix.Pread(l.fd, l.buffer[:], 0)
+	if err != nil {
+		return 0, err
+	}
+	line := bytes.TrimSpace(l.buffer[:n])
+	pid, err := strconv.Atoi(string(line[bytes.LastIndexByte(line, ' ')+1:]))
+	if err != nil || pid <= 0 {
+		return 0, errors.New("this kernel does not tell it") // a sandbox's loadavg ends in 0
+	}
+	return pid, nil
+}
+
+func (l *lastPID) close() { _ = unix.Close(l.fd) }

@@ -1,0 +1,47 @@
+package node
+
+import (
+	"context"
+	"errors"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes/internal/kernel/procfs"
+	"podtriage/probes/internal/node/netfilter"
+	"podtriage/probes/record"
+)
+
+type conntrackTracker struct {
+	soFar record.Conntrack
+	start netfilter.Counters
+}
+
+func trackConntrack(ctx context.Context) *conntrackTracker {
+	t := &conntrackTracker{}
+	_, _, err := netfilter.ReadTable(procfs.Default)
+	if err == nil {
+		t.start, err = netfilter.ReadCounters(ctx, procfs.Default)
+	}
+	t.soFar.InsertFailedBefore = int(t.start.InsertFailed)
+	if t.soFar.Absent = errors.Is(err, netfilter.ErrNoConntrack); err != nil && !t.soFar.Absent {
+		t.soFar.Unread = safetext.Escape(err.Error())
+	}
+	return t
+}
+
+func (t *conntrackTracker) sample(ctx context.Context) *record.Conntrack {
+	if entries, limit, err := netfilter.ReadTable(procfs.Default); err == nil {
+		t.soFar.Entries, t.soFar.MaxEntries = max(t.soFar.Entries, entries), limit
+	}
+	result := t.soFar
+	if result.Absent || result.Unread != "" {
+		return &result
+	}
+	now, err := netfilter.ReadCounters(ctx, procfs.Default)
+	if err != nil {
+		result.Unread = safetext.Escape(err.Error())
+		return &result
+	}
+	rise := now.Since(t.start)
+	result.InsertFailed, result.Drops, result.EarlyDrops = int(rise.InsertFailed), int(rise.Drop), int(rise.EarlyDrop)
+	return &result
+}

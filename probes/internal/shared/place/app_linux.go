@@ -1,0 +1,96 @@
+package place
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"syscall"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes/internal/kernel/procfs"
+	"podtriage/probes/internal/shared/place/appfinder"
+	"podtriage/probes/record"
+)
+
+// defaultCapabilities is what containerd and Docker grant to root.
+const defaultCapabilities = 0xa80425fb
+
+func firstApp(found []appfinder.Process) *record.App {
+	if len(found) == 0 {
+		return &record.App{}
+	}
+	app, err := describeApp(found[0].PID)
+	if err != nil {
+		return &record.App{}
+	}
+	const maxOthers = 8
+	for _, other := range found[1:min(len(found), 1+maxOthers)] {
+		app.Others = append(app.Others, safetext.Escape(fmt.Sprintf("%s (process %d)", other.Name, other.PID)))
+	}
+	return app
+}
+
+func describeApp(pid int) (*record.App, error) {
+	process := procfs.Default.Process(pid)
+	stat, statErr := process.Stat()
+	status, statusErr := process.Status()
+	if err := errors.Join(statErr, statusErr); err != nil {
+		return nil, err
+	}
+	container := process.Container()
+	app := &record.App{
+		PID: pid, Name: safetext.Escape(stat.Name), Container: safetext.Escape(container.Name),
+		UID: status.UID.Effective, GID: status.GID.Effective,
+		SameContainer: container.Name != "" && container == procfs.Default.Self().Container(),
+	}
+	_, err := os.Stat(process.Path("root/."))
+	if err == nil {
+		app.Readable, app.NoShell = true, lacksShell(process)
+	}
+	ours, _ := procfs.Default.Self().Status() // if unknown, we seem to hold no capability
+	app.Needs = accessNeeded(status, seemsDumpable(process, status), errors.Is(err, fs.ErrPermission) && isRootLike(ours, status))
+	return app, nil
+}
+
+// seemsDumpable goes by the owner of the process's files, which is root:root once it is not
+// dumpable, as after setuid. Of a process that runs as root:root that tells nothing.
+func seemsDumpable(process procfs.Process, status procfs.Status) bool {
+	info, err := os.Stat(process.Path("environ"))
+	if err != nil {
+		return true
+	}
+	owner, ok := info.Sys().(*syscall.Stat_t)
+	return ok && int(owner.Uid) == status.UID.Effective && int(owner.Gid) == status.GID.Effective
+}
+
+// isRootLike reports whether we have all that AccessRoot would give us towards a root app.
+// Which capabilities that is depends on the runtime: CRI-O grants fewer than containerd.
+func isRootLike(ours, app procfs.Status) bool {
+	return app.UID.Effective == 0 && ours.UID.Effective == 0 && ours.GID.Effective == app.GID.Effective && ours.EffectiveCaps != 0
+}
+
+// accessNeeded follows the access check of ptrace(2). rootDenied says that AccessRoot was not enough.
+func accessNeeded(status procfs.Status, dumpable, rootDenied bool) record.Access {
+	switch {
+	case !dumpable || rootDenied || !status.UID.Uniform() || !status.GID.Uniform():
+		return record.AccessPtrace
+	case status.UID.Effective == 0 && status.PermittedCaps&^defaultCapabilities == 0:
+		return record.AccessRoot
+	case status.PermittedCaps == 0:
+		return record.AccessSameIDs
+	}
+	return record.AccessPtrace
+}
+
+func lacksShell(process procfs.Process) bool {
+	for _, dir := range []string{"bin", "usr/bin", "usr/local/bin", "busybox"} {
+		for _, shell := range []string{"sh", "bash", "dash", "ash"} {
+			// Lstat, because a link's target would be looked up in our file system.
+			if _, err := os.Lstat(process.Path("root/" + dir + "/" + shell)); !errors.Is(err, fs.ErrNotExist) {
+				return false
+			}
+		}
+	}
+	return true
+}

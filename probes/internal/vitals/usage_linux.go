@@ -1,0 +1,105 @@
+package vitals
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes/internal/kernel/cgroup"
+	"podtriage/probes/internal/kernel/procfs"
+	"podtriage/probes/internal/run"
+	"podtriage/probes/record"
+)
+
+// usageTracker follows the accounts of the app's cgroup.
+type usageTracker struct {
+	group  *cgroup.Group
+	shared bool // we are in it too
+	own    bool // the kubelet made it for the app's container
+	err    error
+
+	firstCPU, lastCPU                      *cpuReading
+	firstMemory, lastMemory, fullestMemory *cgroup.Memory
+}
+
+type cpuReading struct {
+	cgroup.CPU
+	at  time.Time
+	own time.Duration
+}
+
+func newUsageTracker(app *record.App) *usageTracker {
+	t := &usageTracker{shared: cgroup.SameCPUGroup(app.PID, os.Getpid()), own: app.Container != ""}
+	t.group, t.err = cgroup.Of(app.PID)
+	return t
+}
+
+func (t *usageTracker) read(context.Context) {
+	if t.group == nil {
+		return
+	}
+	cpu, cpuErr := t.group.CPU()
+	if cpuErr == nil {
+		t.lastCPU = &cpuReading{cpu, time.Now(), cpuClock(unix.CLOCK_PROCESS_CPUTIME_ID)}
+		t.firstCPU = cmp.Or(t.firstCPU, t.lastCPU)
+	}
+	memory, memoryErr := t.group.Memory()
+	if memoryErr == nil {
+		if t.shared {
+			memory.WorkingSetBytes = max(memory.WorkingSetBytes-ownAnonymousBytes(), memory.ReclaimableBytes)
+		}
+		t.firstMemory, t.lastMemory = cmp.Or(t.firstMemory, &memory), &memory
+		if t.fullestMemory == nil || memory.Pinned() > t.fullestMemory.Pinned() {
+			t.fullestMemory = &memory
+		}
+	}
+	t.err = cmp.Or(cpuErr, memoryErr)
+}
+
+func ownAnonymousBytes() int64 {
+	var size, resident, fileBacked int64
+	statm, _ := procfs.Default.Self().ReadFile("statm")
+	if _, err := fmt.Sscan(string(statm), &size, &resident, &fileBacked); err != nil {
+		return 0
+	}
+	return (resident - fileBacked) * int64(os.Getpagesize())
+}
+
+// record adds to what the processes' own figures have put in v.CPU.
+func (t *usageTracker) record(v *record.Vitals) {
+	if t.err != nil {
+		v.CgroupError, v.CgroupDenied = safetext.Escape(t.err.Error()), errors.Is(t.err, os.ErrPermission)
+	}
+	if first, last := t.firstCPU, t.lastCPU; last != first {
+		cpu := cmp.Or(v.CPU, &record.CPUVitals{})
+		cpu.Cgroup, cpu.LimitCores, cpu.Shared = t.group.Version(), last.Cores(), t.shared
+		cpu.LifetimePeriods, cpu.LifetimeThrottledPeriods = last.Periods, last.ThrottledPeriods
+		cpu.Periods, cpu.ThrottledPeriods = max(last.Periods-first.Periods, 0), max(last.ThrottledPeriods-first.ThrottledPeriods, 0)
+		cpu.ThrottledMS, cpu.HeldBackMS = run.Millis(max(last.Throttled-first.Throttled, 0)), run.Millis(max(last.HeldBack-first.HeldBack, 0))
+		// Any other group without a limit may be a whole host's, and says little about the app.
+		if cpu.UsedByCgroup = (t.own || last.Quota > 0) && last.Usage > 0; cpu.UsedByCgroup {
+			used, own, wall := last.Usage-first.Usage, last.own-first.own, last.at.Sub(first.at)
+			if t.shared {
+				used -= own
+			}
+			cpu.UsedCores, cpu.OwnCores = coresOf(used, wall), coresOf(own, wall)
+		}
+		v.CPU = cpu
+	}
+	if first, last, fullest := t.firstMemory, t.lastMemory, t.fullestMemory; last != nil {
+		v.Memory = &record.MemoryVitals{
+			LimitBytes:       last.LimitBytes, // a hidden one may be the whole node's
+			WorkingSetBytes:  fullest.WorkingSetBytes,
+			ReclaimableBytes: fullest.ReclaimableBytes,
+			GrowthBytes:      last.Pinned() - first.Pinned(),
+			OOMKills:         max(last.OOMKills-first.OOMKills, 0),
+			LifetimeOOMKills: last.OOMKills,
+		}
+	}
+}

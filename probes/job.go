@@ -1,0 +1,168 @@
+package probes
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/shared/panics"
+)
+
+// cleanUpLimit is how long a probe gets to return after a panic in one of its goroutines. The
+// others may wait forever for that one's answer, or for a lock that it held.
+const cleanUpLimit = time.Second
+
+// job is one start of one probe.
+type job struct {
+	definition
+	collector *Collector
+	cancel    context.CancelFunc
+	failed    chan struct{} // closed at the first panic
+	ended     chan struct{}
+
+	// collector.mu guards the rest.
+	over        bool
+	failure     string
+	sawSteering chan struct{}
+}
+
+// isRunning also holds for a probe that waits for its turn. c.mu is held.
+func (c *Collector) isRunning(probe Probe) bool {
+	latest := c.jobs[probe]
+	return latest != nil && !latest.over
+}
+
+// launch starts a probe once its earlier job and the alone probes have ended. c.mu is held.
+func (c *Collector) launch(def definition, resumed bool) {
+	earlier := c.jobs[def.probe]
+	if earlier != nil {
+		if c.ctx.Err() != nil {
+			return
+		}
+		earlier.cancel()
+		resumed = resumed && earlier.failure == "" // what a failed job left cannot be trusted
+	}
+	var before []*job
+	for _, other := range c.jobs {
+		if other.alone || other == earlier {
+			before = append(before, other)
+		}
+	}
+	ctx, cancel := context.WithCancel(c.ctx)
+	j := &job{definition: def, collector: c, cancel: cancel, failed: make(chan struct{}), ended: make(chan struct{})}
+	r := &run.Run{
+		Inputs:    c.inputs,
+		Collector: j,
+		Named:     c.snapshot.Request.Named(def.probe),
+		Window:    cmp.Or(max(c.inputs.Options.Duration, 0), run.DefaultWindow),
+		Resumed:   resumed,
+	}
+	c.jobs[def.probe] = j
+	c.active++
+	c.setProgress(Progress{Probe: def.probe, State: Waiting})
+	c.working.Go(func() {
+		defer cancel()
+		for _, other := range before {
+			<-other.ended
+		}
+		if ctx.Err() == nil {
+			j.work(ctx, r)
+		}
+		j.finish(ctx.Err() != nil)
+	})
+}
+
+// work returns when the probe has, or soon after it has panicked.
+func (j *job) work(ctx context.Context, r *run.Run) {
+	ctx = panics.WithHandler(ctx, j.fail)
+	j.Progress(0)
+	var measuring sync.WaitGroup
+	panics.Go(ctx, &measuring, func() {
+		j.measure(ctx, r, j.update)
+		if j.then != nil {
+			j.then(ctx, r, j.update)
+		}
+	})
+	returned := run.WhenDone(&measuring)
+	select {
+	case <-returned:
+	case <-j.failed:
+		select {
+		case <-returned:
+		case <-time.After(cleanUpLimit):
+		}
+	}
+}
+
+// fail keeps the first panic, which may be the cause of any later one, and stops the probe.
+func (j *job) fail(failure string) {
+	j.collector.mu.Lock()
+	defer j.collector.mu.Unlock()
+	if j.failure == "" {
+		j.failure = failure
+		close(j.failed)
+		j.cancel()
+	}
+}
+
+func (j *job) finish(cutShort bool) {
+	c := j.collector
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	j.over = true
+	close(j.ended)
+	if c.jobs[j.probe] == j {
+		c.setProgress(j.lastProgress(cutShort))
+		// The steering may have changed while the probe was returning.
+		if j.steerable && j.sawSteering != nil && j.sawSteering != c.steered {
+			c.launch(j.definition, true)
+		}
+	}
+	c.active--
+	if c.active == 0 {
+		c.markDone()
+	}
+}
+
+// lastProgress needs collector.mu held.
+func (j *job) lastProgress(cutShort bool) Progress {
+	c := j.collector
+	fraction := c.snapshot.Progress[c.progressIndex(j.probe)].Fraction
+	if j.failure != "" || cutShort && fraction < 1 {
+		return Progress{Probe: j.probe, State: Stopped, Fraction: fraction, Failure: j.failure}
+	}
+	return Progress{Probe: j.probe, State: Done, Fraction: 1}
+}
+
+// update ignores a probe that has panicked: its figures may lack what the lost goroutine measured.
+func (j *job) update(change func(*Snapshot)) {
+	c := j.collector
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if j.failure == "" {
+		change(&c.snapshot)
+		c.announce()
+	}
+}
+
+// Progress ignores a job that has failed, or that a newer one has replaced.
+func (j *job) Progress(fraction float64) {
+	c := j.collector
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if j.failure == "" && c.jobs[j.probe] == j {
+		c.setProgress(Progress{Probe: j.probe, State: Running, Fraction: min(fraction, 1)})
+	}
+}
+
+func (j *job) Snapshot() Snapshot { return j.collector.Snapshot() }
+
+func (j *job) Steering() (run.Steering, <-chan struct{}) {
+	c := j.collector
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	j.sawSteering = c.steered
+	return c.steering, c.steered
+}
