@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"podtriage/internal/display"
+
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -87,6 +89,7 @@ func (p *connectsPanel) draw(m *model, width, height int) []line {
 	}
 	target := p.targets[p.at]
 	lines := p.drawTargets(m, inner, max(height/5, 2))
+	lines = append(lines, p.drawOther(m, inner)...)
 	summary := shorten(verdict(p.result, inner), 1+min(height/roomyHeight, 1), inner)
 	if len(summary) == 0 {
 		summary = []line{faint(target.Error)}
@@ -110,7 +113,7 @@ func (p *connectsPanel) draw(m *model, width, height int) []line {
 func (p *connectsPanel) pick(m *model) {
 	p.targets = p.targets[:0]
 	p.at = 0
-	p.result = m.worst("connect.")
+	p.result = m.worstOn(display.Connects)
 	if !hasConnects(m) {
 		return
 	}
@@ -127,8 +130,18 @@ func (p *connectsPanel) pick(m *model) {
 	p.result = nil
 	if len(p.targets) > 0 {
 		p.at = max(slices.IndexFunc(p.targets, func(t *record.ConnectTarget) bool { return t.Target == wanted }), 0)
-		p.result = m.worst("connect.", p.targets[p.at].Target)
+		p.result = m.worstOn(display.Connects, p.targets[p.at].Target)
 	}
+}
+
+// drawOther gives a line to the panel's worst result, if that is about none of the targets.
+func (*connectsPanel) drawOther(m *model, width int) []line {
+	worst := m.worstOn(display.Connects)
+	isAbout := func(t record.ConnectTarget) bool { return t.Target == worst.Subject }
+	if worst == nil || slices.ContainsFunc(m.snapshot().Connect.Targets, isAbout) {
+		return nil
+	}
+	return hang(nil, 2, shorten(verdict(worst, width), 1, width))
 }
 
 func (p *connectsPanel) drawTargets(m *model, width, most int) []line {
@@ -154,18 +167,18 @@ func (p *connectsPanel) drawTargets(m *model, width, most int) []line {
 }
 
 func targetRow(m *model, t *record.ConnectTarget) []line {
-	name := join(markOf(m.worst("connect.", t.Target)), bold(" "+t.Target))
+	name := join(markOf(m.worstOn(display.Connects, t.Target)), bold(" "+t.Target))
 	switch t.Role {
 	case record.ConnectControl:
 		name = join(name, faint(" control"))
 	case record.ConnectClosedPort:
 		name = join(name, faint(" closed port"))
 	}
-	count := func(n int, check string) line {
+	count := func(n int, picture string) line {
 		if n == 0 {
 			return faint("0")
 		}
-		return colourOf(m.worst(check, t.Target)).Of(human.Count(n))
+		return colourOf(m.worstIn(picture, t.Target)).Of(human.Count(n))
 	}
 	duration := func(ms float64) line {
 		if t.Connected() == 0 {
@@ -174,7 +187,7 @@ func targetRow(m *model, t *record.ConnectTarget) []line {
 		return plain(human.Millis(ms)).Right(len("0.00 ms"))
 	}
 	return []line{
-		name, plain(human.Count(t.Attempts + t.InFlight)), count(t.Retransmitted(), "connect.syn-loss"), count(t.Failed(), "connect.failures"),
+		name, plain(human.Count(t.Attempts + t.InFlight)), count(t.Retransmitted(), display.Retransmits), count(t.Failed(), display.FailedConnects),
 		duration(t.P50MS), duration(t.P90MS), duration(t.P99MS), duration(t.MaxMS), faint(targetState(t)),
 	}
 }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"podtriage/internal/display"
+
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
@@ -26,13 +28,16 @@ func (p *dnsPanel) draw(m *model, width, height int) []line {
 	config := measured.Config
 	about := fmt.Sprintf("%s; ndots %d, timeout %d s, %s", strings.Join(config.Servers, ", "), config.Ndots, config.TimeoutS, config.Mode)
 	cards := []card{note(fact("Resolver", about, inner)...)}
+	var names []string
 	for _, name := range measured.Names {
-		result := m.worst("dns.", name.Name)
+		names = append(names, name.Name)
+		result := m.worstOn(display.DNS, name.Name)
 		title := join(bold(name.Name), faint("  "+strings.Join(name.Addresses, ", ")))
 		lines := append([]line{title}, verdict(result, inner)...)
 		lines = paragraphs(lines, waterfall(name, inner), sampleTable(name.Samples, inner))
 		cards = append(cards, gap(), card{key: name.Name, result: result, lines: lines})
 	}
+	cards = below(cards, otherSubjects(m, names, inner))
 	return p.show(filtered(m, cards), width, height)
 }
 

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"podtriage/internal/display"
+
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -91,7 +93,7 @@ func (p *environmentPanel) press(_ *model, key string) bool {
 
 func (p *environmentPanel) draw(m *model, width, height int) []line {
 	measured, inner := m.snapshot().Env, width-deckMargins
-	p.result = m.worst("env.")
+	p.result = m.worstOn(display.Environment)
 	if measured == nil {
 		return new(deck).show(absent(m, "", inner), width, height)
 	}
@@ -137,17 +139,15 @@ func limitGauge(m *model, env record.Environment, width int, roomy bool) []line 
 	if env.Obstacle != "" {
 		return []line{join(faint(label).Left(labelWidth), cells.Magenta.Of("? "), plain("not read: "+describeObstacle(env.Obstacle)))}
 	}
-	result := m.worst("env.size-limit", string(env.Origin))
+	result := m.worstIn(display.ExecLimit, string(env.Origin))
 	figures := fmt.Sprintf("%s of %s exec limit", human.Bytes(env.UsedBytes), human.Bytes(env.LimitBytes))
 	lines := []line{meter(label, colourOf(result), float64(env.UsedBytes), float64(env.LimitBytes), figures, min(width, widestTable))}
 	if !roomy {
 		return lines
 	}
 	counts := human.Plural(env.Variables, "variable") + ", " + human.Plural(env.LinkVariables, "link")
-	if result != nil {
-		if left, known := result.Figures["services_left"]; known {
-			counts += "; room for " + human.Plural(int(left), "more Service")
-		}
+	if left, known := m.headroom(result); known {
+		counts += "; room for " + human.Plural(int(left), "more Service")
 	}
 	return append(lines, hang(nil, labelWidth, wrap(cells.Faint, counts, width-labelWidth))...)
 }

@@ -3,6 +3,8 @@ package tui
 import (
 	"slices"
 
+	"podtriage/internal/display"
+
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -22,22 +24,24 @@ func (p *execPanel) draw(m *model, width, height int) []line {
 		longest = max(longest, timing.Full.WallMs, timing.WithoutLinks.WallMs, timing.Minimal.WallMs)
 	}
 	var timed []card
-	for _, timing := range measured.Timings {
-		timed = append(timed, timingCard(m, timing, longest, inner))
+	subjects := m.subjectsOn(display.Exec)
+	for i, timing := range measured.Timings {
+		timed = append(timed, timingCard(m, timing, subjects[i], longest, inner))
 	}
 	slices.SortStableFunc(timed, func(a, b card) int { return statusOf(a.result).Compare(statusOf(b.result)) })
-	cards := []card{note(verdict(m.worst("exec."), inner)...)}
+	cards := []card{note(verdict(m.worstOn(display.Exec), inner)...)}
 	for _, c := range timed {
 		if height >= roomyHeight {
 			cards = append(cards, gap())
 		}
 		cards = append(cards, c)
 	}
+	cards = below(cards, unpictured(m, inner))
 	return p.show(filtered(m, cards), width, height)
 }
 
-func timingCard(m *model, timing record.ExecTiming, longest float64, width int) card {
-	title, result := describeTiming(m, timing)
+func timingCard(m *model, timing record.ExecTiming, subject string, longest float64, width int) card {
+	title, result := describeTiming(m, timing, subject)
 	var size line
 	for _, env := range m.snapshot().Exec.Environments {
 		if env.Origin == timing.Origin {
@@ -52,15 +56,11 @@ func timingCard(m *model, timing record.ExecTiming, longest float64, width int) 
 	}}
 }
 
-func describeTiming(m *model, timing record.ExecTiming) (string, *report.Result) {
-	subject := timing.Program
-	if timing.Origin != record.OriginSelf {
-		subject += " (" + string(timing.Origin) + ")"
-	}
+func describeTiming(m *model, timing record.ExecTiming, subject string) (string, *report.Result) {
 	if timing.Workload == record.WorkloadExecve {
-		return "execve alone", m.worst("exec.execve", subject)
+		return "execve alone", m.worstIn(display.ExecveStarts, subject)
 	}
-	result := m.worst("exec.shell", subject)
+	result := m.worstIn(display.ShellStarts, subject)
 	if timing.Workload == record.WorkloadPipeline {
 		return timing.Program + " with a pipeline", result
 	}

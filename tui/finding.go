@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"podtriage/checks"
 	"podtriage/checks/report"
 	"podtriage/tui/internal/cells"
 )
@@ -42,7 +41,7 @@ func (p *findingPanel) draw(m *model, width, height int) []line {
 	} else {
 		cards = append(cards, note(faint("This finding is no longer in the report."), nil))
 	}
-	return p.show(append(cards, note(findingLines(&p.result, width-deckMargins)...)), width, height)
+	return p.show(append(cards, note(findingLines(m, &p.result, width-deckMargins)...)), width, height)
 }
 
 func headline(result *report.Result, width int) []line {
@@ -50,12 +49,12 @@ func headline(result *report.Result, width int) []line {
 	return hang(badge(result.Status), labelWidth, append(name, wrap(cells.Plain, result.Summary, width-labelWidth)...))
 }
 
-func findingLines(result *report.Result, width int) []line {
-	parts := [][]line{headline(result, width), proofLines(result, width), figureLines(result, width)}
-	if check, known := checks.Lookup(result.ID); known {
-		parts = append(parts, section("About", check.Doc, width), section("Verdicts", check.Verdicts, width))
-	}
-	return paragraphs(parts...)
+func findingLines(m *model, result *report.Result, width int) []line {
+	check := m.catalog.of(result)
+	return paragraphs(
+		headline(result, width), proofLines(result, width), figureLines(result, width),
+		section("About", check.Doc, width), section("Verdicts", check.Verdicts, width),
+	)
 }
 
 // proofLines are the evidence, the fix and the suspects.

@@ -31,7 +31,7 @@ func (p *helpPanel) draw(m *model, width, height int) []line {
 	}
 	var tabs []line
 	for _, t := range m.tabs {
-		tabs = append(tabs, join(cells.BoldCyan.Of(t.digit), plain(" "+t.title)))
+		tabs = append(tabs, join(cells.BoldCyan.Of(t.key), plain(" "+t.title)))
 	}
 	panels := append([]line{bold("Panels")}, flow(tabs, min(inner, proseWidth))...)
 	return p.show([]card{note(paragraphs(keys, panels)...)}, width, height)

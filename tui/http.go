@@ -3,6 +3,8 @@ package tui
 import (
 	"strconv"
 
+	"podtriage/internal/display"
+
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
@@ -43,15 +45,18 @@ func (p *httpPanel) draw(m *model, width, height int) []line {
 		key = append(key, join(part.style.Repeat(part.char, 2), faint(" "+part.name)))
 	}
 	var cards []card
+	var names []string
 	for _, endpoint := range m.snapshot().HTTP.Endpoints {
 		cards = append(cards, endpointCard(m, endpoint, inner), gap())
+		names = append(names, endpoint.Name)
 	}
+	cards = append(cards, otherSubjects(m, names, inner)...)
 	return p.show(append(filtered(m, cards), note(flow(key, inner)...)), width, height)
 }
 
 func endpointCard(m *model, endpoint record.HTTPEndpoint, width int) card {
 	const attemptsShown = 5
-	result := m.worst("http.", endpoint.Name)
+	result := m.worstOn(display.HTTP, endpoint.Name)
 	title := bold(endpoint.Name)
 	if endpoint.URL != endpoint.Name {
 		title = join(title, faint("  "+endpoint.URL))

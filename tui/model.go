@@ -1,7 +1,6 @@
 package tui
 
 import (
-	"slices"
 	"strings"
 
 	"podtriage/checks"
@@ -24,6 +23,7 @@ type model struct {
 	options   Options
 	collector collector // nil for a saved report
 	report    report.Report
+	catalog   catalog
 
 	tabs    []*tab
 	tab     *tab
@@ -50,8 +50,18 @@ type panel interface {
 }
 
 func newModel(rep report.Report, live collector, options Options) *model {
-	tabs := newTabs()
-	return &model{options: options, collector: live, report: rep, tabs: tabs, tab: tabs[0], repaint: true}
+	m := &model{options: options, collector: live, catalog: checks.Catalog(), repaint: true}
+	for _, t := range drawnTabs() {
+		m.addTab(t)
+	}
+	m.tab = m.tabs[0]
+	m.setReport(rep)
+	return m
+}
+
+func (m *model) setReport(rep report.Report) {
+	m.report = rep
+	m.addListTabs()
 }
 
 func (m *model) snapshot() *record.Snapshot { return &m.report.Measurements }
@@ -60,7 +70,7 @@ func (m *model) live() bool { return m.collector != nil }
 
 func (m *model) refresh() {
 	if m.live() && !m.frozen {
-		m.report = checks.Evaluate(m.collector.Snapshot())
+		m.setReport(checks.Evaluate(m.collector.Snapshot()))
 	}
 }
 
@@ -69,17 +79,6 @@ func (m *model) front() panel {
 		return m.overlay
 	}
 	return m.tab.panel
-}
-
-// worst finds the gravest result whose ID starts so, for one of the subjects or, with none, for any.
-func (m *model) worst(idPrefix string, subjects ...string) *report.Result {
-	for i := range m.report.Results {
-		result := &m.report.Results[i]
-		if strings.HasPrefix(result.ID, idPrefix) && (len(subjects) == 0 || slices.Contains(subjects, result.Subject)) {
-			return result
-		}
-	}
-	return nil
 }
 
 func (m *model) press(key string) {

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"podtriage/internal/display"
+
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
@@ -25,14 +27,15 @@ func (p *nodePanel) draw(m *model, width, height int) []line {
 	}
 	node := m.snapshot().Node
 	var cards []card
-	add := func(label, check string, picture []line) {
-		if result := m.worst(check); result != nil || len(picture) > 0 {
+	add := func(label, name string, picture []line) {
+		if result := m.worstIn(name); result != nil || len(picture) > 0 {
 			cards = append(cards, gaugeCard(label, result, picture, inner), gap())
 		}
 	}
-	add("Conntrack", "node.conntrack", conntrackLines(node.Conntrack, inner-2))
-	add("SNAT", "node.snat", ruleLines(node.SNAT, inner-2))
-	add("Execs", "node.exec-load", loadLines(node, inner-2))
+	add("Conntrack", display.Conntrack, conntrackLines(node.Conntrack, inner-2))
+	add("SNAT", display.SNATRules, ruleLines(node.SNAT, inner-2))
+	add("Execs", display.ExecLoad, loadLines(node, inner-2))
+	cards = append(cards, unpictured(m, inner)...)
 	return p.show(filtered(m, cards), width, height)
 }
 

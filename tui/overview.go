@@ -38,7 +38,7 @@ func (p *overviewPanel) draw(m *model, width, height int) []line {
 	case result == nil:
 	case listWidth < width:
 		previewWidth := width - listWidth - deckMargins
-		preview := fit(shorten(findingLines(result, previewWidth), height, previewWidth), height)
+		preview := fit(shorten(findingLines(m, result, previewWidth), height, previewWidth), height)
 		for i, text := range preview {
 			preview[i] = join(faint(" │ "), text)
 		}

@@ -5,57 +5,85 @@ import (
 	"slices"
 	"strings"
 
+	"podtriage/internal/display"
+
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
 
-// A tab is a panel and its place in the bar. Its digit never changes, whichever tabs a run fills.
+// A tab is a panel and its place in the bar.
 type tab struct {
-	digit, title, short string
-	probe               record.Probe // which also starts the IDs of its checks
-	filled              func(*model) bool
-	panel               panel
-	filter              string
+	key, title, short string
+	filled            func(*model) bool
+	panel             panel
+	filter            string
 }
 
-func newTabs() []*tab {
+// The first ten tabs get a digit, which never changes, whichever tabs a run fills. The others get a
+// capital letter that is no command.
+const (
+	tabDigits  = "1234567890"
+	tabLetters = "ABDEFHIJMNOPSTVWXZ"
+)
+
+// drawnTabs lists the panels that have pictures.
+func drawnTabs() []*tab {
 	return []*tab{
-		{digit: "1", title: "Overview", panel: &overviewPanel{}, filled: func(*model) bool { return true }},
-		{digit: "2", title: "Connects", probe: record.ProbeConnect, panel: &connectsPanel{}, filled: hasConnects},
-		{digit: "3", title: "Exec", probe: record.ProbeExec, panel: &execPanel{}, filled: func(m *model) bool { return m.snapshot().Exec != nil }},
-		{digit: "4", title: "Environment", short: "Env", probe: record.ProbeEnv, panel: &environmentPanel{}, filled: func(m *model) bool { return m.snapshot().Env != nil }},
-		{digit: "5", title: "Probes", probe: record.ProbeWatch, panel: &watchPanel{}, filled: hasWatch},
-		{digit: "6", title: "HTTP", probe: record.ProbeHTTP, panel: &httpPanel{}, filled: hasHTTP},
-		{digit: "7", title: "App", probe: record.ProbeVitals, panel: &vitalsPanel{}, filled: func(m *model) bool { return m.snapshot().Vitals != nil }},
-		{digit: "8", title: "DNS", probe: record.ProbeDNS, panel: &dnsPanel{}, filled: hasDNS},
-		{digit: "9", title: "Suspects", panel: &suspectsPanel{}, filled: hasSuspects},
-		{digit: "0", title: "Node", probe: record.ProbeNode, panel: &nodePanel{}, filled: hasNode},
+		{title: display.Overview, panel: &overviewPanel{}, filled: func(*model) bool { return true }},
+		{title: display.Connects, panel: &connectsPanel{}, filled: hasConnects},
+		{title: display.Exec, panel: &execPanel{}, filled: func(m *model) bool { return m.snapshot().Exec != nil }},
+		{title: display.Environment, short: "Env", panel: &environmentPanel{}, filled: func(m *model) bool { return m.snapshot().Env != nil }},
+		{title: display.ExecProbes, panel: &watchPanel{}, filled: hasWatch},
+		{title: display.HTTP, panel: &httpPanel{}, filled: hasHTTP},
+		{title: display.App, panel: &vitalsPanel{}, filled: func(m *model) bool { return m.snapshot().Vitals != nil }},
+		{title: display.DNS, panel: &dnsPanel{}, filled: hasDNS},
+		{title: "Suspects", panel: &suspectsPanel{}, filled: hasSuspects},
+		{title: display.Node, panel: &nodePanel{}, filled: hasNode},
 	}
 }
 
-func (t *tab) owns(result *report.Result) bool {
-	return t.probe != "" && strings.HasPrefix(result.ID, string(t.probe)+".")
+// addTab gives a tab the first free key, trying the letters of its title before the others.
+// When no key is left, Tab still reaches it.
+func (m *model) addTab(t *tab) {
+	for _, char := range tabDigits + strings.ToUpper(t.title) + tabLetters {
+		if strings.ContainsRune(tabDigits+tabLetters, char) && m.tabWithKey(string(char)) == nil {
+			t.key = string(char)
+			break
+		}
+	}
+	m.tabs = append(m.tabs, t)
 }
 
-func (m *model) tabOf(result *report.Result) *tab {
+// addListTabs makes a tab for the results whose panel has none yet.
+func (m *model) addListTabs() {
+	for i := range m.report.Results {
+		title := m.catalog.panelOf(&m.report.Results[i])
+		if !slices.ContainsFunc(m.tabs, func(t *tab) bool { return t.title == title }) {
+			m.addTab(&tab{title: title, panel: &listPanel{}, filled: func(m *model) bool { return m.worstOn(title) != nil }})
+		}
+	}
+}
+
+func (m *model) tabWithKey(key string) *tab {
 	for _, t := range m.tabs {
-		if t.owns(result) {
+		if t.key == key {
 			return t
 		}
 	}
 	return nil
 }
 
-// alarm is the tab's worst result, if that calls for attention.
+// alarm is the tab's worst result, if that calls for attention. The overview has every result, and so no mark.
 func (m *model) alarm(t *tab) *report.Result {
-	if result := m.worst(string(t.probe) + "."); t.probe != "" && result != nil && result.Status.AtLeast(report.Unknown) {
-		return result
+	result := m.worstOn(t.title)
+	if t.title == display.Overview || !statusOf(result).AtLeast(report.Unknown) {
+		return nil
 	}
-	return nil
+	return result
 }
 
-// barTabs leaves out the tabs with nothing to show, which their digits still open.
+// barTabs leaves out the tabs with nothing to show, which their keys still open.
 func (m *model) barTabs() []*tab {
 	return slices.DeleteFunc(slices.Clone(m.tabs), func(t *tab) bool {
 		return t != m.tab && !t.filled(m) && m.alarm(t) == nil
@@ -64,16 +92,17 @@ func (m *model) barTabs() []*tab {
 
 func (m *model) stepTab(direction int) {
 	tabs := m.barTabs()
-	m.tab = tabs[(slices.Index(tabs, m.tab)+direction+len(tabs))%len(tabs)]
+	next := slices.Index(tabs, m.tab) + direction
+	m.tab = tabs[(next+len(tabs))%len(tabs)]
 	m.overlay = nil
 }
 
-func (m *model) openTab(digit string) bool {
-	i := slices.IndexFunc(m.tabs, func(t *tab) bool { return t.digit == digit })
-	if i >= 0 {
-		m.tab, m.overlay = m.tabs[i], nil
+func (m *model) openTab(key string) bool {
+	t := m.tabWithKey(key)
+	if t != nil {
+		m.tab, m.overlay = t, nil
 	}
-	return i >= 0
+	return t != nil
 }
 
 func (m *model) showTarget(label string) {
@@ -106,7 +135,7 @@ func (m *model) drawTabs(width int) line {
 	}
 }
 
-// drawTabRange stands an arrow for the tabs at each side that it leaves out, with their worst mark.
+// drawTabRange draws an arrow at each side where it leaves tabs out, with their worst mark.
 func (m *model) drawTabRange(tabs []*tab, from, to int, roomy bool) line {
 	var bar, pad line
 	if roomy {
@@ -124,9 +153,9 @@ func (m *model) drawTabRange(tabs []*tab, from, to int, roomy bool) line {
 			mark = join(pad, mark)
 		}
 		if t == m.tab {
-			bar = join(bar, cells.Inverse.Of(" "+t.digit+" "+title+mark.String()+" "), pad)
+			bar = join(bar, cells.Inverse.Of(" "+t.key+" "+title+mark.String()+" "), pad)
 		} else {
-			bar = join(bar, faint(" "+t.digit), plain(" "+title), mark, space(1), pad)
+			bar = join(bar, faint(" "+t.key), plain(" "+title), mark, space(1), pad)
 		}
 	}
 	if to < len(tabs) {
@@ -148,26 +177,16 @@ func (m *model) markOfTabs(tabs ...*tab) line {
 	return markOf(worst)
 }
 
-// resultCards lists the open tab's results, for when there is nothing to draw a picture of.
-func resultCards(m *model, width int) []card {
-	var cards []card
-	for i := range m.report.Results {
-		if result := &m.report.Results[i]; m.tab.owns(result) {
-			lines := paragraphs(headline(result, width), proofLines(result, width))
-			cards = append(cards, card{key: keyOf(result), result: result, lines: lines}, gap())
-		}
-	}
-	return cards
-}
-
 // absent says why a panel has no picture, and what would give it one.
 func absent(m *model, advice string, width int) []card {
-	if cards := resultCards(m, width); len(cards) > 0 {
+	if cards := resultCards(m, width, anyResult); len(cards) > 0 {
 		return append(cards, note(wrap(cells.Plain, advice, width)...))
 	}
 	progress := m.snapshot().Progress
 	text := "There was nothing for this probe to examine. " + advice
-	switch i := slices.IndexFunc(progress, func(p record.Progress) bool { return p.Probe == m.tab.probe }); {
+	probe := m.catalog.probeOf(m.tab.title)
+	i := slices.IndexFunc(progress, func(p record.Progress) bool { return p.Probe == probe })
+	switch {
 	case !m.live():
 		text = "This report has nothing for this panel."
 	case i < 0:

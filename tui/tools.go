@@ -121,11 +121,9 @@ func (m *model) toggleCaps() {
 
 // rerunChosen takes the probe behind the finding under the cursor, or else the tab's.
 func (m *model) rerunChosen() {
-	probe := m.tab.probe
+	probe := m.catalog.probeOf(m.tab.title)
 	if result := m.front().finding(); result != nil {
-		if tab := m.tabOf(result); tab != nil {
-			probe = tab.probe
-		}
+		probe = cmp.Or(m.catalog.of(result).Probe, probe)
 	}
 	if probe == "" {
 		m.refuse("Choose a finding or a panel to rerun, or press R for all.")

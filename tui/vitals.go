@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"podtriage/internal/display"
+
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -57,8 +59,8 @@ func (p *vitalsPanel) draw(m *model, width, height int) []line {
 		return p.show(absent(m, "", inner), width, height)
 	}
 	var cards []card
-	add := func(label, check string, picture ...line) {
-		result := m.worst(check)
+	add := func(label, name string, picture ...line) {
+		result := m.worstIn(name)
 		if result == nil && len(picture) == 0 {
 			return
 		}
@@ -67,17 +69,18 @@ func (p *vitalsPanel) draw(m *model, width, height int) []line {
 			cards = append(cards, gap())
 		}
 	}
-	add("State", "app.state")
-	add("CPU", "app.cpu-throttling", cpuMeters(v.CPU, colourOf(m.worst("app.cpu-throttling")), inner)...)
-	add("Memory", "app.memory", memoryMeter(v.Memory, colourOf(m.worst("app.memory")), inner)...)
-	add("Files", "app.file-limit", filesMeter(v.Files, colourOf(m.worst("app.file-limit")), inner)...)
-	add("Zombies", "app.zombies")
+	add("State", display.State)
+	add("CPU", display.CPU, cpuMeters(v.CPU, colourOf(m.worstIn(display.CPU)), inner)...)
+	add("Memory", display.Memory, memoryMeter(v.Memory, colourOf(m.worstIn(display.Memory)), inner)...)
+	add("Files", display.Files, filesMeter(v.Files, colourOf(m.worstIn(display.Files)), inner)...)
+	add("Zombies", display.Zombies)
 	if v.Sockets != nil {
-		add("Listening", "app.listen-queue", queueMeters(m, v.Sockets.Listeners, inner)...)
-		add("Connects", "app.syn-loss")
-		add("Ports", "app.ports")
+		add("Listening", display.ListenQueues, queueMeters(m, v.Sockets.Listeners, inner)...)
+		add("Connects", display.StuckConnects)
+		add("Ports", display.Ports)
 		cards = append(cards, peerCards(m, v.Sockets.Peers, inner)...)
 	}
+	cards = below(cards, unpictured(m, inner))
 	if len(cards) == 0 {
 		cards = absent(m, "", inner)
 	}
@@ -130,7 +133,7 @@ func queueMeters(m *model, listeners []record.ListenQueue, width int) []line {
 	for _, q := range listeners {
 		port := q.Address[strings.LastIndex(q.Address, ":")+1:]
 		figures := human.Count(q.PeakQueued) + " queued, backlog " + human.Count(q.Backlog)
-		lines = append(lines, meter("port "+port, colourOf(m.worst("app.listen-queue", q.Address)), float64(q.PeakQueued), float64(max(q.Backlog, 1)), figures, width-2))
+		lines = append(lines, meter("port "+port, colourOf(m.worstIn(display.ListenQueues, q.Address)), float64(q.PeakQueued), float64(max(q.Backlog, 1)), figures, width-2))
 	}
 	return lines
 }
@@ -142,7 +145,7 @@ func peerCards(m *model, peers []record.Peer, width int) []card {
 	results := make([]*report.Result, len(peers))
 	rows := make([][]line, len(peers))
 	for i, peer := range peers {
-		results[i] = m.worst("app.", peer.Address)
+		results[i] = m.worstOn(display.App, peer.Address)
 		tried := ""
 		if peer.Probed {
 			tried = "a target"

@@ -1,10 +1,12 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
-	"podtriage/checks/report"
+	"podtriage/internal/display"
+
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
@@ -23,12 +25,12 @@ func (p *watchPanel) draw(m *model, width, height int) []line {
 	if measured == nil || len(measured.Schedules) == 0 {
 		return p.show(absent(m, "", inner), width, height)
 	}
-	cards := []card{note(verdict(m.worst("probes."), inner)...)}
-	twins := map[string]int{}
-	for _, schedule := range measured.Schedules {
-		twins[schedule.Command]++
-		cards = append(cards, gap(), scheduleCard(m, schedule, twins[schedule.Command], inner))
+	cards := []card{note(verdict(m.worstOn(display.ExecProbes), inner)...)}
+	subjects := m.subjectsOn(display.ExecProbes)
+	for i, subject := range subjects {
+		cards = append(cards, gap(), scheduleCard(m, i, subject, inner))
 	}
+	cards = below(cards, otherSubjects(m, subjects, inner))
 	var others []string
 	for _, entry := range measured.NotProbes {
 		others = append(others, fmt.Sprintf("%s (%s)", entry.Name, strings.ReplaceAll(string(entry.Kind), "-", " ")))
@@ -39,26 +41,11 @@ func (p *watchPanel) draw(m *model, width, height int) []line {
 	return p.show(filtered(m, cards), width, height)
 }
 
-// scheduleResult knows that a subject is the command, perhaps clipped, and that twins are numbered.
-func scheduleResult(m *model, command string, twin int) *report.Result {
-	suffix := ""
-	if twin > 1 {
-		suffix = fmt.Sprintf(" #%d", twin)
-	}
-	for i := range m.report.Results {
-		result := &m.report.Results[i]
-		subject, numbered := strings.CutSuffix(result.Subject, suffix)
-		start, clipped := strings.CutSuffix(subject, "...")
-		if m.tab.owns(result) && numbered && (subject == command || (clipped && strings.HasPrefix(command, start))) {
-			return result
-		}
-	}
-	return nil
-}
-
-func scheduleCard(m *model, schedule record.ExecSchedule, twin, width int) card {
+// scheduleCard draws one probe. Its subject is empty if the checks do not judge it.
+func scheduleCard(m *model, index int, subject string, width int) card {
 	measured := m.snapshot().Watch
-	result := scheduleResult(m, schedule.Command, twin)
+	schedule := measured.Schedules[index]
+	result := m.worstOn(display.ExecProbes, subject)
 	from, to := 0.0, max(measured.PlannedS, measured.WatchedS, 1)
 	if len(schedule.Runs) > 0 && schedule.RunCount > len(schedule.Runs) {
 		from = max(min(schedule.Runs[0].StartS, to-1), 0)
@@ -74,7 +61,7 @@ func scheduleCard(m *model, schedule record.ExecSchedule, twin, width int) card 
 	lines = append(lines, hang(nil, 2, wrap(cells.Plain, aboutSchedule(schedule), columns))...)
 	axis := timeAxis(from, to, columns, func(seconds, _ float64) string { return fmt.Sprintf("%.6g s", seconds) })
 	lines = append(lines, hang(nil, 2, []line{track.line(), axis})...)
-	return card{key: fmt.Sprint(schedule.Command, " ", twin), result: result, lines: lines}
+	return card{key: cmp.Or(subject, fmt.Sprint(schedule.Command, " ", index)), result: result, lines: lines}
 }
 
 func aboutSchedule(schedule record.ExecSchedule) string {

@@ -3,6 +3,8 @@ package connect
 import (
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
+	"podtriage/internal/display"
+	"podtriage/probes/record"
 )
 
 // The IDs of this family's checks.
@@ -22,6 +24,7 @@ func connectFailuresCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDFailures, Title: "Connects that fail", Subject: connectSubject,
+			Probe: record.ProbeConnect, Panel: display.Connects, Picture: display.FailedConnects,
 			Doc: "A connect can be refused, time out, find no route, or find no free local port. When all of them " +
 				"fail, nothing listens or something blocks the way. When a steady share fails, a Service probably " +
 				"still sends to a dead endpoint.\n\n" +
@@ -32,11 +35,11 @@ func connectFailuresCheck() family.Row {
 				"Warning: any failure, or a dead address among a name's others. Info: the API Service never answered, " +
 				"or the server answers in the other address family alone. Ok otherwise.",
 			Figures: []report.FigureDoc{
-				{Name: "attempts", Meaning: "connects that ended"},
-				{Name: "refused", Meaning: "answered with a reset"},
-				{Name: "timed_out", Meaning: "not answered within the timeout"},
-				{Name: "unreachable", Meaning: "no route, or rejected on the way"},
-				{Name: "no_ports", Meaning: "not sent, for lack of a free local port"},
+				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "connects that ended"},
+				{Name: "refused", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "answered with a reset"},
+				{Name: "timed_out", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "not answered within the timeout"},
+				{Name: "unreachable", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "no route, or rejected on the way"},
+				{Name: "no_ports", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "not sent, for lack of a free local port"},
 			},
 		},
 		Evaluate: eachConnectCase(judgeConnectFailures),
@@ -47,6 +50,7 @@ func interceptedCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDIntercepted, Title: "A proxy answers in the target's place", Subject: connectSubject,
+			Probe: record.ProbeConnect, Panel: display.Connects,
 			Doc: "A service mesh's sidecar, or any other redirect, completes every handshake itself, even to an " +
 				"address where nothing is. Connects then look perfect and say nothing about the network.\n\n" +
 				"podtriage sends nothing extra to find this out: while its first connect is open, it looks for the " +
@@ -64,6 +68,7 @@ func synLossCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDSYNLoss, Title: "Connects that wait for a retransmitted SYN", Subject: connectSubject,
+			Probe: record.ProbeConnect, Panel: display.Connects, Picture: display.Retransmits, Demo: "syn-loss", Pool: lossPool(),
 			Doc: "When a SYN or its reply is lost, the kernel waits a whole second before it sends the SYN again. " +
 				"The average hides this, and the 99th percentile rises by exactly 1 s, 2 s or 3 s.\n\n" +
 				"podtriage makes 300 connects at 50 a second, and asks the kernel (TCP_INFO) whether each was " +
@@ -75,20 +80,35 @@ func synLossCheck() family.Row {
 				"Unknown: a clean sample too small to rule out 1% with 95% confidence (fewer than 299 connects), " +
 				"one with timeouts, or one that a proxy answered. Ok otherwise.",
 			Figures: []report.FigureDoc{
-				{Name: "attempts", Meaning: "connects that ended"},
-				{Name: "connected", Meaning: "those that completed the handshake"},
-				{Name: "retransmitted", Meaning: "connects that completed only after waiting for a retransmit"},
-				{Name: "syns_lost", Meaning: "SYNs that those connects lost"},
-				{Name: "syn_acks_lost", Meaning: "retransmits of theirs that made up for a lost reply"},
-				{Name: "gap_1s", Meaning: "connects that waited 1 s"},
-				{Name: "gap_2s", Meaning: "connects that waited 2 s; only on a linear schedule, the default since Linux 6.5"},
-				{Name: "gap_3s", Meaning: "connects that waited 3 s; longer waits are named in the same way"},
-				{Name: "loss_percent", Meaning: "retransmitted, as a share of the attempts"},
-				{Name: "loss_upper_percent", Meaning: "the most that this share can be, with 95% confidence"},
-				{Name: "p50_ms", Meaning: "median time of the completed handshakes"},
-				{Name: "p90_ms", Meaning: "their 90th percentile"},
-				{Name: "p99_ms", Meaning: "their 99th percentile"},
-				{Name: "max_ms", Meaning: "the slowest of them"},
+				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "connects that ended"},
+				{Name: "connected", Kind: report.OutOf, Of: "attempts", Noise: report.Incidental, Meaning: "those that completed the handshake"},
+				{
+					Name: "retransmitted", Kind: report.OutOf, Of: "attempts", Worse: report.Higher,
+					Meaning: "connects that completed only after waiting for a retransmit",
+				},
+				{Name: "syns_lost", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "SYNs that those connects lost"},
+				{
+					Name: "syn_acks_lost", Kind: report.OutOf, Of: "attempts", Worse: report.Higher,
+					Meaning: "retransmits of theirs that made up for a lost reply",
+				},
+				{Name: "gap_1s", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "connects that waited 1 s"},
+				{
+					Name: "gap_2s", Kind: report.OutOf, Of: "attempts", Worse: report.Higher,
+					Meaning: "connects that waited 2 s; only on a linear schedule, the default since Linux 6.5",
+				},
+				{
+					Name: "gap_3s", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Numbered: true,
+					Meaning: "connects that waited 3 s; longer waits are named in the same way",
+				},
+				{Name: "loss_percent", Kind: report.Share, Noise: report.Incidental, Meaning: "retransmitted, as a share of the attempts"},
+				{
+					Name: "loss_upper_percent", Kind: report.Share, Noise: report.Incidental,
+					Meaning: "the most that this share can be, with 95% confidence",
+				},
+				{Name: "p50_ms", Kind: report.Time, Meaning: "median time of the completed handshakes"},
+				{Name: "p90_ms", Kind: report.Time, Noise: report.Tail, Meaning: "their 90th percentile"},
+				{Name: "p99_ms", Kind: report.Time, Noise: report.Tail, Meaning: "their 99th percentile"},
+				{Name: "max_ms", Kind: report.Time, Noise: report.Incidental, Meaning: "the slowest of them"},
 			},
 		},
 		Evaluate: evaluateSYNLoss,
@@ -99,13 +119,23 @@ func connectStallCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDStall, Title: "Slow connects with no retransmit", Subject: connectSubject,
+			Probe: record.ProbeConnect, Panel: display.Connects, Window: connectsMade,
 			Doc: "A handshake can take long although we sent its SYN only once. Either the SYN waited for an ARP or " +
 				"neighbour lookup, or the reply was lost and the server sent it again, or the path is that slow.\n\n" +
 				"The time is the kernel's own, and any time in which podtriage was paused or throttled is taken off it.",
 			Verdicts: "Warning: any handshake of 500 ms or more with no retransmit. " +
 				"Info: none, but podtriage itself was paused for 500 ms or more. Ok otherwise.",
-			Figures: []report.FigureDoc{{Name: "stalled", Meaning: "connects that were slow with no retransmit"}},
+			Figures: []report.FigureDoc{
+				{Name: "stalled", Kind: report.Count, Worse: report.Higher, Meaning: "connects that were slow with no retransmit"},
+			},
 		},
 		Evaluate: eachConnectCase(judgeConnectStalls),
 	}
+}
+
+func connectsMade(s *record.Snapshot, subject string) float64 {
+	if t := targetOf(s, subject); t != nil {
+		return float64(t.Attempts)
+	}
+	return 0
 }

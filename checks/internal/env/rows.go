@@ -5,7 +5,9 @@ import (
 
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
+	"podtriage/internal/display"
 	"podtriage/internal/human"
+	"podtriage/probes/record"
 )
 
 // The IDs of this family's checks.
@@ -23,6 +25,7 @@ func Rows() []family.Row {
 	return []family.Row{{
 		Check: report.Check{
 			ID: IDServiceLinks, Title: "Variables injected for Services", Subject: origins,
+			Probe: record.ProbeEnv, Panel: display.Environment, Demo: "links",
 			Doc: "The kubelet gives each container seven or more variables for every Service in its namespace. " +
 				"Thousands of them slow each process start, and shells most of all.\n\n" +
 				"A variable counts as a link only if its name, its value and its siblings are what the kubelet would have made. " +
@@ -30,29 +33,37 @@ func Rows() []family.Row {
 			Verdicts: fmt.Sprintf("Warning from %s link variables, info from %s. Unknown when the app's environment is out of reach or overwritten.",
 				human.Count(VariablesWarning), human.Count(VariablesInfo)),
 			Figures: []report.FigureDoc{
-				{Name: "variables", Meaning: "all variables"}, {Name: "link_variables", Meaning: "those that are Service links"},
-				{Name: "services", Meaning: "Services with links, the API Service included"},
-				{Name: "bytes", Meaning: "size of all variables, each with its closing NUL"}, {Name: "link_bytes", Meaning: "size of the links"},
+				{Name: "variables", Kind: report.Level, Noise: report.Exact, Meaning: "all variables"},
+				{Name: "link_variables", Kind: report.Level, Worse: report.Higher, Noise: report.Exact, Meaning: "those that are Service links"},
+				{Name: "services", Kind: report.Level, Noise: report.Exact, Meaning: "Services with links, the API Service included"},
+				{Name: "bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "size of all variables, each with its closing NUL"},
+				{Name: "link_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "size of the links"},
 			},
 		},
 		Evaluate: evaluateLinks,
 	}, {
 		Check: report.Check{
 			ID: IDVariables, Title: "Thousands of variables that are not links", Subject: origins,
+			Probe: record.ProbeEnv, Panel: display.Environment, Discovers: true,
 			Doc:      "A large envFrom slows process starts just as Service links do, but turning links off does not help.",
 			Verdicts: fmt.Sprintf("Warning from %s such variables, info from %s, and no result below that.", human.Count(VariablesWarning), human.Count(VariablesInfo)),
-			Figures:  []report.FigureDoc{{Name: "other_variables", Meaning: "variables that are not links"}, {Name: "other_bytes", Meaning: "their size"}},
+			Figures: []report.FigureDoc{
+				{Name: "other_variables", Kind: report.Level, Worse: report.Higher, Noise: report.Exact, Meaning: "variables that are not links"},
+				{Name: "other_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "their size"},
+			},
 		},
 		Evaluate: forEachEnvironment(judgeOwnVariables),
 	}, sizeLimitCheck(origins), collisionCheck(), {
 		Check: report.Check{
 			ID: IDDrift, Title: "Services changed since the app started", Subject: "app",
+			Probe: record.ProbeEnv, Panel: display.Environment,
 			Doc: "Links are fixed when a container starts. This compares the app's with ours, which are today's, " +
 				"to show what the next restart brings and which addresses are stale.",
 			Verdicts: "Info when they differ, which matters only to an app that reads its links, or when the app's environment was cleared.",
 			Figures: []report.FigureDoc{
-				{Name: "services_added", Meaning: "Services that the app does not have yet"}, {Name: "services_removed", Meaning: "Services that only the app still has"},
-				{Name: "services_changed", Meaning: "Services with another address or other ports"},
+				{Name: "services_added", Kind: report.Level, Noise: report.Exact, Meaning: "Services that the app does not have yet"},
+				{Name: "services_removed", Kind: report.Level, Noise: report.Exact, Meaning: "Services that only the app still has"},
+				{Name: "services_changed", Kind: report.Level, Noise: report.Exact, Meaning: "Services with another address or other ports"},
 			},
 		},
 		Evaluate: evaluateDrift,
@@ -63,6 +74,7 @@ func collisionCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDCollision, Title: "A link sets NAME_PORT to a URL", Subject: "the variable",
+			Probe: record.ProbeEnv, Panel: display.Environment, Discovers: true,
 			Doc: "A Service named redis sets REDIS_PORT=tcp://ADDRESS:6379. Programs that read that variable as their own " +
 				"port number fail to start.",
 			Verdicts: "Warning when the name is known to break a program (Redis, RedisInsight, vLLM, Confluent's images) or is the " +
@@ -76,6 +88,7 @@ func sizeLimitCheck(subject string) family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDSizeLimit, Title: `Room before "argument list too long"`, Subject: subject,
+			Probe: record.ProbeEnv, Panel: display.Environment, Picture: display.ExecLimit,
 			Doc: "execve fails once the program's path, its arguments and the environment, with 8 bytes for each pointer, " +
 				"pass a quarter of the stack limit (at least 128 KiB, at most 6 MiB). Then no container starts, not even a debug container.\n\n" +
 				"One variable or argument may take 128 KiB. The nginx image passes the names of all variables as one argument " +
@@ -84,10 +97,19 @@ func sizeLimitCheck(subject string) family.Row {
 				"or when the app is nginx and the names pass 128 KiB; for another app that is info.",
 				human.Percent(ExecLimitCritical), human.Percent(execLimitWarning), human.Percent(longestVariableWarning)),
 			Figures: []report.FigureDoc{
-				{Name: "used_bytes", Meaning: "what the environment takes of the limit, pointers included"}, {Name: "limit_bytes", Meaning: "the limit"},
-				{Name: "services_left", Meaning: "further Services of the present average size that fit"},
-				{Name: "services", Meaning: "Services with links, the API Service included"}, {Name: "link_variables", Meaning: "the variables that they add"},
-				{Name: "longest_variable_bytes", Meaning: "size of the longest variable"}, {Name: "name_list_bytes", Meaning: "size of all names as one argument"},
+				{
+					Name: "used_bytes", Kind: report.Level, Worse: report.Higher, Noise: report.NearlyExact,
+					Meaning: "what the environment takes of the limit, pointers included",
+				},
+				{Name: "limit_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "the limit"},
+				{
+					Name: "services_left", Kind: report.Level, Noise: report.NearlyExact, Headroom: true,
+					Meaning: "further Services of the present average size that fit",
+				},
+				{Name: "services", Kind: report.Level, Noise: report.Exact, Meaning: "Services with links, the API Service included"},
+				{Name: "link_variables", Kind: report.Level, Worse: report.Higher, Noise: report.Exact, Meaning: "the variables that they add"},
+				{Name: "longest_variable_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "size of the longest variable"},
+				{Name: "name_list_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "size of all names as one argument"},
 			},
 		},
 		Evaluate: forEachEnvironment(judgeSizeLimit),

@@ -6,6 +6,7 @@ import (
 
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
+	"podtriage/internal/display"
 	"podtriage/probes/record"
 )
 
@@ -30,28 +31,37 @@ func Rows() []family.Row {
 			levels.info, levels.warning, levels.critical)
 	}
 	figures := []report.FigureDoc{
-		{Name: "full_ms", Meaning: "median wall time with the full environment"}, {Name: "without_links_ms", Meaning: "the same without Service links"},
-		{Name: "minimal_ms", Meaning: "the same with PATH alone"}, {Name: "full_cpu_ms", Meaning: "the child's median CPU time with the full environment"},
-		{Name: "without_links_cpu_ms", Meaning: "the same without Service links"}, {Name: "minimal_cpu_ms", Meaning: "the same with PATH alone"},
-		{Name: "full_spread_ms", Meaning: "median distance of the samples from full_ms"}, {Name: "samples", Meaning: "starts behind full_ms"},
-		{Name: "lower_bound", Meaning: "1 when the child was stopped, so that full_ms is too low"},
+		{Name: "full_ms", Kind: report.Time, Of: "samples", Spread: "full_spread_ms", Meaning: "median wall time with the full environment"},
+		{Name: "without_links_ms", Kind: report.Time, Meaning: "the same without Service links"},
+		{Name: "minimal_ms", Kind: report.Time, Meaning: "the same with PATH alone"},
+		{Name: "full_cpu_ms", Kind: report.Time, Worse: report.Higher, Meaning: "the child's median CPU time with the full environment"},
+		{Name: "without_links_cpu_ms", Kind: report.Time, Meaning: "the same without Service links"},
+		{Name: "minimal_cpu_ms", Kind: report.Time, Meaning: "the same with PATH alone"},
+		{Name: "full_spread_ms", Kind: report.Time, Noise: report.Incidental, Meaning: "median distance of the samples from full_ms"},
+		{Name: "samples", Kind: report.Level, Noise: report.Incidental, Meaning: "starts behind full_ms"},
+		{
+			Name: "lower_bound", Kind: report.Level, Noise: report.Incidental,
+			Meaning: "1 when the child was stopped, so that full_ms is too low",
+		},
 	}
 	return []family.Row{{
 		Check: report.Check{
 			ID: IDShell, Title: "Time to start a shell", Subject: subject,
+			Probe: record.ProbeExec, Panel: display.Exec, Picture: display.ShellStarts, Demo: "links", Subjects: subjects,
 			Doc: "A shell imports its environment at each start, in a time that grows with the square of the number of variables. " +
 				"Scripts, shell probes and kubectl exec all pay it. This times SHELL -c exit, and a pipeline of builtins, " +
 				"for bash and sh from PATH or for --shell.\n\n" + method,
 			Verdicts: verdicts(shellLevels()) + " At most a warning when the app is known to have no shell.",
 			Figures: append(slices.Clone(figures),
-				report.FigureDoc{Name: "pipeline_full_ms", Meaning: "a start and one pipeline, with the full environment"},
-				report.FigureDoc{Name: "pipeline_without_links_ms", Meaning: "the same without Service links"},
-				report.FigureDoc{Name: "pipeline_minimal_ms", Meaning: "the same with PATH alone"}),
+				report.FigureDoc{Name: "pipeline_full_ms", Kind: report.Time, Meaning: "a start and one pipeline, with the full environment"},
+				report.FigureDoc{Name: "pipeline_without_links_ms", Kind: report.Time, Meaning: "the same without Service links"},
+				report.FigureDoc{Name: "pipeline_minimal_ms", Kind: report.Time, Meaning: "the same with PATH alone"}),
 		},
 		Evaluate: evaluateShells,
 	}, {
 		Check: report.Check{
 			ID: IDExecve, Title: "Time of the execve call", Subject: subject,
+			Probe: record.ProbeExec, Panel: display.Exec, Picture: display.ExecveStarts, Subjects: subjects,
 			Doc: "The kernel copies the environment into every new process. This times fork and execve of podtriage itself, " +
 				"up to the moment when the new program has replaced the old.\n\n" + method,
 			Verdicts: verdicts(execveLevels()),
@@ -59,4 +69,22 @@ func Rows() []family.Row {
 		},
 		Evaluate: func(s *record.Snapshot) []report.Result { return judgeTimings(s, record.WorkloadExecve, "podtriage") },
 	}}
+}
+
+func subjects(s *record.Snapshot) []string {
+	if s.Exec == nil {
+		return nil
+	}
+	var all []string
+	for _, timing := range s.Exec.Timings {
+		all = append(all, subjectOf(timing))
+	}
+	return all
+}
+
+func subjectOf(timing record.ExecTiming) string {
+	if timing.Origin == record.OriginSelf {
+		return timing.Program
+	}
+	return timing.Program + " (" + string(timing.Origin) + ")"
 }

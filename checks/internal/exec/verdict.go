@@ -46,10 +46,7 @@ func WasTimed(times record.StartTimes) bool { return len(times.SamplesMs) > 0 }
 func StartCost(times record.StartTimes) float64 { return min(times.WallMs, times.CPUMs) }
 
 func (c execCase) judge() report.Result {
-	result := report.Result{Subject: c.Program, Status: report.Unknown, Figures: c.figures()}
-	if c.Origin != record.OriginSelf {
-		result.Subject += " (" + string(c.Origin) + ")"
-	}
+	result := report.Result{Subject: subjectOf(c.ExecTiming), Status: report.Unknown, Figures: c.figures()}
 	switch status := c.status(); {
 	case c.Full.TooBig:
 		result.Status, result.Fix = report.Critical, env.EnvironmentFix(c.size.LinkVariables > 0 && !c.WithoutLinks.TooBig)

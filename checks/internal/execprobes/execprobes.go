@@ -60,21 +60,35 @@ type watchedProbe struct {
 	peakBytes              int64
 }
 
-func watchedProbes(s *record.Snapshot) []watchedProbe {
+// subjects names each schedule by its command, and numbers those that would share a name.
+// A startup probe that does not run has done its work: it is not judged, and gets none.
+func subjects(s *record.Snapshot) []string {
 	if s.Watch == nil {
 		return nil
 	}
-	var all []watchedProbe
+	all := make([]string, len(s.Watch.Schedules))
 	seen := map[string]int{}
-	for _, schedule := range s.Watch.Schedules {
-		// A startup probe that does not run has done its work.
+	for i, schedule := range s.Watch.Schedules {
 		if schedule.Spec != nil && schedule.Spec.Kind == "startup" && len(schedule.Runs) == 0 {
 			continue
 		}
-		p := watchedProbe{ExecSchedule: schedule, s: s, subject: safetext.Clip(schedule.Command, maxProbeSubjectBytes)}
-		if seen[p.subject]++; seen[p.subject] > 1 {
-			p.subject += " #" + strconv.Itoa(seen[p.subject])
+		name := safetext.Clip(schedule.Command, maxProbeSubjectBytes)
+		seen[name]++
+		all[i] = name
+		if seen[name] > 1 {
+			all[i] += " #" + strconv.Itoa(seen[name])
 		}
+	}
+	return all
+}
+
+func watchedProbes(s *record.Snapshot) []watchedProbe {
+	var all []watchedProbe
+	for i, subject := range subjects(s) {
+		if subject == "" {
+			continue
+		}
+		p := watchedProbe{ExecSchedule: s.Watch.Schedules[i], s: s, subject: subject}
 		p.sumUp()
 		all = append(all, p)
 	}

@@ -5,6 +5,8 @@ import (
 
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
+	"podtriage/internal/display"
+	"podtriage/probes/record"
 )
 
 // The IDs of this family's checks.
@@ -19,6 +21,7 @@ func Rows() []family.Row {
 	return []family.Row{{
 		Check: report.Check{
 			ID: IDExec, Title: "What exec probes cost", Subject: subject + `; "pod" when there is none`,
+			Probe: record.ProbeWatch, Panel: display.ExecProbes, Discovers: true, Demo: "exec-probe", Subjects: subjects,
 			Doc: "For each run of an exec probe the node's runtime starts a process in the container. That costs the node far more " +
 				"than an HTTP probe, and the command's own work counts against the container's limits.\n\n" +
 				"podtriage polls the app's PID namespace for processes that enter from outside, follows each with its children, and " +
@@ -30,20 +33,24 @@ func Rows() []family.Row {
 				"processes ended unseen, and unknown if the watch was shorter or many did.",
 				fastProbeS, cheapProbeMs, heavyProbeCores*100, heavyLimitShare*100, slowSetupMs, thoroughWatchS, tooShortWatchS),
 			Figures: []report.FigureDoc{
-				{Name: "runs", Meaning: "the runs seen"},
-				{Name: "period_s", Meaning: "the time from one start to the next, when it is known"},
-				{Name: "wall_ms", Meaning: "the median time of a run, from the command's execve"},
-				{Name: "cpu_ms", Meaning: "the median CPU time of a run, with all of its children"},
-				{Name: "peak_bytes", Meaning: "the most resident memory of a run, with all of its children"},
-				{Name: "cpu_limit_share", Meaning: "the share of the container's CPU limit that the probe takes, when the limit is known"},
-				{Name: "estimated_node_cores", Meaning: "an estimate of the node's CPU for starting the runs"},
-				{Name: "watched_s", Meaning: "how long the watch lasted"},
+				{Name: "runs", Kind: report.Count, Noise: report.Incidental, Meaning: "the runs seen"},
+				{Name: "period_s", Kind: report.Time, Meaning: "the time from one start to the next, when it is known"},
+				{Name: "wall_ms", Kind: report.Time, Meaning: "the median time of a run, from the command's execve"},
+				{Name: "cpu_ms", Kind: report.Time, Worse: report.Higher, Meaning: "the median CPU time of a run, with all of its children"},
+				{Name: "peak_bytes", Kind: report.Level, Meaning: "the most resident memory of a run, with all of its children"},
+				{
+					Name: "cpu_limit_share", Kind: report.Share,
+					Meaning: "the share of the container's CPU limit that the probe takes, when the limit is known",
+				},
+				{Name: "estimated_node_cores", Kind: report.Share, Meaning: "an estimate of the node's CPU for starting the runs"},
+				{Name: "watched_s", Kind: report.Time, Noise: report.Incidental, Meaning: "how long the watch lasted"},
 			},
 		},
 		Evaluate: evaluateExecProbes,
 	}, {
 		Check: report.Check{
 			ID: IDTimeout, Title: "Exec probes near their timeout", Subject: subject,
+			Probe: record.ProbeWatch, Panel: display.ExecProbes, Discovers: true, Subjects: subjects,
 			Doc: "A probe that passes its timeout fails, however healthy the app: the pod leaves its Services, or the container is " +
 				"restarted. The default timeout is 1 s, and only --pod-file tells the real one.\n\n" +
 				"podtriage shares the pod's CPU limit, so time in which it was held up as well is not counted against a probe, " +
@@ -52,13 +59,13 @@ func Rows() []family.Row {
 				"readiness probe did, and there were %d or more. Warning when the median run takes %.0f%% of it, or any run %.0f%%. Unknown when that holds only for the default timeout, with no pod file, or only "+
 				"while the whole pod was held up.", alwaysTimingOut, nearTimeoutUsually*100, nearTimeoutOnce*100),
 			Figures: []report.FigureDoc{
-				{Name: "runs", Meaning: "the runs seen"},
-				{Name: "period_s", Meaning: "the time from one start to the next"},
-				{Name: "wall_ms", Meaning: "the median time of a run"},
-				{Name: "cpu_ms", Meaning: "the median CPU time of a run"},
-				{Name: "max_wall_ms", Meaning: "the longest run"},
-				{Name: "timeout_s", Meaning: "the probe's timeout, with --pod-file"},
-				{Name: "timed_out", Meaning: "the runs that reached it"},
+				{Name: "runs", Kind: report.Count, Noise: report.Incidental, Meaning: "the runs seen"},
+				{Name: "period_s", Kind: report.Time, Meaning: "the time from one start to the next"},
+				{Name: "wall_ms", Kind: report.Time, Meaning: "the median time of a run"},
+				{Name: "cpu_ms", Kind: report.Time, Worse: report.Higher, Meaning: "the median CPU time of a run"},
+				{Name: "max_wall_ms", Kind: report.Time, Noise: report.Incidental, Meaning: "the longest run"},
+				{Name: "timeout_s", Kind: report.Time, Noise: report.Exact, Meaning: "the probe's timeout, with --pod-file"},
+				{Name: "timed_out", Kind: report.OutOf, Of: "runs", Worse: report.Higher, Noise: report.FewTries, Meaning: "the runs that reached it"},
 			},
 		},
 		Evaluate: evaluateProbeTimeouts,

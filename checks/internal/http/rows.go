@@ -3,6 +3,7 @@ package http
 import (
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
+	"podtriage/internal/display"
 	"podtriage/probes/record"
 )
 
@@ -20,14 +21,18 @@ func httpPhasesCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDPhases, Title: "Where a request's time goes", Subject: "the URL, or CONTAINER/KIND of a probe",
+			Probe: record.ProbeHTTP, Panel: display.HTTP,
 			Doc: "Each of three requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, " +
 				"the TLS handshake, and the wait for the first byte. The first three belong to the network; the last, to the server.",
 			Verdicts: "A warning when a lookup or a handshake took 900 ms or more. Info when the first byte takes 500 ms or more. " +
 				"Pauses of podtriage itself count for neither.",
 			Figures: []report.FigureDoc{
-				{Name: "dns_ms", Meaning: "the median lookup, if the host is a name"}, {Name: "connect_ms", Meaning: "the median TCP handshake"},
-				{Name: "tls_ms", Meaning: "the median TLS handshake, if any"}, {Name: "first_byte_ms", Meaning: "the median wait from the handshakes to the first byte"},
-				{Name: "total_ms", Meaning: "the median request, with redirects and body"}, {Name: "status_code", Meaning: "the last status"},
+				{Name: "dns_ms", Kind: report.Time, Meaning: "the median lookup, if the host is a name"},
+				{Name: "connect_ms", Kind: report.Time, Meaning: "the median TCP handshake"},
+				{Name: "tls_ms", Kind: report.Time, Meaning: "the median TLS handshake, if any"},
+				{Name: "first_byte_ms", Kind: report.Time, Worse: report.Higher, Meaning: "the median wait from the handshakes to the first byte"},
+				{Name: "total_ms", Kind: report.Time, Meaning: "the median request, with redirects and body"},
+				{Name: "status_code", Kind: report.Level, Noise: report.Exact, Meaning: "the last status"},
 			},
 		},
 		Evaluate: eachEndpoint(judgePhases),
@@ -38,6 +43,7 @@ func httpMTUCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDMTU, Title: "MTU black hole", Subject: "the URL",
+			Probe: record.ProbeHTTP, Panel: display.HTTP,
 			Doc: "Where a tunnel on the path carries smaller packets than the pod sends, and the ICMP message that says so is dropped, " +
 				"connections open perfectly and then hang on the first full packet: a TLS handshake, a large request or a large reply.\n\n" +
 				"One request is padded with a header to fill a packet. A request that stalls is repeated with small and full segments in turn " +
@@ -45,9 +51,12 @@ func httpMTUCheck() family.Row {
 			Verdicts: "Critical when full packets stall three times and small ones pass each time. Info when the reply is too small to test the way back. " +
 				"Unknown when no request got through. Addresses of this host are not tested.",
 			Figures: []report.FigureDoc{
-				{Name: "mtu_bytes", Meaning: "the path's MTU as the kernel believes it"}, {Name: "passes_bytes", Meaning: "the largest packet that passed a black hole"},
-				{Name: "stalls_bytes", Meaning: "the smallest that did not"}, {Name: "connect_ms", Meaning: "as for http.phases"},
-				{Name: "first_byte_ms", Meaning: "as for http.phases"}, {Name: "status_code", Meaning: "as for http.phases"},
+				{Name: "mtu_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "the path's MTU as the kernel believes it"},
+				{Name: "passes_bytes", Kind: report.Level, Meaning: "the largest packet that passed a black hole"},
+				{Name: "stalls_bytes", Kind: report.Level, Meaning: "the smallest that did not"},
+				{Name: "connect_ms", Kind: report.Time, Meaning: "as for http.phases"},
+				{Name: "first_byte_ms", Kind: report.Time, Worse: report.Higher, Meaning: "as for http.phases"},
+				{Name: "status_code", Kind: report.Level, Noise: report.Exact, Meaning: "as for http.phases"},
 			},
 		},
 		Evaluate: eachEndpoint(judgeMTU),
@@ -58,6 +67,7 @@ func httpProbeCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDProbe, Title: "HTTP and TCP probes", Subject: "the URL, or CONTAINER/KIND of a probe",
+			Probe: record.ProbeHTTP, Panel: display.HTTP, Demo: "http",
 			Doc: "The kubelet reports a failed HTTP probe by its status code alone. Each httpGet and tcpSocket probe of --pod-file, and each URL, " +
 				"is requested three times as the kubelet would, and the body of a failure is shown.\n\n" +
 				"A status from 200 to 399 within the timeout passes. Redirects are followed on the same host name only. " +
@@ -68,9 +78,18 @@ func httpProbeCheck() family.Row {
 				"A request that was late only through a pause of podtriage itself does not count. A URL is held to the default timeout of 1 s unless -t gives another; " +
 				"outside the http command, missing that default is only a warning, and a steady 3xx or 4xx other than 408 and 429 is info.",
 			Figures: []report.FigureDoc{
-				{Name: "attempts", Meaning: "requests made"}, {Name: "failed", Meaning: "those that the kubelet would count as failures"}, {Name: "timeout_ms", Meaning: "the timeout applied"},
-				{Name: "status_code", Meaning: "the status of the request shown"}, {Name: "dns_ms", Meaning: "as for http.phases"}, {Name: "connect_ms", Meaning: "as for http.phases"},
-				{Name: "tls_ms", Meaning: "as for http.phases"}, {Name: "first_byte_ms", Meaning: "as for http.phases"}, {Name: "total_ms", Meaning: "as for http.phases"},
+				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "requests made"},
+				{
+					Name: "failed", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Noise: report.FewTries,
+					Meaning: "those that the kubelet would count as failures",
+				},
+				{Name: "timeout_ms", Kind: report.Time, Noise: report.Exact, Meaning: "the timeout applied"},
+				{Name: "status_code", Kind: report.Level, Noise: report.Exact, Meaning: "the status of the request shown"},
+				{Name: "dns_ms", Kind: report.Time, Meaning: "as for http.phases"},
+				{Name: "connect_ms", Kind: report.Time, Meaning: "as for http.phases"},
+				{Name: "tls_ms", Kind: report.Time, Meaning: "as for http.phases"},
+				{Name: "first_byte_ms", Kind: report.Time, Worse: report.Higher, Meaning: "as for http.phases"},
+				{Name: "total_ms", Kind: report.Time, Meaning: "as for http.phases"},
 			},
 		},
 		Evaluate: func(s *record.Snapshot) []report.Result {

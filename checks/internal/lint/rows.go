@@ -17,6 +17,9 @@ const (
 	IDExecProbes   = "lint.exec-probes"
 )
 
+// panel has no pictures: the live screen lists its results.
+const panel = "Lint"
+
 // Rows lists this family's checks.
 func Rows() []family.Row {
 	return []family.Row{lintLinksCheck(), lintCollisionCheck(), lintExecProbesCheck()}
@@ -26,6 +29,7 @@ func lintCollisionCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDCollision, Title: "A link would take a name that an app reads", Subject: "the variable",
+			Panel: panel, Discovers: true,
 			Doc: "A Service named redis sets REDIS_PORT=tcp://ADDRESS:6379 in every pod of its namespace, where an app " +
 				"may expect a number. A workload is safe when it has links off, or sets the variable in its env. " +
 				"Variables from envFrom are not seen.",
@@ -33,8 +37,8 @@ func lintCollisionCheck() family.Row {
 				"Info when it is only a workload's own name, which is true of most apps that have a Service, " +
 				fmt.Sprintf("or when two Services give the same name; the first %d of those are shown.", lintMaxHarmless),
 			Figures: []report.FigureDoc{
-				{Name: "namespaces", Meaning: "namespaces that have the link"},
-				{Name: "workloads", Meaning: "workloads that get it and may read it"},
+				{Name: "namespaces", Kind: report.Level, Noise: report.Exact, Meaning: "namespaces that have the link"},
+				{Name: "workloads", Kind: report.Level, Noise: report.Exact, Meaning: "workloads that get it and may read it"},
 			},
 		},
 		Evaluate: evaluateLintCollisions,
@@ -45,6 +49,7 @@ func lintLinksCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDServiceLinks, Title: "The links that a new pod would get", Subject: "the namespace",
+			Panel: panel,
 			Doc: "The kubelet gives a new pod seven or more variables for each Service of its namespace. Thousands make " +
 				"every shell slow to start, and past the kernel's limit nothing starts: \"argument list too long\".\n\n" +
 				"lint makes the variables as the kubelet does, from the Services in its input and the API Service. " +
@@ -53,14 +58,17 @@ func lintLinksCheck() family.Row {
 				"workload in the namespace has links off. Unknown when the input holds no Service.",
 				human.Count(env.VariablesInfo), human.Count(env.VariablesWarning), human.Percent(env.ExecLimitCritical)),
 			Figures: []report.FigureDoc{
-				{Name: "services", Meaning: "Services that give links, the API Service among them"},
-				{Name: "link_variables", Meaning: "variables that they add"},
-				{Name: "bytes", Meaning: "the size of those variables"},
-				{Name: "used_bytes", Meaning: "the same as exec counts it, with 8 bytes for each pointer"},
-				{Name: "limit_bytes", Meaning: "the most that exec takes"},
-				{Name: "services_left", Meaning: "further Services of this size that fit"},
-				{Name: "workloads_with_links", Meaning: "workloads that have links on"},
-				{Name: "workloads_without_links", Meaning: "workloads that have links off"},
+				{Name: "services", Kind: report.Level, Noise: report.Exact, Meaning: "Services that give links, the API Service among them"},
+				{Name: "link_variables", Kind: report.Level, Worse: report.Higher, Noise: report.Exact, Meaning: "variables that they add"},
+				{Name: "bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "the size of those variables"},
+				{
+					Name: "used_bytes", Kind: report.Level, Worse: report.Higher, Noise: report.NearlyExact,
+					Meaning: "the same as exec counts it, with 8 bytes for each pointer",
+				},
+				{Name: "limit_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "the most that exec takes"},
+				{Name: "services_left", Kind: report.Level, Noise: report.NearlyExact, Meaning: "further Services of this size that fit"},
+				{Name: "workloads_with_links", Kind: report.Level, Noise: report.Exact, Meaning: "workloads that have links on"},
+				{Name: "workloads_without_links", Kind: report.Level, Noise: report.Exact, Meaning: "workloads that have links off"},
 			},
 		},
 		Evaluate: evaluateLintLinks,
@@ -71,6 +79,7 @@ func lintExecProbesCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDExecProbes, Title: "The exec-probe budget", Subject: "cluster, then each node",
+			Panel: panel, Discovers: true,
 			Doc: "Each run of an exec probe makes the node's runtime start a process in the container. The cost shows in no " +
 				"pod's metrics, and hundreds of such probes can stall a cluster.\n\n" +
 				"lint adds up the liveness and readiness probes that run a command, in containers and sidecars. Startup probes " +
@@ -80,10 +89,13 @@ func lintExecProbesCheck() family.Row {
 				"The cluster is judged by its mean per node. When neither the input nor --nodes tells their number, %d are assumed, "+
 				"and a load that would be a warning on fewer is unknown.", node.BusyNodeExecs, lintNodeCriticalRate, lintAssumedNodes),
 			Figures: []report.FigureDoc{
-				{Name: "exec_probes", Meaning: "liveness and readiness probes that run a command, over all pods"},
-				{Name: "execs_per_second", Meaning: "their executions a second"},
-				{Name: "estimated_cores", Meaning: "an estimate of the CPU that starting them takes"},
-				{Name: "nodes", Meaning: "the number of nodes, when it is known"},
+				{
+					Name: "exec_probes", Kind: report.Level, Noise: report.Exact,
+					Meaning: "liveness and readiness probes that run a command, over all pods",
+				},
+				{Name: "execs_per_second", Kind: report.Level, Worse: report.Higher, Noise: report.Exact, Meaning: "their executions a second"},
+				{Name: "estimated_cores", Kind: report.Share, Noise: report.Exact, Meaning: "an estimate of the CPU that starting them takes"},
+				{Name: "nodes", Kind: report.Level, Noise: report.Exact, Meaning: "the number of nodes, when it is known"},
 			},
 		},
 		Evaluate: evaluateLintExecProbes,

@@ -3,6 +3,7 @@ package run
 import (
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
+	"podtriage/internal/display"
 )
 
 // The IDs of this family's checks.
@@ -15,6 +16,7 @@ func Rows() []family.Row {
 	return []family.Row{{
 		Check: report.Check{
 			ID: IDIncomplete, Title: "The run was cut short", Subject: "run",
+			Panel: display.Overview,
 			Doc: "A signal or the quit key ended the run before every probe had finished. " +
 				"The other results hold for what was measured until then.",
 			Verdicts: "Always unknown. A complete run has no such result.",

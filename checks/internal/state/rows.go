@@ -5,6 +5,8 @@ import (
 
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
+	"podtriage/internal/display"
+	"podtriage/probes/record"
 )
 
 // The IDs of this family's checks.
@@ -19,6 +21,7 @@ func stateCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDState, Title: "Readiness and restarts", Subject: "the container",
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.State,
 			Doc: "A container that is not ready takes its pod out of every Service, and one that keeps exiting waits longer before each restart. " +
 				"Neither shows from inside the pod, nor does the outcome of an exec or gRPC probe.\n\n" +
 				"Nothing is measured: this is the kubelet's word at the time when the pod file was made. It needs the plugin or --pod-file, " +
@@ -27,7 +30,9 @@ func stateCheck() family.Row {
 				"allowance and its readiness period. Until then info, as for one that has finished or is being deleted. Unknown when it is not ready and the file cannot tell "+
 				"how long ago its startup probe passed. A warning for %d restarts or more with the last in the past %d minutes, and info for fewer.",
 				stateLagS, loopingRestarts, settledS/60),
-			Figures: []report.FigureDoc{{Name: "restarts", Meaning: "the container's restarts in this pod"}},
+			Figures: []report.FigureDoc{
+				{Name: "restarts", Kind: report.Level, Meaning: "the container's restarts in this pod"},
+			},
 		},
 		Evaluate: evaluateStates,
 	}

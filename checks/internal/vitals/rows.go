@@ -3,6 +3,8 @@ package vitals
 import (
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
+	"podtriage/internal/display"
+	"podtriage/probes/record"
 )
 
 // The IDs of this family's checks.
@@ -29,6 +31,7 @@ func throttlingCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDCPUThrottling, Title: "CPU throttling", Subject: "app",
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.CPU, Window: secondsWatched,
 			Doc: "A container that uses up its CPU limit is stopped until the next 100 ms period, so requests stall " +
 				"while its average use looks modest. The counters of the app's own cgroup are read at the start and the end of the watch.\n\n" +
 				"Reading them needs the app's UID and GID. Without, the time that the app's threads wait in the run queue stands in, " +
@@ -38,13 +41,16 @@ func throttlingCheck() family.Row {
 				"Also a warning when the pod's limit holds the app back for a quarter of the watch (critical at three quarters), or, with no cgroup to read, " +
 				"when it waits that long in the run queue. Unknown when podtriage's own use of the CPU may be the cause.",
 			Figures: []report.FigureDoc{
-				{Name: "periods", Meaning: "periods of the watch in which the app wanted to run"},
-				{Name: "throttled_periods", Meaning: "those in which it was stopped"},
-				{Name: "throttled_ms", Meaning: "the time stopped, summed over CPUs"},
-				{Name: "held_back_ms", Meaning: "the time stopped by the pod's limit too, where that is the finding"},
-				{Name: "used_cores", Meaning: "the average use of the app's container or limited cgroup; failing that, of its process and children"},
-				{Name: "limit_cores", Meaning: "its limit"},
-				{Name: "run_queue_ms", Meaning: "the time that its threads, in sum, waited for a CPU"},
+				{Name: "periods", Kind: report.Count, Noise: report.Incidental, Meaning: "periods of the watch in which the app wanted to run"},
+				{Name: "throttled_periods", Kind: report.OutOf, Of: "periods", Worse: report.Higher, Meaning: "those in which it was stopped"},
+				{Name: "throttled_ms", Kind: report.TimeSpent, Meaning: "the time stopped, summed over CPUs"},
+				{Name: "held_back_ms", Kind: report.TimeSpent, Meaning: "the time stopped by the pod's limit too, where that is the finding"},
+				{
+					Name: "used_cores", Kind: report.Share,
+					Meaning: "the average use of the app's container or limited cgroup; failing that, of its process and children",
+				},
+				{Name: "limit_cores", Kind: report.Level, Noise: report.Exact, Meaning: "its limit"},
+				{Name: "run_queue_ms", Kind: report.TimeSpent, Meaning: "the time that its threads, in sum, waited for a CPU"},
 			},
 		},
 		Evaluate: ofProcess("whether the app is throttled", judgeThrottling),
@@ -55,16 +61,17 @@ func memoryCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDMemory, Title: "Memory and OOM kills", Subject: "app",
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Memory, Window: secondsWatched,
 			Doc: "At its memory limit a container first loses its file cache, which slows it, and then a process to the OOM killer. " +
 				"On cgroup v1 a killed worker leaves the container running, so Kubernetes may show nothing. On v2 the kubelet by default has the whole " +
 				"container killed, and the count starts again with the next one: such a kill shows only as OOMKilled in kubectl describe pod.\n\n" +
 				"The figures are those of the app's own cgroup, and need its UID and GID. Cache is not held against the limit.",
 			Verdicts: "Critical for an OOM kill during the watch. A warning when memory that cannot be reclaimed is at 90% of the limit. Info for earlier kills.",
 			Figures: []report.FigureDoc{
-				{Name: "working_set_bytes", Meaning: "the working set at its fullest, as kubectl top counts it"},
-				{Name: "limit_bytes", Meaning: "the limit, or 0"},
-				{Name: "oom_kills", Meaning: "processes killed during the watch"},
-				{Name: "lifetime_oom_kills", Meaning: "processes killed since the container started"},
+				{Name: "working_set_bytes", Kind: report.Level, Meaning: "the working set at its fullest, as kubectl top counts it"},
+				{Name: "limit_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "the limit, or 0"},
+				{Name: "oom_kills", Kind: report.Count, Worse: report.Higher, Meaning: "processes killed during the watch"},
+				{Name: "lifetime_oom_kills", Kind: report.Level, Meaning: "processes killed since the container started"},
 			},
 		},
 		Evaluate: ofProcess("the app's memory", judgeMemory),
@@ -75,11 +82,15 @@ func zombiesCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDZombies, Title: "Zombie processes", Subject: "app",
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Zombies, Demo: "app", Window: secondsWatched,
 			Doc: "A process that has exited keeps its ID until its parent reaps it. Orphans go to process 1, and most apps never reap those: " +
 				"each exec probe that times out can leave one, until the pod cannot fork.\n\n" +
 				"A zombie is counted once it has lasted 400 ms. In a pod all processes in sight count; elsewhere, the app's descendants.",
 			Verdicts: "Critical from 1,000. A warning from 50, or when 3 are added during the watch. Info for fewer.",
-			Figures:  []report.FigureDoc{{Name: "zombies", Meaning: "at the end of the watch"}, {Name: "new_zombies", Meaning: "of those, the ones added during it"}},
+			Figures: []report.FigureDoc{
+				{Name: "zombies", Kind: report.Level, Worse: report.Higher, Meaning: "at the end of the watch"},
+				{Name: "new_zombies", Kind: report.Count, Worse: report.Higher, Meaning: "of those, the ones added during it"},
+			},
 		},
 		Evaluate: ofProcess("the app's zombies", judgeZombies),
 	}
@@ -89,11 +100,15 @@ func fileLimitCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDFileLimit, Title: "Open files", Subject: "app",
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Files,
 			Doc: "At its limit of open files a process can neither accept nor connect. Of the app's processes, the one nearest to its soft limit is shown.\n\n" +
 				"A limit in the hundreds of millions has its own cost: a program that closes every possible descriptor before it starts a child, " +
 				"or sizes a table by the limit, takes minutes or gigabytes.",
 			Verdicts: "Critical at 95% of the limit, a warning at 80%. Info for a limit above 1,048,576.",
-			Figures:  []report.FigureDoc{{Name: "open_files", Meaning: "the files open at the end of the watch"}, {Name: "limit", Meaning: "the soft limit"}},
+			Figures: []report.FigureDoc{
+				{Name: "open_files", Kind: report.Level, Worse: report.Higher, Meaning: "the files open at the end of the watch"},
+				{Name: "limit", Kind: report.Level, Noise: report.Exact, Meaning: "the soft limit"},
+			},
 		},
 		Evaluate: ofProcess("the app's open files", judgeFiles),
 	}
@@ -103,6 +118,7 @@ func listenQueueCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDListenQueue, Title: "Accept queue overflows", Subject: "the listening address",
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.ListenQueues, Demo: "app", Window: secondsWatched,
 			Doc: "When an app accepts connections more slowly than they come, the queue fills and the kernel drops SYNs. " +
 				"Clients wait 1 s or more, just as with a lossy network, and the app sees nothing.\n\n" +
 				"The namespace's ListenOverflows counter proves an overflow, and each listener's own drops tell the port. " +
@@ -110,9 +126,12 @@ func listenQueueCheck() family.Row {
 			Verdicts: "A warning for any overflow during the watch, or a queue that is full most of the time; critical from 10 overflows. " +
 				"Unknown when podtriage's own whole connections may have filled the queue.",
 			Figures: []report.FigureDoc{
-				{Name: "overflows", Meaning: "packets of other clients that the full queue turned away during the watch"},
-				{Name: "backlog", Meaning: "the queue's limit"},
-				{Name: "peak_queued", Meaning: "the most connections seen waiting"},
+				{
+					Name: "overflows", Kind: report.Count, Worse: report.Higher,
+					Meaning: "packets of other clients that the full queue turned away during the watch",
+				},
+				{Name: "backlog", Kind: report.Level, Noise: report.Exact, Meaning: "the queue's limit"},
+				{Name: "peak_queued", Kind: report.Level, Meaning: "the most connections seen waiting"},
 			},
 		},
 		Evaluate: ofSockets("the accept queues", judgeListeners),
@@ -123,11 +142,15 @@ func appSYNLossCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDSYNLoss, Title: "The app's own stuck connects", Subject: "the destination",
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.StuckConnects, Discovers: true, Window: secondsWatched,
 			Doc: "The app's sockets in SYN_SENT are listed about twice a second. One that has been retransmitted, or is still there 400 ms later, " +
 				"is waiting for an answer that did not come. Nothing is sent, and podtriage's own sockets are left out.\n\n" +
 				"This shows where the app suffers, not how often: connects that succeed at once are never seen.",
 			Verdicts: "A warning for any stuck connect, critical from 10 to one destination. Unknown when there are so many sockets that they could not be listed once a second.",
-			Figures:  []report.FigureDoc{{Name: "stuck", Meaning: "connects seen waiting"}, {Name: "max_retransmits", Meaning: "the most SYNs that one of them sent again"}},
+			Figures: []report.FigureDoc{
+				{Name: "stuck", Kind: report.Count, Worse: report.Higher, Meaning: "connects seen waiting"},
+				{Name: "max_retransmits", Kind: report.Level, Meaning: "the most SYNs that one of them sent again"},
+			},
 		},
 		Evaluate: ofSockets("the app's connects", judgeStuckConnects),
 	}
@@ -137,12 +160,15 @@ func portsCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDPorts, Title: "Ephemeral ports", Subject: "the destination",
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Ports, Discovers: true,
 			Doc: "Each connection to one address and port needs a local port of its own, and keeps it for 60 s after it closes. " +
 				"An app that does not reuse connections runs out at about 470 a second: connects first slow down, then fail with EADDRNOTAVAIL.\n\n" +
 				"Where podtriage connects too, only sockets known not to be its own are counted.",
 			Verdicts: "A warning at half of the port range towards one destination, critical at 90%. Ports in TIME_WAIT do not count where the kernel may reuse them.",
 			Figures: []report.FigureDoc{
-				{Name: "ports_used", Meaning: "the most ports in use at once"}, {Name: "time_wait", Meaning: "of those, the ones in TIME_WAIT"}, {Name: "ports", Meaning: "the size of the range"},
+				{Name: "ports_used", Kind: report.Level, Worse: report.Higher, Meaning: "the most ports in use at once"},
+				{Name: "time_wait", Kind: report.Level, Meaning: "of those, the ones in TIME_WAIT"},
+				{Name: "ports", Kind: report.Level, Meaning: "the size of the range"},
 			},
 		},
 		Evaluate: ofSockets("the app's use of ports", judgePorts),
@@ -153,10 +179,20 @@ func peersCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDPeers, Title: "The app's peers", Subject: "app",
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Peers,
 			Doc:      "The addresses that the app connects to are the targets worth testing. They are listed from its sockets, and nothing is sent to them unless you name them.",
 			Verdicts: "Info when the app has peers that this run did not test.",
-			Figures:  []report.FigureDoc{{Name: "peers", Meaning: "the peers listed"}},
+			Figures: []report.FigureDoc{
+				{Name: "peers", Kind: report.Level, Meaning: "the peers listed"},
+			},
 		},
 		Evaluate: whileWatching(judgePeers),
 	}
+}
+
+func secondsWatched(s *record.Snapshot, _ string) float64 {
+	if s.Vitals == nil {
+		return 0
+	}
+	return s.Vitals.WatchedMS / 1000
 }

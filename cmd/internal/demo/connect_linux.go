@@ -22,7 +22,7 @@ const (
 func connectFaults() []Fault {
 	return []Fault{{
 		Name: "syn-loss", Story: "a loopback listener that loses SYNs to a full accept queue",
-		probes: []record.Probe{record.ProbeConnect}, expect: []string{"connect.syn-loss"},
+		probes:    []record.Probe{record.ProbeConnect},
 		byDefault: true, stage: stageSYNLoss,
 	}}
 }

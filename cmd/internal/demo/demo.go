@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes"
 	"podtriage/probes/record"
 )
@@ -19,7 +20,8 @@ type Fault struct {
 	Story string // what is staged, as a noun phrase
 
 	probes []record.Probe
-	expect []string // the checks that must each give a warning or worse
+	// excused is a probe whose checks cannot find the fault on this machine.
+	excused record.Probe
 	// byDefault faults are staged when none is named. They must not disturb each other.
 	byDefault bool
 	stage     func(*Stage) error
@@ -79,17 +81,29 @@ func choose(names []string) ([]Fault, error) {
 func (s *Stage) Faults() []Fault { return s.faults }
 
 // Missed names the staged faults that the report does not show.
-func (s *Stage) Missed(report checks.Report) []string {
-	unfound := func(id string) bool {
-		return !slices.ContainsFunc(report.Results, func(r checks.Result) bool { return r.ID == id && r.Status.AtLeast(checks.Warning) })
-	}
+func (s *Stage) Missed(rep report.Report) []string {
 	var missed []string
 	for _, fault := range s.faults {
-		if slices.ContainsFunc(fault.expect, unfound) {
+		if !fault.shownIn(rep) {
 			missed = append(missed, fault.Name)
 		}
 	}
 	return missed
+}
+
+// shownIn is true when every check that is meant to find the fault gave a warning or worse.
+func (f Fault) shownIn(rep report.Report) bool {
+	shown := false
+	for _, check := range checks.Catalog() {
+		if check.Demo != f.Name || check.Probe == f.excused {
+			continue
+		}
+		shown = slices.ContainsFunc(rep.Results, func(r report.Result) bool { return r.ID == check.ID && r.Status.AtLeast(report.Warning) })
+		if !shown {
+			break
+		}
+	}
+	return shown
 }
 
 // Close takes the faults down.

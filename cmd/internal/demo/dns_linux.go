@@ -22,7 +22,6 @@ func dnsFaults() []Fault {
 		Name:   "dns",
 		Story:  "a loopback resolver that drops one query of every tenth A and AAAA pair, and is slow to say NXDOMAIN",
 		probes: []record.Probe{record.ProbeDNS},
-		expect: []string{"dns.loss", "dns.search-path"},
 		stage:  stageDNS,
 	}}
 }

@@ -25,13 +25,13 @@ func init() {
 }
 
 func linkFaults() []Fault {
-	expect := []string{"env.service-links"}
-	if _, err := exec.LookPath("bash"); err == nil {
-		expect = append(expect, "exec.shell")
+	var excused record.Probe
+	if _, err := exec.LookPath("bash"); err != nil {
+		excused = record.ProbeExec // other shells start fast enough under these links
 	}
 	return []Fault{{
 		Name: "links", Story: "a process with the links of 1,250 Services", byDefault: true,
-		probes: []record.Probe{record.ProbeEnv, record.ProbeExec}, expect: expect, stage: stageLinks,
+		probes: []record.Probe{record.ProbeEnv, record.ProbeExec}, excused: excused, stage: stageLinks,
 	}}
 }
 

@@ -53,7 +53,7 @@ func init() {
 func probeFaults() []Fault {
 	return []Fault{{
 		Name: "exec-probe", Story: "a heavy exec probe every 2 s, in a PID namespace (needs user namespaces)",
-		probes: []record.Probe{record.ProbeWatch}, expect: []string{"probes.exec"}, stage: stageExecProbe,
+		probes: []record.Probe{record.ProbeWatch}, stage: stageExecProbe,
 	}}
 }
 

@@ -40,7 +40,7 @@ func init() {
 func vitalsFaults() []Fault {
 	return []Fault{{
 		Name: "app", Story: "a process that neither accepts its clients nor reaps its children",
-		probes: []record.Probe{record.ProbeVitals}, expect: []string{"app.listen-queue", "app.zombies"}, stage: stageStuckApp,
+		probes: []record.Probe{record.ProbeVitals}, stage: stageStuckApp,
 	}}
 }
 

@@ -5,10 +5,11 @@ package diff
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
+	"podtriage/checks"
 	"podtriage/checks/report"
+	"podtriage/probes/record"
 )
 
 // Kind says what became of a check's result on one subject. A finding is a warning or worse.
@@ -72,10 +73,17 @@ type Verdict struct {
 }
 
 // Compare pairs the results by ID and subject.
-func Compare(before, after report.Report) Diff {
+func Compare(before, after report.Report) Diff { return compare(checks.Catalog(), before, after) }
+
+func compare(catalog []report.Check, before, after report.Report) Diff {
+	rows := map[string]report.Check{}
+	for _, check := range catalog {
+		rows[check.ID] = check
+	}
 	d := Diff{Schema: report.SchemaVersion, Before: runOf(before), After: runOf(after), Changes: []Change{}}
-	looked := familiesExamined(after)
+	looked := probesExamined(rows, after)
 	for _, p := range pairs(before, after) {
+		p.check = rows[p.id()]
 		if p.before.examined() && p.after.examined() {
 			d.Compared++
 		}
@@ -106,7 +114,7 @@ func runOf(r report.Report) Run {
 // side is one report's result, or the zero value for none.
 type side struct {
 	report.Result
-	elapsedS float64
+	snapshot *record.Snapshot
 }
 
 func (s side) finding() bool  { return s.Status == report.Critical || s.Status == report.Warning }
@@ -119,7 +127,10 @@ func (s side) verdict() *Verdict {
 	return &Verdict{s.Status, s.Summary}
 }
 
-type pair struct{ before, after side }
+type pair struct {
+	before, after side
+	check         report.Check // empty for one that only a later release knows
+}
 
 func (p pair) id() string { return cmp.Or(p.before.ID, p.after.ID) }
 
@@ -129,11 +140,11 @@ func pairs(before, after report.Report) []pair {
 	unpaired := map[key]int{}
 	for _, result := range before.Results {
 		unpaired[key{result.ID, result.Subject}] = len(all)
-		all = append(all, pair{before: side{result, before.Measurements.ElapsedS}})
+		all = append(all, pair{before: side{result, &before.Measurements}})
 	}
 	for _, result := range after.Results {
 		k := key{result.ID, result.Subject}
-		s := side{result, after.Measurements.ElapsedS}
+		s := side{result, &after.Measurements}
 		if i, found := unpaired[k]; found {
 			all[i].after = s
 			delete(unpaired, k)
@@ -144,34 +155,22 @@ func pairs(before, after report.Report) []pair {
 	return all
 }
 
-func family(id string) string {
-	name, _, _ := strings.Cut(id, ".")
-	return name
-}
-
-// familiesExamined holds true for those that a complete run examined with nothing unknown.
-func familiesExamined(rep report.Report) map[string]bool {
-	looked := map[string]bool{}
+// probesExamined holds true for those whose checks all gave a verdict, in a complete run.
+func probesExamined(rows map[string]report.Check, rep report.Report) map[record.Probe]bool {
+	looked := map[record.Probe]bool{}
 	for _, result := range rep.Results {
-		name := family(result.ID)
-		if _, seen := looked[name]; result.Status == report.Unknown || result.Status == report.Skipped {
-			looked[name] = false
+		probe := rows[result.ID].Probe
+		_, seen := looked[probe]
+		if result.Status == report.Unknown || result.Status == report.Skipped {
+			looked[probe] = false
 		} else if !seen {
-			looked[name] = rep.Complete
+			looked[probe] = rep.Complete
 		}
 	}
 	return looked
 }
 
-// discovered reports whether a check has a result only for what it finds, and not for what the user names.
-func discovered(id string) bool {
-	return slices.Contains([]string{
-		"env.collision", "env.variables", "probes.exec", "probes.timeout", "app.syn-loss", "app.ports",
-		"lint.collision", "lint.exec-probes",
-	}, id)
-}
-
-func (p pair) change(looked map[string]bool) Change {
+func (p pair) change(looked map[record.Probe]bool) Change {
 	before, after := p.before, p.after
 	c := Change{ID: p.id(), Subject: cmp.Or(before.Subject, after.Subject), Before: before.verdict(), After: after.verdict()}
 	if before.examined() && after.examined() {
@@ -190,7 +189,7 @@ func (p pair) change(looked map[string]bool) Change {
 		c.Note = "So rare a fault can miss a sample of this size by chance. Run AFTER again with a larger --count."
 	case before.finding() && after.examined():
 		c.Kind = Fixed
-	case before.finding() && after.Status == "" && discovered(c.ID) && looked[family(c.ID)]:
+	case before.finding() && after.Status == "" && p.check.Discovers && looked[p.check.Probe]:
 		c.Kind, c.Note = Gone, "AFTER looked and has no such subject."
 	case before.finding():
 		c.Kind = Unconfirmed

@@ -128,7 +128,7 @@ func TestNoise(t *testing.T) {
 	}
 }
 
-func TestEventsCountByTheLengthOfTheRun(t *testing.T) {
+func TestWithNoRecordEventsCountByTheLengthOfTheRun(t *testing.T) {
 	before := reportOf(result("app.listen-queue", report.Critical, figures{"overflows": 100}))
 	after := reportOf(result("app.listen-queue", report.Critical, figures{"overflows": 1000}))
 	before.Measurements.ElapsedS, after.Measurements.ElapsedS = 10, 100
@@ -179,13 +179,13 @@ func TestOneLossRateSampledTwiceSeldomRegresses(t *testing.T) {
 
 func FuzzCompare(f *testing.F) {
 	f.Add("retransmitted", "a\x1b[2J\n$ b", 15.0, 300.0, 0.0, 300.0)
-	f.Add("overflows", "", 1e300, -1.0, 1e9, 1e300)
+	f.Add("gap_7s", "", 1e300, -1.0, 1e9, 1e300)
 	f.Fuzz(func(t *testing.T, name, text string, a, ofA, b, ofB float64) {
 		if sum := a + ofA + b + ofB; math.IsNaN(sum) || math.IsInf(sum, 0) {
 			return // JSON cannot hold these.
 		}
 		side := func(value, of float64) report.Report {
-			r := reportOf(report.Result{ID: "connect.x", Subject: text, Summary: text, Status: report.Warning, Figures: figures{"attempts": of, name: value}})
+			r := reportOf(report.Result{ID: "connect.syn-loss", Subject: text, Summary: text, Status: report.Warning, Figures: figures{"attempts": of, name: value}})
 			r.Pod = text
 			return r
 		}

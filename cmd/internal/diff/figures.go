@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 	"strings"
+
+	"podtriage/checks/report"
 )
 
 const (
@@ -53,134 +55,135 @@ const (
 	improved
 )
 
-// sampleOf names the figure that a count is a share of.
-func sampleOf(id, name string) string {
-	switch {
-	case family(id) == "connect" && (strings.HasPrefix(name, "gap_") ||
-		slices.Contains([]string{"retransmitted", "syns_lost", "syn_acks_lost", "no_ports", "refused", "timed_out", "unreachable", "stalled"}, name)):
-		return "attempts"
-	case id == "dns.loss" && (name == "stalled" || name == "lost_replies"):
-		return "lookups"
-	case name == "paired_stalled":
-		return "paired_lookups"
-	case name == "throttled_periods":
-		return "periods"
-	case name == "timed_out":
-		return "runs"
-	case name == "failed":
-		return "attempts"
+// figure describes one by its check's row. One that only a later release knows is taken by its unit.
+func (p pair) figure(name string) report.FigureDoc {
+	if figure, known := p.check.Figure(name); known {
+		return figure
 	}
-	return ""
-}
-
-// isEvents is true of counts that grow with the length of the run.
-func isEvents(name string) bool {
-	return slices.Contains([]string{"overflows", "insert_failed", "drops", "early_drops", "oom_kills", "new_zombies", "stuck", "execs", "slow_lookups"}, name)
-}
-
-// isBookkeeping is true of figures that describe the sample or one member of it, or restate a count.
-func isBookkeeping(name string) bool {
-	return strings.Contains(name, "spread") || slices.Contains([]string{
-		"attempts", "connected", "lookups", "paired_lookups", "periods", "samples", "runs", "watched_s",
-		"lower_bound", "max_ms", "max_wall_ms", "loss_percent", "loss_upper_percent",
-	}, name)
-}
-
-// isExact is true of figures that are counted or set, and not sampled.
-func isExact(id, name string) bool {
-	return family(id) == "env" || family(id) == "lint" || id == "node.snat" || strings.HasPrefix(name, "limit") ||
-		slices.Contains([]string{"backlog", "max_entries", "queries", "wasted_queries", "dead_servers", "timeout_ms", "timeout_s", "stall_ms", "mtu_bytes"}, name)
-}
-
-// measuresHarm is true of the figures that say how bad a finding is. Where a check has the CPU time,
-// that stands for the wall time, which also grows with the neighbours' load.
-func (p pair) measuresHarm(name string) bool {
-	if cpu, ok := map[string]string{"full_ms": "full_cpu_ms", "wall_ms": "cpu_ms"}[name]; ok {
-		_, hasCPU := p.after.Figures[cpu]
-		return !hasCPU
+	if inMillis(name) {
+		return report.FigureDoc{Name: name, Kind: report.Time}
 	}
-	return isEvents(name) || sampleOf(p.id(), name) != "" || slices.Contains([]string{
-		"link_variables", "other_variables", "used_bytes", "full_cpu_ms", "cpu_ms", "execs_per_second",
-		"systemd_cores", "wasted_queries", "dead_servers", "first_byte_ms", "zombies", "ports_used", "open_files",
-	}, name)
+	return report.FigureDoc{Name: name, Kind: report.Level}
 }
+
+func inMillis(name string) bool { return strings.HasSuffix(name, "_ms") }
 
 func (p pair) moves() (moves []Move) {
 	for _, name := range slices.Sorted(maps.Keys(p.before.Figures)) {
+		figure := p.figure(name)
 		after, inBoth := p.after.Figures[name]
-		if !inBoth || isBookkeeping(name) {
+		if !inBoth || figure.Noise == report.Incidental {
 			continue
 		}
 		m := Move{Name: name, Before: p.before.Figures[name], After: after}
-		if sample := sampleOf(p.id(), name); p.before.Figures[sample] > 0 && p.after.Figures[sample] > 0 {
-			m.OfBefore = p.before.Figures[sample]
-			m.OfAfter = p.after.Figures[sample]
+		m.OfBefore, m.OfAfter = p.totals(figure)
+		if from, to, moved := p.beyondNoise(figure, m); moved {
+			m.trend = trendOf(figure, from, to)
+			moves = append(moves, m)
 		}
-		from, to, moved := p.beyondNoise(m)
-		if !moved {
-			continue
-		}
-		if p.measuresHarm(name) && apart(from, to, trendRatio) {
-			m.trend = improved
-			if to > from {
-				m.trend = worsened
-			}
-		}
-		moves = append(moves, m)
 	}
 	return moves
 }
 
-// beyondNoise gives the two values in a form that compares: a count as a share or a rate.
-func (p pair) beyondNoise(m Move) (from, to float64, moved bool) {
-	from, to = m.Before, m.After
-	distance := math.Abs(to - from)
+func trendOf(figure report.FigureDoc, from, to float64) trend {
 	switch {
-	case m.Name == "status_code":
-		return from, to, from != to
-	case m.OfBefore > 0:
-		return countsApart(sample{from, m.OfBefore}, sample{to, m.OfAfter})
-	case isEvents(m.Name) || sampleOf(p.id(), m.Name) != "":
-		if p.before.elapsedS <= 0 || p.after.elapsedS <= 0 {
-			return countsApart(during(from, 1), during(to, 1))
-		}
-		return countsApart(during(from, p.before.elapsedS), during(to, p.after.elapsedS))
-	case isExact(p.id(), m.Name):
-		return from, to, from != to && (!strings.HasSuffix(m.Name, "bytes") && m.Name != "services_left" || apart(from, to, exactRatio))
-	case m.Name == "p90_ms" || m.Name == "p99_ms":
-		return from, to, apart(from, to, unknownSpreadRatio) && distance > tailFloorMs && !p.couldBeChance()
-	case strings.HasSuffix(m.Name, "_ms"):
-		spreadBefore, knownBefore := p.before.spread(m.Name)
-		spreadAfter, knownAfter := p.after.spread(m.Name)
-		if knownBefore && knownAfter {
-			return from, to, apart(from, to, timeRatio) && distance > max(spreads*(spreadBefore+spreadAfter), timeFloorMs)
-		}
-		return from, to, apart(from, to, unknownSpreadRatio) && distance > timeFloorMs
-	case strings.HasSuffix(m.Name, "_s") || strings.HasSuffix(m.Name, "_cores") || from != math.Trunc(from) || to != math.Trunc(to):
-		return from, to, apart(from, to, levelRatio) && distance > levelFloor
-	default: // A number of things, which varies by about its square root.
-		return from, to, apart(from, to, levelRatio) && distance > spreads*math.Sqrt(from+to)
+	case figure.Worse == "" || !apart(from, to, trendRatio):
+		return neutral
+	case (to > from) == (figure.Worse == report.Higher):
+		return worsened
 	}
+	return improved
 }
 
-// spread gives the figure that goes with a median time, as full_spread_ms with full_ms.
-func (s side) spread(name string) (float64, bool) {
-	spread, ok := s.Figures[strings.TrimSuffix(name, "_ms")+"_spread_ms"]
-	return spread, ok && s.Figures["samples"] >= minSamples
+// totals gives what a count is out of in each report, or zeros unless both tell.
+func (p pair) totals(figure report.FigureDoc) (before, after float64) {
+	before, after = p.before.Figures[figure.Of], p.after.Figures[figure.Of]
+	if figure.Kind != report.OutOf || before <= 0 || after <= 0 {
+		return 0, 0
+	}
+	return before, after
+}
+
+// windows gives how much each run observed. Without the probe's record the length of the run stands
+// in. A fleet's document has neither, and its windows are taken as equal.
+func (p pair) windows() (before, after float64) {
+	if window := p.check.Window; window != nil {
+		before = window(p.before.snapshot, p.before.Subject)
+		after = window(p.after.snapshot, p.after.Subject)
+	}
+	if before <= 0 || after <= 0 {
+		before, after = p.before.snapshot.ElapsedS, p.after.snapshot.ElapsedS
+	}
+	if before <= 0 || after <= 0 {
+		return 1, 1
+	}
+	return before, after
+}
+
+// beyondNoise gives the two values in a form that compares: a count as a share or a rate.
+func (p pair) beyondNoise(figure report.FigureDoc, m Move) (from, to float64, moved bool) {
+	from, to = m.Before, m.After
+	switch {
+	case m.OfBefore > 0:
+		return countsApart(sample{from, m.OfBefore}, sample{to, m.OfAfter})
+	case figure.Kind == report.Count || figure.Kind == report.OutOf:
+		before, after := p.windows()
+		return countsApart(during(from, before), during(to, after))
+	case figure.Kind == report.TimeSpent:
+		before, after := p.windows()
+		shorter := min(before, after)
+		from *= shorter / before
+		to *= shorter / after
+	}
+	return from, to, p.valuesApart(figure, from, to)
+}
+
+// valuesApart is for the figures that are not counts of events.
+func (p pair) valuesApart(figure report.FigureDoc, from, to float64) bool {
+	distance := math.Abs(to - from)
+	whole := from == math.Trunc(from) && to == math.Trunc(to)
+	switch {
+	case figure.Noise == report.Exact:
+		return from != to
+	case figure.Noise == report.NearlyExact:
+		return apart(from, to, exactRatio)
+	case figure.Noise == report.Tail:
+		return apart(from, to, unknownSpreadRatio) && distance > tailFloorMs && !p.couldBeChance()
+	case inMillis(figure.Name):
+		return p.timesApart(figure, from, to)
+	case figure.Kind == report.Level && whole:
+		// A number of things varies by about its square root.
+		return apart(from, to, levelRatio) && distance > spreads*math.Sqrt(from+to)
+	}
+	return apart(from, to, levelRatio) && distance > levelFloor
+}
+
+func (p pair) timesApart(figure report.FigureDoc, from, to float64) bool {
+	ratio, floor := float64(unknownSpreadRatio), float64(timeFloorMs)
+	spreadBefore, knownBefore := p.before.spread(figure)
+	spreadAfter, knownAfter := p.after.spread(figure)
+	if knownBefore && knownAfter {
+		ratio = timeRatio
+		floor = max(floor, spreads*(spreadBefore+spreadAfter))
+	}
+	return apart(from, to, ratio) && math.Abs(to-from) > floor
+}
+
+func (s side) spread(figure report.FigureDoc) (float64, bool) {
+	spread, known := s.Figures[figure.Spread]
+	return spread, known && s.Figures[figure.Of] >= minSamples
 }
 
 // couldBeChance reports whether the result rests on sampled counts, none of which really changed.
 func (p pair) couldBeChance() bool {
 	sampled := false
 	for name, before := range p.before.Figures {
-		size := sampleOf(p.id(), name)
-		a := sample{before, p.before.Figures[size]}
-		b := sample{p.after.Figures[name], p.after.Figures[size]}
-		// A probe has too few runs for statistics, and its verdict rests on more than their count.
-		if size == "" || family(p.id()) == "http" || family(p.id()) == "probes" || a.size <= 0 || b.size <= 0 || a.hits+b.hits == 0 {
+		figure, after := p.figure(name), p.after.Figures[name]
+		ofBefore, ofAfter := p.totals(figure)
+		if ofBefore == 0 || before+after == 0 || figure.Noise == report.FewTries {
 			continue
 		}
-		if chance(a, b) <= verdictChance {
+		if chance(sample{before, ofBefore}, sample{after, ofAfter}) <= verdictChance {
 			return false
 		}
 		sampled = true

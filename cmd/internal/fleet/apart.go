@@ -5,7 +5,6 @@ import (
 	"maps"
 	"math"
 	"slices"
-	"strings"
 
 	"podtriage/checks/report"
 	"podtriage/internal/human"
@@ -49,7 +48,7 @@ func (s sampling) apart(sampled []*entry, kind string) string {
 	nodes, onNodes := s.outliers(sampled, risk, func(e *entry) string { return e.Node })
 	members, inMembers := s.outliers(sampled, risk, func(e *entry) string { return e.Name })
 	// One bad pod makes its node look bad too. The node is to blame when its other pods share in it.
-	lossyOnNodes := slices.DeleteFunc(slices.Clone(onNodes), func(e *entry) bool { return e.result.Figures[s.lost] == 0 })
+	lossyOnNodes := slices.DeleteFunc(slices.Clone(onNodes), func(e *entry) bool { return e.result.Figures[s.Lost] == 0 })
 	where, group := place("node", nodes), onNodes
 	if len(lossyOnNodes) <= len(nodes) || 2*len(lossyOnNodes) <= len(onNodes) {
 		where, group = place(kind, members), inMembers
@@ -67,7 +66,7 @@ func (s sampling) apart(sampled []*entry, kind string) string {
 		how = "mostly"
 	}
 	return fmt.Sprintf("Loss %s %s: %s of %s there, %s of %s elsewhere", how, where,
-		human.Count(there.lost), human.Plural(there.tried, s.noun), human.Count(elsewhere.lost), human.Count(elsewhere.tried))
+		human.Count(there.lost), human.Plural(there.tried, s.Noun), human.Count(elsewhere.lost), human.Count(elsewhere.tried))
 }
 
 // outliers splits the entries by key, and gives the keys and entries that stand out from the others.
@@ -154,12 +153,9 @@ func (t *topic) clearIn(m *Member) bool {
 		if r.ID == t.id && m.commonSubject(r.Subject) == t.subject {
 			return r.Status == report.OK || r.Status == report.Info
 		}
-		couldLook = couldLook && (r.Status != report.Unknown || family(r.ID) != family(t.id))
+		if r.Status == report.Unknown && t.catalog[r.ID].Probe == t.catalog[t.id].Probe {
+			couldLook = false
+		}
 	}
 	return couldLook
-}
-
-func family(id string) string {
-	name, _, _ := strings.Cut(id, ".")
-	return name
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"podtriage/checks"
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/verdict"
 	"podtriage/internal/version"
@@ -63,6 +64,7 @@ type entry struct {
 type topic struct {
 	id, subject string
 	entries     []*entry
+	catalog     map[string]report.Check // by ID
 }
 
 // Merge fills in the verdicts of a document that has its members.
@@ -116,6 +118,10 @@ func (d Document) Examined() (count int) {
 
 // topicsOf keeps the order in which results first appear.
 func topicsOf(members []Member) (topics []*topic) {
+	catalog := map[string]report.Check{}
+	for _, check := range checks.Catalog() {
+		catalog[check.ID] = check
+	}
 	known := map[[2]string]*topic{}
 	for i := range members {
 		m := &members[i]
@@ -126,7 +132,7 @@ func topicsOf(members []Member) (topics []*topic) {
 			result := &m.Report.Results[j]
 			key := [2]string{result.ID, m.commonSubject(result.Subject)}
 			if known[key] == nil {
-				known[key] = &topic{id: key[0], subject: key[1]}
+				known[key] = &topic{id: key[0], subject: key[1], catalog: catalog}
 				topics = append(topics, known[key])
 			}
 			known[key].entries = append(known[key].entries, &entry{m, result, result.Status})
@@ -173,8 +179,8 @@ func rateMembers(members []Member, entries []*entry) {
 // findings gives one for all the alarms, and one for each other status.
 func (t *topic) findings(d Document) (findings []Finding) {
 	rest := t.entries
-	if s, ok := samplingOf(t.id); ok {
-		findings, rest = s.pool(t, d.Kind)
+	if pool := t.catalog[t.id].Pool; pool != nil {
+		findings, rest = sampling{pool}.pool(t, d.Kind)
 	}
 	byStatus := map[report.Status][]*entry{}
 	for _, e := range rest {

@@ -7,33 +7,21 @@ import (
 
 	"podtriage/checks/report"
 	"podtriage/internal/human"
-	"podtriage/probes/record"
 )
 
-// ample is so many times a sample that even one of a single attempt is large enough for any check.
+// ample is a factor that makes any sample, even of one try, large enough for any check.
 const ample = 10_000
 
-// sampling says how a check counts a sample.
-type sampling struct {
-	tried, lost string // the figures
-	noun        string
-	addUp       func(into *record.Snapshot, entries []*entry, times int)
-	// larger is what goes after -- for so many attempts from each member.
-	larger func(subject string, each int) string
-}
+// sampling adds up the members' samples, as a check's row says.
+type sampling struct{ *report.Pool }
 
-func samplingOf(id string) (sampling, bool) {
-	switch id {
-	case "connect.syn-loss":
-		return sampling{"attempts", "retransmitted", "connect", addUpConnects, func(_ string, each int) string {
-			return fmt.Sprintf("-c %d", each)
-		}}, true
-	case "dns.loss":
-		return sampling{"lookups", "stalled", "lookup", addUpLookups, func(name string, each int) string {
-			return fmt.Sprintf("dns %s -c %d", name, each) // a default run leaves -c to the connects
-		}}, true
+// judge gives the check's verdict on the entries' samples, added up and taken so many times.
+func (s sampling) judge(entries []*entry, times int) report.Result {
+	samples := make([]report.Sample, len(entries))
+	for i, e := range entries {
+		samples[i] = report.Sample{Snapshot: &e.Report.Measurements, Subject: e.result.Subject}
 	}
-	return sampling{}, false
+	return s.Judge(samples, times)
 }
 
 // sample is the sum of some members' counts.
@@ -42,8 +30,8 @@ type sample struct{ members, tried, lost int }
 func (s sampling) sum(entries []*entry) (total sample) {
 	for _, e := range entries {
 		total.members++
-		total.tried += int(e.result.Figures[s.tried])
-		total.lost += int(e.result.Figures[s.lost])
+		total.tried += int(e.result.Figures[s.Tried])
+		total.lost += int(e.result.Figures[s.Lost])
 	}
 	return total
 }
@@ -57,7 +45,10 @@ func (s sample) rate() float64 { return float64(s.lost) / float64(max(s.tried, 1
 // clean is true of a sample that is ok, or would be if it were larger. The figures of one that
 // a proxy answered, or that had timeouts, look just as clean, so the check is asked.
 func (s sampling) clean(e *entry) bool {
-	return e.status == report.OK || (e.status == report.Unknown && e.Report.Complete && s.judge([]*entry{e}, ample).Status == report.OK)
+	if e.status == report.Unknown && e.Report.Complete {
+		return s.judge([]*entry{e}, ample).Status == report.OK
+	}
+	return e.status == report.OK
 }
 
 // pool judges the members' samples as one, since each has only its share of the rate and the caps.
@@ -74,14 +65,15 @@ func (s sampling) pool(t *topic, kind string) (findings []Finding, rest []*entry
 			rest = append(rest, e)
 		}
 	}
-	// Members that merely escaped a loss which may be everyone's are not cleared by their number.
+	// If the loss may affect every member, those that saw none may have been lucky, and are not pooled as clean.
 	separate := true
 	if len(lossy) > 0 {
 		var finding Finding
 		finding, separate = s.lossFinding(t, lossy, clean, kind)
 		findings = append(findings, finding)
 	}
-	if len(clean) < 2 || !separate || !slices.ContainsFunc(clean, func(e *entry) bool { return e.status != report.OK }) {
+	anyTooSmall := slices.ContainsFunc(clean, func(e *entry) bool { return e.status != report.OK })
+	if len(clean) < 2 || !separate || !anyTooSmall {
 		return findings, append(rest, clean...)
 	}
 	return append(findings, s.cleanFinding(t, clean, kind)), rest
@@ -91,7 +83,7 @@ func (s sampling) pool(t *topic, kind string) (findings []Finding, rest []*entry
 func (s sampling) pooled(finding *Finding, entries []*entry, kind string) report.Status {
 	all, verdict := s.sum(entries), s.judge(entries, 1)
 	finding.Pooled = true
-	finding.Figures = report.Figures{s.tried: float64(all.tried), s.lost: float64(all.lost)}
+	finding.Figures = report.Figures{s.Tried: float64(all.tried), s.Lost: float64(all.lost)}
 	finding.Summary = fmt.Sprintf("From %s together, %s", human.Plural(all.members, kind), verdict.Summary)
 	return verdict.Status
 }
@@ -103,7 +95,8 @@ func (s sampling) lossFinding(t *topic, lossy, clean []*entry, kind string) (fin
 		return finding, false
 	}
 	finding.Evidence = slices.Concat([]string{fmt.Sprintf("In %s alone: %s.", finding.Example, finding.Summary)}, finding.Evidence)
-	if status := s.pooled(&finding, sampled, kind); status.AtLeast(finding.Status) {
+	status := s.pooled(&finding, sampled, kind)
+	if status.AtLeast(finding.Status) {
 		finding.Status = status
 	}
 	finding.StandsApart = s.apart(sampled, kind)
@@ -127,6 +120,6 @@ func (s sampling) cleanFinding(t *topic, clean []*entry, kind string) Finding {
 	times := sort.Search(ample, func(times int) bool { return s.judge(clean, times).Status == report.OK })
 	each := (times*s.sum(clean).tried + len(clean) - 1) / len(clean)
 	finding.Evidence = []string{fmt.Sprintf("The %ss share the rate and the safety caps.", kind)}
-	finding.Fix = fmt.Sprintf("Run it again with %s after --. That is the number for each %s, and it lifts the caps.", s.larger(t.subject, each), kind)
+	finding.Fix = fmt.Sprintf("Run it again with %s after --. That is the number for each %s, and it lifts the caps.", s.Larger(t.subject, each), kind)
 	return finding
 }

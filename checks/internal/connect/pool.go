@@ -1,0 +1,56 @@
+package connect
+
+import (
+	"fmt"
+
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+func lossPool() *report.Pool {
+	return &report.Pool{
+		Tried: "attempts", Lost: "retransmitted", Noun: "connect", Judge: judgePooledLoss,
+		Larger: func(_ string, tries int) string { return fmt.Sprintf("-c %d", tries) },
+	}
+}
+
+func judgePooledLoss(samples []report.Sample, times int) report.Result {
+	snapshot := samples[0].Snapshot
+	first := targetOf(snapshot, samples[0].Subject)
+	if first == nil {
+		return report.Result{Status: report.Unknown}
+	}
+	sum := record.ConnectTarget{
+		Target: first.Target, Role: first.Role, Address: first.Address, Scope: first.Scope, Planned: first.Planned,
+		Done: first.Done, InFlight: first.InFlight, AnsweredBy: first.AnsweredBy,
+	}
+	for _, sample := range samples {
+		t := targetOf(sample.Snapshot, sample.Subject)
+		if t == nil {
+			continue
+		}
+		sum.Attempts += times * t.Attempts
+		sum.Clean += times * (t.Clean + t.Stalled) // neither waited for a retransmit
+		sum.SYNLost += times * t.SYNLost
+		sum.SYNACKLost += times * t.SYNACKLost
+		sum.TimedOut += times * t.TimedOut
+		sum.Loss.SYNs += times * t.Loss.SYNs
+		sum.Loss.SYNACKs += times * t.Loss.SYNACKs
+	}
+	pooled := newConnectCase(snapshot, &sum)
+	pooled.control = nil // one member's control says nothing of the others
+	return *judgeSYNLoss(pooled)
+}
+
+// targetOf finds the target that a result is about, or gives nil.
+func targetOf(s *record.Snapshot, subject string) *record.ConnectTarget {
+	if s.Connect == nil {
+		return nil
+	}
+	for i := range s.Connect.Targets {
+		if t := &s.Connect.Targets[i]; t.Target == subject && t.Role != record.ConnectClosedPort {
+			return t
+		}
+	}
+	return nil
+}
