@@ -18,6 +18,17 @@ func TestEveryCheckIsDocumentedOnce(t *testing.T) {
 	}
 }
 
+func TestCheckIDsAndFigures(t *testing.T) {
+	var names []string
+	for _, check := range checks.Catalog() {
+		names = append(names, check.ID)
+		for _, figure := range check.Figures {
+			names = append(names, check.ID+" "+figure.Name)
+		}
+	}
+	wantPromises(t, "test/contract/checks.txt", names)
+}
+
 func TestChecksPage(t *testing.T) {
 	markdown := strings.NewReplacer("*", `\*`, "<", `\<`, "|", `\|`, "$", `\$`).Replace
 	var page strings.Builder

@@ -3,6 +3,7 @@ package contract
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"path/filepath"
 	"reflect"
 	"strings"
@@ -46,7 +47,34 @@ func TestSchemaFile(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	wantPromises(t, "test/contract/fields.txt", fieldsOf(schema, "report", schema.Definitions))
 	wantFile(t, "docs/report.schema.json", string(text)+"\n")
+}
+
+// fieldsOf lists what a script may rely on at a path and below it. Go's names for the types are no part of that.
+func fieldsOf(schema *jsonschema.Schema, path string, definitions jsonschema.Definitions) []string {
+	if schema.Ref != "" {
+		schema = definitions[strings.TrimPrefix(schema.Ref, "#/$defs/")]
+	}
+	lines := []string{path + " " + schema.Type}
+	for _, value := range schema.Enum {
+		lines = append(lines, fmt.Sprint(path, " may be ", value))
+	}
+	for _, name := range schema.Required {
+		lines = append(lines, path+"."+name+" is always there")
+	}
+	if schema.Items != nil {
+		lines = append(lines, fieldsOf(schema.Items, path+"[]", definitions)...)
+	}
+	if schema.AdditionalProperties != nil {
+		lines = append(lines, fieldsOf(schema.AdditionalProperties, path+".*", definitions)...)
+	}
+	if schema.Properties != nil {
+		for field := schema.Properties.Oldest(); field != nil; field = field.Next() {
+			lines = append(lines, fieldsOf(field.Value, path+"."+field.Key, definitions)...)
+		}
+	}
+	return lines
 }
 
 // Go writes a nil slice, map or pointer as null, which the schema does not allow and scripts do not expect.
