@@ -10,7 +10,8 @@ import (
 )
 
 func TestConnectNeedsNoTargetInAPod(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -20,7 +21,7 @@ func TestConnectNeedsNoTargetInAPod(t *testing.T) {
 }
 
 func TestErrorsHoldNoPassword(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	res := testlab.Run(t, testlab.Command{Args: []string{"show", "http://user:hunter2@127.0.0.1/report"}})
 	if res.WantExit(t, 2); strings.Contains(res.Stderr, "hunter2") {
 		t.Errorf("the password shows in: %s", res.Stderr)
@@ -28,7 +29,7 @@ func TestErrorsHoldNoPassword(t *testing.T) {
 }
 
 func TestErrorsSurviveAFileNamedLikeASecret(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	res := testlab.Run(t, testlab.Command{Args: []string{"env", "--env-file", "db-secret"}})
 	if !strings.Contains(res.Stderr, "db-secret: no such file") {
 		t.Errorf("the cause is missing from: %s", res.Stderr)

@@ -14,6 +14,7 @@ import (
 )
 
 func TestWrongCallsGetOneLine(t *testing.T) {
+	testlab.Parallel(t)
 	for call, want := range map[string]string{
 		"--frobnicate":                    "--frobnicate",
 		"conect":                          `"conect" is neither a command nor a target`,
@@ -51,6 +52,7 @@ func TestWrongCallsGetOneLine(t *testing.T) {
 }
 
 func TestFailOn(t *testing.T) {
+	testlab.Parallel(t)
 	for level, want := range map[string]int{"critical": 0, "warning": 1, "unknown": 1, "never": 0} {
 		reportOf(t, testlab.Command{Args: []string{"env", "--fail-on", level}, Env: envOfServices(300)}, want)
 	}
@@ -59,6 +61,7 @@ func TestFailOn(t *testing.T) {
 }
 
 func TestHelpAndExplainFitEightyColumns(t *testing.T) {
+	testlab.Parallel(t)
 	calls := [][]string{{"--help"}, {"explain"}}
 	for name := range strings.FieldsSeq("env exec connect dns http probes app node lint show diff explain demo completion version help") {
 		calls = append(calls, []string{name, "--help"})
@@ -86,6 +89,7 @@ func wantPlainText(t *testing.T, text string) {
 }
 
 func TestShowGivesWhatTheRunGave(t *testing.T) {
+	testlab.Parallel(t)
 	saved := filepath.Join(testlab.OpenTempDir(t), "report.json")
 	run := testlab.Run(t, testlab.Command{Args: []string{"env", "--save", saved, "--fail-on", "warning"}, Env: envOfServices(300)})
 	run.WantExit(t, 1)
@@ -96,6 +100,7 @@ func TestShowGivesWhatTheRunGave(t *testing.T) {
 }
 
 func TestSaveOnAFullDiskKeepsTheOldFile(t *testing.T) {
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -120,6 +125,7 @@ func TestSaveOnAFullDiskKeepsTheOldFile(t *testing.T) {
 }
 
 func TestClosedOutputStillSaves(t *testing.T) {
+	testlab.Parallel(t)
 	dir := testlab.OpenTempDir(t)
 	// Descriptor 4 is a pipe whose reader has gone.
 	const script = `mkfifo pipe; exec 3<>pipe 4>pipe 3<&-; exec "$0" env --save report.json >&4`
@@ -132,6 +138,8 @@ func TestClosedOutputStillSaves(t *testing.T) {
 }
 
 func TestDemoFindsItsFaults(t *testing.T) {
+	testlab.Slow(t)
+	testlab.Quiet(t)
 	testlab.NeedTool(t, "bash")
 	res := testlab.Run(t, testlab.Command{Args: []string{"demo"}, Env: []string{testlab.Path}})
 	res.WantExit(t, 0)

@@ -51,6 +51,7 @@ func completionFolder(t *testing.T, shell string) string {
 }
 
 func TestCompletionOnATerminal(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		shell []string
 		load  string
@@ -60,7 +61,7 @@ func TestCompletionOnATerminal(t *testing.T) {
 		"zsh, on fpath": {[]string{"zsh", "-f"}, "fpath=($PWD $fpath); autoload compinit; compinit -uD"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			testlab.Parallel(t)
 			cmd := exec.Command(testlab.NeedTool(t, c.shell[0]), c.shell[1:]...)
 			cmd.Dir = completionFolder(t, c.shell[0])
 			cmd.Env = []string{testlab.Path, "TERM=xterm", "HOME=" + cmd.Dir}
@@ -117,7 +118,7 @@ func completionTerminal(t *testing.T, cmd *exec.Cmd) (enter func(string) string)
 }
 
 func TestCompletionInFish(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	fish, dir := testlab.NeedTool(t, "fish"), completionFolder(t, "fish")
 	for typed, want := range completionCases {
 		res := testlab.Run(t, testlab.Command{
@@ -138,6 +139,7 @@ func TestCompletionInFish(t *testing.T) {
 }
 
 func TestCompletionRefusesAnotherShell(t *testing.T) {
+	testlab.Parallel(t)
 	res := testlab.Run(t, testlab.Command{Args: []string{"completion", "tcsh"}})
 	res.WantExit(t, 2)
 	if res.Stdout != "" || !strings.Contains(res.Stderr, "bash, zsh or fish") {

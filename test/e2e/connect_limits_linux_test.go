@@ -13,7 +13,7 @@ import (
 const connectPublicIP = "203.0.113.7" // a documentation address, here on the lab's server
 
 func TestConnectSafetyCaps(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -62,7 +62,7 @@ func TestConnectSafetyCaps(t *testing.T) {
 }
 
 func TestConnectCapIsForTheDestination(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -76,7 +76,7 @@ func TestConnectCapIsForTheDestination(t *testing.T) {
 }
 
 func TestConnectCountsWhatItAbandons(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -90,7 +90,7 @@ func TestConnectCountsWhatItAbandons(t *testing.T) {
 }
 
 func TestConnectTriesEachAddressOfAName(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -110,7 +110,8 @@ func TestConnectTriesEachAddressOfAName(t *testing.T) {
 }
 
 func TestConnectControl(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -133,7 +134,7 @@ func TestConnectControl(t *testing.T) {
 }
 
 func TestConnectSendsNothingUnasked(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -147,7 +148,7 @@ func TestConnectSendsNothingUnasked(t *testing.T) {
 }
 
 func TestConnectTargetsThatOnlyFail(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -183,7 +184,8 @@ func TestConnectTargetsThatOnlyFail(t *testing.T) {
 }
 
 func TestConnectNames(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -213,7 +215,7 @@ func TestConnectNames(t *testing.T) {
 }
 
 func TestConnectWithFewFiles(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -228,7 +230,7 @@ func TestConnectWithFewFiles(t *testing.T) {
 }
 
 func TestConnectToOurselvesIsNoInterception(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}

@@ -64,7 +64,8 @@ func connectWantText(t *testing.T, result checks.Result, parts ...string) {
 }
 
 func TestConnectCountsMatchTheFirewall(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -122,7 +123,7 @@ func TestConnectCountsMatchTheFirewall(t *testing.T) {
 }
 
 func TestConnectTellsLostRepliesFromLostSYNs(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -153,7 +154,8 @@ func TestConnectTellsLostRepliesFromLostSYNs(t *testing.T) {
 }
 
 func TestConnectPauseIsNotLoss(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Quiet(t)
 	if !testlab.Isolate(t) {
 		return
 	}

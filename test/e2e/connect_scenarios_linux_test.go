@@ -65,7 +65,8 @@ func connectScenarios() []connectScenario {
 }
 
 func TestConnectScenarios(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Quiet(t)
 	if !testlab.Isolate(t) {
 		return
 	}

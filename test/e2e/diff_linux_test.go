@@ -38,6 +38,7 @@ func diffChanges(t *testing.T, before, after string, wantExit int) map[string]st
 }
 
 func TestDiffProvesThatLinksAreOff(t *testing.T) {
+	testlab.Parallel(t)
 	bloated := diffSave(t, testlab.Command{Args: []string{"env"}, Env: append(envOfServices(1250), envOfService("redis", "10.96.0.9")...)})
 	clean := diffSave(t, testlab.Command{Args: []string{"env"}})
 	if got := diffChanges(t, bloated, clean, 0); got["env.service-links self"] != "fixed" || got["env.collision REDIS_PORT"] != "gone" {
@@ -63,7 +64,7 @@ func TestDiffProvesThatLinksAreOff(t *testing.T) {
 }
 
 func TestDiffOfHealthyRunsIsNoRegression(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -76,7 +77,8 @@ func TestDiffOfHealthyRunsIsNoRegression(t *testing.T) {
 }
 
 func TestDiffProvesThatLossHasEnded(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -100,6 +102,7 @@ func TestDiffProvesThatLossHasEnded(t *testing.T) {
 }
 
 func TestDiffRefusesWrongCalls(t *testing.T) {
+	testlab.Parallel(t)
 	for call, want := range map[string]string{
 		"diff - -": "only one report", "diff a b -o prometheus": "use text or json", "diff " + lintChart + " -": "chart.yaml: no podtriage report",
 	} {

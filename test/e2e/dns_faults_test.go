@@ -173,10 +173,11 @@ func (c dnsCase) run(t *testing.T) (lab dnsLab, name string, report verdict.Repo
 }
 
 func TestDNSFaults(t *testing.T) {
+	testlab.Slow(t)
 	t.Parallel()
 	for title, scenario := range dnsScenarios() {
 		t.Run(title, func(t *testing.T) {
-			t.Parallel()
+			testlab.Parallel(t)
 			if !testlab.Isolate(t) {
 				return
 			}

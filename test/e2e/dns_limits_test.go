@@ -15,7 +15,7 @@ import (
 
 // The window of a default run ends before these replies could come, which must not read as loss.
 func TestDNSSlowUpstreamAtTheEndOfTheWindow(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -27,7 +27,7 @@ func TestDNSSlowUpstreamAtTheEndOfTheWindow(t *testing.T) {
 }
 
 func TestDNSOutOfFileDescriptorsIsNotTheServersFault(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -41,7 +41,7 @@ func TestDNSOutOfFileDescriptorsIsNotTheServersFault(t *testing.T) {
 }
 
 func TestDNSInterruptedWhileRepliesAreAwaited(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}

@@ -112,7 +112,7 @@ func TestDNSQueriesAreThoseOfGlibc(t *testing.T) {
 		"truncated":             {dnsName, "", truncating},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			testlab.Parallel(t)
 			if !testlab.Isolate(t) {
 				return
 			}
@@ -150,7 +150,7 @@ func TestDNSQueriesAreThoseOfGlibc(t *testing.T) {
 }
 
 func TestDNSGoesPastAServerThatDoesNotRecurse(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -178,6 +178,7 @@ func dnsReplies(report verdict.Report) (replies int) {
 }
 
 func TestDNSInADefaultRun(t *testing.T) {
+	testlab.Slow(t)
 	t.Parallel()
 	for name, test := range map[string]struct {
 		env        []string
@@ -192,7 +193,7 @@ func TestDNSInADefaultRun(t *testing.T) {
 		"a name of the hosts file": {nil, dnsSearch, []string{"localhost:443"}, nil, 0},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			testlab.Parallel(t)
 			if !testlab.Isolate(t) {
 				return
 			}
@@ -222,7 +223,8 @@ func TestDNSInADefaultRun(t *testing.T) {
 }
 
 func TestDNSSmallSampleIsUnknownAndItsCommandSettlesIt(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -234,7 +236,7 @@ func TestDNSSmallSampleIsUnknownAndItsCommandSettlesIt(t *testing.T) {
 }
 
 func TestDNSSparesAPublicResolver(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -250,7 +252,7 @@ func TestDNSSparesAPublicResolver(t *testing.T) {
 }
 
 func TestDNSWithNoNameOutsideAPod(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -262,7 +264,8 @@ func TestDNSWithNoNameOutsideAPod(t *testing.T) {
 }
 
 func TestDNSDemo(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	res := testlab.Run(t, testlab.Command{Args: []string{"demo", "dns", "-o", "json"}})
 	res.WantExit(t, 0)
 	dnsWantText(t, verdict.Parse(t, res.Stdout).Want(t, "dns.loss", dnsName, checks.Critical), "single-request-reopen")

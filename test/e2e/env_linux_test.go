@@ -71,6 +71,7 @@ func awaitSleeping(t *testing.T, pid int) {
 }
 
 func TestEnvCountsLinksExactly(t *testing.T) {
+	testlab.Parallel(t)
 	own := []string{testlab.Path, "DB_SERVICE_HOST=10.0.0.1", "DB_SERVICE_PORT=5432"}
 	environ := append(envOfServices(1250), own...)
 	report := reportOf(t, testlab.Command{Args: []string{"env"}, Env: environ}, 0)
@@ -87,6 +88,7 @@ func TestEnvCountsLinksExactly(t *testing.T) {
 
 // The kernel is the judge: an exec that fills the predicted room works, and one byte more fails.
 func TestEnvHeadroomIsTheKernels(t *testing.T) {
+	testlab.Parallel(t)
 	program := testlab.NeedTool(t, "true")
 	environ := envOfServices(3000)
 	figures := reportOf(t, testlab.Command{Args: []string{"env"}, Env: environ}, 0).Get(t, "env.size-limit", "self").Figures
@@ -115,6 +117,7 @@ func TestEnvHeadroomIsTheKernels(t *testing.T) {
 }
 
 func TestEnvSingleStringLimitIsTheKernels(t *testing.T) {
+	testlab.Parallel(t)
 	program := testlab.NeedTool(t, "true")
 	for _, size := range []int{128 << 10, 128<<10 + 1} {
 		entry := "BIG=" + strings.Repeat("x", size-len("BIG=")-1)
@@ -127,6 +130,7 @@ func TestEnvSingleStringLimitIsTheKernels(t *testing.T) {
 }
 
 func TestEnvReadsAnAppPastOneMebibyte(t *testing.T) {
+	testlab.Parallel(t)
 	pid := startApp(t, testlab.Command{Env: envOfServices(3750)})
 	report := reportOf(t, testlab.Command{Args: []string{"env", "--pid", pid}}, 0)
 	report.WantFigure(t, "env.service-links", "app", "link_variables", 30_000)
@@ -135,6 +139,7 @@ func TestEnvReadsAnAppPastOneMebibyte(t *testing.T) {
 }
 
 func TestEnvFindsTheAppAndItsDrift(t *testing.T) {
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -157,6 +162,7 @@ func TestEnvFindsTheAppAndItsDrift(t *testing.T) {
 }
 
 func TestEnvClearedIsNoDrift(t *testing.T) {
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -172,6 +178,7 @@ func TestEnvClearedIsNoDrift(t *testing.T) {
 }
 
 func TestEnvOutOfReachIsUnknown(t *testing.T) {
+	testlab.Parallel(t)
 	t.Run("another user's", func(t *testing.T) {
 		testlab.NeedRoot(t)
 		pid := startApp(t, testlab.Command{Env: envOfServices(1), User: &testlab.User{UID: 1000, GID: 2000}})
@@ -194,6 +201,7 @@ func TestEnvOutOfReachIsUnknown(t *testing.T) {
 }
 
 func TestEnvCollisions(t *testing.T) {
+	testlab.Parallel(t)
 	links := slices.Concat(envOfService("redis", "10.96.0.2"), envOfService("shop-web", "10.96.0.3"), envOfService("other", "10.96.0.4"))
 	report := reportOf(t, testlab.Command{Args: []string{"env"}, Env: append(links, "HOSTNAME=shop-web-7d9f8b6c5d-x7k2p")}, 0)
 	report.Want(t, "env.collision", "REDIS_PORT", checks.Warning)
@@ -210,6 +218,7 @@ func TestEnvCollisions(t *testing.T) {
 }
 
 func TestEnvFileAsRealToolsWriteIt(t *testing.T) {
+	testlab.Parallel(t)
 	environ := append(envOfServices(40), testlab.Path, "HOME=/", "MOTD=two\nlines 'and' \"quotes\"")
 	for _, tool := range [][]string{{"env"}, {"env", "-0"}, {"cat", "/proc/self/environ"}, {"sh", "-c", "export -p"}, {"bash", "-c", "export -p"}} {
 		testlab.NeedTool(t, tool[0])

@@ -26,10 +26,7 @@ func execCommand(t *testing.T, environ []string, args ...string) testlab.Command
 
 func execScript(t *testing.T, body string) string {
 	path := filepath.Join(testlab.OpenTempDir(t), "script")
-	// Written by a child, since a descriptor of ours could be open in a parallel test's fork at exec.
-	testlab.Run(t, testlab.Command{
-		Program: "sh", Args: []string{"-c", `cat >"$0" && chmod 755 "$0"`, path}, Env: []string{testlab.Path}, Stdin: "#!/bin/sh\n" + body + "\n",
-	}).WantExit(t, 0)
+	testlab.WriteProgram(t, path, "#!/bin/sh\n"+body+"\n")
 	return path
 }
 
@@ -47,6 +44,7 @@ func TestExecBlamesLinks(t *testing.T) {
 }
 
 func TestExecDoesNotBlameLinksForOtherVariables(t *testing.T) {
+	testlab.Slow(t)
 	environ := slices.Concat(envFiller(14_000), envOfServices(3))
 	timed := reportOf(t, execCommand(t, environ), 0)
 	timed.Want(t, "exec.shell", "bash", checks.Critical)
@@ -60,12 +58,14 @@ func TestExecDoesNotBlameLinksForOtherVariables(t *testing.T) {
 }
 
 func TestExecTimesAStandInForTheApp(t *testing.T) {
+	testlab.Slow(t)
 	report := reportOf(t, execCommand(t, nil, "--pid", startApp(t, testlab.Command{Env: envOfServices(1250)})), 0)
 	report.Want(t, "exec.shell", "bash (app)", checks.Critical)
 	report.Want(t, "exec.shell", "bash", checks.OK)
 }
 
 func TestExecIsAtMostAWarningForAnAppWithNoShell(t *testing.T) {
+	testlab.Slow(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -101,6 +101,7 @@ func TestExecRunsNoStartupHook(t *testing.T) {
 }
 
 func TestExecTooBigIsAFinding(t *testing.T) {
+	testlab.Parallel(t)
 	look := execCommand(t, nil, "--env-file", "-")
 	look.Stdin = strings.Join(envOfServices(20_000), "\n")
 	result := reportOf(t, look, 0).Want(t, "exec.execve", "podtriage (file)", checks.Critical)
@@ -111,6 +112,7 @@ func TestExecTooBigIsAFinding(t *testing.T) {
 
 // The bound is on CPU, as a shell's times builtin reports it for its children, so load cannot fail it.
 func TestExecStopsAtItsBudget(t *testing.T) {
+	testlab.Slow(t)
 	look := execCommand(t, nil, "--env-file", "-", "-o", "json")
 	look.Program, look.Args = "bash", append([]string{"-c", `"$0" "$@"; times >&2`, testlab.Podtriage(t)}, look.Args...)
 	look.Stdin = strings.Join(envOfServices(4500), "\n")
@@ -127,6 +129,7 @@ func TestExecStopsAtItsBudget(t *testing.T) {
 }
 
 func TestExecWaitingIsNoAlarm(t *testing.T) {
+	testlab.Slow(t)
 	slow := execScript(t, "sleep 0.12")
 	report := reportOf(t, execCommand(t, envOfServices(30), "--shell", slow), 0)
 	report.WantNoAlarm(t)
@@ -136,6 +139,7 @@ func TestExecWaitingIsNoAlarm(t *testing.T) {
 }
 
 func TestExecBrokenShellIsUnknown(t *testing.T) {
+	testlab.Parallel(t)
 	broken := execScript(t, "exit 7")
 	if summary := reportOf(t, execCommand(t, nil, "--shell", broken), 3).Want(t, "exec.shell", broken, checks.Unknown).Summary; !strings.Contains(summary, "status 7") {
 		t.Error(summary)
@@ -144,6 +148,7 @@ func TestExecBrokenShellIsUnknown(t *testing.T) {
 }
 
 func TestExecLeavesNoChildAfterAnySignal(t *testing.T) {
+	testlab.Parallel(t)
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 		t.Run(unix.SignalName(signal), func(t *testing.T) {
 			pidFile := filepath.Join(testlab.OpenTempDir(t), "pid")

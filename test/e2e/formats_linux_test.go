@@ -16,7 +16,7 @@ import (
 )
 
 func TestNDJSONStreamsWhileTheRunGoesOn(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -61,6 +61,7 @@ func TestNDJSONStreamsWhileTheRunGoesOn(t *testing.T) {
 }
 
 func TestPrometheusOutputOfARealRunParses(t *testing.T) {
+	testlab.Parallel(t)
 	res := testlab.Run(t, testlab.Command{Args: []string{"-o", "prometheus", "-d", "1s", "--fail-on", "never"}, Env: append(envOfServices(300), testlab.Path)})
 	res.WantExit(t, 0)
 	parser := expfmt.NewTextParser(model.LegacyValidation)

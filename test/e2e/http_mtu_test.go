@@ -35,13 +35,16 @@ const (
 )
 
 func TestMTUBlackHole(t *testing.T) {
+	testlab.Slow(t)
+	t.Parallel()
 	for name, test := range map[string]struct{ towards, url, text string }{
 		"large reply":        {"client", httpLargeURL, "from the server"},
 		"large reply, IPv6":  {"client", "http://[" + testlab.ServerIP6 + "]:8000/endless", "from the server"},
 		"only large request": {"server", httpSmallURL, "to the server"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			if !vitalsIsolated(t) {
+			testlab.Parallel(t)
+			if !testlab.Isolate(t) {
 				return
 			}
 			report, _ := httpReplay(t, httpNarrowPath(t, test.towards, false).Client, "", test.url)
@@ -57,7 +60,9 @@ func TestMTUBlackHole(t *testing.T) {
 }
 
 func TestMTUBlackHoleInTheTLSHandshake(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Slow(t)
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	lab := httpNarrowPath(t, "client", false)
@@ -72,9 +77,11 @@ func TestMTUBlackHoleInTheTLSHandshake(t *testing.T) {
 }
 
 func TestNarrowPathThatSaysSoIsNoBlackHole(t *testing.T) {
+	t.Parallel()
 	for _, towards := range []string{"client", "server"} {
 		t.Run(towards, func(t *testing.T) {
-			if !vitalsIsolated(t) {
+			testlab.Parallel(t)
+			if !testlab.Isolate(t) {
 				return
 			}
 			report, _ := httpReplay(t, httpNarrowPath(t, towards, true).Client, "", httpLargeURL, httpSmallURL, "-t", "5s")

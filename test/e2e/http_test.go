@@ -45,7 +45,8 @@ func httpWantText(t *testing.T, result checks.Result, want string) {
 }
 
 func TestHTTPProbesGetTheKubeletsVerdict(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	lab := testlab.NewNetwork(t)
@@ -99,7 +100,8 @@ func TestHTTPProbesGetTheKubeletsVerdict(t *testing.T) {
 }
 
 func TestHTTPPodFileOfAnotherPodSendsNothing(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	lab := testlab.NewNetwork(t)
@@ -118,7 +120,7 @@ func TestHTTPPodFileOfAnotherPodSendsNothing(t *testing.T) {
 }
 
 func TestHTTPSURLIsTimedByPhase(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	var requests, overHTTP2 atomic.Int32
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.ProtoMajor == 2 {
@@ -149,7 +151,8 @@ func TestHTTPSURLIsTimedByPhase(t *testing.T) {
 }
 
 func TestHTTPNamesAreLookedUpAndTimed(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	awaitSickApp(t, testlab.Start(t, sickApp(t, nil, "-serve", ":8000")))
@@ -171,7 +174,9 @@ func TestHTTPNamesAreLookedUpAndTimed(t *testing.T) {
 }
 
 func TestHTTPServerThatNeverAnswers(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Slow(t)
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	lab := testlab.NewNetwork(t)
@@ -183,7 +188,8 @@ func TestHTTPServerThatNeverAnswers(t *testing.T) {
 }
 
 func TestHTTPSlowPhasesAreToldApart(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	lab := testlab.NewNetwork(t)
@@ -198,7 +204,8 @@ func TestHTTPSlowPhasesAreToldApart(t *testing.T) {
 }
 
 func TestHTTPUpgradeThatIsHeldOpen(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		if conn, _, err := http.NewResponseController(w).Hijack(); err == nil {
 			defer conn.Close()
@@ -212,7 +219,7 @@ func TestHTTPUpgradeThatIsHeldOpen(t *testing.T) {
 }
 
 func TestHTTPURLsThatDifferOnlyInASecret(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Query().Get("token") != "good" {
 			w.WriteHeader(http.StatusInternalServerError)
@@ -229,7 +236,8 @@ func TestHTTPURLsThatDifferOnlyInASecret(t *testing.T) {
 }
 
 func TestHTTPDependencyThatWantsALogin(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	ns := testlab.NewNamespace(t)
@@ -243,7 +251,8 @@ func TestHTTPDependencyThatWantsALogin(t *testing.T) {
 }
 
 func TestHTTPProbeOfAContainerThatIsStillStarting(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	const probe = "initialDelaySeconds: 3600, httpGet: {port: web}"

@@ -47,6 +47,7 @@ func lintProbingPods(pods, nodes int, handler string) string {
 }
 
 func TestLintReadsAChartInEveryWay(t *testing.T) {
+	testlab.Parallel(t)
 	chart, err := os.ReadFile(lintChart)
 	if err != nil {
 		t.Fatal(err)
@@ -77,6 +78,7 @@ func TestLintReadsAChartInEveryWay(t *testing.T) {
 }
 
 func TestLintFindsTheProbeLoadThatStalledACluster(t *testing.T) {
+	testlab.Parallel(t)
 	report := lintRun(t, lintProbingPods(490, 11, `"exec": {"command": ["true"]}`), 1, "-")
 	if cluster := report.Want(t, "lint.exec-probes", "cluster", checks.Critical); int(cluster.Figures["execs_per_second"]) != 163 {
 		t.Errorf("got %v", cluster.Figures)
@@ -94,6 +96,7 @@ func TestLintFindsTheProbeLoadThatStalledACluster(t *testing.T) {
 }
 
 func TestLintListsLinksThatEnvRecognises(t *testing.T) {
+	testlab.Parallel(t)
 	links := testlab.Run(t, testlab.Command{Args: []string{"lint", "--list-links", lintChart}})
 	links.WantExit(t, 0)
 	report := reportOf(t, testlab.Command{Args: []string{"env", "--env-file", "-"}, Stdin: links.Stdout}, 0)
@@ -103,12 +106,14 @@ func TestLintListsLinksThatEnvRecognises(t *testing.T) {
 }
 
 func TestLintWithoutServicesIsNotHealthy(t *testing.T) {
+	testlab.Parallel(t)
 	const pod = "{kind: Pod, metadata: {name: a}, spec: {containers: [{name: c}]}}"
 	lintRun(t, pod, 1, "-", "--fail-on", "unknown").Want(t, "lint.service-links", "default", checks.Unknown)
 	lintRun(t, "kind: ConfigMap", 3, "-").Want(t, "lint.service-links", "input", checks.Unknown)
 }
 
 func TestLintNamesWhatItCannotRead(t *testing.T) {
+	testlab.Parallel(t)
 	dir := lintFolder(t, map[string]string{"chart/t.yaml": "kind: Pod\n{{- if .Values.x }}\n", "table.txt": "NAME READY\napp 1/1\n"})
 	for path, want := range map[string]string{
 		"chart": "chart/t.yaml: line 2: not valid YAML", "table.txt": "no Kubernetes objects", "-": "no Kubernetes objects", "missing.yaml": "cannot read missing.yaml",
@@ -121,6 +126,7 @@ func TestLintNamesWhatItCannotRead(t *testing.T) {
 }
 
 func TestLintShowsNoSecretAndNoEscapeSequence(t *testing.T) {
+	testlab.Parallel(t)
 	const odd = `{"kind": "List", "items": [{"kind": "Service", "metadata": {"name": "redis", "namespace": "\u001b[2J"}, "spec": {"clusterIP": "\u001b[2J", "ports": [{"port": 1}]}},
 		{"kind": "Deployment", "metadata": {"name": "s\u001b[2J\n$ rm"}, "spec": {"template": {"spec": {"nodeName": "\u001b[2J", "containers": [{
 		"name": "\u001b[2J", "env": [{"name": "A", "value": "hunter2hunter2"}], "livenessProbe": {"exec": {"command": ["a\u001b[2J", "--password=hunter2hunter2"]}}}]}}}}]}`

@@ -4,10 +4,12 @@ import (
 	"path/filepath"
 	"testing"
 
+	"podtriage/test/testlab"
 	"podtriage/test/testlab/terminal"
 )
 
 func TestLintOnTheScreen(t *testing.T) {
+	testlab.Parallel(t)
 	chart, err := filepath.Abs(lintChart)
 	if err != nil {
 		t.Fatal(err)

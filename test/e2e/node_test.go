@@ -62,10 +62,11 @@ func nodeWithClash(t *testing.T, clashing, flags string) *testlab.Network {
 }
 
 func TestNodeCountsFailedInsertsBesideLostSYNs(t *testing.T) {
+	testlab.Slow(t)
 	t.Parallel()
 	for name, hideFile := range map[string]bool{"from /proc": false, "over netlink": true} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			testlab.Parallel(t)
 			if !testlab.Isolate(t) {
 				return
 			}
@@ -104,7 +105,8 @@ func nodeWithoutStatFile(t *testing.T, c testlab.Command) testlab.Command {
 }
 
 func TestNodeHealthyTwin(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -129,7 +131,7 @@ func TestNodeReadsSNATRules(t *testing.T) {
 	t.Parallel()
 	for _, backend := range []string{"nftables", "iptables-nft", "iptables-legacy"} {
 		t.Run(backend, func(t *testing.T) {
-			t.Parallel()
+			testlab.Parallel(t)
 			if !testlab.Isolate(t) {
 				return
 			}
@@ -186,7 +188,7 @@ func nodeAddRules(t *testing.T, node *testlab.Namespace, backend string, fullyRa
 }
 
 func TestNodeInAPodIsUnknownNotZero(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}

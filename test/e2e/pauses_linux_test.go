@@ -25,7 +25,7 @@ func runHeldUp(t *testing.T, c testlab.Command, pause time.Duration) verdict.Rep
 
 // Each reply takes longer than podtriage runs at a time, so a pause falls into every wait.
 func TestOwnPausesAreNotTheResolvers(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -36,7 +36,8 @@ func TestOwnPausesAreNotTheResolvers(t *testing.T) {
 }
 
 func TestOwnPausesAreNotTheSearchPaths(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -46,7 +47,9 @@ func TestOwnPausesAreNotTheSearchPaths(t *testing.T) {
 }
 
 func TestOwnPausesAreNotTheWebServers(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Slow(t)
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	ns := testlab.NewNamespace(t)

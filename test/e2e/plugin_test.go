@@ -52,9 +52,7 @@ func newPluginFake(t *testing.T, cases string) pluginFake {
 	t.Helper()
 	testlab.NeedTool(t, "bash")
 	fake := pluginFake{t.TempDir()}
-	if err := os.WriteFile(filepath.Join(fake.dir, "kubectl"), fmt.Appendf(nil, pluginFakeKubectl, cases), 0o755); err != nil {
-		t.Fatal(err)
-	}
+	testlab.WriteProgram(t, filepath.Join(fake.dir, "kubectl"), fmt.Sprintf(pluginFakeKubectl, cases))
 	return fake
 }
 
@@ -88,6 +86,7 @@ func (f pluginFake) calls(prefix string) []string {
 }
 
 func TestPluginHelpAndVersionNeedNoCluster(t *testing.T) {
+	testlab.Parallel(t)
 	fake := newPluginFake(t, "")
 	fake.run(t, "", 0, "kubectl podtriage deploy/web -- db.example.com:5432", "docker buildx build", "--image-pull-policy")
 	podtriage := testlab.Run(t, testlab.Command{Args: []string{"version"}})
@@ -102,6 +101,7 @@ func TestPluginHelpAndVersionNeedNoCluster(t *testing.T) {
 }
 
 func TestPluginTellsEachWayToFail(t *testing.T) {
+	testlab.Parallel(t)
 	const noLog = "logs*) exit;; "
 	for want, cases := range map[string]string{
 		"killed for lack of memory":                     noLog + `*) state='{"terminated": {"exitCode": 137, "reason": "OOMKilled"}}';;`,
@@ -121,6 +121,7 @@ func TestPluginTellsEachWayToFail(t *testing.T) {
 }
 
 func TestPluginFallsBackWhenRootIsRefused(t *testing.T) {
+	testlab.Parallel(t)
 	fake := newPluginFake(t, `debug*--profile=baseline*) fail 'Error from server (Forbidden): pods "web" is forbidden: violates PodSecurity';;
 		*) app={} seen='{"pid": 1, "needs": "root"}';;`)
 	fake.run(t, "web", 0, "read only as root, which the cluster refuses", "fine")
@@ -130,6 +131,7 @@ func TestPluginFallsBackWhenRootIsRefused(t *testing.T) {
 }
 
 func TestPluginExaminesThePodAroundACrashingApp(t *testing.T) {
+	testlab.Parallel(t)
 	fake := newPluginFake(t, `*) app_state='{"waiting": {"reason": "CrashLoopBackOff"}}';;`)
 	fake.run(t, "web", 0, "Container app of pod web is not running")
 	if calls := fake.calls("debug"); len(calls) != 1 || strings.Contains(calls[0], "--target") {
@@ -138,12 +140,14 @@ func TestPluginExaminesThePodAroundACrashingApp(t *testing.T) {
 }
 
 func TestPluginKeepsTheExecLimitWithoutItsProof(t *testing.T) {
+	testlab.Parallel(t)
 	newPluginFake(t, `logs*) echo "exec /bin/podtriage: argument list too long"; exit;;
 		get*services*) fail 'Error from server (Forbidden): services is forbidden: User "u" cannot list';;`,
 	).run(t, "web", 1, "CRITICAL env.size-limit", "could not be listed to prove it")
 }
 
 func TestPluginPassesItsClusterFlagsToEveryCall(t *testing.T) {
+	testlab.Parallel(t)
 	fake := newPluginFake(t, "")
 	fake.run(t, "web -n shop --context prod --kubeconfig kc --image-pull-policy Never", 0, "fine")
 	for _, call := range fake.calls("") {
@@ -157,6 +161,7 @@ func TestPluginPassesItsClusterFlagsToEveryCall(t *testing.T) {
 }
 
 func TestPluginPrintsCommandsForTheClusterThatItWasGiven(t *testing.T) {
+	testlab.Parallel(t)
 	fake := newPluginFake(t, `*) results='[{"id": "a.b", "status": "warning", "fix": "Ask kubectl first:\n$ { kubectl get x; } | kubectl debug $(kubectl get y)",
 		"suspects": [{"cause": "c", "confirm": "kubectl podtriage lint"}]}]';;`)
 	fake.run(t, "web --context prod -o json", 0, `"kubectl podtriage --context=prod lint"`,
@@ -164,6 +169,7 @@ func TestPluginPrintsCommandsForTheClusterThatItWasGiven(t *testing.T) {
 }
 
 func TestPluginFleetSurvivesAFailingPod(t *testing.T) {
+	testlab.Parallel(t)
 	fake := newPluginFake(t, `debug*pod/p2*) fail "error: bad luck";;`)
 	fake.run(t, "-l count=3 --save fleet.json", 3, "UNKNOWN p2 n no report", "bad luck", "OK In 2 of 3 pods env.service-links")
 	var saved struct {
@@ -186,6 +192,7 @@ func TestPluginFleetSurvivesAFailingPod(t *testing.T) {
 }
 
 func TestPluginFleetAsksAndBoundsItsWork(t *testing.T) {
+	testlab.Parallel(t)
 	// A pod is busy from its debug call to its log, and each debug call notes how many are.
 	fake := newPluginFake(t, `debug*) touch $name.busy; echo busy $(ls *.busy | wc -l) >>calls;;
 		logs*) rm -f $name.busy; seen='{"pid": 1, "uid": 5, "needs": "same-ids"}';;
@@ -207,6 +214,7 @@ func TestPluginFleetAsksAndBoundsItsWork(t *testing.T) {
 }
 
 func TestPluginFleetLearnsFromOnePodWhetherACapApplies(t *testing.T) {
+	testlab.Parallel(t)
 	for _, test := range []struct {
 		scope, call string
 		code        int
@@ -231,6 +239,7 @@ func TestPluginFleetLearnsFromOnePodWhetherACapApplies(t *testing.T) {
 }
 
 func TestPluginFleetAsksOnATerminal(t *testing.T) {
+	testlab.Parallel(t)
 	for answer, want := range map[string]int{"\n": 0, "y\n": 11} {
 		fake := newPluginFake(t, "")
 		command := fake.command(t, "-l count=11")
@@ -250,6 +259,7 @@ func TestPluginFleetAsksOnATerminal(t *testing.T) {
 }
 
 func TestPluginFleetStopsWhenTheImageFailsEverywhere(t *testing.T) {
+	testlab.Parallel(t)
 	fake := newPluginFake(t, `*) state='{"waiting": {"reason": "ErrImagePull"}}';;`)
 	fake.run(t, "-l count=9 --parallel 1", 3, "cannot pull the image", "not touched")
 	if calls := fake.calls("debug"); len(calls) != 3 {
@@ -258,6 +268,7 @@ func TestPluginFleetStopsWhenTheImageFailsEverywhere(t *testing.T) {
 }
 
 func TestPluginFleetDeletesItsNodePods(t *testing.T) {
+	testlab.Parallel(t)
 	fake := newPluginFake(t, `logs*on-b*) exit;; delete*on-c*) fail "error: no route";;`)
 	fake.run(t, "nodes a b c", 3, "3 nodes: 1 unknown, 2 ok", "Pod on-c is left behind")
 	if calls := fake.calls("delete"); len(calls) != 3 {
@@ -269,11 +280,13 @@ func TestPluginFleetDeletesItsNodePods(t *testing.T) {
 const pluginFindings = `"message": "podtriage: warning; 1 finding in 9 results\nWARNING app.memory app: It is full\n"}}';;`
 
 func TestPluginSaysWhatToDoAboutALogThatWasCutOff(t *testing.T) {
+	testlab.Parallel(t)
 	newPluginFake(t, `logs*) printf '{"schema": 1, "version": "0.1.0", "results": ['; exit;; *) state='{"terminated": {`+pluginFindings).
 		run(t, "web", 3, "cut off", "run this again", "WARNING app.memory app: It is full")
 }
 
 func TestPluginNamesTheContainersThatItLeavesOut(t *testing.T) {
+	testlab.Parallel(t)
 	const note = "environment of db are not examined; to pick another, give -c db"
 	fake := newPluginFake(t, `*) app='{"runAsUser": 5, "runAsGroup": 5}}, {"name": "db", "securityContext": {}';;`)
 	fake.run(t, "web", 0, note)
@@ -285,6 +298,7 @@ func TestPluginNamesTheContainersThatItLeavesOut(t *testing.T) {
 }
 
 func TestPluginShowsTheFindingsOfAContainerKilledForMemory(t *testing.T) {
+	testlab.Parallel(t)
 	fake := newPluginFake(t, `logs*) exit;; *) state='{"terminated": {"exitCode": 137, "reason": "OOMKilled", `+pluginFindings)
 	fake.run(t, "web", 3, "lack of memory", "WARNING app.memory app: It is full", "try -- app")
 	fake.run(t, "web -- app", 3, "too little left; raise the limit")

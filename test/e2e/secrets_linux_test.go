@@ -24,7 +24,8 @@ const (
 // One run gets a secret and an escape sequence through each of its inputs: the three environments,
 // the pod file, resolv.conf, a URL, a server's answer, a probe's command line and a process's name.
 func TestNoSecretOrEscapeSequenceReachesAnyOutput(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}

@@ -52,7 +52,8 @@ func wantNothingOK(t *testing.T, report verdict.Report, prefixes ...string) {
 }
 
 func TestSurvivesWithoutProc(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -65,6 +66,8 @@ func TestSurvivesWithoutProc(t *testing.T) {
 }
 
 func TestSurvivesDeniedSystemCalls(t *testing.T) {
+	testlab.Slow(t)
+	t.Parallel()
 	for name, c := range map[string]struct {
 		calls []uint32
 		blind []string
@@ -76,7 +79,7 @@ func TestSurvivesDeniedSystemCalls(t *testing.T) {
 		}, nil},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			testlab.Parallel(t)
 			if !testlab.Isolate(t) {
 				return
 			}
@@ -108,9 +111,11 @@ func underFileLimit(t *testing.T, c *testlab.Command, limit int) {
 }
 
 func TestSurvivesALowFileLimit(t *testing.T) {
+	testlab.Slow(t)
+	t.Parallel()
 	for _, limit := range []int{10, 16, 32} {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
-			t.Parallel()
+			testlab.Parallel(t)
 			if testlab.Isolate(t) {
 				survive(t, func(c *testlab.Command) { underFileLimit(t, c, limit) }).Want(t, "env.service-links", "app", checks.OK)
 			}
@@ -124,9 +129,10 @@ func TestSurvivesALowFileLimit(t *testing.T) {
 }
 
 func TestNoSocketOutlivesARun(t *testing.T) {
+	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 		t.Run(unix.SignalName(signal), func(t *testing.T) {
-			t.Parallel()
+			testlab.Parallel(t)
 			if !testlab.Isolate(t) {
 				return
 			}

@@ -67,6 +67,7 @@ func tuiWantScreen(s terminal.Session, want string) {
 }
 
 func TestTUIGoldenScreens(t *testing.T) {
+	t.Parallel()
 	steps := []struct{ title, keys string }{
 		{"overview", ""}, {"finding", "\r"}, {"connects", "\t"}, {"histogram", "v"}, {"slow connects", "v"}, {"exec", "3"},
 		{"environment", "l"}, {"probes", "\x1b[C"}, {"http", "6"}, {"app", "7"}, {"dns", "8"}, {"suspects", "9"}, {"node", "0"}, {"help", "?"},
@@ -77,7 +78,7 @@ func TestTUIGoldenScreens(t *testing.T) {
 		env           []string
 	}{{"60x15", 60, 15, nil}, {"80x24", 80, 24, nil}, {"250x70", 250, 70, nil}, {"80x24-ascii", 80, 24, []string{"LANG=C", "NO_COLOR=1"}}} {
 		t.Run(c.name, func(t *testing.T) {
-			t.Parallel()
+			testlab.Parallel(t)
 			s := tuiShow(t, c.width, c.height, c.env...)
 			if !*tuiUpdate {
 				golden := tuiGolden(t, c.name)
@@ -101,6 +102,7 @@ func TestTUIGoldenScreens(t *testing.T) {
 }
 
 func TestTUIFollowsResizesAndALateAttach(t *testing.T) {
+	testlab.Parallel(t)
 	s := tuiShow(t, 0, 0)
 	tuiWantScreen(s, tuiGolden(t, "80x24")["overview"])
 	for _, size := range [][2]int{{250, 70}, {60, 15}, {80, 24}} {
@@ -130,6 +132,7 @@ func TestTUIFollowsResizesAndALateAttach(t *testing.T) {
 
 // A question that nobody answers is what stalls the start, so none may be asked.
 func TestTUINoModeAsksTheTerminalAnything(t *testing.T) {
+	testlab.Parallel(t)
 	question := regexp.MustCompile(`\x1b\]1\d;\?|\x1b\[[>?]?\d*[nc]|\$p`)
 	for _, args := range []string{"version", "env -o json", "env -o text", "env"} {
 		s := terminal.Open(t, tuiCommand(t, strings.Fields(args)...), 0, 0)
@@ -144,6 +147,7 @@ func TestTUINoModeAsksTheTerminalAnything(t *testing.T) {
 }
 
 func TestTUILeavesOurEnvironmentAsItWas(t *testing.T) {
+	testlab.Parallel(t)
 	for _, env := range [][]string{{"A=b"}, {"A=b", "TERM=xterm-256color"}} {
 		report := verdict.Parse(t, testlab.Run(t, testlab.Command{Args: []string{"env", "-o", "json"}, Env: env}).Stdout)
 		report.WantFigure(t, "env.service-links", "self", "bytes", len(strings.Join(env, "\x00"))+1)
@@ -151,6 +155,7 @@ func TestTUILeavesOurEnvironmentAsItWas(t *testing.T) {
 }
 
 func TestTUIEveryEndRestoresTheTerminalAndPrintsTheReport(t *testing.T) {
+	testlab.Parallel(t)
 	for _, c := range []struct {
 		name, keys, failOn string
 		code               int
@@ -176,6 +181,7 @@ func TestTUIEveryEndRestoresTheTerminalAndPrintsTheReport(t *testing.T) {
 }
 
 func TestTUIKeepsToWhatTheTerminalCanDo(t *testing.T) {
+	testlab.Parallel(t)
 	var (
 		colour      = regexp.MustCompile(`\x1b\[(\d+;)*(3|4|9|10)\d(;\d+)*m`)
 		manyColours = regexp.MustCompile(`[34]8[;:][25]`)
@@ -199,6 +205,7 @@ func TestTUIKeepsToWhatTheTerminalCanDo(t *testing.T) {
 }
 
 func TestTUICopiesAFixAndItsCommand(t *testing.T) {
+	testlab.Parallel(t)
 	const command = "kubectl rollout restart deployment/checkout"
 	s := tuiShow(t, 80, 24)
 	s.Press("c", "Sent the fix")
@@ -211,6 +218,7 @@ func TestTUICopiesAFixAndItsCommand(t *testing.T) {
 }
 
 func TestTUIIsChosenOnlyWhereItCanWork(t *testing.T) {
+	testlab.Parallel(t)
 	for script, want := range map[string]string{
 		`"$0" show - < "$1"`:                      "q quit",
 		`"$0" show "$1" -o tui < /dev/null`:       "q quit",

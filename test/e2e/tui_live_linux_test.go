@@ -45,6 +45,8 @@ func tuiWantDone(s terminal.Session) {
 }
 
 func TestTUISteersARealRun(t *testing.T) {
+	testlab.Slow(t)
+	testlab.Parallel(t)
 	first, firstAccepted := tuiServer(t, "0")
 	second, secondAccepted := tuiServer(t, "0")
 	cmd := tuiCommand(t, "connect", first, "--close", "normal", "--rate", "200", "--save", "end.json")
@@ -88,6 +90,7 @@ func TestTUISteersARealRun(t *testing.T) {
 }
 
 func TestTUIKeepsToASafetyCapUntilItIsLifted(t *testing.T) {
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -106,6 +109,7 @@ func TestTUIKeepsToASafetyCapUntilItIsLifted(t *testing.T) {
 }
 
 func TestTUIQuittingEarlyIsAnIncompleteRun(t *testing.T) {
+	testlab.Parallel(t)
 	address, accepted := tuiServer(t, "0")
 	s := terminal.Open(t, tuiCommand(t, "connect", address, "--close", "normal", "-c", "100000"), 80, 24)
 	tuiWantAccepts(t, accepted, 1)
@@ -115,6 +119,7 @@ func TestTUIQuittingEarlyIsAnIncompleteRun(t *testing.T) {
 }
 
 func TestTUIWritesNothingWhenIdle(t *testing.T) {
+	testlab.Parallel(t)
 	s := terminal.Open(t, tuiCommand(t, "env"), 80, 24)
 	tuiWantDone(s)
 	testlab.Eventually(t, "two silent seconds", func() bool {
@@ -126,6 +131,8 @@ func TestTUIWritesNothingWhenIdle(t *testing.T) {
 }
 
 func TestTUIShowsTheDemo(t *testing.T) {
+	testlab.Slow(t)
+	testlab.Quiet(t)
 	s := terminal.Open(t, tuiCommand(t, "demo"), 100, 30)
 	s.Want("DEMO", "staged on purpose", strings.ToUpper(string(checks.Critical)))
 	tuiWantDone(s)

@@ -10,7 +10,8 @@ import (
 )
 
 func TestVitalsWithoutSockDiag(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	pod := vitalsPod(t, testlab.NewNamespace(t), "-stuck", vitalsLocal, "-dial", vitalsLocal)
@@ -20,10 +21,12 @@ func TestVitalsWithoutSockDiag(t *testing.T) {
 }
 
 func TestVitalsUnderHidepid(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"hidepid=1", "hidepid=2"} {
 		t.Run(mode, func(t *testing.T) {
 			testlab.NeedRoot(t)
-			if !vitalsIsolated(t) {
+			testlab.Parallel(t)
+			if !testlab.Isolate(t) {
 				return
 			}
 			pod := vitalsPod(t, testlab.NewNamespace(t), "-zombies", "60")

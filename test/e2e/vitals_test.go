@@ -81,14 +81,9 @@ func vitalsSink(t *testing.T, ns *testlab.Namespace, address string) {
 	}()
 }
 
-func vitalsIsolated(t *testing.T) bool {
-	t.Helper()
-	t.Parallel()
-	return testlab.Isolate(t)
-}
-
 func TestVitalsOfAHealthyApp(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	lab := testlab.NewNetwork(t)
@@ -110,7 +105,8 @@ func TestVitalsOfAHealthyApp(t *testing.T) {
 }
 
 func TestVitalsFindAFullAcceptQueue(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	ns := testlab.NewNamespace(t)
@@ -129,13 +125,16 @@ func TestVitalsFindAFullAcceptQueue(t *testing.T) {
 }
 
 func TestVitalsFindStuckConnects(t *testing.T) {
+	testlab.Slow(t)
+	t.Parallel()
 	for name, rule := range map[string]string{
 		"every SYN lost": `tcp dport 8000 drop`,
 		// These sockets are never seen with a retransmit: the second SYN gets through at once.
 		"first SYN lost": `tcp flags == syn add @seen { tcp sport quota until 60 bytes } drop`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			if !vitalsIsolated(t) {
+			testlab.Parallel(t)
+			if !testlab.Isolate(t) {
 				return
 			}
 			lab := testlab.NewNetwork(t)
@@ -152,9 +151,12 @@ func TestVitalsFindStuckConnects(t *testing.T) {
 }
 
 func TestVitalsCountPorts(t *testing.T) {
+	testlab.Slow(t)
+	t.Parallel()
 	for used, want := range map[int]checks.Status{20: checks.OK, 120: checks.Warning, 198: checks.Critical} {
 		t.Run(strconv.Itoa(used), func(t *testing.T) {
-			if !vitalsIsolated(t) {
+			testlab.Parallel(t)
+			if !testlab.Isolate(t) {
 				return
 			}
 			lab := testlab.NewNetwork(t)
@@ -171,7 +173,9 @@ func TestVitalsCountPorts(t *testing.T) {
 }
 
 func TestVitalsLeaveOutOurOwnConnects(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Slow(t)
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	const lossy = testlab.ServerIP + ":8001"
@@ -198,7 +202,9 @@ func TestVitalsLeaveOutOurOwnConnects(t *testing.T) {
 }
 
 func TestVitalsDoNotCountOurSYNsAtAFullQueue(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Slow(t)
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	ns := testlab.NewNamespace(t)
@@ -212,9 +218,11 @@ func TestVitalsDoNotCountOurSYNsAtAFullQueue(t *testing.T) {
 }
 
 func TestVitalsCountZombies(t *testing.T) {
+	t.Parallel()
 	for count, want := range map[int]checks.Status{4: checks.Info, 60: checks.Warning} {
 		t.Run(strconv.Itoa(count), func(t *testing.T) {
-			if !vitalsIsolated(t) {
+			testlab.Parallel(t)
+			if !testlab.Isolate(t) {
 				return
 			}
 			report := vitalsOf(t, vitalsPod(t, nil, "-zombies", strconv.Itoa(count)))
@@ -226,9 +234,11 @@ func TestVitalsCountZombies(t *testing.T) {
 }
 
 func TestVitalsCountFiles(t *testing.T) {
+	t.Parallel()
 	for count, want := range map[int]checks.Status{40: checks.OK, 85: checks.Warning, 96: checks.Critical} {
 		t.Run(strconv.Itoa(count), func(t *testing.T) {
-			if !vitalsIsolated(t) {
+			testlab.Parallel(t)
+			if !testlab.Isolate(t) {
 				return
 			}
 			pod := vitalsPod(t, nil, "-files", strconv.Itoa(count))
@@ -245,7 +255,8 @@ func TestVitalsCountFiles(t *testing.T) {
 }
 
 func TestVitalsFindGrowingZombies(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	zombies := vitalsOf(t, vitalsPod(t, nil, "-zombies", "5", "-leak")).Want(t, "app.zombies", "app", checks.Warning)
@@ -255,7 +266,8 @@ func TestVitalsFindGrowingZombies(t *testing.T) {
 }
 
 func TestVitalsOnASharedHostAreTheNamedProcessAlone(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	awaitSickApp(t, testlab.Start(t, sickApp(t, nil, "-stuck", vitalsLocal, "-dial", vitalsLocal, "-zombies", "60")))
@@ -266,7 +278,8 @@ func TestVitalsOnASharedHostAreTheNamedProcessAlone(t *testing.T) {
 }
 
 func TestVitalsOfAnotherNetworkAreUnknown(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	app := awaitSickApp(t, testlab.Start(t, sickApp(t, testlab.NewNamespace(t), "-stuck", vitalsLocal, "-dial", vitalsLocal)))
@@ -279,7 +292,9 @@ func TestVitalsOfAnotherNetworkAreUnknown(t *testing.T) {
 }
 
 func TestVitalsOfAnAppThatExitsAreUnknown(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Slow(t)
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	app := awaitSickApp(t, testlab.Start(t, sickApp(t, nil)))
@@ -292,7 +307,9 @@ func TestVitalsOfAnAppThatExitsAreUnknown(t *testing.T) {
 }
 
 func TestDemoOfTheAppAndItsHealthPage(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Slow(t)
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	res := testlab.Run(t, testlab.Command{Args: []string{"demo", "app", "http"}})
@@ -303,7 +320,8 @@ func TestDemoOfTheAppAndItsHealthPage(t *testing.T) {
 }
 
 func TestVitalsWithNoApp(t *testing.T) {
-	if !vitalsIsolated(t) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
 		return
 	}
 	listener, err := net.Listen("tcp4", vitalsLocal)

@@ -66,7 +66,8 @@ func watchPlay(t *testing.T, pod *testlab.Pod, watch *testlab.Process, seconds i
 }
 
 func TestWatchTellsTwinsApartAndMasksThem(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Quiet(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -89,7 +90,8 @@ func TestWatchTellsTwinsApartAndMasksThem(t *testing.T) {
 
 // bash's own account of the run, from getrusage, is the outside value.
 func TestWatchMeasuresTheWholeTree(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Quiet(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -123,7 +125,8 @@ func TestWatchMeasuresTheWholeTree(t *testing.T) {
 
 // With no runtime to announce it, true can pass between two looks. It must then be counted as missed.
 func TestWatchLosesNoRunInSilence(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Quiet(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -140,7 +143,8 @@ func TestWatchLosesNoRunInSilence(t *testing.T) {
 }
 
 func TestWatchNamesProbesFromThePodFile(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Quiet(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -182,9 +186,11 @@ func watchBloatedPod(t *testing.T) (*testlab.Pod, []string) {
 }
 
 func TestWatchOnItsOwnTimesOnlyAShellThatItSaw(t *testing.T) {
+	testlab.Slow(t)
+	t.Parallel()
 	for _, argv := range [][]string{{"bash", "-c", "sleep 0.2; :"}, {"sleep", "0.5"}} {
 		t.Run(argv[0], func(t *testing.T) {
-			t.Parallel()
+			testlab.Quiet(t)
 			if !testlab.Isolate(t) {
 				return
 			}
@@ -202,7 +208,8 @@ func TestWatchOnItsOwnTimesOnlyAShellThatItSaw(t *testing.T) {
 }
 
 func TestWatchJoinsServiceLinksInADefaultRun(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Quiet(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -217,7 +224,7 @@ func TestWatchJoinsServiceLinksInADefaultRun(t *testing.T) {
 }
 
 func TestWatchWithoutTargetIsUnknown(t *testing.T) {
-	t.Parallel()
+	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
 	}
@@ -235,7 +242,8 @@ func TestWatchWithoutTargetIsUnknown(t *testing.T) {
 
 // The app is staged inside the PID namespace that the probe enters. Exit 0 means that both were found.
 func TestWatchDemo(t *testing.T) {
-	t.Parallel()
+	testlab.Slow(t)
+	testlab.Quiet(t)
 	cmd := testlab.Command{Args: []string{"demo", "exec-probe", "app", "-o", "json"}, Env: []string{testlab.Path}}
 	if os.Geteuid() == 0 {
 		cmd.User, cmd.Dir = &testlab.User{UID: 65534, GID: 65534}, "/"

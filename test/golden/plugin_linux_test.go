@@ -56,13 +56,13 @@ func (f savedFleet) replay(t *testing.T, args ...string) testlab.Result {
 	testlab.NeedTool(t, "bash")
 	dir := t.TempDir()
 	write := func(name, content string) {
-		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o755))
+		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 	}
 	for _, pod := range f.Pods {
 		write(pod.Name+".pod", fmt.Sprintf(replayedPod, pod.Name, f.Namespace, pod.Node, pod.IP))
 		write(pod.Name+".log", encode(t, judgedAgain(pod.Report)))
 	}
-	write("kubectl", replayingKubectl)
+	testlab.WriteProgram(t, filepath.Join(dir, "kubectl"), replayingKubectl)
 	return testlab.Run(t, testlab.Command{
 		Program: testlab.Plugin(t),
 		Args:    slices.Concat([]string{"--namespace", f.Namespace, "--image", "podtriage"}, args),

@@ -80,6 +80,15 @@ func OpenTempDir(t testing.TB) string {
 	return dir
 }
 
+// WriteProgram writes a script or other file that is to be run. A child that a parallel test
+// forked meanwhile would hold the file open for writing, and the kernel would refuse to run it.
+func WriteProgram(t testing.TB, path, content string) {
+	t.Helper()
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
+	must(t, os.WriteFile(path, []byte(content), 0o755))
+}
+
 type sources struct {
 	root   string
 	builds string // where this checkout's binaries are kept

@@ -18,6 +18,11 @@
 // [Need], [NeedTool] and [NeedRoot] skip the test and say why. With
 // PODTRIAGE_TEST_STRICT=1, as in CI, they fail it instead.
 //
+// # Sharing the machine
+//
+// Most tests wait, so they start with [Parallel] and run many at a time. [Quiet] is for one that
+// times a process, and [Slow] leaves one out of -short. The package's TestMain calls [Main].
+//
 // # Networks
 //
 // [Isolate] runs the test again in a child process that has its own network

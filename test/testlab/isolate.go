@@ -33,7 +33,7 @@ const (
 // returns false. In the child it returns true. The child is root over its own
 // mounts and a network of loopback alone, so no packet can leave the machine.
 //
-// Whatever comes before the call runs in both processes. t.Parallel may.
+// Whatever comes before the call runs in both processes. [Parallel] and [Quiet] may.
 func Isolate(t *testing.T) bool {
 	t.Helper()
 	if os.Getenv(isolatedVariable) != "" {
