@@ -42,3 +42,47 @@ func TestOnlyTheScreenImportsItsLibrary(t *testing.T) {
 		}
 	}
 }
+
+var (
+	dataPackages = []string{"probes/record", "checks/report"}
+	// sharedByProbes are the folders of probes/internal that are no probe.
+	sharedByProbes = []string{"probes/internal/kernel", "probes/internal/run", "probes/internal/shared"}
+	// readersOfRecords judge or show what was measured, and measure nothing.
+	readersOfRecords = []string{"checks", "cmd/internal/render", "cmd/internal/diff", "cmd/internal/fleet"}
+)
+
+// probeOf names the probe that a folder is part of, if any.
+func probeOf(folder string) string {
+	rest, found := strings.CutPrefix(folder, "probes/internal/")
+	if !found || within(folder, sharedByProbes...) {
+		return ""
+	}
+	name, _, _ := strings.Cut(rest, "/")
+	return name
+}
+
+// What probes share may import no probe either, or it would tie them together.
+func TestNoProbeImportsAnother(t *testing.T) {
+	forEachImport(t, func(importer, imported string) {
+		probe := probeOf(imported)
+		if probe != "" && probe != probeOf(importer) && within(importer, "probes/internal") {
+			t.Errorf("%s must not import %s, a part of the probe %s", importer, imported, probe)
+		}
+	})
+}
+
+func TestChecksAndViewsNeedOnlyTheRecords(t *testing.T) {
+	forEachImport(t, func(importer, imported string) {
+		if within(importer, readersOfRecords...) && within(imported, "probes") && imported != "probes/record" {
+			t.Errorf("%s must not import %s; use probes/record", importer, imported)
+		}
+	})
+}
+
+func TestDataPackagesStandAlone(t *testing.T) {
+	forEachImport(t, func(importer, imported string) {
+		if slices.Contains(dataPackages, importer) && !slices.Contains(dataPackages, imported) {
+			t.Errorf("%s is data only, and must not import %s", importer, imported)
+		}
+	})
+}
