@@ -8,7 +8,7 @@ import (
 	"strings"
 	"sync"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/remote"
 	"podtriage/cmd/internal/render"
 	"podtriage/cmd/internal/reportfile"
@@ -40,12 +40,12 @@ func (c *call) runOne(ctx context.Context, target remote.Target) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	report := outcome.Report
-	noteVersion(runner, report)
+	rep := outcome.Report
+	noteVersion(runner, rep)
 	if runner.Events == nil || outcome.Local {
-		printErr = c.print(report)
+		printErr = c.print(rep)
 	}
-	return verdict.ExitCode(report, c.FailOn), c.saveReport(report, printErr)
+	return verdict.ExitCode(rep, c.FailOn), c.saveReport(rep, printErr)
 }
 
 // newRunner is for so many runs that share the rate and the safety caps.
@@ -107,18 +107,18 @@ func printCommands(ctx context.Context, runner *remote.Runner, target remote.Tar
 	return err
 }
 
-func noteVersion(runner *remote.Runner, report checks.Report) {
-	if report.Version != version.String() {
-		runner.Note(fmt.Sprintf("The image holds podtriage %s, and this plugin is %s. The verdicts are the image's.", report.Version, version.String()))
+func noteVersion(runner *remote.Runner, rep report.Report) {
+	if rep.Version != version.String() {
+		runner.Note(fmt.Sprintf("The image holds podtriage %s, and this plugin is %s. The verdicts are the image's.", rep.Version, version.String()))
 	}
 }
 
-func (c *call) print(report checks.Report) error {
-	return render.Write(os.Stdout, c.Output, report, render.StyleFor(os.Stdout))
+func (c *call) print(rep report.Report) error {
+	return render.Write(os.Stdout, c.Output, rep, render.StyleFor(os.Stdout))
 }
 
-func (c *call) saveReport(report checks.Report, printErr error) error {
-	return c.saveAfter(printErr, func() error { return reportfile.Save(c.Save, report) })
+func (c *call) saveReport(rep report.Report, printErr error) error {
+	return c.saveAfter(printErr, func() error { return reportfile.Save(c.Save, rep) })
 }
 
 // saveAfter saves even when the printing has failed.

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/render"
 	"podtriage/cmd/internal/reportfile"
 	"podtriage/cmd/internal/verdict"
@@ -25,21 +26,21 @@ func runProbes(ctx context.Context, c *call) (int, error) {
 	if err := c.readFiles(ctx); err != nil {
 		return 0, err
 	}
-	report, err := c.measure(ctx)
-	return verdict.ExitCode(report, c.FailOn), err
+	rep, err := c.measure(ctx)
+	return verdict.ExitCode(rep, c.FailOn), err
 }
 
 // measure runs the probes under the chosen view, and delivers the report.
-func (c *call) measure(ctx context.Context) (checks.Report, error) {
+func (c *call) measure(ctx context.Context) (report.Report, error) {
 	onScreen, err := c.wantsScreen()
 	if err != nil {
-		return checks.Report{}, err
+		return report.Report{}, err
 	}
 	volunteerForOOMKill()
 	debug.SetGCPercent(gcPercent)
 	collector, err := probes.Start(ctx, c.Options)
 	if err != nil {
-		return checks.Report{}, err
+		return report.Report{}, err
 	}
 	var stream *render.Stream
 	if c.Output == render.FormatNDJSON {
@@ -51,15 +52,16 @@ func (c *call) measure(ctx context.Context) (checks.Report, error) {
 	} else {
 		viewErr = c.follow(collector, stream)
 	}
-	report := checks.Evaluate(collector.Stop())
-	writeTerminationMessage(report)
-	if handOver(report) {
-		return report, viewErr
+	rep := checks.Evaluate(collector.Stop())
+	writeTerminationMessage(rep)
+	handedOver := handOver(rep)
+	if handedOver {
+		return rep, viewErr
 	}
-	if err := c.deliver(report, stream); err != nil {
-		return report, err
+	if err := c.deliver(rep, stream); err != nil {
+		return rep, err
 	}
-	return report, viewErr
+	return rep, viewErr
 }
 
 // follow waits for the run to end, with progress or a stream of events meanwhile.
@@ -85,15 +87,15 @@ func (c *call) follow(collector *probes.Collector, stream *render.Stream) error 
 
 // deliver saves and prints the report; a failure of one does not stop the other.
 // stream is the one that has followed the run, or nil.
-func (c *call) deliver(report checks.Report, stream *render.Stream) error {
+func (c *call) deliver(rep report.Report, stream *render.Stream) error {
 	var saveErr, printErr error
 	if c.Save != "" {
-		saveErr = reportfile.Save(c.Save, report)
+		saveErr = reportfile.Save(c.Save, rep)
 	}
 	if stream != nil {
-		printErr = stream.Close(report)
+		printErr = stream.Close(rep)
 	} else {
-		printErr = render.Write(os.Stdout, c.Output, report, render.StyleFor(os.Stdout))
+		printErr = render.Write(os.Stdout, c.Output, rep, render.StyleFor(os.Stdout))
 	}
 	if saveErr == nil && printErr != nil {
 		return fmt.Errorf("cannot write the report: %w", printErr)

@@ -19,7 +19,11 @@ const (
 // awaitLog keeps our container alive until its output is in the log: containerd drops what is
 // still on its way when the container ends.
 func awaitLog() {
-	if os.Getenv("KUBERNETES_SERVICE_HOST") != "" && writesToLog() && drain(unix.Stdout, drainLimit) {
+	if os.Getenv("KUBERNETES_SERVICE_HOST") == "" || !writesToLog() {
+		return
+	}
+	drained := drain(unix.Stdout, drainLimit)
+	if drained {
 		time.Sleep(logGrace)
 	}
 }
@@ -45,11 +49,13 @@ func drain(fd int, limit time.Duration) bool {
 		return err == nil // a terminal does not tell what is unread
 	}
 	for deadline := time.Now().Add(limit); time.Now().Before(deadline); {
-		if unread, err := unix.IoctlGetUint32(fd, unix.TIOCINQ); err != nil || unread == 0 {
+		unread, err := unix.IoctlGetUint32(fd, unix.TIOCINQ)
+		if err != nil || unread == 0 {
 			return true
 		}
 		// With no event asked for, only the reader's leaving ends this early.
-		if gone, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, stepMs); gone > 0 {
+		gone, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, stepMs)
+		if gone > 0 {
 			break
 		}
 	}

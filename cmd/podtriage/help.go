@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/cli"
 	"podtriage/cmd/internal/render"
 	"podtriage/cmd/internal/verdict"
@@ -25,7 +26,7 @@ func runExplain(_ context.Context, c *call) (int, error) {
 		return verdict.Passed, render.Index(os.Stdout, checks.Catalog(), style)
 	}
 	id := c.Operands[0]
-	matching := slices.DeleteFunc(checks.Catalog(), func(check checks.Check) bool {
+	matching := slices.DeleteFunc(checks.Catalog(), func(check report.Check) bool {
 		return check.ID != id && !strings.HasPrefix(check.ID, id+".")
 	})
 	if len(matching) == 0 {

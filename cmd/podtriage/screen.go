@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/render"
 	"podtriage/cmd/internal/reportfile"
 	"podtriage/probes"
@@ -60,8 +60,8 @@ func watchOnScreen(ctx context.Context, c *call, collector *probes.Collector) er
 	return c.onScreen(func(options tui.Options) error { return tui.Watch(ctx, collector, options) })
 }
 
-func showOnScreen(ctx context.Context, c *call, report checks.Report) error {
-	return c.onScreen(func(options tui.Options) error { return tui.Show(ctx, report, options) })
+func showOnScreen(ctx context.Context, c *call, rep report.Report) error {
+	return c.onScreen(func(options tui.Options) error { return tui.Show(ctx, rep, options) })
 }
 
 func (c *call) onScreen(show func(tui.Options) error) error {
@@ -78,15 +78,15 @@ func (c *call) onScreen(show func(tui.Options) error) error {
 	})
 }
 
-func saveFromScreen(name string, report checks.Report) error {
+func saveFromScreen(name string, rep report.Report) error {
 	if name != "-" {
-		return reportfile.Save(name, report)
+		return reportfile.Save(name, rep)
 	}
 	// In the log, the report must start on a line of its own.
 	if _, err := os.Stdout.WriteString("\r\n"); err != nil {
 		return err
 	}
-	return render.JSON(os.Stdout, report)
+	return render.JSON(os.Stdout, rep)
 }
 
 // wantsASCII takes no locale at all for UTF-8: a container has none, whatever the user's terminal can do.

@@ -1,13 +1,14 @@
 package main
 
 import (
+	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
 	"strconv"
 	"strings"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
 )
@@ -22,7 +23,7 @@ const (
 
 // writeTerminationMessage puts the verdict into the container's status. The report is
 // in the log too, so a failure here is ignored.
-func writeTerminationMessage(report checks.Report) {
+func writeTerminationMessage(rep report.Report) {
 	info, err := os.Lstat(terminationPath)
 	if err != nil || !info.Mode().IsRegular() || !ownsContainer(os.DirFS("/proc")) {
 		return
@@ -31,21 +32,21 @@ func writeTerminationMessage(report checks.Report) {
 	if err != nil {
 		return
 	}
-	_, _ = file.WriteString(terminationMessage(report))
+	_, _ = file.WriteString(terminationMessage(rep))
 	_ = file.Close()
 }
 
 // terminationMessage is the verdict, then a line for each finding while they fit.
-func terminationMessage(report checks.Report) string {
+func terminationMessage(rep report.Report) string {
 	var lines []string
-	for _, r := range report.Results {
-		if r.Status.AtLeast(checks.Unknown) {
+	for _, r := range rep.Results {
+		if r.Status.AtLeast(report.Unknown) {
 			line := fmt.Sprintf("%s %s %s: %s", strings.ToUpper(string(r.Status)), r.ID, r.Subject, r.Summary)
 			lines = append(lines, safetext.Clip(safetext.Escape(line), maxTerminationLine)+"\n")
 		}
 	}
-	message := fmt.Sprintf("podtriage: %s; %s in %s", report.Status, human.Plural(len(lines), "finding"), human.Plural(len(report.Results), "result"))
-	if !report.Complete {
+	message := fmt.Sprintf("podtriage: %s; %s in %s", rep.Status, human.Plural(len(lines), "finding"), human.Plural(len(rep.Results), "result"))
+	if !rep.Complete {
 		message += "; cut short"
 	}
 	message += "\n"
@@ -95,7 +96,8 @@ type session struct {
 func readSession(proc fs.FS, pid string) (session, bool) {
 	const sessionField, startField = 3, 19 // counted from the one after the command's name
 	stat, err := fs.ReadFile(proc, pid+"/stat")
-	fields := strings.Fields(string(stat[strings.LastIndexByte(string(stat), ')')+1:]))
+	afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
+	fields := strings.Fields(string(afterName))
 	if err != nil || len(fields) <= startField {
 		return session{}, false
 	}

@@ -7,13 +7,13 @@ import (
 	"testing/fstest"
 	"unicode/utf8"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 )
 
 func TestTerminationMessageListsFindings(t *testing.T) {
-	got := terminationMessage(checks.Report{Status: checks.Warning, Results: []checks.Result{
-		{ID: "a.b", Subject: "x\x1b[2J", Status: checks.Warning, Summary: "is slow"},
-		{ID: "c.d", Subject: "y", Status: checks.OK, Summary: "is fine"},
+	got := terminationMessage(report.Report{Status: report.Warning, Results: []report.Result{
+		{ID: "a.b", Subject: "x\x1b[2J", Status: report.Warning, Summary: "is slow"},
+		{ID: "c.d", Subject: "y", Status: report.OK, Summary: "is fine"},
 	}})
 	lines := strings.Split(got, "\n")
 	if len(lines) != 3 || lines[0] != "podtriage: warning; 1 finding in 2 results; cut short" ||
@@ -24,11 +24,11 @@ func TestTerminationMessageListsFindings(t *testing.T) {
 
 func TestTerminationMessageFitsTheKubeletsLimit(t *testing.T) {
 	for length := 0; length < 300; length += 7 {
-		report := checks.Report{Status: checks.Critical, Complete: true}
+		rep := report.Report{Status: report.Critical, Complete: true}
 		for range 1000 {
-			report.Results = append(report.Results, checks.Result{ID: "a.b", Status: checks.Critical, Summary: strings.Repeat("é", length)})
+			rep.Results = append(rep.Results, report.Result{ID: "a.b", Status: report.Critical, Summary: strings.Repeat("é", length)})
 		}
-		got := terminationMessage(report)
+		got := terminationMessage(rep)
 		left := 1000 - strings.Count(got, "CRITICAL")
 		if len(got) > maxTerminationBytes || !utf8.ValidString(got) || !strings.HasSuffix(got, fmt.Sprintf("and %d more in the log\n", left)) {
 			t.Fatalf("%d bytes: %q", len(got), got)

@@ -173,7 +173,8 @@ func (s *Server) answer(packet []byte, q Query, send func([]byte)) {
 	if request.Unpack(packet) != nil || len(request.Question) != 1 {
 		return
 	}
-	q.Name, q.AAAA = strings.ToLower(request.Question[0].Name), request.Question[0].Qtype == dns.TypeAAAA
+	q.Name = strings.ToLower(request.Question[0].Name)
+	q.AAAA = request.Question[0].Qtype == dns.TypeAAAA
 	s.mu.Lock()
 	if len(s.log) < maxLog {
 		s.log = append(s.log, q)
@@ -193,7 +194,8 @@ func (s *Server) answer(packet []byte, q Query, send func([]byte)) {
 
 func (r Reply) message(request *dns.Msg) *dns.Msg {
 	msg := new(dns.Msg).SetRcode(request, r.Rcode)
-	msg.RecursionAvailable, msg.Truncated = !r.Lame, r.Truncate
+	msg.RecursionAvailable = !r.Lame
+	msg.Truncated = r.Truncate
 	question := request.Question[0]
 	header := dns.RR_Header{Name: question.Name, Rrtype: question.Qtype, Class: dns.ClassINET}
 	for _, addr := range r.Addrs {

@@ -39,7 +39,8 @@ func Bytes[N ~int | ~int64 | ~uint64](n N) string {
 	}
 	value, units := float64(n)/1024, []string{"KiB", "MiB", "GiB", "TiB"}
 	for len(units) > 1 && value >= 1023.5 {
-		value, units = value/1024, units[1:]
+		value /= 1024
+		units = units[1:]
 	}
 	return short(value) + " " + units[0]
 }

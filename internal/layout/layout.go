@@ -85,12 +85,16 @@ func Width(text string) int { return runewidth.StringWidth(text) }
 
 func fill(words []string, firstWidth, laterWidth int) []string {
 	var lines []string
-	start, used, width := 0, -1, firstWidth
+	start := 0
+	used := -1
+	width := firstWidth
 	for i, word := range words {
 		needs := 1 + Width(word)
 		if i > start && used+needs > width {
 			lines = append(lines, strings.Join(words[start:i], " "))
-			start, used, width = i, -1, laterWidth
+			start = i
+			used = -1
+			width = laterWidth
 		}
 		used += needs
 	}
@@ -121,7 +125,8 @@ func shellWords(command string) []string {
 		case strings.HasPrefix(command[i:], " #"):
 			return append(words, command[start:])
 		case c == ' ':
-			words, start = append(words, command[start:i]), i+1
+			words = append(words, command[start:i])
+			start = i + 1
 		}
 	}
 	return append(words, command[start:])

@@ -47,13 +47,16 @@ func splitJSON(in *bufio.Reader, q *queue) (int, error) {
 
 // document reads an object, handing on its items one by one if it has any.
 func (s *jsonSplitter) document() error {
-	line, text, hadItems := s.line, []byte{'{'}, false
+	line := s.line
+	text := []byte{'{'}
+	hadItems := false
 	err := s.elements('}', func() (err error) {
 		if len(text) > 1 {
 			text = append(text, ',')
 		}
 		start := len(text)
-		if text, err = s.value(text); err != nil {
+		text, err = s.value(text)
+		if err != nil {
 			return err
 		}
 		isItems := !hadItems && string(text[start:]) == `"items"`
@@ -65,7 +68,8 @@ func (s *jsonSplitter) document() error {
 			text, err = s.value(text)
 			return err
 		}
-		text, hadItems = append(text, "[]"...), true
+		text = append(text, "[]"...)
+		hadItems = true
 		var list header
 		_ = json.Unmarshal(append(bytes.Clone(text), '}'), &list) // A fault shows when the whole is decoded.
 		return s.array(list.item())
@@ -195,12 +199,14 @@ func (v *valueScanner) appendCompact(text, data []byte) ([]byte, int) {
 				continue
 			}
 			// One space stays, so that "1 2" is not read as 12.
-			text, v.spaced = append(text, ' '), true
+			text = append(text, ' ')
+			v.spaced = true
 			continue
 		case c == '"':
 			v.quoted = true
 		case c == '{' || c == '[':
-			if v.depth++; v.depth > MaxDepth {
+			v.depth++
+			if v.depth > MaxDepth {
 				return text, i
 			}
 		case v.depth == 0 && (c == ',' || c == ':' || c == '}' || c == ']'):
@@ -209,7 +215,8 @@ func (v *valueScanner) appendCompact(text, data []byte) ([]byte, int) {
 		case c == '}' || c == ']':
 			v.depth--
 		}
-		text, v.spaced = append(text, c), false
+		text = append(text, c)
+		v.spaced = false
 	}
 	return text, len(data)
 }

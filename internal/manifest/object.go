@@ -29,7 +29,7 @@ type ServiceSpec struct {
 	Type      string        `json:"type,omitempty"`
 	ClusterIP string        `json:"clusterIP,omitempty"`
 	Ports     []ServicePort `json:"ports,omitempty"`
-	// ClusterIPs may say "None" in ClusterIP's stead.
+	// ClusterIPs may say "None" where ClusterIP is empty.
 	ClusterIPs []string `json:"clusterIPs,omitempty"`
 }
 
@@ -85,7 +85,8 @@ type WorkloadStatus struct {
 // Pod returns the pod that the workload would make, under the workload's name.
 func (w *Workload) Pod() *Pod {
 	metadata := w.Spec.Template.Metadata
-	metadata.Name, metadata.Namespace = w.Metadata.Name, w.Metadata.Namespace
+	metadata.Name = w.Metadata.Name
+	metadata.Namespace = w.Metadata.Namespace
 	return &Pod{APIVersion: "v1", Kind: "Pod", Metadata: metadata, Spec: w.Spec.Template.Spec}
 }
 
@@ -157,7 +158,8 @@ func objectsOf(src source, implied header, lists int, out []Object) ([]Object, e
 		out = append(out, Object{})
 	}
 	for _, item := range items {
-		if out, err = objectsOf(item, h.item(), lists+1, out); err != nil {
+		out, err = objectsOf(item, h.item(), lists+1, out)
+		if err != nil {
 			break
 		}
 	}
@@ -196,7 +198,8 @@ func decodePod(src source) (*Pod, error) {
 	if err := src.decode(pod); err != nil {
 		return nil, err
 	}
-	pod.APIVersion, pod.Kind = "v1", "Pod"
+	pod.APIVersion = "v1"
+	pod.Kind = "Pod"
 	pod.Spec.setDefaults()
 	return pod, pod.Spec.validate()
 }
@@ -226,7 +229,8 @@ func decodeWorkload(src source, kind string) (*Workload, error) {
 		return nil, err
 	}
 	if w.Spec.JobTemplate != nil {
-		w.Spec.Template, w.Spec.JobTemplate = w.Spec.JobTemplate.Spec.Template, nil
+		w.Spec.Template = w.Spec.JobTemplate.Spec.Template
+		w.Spec.JobTemplate = nil
 	}
 	for _, count := range []*int{w.Spec.Replicas, w.Spec.Parallelism, w.Status.DesiredNumberScheduled, &w.Status.Active} {
 		if count != nil && !validCount(*count) {

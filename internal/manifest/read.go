@@ -151,7 +151,8 @@ func (l *limitedReader) Read(p []byte) (n int, err error) {
 	if l.err == nil {
 		n, l.err = l.r.Read(p)
 	}
-	if l.left -= int64(n); l.left < 0 {
+	l.left -= int64(n)
+	if l.left < 0 {
 		l.err = errFileSize
 	}
 	return n, l.err
@@ -183,7 +184,8 @@ func (q *queue) add(decode func() ([]Object, error)) error {
 func (q *queue) drain(keep int) error {
 	for q.err == nil && len(q.pending) > keep {
 		piece := <-q.pending[0]
-		q.pending, q.err = q.pending[1:], piece.err
+		q.pending = q.pending[1:]
+		q.err = piece.err
 		for i := 0; q.err == nil && i < len(piece.objects); i++ {
 			q.err = q.visit(piece.objects[i])
 		}

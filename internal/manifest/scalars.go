@@ -108,7 +108,8 @@ func quantityUnit(suffix string) (*big.Rat, bool) {
 	exponent, ok := map[string]int64{"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}[suffix]
 	if !ok {
 		var err error
-		if exponent, err = strconv.ParseInt(suffix[1:], 10, 8); err != nil || (suffix[0] != 'e' && suffix[0] != 'E') {
+		exponent, err = strconv.ParseInt(suffix[1:], 10, 8)
+		if err != nil || (suffix[0] != 'e' && suffix[0] != 'E') {
 			return nil, false
 		}
 	}

@@ -63,7 +63,8 @@ func splitYAML(in *bufio.Reader, line int, wanted shape, q *queue) error {
 func readLine(in *bufio.Reader, text []byte) ([]byte, error) {
 	for len(text) <= MaxObjectBytes {
 		part, err := in.ReadSlice('\n')
-		if text = append(text, part...); !errors.Is(err, bufio.ErrBufferFull) {
+		text = append(text, part...)
+		if !errors.Is(err, bufio.ErrBufferFull) {
 			return text, err
 		}
 	}
@@ -82,11 +83,15 @@ func (s *yamlSplitter) addLine(text []byte, line int) error {
 	case s.inItems:
 		err = s.beforeItemLine(text, line)
 	}
-	if s.text = append(s.text, text...); len(s.text) > MaxObjectBytes {
+	s.text = append(s.text, text...)
+	if len(s.text) > MaxObjectBytes {
 		return atLine(s.startLine, errObjectSize)
 	}
 	if startsWithWord(text, "items:") && isBlank(text[len("items:"):]) {
-		s.inItems, s.itemsStart, s.itemsLine, s.itemIndent = true, len(s.text), line+1, -1
+		s.inItems = true
+		s.itemsStart = len(s.text)
+		s.itemsLine = line + 1
+		s.itemIndent = -1
 	}
 	return err
 }
@@ -115,8 +120,12 @@ func (s *yamlSplitter) flushItems(nextLine int) error {
 			s.implied = list.item()
 		}
 	}
-	text, line, implied := bytes.Clone(s.text[s.itemsStart:]), s.itemsLine, s.implied
-	s.text, s.itemsLine, s.split = s.text[:s.itemsStart], nextLine, true
+	text := bytes.Clone(s.text[s.itemsStart:])
+	line := s.itemsLine
+	implied := s.implied
+	s.text = s.text[:s.itemsStart]
+	s.itemsLine = nextLine
+	s.split = true
 	return s.q.add(func() ([]Object, error) {
 		if objects, err := decodeItems(prune(text, s.wanted), line, implied); err == nil {
 			return objects, nil
@@ -182,7 +191,8 @@ func parseYAML(text []byte, line int) (*yamlSource, error) {
 	err := decoder.Decode(&document)
 	if err == nil {
 		// The library stops after the first value, whatever follows it.
-		if err = decoder.Decode(new(yaml.Node)); err == nil {
+		err = decoder.Decode(new(yaml.Node))
+		if err == nil {
 			return nil, atLine(line, errors.New("documents must be separated by a line of ---, ended by LF or CRLF"))
 		}
 	}
@@ -205,7 +215,8 @@ func yamlError(err error, text []byte, line int) error {
 	if rest, ok := strings.CutPrefix(message, "line "); ok {
 		number, reason, _ := strings.Cut(rest, ": ")
 		if n, err := strconv.Atoi(number); err == nil {
-			line, message = line+n-1, reason
+			line += n - 1
+			message = reason
 		}
 	}
 	if strings.Contains(message, "exceeded max depth") {

@@ -56,14 +56,16 @@ func splitScript(script string) [][]scriptWord {
 	for at := 0; at < len(script); at++ {
 		switch c := script[at]; {
 		case c == '\\' && at+1 < len(script):
-			if at++; script[at] != '\n' {
+			at++
+			if script[at] != '\n' {
 				s.take(at)
 			}
 		case c == '\'' || c == '"':
 			at = s.takeQuoted(at)
 		case c == '(':
 			s.endWord()
-			s.outer, s.command = append(s.outer, s.command), nil
+			s.outer = append(s.outer, s.command)
+			s.command = nil
 		case c == ')' && len(s.outer) > 0:
 			s.resumeOuter()
 		case strings.IndexByte(";|&)`\n", c) >= 0 && !isRedirection(script, at):
@@ -120,5 +122,6 @@ func (s *scriptSplitter) endCommand() {
 func (s *scriptSplitter) resumeOuter() {
 	s.endCommand()
 	last := len(s.outer) - 1
-	s.command, s.outer = s.outer[last], s.outer[:last]
+	s.command = s.outer[last]
+	s.outer = s.outer[:last]
 }

@@ -40,7 +40,8 @@ func markText(m marked) {
 			continue
 		}
 		word := m.text[at:end]
-		at, around.previous = markAfterWord(m, at, end, &around), word
+		at = markAfterWord(m, at, end, &around)
+		around.previous = word
 	}
 }
 
@@ -171,11 +172,13 @@ func markValue(m marked, name string, assigned bool) int {
 	var start, end int
 	switch quote := openingQuote(m.text); {
 	case quote != "":
-		start, end = len(quote), closingQuote(m.text, quote)
+		start = len(quote)
+		end = closingQuote(m.text, quote)
 	case !assigned && strings.HasPrefix(m.text, "{"):
 		return 0 // its fields are judged one by one
 	case !assigned && strings.HasPrefix(m.text, "["):
-		start, end = 1, until(m.text, 0, "]")
+		start = 1
+		end = until(m.text, 0, "]")
 	case !assigned && oneOf(name, "authorization", "proxy-authorization", "cookie", "set-cookie"):
 		end = until(m.text, 0, "\r\n\"'")
 		markHeader(marked{m.text[:end], m.secret}, name)

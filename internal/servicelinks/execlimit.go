@@ -37,7 +37,8 @@ func ExecBytes(variables, bytes int) int { return bytes + variables*PointerBytes
 // which take linkExecBytes together. The API Service alone says nothing of the others' size.
 func ServicesLeft(freeBytes, services, linkExecBytes int) int {
 	if services <= 1 || linkExecBytes <= 0 {
-		services, linkExecBytes = 1, typicalServiceBytes
+		services = 1
+		linkExecBytes = typicalServiceBytes
 	}
 	return int(int64(max(freeBytes, 0)) * int64(services) / int64(linkExecBytes))
 }

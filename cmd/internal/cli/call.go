@@ -45,7 +45,7 @@ type Call struct {
 
 	ipv4, ipv6, version bool
 	given               []givenFlag
-	// What the place of the run supplies in the stead of operands.
+	// What the place of the run supplies if there are no operands.
 	hasAPIService, hasPodSpec bool
 }
 

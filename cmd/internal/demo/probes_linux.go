@@ -22,7 +22,9 @@ import (
 // more to run the demo again.
 const (
 	// These first arguments make this binary play each part.
-	nodeRole, podRole, enteredRole = "podtriage-demo-node", "podtriage-demo-pod", "podtriage-demo-debug"
+	nodeRole    = "podtriage-demo-node"
+	podRole     = "podtriage-demo-pod"
+	enteredRole = "podtriage-demo-debug"
 
 	stagedProbePeriod = 2 * time.Second
 	stagedProbeWatch  = 4*stagedProbePeriod + time.Second
@@ -89,11 +91,14 @@ func startRole(role string, args []string, files []uintptr, sys *syscall.SysProc
 
 // exitCodeOf passes SIGINT and SIGTERM on to a child, but for a Ctrl-C, which it gets itself.
 func exitCodeOf(pid int) <-chan int {
-	signals, code := make(chan os.Signal, 1), make(chan int, 1)
+	signals := make(chan os.Signal, 1)
+	code := make(chan int, 1)
 	signal.Notify(signals, unix.SIGINT, unix.SIGTERM)
 	go func() {
 		received := <-signals
-		if group, err := unix.IoctlGetInt(0, unix.TIOCGPGRP); received == unix.SIGTERM || err != nil || group != unix.Getpgrp() {
+		foreground, err := unix.IoctlGetInt(0, unix.TIOCGPGRP)
+		getsCtrlC := err == nil && foreground == unix.Getpgrp()
+		if received == unix.SIGTERM || !getsCtrlC {
 			_ = unix.Kill(pid, unix.SIGTERM)
 		}
 	}()
@@ -104,7 +109,8 @@ func exitCodeOf(pid int) <-chan int {
 func reap(pid int) int {
 	for {
 		var status unix.WaitStatus
-		switch _, err := unix.Wait4(pid, &status, 0, nil); {
+		_, err := unix.Wait4(pid, &status, 0, nil)
+		switch {
 		case errors.Is(err, unix.EINTR):
 		case err == nil && status.Exited():
 			return status.ExitStatus()
@@ -127,7 +133,9 @@ func playNode() (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	for ended, tick := exitCodeOf(debug), time.Tick(stagedProbePeriod); ; {
+	ended := exitCodeOf(debug)
+	tick := time.Tick(stagedProbePeriod)
+	for {
 		select {
 		case code := <-ended:
 			return code, nil
@@ -159,7 +167,8 @@ func startPod() error {
 		return err
 	}
 	answer := make([]byte, 1)
-	if n, _ := unix.Read(ends[0], answer); n != 1 || answer[0] != '\n' {
+	n, _ := unix.Read(ends[0], answer)
+	if n != 1 || answer[0] != '\n' {
 		return errors.New("/proc cannot be mounted")
 	}
 	return nil

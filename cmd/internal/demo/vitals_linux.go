@@ -17,7 +17,8 @@ import (
 
 const (
 	// The first arguments that make this binary play the stuck app, and one of its children.
-	stuckName, workerName = "podtriage-demo-stuck", "podtriage-demo-worker"
+	stuckName  = "podtriage-demo-stuck"
+	workerName = "podtriage-demo-worker"
 
 	stuckBacklog = 2
 	// stuckPace is that of the clients and of the children. maxStuckWorkers bounds the zombies.
@@ -56,7 +57,10 @@ func playStuckApp() {
 	var workers []*exec.Cmd
 	everyPace(ctx, func() {
 		worker := &exec.Cmd{Path: "/proc/self/exe", Args: []string{workerName}, Env: []string{}}
-		if len(workers) < maxStuckWorkers && worker.Start() == nil {
+		if len(workers) == maxStuckWorkers {
+			return
+		}
+		if err := worker.Start(); err == nil {
 			workers = append(workers, worker)
 		}
 	})
@@ -109,7 +113,8 @@ func shortListener() (socket *os.File, address string, err error) {
 		return nil, "", err
 	}
 	defer listener.Close()
-	if socket, err = listener.File(); err != nil {
+	socket, err = listener.File()
+	if err != nil {
 		return nil, "", err
 	}
 	if err := syscall.Listen(int(socket.Fd()), stuckBacklog); err != nil {

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A debug container's standard input never ends, so there silence has to stand for its end.
+	// A debug container's standard input never ends, so there a pause counts as its end.
 	firstByteWait = 30 * time.Second // for kubectl to attach
 	silenceIsEnd  = 2 * time.Second
 )
@@ -112,7 +112,8 @@ func (r *watchedReader) next() chunk {
 	if r.endOnSilence && r.started {
 		silence = time.After(silenceIsEnd)
 	} else if r.endOnSilence {
-		silence, atSilence = time.After(firstByteWait), fmt.Errorf("nothing arrived in %v; pipe the file into kubectl debug -i", firstByteWait)
+		silence = time.After(firstByteWait)
+		atSilence = fmt.Errorf("nothing arrived in %v; pipe the file into kubectl debug -i", firstByteWait)
 	}
 	select {
 	case next := <-r.chunks:

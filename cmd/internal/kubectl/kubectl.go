@@ -126,7 +126,8 @@ func (c Client) Stream(ctx context.Context, timeout time.Duration, read func(io.
 	reader, writer := io.Pipe()
 	stderr := &Tail{Limit: maxErrorBytes}
 	cmd := c.command(timed, args)
-	cmd.Stdout, cmd.Stderr = writer, stderr
+	cmd.Stdout = writer
+	cmd.Stderr = stderr
 	ended := make(chan error, 1)
 	go func() {
 		ended <- cmd.Run()
@@ -153,7 +154,9 @@ func (c Client) Stream(ctx context.Context, timeout time.Duration, read func(io.
 func (c Client) OnTerminal(ctx context.Context, args ...string) error {
 	stderr := &Tail{Limit: maxErrorBytes}
 	cmd := c.command(ctx, args)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = stderr
 	if err := cmd.Run(); err != nil {
 		return failure(args[0], err, string(stderr.Bytes()))
 	}
@@ -173,7 +176,8 @@ type Tail struct {
 }
 
 func (t *Tail) Write(p []byte) (int, error) {
-	if t.data = append(t.data, p...); len(t.data) > 2*t.Limit {
+	t.data = append(t.data, p...)
+	if len(t.data) > 2*t.Limit {
 		t.data = bytes.Clone(t.Bytes())
 	}
 	return len(p), nil

@@ -49,7 +49,8 @@ func (l *load) worst(n int) (records []record.ManifestWorkload) {
 	slices.SortStableFunc(l.parts, func(a, b loadPart) int { return cmp.Compare(b.perSecond, a.perSecond) })
 	for _, part := range l.parts[:min(n, len(l.parts))] {
 		summary := part.workload.record()
-		summary.Pods, summary.ExecsPerSecond = part.pods, part.perSecond
+		summary.Pods = part.pods
+		summary.ExecsPerSecond = part.perSecond
 		for _, p := range part.probed.execProbes[:min(maxListedProbes, len(part.probed.execProbes))] {
 			summary.ExecProbes = append(summary.ExecProbes, record.ManifestProbe{
 				Container: shownName(p.container), Sidecar: p.sidecar, Kind: string(p.kind), PeriodS: p.period, Port: p.port,
@@ -82,7 +83,9 @@ func execProbes(workloads []*workload, nodes int) record.ManifestExecProbes {
 			byNode[s.node].add(w, s)
 		}
 	}
-	summary.Probes, summary.ExecsPerSecond, summary.Worst = cluster.probes, cluster.perSecond, cluster.worst(maxWorstInCluster)
+	summary.Probes = cluster.probes
+	summary.ExecsPerSecond = cluster.perSecond
+	summary.Worst = cluster.worst(maxWorstInCluster)
 	names := slices.SortedStableFunc(maps.Keys(byNode), func(a, b string) int {
 		return cmp.Or(cmp.Compare(byNode[b].perSecond, byNode[a].perSecond), cmp.Compare(a, b))
 	})

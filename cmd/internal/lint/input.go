@@ -146,7 +146,8 @@ func (in *Input) addService(s *manifest.Service) {
 	if s.Spec.Type == "ExternalName" {
 		added.ClusterIP = "None"
 	} else if added.ClusterIP == "" {
-		added.ClusterIP, added.unapplied = typicalClusterIP, true
+		added.ClusterIP = typicalClusterIP
+		added.unapplied = true
 	}
 	for _, port := range s.Spec.Ports {
 		added.Ports = append(added.Ports, servicelinks.Port{Name: port.Name, Number: port.Port, Protocol: port.Protocol})
@@ -158,7 +159,9 @@ func (in *Input) addService(s *manifest.Service) {
 }
 
 func (in *Input) addUnit(u *unit, m *manifest.Metadata, file string) {
-	u.ref, u.file, u.namedNamespace = in.refOf(u.kind, m), file, m.Namespace
+	u.ref = in.refOf(u.kind, m)
+	u.file = file
+	u.namedNamespace = m.Namespace
 	if owner, ok := controllerOf(m); ok {
 		u.owner = ref{u.namespace, owner.Kind, owner.Name}
 	}
@@ -171,7 +174,8 @@ func (in *Input) addUnit(u *unit, m *manifest.Metadata, file string) {
 func controllerOf(m *manifest.Metadata) (manifest.OwnerReference, bool) {
 	owner, ok := m.Controller()
 	if !ok && len(m.OwnerReferences) == 1 {
-		owner, ok = m.OwnerReferences[0], true
+		owner = m.OwnerReferences[0]
+		ok = true
 	}
 	return owner, ok && owner.Kind != "Node" // A node owns its static pods, which have nothing else in common.
 }

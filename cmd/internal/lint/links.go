@@ -107,33 +107,34 @@ func (ns *namespace) links() map[string]link {
 
 func (ns *namespace) record(name string) record.ManifestNamespace {
 	links := ns.links()
-	record := record.ManifestNamespace{Name: shownName(name), Services: len(ns.services), LinkVariables: len(links)}
+	summary := record.ManifestNamespace{Name: shownName(name), Services: len(ns.services), LinkVariables: len(links)}
 	for name, l := range links {
-		record.Bytes += len(name) + len("=") + len(l.value) + 1
-		record.NameBytes += len(name)
+		summary.Bytes += len(name) + len("=") + len(l.value) + 1
+		summary.NameBytes += len(name)
 	}
 	for _, s := range ns.services {
 		if s.unapplied {
-			record.Unapplied++
+			summary.Unapplied++
 		}
 	}
 	on := slices.DeleteFunc(slices.Clone(ns.workloads), func(w *workload) bool { return !w.spec.links })
-	record.LinksOn, record.LinksOff = len(on), len(ns.workloads)-len(on)
-	record.WithLinks = linkedRecords(on, maxListedWorkloads, links)
-	record.Collisions = ns.collisions(links, on)
-	return record
+	summary.LinksOn = len(on)
+	summary.LinksOff = len(ns.workloads) - len(on)
+	summary.WithLinks = linkedRecords(on, maxListedWorkloads, links)
+	summary.Collisions = ns.collisions(links, on)
+	return summary
 }
 
 func linkedRecords(workloads []*workload, n int, links map[string]link) (records []record.ManifestWorkload) {
 	for _, w := range largest(workloads, n) {
-		record := w.record()
+		linked := w.record()
 		for _, name := range w.spec.references {
 			if l, ok := links[name]; ok && l.services[0] != "kubernetes" {
-				record.UsesLink = shownName(name)
+				linked.UsesLink = shownName(name)
 				break
 			}
 		}
-		records = append(records, record)
+		records = append(records, linked)
 	}
 	return records
 }
@@ -147,7 +148,8 @@ func (ns *namespace) collisions(links map[string]link, on []*workload) []record.
 		}
 	}
 	var breakers, clashes, ownNames []string
-	for name, l := range links {
+	for _, name := range slices.Sorted(maps.Keys(links)) {
+		l := links[name]
 		switch {
 		case servicelinks.Breaks(name) != "":
 			breakers = append(breakers, name)
@@ -158,13 +160,17 @@ func (ns *namespace) collisions(links map[string]link, on []*workload) []record.
 		}
 	}
 	var found []record.ManifestCollision
-	for kind, names := range [][]string{breakers, clashes, ownNames} {
-		slices.Sort(names)
-		for i := 0; i < len(names) && len(found) < maxListedCollisions; i++ {
-			readers := [][]*workload{on, on, namesakes[names[i]]}[kind]
-			if c := collision(names[i], readers, links); c.Exposed > 0 || len(ns.workloads) == 0 {
-				found = append(found, c)
-			}
+	for _, name := range slices.Concat(breakers, clashes, ownNames) {
+		if len(found) == maxListedCollisions {
+			break
+		}
+		readers := on
+		if _, isOwnName := slices.BinarySearch(ownNames, name); isOwnName {
+			readers = namesakes[name]
+		}
+		c := collision(name, readers, links)
+		if c.Exposed > 0 || len(ns.workloads) == 0 {
+			found = append(found, c)
 		}
 	}
 	return found

@@ -161,7 +161,8 @@ func (u *unit) addVariables(c *manifest.Container) {
 func mentionedVariables(text string) (names []string) {
 	for {
 		var found bool
-		if _, text, found = strings.Cut(text, "$"); !found {
+		_, text, found = strings.Cut(text, "$")
+		if !found {
 			return names
 		}
 		name := strings.TrimLeft(text, "({")

@@ -71,7 +71,8 @@ func declaredIdentity(pod *manifest.Pod, container manifest.Container) (identity
 	uid := cmp.Or(container.SecurityContext.RunAsUser, pod.Spec.SecurityContext.RunAsUser)
 	gid := cmp.Or(container.SecurityContext.RunAsGroup, pod.Spec.SecurityContext.RunAsGroup)
 	if user := pod.StatusOf(container.Name).User.Linux; user != nil {
-		uid, gid = &user.UID, &user.GID
+		uid = &user.UID
+		gid = &user.GID
 	}
 	if uid == nil || gid == nil || *uid == 0 {
 		return identity{}, false

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/term"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/cmd/internal/reportfile"
 	"podtriage/cmd/internal/verdict"
@@ -24,16 +24,17 @@ import (
 )
 
 const (
-	// Each look is a kubectl process, so the looks thin out.
-	firstPoll, slowestPoll = 250 * time.Millisecond, 2 * time.Second
+	// Each poll starts a kubectl, so the pause between them grows.
+	firstPoll   = 250 * time.Millisecond
+	slowestPoll = 2 * time.Second
 	// startWait covers the pull of a small image behind others in the kubelet's queue.
 	startWait = 2 * time.Minute
 	// endSlack is for a pod so short of CPU that a run takes many times its length.
 	endSlack = 2 * time.Minute
 	// statusWait is how long the kubelet may take to report an end that the log has shown.
 	statusWait = 10 * time.Second
-	// maxFailedLooks in a row mean more than a hiccup of the API server.
-	maxFailedLooks = 3
+	// maxFailedPolls in a row mean that the API server is not just briefly away.
+	maxFailedPolls = 3
 
 	maxLogBytes  = 16 << 20 // the report comes last, and the kubelet keeps 10 MiB
 	maxLastWords = 500
@@ -47,18 +48,19 @@ var (
 )
 
 // await follows a container from its creation to its report.
-func (j *job) await(ctx context.Context) (checks.Report, error) {
+func (j *job) await(ctx context.Context) (report.Report, error) {
 	pod, err := j.poll(ctx, startWait, func(s manifest.ContainerState) bool {
 		return s.Running != nil || s.Terminated != nil || j.cannotStart(s.Waiting) != nil
 	})
 	if err != nil {
-		return checks.Report{}, err
+		return report.Report{}, err
 	}
 	switch state := pod.StatusOf(j.name).State; {
 	case j.cannotStart(state.Waiting) != nil:
-		return checks.Report{}, j.cannotStart(state.Waiting)
+		return report.Report{}, j.cannotStart(state.Waiting)
 	case state.Running == nil && state.Terminated == nil:
-		return checks.Report{}, fmt.Errorf("the debug container has not started after %v; see the events in: %s", startWait, j.client.Line("describe", "pod/"+j.host))
+		return report.Report{}, fmt.Errorf("the debug container has not started after %v; see the events in: %s",
+			startWait, j.client.Line("describe", "pod/"+j.host))
 	case j.live && state.Running != nil:
 		return j.attach(ctx)
 	}
@@ -67,16 +69,20 @@ func (j *job) await(ctx context.Context) (checks.Report, error) {
 
 // poll gives the pod when the container's state is as wanted, or as it is when the time is up.
 func (j *job) poll(ctx context.Context, limit time.Duration, wanted func(manifest.ContainerState) bool) (*manifest.Pod, error) {
-	deadline, failures := time.Now().Add(limit), 0
+	deadline := time.Now().Add(limit)
+	failures := 0
 	for pause := firstPoll; ; pause = min(pause*3/2, slowestPoll) {
 		pod := new(manifest.Pod)
 		err := j.client.Get(ctx, "pod/"+j.host, pod)
 		state := pod.StatusOf(j.name).State
-		switch kind := kubectl.KindOf(err); {
-		case kind == kubectl.NotFound || pod.Metadata.DeletionTimestamp != "" || (err == nil && j.hostUID != "" && pod.Metadata.UID != j.hostUID):
+		kind := kubectl.KindOf(err)
+		replaced := err == nil && j.hostUID != "" && pod.Metadata.UID != j.hostUID
+		switch {
+		case kind == kubectl.NotFound || pod.Metadata.DeletionTimestamp != "" || replaced:
 			return nil, j.vanished()
 		case err != nil:
-			if failures++; failures == maxFailedLooks || kind != kubectl.Other {
+			failures++
+			if failures == maxFailedPolls || kind != kubectl.Other {
 				return nil, err
 			}
 		case state.Terminated == nil && (pod.Status.Phase == "Failed" || pod.Status.Phase == "Succeeded"):
@@ -126,32 +132,33 @@ func (j *job) wrongImage(said string) error {
 func terminated(state manifest.ContainerState) bool { return state.Terminated != nil }
 
 // follow reads the log to its end, and again when the connection drops before that.
-func (j *job) follow(ctx context.Context) (checks.Report, error) {
+func (j *job) follow(ctx context.Context) (report.Report, error) {
 	deadline := time.Now().Add(j.expected + endSlack)
-	for relayed, failures := 0, 0; ; {
+	var relayed, failures int
+	for {
 		log, logErr := j.readLog(ctx, time.Until(deadline), &relayed, "--follow")
-		report, missing := reportfile.Parse(log)
+		rep, parseErr := reportfile.Parse(log)
 		pod, err := j.poll(ctx, statusWait, terminated)
 		if logErr != nil {
 			failures++
 		}
 		switch {
-		case missing == nil && (err != nil || !terminated(pod.StatusOf(j.name).State)):
-			if err != nil && !report.Complete {
+		case parseErr == nil && (err != nil || !terminated(pod.StatusOf(j.name).State)):
+			if err != nil && !rep.Complete {
 				j.note(fmt.Sprintf("The report is cut short: %v.", err))
 			}
-			return report, nil
+			return rep, nil
 		case err != nil:
-			return checks.Report{}, err
-		case missing == nil:
-			return j.asEnded(pod, report), nil
+			return report.Report{}, err
+		case parseErr == nil:
+			return j.asEnded(pod, rep), nil
 		case terminated(pod.StatusOf(j.name).State):
 			log, logErr = j.readLog(ctx, endSlack, &relayed)
 			return j.outcome(pod, log, logErr)
 		case !time.Now().Before(deadline):
-			return checks.Report{}, fmt.Errorf("no report after %v; it may yet come in: %s", j.expected+endSlack, j.client.Line(j.logArgs()...))
-		case failures == maxFailedLooks || kubectl.KindOf(logErr) == kubectl.Forbidden:
-			return checks.Report{}, fmt.Errorf("cannot read the log of container %s: %w", j.name, logErr)
+			return report.Report{}, fmt.Errorf("no report after %v; it may yet come in: %s", j.expected+endSlack, j.client.Line(j.logArgs()...))
+		case failures == maxFailedPolls || kubectl.KindOf(logErr) == kubectl.Forbidden:
+			return report.Report{}, fmt.Errorf("cannot read the log of container %s: %w", j.name, logErr)
 		}
 	}
 }
@@ -167,11 +174,14 @@ func (j *job) readLog(ctx context.Context, limit time.Duration, relayed *int, fl
 		lines := bufio.NewScanner(io.TeeReader(r, log))
 		lines.Buffer(nil, maxLogBytes)
 		for seen := 0; lines.Scan(); {
-			if line := lines.Bytes(); json.Valid(line) && line[0] == '{' {
-				if seen++; seen > *relayed {
-					*relayed = seen
-					j.events(line)
-				}
+			line := lines.Bytes()
+			if !json.Valid(line) || line[0] != '{' {
+				continue
+			}
+			seen++
+			if seen > *relayed {
+				*relayed = seen
+				j.events(line)
 			}
 		}
 		return lines.Err()
@@ -180,7 +190,7 @@ func (j *job) readLog(ctx context.Context, limit time.Duration, relayed *int, fl
 }
 
 // attach shows the live screen until the user quits it.
-func (j *job) attach(ctx context.Context) (checks.Report, error) {
+func (j *job) attach(ctx context.Context) (report.Report, error) {
 	// A kubectl that is killed leaves the terminal raw, and a lost connection leaves it on podtriage's screen.
 	const leaveScreen = "\x1b[0m\x1b[?25h\x1b[?1047l"
 	mode, modeErr := term.GetState(int(os.Stdin.Fd()))
@@ -191,57 +201,58 @@ func (j *job) attach(ctx context.Context) (checks.Report, error) {
 	fmt.Print(leaveScreen)
 	pod, err := j.poll(ctx, statusWait, terminated)
 	if err != nil {
-		return checks.Report{}, err
+		return report.Report{}, err
 	}
 	log, logErr := j.readLog(ctx, endSlack, new(int))
 	if terminated(pod.StatusOf(j.name).State) {
 		return j.outcome(pod, log, logErr)
 	}
-	if report, err := reportfile.Parse(log); err == nil {
-		return report, nil
+	if rep, err := reportfile.Parse(log); err == nil {
+		return rep, nil
 	}
 	problem := errors.New("the connection to the live screen was lost")
 	if attachErr != nil {
 		problem = attachErr
 	}
 	if j.Pod == nil {
-		return checks.Report{}, problem
+		return report.Report{}, problem
 	}
-	return checks.Report{}, fmt.Errorf("%w; use -o text, or go back with: %s", problem, j.client.Line(j.attachArgs()...))
+	return report.Report{}, fmt.Errorf("%w; use -o text, or go back with: %s", problem, j.client.Line(j.attachArgs()...))
 }
 
 // outcome judges a container that has ended, by its status and its log.
-func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (checks.Report, error) {
+func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (report.Report, error) {
 	end := pod.StatusOf(j.name).State.Terminated
-	report, missing := reportfile.Parse(log)
-	if missing == nil {
-		return j.asEnded(pod, report), nil
+	rep, parseErr := reportfile.Parse(log)
+	if parseErr == nil {
+		return j.asEnded(pod, rep), nil
 	}
 	said := lastWords(end.Message + "\n" + string(log))
 	switch {
 	case end.ExitCode == verdict.WrongCall && strings.HasPrefix(said, "podtriage: "):
-		return report, fmt.Errorf("%w: %s", ErrArguments, strings.TrimPrefix(said, "podtriage: "))
+		return rep, fmt.Errorf("%w: %s", ErrArguments, strings.TrimPrefix(said, "podtriage: "))
 	case strings.Contains(end.Message, tooLong):
-		return report, &tooLongError{j, lastWords(end.Message)}
+		return rep, &tooLongError{j, lastWords(end.Message)}
 	case strings.Contains(said, tooLong):
-		return report, &tooLongError{j, said}
+		return rep, &tooLongError{j, said}
 	case end.Reason == "OOMKilled":
 		j.noteFindings(end.Message)
-		return report, j.outOfMemory()
+		return rep, j.outOfMemory()
 	case j.appRestarted(pod):
-		return report, fmt.Errorf("container %s stopped during the run and took the debug container with it; see: %s",
+		return rep, fmt.Errorf("container %s stopped during the run and took the debug container with it; see: %s",
 			j.app, j.client.Line("logs", "pod/"+j.host, "--container="+j.app, "--previous"))
 	case isWrongImage(said):
-		return report, j.wrongImage(said)
+		return rep, j.wrongImage(said)
 	case logErr != nil && end.Reason != "StartError":
-		return report, fmt.Errorf("cannot read the log of container %s: %w", j.name, logErr)
-	case errors.Is(missing, io.ErrUnexpectedEOF):
+		return rep, fmt.Errorf("cannot read the log of container %s: %w", j.name, logErr)
+	case errors.Is(parseErr, io.ErrUnexpectedEOF):
 		j.noteFindings(end.Message)
-		return report, fmt.Errorf("%w; the node's runtime did not log all of it, so run this again", missing)
-	case !errors.Is(missing, reportfile.ErrNoReport):
-		return report, missing
+		return rep, fmt.Errorf("%w; the node's runtime did not log all of it, so run this again", parseErr)
+	case !errors.Is(parseErr, reportfile.ErrNoReport):
+		return rep, parseErr
 	}
-	return report, fmt.Errorf("the debug container ended with code %d and left no report: %s", end.ExitCode, cmp.Or(said, end.Reason, "its log is empty"))
+	return rep, fmt.Errorf("the debug container ended with code %d and left no report: %s",
+		end.ExitCode, cmp.Or(said, end.Reason, "its log is empty"))
 }
 
 func (j *job) outOfMemory() error {
@@ -249,7 +260,8 @@ func (j *job) outOfMemory() error {
 	if j.Pod == nil || j.purpose != "" || len(j.args) > 0 && j.args[0] == "app" {
 		next = "raise the limit, or try a replica with more room"
 	}
-	return fmt.Errorf("the debug container was killed for lack of memory: it counts against the limit of pod %s, which has too little left; %s", j.host, next)
+	return fmt.Errorf("the debug container was killed for lack of memory: it counts against the limit of pod %s, which has too little left; %s",
+		j.host, next)
 }
 
 // noteFindings shows what the termination message kept of a report that was lost.
@@ -267,10 +279,10 @@ func (j *job) noteFindings(message string) {
 }
 
 // asEnded trusts a report to be complete only if podtriage ended the container itself.
-func (j *job) asEnded(pod *manifest.Pod, report checks.Report) checks.Report {
+func (j *job) asEnded(pod *manifest.Pod, rep report.Report) report.Report {
 	code := pod.StatusOf(j.name).State.Terminated.ExitCode
-	report.Complete = report.Complete && slices.Contains([]int{verdict.Passed, verdict.Failed, verdict.Incomplete}, code)
-	return report
+	rep.Complete = rep.Complete && slices.Contains([]int{verdict.Passed, verdict.Failed, verdict.Incomplete}, code)
+	return rep
 }
 
 func (j *job) appRestarted(now *manifest.Pod) bool {

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/cli"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/manifest"
@@ -128,7 +128,7 @@ func (j *job) commands() []string {
 }
 
 // execute adds the container and waits for its report.
-func (r *Runner) execute(ctx context.Context, j *job) (checks.Report, error) {
+func (r *Runner) execute(ctx context.Context, j *job) (report.Report, error) {
 	err := j.create(ctx)
 	kind := kubectl.KindOf(err)
 	mayExist := j.host != "" && kind != kubectl.Forbidden && kind != kubectl.Refused
@@ -136,14 +136,14 @@ func (r *Runner) execute(ctx context.Context, j *job) (checks.Report, error) {
 		defer r.deleteNodePod(ctx, j)
 	}
 	if err != nil {
-		return checks.Report{}, j.describeCreation(err)
+		return report.Report{}, j.describeCreation(err)
 	}
 	r.Announce(j.announcement())
-	report, err := j.await(ctx)
+	rep, err := j.await(ctx)
 	if err != nil && ctx.Err() != nil {
-		return report, j.interrupted()
+		return rep, j.interrupted()
 	}
-	return report, err
+	return rep, err
 }
 
 func (j *job) announcement() string {

@@ -9,7 +9,7 @@ import (
 	"sync"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/debugprofile"
 	"podtriage/internal/human"
@@ -42,36 +42,37 @@ type Runner struct {
 
 // Outcome is a finished run.
 type Outcome struct {
-	Report checks.Report
+	Report report.Report
 	// Local is true when podtriage could not start, and the report was made here.
 	Local bool
 }
 
 // Run examines a target.
 func (r *Runner) Run(ctx context.Context, target Target) (Outcome, error) {
-	report, err := r.examine(ctx, target)
+	rep, err := r.examine(ctx, target)
 	died, local := errors.AsType[*tooLongError](err)
 	if local {
-		report, err = r.proveExecLimit(ctx, target, died), nil
+		rep = r.proveExecLimit(ctx, target, died)
+		err = nil
 	} else if target.Pod == nil {
-		r.nameContainers(ctx, target.Node, &report)
+		r.nameContainers(ctx, target.Node, &rep)
 	}
-	AimCommands(&report, r.Client)
-	return Outcome{Report: report, Local: local}, err
+	AimCommands(&rep, r.Client)
+	return Outcome{Report: rep, Local: local}, err
 }
 
-func (r *Runner) examine(ctx context.Context, target Target) (checks.Report, error) {
+func (r *Runner) examine(ctx context.Context, target Target) (report.Report, error) {
 	j, err := r.prepare(ctx, target, r.scout)
 	if err != nil {
-		return checks.Report{}, err
+		return report.Report{}, err
 	}
-	report, err := r.execute(ctx, j)
+	rep, err := r.execute(ctx, j)
 	if target.Pod != nil && j.access.Name != debugprofile.Restricted && kubectl.KindOf(err) == kubectl.Refused {
 		r.Note(fmt.Sprintf("The app can be read only %s, which the cluster refuses. What needs that will be unknown.", j.access))
 		j.access = leastAccess(target.Pod)
 		return r.execute(ctx, j)
 	}
-	return report, err
+	return rep, err
 }
 
 // Commands gives what Run would do, as lines for bash or zsh. It only reads from the cluster.
@@ -182,8 +183,8 @@ func (r *Runner) identify(ctx context.Context, j *job, container manifest.Contai
 }
 
 func (r *Runner) scout(ctx context.Context, j *job) (identity, bool, error) {
-	report, err := r.execute(ctx, r.scoutJob(j))
-	id, known := seenIdentity(report.Measurements.App)
+	rep, err := r.execute(ctx, r.scoutJob(j))
+	id, known := seenIdentity(rep.Measurements.App)
 	return id, known, err
 }
 

@@ -41,7 +41,7 @@ func list(ctx context.Context, client kubectl.Client, what ...string) (targets [
 }
 
 // Find gives the pod or node that POD or TYPE/NAME names, or else the pods of that workload or Service.
-// It gives a rollout a moment to end, and tells note of that.
+// It gives a rollout a moment to end, and says so through note.
 func Find(ctx context.Context, client kubectl.Client, name string, note func(string)) (targets []Target, group bool, err error) {
 	if !strings.Contains(name, "/") {
 		name = "pod/" + name
@@ -68,7 +68,8 @@ func Find(ctx context.Context, client kubectl.Client, name string, note func(str
 	if selector == "" {
 		return nil, true, &CallError{name + " selects no pods; name a pod, a workload or a Service with a selector, or use -l"}
 	}
-	if client = client.In(o.Metadata.Namespace); o.rollsOut() {
+	client = client.In(o.Metadata.Namespace)
+	if o.rollsOut() {
 		note(fmt.Sprintf("%s is rolling out; waiting up to %v for its new pods.", name, rolloutWait))
 		if _, err := client.Output(ctx, "rollout", "status", name, "--timeout="+rolloutWait.String()); err != nil {
 			note("The rollout is not known to have ended, so an old pod may be examined, or be deleted meanwhile.")
@@ -91,7 +92,7 @@ type ownerName struct {
 	Generation      int64
 }
 
-// rolloutWait covers the rollout of a fix to a few pods, and hardly holds up a look at one that is stuck.
+// rolloutWait covers the rollout of a fix to a few pods, and costs little if the rollout is stuck.
 const rolloutWait = 20 * time.Second
 
 // rollsOut is true while a workload has pods of an older template, or has not seen the newest.

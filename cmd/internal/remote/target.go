@@ -1,4 +1,4 @@
-// Package remote runs podtriage in a pod or on a node through kubectl debug, and brings its report home.
+// Package remote runs podtriage in a pod or on a node through kubectl debug, and fetches its report.
 package remote
 
 import (
