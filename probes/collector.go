@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"podtriage/internal/traffic"
 	"podtriage/probes/internal/run"
 )
 
@@ -66,7 +67,7 @@ func start(ctx context.Context, options Options, table []definition) (*Collector
 		snapshot: Snapshot{
 			StartedAt: started, Place: in.Place, App: in.App, Containers: containerStates(in, started),
 			Request: Request{
-				Probes: options.Probes, Targets: run.LabelsOf(targets), Names: options.Names,
+				Probes: options.Probes, Targets: traffic.Labels(targets), Names: options.Names,
 				PID: options.PID, Staged: options.Staged,
 			},
 		},

@@ -4,14 +4,14 @@ import (
 	"fmt"
 	"slices"
 
-	"podtriage/probes/internal/run"
+	"podtriage/internal/traffic"
 )
 
 // AddTarget starts to examine one more HOST:PORT or URL. The other targets keep their samples.
 func (c *Collector) AddTarget(text string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	targets, err := run.WithTarget(c.steering.Targets, text, c.inputs.Options.IPVersion)
+	targets, err := traffic.WithTarget(c.steering.Targets, text, c.inputs.Options.IPVersion)
 	if err != nil {
 		return err
 	}
@@ -25,7 +25,7 @@ func (c *Collector) AddTarget(text string) error {
 func (c *Collector) RemoveTarget(label string) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	targets := slices.DeleteFunc(slices.Clone(c.steering.Targets), func(t run.Target) bool { return t.Label == label })
+	targets := slices.DeleteFunc(slices.Clone(c.steering.Targets), func(t traffic.Target) bool { return t.Label == label })
 	if len(targets) == len(c.steering.Targets) {
 		return fmt.Errorf("%s is not one of the named targets", label)
 	}
@@ -50,9 +50,9 @@ func (c *Collector) LiftCaps(lift bool) {
 }
 
 // setTargets needs c.mu held.
-func (c *Collector) setTargets(targets []run.Target) {
+func (c *Collector) setTargets(targets []traffic.Target) {
 	c.steering.Targets = targets
-	c.snapshot.Request.Targets = run.LabelsOf(targets)
+	c.snapshot.Request.Targets = traffic.Labels(targets)
 	c.steer()
 	for _, def := range c.table {
 		if def.perTarget && c.jobs[def.probe] != nil {

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"podtriage/internal/traffic"
 	"podtriage/probes/internal/connect/engine"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
@@ -123,8 +124,8 @@ func (s *session) steer(ctx context.Context) <-chan struct{} {
 	for _, named := range steering.Targets {
 		wanted = append(wanted, s.want(ctx, named, record.ConnectNamed))
 	}
-	api, err := run.ParseTarget(s.run.Place.APIService)
-	if err == nil && !slices.Contains(run.LabelsOf(steering.Targets), api.Label) {
+	api, err := traffic.ParseTarget(s.run.Place.APIService)
+	if err == nil && !slices.Contains(traffic.Labels(steering.Targets), api.Label) {
 		wanted = append(wanted, s.want(ctx, api, record.ConnectControl))
 	}
 	for _, t := range s.targets {
@@ -143,7 +144,7 @@ func (s *session) steer(ctx context.Context) <-chan struct{} {
 }
 
 // want gives the target's state, and begins to resolve a target that is new.
-func (s *session) want(ctx context.Context, named run.Target, role record.ConnectRole) *targetState {
+func (s *session) want(ctx context.Context, named traffic.Target, role record.ConnectRole) *targetState {
 	for _, t := range s.targets {
 		if t.Label == named.Label && t.role == role {
 			return t

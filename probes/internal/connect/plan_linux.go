@@ -5,28 +5,17 @@ import (
 	"math"
 	"time"
 
+	"podtriage/internal/traffic"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/record"
 )
 
 const (
-	// defaultConnects is the smallest round number of clean connects that rules
-	// out a loss of 1%.
-	defaultConnects = 300
-	// safeConnectRate is a load that no server notices, and takes the default
-	// sample in 6 s.
-	safeConnectRate = 50
 	// defaultTimeout lets the retransmit at 3 s arrive, late timer and
 	// round trip included.
 	defaultTimeout = 3500 * time.Millisecond
 	// leastConcurrency keeps the default rate on schedule when nothing answers.
 	leastConcurrency = 256
-
-	// publicCap stays under the 64 ports that some NAT gateways give a machine.
-	publicCap = 50
-	// mysqlCap stays well under the 100 aborted handshakes after which MySQL bans a host.
-	mysqlCap  = 20
-	mysqlPort = 3306
 
 	unlimitedConnects = math.MaxInt
 )
@@ -43,7 +32,7 @@ func sampleOf(o run.Options, role record.ConnectRole) plan {
 	// The count is divided too, so that a share takes as long as the whole would.
 	// It is rounded up, so that the shares together still rule out a loss of 1%.
 	share := max(o.Share, 1)
-	p := plan{count: (defaultConnects + share - 1) / share, rate: cmp.Or(o.Rate, safeConnectRate) / float64(share)}
+	p := plan{count: (traffic.DefaultConnects + share - 1) / share, rate: cmp.Or(o.Rate, traffic.SafeRate) / float64(share)}
 	if o.Unpaced {
 		p.rate = 0
 	}
@@ -57,14 +46,14 @@ func sampleOf(o run.Options, role record.ConnectRole) plan {
 		// Nobody named the API Service, so no flag raises the load on it.
 		p.rate = safeRate(o, p.rate)
 		if o.Duration == 0 {
-			p.count = min(p.count, defaultConnects)
+			p.count = min(p.count, traffic.DefaultConnects)
 		}
 	}
 	return p
 }
 
 func safeRate(o run.Options, rate float64) float64 {
-	safe := safeConnectRate / float64(max(o.Share, 1))
+	safe := traffic.SafeRate / float64(max(o.Share, 1))
 	if rate == 0 {
 		return safe
 	}
@@ -74,9 +63,9 @@ func safeRate(o run.Options, rate float64) float64 {
 // capped applies the safety caps, which protect a destination however many targets lead to it.
 // An explicit count takes the place of a lower cap.
 func (p plan) capped(o run.Options, scope record.ConnectScope, port uint16, r rivals) plan {
-	limit, kind := publicCap, record.ConnectCapPublic
-	if port == mysqlPort {
-		limit, kind = mysqlCap, record.ConnectCapMySQL
+	limit, kind := traffic.PublicCap, record.ConnectCapPublic
+	if port == traffic.MySQLPort {
+		limit, kind = traffic.MySQLCap, record.ConnectCapMySQL
 	} else if scope != record.ConnectPublic {
 		return p
 	}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"podtriage/internal/traffic"
 	"podtriage/probes/internal/connect/engine"
 	"podtriage/probes/internal/kernel/sockdiag"
 	"podtriage/probes/internal/run"
@@ -26,7 +27,7 @@ const (
 
 // connectee is one target's state in the connect probe.
 type targetState struct {
-	run.Target
+	traffic.Target
 	role  record.ConnectRole
 	since time.Time // the start of its window
 	err   error     // why it could not start

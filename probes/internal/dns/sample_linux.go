@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"podtriage/internal/safetext"
+	"podtriage/internal/traffic"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/netscope"
 	"podtriage/probes/internal/shared/panics"
@@ -32,8 +33,6 @@ const (
 	maxConcurrency = 1024
 	// standbyLookups is enough to see that a spare server is alive.
 	standbyLookups = 10
-	// publicLookups is the cap for a public resolver, which only -c lifts.
-	publicLookups = 50
 	// scoutLookups is all that a server gets until it has replied once.
 	scoutLookups = 6
 	// lastReplyWait ends a default run's sending early enough for a healthy reply to come back.
@@ -60,7 +59,7 @@ func planSample(r *run.Run, names, queriesPerLookup int) samplePlan {
 	share := func(total int) int { return (total + names - 1) / names }
 	runs := max(r.Options.Share, 1) // a fleet shares the rate, the cap and a sample that it pools
 	plan := samplePlan{
-		start: time.Now(), publicCap: share(max(publicLookups/runs, 1)),
+		start: time.Now(), publicCap: share(max(traffic.PublicCap/runs, 1)),
 		interval: time.Duration(names*runs) * time.Second / lookupRate, concurrency: defaultConcurrency,
 	}
 	if !r.Named {

@@ -14,6 +14,7 @@ import (
 
 	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
+	"podtriage/internal/traffic"
 	"podtriage/probes/internal/http/httpcheck"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/netscope"
@@ -38,7 +39,7 @@ type replay struct {
 	timeout time.Duration
 }
 
-func planURLs(targets []run.Target, timeout time.Duration) []*replay {
+func planURLs(targets []traffic.Target, timeout time.Duration) []*replay {
 	var plan []*replay
 	for _, t := range targets {
 		if t.URL != nil {

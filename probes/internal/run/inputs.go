@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"podtriage/internal/manifest"
-	"podtriage/internal/safetext"
+	"podtriage/internal/traffic"
 	"podtriage/probes/internal/shared/envfile"
 	"podtriage/probes/internal/shared/resolver"
 	"podtriage/probes/record"
@@ -40,17 +40,12 @@ func ParseInputs(options Options) (*Inputs, error) {
 	if file := options.ResolvConf; file != nil && slices.Contains(file.Data, 0) {
 		return nil, fmt.Errorf("%s: binary or UTF-16, where a resolv.conf is plain text", file.Name)
 	}
-	for _, text := range options.DNSServers {
-		server, err := parseDNSServer(text)
-		if err != nil {
-			return nil, err
-		}
-		in.DNSServers = append(in.DNSServers, server)
+	in.DNSServers, err = traffic.ParseDNSServers(options.DNSServers)
+	if err != nil {
+		return nil, err
 	}
-	for _, name := range options.Names {
-		if err := checkHost(name); err != nil {
-			return nil, fmt.Errorf(`bad name "%s": %w; use a name such as db.example.com`, safetext.MaskURL(name), err)
-		}
+	if err := traffic.CheckNames(options.Names); err != nil {
+		return nil, err
 	}
 	for _, shell := range options.Shells {
 		if _, err := exec.LookPath(shell); err != nil {
@@ -60,33 +55,14 @@ func ParseInputs(options Options) (*Inputs, error) {
 	return in, nil
 }
 
-func parseDNSServer(text string) (netip.AddrPort, error) {
-	if address, err := netip.ParseAddr(text); err == nil {
-		return netip.AddrPortFrom(address, 53), nil
-	}
-	server, err := netip.ParseAddrPort(text)
-	if err != nil || server.Port() == 0 {
-		return server, fmt.Errorf(`bad DNS server "%s": use IP, IP:PORT or [IPV6]:PORT`, safetext.MaskURL(text))
-	}
-	return server, nil
-}
-
 // ParseTargets gives the targets that the options name, each once.
-func ParseTargets(options Options) ([]Target, error) {
-	var targets []Target
-	for _, text := range options.Targets {
-		var err error
-		if targets, err = WithTarget(targets, text, options.IPVersion); err != nil {
-			return nil, err
-		}
-	}
+func ParseTargets(options Options) ([]traffic.Target, error) {
+	targets, err := traffic.ParseTargets(options.Targets, options.IPVersion)
 	onlyHTTP := slices.Equal(options.Probes, []record.Probe{record.ProbeHTTP})
-	for _, t := range targets {
-		if onlyHTTP && t.URL == nil {
-			return nil, fmt.Errorf(`bad URL "%s": use a form such as http://%[1]s/healthz`, t.Label)
-		}
+	if err != nil || !onlyHTTP {
+		return targets, err
 	}
-	return targets, nil
+	return targets, traffic.RequireURLs(targets)
 }
 
 // NewResolver looks names up as the options say: --resolv-conf and --dns-server.

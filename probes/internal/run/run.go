@@ -10,6 +10,7 @@ package run
 import (
 	"time"
 
+	"podtriage/internal/traffic"
 	"podtriage/probes/record"
 )
 
@@ -42,13 +43,13 @@ type Collector interface {
 
 // Steering is what a view can change while the run goes on.
 type Steering struct {
-	Targets        []Target
+	Targets        []traffic.Target
 	KeepConnecting bool // go on after the planned sample, until told otherwise
 	CapsLifted     bool
 }
 
 // Targets are those that the user has named so far.
-func (r *Run) Targets() []Target {
+func (r *Run) Targets() []traffic.Target {
 	steering, _ := r.Steering()
 	return steering.Targets
 }

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 
+	"podtriage/internal/traffic"
 	"podtriage/probes/record"
 )
 
@@ -25,20 +26,8 @@ func IsLocal(addr netip.Addr) bool {
 // Of tells private addresses from public ones. api is the API Service's
 // address, if known.
 func Of(addr, api netip.Addr) record.ConnectScope {
-	// serviceBits is the size of GKE's Service range, which is drawn from public addresses.
-	const serviceBits = 20
-	addr = addr.Unmap()
-	if !addr.IsGlobalUnicast() || addr.IsPrivate() || addr == api {
-		return record.ConnectPrivate
+	if traffic.IsPublic(addr, api) {
+		return record.ConnectPublic
 	}
-	// Shared, benchmarking and reserved space: clusters use all three.
-	for _, inside := range []string{"100.64.0.0/10", "198.18.0.0/15", "240.0.0.0/4"} {
-		if netip.MustParsePrefix(inside).Contains(addr) {
-			return record.ConnectPrivate
-		}
-	}
-	if api.Is4() && netip.PrefixFrom(api, serviceBits).Contains(addr) {
-		return record.ConnectPrivate
-	}
-	return record.ConnectPublic
+	return record.ConnectPrivate
 }

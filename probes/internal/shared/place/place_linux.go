@@ -13,6 +13,7 @@ import (
 
 	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
+	"podtriage/internal/traffic"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/place/appfinder"
@@ -100,7 +101,7 @@ func describePod(place *record.Place, in *run.Inputs) {
 		return
 	}
 	port := cmp.Or(os.Getenv("KUBERNETES_SERVICE_PORT"), "443")
-	if api, err := run.ParseTarget(net.JoinHostPort(host, port)); err == nil {
+	if api, err := traffic.ParseTarget(net.JoinHostPort(host, port)); err == nil {
 		place.APIService = api.Label
 	}
 	hostname, _ := os.Hostname()
