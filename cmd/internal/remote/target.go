@@ -5,10 +5,10 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"podtriage/internal/human"
 	"podtriage/internal/manifest"
+	"podtriage/internal/sidecars"
 )
 
 const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
@@ -93,14 +93,6 @@ func appContainer(pod *manifest.Pod, named string) (manifest.Container, error) {
 	case named != "" || len(names) == 0:
 		return manifest.Container{}, &CallError{fmt.Sprintf("pod %s has no container %q, only %s", pod.Metadata.Name, named, human.List(names))}
 	}
-	at = slices.IndexFunc(pod.Spec.Containers, func(c manifest.Container) bool { return !isSidecar(c.Name) })
+	at = slices.IndexFunc(pod.Spec.Containers, func(c manifest.Container) bool { return !sidecars.Known(c.Name) })
 	return containers[max(at, 0)], nil
-}
-
-// isSidecar knows the containers that injectors and charts put before the app.
-func isSidecar(name string) bool {
-	return strings.HasSuffix(name, "-sidecar") || strings.HasSuffix(name, "-exporter") || slices.Contains([]string{
-		"istio-proxy", "linkerd-proxy", "envoy", "consul-dataplane", "daprd", "cloud-sql-proxy", "cloudsql-proxy",
-		"vault-agent", "fluent-bit", "oauth2-proxy", "kube-rbac-proxy", "config-reloader",
-	}, name)
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"podtriage/internal/sidecars"
 	"podtriage/probes/internal/kernel/procfs"
 )
 
@@ -200,9 +201,8 @@ func isWrapper(name string) bool {
 
 // isSidecar matters because age tells little: a native sidecar starts before the app.
 func isSidecar(name string) bool {
-	last := name[strings.LastIndexAny(name, "-_")+1:]
-	return slices.Contains([]string{"sidecar", "proxy", "agent", "exporter", "reloader"}, last) ||
-		slices.Contains([]string{"envoy", "consul-dataplane", "daprd", "fluent-bit", "filebeat", "sleep", "tail"}, name)
+	idle := name == "sleep" || name == "tail"
+	return idle || sidecars.Likely(name)
 }
 
 func isDebugger(name string) bool {
