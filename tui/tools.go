@@ -9,6 +9,7 @@ import (
 
 	"podtriage/checks/report"
 	"podtriage/internal/human"
+	"podtriage/internal/layout"
 	"podtriage/internal/safetext"
 	"podtriage/probes/record"
 )
@@ -228,10 +229,8 @@ func fixOf(result *report.Result) string {
 
 // commandOf gives the first command of the fix, or the one that confirms the likeliest suspect.
 func commandOf(result *report.Result) string {
-	for raw := range strings.SplitSeq(result.Fix, "\n") {
-		if strings.HasPrefix(raw, "$ ") {
-			return raw
-		}
+	if command := layout.FirstCommand(result.Fix); command != "" {
+		return command
 	}
 	if len(result.Suspects) > 0 {
 		return result.Suspects[0].Confirm

@@ -47,6 +47,16 @@ func Block(text string, width int) []Line {
 	return lines
 }
 
+// FirstCommand gives the first command line of a Fix, without its prompt, or "" if it has none.
+func FirstCommand(text string) string {
+	for raw := range strings.SplitSeq(text, "\n") {
+		if command, found := strings.CutPrefix(raw, "$ "); found {
+			return command
+		}
+	}
+	return ""
+}
+
 // Wrap breaks prose between words, and never between a number and its unit.
 // A word longer than width stays whole. Empty text gives one empty line.
 func Wrap(text string, width int) []string {

@@ -1,9 +1,13 @@
 package connect
 
 import (
+	"fmt"
+
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
+	"podtriage/internal/method"
+	"podtriage/internal/traffic"
 	"podtriage/probes/record"
 )
 
@@ -25,15 +29,17 @@ func connectFailuresCheck() family.Row {
 		Check: report.Check{
 			ID: IDFailures, Title: "Connects that fail", Subject: connectSubject,
 			Probe: record.ProbeConnect, Panel: display.Connects, Picture: display.FailedConnects,
-			Doc: "A connect can be refused, time out, find no route, or find no free local port. When all of them " +
-				"fail, nothing listens or something blocks the way. When a steady share fails, a Service probably " +
-				"still sends to a dead endpoint.\n\n" +
-				"podtriage stops after 20 failures with no success. A policy may well keep a pod from the API " +
-				"Service, so a control that never answers is no alarm.\n\n" +
-				"A name's first address gets the sample, and up to seven more get three connects each.",
-			Verdicts: "Critical: every attempt failed, or three or more that are at least 1% of the attempts. " +
-				"Warning: any failure, or a dead address among a name's others. Info: the API Service never answered, " +
+			Doc: fmt.Sprintf("A connect can be refused, time out, find no route, or find no free local port. When all of them "+
+				"fail, nothing listens or something blocks the way. When a steady share fails, a Service probably "+
+				"still sends to a dead endpoint.\n\n"+
+				"podtriage stops after %d failures with no success. A policy may well keep a pod from the API "+
+				"Service, so a control that never answers is no alarm.\n\n"+
+				"A name's first address gets the sample, and up to %d more get %d connects each.",
+				method.GiveUpAfter, method.MaxAddresses-1, method.OtherAddressConnects),
+			Verdicts: fmt.Sprintf("Critical: every attempt failed, or %d or more that are at least %s of the attempts. "+
+				"Warning: any failure, or a dead address among a name's others. Info: the API Service never answered, "+
 				"or the server answers in the other address family alone. Ok otherwise.",
+				criticalConnects, family.Percent(family.TolerableLoss)),
 			Figures: []report.FigureDoc{
 				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "connects that ended"},
 				{Name: "refused", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "answered with a reset"},
@@ -56,9 +62,10 @@ func interceptedCheck() family.Row {
 				"podtriage sends nothing extra to find this out: while its first connect is open, it looks for the " +
 				"other end among the sockets of its own network namespace. A proxy outside that namespace shows " +
 				"only with --closed-port, when a port that should refuse connects answers them.",
-			Verdicts: "Warning: a local socket answered for a named target, or the closed port answered; " +
-				"for the API Service this is info. Info: a public address answers in under 0.2 ms. " +
-				"Unknown: the sockets could not be listed, and the answers came within 1 ms. Ok otherwise.",
+			Verdicts: fmt.Sprintf("Warning: a local socket answered for a named target, or the closed port answered; "+
+				"for the API Service this is info. Info: a public address answers in under %s. "+
+				"Unknown: the sockets could not be listed, and the answers came within %s. Ok otherwise.",
+				family.Millis(sameMachineMS), family.Millis(otherMachineMS)),
 		},
 		Evaluate: eachConnectCase(judgeInterception),
 	}
@@ -69,16 +76,19 @@ func synLossCheck() family.Row {
 		Check: report.Check{
 			ID: IDSYNLoss, Title: "Connects that wait for a retransmitted SYN", Subject: connectSubject,
 			Probe: record.ProbeConnect, Panel: display.Connects, Picture: display.Retransmits, Demo: "syn-loss", Pool: lossPool(),
-			Doc: "When a SYN or its reply is lost, the kernel waits a whole second before it sends the SYN again. " +
-				"The average hides this, and the 99th percentile rises by exactly 1 s, 2 s or 3 s.\n\n" +
-				"podtriage makes 300 connects at 50 a second, and asks the kernel (TCP_INFO) whether each was " +
-				"retransmitted and which packet was lost. A gap is a retransmit together with its wait, so a pause " +
-				"of podtriage itself is never counted. In a pod the API Service is measured too, as a control.\n\n" +
-				"A gap proves a lost packet, not its cause. The suspects are ranked from the pattern of the loss, " +
+			Doc: fmt.Sprintf("When a SYN or its reply is lost, the kernel waits a whole second before it sends the SYN again. "+
+				"The average hides this, and the 99th percentile rises by exactly 1 s, 2 s or 3 s.\n\n"+
+				"podtriage makes %d connects at %d a second, and asks the kernel (TCP_INFO) whether each was "+
+				"retransmitted and which packet was lost. A gap is a retransmit together with its wait, so a pause "+
+				"of podtriage itself is never counted. In a pod the API Service is measured too, as a control.\n\n"+
+				"A gap proves a lost packet, not its cause. The suspects are ranked from the pattern of the loss, "+
 				"and each comes with the command that settles it.",
-			Verdicts: "Critical: three or more gaps that are at least 1% of the attempts. Warning: any gap. " +
-				"Unknown: a clean sample too small to rule out 1% with 95% confidence (fewer than 299 connects), " +
+				traffic.DefaultConnects, traffic.SafeRate),
+			Verdicts: fmt.Sprintf("Critical: %d or more gaps that are at least %s of the attempts. Warning: any gap. "+
+				"Unknown: a clean sample too small to rule out %s with %s confidence (fewer than %d connects), "+
 				"one with timeouts, or one that a proxy answered. Ok otherwise.",
+				criticalConnects, family.Percent(family.TolerableLoss), family.Percent(family.TolerableLoss),
+				family.Percent(family.Confidence), family.CleanSample()),
 			Figures: []report.FigureDoc{
 				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "connects that ended"},
 				{Name: "connected", Kind: report.OutOf, Of: "attempts", Noise: report.Incidental, Meaning: "those that completed the handshake"},
@@ -103,7 +113,7 @@ func synLossCheck() family.Row {
 				{Name: "loss_percent", Kind: report.Share, Noise: report.Incidental, Meaning: "retransmitted, as a share of the attempts"},
 				{
 					Name: "loss_upper_percent", Kind: report.Share, Noise: report.Incidental,
-					Meaning: "the most that this share can be, with 95% confidence",
+					Meaning: "the most that this share can be, with " + family.Percent(family.Confidence) + " confidence",
 				},
 				{Name: "p50_ms", Kind: report.Time, Meaning: "median time of the completed handshakes"},
 				{Name: "p90_ms", Kind: report.Time, Noise: report.Tail, Meaning: "their 90th percentile"},
@@ -123,8 +133,9 @@ func connectStallCheck() family.Row {
 			Doc: "A handshake can take long although we sent its SYN only once. Either the SYN waited for an ARP or " +
 				"neighbour lookup, or the reply was lost and the server sent it again, or the path is that slow.\n\n" +
 				"The time is the kernel's own, and any time in which podtriage was paused or throttled is taken off it.",
-			Verdicts: "Warning: any handshake of 500 ms or more with no retransmit. " +
-				"Info: none, but podtriage itself was paused for 500 ms or more. Ok otherwise.",
+			Verdicts: fmt.Sprintf("Warning: any handshake of %s or more with no retransmit. "+
+				"Info: none, but podtriage itself was paused for %s or more. Ok otherwise.",
+				family.Duration(method.SlowConnect), family.Millis(notablePauseMS)),
 			Figures: []report.FigureDoc{
 				{Name: "stalled", Kind: report.Count, Worse: report.Higher, Meaning: "connects that were slow with no retransmit"},
 			},

@@ -1,9 +1,12 @@
 package dns
 
 import (
+	"fmt"
+
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
+	"podtriage/internal/method"
 	"podtriage/probes/record"
 )
 
@@ -24,15 +27,16 @@ func Rows() []family.Row {
 				"That shows a dead server among several, error codes, a name that does not exist, " +
 				"a truncated reply that TCP cannot complete, and an empty answer at which musl (Alpine) stops searching.\n\n" +
 				"An IP address or a name in /etc/hosts needs no DNS, and none is asked.",
-			Verdicts: "Critical when the name does not resolve, a server that is asked first never replies, or AAAA queries get no reply. " +
-				"Warning for a dead spare server, a server that fails some lookups, a search step that fails or stops musl, " +
-				"or any reply of 1 s or more from a server in use. Info for a median of 100 ms or more, or a reply that needs TCP.",
+			Verdicts: fmt.Sprintf("Critical when the name does not resolve, a server that is asked first never replies, or AAAA queries get no reply. "+
+				"Warning for a dead spare server, a server that fails some lookups, a search step that fails or stops musl, "+
+				"or any reply of %s or more from a server in use. Info for a median of %s or more, or a reply that needs TCP.",
+				family.Duration(method.SlowDNSReply), family.Millis(slowDNSMS)),
 			Figures: []report.FigureDoc{
 				{Name: "dead_servers", Kind: report.Level, Worse: report.Higher, Noise: report.Exact, Meaning: "servers that replied to nothing"},
 				{Name: "failed_replies", Kind: report.Count, Meaning: "replies of the sample with an error code such as SERVFAIL"},
 				{
 					Name: "slow_lookups", Kind: report.Count, Worse: report.Higher,
-					Meaning: "lookups with a reply that took 1 s or more, apart from any pause of podtriage itself",
+					Meaning: "lookups with a reply that took " + family.Duration(method.SlowDNSReply) + " or more, apart from any pause of podtriage itself",
 				},
 				{Name: "median_ms", Kind: report.Time, Meaning: "the median time of a reply from the first server that replied"},
 			},
@@ -42,14 +46,16 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDLoss, Title: "Lost DNS replies", Subject: "the name",
 			Probe: record.ProbeDNS, Panel: display.DNS, Demo: "dns", Window: lookupsSent, Pool: lossPool(),
-			Doc: "When a query or its reply is lost, the C library waits for its timeout, 5 s by default. " +
-				"Lookups are sent on schedule whatever is still awaited, and each query gets that timeout (5 s at most), so a slow reply is not loss.\n\n" +
-				"Half of the lookups send A and AAAA together from one socket, as glibc and musl do; the others send one after the other. " +
+			Doc: fmt.Sprintf("When a query or its reply is lost, the C library waits for its timeout, 5 s by default. "+
+				"Lookups are sent on schedule whatever is still awaited, and each query gets that timeout (%s at most), so a slow reply is not loss.\n\n"+
+				"Half of the lookups send A and AAAA together from one socket, as glibc and musl do; the others send one after the other. "+
 				"Loss in pairs alone points to a race in the node's connection tracking.",
-			Verdicts: "Any lost reply is a warning. Three or more stalled lookups that are at least 1% of all are critical. " +
-				"Info when only pairs lose and resolv.conf already avoids pairs. " +
-				"A clean sample is ok when it puts the loss of queries under 1%, which takes 299 replies from each server in use, " +
+				family.Duration(method.LongestDNSWait)),
+			Verdicts: fmt.Sprintf("Any lost reply is a warning. %d or more stalled lookups that are at least %s of all are critical. "+
+				"Info when only pairs lose and resolv.conf already avoids pairs. "+
+				"A clean sample is ok when it puts the loss of queries under %s, which takes %d replies from each server in use, "+
 				"for all names together. A smaller one is unknown.",
+				criticalDNSStalls, family.Percent(family.TolerableLoss), family.Percent(family.TolerableLoss), family.CleanSample()),
 			Figures: []report.FigureDoc{
 				{Name: "lookups", Kind: report.Count, Noise: report.Incidental, Meaning: "lookups sent, without those to a dead server"},
 				{Name: "stalled", Kind: report.OutOf, Of: "lookups", Worse: report.Higher, Meaning: "lookups that lost a reply"},
@@ -77,8 +83,9 @@ func Rows() []family.Row {
 			Doc: "A name with fewer dots than ndots is tried under each search domain first. " +
 				"With a pod's ndots:5 and three search domains, an outside name costs 8 queries where 2 would do. " +
 				"The result lists each query with its answer code and time.",
-			Verdicts: "Info when queries are wasted. Warning when they take 50 ms or more, and critical at 1 s, " +
-				"in the fastest of three lookups. Unknown when pauses of podtriage itself could account for that time.",
+			Verdicts: fmt.Sprintf("Info when queries are wasted. Warning when they take %s or more, and critical at %s, "+
+				"in the fastest of %d lookups. Unknown when pauses of podtriage itself could account for that time.",
+				family.Millis(hurtfulSearchMS), family.Millis(criticalSearchMS), method.SearchWalks),
 			Figures: []report.FigureDoc{
 				{Name: "queries", Kind: report.Level, Noise: report.Exact, Meaning: "the queries of one lookup"},
 				{

@@ -7,6 +7,7 @@ import (
 	"podtriage/checks/report"
 	"podtriage/internal/display"
 	"podtriage/internal/human"
+	"podtriage/internal/servicelinks"
 	"podtriage/probes/record"
 )
 
@@ -93,9 +94,10 @@ func sizeLimitCheck(subject string) family.Row {
 				"pass a quarter of the stack limit (at least 128 KiB, at most 6 MiB). Then no container starts, not even a debug container.\n\n" +
 				"One variable or argument may take 128 KiB. The nginx image passes the names of all variables as one argument " +
 				"when it fills in templates, and so fails much earlier.",
-			Verdicts: fmt.Sprintf("Critical from %s of the limit or with a variable over 128 KiB. Warning from %s, with a variable at %s of 128 KiB, "+
-				"or when the app is nginx and the names pass 128 KiB; for another app that is info.",
-				human.Percent(ExecLimitCritical), human.Percent(execLimitWarning), human.Percent(longestVariableWarning)),
+			Verdicts: fmt.Sprintf("Critical from %s of the limit or with a variable over %[4]s. Warning from %[2]s, with a variable at %[3]s of %[4]s, "+
+				"or when the app is nginx and the names pass %[4]s; for another app that is info.",
+				human.Percent(ExecLimitCritical), human.Percent(execLimitWarning), human.Percent(longestVariableWarning),
+				human.Bytes(servicelinks.MaxStringBytes)),
 			Figures: []report.FigureDoc{
 				{
 					Name: "used_bytes", Kind: report.Level, Worse: report.Higher, Noise: report.NearlyExact,

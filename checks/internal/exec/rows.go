@@ -7,6 +7,7 @@ import (
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
+	"podtriage/internal/method"
 	"podtriage/probes/record"
 )
 
@@ -18,13 +19,12 @@ const (
 
 // Rows lists this family's checks.
 func Rows() []family.Row {
-	const (
-		subject = `the program; with " (app)" or " (file)" after it under a stand-in for that environment`
-		method  = "Each start is timed with the full environment, without the links and with PATH alone: interleaved, " +
-			"after a warm-up, up to 9 times, or once if it takes over 200 ms. One child runs at a time, and all " +
-			"together get under 2 s of CPU; a child stopped at that budget gives a lower bound. " +
-			"Start-up hooks such as BASH_ENV, and the values of the app's variables, are replaced by filler of the same size."
-	)
+	const subject = `the program; with " (app)" or " (file)" after it under a stand-in for that environment`
+	timing := fmt.Sprintf("Each start is timed with the full environment, without the links and with PATH alone: interleaved, "+
+		"after a warm-up, up to %d times, or once if it takes over %s. One child runs at a time, and all "+
+		"together get under %s of CPU; a child stopped at that budget gives a lower bound. "+
+		"Start-up hooks such as BASH_ENV, and the values of the app's variables, are replaced by filler of the same size.",
+		method.StartRounds, family.Duration(method.SingleStartAbove), family.Duration(method.StartsCPU))
 	verdicts := func(levels execLevels) string {
 		return fmt.Sprintf(`Judged by the CPU time that a large environment adds, so a CPU limit raises no alarm: info from %g ms, `+
 			`warning from %g ms, critical from %g ms or on "argument list too long". Unknown when the pod is short of memory.`,
@@ -50,7 +50,7 @@ func Rows() []family.Row {
 			Probe: record.ProbeExec, Panel: display.Exec, Picture: display.ShellStarts, Demo: "links", Subjects: subjects,
 			Doc: "A shell imports its environment at each start, in a time that grows with the square of the number of variables. " +
 				"Scripts, shell probes and kubectl exec all pay it. This times SHELL -c exit, and a pipeline of builtins, " +
-				"for bash and sh from PATH or for --shell.\n\n" + method,
+				"for bash and sh from PATH or for --shell.\n\n" + timing,
 			Verdicts: verdicts(shellLevels()) + " At most a warning when the app is known to have no shell.",
 			Figures: append(slices.Clone(figures),
 				report.FigureDoc{Name: "pipeline_full_ms", Kind: report.Time, Meaning: "a start and one pipeline, with the full environment"},
@@ -63,7 +63,7 @@ func Rows() []family.Row {
 			ID: IDExecve, Title: "Time of the execve call", Subject: subject,
 			Probe: record.ProbeExec, Panel: display.Exec, Picture: display.ExecveStarts, Subjects: subjects,
 			Doc: "The kernel copies the environment into every new process. This times fork and execve of podtriage itself, " +
-				"up to the moment when the new program has replaced the old.\n\n" + method,
+				"up to the moment when the new program has replaced the old.\n\n" + timing,
 			Verdicts: verdicts(execveLevels()),
 			Figures:  figures,
 		},

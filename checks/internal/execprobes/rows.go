@@ -3,6 +3,8 @@ package execprobes
 import (
 	"fmt"
 
+	"podtriage/internal/method"
+
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
@@ -22,11 +24,12 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDExec, Title: "What exec probes cost", Subject: subject + `; "pod" when there is none`,
 			Probe: record.ProbeWatch, Panel: display.ExecProbes, Discovers: true, Demo: "exec-probe", Subjects: subjects,
-			Doc: "For each run of an exec probe the node's runtime starts a process in the container. That costs the node far more " +
-				"than an HTTP probe, and the command's own work counts against the container's limits.\n\n" +
-				"podtriage polls the app's PID namespace for processes that enter from outside, follows each with its children, and " +
-				"groups the runs by command and rhythm. It never runs the command. A period needs three runs, or --pod-file, which " +
+			Doc: fmt.Sprintf("For each run of an exec probe the node's runtime starts a process in the container. That costs the node far more "+
+				"than an HTTP probe, and the command's own work counts against the container's limits.\n\n"+
+				"podtriage polls the app's PID namespace for processes that enter from outside, follows each with its children, and "+
+				"groups the runs by command and rhythm. It never runs the command. A period needs %d runs, or --pod-file, which "+
 				"also names each probe. The node's cost cannot be seen from a pod: it is an estimate from the rate.",
+				method.RunsForPeriod),
 			Verdicts: fmt.Sprintf("Warning for a period under %d s, or for a command of %d ms of CPU or more that takes %.0f%% of a core or %.0f%% of "+
 				"the container's limit; the runtime's own work counts too when it takes %d ms a run. Otherwise info. Unknown for runs with no period, for a declared probe that was not seen, and "+
 				"without --target or with hostPID. When nothing ran: ok after %d s or with a pod file that has no exec probe, info after %d s or if a few "+

@@ -5,8 +5,8 @@ import (
 	"podtriage/probes/record"
 )
 
-// criticalInsertFailures, at one a second or more, is a steady fault, not one unlucky packet.
-const criticalInsertFailures = 3
+// CriticalInsertFailures, at one a second or more, is a steady fault, not one unlucky packet.
+const CriticalInsertFailures = 3
 
 const FullyRandomFix = "Have whatever writes these rules add --random-fully (iptables) or fully-random (nftables). " +
 	"On EKS set AWS_VPC_K8S_CNI_RANDOMIZESNAT=prng, if the node's iptables has it; or AWS_VPC_K8S_CNI_EXTERNALSNAT=true, " +
@@ -19,7 +19,7 @@ func InsertFailureStatus(node *record.Node) report.Status {
 		return report.OK
 	}
 	switch dropped := min(c.InsertFailed, c.Drops); {
-	case dropped >= criticalInsertFailures && float64(dropped) >= node.WatchedS:
+	case dropped >= CriticalInsertFailures && float64(dropped) >= node.WatchedS:
 		return report.Critical
 	case dropped > 0:
 		return report.Warning

@@ -8,10 +8,17 @@ import (
 // TolerableLoss is where lost SYNs reach the 99th percentile of an app's latency.
 const TolerableLoss = 0.01
 
-// LossBounds is the 95% confidence interval of a share: exact and one-sided
+// Confidence is how sure a bound on loss is.
+const Confidence = 0.95
+
+// CleanSample is the fewest tries with no loss that rule out TolerableLoss.
+func CleanSample() int { return int(math.Ceil(math.Log(1-Confidence) / math.Log(1-TolerableLoss))) }
+
+// LossBounds is the confidence interval of a share: exact and one-sided
 // when nothing was lost, and Wilson's otherwise.
 func LossBounds(lost, attempts int) (low, high float64) {
-	const doubt, z = 0.05, 1.96
+	const doubt = 1 - Confidence
+	const z = 1.96 // standard deviations, for Confidence
 	k, n := float64(lost), float64(attempts)
 	if lost == 0 {
 		return 0, 1 - math.Pow(doubt, 1/n)

@@ -1,9 +1,12 @@
 package http
 
 import (
+	"fmt"
+
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
+	"podtriage/internal/method"
 	"podtriage/probes/record"
 )
 
@@ -22,10 +25,12 @@ func httpPhasesCheck() family.Row {
 		Check: report.Check{
 			ID: IDPhases, Title: "Where a request's time goes", Subject: "the URL, or CONTAINER/KIND of a probe",
 			Probe: record.ProbeHTTP, Panel: display.HTTP,
-			Doc: "Each of three requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, " +
+			Doc: fmt.Sprintf("Each of %d requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, "+
 				"the TLS handshake, and the wait for the first byte. The first three belong to the network; the last, to the server.",
-			Verdicts: "A warning when a lookup or a handshake took 900 ms or more. Info when the first byte takes 500 ms or more. " +
+				method.HTTPAttempts),
+			Verdicts: fmt.Sprintf("A warning when a lookup or a handshake took %s or more. Info when the first byte takes %s or more. "+
 				"Pauses of podtriage itself count for neither.",
+				family.Millis(slowHandshakeMS), family.Millis(slowAnswerMS)),
 			Figures: []report.FigureDoc{
 				{Name: "dns_ms", Kind: report.Time, Meaning: "the median lookup, if the host is a name"},
 				{Name: "connect_ms", Kind: report.Time, Meaning: "the median TCP handshake"},
@@ -48,8 +53,9 @@ func httpMTUCheck() family.Row {
 				"connections open perfectly and then hang on the first full packet: a TLS handshake, a large request or a large reply.\n\n" +
 				"One request is padded with a header to fill a packet. A request that stalls is repeated with small and full segments in turn " +
 				"(TCP_MAXSEG), and then with sizes between, to find the largest that passes. The way back is tested only if the URL's reply fills a packet.",
-			Verdicts: "Critical when full packets stall three times and small ones pass each time. Info when the reply is too small to test the way back. " +
+			Verdicts: fmt.Sprintf("Critical when full packets stall %d times and small ones pass each time. Info when the reply is too small to test the way back. "+
 				"Unknown when no request got through. Addresses of this host are not tested.",
+				method.MTUStalls),
 			Figures: []report.FigureDoc{
 				{Name: "mtu_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "the path's MTU as the kernel believes it"},
 				{Name: "passes_bytes", Kind: report.Level, Meaning: "the largest packet that passed a black hole"},
@@ -68,15 +74,17 @@ func httpProbeCheck() family.Row {
 		Check: report.Check{
 			ID: IDProbe, Title: "HTTP and TCP probes", Subject: "the URL, or CONTAINER/KIND of a probe",
 			Probe: record.ProbeHTTP, Panel: display.HTTP, Demo: "http",
-			Doc: "The kubelet reports a failed HTTP probe by its status code alone. Each httpGet and tcpSocket probe of --pod-file, and each URL, " +
-				"is requested three times as the kubelet would, and the body of a failure is shown.\n\n" +
-				"A status from 200 to 399 within the timeout passes. Redirects are followed on the same host name only. " +
+			Doc: fmt.Sprintf("The kubelet reports a failed HTTP probe by its status code alone. Each httpGet and tcpSocket probe of --pod-file, and each URL, "+
+				"is requested %d times as the kubelet would, and the body of a failure is shown.\n\n"+
+				"A status from 200 to 399 within the timeout passes. Redirects are followed on the same host name only. "+
 				"A probe is replayed only from inside its own pod, and only to the pod's own address.",
-			Verdicts: "Critical when every request fails, a warning when some do. A warning too when the kubelet would pass it with one (a final 3xx), " +
-				"would discard the result (a broken body, an unknown port name), or when it takes 70% of its timeout. " +
-				"A failure is info while an initial delay or a startup probe still gives the container time, and for a startup probe that has passed. " +
-				"A request that was late only through a pause of podtriage itself does not count. A URL is held to the default timeout of 1 s unless -t gives another; " +
+				method.HTTPAttempts),
+			Verdicts: fmt.Sprintf("Critical when every request fails, a warning when some do. A warning too when the kubelet would pass it with one (a final 3xx), "+
+				"would discard the result (a broken body, an unknown port name), or when it takes %s of its timeout. "+
+				"A failure is info while an initial delay or a startup probe still gives the container time, and for a startup probe that has passed. "+
+				"A request that was late only through a pause of podtriage itself does not count. A URL is held to the default timeout of 1 s unless -t gives another; "+
 				"outside the http command, missing that default is only a warning, and a steady 3xx or 4xx other than 408 and 429 is info.",
+				family.Percent(nearTimeoutShare)),
 			Figures: []report.FigureDoc{
 				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "requests made"},
 				{

@@ -1,6 +1,8 @@
 package node
 
 import (
+	"fmt"
+
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
@@ -39,8 +41,9 @@ func Rows() []family.Row {
 			Doc: "The node drops the first packet of a connection when it cannot insert its entry (insert_failed), or when the table is full. " +
 				"The counters are changes during the run. In a pod they would be the pod's own, so there the answer is unknown.\n\n" +
 				"With a target, podtriage connects meanwhile and sets the lost SYNs beside insert_failed.",
-			Verdicts: "Warning when a failed insert dropped a packet, or the table is 80% full. " +
-				"Critical for three or more such drops at one a second or more, or when a full table drops packets or evicts entries.",
+			Verdicts: fmt.Sprintf("Warning when a failed insert dropped a packet, or the table is %s full. "+
+				"Critical for %d or more such drops at one a second or more, or when a full table drops packets or evicts entries.",
+				family.Percent(crowdedConntrack), family.CriticalInsertFailures),
 			Figures: []report.FigureDoc{
 				{Name: "insert_failed", Kind: report.Count, Worse: report.Higher, Meaning: "failed inserts during the run"},
 				{Name: "drops", Kind: report.Count, Worse: report.Higher, Meaning: "packets that connection tracking dropped during the run"},
@@ -59,8 +62,10 @@ func Rows() []family.Row {
 				"podtriage counts the runtime's exec commands as they start, and reads the CPU time of systemd, containerd or CRI-O, " +
 				"the shims and the kubelet, with the children that they reap. It needs the node's PID namespace, and no capability.\n\n" +
 				"systemd has one thread. When that is busy all the time, pods stop starting.",
-			Verdicts: "Critical when systemd itself uses 80% of a core. Warning at 50%, or at 5 execs a second. Info for fewer execs. " +
-				"Unknown when the watch took under 2 s, or was held up for over 15% of its time.",
+			Verdicts: fmt.Sprintf("Critical when systemd itself uses %s of a core. Warning at %s, or at %d execs a second. Info for fewer execs. "+
+				"Unknown when the watch took under %d s, or was held up for over %s of its time.",
+				family.Percent(criticalSystemdCores), family.Percent(busySystemdCores), BusyNodeExecs, shortestNodeWatchS,
+				family.Percent(maxBlindShare)),
 			Figures: []report.FigureDoc{
 				{Name: "execs", Kind: report.Count, Worse: report.Higher, Meaning: "execs during the run"},
 				{Name: "execs_per_second", Kind: report.Level, Worse: report.Higher, Meaning: "their rate"},

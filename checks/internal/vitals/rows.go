@@ -1,9 +1,13 @@
 package vitals
 
 import (
+	"fmt"
+
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
+	"podtriage/internal/human"
+	"podtriage/internal/method"
 	"podtriage/probes/record"
 )
 
@@ -36,10 +40,13 @@ func throttlingCheck() family.Row {
 				"while its average use looks modest. The counters of the app's own cgroup are read at the start and the end of the watch.\n\n" +
 				"Reading them needs the app's UID and GID. Without, the time that the app's threads wait in the run queue stands in, " +
 				"which cannot tell a limit from a busy node.",
-			Verdicts: "Critical when half of the periods are throttled, at least 5 a second; a warning at a quarter and 1 a second; info at 5%. " +
-				"Each needs 5 throttled periods or more. " +
-				"Also a warning when the pod's limit holds the app back for a quarter of the watch (critical at three quarters), or, with no cgroup to read, " +
+			Verdicts: fmt.Sprintf("Critical when %s of the periods are throttled, at least %g a second; a warning at %s and %g a second; info at %s. "+
+				"Each needs %d throttled periods or more. "+
+				"Also a warning when the pod's limit holds the app back for %s of the watch (critical at %s), or, with no cgroup to read, "+
 				"when it waits that long in the run queue. Unknown when podtriage's own use of the CPU may be the cause.",
+				family.Percent(throttledCriticalShare), throttledCriticalPerSecond, family.Percent(throttledWarnShare),
+				throttledWarnPerSecond, family.Percent(throttledInfoShare), minThrottledPeriods, family.Percent(starvedShare),
+				family.Percent(stoppedShare)),
 			Figures: []report.FigureDoc{
 				{Name: "periods", Kind: report.Count, Noise: report.Incidental, Meaning: "periods of the watch in which the app wanted to run"},
 				{Name: "throttled_periods", Kind: report.OutOf, Of: "periods", Worse: report.Higher, Meaning: "those in which it was stopped"},
@@ -66,7 +73,8 @@ func memoryCheck() family.Row {
 				"On cgroup v1 a killed worker leaves the container running, so Kubernetes may show nothing. On v2 the kubelet by default has the whole " +
 				"container killed, and the count starts again with the next one: such a kill shows only as OOMKilled in kubectl describe pod.\n\n" +
 				"The figures are those of the app's own cgroup, and need its UID and GID. Cache is not held against the limit.",
-			Verdicts: "Critical for an OOM kill during the watch. A warning when memory that cannot be reclaimed is at 90% of the limit. Info for earlier kills.",
+			Verdicts: fmt.Sprintf("Critical for an OOM kill during the watch. A warning when memory that cannot be reclaimed is at %s of the limit. Info for earlier kills.",
+				family.Percent(memoryTightShare)),
 			Figures: []report.FigureDoc{
 				{Name: "working_set_bytes", Kind: report.Level, Meaning: "the working set at its fullest, as kubectl top counts it"},
 				{Name: "limit_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "the limit, or 0"},
@@ -83,10 +91,12 @@ func zombiesCheck() family.Row {
 		Check: report.Check{
 			ID: IDZombies, Title: "Zombie processes", Subject: "app",
 			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Zombies, Demo: "app", Window: secondsWatched,
-			Doc: "A process that has exited keeps its ID until its parent reaps it. Orphans go to process 1, and most apps never reap those: " +
-				"each exec probe that times out can leave one, until the pod cannot fork.\n\n" +
-				"A zombie is counted once it has lasted 400 ms. In a pod all processes in sight count; elsewhere, the app's descendants.",
-			Verdicts: "Critical from 1,000. A warning from 50, or when 3 are added during the watch. Info for fewer.",
+			Doc: fmt.Sprintf("A process that has exited keeps its ID until its parent reaps it. Orphans go to process 1, and most apps never reap those: "+
+				"each exec probe that times out can leave one, until the pod cannot fork.\n\n"+
+				"A zombie is counted once it has lasted %s. In a pod all processes in sight count; elsewhere, the app's descendants.",
+				family.Duration(method.SettleTime)),
+			Verdicts: fmt.Sprintf("Critical from %s. A warning from %d, or when %d are added during the watch. Info for fewer.",
+				human.Count(hordeOfZombies), manyZombies, leakingZombies),
 			Figures: []report.FigureDoc{
 				{Name: "zombies", Kind: report.Level, Worse: report.Higher, Meaning: "at the end of the watch"},
 				{Name: "new_zombies", Kind: report.Count, Worse: report.Higher, Meaning: "of those, the ones added during it"},
@@ -104,7 +114,8 @@ func fileLimitCheck() family.Row {
 			Doc: "At its limit of open files a process can neither accept nor connect. Of the app's processes, the one nearest to its soft limit is shown.\n\n" +
 				"A limit in the hundreds of millions has its own cost: a program that closes every possible descriptor before it starts a child, " +
 				"or sizes a table by the limit, takes minutes or gigabytes.",
-			Verdicts: "Critical at 95% of the limit, a warning at 80%. Info for a limit above 1,048,576.",
+			Verdicts: fmt.Sprintf("Critical at %s of the limit, a warning at %s. Info for a limit above %s.",
+				family.Percent(filesCriticalShare), family.Percent(filesWarnShare), human.Count(hugeFileLimit-1)),
 			Figures: []report.FigureDoc{
 				{Name: "open_files", Kind: report.Level, Worse: report.Higher, Meaning: "the files open at the end of the watch"},
 				{Name: "limit", Kind: report.Level, Noise: report.Exact, Meaning: "the soft limit"},
@@ -123,8 +134,9 @@ func listenQueueCheck() family.Row {
 				"Clients wait 1 s or more, just as with a lossy network, and the app sees nothing.\n\n" +
 				"The namespace's ListenOverflows counter proves an overflow, and each listener's own drops tell the port. " +
 				"What podtriage's own connects may account for is left out.",
-			Verdicts: "A warning for any overflow during the watch, or a queue that is full most of the time; critical from 10 overflows. " +
+			Verdicts: fmt.Sprintf("A warning for any overflow during the watch, or a queue that is full most of the time; critical from %d overflows. "+
 				"Unknown when podtriage's own whole connections may have filled the queue.",
+				manyStalls),
 			Figures: []report.FigureDoc{
 				{
 					Name: "overflows", Kind: report.Count, Worse: report.Higher,
@@ -143,10 +155,12 @@ func appSYNLossCheck() family.Row {
 		Check: report.Check{
 			ID: IDSYNLoss, Title: "The app's own stuck connects", Subject: "the destination",
 			Probe: record.ProbeVitals, Panel: display.App, Picture: display.StuckConnects, Discovers: true, Window: secondsWatched,
-			Doc: "The app's sockets in SYN_SENT are listed about twice a second. One that has been retransmitted, or is still there 400 ms later, " +
-				"is waiting for an answer that did not come. Nothing is sent, and podtriage's own sockets are left out.\n\n" +
+			Doc: fmt.Sprintf("The app's sockets in SYN_SENT are listed about twice a second. One that has been retransmitted, or is still there %s later, "+
+				"is waiting for an answer that did not come. Nothing is sent, and podtriage's own sockets are left out.\n\n"+
 				"This shows where the app suffers, not how often: connects that succeed at once are never seen.",
-			Verdicts: "A warning for any stuck connect, critical from 10 to one destination. Unknown when there are so many sockets that they could not be listed once a second.",
+				family.Duration(method.SettleTime)),
+			Verdicts: fmt.Sprintf("A warning for any stuck connect, critical from %d to one destination. Unknown when there are so many sockets that they could not be listed every %s.",
+				manyStalls, family.Millis(maxSampleGapMS)),
 			Figures: []report.FigureDoc{
 				{Name: "stuck", Kind: report.Count, Worse: report.Higher, Meaning: "connects seen waiting"},
 				{Name: "max_retransmits", Kind: report.Level, Meaning: "the most SYNs that one of them sent again"},
@@ -164,7 +178,8 @@ func portsCheck() family.Row {
 			Doc: "Each connection to one address and port needs a local port of its own, and keeps it for 60 s after it closes. " +
 				"An app that does not reuse connections runs out at about 470 a second: connects first slow down, then fail with EADDRNOTAVAIL.\n\n" +
 				"Where podtriage connects too, only sockets known not to be its own are counted.",
-			Verdicts: "A warning at half of the port range towards one destination, critical at 90%. Ports in TIME_WAIT do not count where the kernel may reuse them.",
+			Verdicts: fmt.Sprintf("A warning at %s of the port range towards one destination, critical at %s. Ports in TIME_WAIT do not count where the kernel may reuse them.",
+				family.Percent(portsWarnShare), family.Percent(portsCriticalShare)),
 			Figures: []report.FigureDoc{
 				{Name: "ports_used", Kind: report.Level, Worse: report.Higher, Meaning: "the most ports in use at once"},
 				{Name: "time_wait", Kind: report.Level, Meaning: "of those, the ones in TIME_WAIT"},

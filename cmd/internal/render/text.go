@@ -8,6 +8,7 @@ import (
 
 	"podtriage/checks/report"
 	"podtriage/internal/human"
+	"podtriage/internal/layout"
 	"podtriage/internal/safetext"
 )
 
@@ -54,7 +55,7 @@ func foldUnknowns(results []report.Result) []report.Result {
 	var shown []report.Result
 	first, others := map[string]int{}, map[int][]string{}
 	for _, result := range results {
-		if result.Status == report.Unknown && len(result.Figures) == 0 && strings.Contains(result.Fix, "\n$ ") {
+		if result.Status == report.Unknown && len(result.Figures) == 0 && layout.FirstCommand(result.Fix) != "" {
 			i, seen := first[result.Fix]
 			if seen && shown[i].ID != result.ID && !slices.Contains(others[i], result.ID) {
 				others[i] = append(others[i], result.ID)

@@ -10,7 +10,9 @@ import (
 	"sync"
 	"time"
 
+	"podtriage/internal/method"
 	"podtriage/internal/traffic"
+
 	"podtriage/probes/internal/connect/engine"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
@@ -26,8 +28,7 @@ const (
 	// resolveLimit survives several lost replies, and leaves most of a
 	// default run's window for connecting.
 	resolveLimit = 4 * time.Second
-	// maxAddresses is how many of a name's addresses are tried.
-	maxAddresses = 8
+	maxAddresses = method.MaxAddresses
 )
 
 // memory is what the probe keeps between its starts, so that a change of

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"podtriage/internal/method"
+
 	"golang.org/x/sys/unix"
 
 	"podtriage/internal/traffic"
@@ -20,9 +22,8 @@ const (
 	// SYN still shows within the window.
 	lastSendMargin = 1200 * time.Millisecond
 	// windowGrace lets the last connect of a run that kept its schedule time out.
-	windowGrace = 500 * time.Millisecond
-	// otherAddressConnects tells a dead address from a lost packet, as each connect sends its SYN several times.
-	otherAddressConnects = 3
+	windowGrace          = 500 * time.Millisecond
+	otherAddressConnects = method.OtherAddressConnects
 )
 
 // connectee is one target's state in the connect probe.

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"podtriage/internal/method"
+
 	"podtriage/probes/internal/kernel/pauses"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/panics"
@@ -20,12 +22,9 @@ const (
 	// publishEvery is as often as a view draws.
 	publishEvery = 100 * time.Millisecond
 	// walkLimit ends a walk down a long search path to a server that is slow at every step.
-	walkLimit = 30 * time.Second
-	// longestWait is the C library's default timeout. A reply later than this counts as lost, whatever resolv.conf says.
-	longestWait = 5 * time.Second
-	// maxWalks is how often a search path that took time is walked. The fastest
-	// walk counts, so that a pause of ours or a cold cache is not taken for its cost.
-	maxWalks = 3
+	walkLimit   = 30 * time.Second
+	longestWait = method.LongestDNSWait
+	maxWalks    = method.SearchWalks
 	// rewalkAbove spares the server those queries when the path took no time to speak of.
 	rewalkAbove = 20 * time.Millisecond
 	// rewalkDelay is longer than the period in which a CPU limit pauses us.

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"time"
 
+	"podtriage/internal/method"
+
 	"podtriage/internal/safetext"
 	"podtriage/internal/traffic"
 	"podtriage/probes/internal/run"
@@ -38,8 +40,7 @@ const (
 	// lastReplyWait ends a default run's sending early enough for a healthy reply to come back.
 	lastReplyWait = 500 * time.Millisecond
 	maxTimes      = 1000
-	// slowReply is a probe's whole default timeout.
-	slowReply = time.Second
+	slowReply     = method.SlowDNSReply
 )
 
 // samplePlan is the sample of each name at each server in use.

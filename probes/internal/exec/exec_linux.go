@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"podtriage/internal/method"
+
 	"podtriage/internal/safetext"
 	"podtriage/internal/servicelinks"
 	"podtriage/probes/internal/exec/exectime"
@@ -22,8 +24,8 @@ import (
 )
 
 const (
-	// cpuBudget keeps the whole command, with its start and its report, within 2 s of the pod's CPU.
-	cpuBudget = 1700 * time.Millisecond
+	// cpuBudget leaves the rest for the command's own start and its report.
+	cpuBudget = method.StartsCPU - 300*time.Millisecond
 	// wallBudget is for a pod whose CPU limit stretches that; the rest of a 15 s run needs the rest.
 	wallBudget = 4 * time.Second
 

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"podtriage/internal/method"
+
 	"golang.org/x/sys/unix"
 
 	"podtriage/internal/safetext"
@@ -26,8 +28,7 @@ import (
 )
 
 const (
-	// attempts is the kubelet's default failure threshold.
-	attempts = 3
+	attempts = method.HTTPAttempts
 	// grace is how much longer than the kubelet we wait, to show how late an answer is and what it says.
 	grace = 2 * time.Second
 	// requestGap separates two requests to one server.

@@ -8,6 +8,8 @@ import (
 	"runtime"
 	"time"
 
+	"podtriage/internal/method"
+
 	"golang.org/x/sys/unix"
 
 	"podtriage/probes/internal/run"
@@ -24,9 +26,7 @@ const (
 	// core however many sockets and processes there are. The list of connects may take 1%, as what
 	// it misses is lost.
 	usualRest, connectsRest = 400, 100
-	// settleTime is how long a state must last to be more than a moment of normal life: longer
-	// than a round trip to the far side of the world, or than a parent takes to reap a child.
-	settleTime = 400 * time.Millisecond
+	settleTime              = method.SettleTime
 )
 
 // sampler is one kind of reading, repeated as often as its cost allows.

@@ -1,6 +1,10 @@
 package engine
 
-import "time"
+import (
+	"time"
+
+	"podtriage/internal/method"
+)
 
 // An Outcome is how one attempt ended.
 type Outcome uint8
@@ -22,9 +26,7 @@ const (
 func (o Outcome) Connected() bool { return o <= Stalled }
 
 const (
-	// SlowAfter is longer than a round trip to the far side of the world and
-	// well short of the first retransmit.
-	SlowAfter = 500 * time.Millisecond
+	SlowAfter = method.SlowConnect
 	// tick is the coarsest kernel clock (HZ=100). TCP_INFO's ages count in it.
 	tick = 10 * time.Millisecond
 	// lateMargin is how far past a step a wait may end and still, by timing

@@ -4,12 +4,12 @@ import (
 	"math"
 	"net/netip"
 	"time"
+
+	"podtriage/internal/method"
 )
 
 const (
-	// giveUpAfter failures with no success end a target. A Service with two of
-	// three endpoints dead starts that badly once in 3,000 runs.
-	giveUpAfter = 20
+	giveUpAfter = method.GiveUpAfter
 	// catchUp is the most that we make up for after being held up: one CPU
 	// quota period. A longer burst could itself overflow a queue.
 	catchUp = 100 * time.Millisecond

@@ -7,15 +7,16 @@ import (
 	"slices"
 	"time"
 
+	"podtriage/internal/method"
+
 	"golang.org/x/sys/unix"
 )
 
 const (
-	rounds = 9 // enough for a steady median
+	rounds = method.StartRounds
 	// Cheap cells get this many rounds first, so that they have a median even if one shell takes all the time.
-	headStart = 2
-	// A start that takes this much CPU is far above the noise: repeating it would only burden the pod.
-	singleSampleAbove = 200 * time.Millisecond
+	headStart         = 2
+	singleSampleAbove = method.SingleStartAbove
 	// A first sample may use this share of what is left, so that the cells after it get one too.
 	firstSampleShare = 0.6
 	// Reading a huge environment counts against the budget. What the process used beyond this was other work.

@@ -3,11 +3,12 @@ package execwatch
 import (
 	"slices"
 	"time"
+
+	"podtriage/internal/method"
 )
 
 const (
-	// runsForPeriod is the fewest runs that show a period: any two have an interval.
-	runsForPeriod = 3
+	runsForPeriod = method.RunsForPeriod
 	// The kubelet's ticks are whole seconds apart and never drift, but a busy node starts a run
 	// late. Other periods, as of a loop that sleeps, must be kept more exactly to be believed.
 	maxLateness    = 450 * time.Millisecond

@@ -7,6 +7,8 @@ import (
 	"net/netip"
 	"strings"
 	"time"
+
+	"podtriage/internal/method"
 )
 
 const (
@@ -16,9 +18,8 @@ const (
 	minTrialWait = 700 * time.Millisecond
 	// trialPatience is how many times as long as a good request a trial may take.
 	trialPatience = 4
-	// confirmations is how many more times full packets must stall, each time followed by small
-	// ones that pass. A server that is slow at random rarely keeps that step.
-	confirmations = 2
+	// confirmations are the stalls after the first.
+	confirmations = method.MTUStalls - 1
 	// maxPadding covers a jumbo frame.
 	maxPadding = 9 << 10
 	// paddingHeader fills a packet, which a plain GET does not.

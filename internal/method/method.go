@@ -1,0 +1,52 @@
+// Package method holds the numbers that a probe measures by and that a check's documentation states.
+package method
+
+import "time"
+
+// Connects.
+const (
+	// SlowConnect is longer than a round trip to the far side of the world, and well short of the first retransmit.
+	SlowConnect = 500 * time.Millisecond
+	// GiveUpAfter is the failures, with no success, that end a sample. A Service with two of
+	// three endpoints dead starts that badly once in 3,000 runs.
+	GiveUpAfter = 20
+	// MaxAddresses is how many of a name's addresses are tried.
+	MaxAddresses = 8
+	// OtherAddressConnects tells a dead address from a lost packet, as each connect sends its SYN several times.
+	OtherAddressConnects = 3
+)
+
+// DNS.
+const (
+	// LongestDNSWait is the C library's default timeout. A later reply counts as lost, whatever resolv.conf says.
+	LongestDNSWait = 5 * time.Second
+	// SlowDNSReply is a kubelet probe's whole default timeout.
+	SlowDNSReply = time.Second
+	// SearchWalks is how often a search path that took time is walked. The fastest
+	// walk counts, so that a pause of ours or a cold cache is not taken for its cost.
+	SearchWalks = 3
+)
+
+// Process starts.
+const (
+	// StartRounds is enough for a steady median.
+	StartRounds = 9
+	// SingleStartAbove is CPU time far above the noise: repeating such a start would only burden the pod.
+	SingleStartAbove = 200 * time.Millisecond
+	// StartsCPU is the most of the pod's CPU that the whole exec command may use.
+	StartsCPU = 2 * time.Second
+)
+
+// HTTPAttempts is the kubelet's default failure threshold.
+const HTTPAttempts = 3
+
+// MTUStalls is how often full packets must stall, with small ones passing in between.
+// A server that is slow at random rarely keeps that step.
+const MTUStalls = 3
+
+// RunsForPeriod is the fewest runs of an exec probe that show a period: any two have an interval.
+const RunsForPeriod = 3
+
+// SettleTime is how long a state of the app must last to be more than a moment of normal life: longer
+// than a round trip to the far side of the world, or than a parent takes to reap a child.
+const SettleTime = 400 * time.Millisecond
