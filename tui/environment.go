@@ -7,9 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/internal/display"
-
 	"podtriage/checks/report"
+	"podtriage/internal/display"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"

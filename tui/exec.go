@@ -3,9 +3,8 @@ package tui
 import (
 	"slices"
 
-	"podtriage/internal/display"
-
 	"podtriage/checks/report"
+	"podtriage/internal/display"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"

@@ -4,7 +4,6 @@ import (
 	"strconv"
 
 	"podtriage/internal/display"
-
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"

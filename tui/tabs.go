@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/internal/display"
-
 	"podtriage/checks/report"
+	"podtriage/internal/display"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )

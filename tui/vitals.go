@@ -4,9 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"podtriage/internal/display"
-
 	"podtriage/checks/report"
+	"podtriage/internal/display"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"

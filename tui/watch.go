@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"podtriage/internal/display"
-
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"

@@ -3,11 +3,10 @@ package execprobes
 import (
 	"fmt"
 
-	"podtriage/internal/method"
-
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
+	"podtriage/internal/method"
 	"podtriage/probes/record"
 )
 

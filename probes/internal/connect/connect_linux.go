@@ -12,7 +12,6 @@ import (
 
 	"podtriage/internal/method"
 	"podtriage/internal/traffic"
-
 	"podtriage/probes/internal/connect/engine"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"

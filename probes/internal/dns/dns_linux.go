@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"podtriage/internal/method"
-
 	"podtriage/probes/internal/kernel/pauses"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/panics"

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"podtriage/internal/method"
-
 	"podtriage/internal/safetext"
 	"podtriage/internal/traffic"
 	"podtriage/probes/internal/run"

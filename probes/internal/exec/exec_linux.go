@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"podtriage/internal/method"
-
 	"podtriage/internal/safetext"
 	"podtriage/internal/servicelinks"
 	"podtriage/probes/internal/exec/exectime"
