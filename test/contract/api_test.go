@@ -120,10 +120,10 @@ func (a *api) addType(name string, of types.Type) {
 		a.add("%s type %s", name, a.spell(of.Underlying()))
 	}
 	// A value's method is also its pointer's, so one may move to the value and not back.
-	for prefix, receiver := range map[string]types.Type{"": of, "pointer ": types.NewPointer(of)} {
+	for kind, receiver := range map[string]types.Type{"method": of, "pointer method": types.NewPointer(of)} {
 		for method := range types.NewMethodSet(receiver).Methods() {
 			if method.Obj().Exported() {
-				a.add("%s.%s %smethod %s", name, method.Obj().Name(), prefix, a.spell(method.Type()))
+				a.add("%s.%s %s %s", name, method.Obj().Name(), kind, a.spell(method.Type()))
 			}
 		}
 	}
