@@ -13,6 +13,7 @@ import (
 const connectPublicIP = "203.0.113.7" // a documentation address, here on the lab's server
 
 func TestConnectSafetyCaps(t *testing.T) {
+	testlab.Slow(t)
 	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return
@@ -148,6 +149,7 @@ func TestConnectSendsNothingUnasked(t *testing.T) {
 }
 
 func TestConnectTargetsThatOnlyFail(t *testing.T) {
+	testlab.Slow(t)
 	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return

@@ -123,6 +123,7 @@ func TestConnectCountsMatchTheFirewall(t *testing.T) {
 }
 
 func TestConnectTellsLostRepliesFromLostSYNs(t *testing.T) {
+	testlab.Slow(t)
 	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return

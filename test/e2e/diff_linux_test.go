@@ -64,6 +64,7 @@ func TestDiffProvesThatLinksAreOff(t *testing.T) {
 }
 
 func TestDiffOfHealthyRunsIsNoRegression(t *testing.T) {
+	testlab.Slow(t)
 	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return

@@ -15,6 +15,7 @@ import (
 
 // The window of a default run ends before these replies could come, which must not read as loss.
 func TestDNSSlowUpstreamAtTheEndOfTheWindow(t *testing.T) {
+	testlab.Slow(t)
 	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return

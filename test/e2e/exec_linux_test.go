@@ -101,6 +101,7 @@ func TestExecRunsNoStartupHook(t *testing.T) {
 }
 
 func TestExecTooBigIsAFinding(t *testing.T) {
+	testlab.Slow(t)
 	testlab.Parallel(t)
 	look := execCommand(t, nil, "--env-file", "-")
 	look.Stdin = strings.Join(envOfServices(20_000), "\n")

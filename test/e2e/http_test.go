@@ -188,6 +188,7 @@ func TestHTTPServerThatNeverAnswers(t *testing.T) {
 }
 
 func TestHTTPSlowPhasesAreToldApart(t *testing.T) {
+	testlab.Slow(t)
 	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return

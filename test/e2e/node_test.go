@@ -188,6 +188,7 @@ func nodeAddRules(t *testing.T, node *testlab.Namespace, backend string, fullyRa
 }
 
 func TestNodeInAPodIsUnknownNotZero(t *testing.T) {
+	testlab.Slow(t)
 	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return

@@ -25,6 +25,7 @@ func runHeldUp(t *testing.T, c testlab.Command, pause time.Duration) verdict.Rep
 
 // Each reply takes longer than podtriage runs at a time, so a pause falls into every wait.
 func TestOwnPausesAreNotTheResolvers(t *testing.T) {
+	testlab.Slow(t)
 	testlab.Parallel(t)
 	if !testlab.Isolate(t) {
 		return

@@ -192,6 +192,7 @@ func TestPluginFleetSurvivesAFailingPod(t *testing.T) {
 }
 
 func TestPluginFleetAsksAndBoundsItsWork(t *testing.T) {
+	testlab.Slow(t)
 	testlab.Parallel(t)
 	// A pod is busy from its debug call to its log, and each debug call notes how many are.
 	fake := newPluginFake(t, `debug*) touch $name.busy; echo busy $(ls *.busy | wc -l) >>calls;;
@@ -214,6 +215,7 @@ func TestPluginFleetAsksAndBoundsItsWork(t *testing.T) {
 }
 
 func TestPluginFleetLearnsFromOnePodWhetherACapApplies(t *testing.T) {
+	testlab.Slow(t)
 	testlab.Parallel(t)
 	for _, test := range []struct {
 		scope, call string

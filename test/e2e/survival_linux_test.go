@@ -129,6 +129,7 @@ func TestSurvivesALowFileLimit(t *testing.T) {
 }
 
 func TestNoSocketOutlivesARun(t *testing.T) {
+	testlab.Slow(t)
 	t.Parallel()
 	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGHUP, syscall.SIGKILL} {
 		t.Run(unix.SignalName(signal), func(t *testing.T) {

@@ -49,7 +49,7 @@ func Quiet(t *testing.T) {
 	machine.join(t, quiet)
 }
 
-// Slow skips the test under -short. It is for tests that take more than about five seconds,
+// Slow skips the test under -short. It is for tests that take more than about four seconds,
 // and for most of those that cannot run in the crowd.
 func Slow(t *testing.T) {
 	t.Helper()
