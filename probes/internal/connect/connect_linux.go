@@ -171,7 +171,8 @@ func (s *session) resolve(ctx context.Context, host string) ([]netip.Addr, error
 	resolved, err := s.run.NewResolver().Resolve(ctx, host, resolver.Family(s.run.Options.IPVersion))
 	var addrs []netip.Addr
 	for _, addr := range resolved {
-		if addr = addr.Unmap(); len(addrs) < maxAddresses && !slices.Contains(addrs, addr) {
+		addr = addr.Unmap()
+		if len(addrs) < maxAddresses && !slices.Contains(addrs, addr) {
 			addrs = append(addrs, addr)
 		}
 	}
@@ -181,11 +182,13 @@ func (s *session) resolve(ctx context.Context, host string) ([]netip.Addr, error
 // start begins to connect to a resolved target, and to the closed port on its host.
 func (s *session) start(answer resolution) {
 	t := answer.target
-	if t.err = cmp.Or(answer.err, s.failure); t.err != nil || !slices.Contains(s.targets, t) {
+	t.err = cmp.Or(answer.err, s.failure)
+	if t.err != nil || !slices.Contains(s.targets, t) {
 		return
 	}
 	api, _ := netip.ParseAddrPort(s.run.Place.APIService) // the zero value matches nothing
-	t.addr, t.scope = answer.addrs[0], netscope.Of(answer.addrs[0], api.Addr())
+	t.addr = answer.addrs[0]
+	t.scope = netscope.Of(answer.addrs[0], api.Addr())
 	t.flow = s.engine.Add(netip.AddrPortFrom(t.addr, t.Port), engine.Plan{})
 	for _, addr := range answer.addrs[1:] {
 		t.others = append(t.others, s.engine.Add(netip.AddrPortFrom(addr, t.Port), engine.Plan{}))
@@ -201,7 +204,8 @@ func (s *session) start(answer resolution) {
 	covered := func(other *targetState) bool { return other.role == record.ConnectClosedPort && other.addr == t.addr }
 	if t.role == record.ConnectNamed && port != 0 && port != t.Port && !slices.ContainsFunc(s.targets, covered) {
 		closed := &targetState{role: record.ConnectClosedPort, since: t.since}
-		closed.Label, closed.Port = netip.AddrPortFrom(t.addr, port).String(), port
+		closed.Label = netip.AddrPortFrom(t.addr, port).String()
+		closed.Port = port
 		s.targets = append(s.targets, closed)
 		s.start(resolution{target: closed, addrs: answer.addrs[:1]})
 	}

@@ -69,9 +69,15 @@ func (p plan) capped(o run.Options, scope record.ConnectScope, port uint16, r ri
 	} else if scope != record.ConnectPublic {
 		return p
 	}
-	limit /= max(o.Share, 1)
-	if limit = max(min(limit/(1+r.count), limit-r.sent), 1, o.Count); limit < p.count {
-		p.count, p.cap = limit, kind
+	forThisRun := limit / max(o.Share, 1)
+	evenShare := forThisRun / (1 + r.count)
+	unspent := forThisRun - r.sent
+	allowed := min(evenShare, unspent)
+	allowed = max(allowed, 1) // every target is tried once
+	allowed = max(allowed, o.Count)
+	if allowed < p.count {
+		p.count = allowed
+		p.cap = kind
 	}
 	return p
 }

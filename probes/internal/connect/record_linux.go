@@ -54,12 +54,15 @@ func (t *targetState) record(started time.Time) record.ConnectTarget {
 	if t.flow == nil {
 		return r
 	}
-	r.Address, r.Scope = safetext.Escape(netip.AddrPortFrom(t.addr, t.Port).String()), t.scope
+	r.Address = safetext.Escape(netip.AddrPortFrom(t.addr, t.Port).String())
+	r.Scope = t.scope
 	r.RatePerS, r.Cap = t.plan.rate, t.plan.cap
 	if t.plan.count != unlimitedConnects {
 		r.Planned = max(t.plan.count, t.flow.Sent)
 	}
-	r.InFlight, r.GaveUp, r.Error = t.flow.InFlight+t.unfinished, t.flow.GaveUp, errorText(t.flow.Err)
+	r.InFlight = t.flow.InFlight + t.unfinished
+	r.GaveUp = t.flow.GaveUp
+	r.Error = errorText(t.flow.Err)
 	r.Abandoned = t.flow.Sent - t.flow.Attempts - r.InFlight
 	for _, other := range t.others {
 		r.OtherAddresses = append(r.OtherAddresses, record.ConnectAddress{
@@ -67,7 +70,8 @@ func (t *targetState) record(started time.Time) record.ConnectTarget {
 			Attempts: other.Attempts, Connected: other.Connected(), TimedOut: other.Outcomes[engine.TimedOut],
 		})
 	}
-	r.UnreachableCause, r.AnswererError = errorText(t.flow.LastFailure), errorText(t.answererErr)
+	r.UnreachableCause = errorText(t.flow.LastFailure)
+	r.AnswererError = errorText(t.answererErr)
 	if t.answerer.IsValid() {
 		r.AnsweredBy = t.answerer.String()
 	}
@@ -86,7 +90,9 @@ func errorText(err error) string {
 
 func setCounts(t *record.ConnectTarget, tally *engine.Tally) {
 	n := &tally.Outcomes
-	t.Attempts, t.Clean, t.Stalled = tally.Attempts, n[engine.Clean], n[engine.Stalled]
+	t.Attempts = tally.Attempts
+	t.Clean = n[engine.Clean]
+	t.Stalled = n[engine.Stalled]
 	t.SYNLost, t.SYNACKLost = n[engine.SYNLost], n[engine.SYNACKLost]
 	t.Refused, t.TimedOut = n[engine.Refused], n[engine.TimedOut]
 	t.Unreachable, t.NoPorts = n[engine.Unreachable], n[engine.NoPorts]
@@ -98,12 +104,15 @@ func setCounts(t *record.ConnectTarget, tally *engine.Tally) {
 		t.Loss.Gaps = slices.Clone(tally.Gaps[:end])
 	}
 	if tally.Trouble.Count > 0 {
-		t.FirstTrouble, t.TroubleRuns = tally.Trouble.First+1, tally.Trouble.Runs
+		t.FirstTrouble = tally.Trouble.First + 1
+		t.TroubleRuns = tally.Trouble.Runs
 	}
 }
 
 func setDurations(t *record.ConnectTarget, h *engine.Histogram) {
-	t.P50MS, t.P90MS, t.P99MS = run.Millis(h.Percentile(50)), run.Millis(h.Percentile(90)), run.Millis(h.Percentile(99))
+	t.P50MS = run.Millis(h.Percentile(50))
+	t.P90MS = run.Millis(h.Percentile(90))
+	t.P99MS = run.Millis(h.Percentile(99))
 	t.MaxMS = run.Millis(h.Max)
 	for i, end := usedRange(h.Bands[:]); i < end; i++ {
 		t.Histogram = append(t.Histogram, record.ConnectBand{

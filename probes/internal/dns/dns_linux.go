@@ -38,7 +38,7 @@ type session struct {
 	api      netip.Addr // the API Service, near which a public address is still the cluster's
 	plan     samplePlan
 	inFlight chan struct{}
-	pauses   *pauses.Meter
+	pauses   *pauses.Heartbeat
 
 	mu    sync.Mutex
 	names []*nameRun
@@ -61,7 +61,7 @@ type searchWalk struct {
 
 // Measure runs the probe.
 func Measure(ctx context.Context, r *run.Run, publish func(*record.DNS)) {
-	d := &session{resolver: r.NewResolver(), family: resolver.Family(r.Options.IPVersion), pauses: pauses.Start()}
+	d := &session{resolver: r.NewResolver(), family: resolver.Family(r.Options.IPVersion), pauses: pauses.Start(ctx)}
 	defer d.pauses.Stop()
 	if api, err := netip.ParseAddrPort(r.Place.APIService); err == nil {
 		d.api = api.Addr()

@@ -62,7 +62,9 @@ func (n *nameRun) record() record.DNSName {
 		return name
 	}
 	first := n.walks[0].Lookup
-	name.Local, name.Outcome, name.Steps = first.Source != resolver.FromDNS, record.DNSOutcome(first.Outcome()), stepsOf(first)
+	name.Local = first.Source != resolver.FromDNS
+	name.Outcome = record.DNSOutcome(first.Outcome())
+	name.Steps = stepsOf(first)
 	for _, addr := range first.Addrs[:min(len(first.Addrs), maxShownAddresses)] {
 		name.Addresses = append(name.Addresses, safetext.Escape(addr.String()))
 	}
@@ -70,10 +72,12 @@ func (n *nameRun) record() record.DNSName {
 	for _, walk := range n.walks {
 		name.LostInSteps += lostOnce(walk.Queries())
 		if len(walk.Addrs) > 0 {
-			wasted, surely = min(wasted, wastedTime(walk.Lookup)), max(surely, wastedTime(walk.Lookup)-walk.paused)
+			wasted = min(wasted, wastedTime(walk.Lookup))
+			surely = max(surely, wastedTime(walk.Lookup)-walk.paused)
 		}
 	}
-	name.WastedMS, name.PausedMS = run.Millis(wasted), run.Millis(max(wasted-surely, 0))
+	name.WastedMS = run.Millis(wasted)
+	name.PausedMS = run.Millis(max(wasted-surely, 0))
 	for _, tally := range n.tallies {
 		name.Samples = append(name.Samples, tally.record())
 	}

@@ -63,11 +63,14 @@ func planSample(r *run.Run, names, queriesPerLookup int) samplePlan {
 		interval: time.Duration(names*runs) * time.Second / lookupRate, concurrency: defaultConcurrency,
 	}
 	if !r.Named {
-		plan.count, plan.duration = share(defaultQueries/queriesPerLookup), max(r.Window-lastReplyWait, r.Window/2)
+		plan.count = share(defaultQueries / queriesPerLookup)
+		plan.duration = max(r.Window-lastReplyWait, r.Window/2)
 		return plan
 	}
 	o := r.Options
-	plan.count, plan.duration, plan.timeout = share(max(namedLookups/runs, 1)), o.Duration, o.Timeout
+	plan.count = share(max(namedLookups/runs, 1))
+	plan.duration = o.Duration
+	plan.timeout = o.Timeout
 	plan.concurrency = min(cmp.Or(o.Concurrency, defaultConcurrency), maxConcurrency)
 	if o.Count > 0 {
 		plan.count, plan.publicCap = o.Count, o.Count
@@ -129,7 +132,8 @@ func (d *session) samplers(n *nameRun, name string, walk *resolver.Lookup) []*sa
 			sample := record.DNSSample{Server: safetext.Escape(server.String()), Mode: modeOf(mode), Standby: standby, Capped: capped}
 			s.tallies = append(s.tallies, &tally{mode: mode, sample: sample})
 		}
-		n.tallies, n.planned = append(n.tallies, s.tallies...), n.planned+s.count
+		n.tallies = append(n.tallies, s.tallies...)
+		n.planned = n.planned + s.count
 		samplers = append(samplers, s)
 		standby = standby || (!config.Rotate && slices.ContainsFunc(walk.Queries(), func(q resolver.Query) bool {
 			return q.Server == server && q.Outcome.Final()
@@ -150,14 +154,15 @@ func (s *sampler) run(ctx context.Context) {
 	scouts := make(chan bool, scoutLookups)
 	next, turn := time.Now(), 0
 	for i := range s.count {
-		if i == scoutLookups && !anyReplied(scouts) {
+		if i == scoutLookups && !anyReplied(ctx, scouts) {
 			return
 		}
 		if !run.SleepUntil(sending, next) || !s.acquire(sending) {
 			return
 		}
 		// After a pause, go on at the rate: no burst makes up for it.
-		if next = next.Add(s.plan.interval); time.Since(next) > s.plan.interval {
+		next = next.Add(s.plan.interval)
+		if time.Since(next) > s.plan.interval {
 			next = time.Now()
 		}
 		// The modes take turns in random order, or a fault that hits every nth packet could seem to prefer one.
@@ -175,7 +180,8 @@ func (s *sampler) run(ctx context.Context) {
 			<-s.inFlight
 			s.mu.Lock()
 			defer s.mu.Unlock()
-			if tally.add(queries); i < scoutLookups {
+			tally.add(queries)
+			if i < scoutLookups {
 				scouts <- queries[0].Outcome.Replied() || queries[len(queries)-1].Outcome.Replied()
 			}
 		})
@@ -191,10 +197,15 @@ func (s *sampler) acquire(ctx context.Context) bool {
 	}
 }
 
-func anyReplied(scouts <-chan bool) bool {
+func anyReplied(ctx context.Context, scouts <-chan bool) bool {
 	for range scoutLookups {
-		if <-scouts {
-			return true
+		select {
+		case replied := <-scouts:
+			if replied {
+				return true
+			}
+		case <-ctx.Done():
+			return false
 		}
 	}
 	return false
@@ -247,7 +258,9 @@ func (t *tally) addQuery(q resolver.Query) {
 	if !q.Outcome.Replied() {
 		return
 	}
-	s.Replies, s.AAAAReplies, s.MaxMS = s.Replies+1, s.AAAAReplies+aaaa, max(s.MaxMS, run.Millis(q.Took))
+	s.Replies = s.Replies + 1
+	s.AAAAReplies = s.AAAAReplies + aaaa
+	s.MaxMS = max(s.MaxMS, run.Millis(q.Took))
 	if !q.Outcome.Final() && q.Outcome != resolver.Truncated {
 		s.Failed, s.Failure = s.Failed+1, record.DNSOutcome(q.Outcome)
 	}
@@ -257,7 +270,8 @@ func (t *tally) addQuery(q resolver.Query) {
 }
 
 func (t *tally) record() record.DNSSample {
-	if slices.Sort(t.times); len(t.times) > 0 {
+	slices.Sort(t.times)
+	if len(t.times) > 0 {
 		t.sample.MedianMS = run.Millis(t.times[len(t.times)/2])
 	}
 	return t.sample

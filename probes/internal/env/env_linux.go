@@ -137,7 +137,8 @@ func appOverrides(in *run.Inputs, sources []environments.Source, variable string
 
 func drift(atStart, today []servicelinks.Linked) *record.Drift {
 	note := func(list *record.DriftedServices, prefix string) {
-		if list.Count++; list.Count <= driftNames {
+		list.Count++
+		if list.Count <= driftNames {
 			list.Names = append(list.Names, servicelinks.ServiceName(prefix))
 		}
 	}

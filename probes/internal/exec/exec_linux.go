@@ -74,7 +74,9 @@ func timeStarts(ctx context.Context, in *run.Inputs, sources []environments.Sour
 	defer cancel()
 	result.SpentCPUMs = run.Millis(exectime.Run(budgeted, cells, cpuBudget, progress))
 	for _, t := range trials {
-		t.timing.Full, t.timing.WithoutLinks, t.timing.Minimal = t.sumUp(t.full), t.sumUp(t.withoutLinks), t.sumUp(t.minimal)
+		t.timing.Full = t.sumUp(t.full)
+		t.timing.WithoutLinks = t.sumUp(t.withoutLinks)
+		t.timing.Minimal = t.sumUp(t.minimal)
 		result.Timings = append(result.Timings, t.timing)
 	}
 	return result
@@ -134,7 +136,8 @@ func ownPath() string {
 
 // planTrials gives the cells with all full environments first: they decide the verdicts.
 func planTrials(programs []program, sources []environments.Source) ([]trial, []*exectime.Cell) {
-	full, trimmed := make([][]string, len(sources)), make([][]string, len(sources))
+	full := make([][]string, len(sources))
+	trimmed := make([][]string, len(sources))
 	for i, s := range sources {
 		full[i], trimmed[i] = forChild(s)
 	}
@@ -152,7 +155,8 @@ func planTrials(programs []program, sources []environments.Source) ([]trial, []*
 			for i, s := range sources {
 				t := trial{timing: record.ExecTiming{Workload: workload, Program: p.name, Origin: s.Origin}, source: s, minimal: minimal}
 				t.full = newCell(&first, full[i], starts[i].full)
-				if t.withoutLinks = t.full; len(trimmed[i]) < len(full[i]) {
+				t.withoutLinks = t.full
+				if len(trimmed[i]) < len(full[i]) {
 					t.withoutLinks = newCell(&later, trimmed[i], starts[i].withoutLinks)
 				}
 				trials, starts[i] = append(trials, t), t
@@ -206,7 +210,8 @@ func (t trial) sumUp(cell *exectime.Cell) record.StartTimes {
 		if t.timing.Workload == record.WorkloadExecve {
 			wall = sample.Execve
 		}
-		times.SamplesMs, cpu = append(times.SamplesMs, run.Millis(wall)), append(cpu, run.Millis(sample.CPU))
+		times.SamplesMs = append(times.SamplesMs, run.Millis(wall))
+		cpu = append(cpu, run.Millis(sample.CPU))
 		times.LowerBound = sample.Stopped
 	}
 	times.WallMs, times.CPUMs = median(times.SamplesMs), median(cpu)

@@ -60,7 +60,8 @@ func podMemoryLimit(in *run.Inputs) (total int64) {
 	}
 	for _, container := range in.Pod.Spec.Containers {
 		limit := container.Resources.Limits.Memory.Value()
-		if total += limit; limit == 0 {
+		total += limit
+		if limit == 0 {
 			return 0
 		}
 	}

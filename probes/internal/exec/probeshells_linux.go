@@ -13,8 +13,9 @@ import (
 // manyLinks is the number of link variables that bash takes about 10 ms to import.
 const manyLinks = 1000
 
-// MeasureExecProbeShells lets a watch on its own tell how much of a shell probe goes into Service links.
-// It times our shell of the same name, after the watch so as not to slow the probes that it measures.
+// MeasureExecProbeShells tells how much of an exec probe's time goes into Service links, in a run
+// that has no Exec record. It times our shell of the same name, after the watch of the exec probes
+// so as not to slow them.
 func MeasureExecProbeShells(ctx context.Context, r *run.Run, publish func(*record.Exec)) {
 	snapshot := r.Snapshot()
 	if !r.Named || snapshot.Exec != nil || snapshot.Watch == nil {
@@ -31,7 +32,8 @@ func MeasureExecProbeShells(ctx context.Context, r *run.Run, publish func(*recor
 	if !slices.ContainsFunc(sources, func(s environments.Source) bool { return s.Size().LinkVariables >= manyLinks }) {
 		return
 	}
-	if result := timeStarts(ctx, r.Inputs, sources, shells, func(float64) {}); result.FreeMemoryBytes == nil && ctx.Err() == nil {
+	result := timeStarts(ctx, r.Inputs, sources, shells, func(float64) {})
+	if result.FreeMemoryBytes == nil && ctx.Err() == nil {
 		publish(result)
 	}
 }

@@ -20,7 +20,8 @@ func forChild(s environments.Source) (full, withoutLinks []string) {
 		if !link && (s.Origin != record.OriginSelf || isStartupHook(entry)) {
 			entry = standIn(entry, i)
 		}
-		if full[i] = entry; !link || isAPILink(entry) {
+		full[i] = entry
+		if !link || isAPILink(entry) {
 			withoutLinks = append(withoutLinks, entry)
 		}
 	}

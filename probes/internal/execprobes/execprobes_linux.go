@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	// namedWindow holds three runs of a probe with the default period of 10 s.
+	// namedWindow holds three runs of an exec probe with the default period of 10 s.
 	namedWindow = 35 * time.Second
 
 	// These keep the saved report small.
@@ -88,7 +88,7 @@ func hasExecProbe(spec *manifest.PodSpec) bool {
 // watchedPod is what is known of the pod before the watch.
 type watchedPod struct {
 	app        string   // the app's container; empty if the kubelet did not make it
-	containers []string // those in sight that can have probes
+	containers []string // those in sight that can have exec probes
 	limits     map[string]float64
 	shIsBash   bool // in the app's container
 	// inSpec names the containers of the pod file. It is empty if the file lacks the app's.
@@ -151,7 +151,8 @@ func (p *watchedPod) declare(c *manifest.Container, probe manifest.NamedProbe) {
 	if spec.OutOfSight {
 		p.outOfSight = append(p.outOfSight, p.declaredSchedule(execwatch.Schedule{Period: declared.Period}, declared, spec))
 	} else {
-		p.declared, p.specs = append(p.declared, declared), append(p.specs, spec)
+		p.declared = append(p.declared, declared)
+		p.specs = append(p.specs, spec)
 	}
 }
 

@@ -52,7 +52,7 @@ type session struct {
 	publishRecord func(*record.HTTP)
 	deadline      time.Time
 	resolver      *resolver.Resolver
-	pauses        *pauses.Meter
+	pauses        *pauses.Heartbeat
 
 	mu        sync.Mutex
 	endpoints []record.HTTPEndpoint
@@ -67,7 +67,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.HTTP)) {
 	}
 	h := &session{
 		run: r, publishRecord: publish,
-		deadline: time.Now().Add(windowFor(plan, r.Named)), resolver: r.NewResolver(), pauses: pauses.Start(),
+		deadline: time.Now().Add(windowFor(plan, r.Named)), resolver: r.NewResolver(), pauses: pauses.Start(ctx),
 	}
 	defer h.pauses.Stop()
 	// One request at a time to each server: side by side they could make each other late.
@@ -119,7 +119,8 @@ func (h *session) publish(changed *replay) {
 	}
 	result := &record.HTTP{Done: done == len(h.endpoints), Endpoints: h.endpoints}
 	if pod := h.run.Pod; pod != nil {
-		result.Pod, result.Namespace = safeText(pod.Metadata.Name), safeText(pod.Metadata.Namespace)
+		result.Pod = safeText(pod.Metadata.Name)
+		result.Namespace = safeText(pod.Metadata.Namespace)
 	}
 	h.publishRecord(result)
 	h.run.Progress(float64(done) / float64(max(len(h.endpoints), 1)))
@@ -171,7 +172,7 @@ func (h *session) attempt(ctx context.Context, p *replay, wait time.Duration) {
 		p.Local, p.Listening = true, listeningNear(ctx, res.Address.Port())
 	}
 	h.publish(p)
-	// The path to a probe is the kubelet's, not ours.
+	// The path of a kubelet probe is the kubelet's, not ours.
 	if p.Kind == "" && !p.Local && p.Path == nil && (res.Err == nil || res.Stalled()) {
 		h.testPath(ctx, p, req, res)
 	}

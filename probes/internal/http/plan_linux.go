@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// kubeletTimeout is a probe's default.
+	// kubeletTimeout is a kubelet probe's default.
 	kubeletTimeout = time.Second
-	// maxReplayed is three probes for each of 32 containers.
+	// maxReplayed is three kubelet probes for each of 32 containers.
 	maxReplayed = 96
 	// maxTextBytes bounds a URL or an error in the report.
 	maxTextBytes = 300
@@ -81,7 +81,7 @@ func planKubeletProbes(in *run.Inputs) []*replay {
 	return plan
 }
 
-// aim builds the kubelet's request, and returns the probe's host field.
+// aim builds the kubelet's request, and returns the kubelet probe's host field.
 func (p *replay) aim(container *manifest.Container, probe *manifest.Probe, addresses []netip.Addr) string {
 	action := probe.HTTPGet
 	if action == nil {
@@ -127,7 +127,10 @@ func (p *replay) confine(host string, addresses []netip.Addr, whyNot string, hos
 }
 
 func (p *replay) refuse(reason record.NotSent, detail string) {
-	p.url, p.Done, p.NotSent, p.NotSentDetail = nil, true, reason, safeText(detail)
+	p.url = nil
+	p.Done = true
+	p.NotSent = reason
+	p.NotSentDetail = safeText(detail)
 }
 
 // podAddresses gives the addresses of the file's pod, the kubelet's choice first, and the reason
@@ -155,7 +158,8 @@ func podAddresses(in *run.Inputs) (addresses []netip.Addr, whyNot string) {
 	if !in.Place.InPod || in.Place.HostNetwork || elsewhere || !isNamedAfter(in.Place.Pod, name) {
 		return nil, "the file has no pod address, and not this pod's name"
 	}
-	if addresses = interfaceAddresses(); len(addresses) == 0 {
+	addresses = interfaceAddresses()
+	if len(addresses) == 0 {
 		return nil, "the file has no pod address, and this pod's could not be found"
 	}
 	return addresses, ""

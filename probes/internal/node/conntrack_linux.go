@@ -22,7 +22,8 @@ func trackConntrack(ctx context.Context) *conntrackTracker {
 		t.start, err = netfilter.ReadCounters(ctx, procfs.Default)
 	}
 	t.soFar.InsertFailedBefore = int(t.start.InsertFailed)
-	if t.soFar.Absent = errors.Is(err, netfilter.ErrNoConntrack); err != nil && !t.soFar.Absent {
+	t.soFar.Absent = errors.Is(err, netfilter.ErrNoConntrack)
+	if err != nil && !t.soFar.Absent {
 		t.soFar.Unread = safetext.Escape(err.Error())
 	}
 	return t
@@ -30,7 +31,8 @@ func trackConntrack(ctx context.Context) *conntrackTracker {
 
 func (t *conntrackTracker) sample(ctx context.Context) *record.Conntrack {
 	if entries, limit, err := netfilter.ReadTable(procfs.Default); err == nil {
-		t.soFar.Entries, t.soFar.MaxEntries = max(t.soFar.Entries, entries), limit
+		t.soFar.Entries = max(t.soFar.Entries, entries)
+		t.soFar.MaxEntries = limit
 	}
 	result := t.soFar
 	if result.Absent || result.Unread != "" {
@@ -42,6 +44,8 @@ func (t *conntrackTracker) sample(ctx context.Context) *record.Conntrack {
 		return &result
 	}
 	rise := now.Since(t.start)
-	result.InsertFailed, result.Drops, result.EarlyDrops = int(rise.InsertFailed), int(rise.Drop), int(rise.EarlyDrop)
+	result.InsertFailed = int(rise.InsertFailed)
+	result.Drops = int(rise.Drop)
+	result.EarlyDrops = int(rise.EarlyDrop)
 	return &result
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"podtriage/internal/safetext"
+	"podtriage/probes/internal/kernel/pauses"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/node/execload"
 	"podtriage/probes/record"
@@ -34,7 +35,7 @@ type execLoadTracker struct {
 
 	mu      sync.Mutex
 	counter *execload.Counter
-	blind   time.Duration
+	blind   pauses.Meter // with no tolerance: all that a gap exceeds shortestExec by
 }
 
 // trackExecLoad returns nil when no container runtime is in sight.
@@ -44,7 +45,8 @@ func trackExecLoad() *execLoadTracker {
 		return nil
 	}
 	t := &execLoadTracker{daemons: daemons, names: execload.Names(), discovered: time.Now()}
-	if t.counter, err = execload.NewCounter(procfs.Default); err != nil {
+	t.counter, err = execload.NewCounter(procfs.Default)
+	if err != nil {
 		t.unread = safetext.Escape(err.Error())
 	}
 	return t
@@ -53,21 +55,25 @@ func trackExecLoad() *execLoadTracker {
 func (t *execLoadTracker) poll(ctx context.Context) {
 	ticker := time.NewTicker(execload.PollEvery)
 	defer ticker.Stop()
-	for previous := time.Now(); t.unread == "" && ctx.Err() == nil; {
+	began := time.Now()
+	for t.unread == "" && ctx.Err() == nil {
 		<-ticker.C
-		t.mu.Lock()
-		now := time.Now()
-		t.counter.Poll(now)
-		t.blind += max(0, now.Sub(previous)-shortestExec)
-		t.mu.Unlock()
-		previous = now
+		t.look(began)
 	}
+}
+
+func (t *execLoadTracker) look(began time.Time) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	now := time.Now()
+	t.counter.Poll(now)
+	t.blind.Woke(now.Sub(began), shortestExec)
 }
 
 func (t *execLoadTracker) sample(last bool) *record.ExecLoad {
 	t.mu.Lock()
 	counts := maps.Clone(t.counter.ByContainer)
-	load := &record.ExecLoad{Unread: t.unread, Execs: t.counter.Execs, Containers: len(counts), BlindS: t.blind.Round(time.Millisecond).Seconds()}
+	load := &record.ExecLoad{Unread: t.unread, Execs: t.counter.Execs, Containers: len(counts), BlindS: t.blind.Total.Round(time.Millisecond).Seconds()}
 	t.mu.Unlock()
 
 	if last || time.Since(t.discovered) >= discoverEvery {

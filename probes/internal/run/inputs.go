@@ -28,12 +28,14 @@ func ParseInputs(options Options) (*Inputs, error) {
 	in := &Inputs{Options: options}
 	var err error
 	if file := options.PodFile; file != nil {
-		if in.Pod, err = manifest.ParsePod(file.Data); err != nil {
+		in.Pod, err = manifest.ParsePod(file.Data)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
 	}
 	if file := options.EnvFile; file != nil {
-		if in.SavedEnv, err = envfile.Parse(file.Data); err != nil {
+		in.SavedEnv, err = envfile.Parse(file.Data)
+		if err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
 	}

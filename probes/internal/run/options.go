@@ -12,7 +12,7 @@ type Options struct {
 	Targets []string       // HOST:PORT or http(s) URLs
 	Names   []string       // to look up in DNS, besides the targets' names
 
-	Duration    time.Duration // how long to watch or keep connecting; lifts no safety cap
+	Duration    time.Duration // how long to measure or keep connecting; lifts no safety cap
 	Count       int           // attempts per target; lifts the safety caps
 	Rate        float64       // attempts per second and target
 	Unpaced     bool          // ignore Rate, and send as fast as Concurrency allows

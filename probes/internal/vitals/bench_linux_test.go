@@ -15,7 +15,7 @@ import (
 	"podtriage/test/testlab"
 )
 
-// BenchmarkVitals watches this process for the default window, in a network of its own.
+// BenchmarkVitals samples this process for the default window, in a network of its own.
 // Run it with -benchtime 1x.
 func BenchmarkVitals(b *testing.B) {
 	for _, size := range []struct {
@@ -31,15 +31,15 @@ func BenchmarkVitals(b *testing.B) {
 			runtime.GC()
 			runtime.ReadMemStats(&before)
 			cpu, began := cpuClock(unix.CLOCK_PROCESS_CPUTIME_ID), time.Now()
-			var watch *session
+			var sampled *session
 			for b.Loop() {
-				watch = newSession(&run.Inputs{Place: record.Place{InPod: true}, App: &record.App{PID: os.Getpid()}})
-				watch.watch(b.Context(), run.DefaultWindow, func(v *record.Vitals) { last = v })
+				sampled = newSession(&run.Inputs{Place: record.Place{InPod: true}, App: &record.App{PID: os.Getpid()}})
+				sampled.sample(b.Context(), run.DefaultWindow, func(v *record.Vitals) { last = v })
 			}
 			b.ReportMetric(100*coresOf(cpuClock(unix.CLOCK_PROCESS_CPUTIME_ID)-cpu, time.Since(began)), "%core")
 			runtime.GC()
 			runtime.ReadMemStats(&after)
-			runtime.KeepAlive(watch)
+			runtime.KeepAlive(sampled)
 			b.ReportMetric((float64(after.HeapAlloc)-float64(before.HeapAlloc))/1024, "KiB-held")
 			b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/1024/float64(b.N), "KiB-allocated/op")
 			ports := 0

@@ -16,7 +16,7 @@ const (
 	// timeWaitLength is the kernel's TCP_TIMEWAIT_LEN.
 	timeWaitLength = 60 * time.Second
 	// strayPorts is how many closed connections of unknown owner are worth no line on a shared host,
-	// or towards the pod itself, where probes and earlier runs of ours leave them.
+	// or towards the pod itself, where kubelet probes and earlier runs of ours leave them.
 	strayPorts = 100
 )
 
@@ -88,7 +88,8 @@ func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time) {
 		if !c.counted {
 			p.stuck++
 		}
-		c.counted, p.maxRetransmits = true, max(p.maxRetransmits, s.Retransmits)
+		c.counted = true
+		p.maxRetransmits = max(p.maxRetransmits, s.Retransmits)
 	}
 	t.waiting[s.Cookie] = c
 }

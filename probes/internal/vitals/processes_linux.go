@@ -72,11 +72,14 @@ func (t *processTracker) read(context.Context) {
 	}
 	// Only the app's own absence means that it exited; any other error leaves us not knowing.
 	app, err := t.proc.Process(t.pid).Stat()
-	if t.exited = os.IsNotExist(err) || err == nil && (app.Zombie() || t.first != nil && app.Started != t.started); t.exited {
+	replaced := t.first != nil && app.Started != t.started
+	t.exited = os.IsNotExist(err) || err == nil && (app.Zombie() || replaced)
+	if t.exited {
 		return
 	}
 	stats, listErr := t.proc.Stats()
-	if t.err = cmp.Or(err, listErr); t.err != nil {
+	t.err = cmp.Or(err, listErr)
+	if t.err != nil {
 		return
 	}
 	t.started = app.Started
@@ -174,7 +177,8 @@ func (t *processTracker) confirmZombies(context.Context) {
 			continue
 		}
 		stat, err := t.proc.Process(pid).Stat()
-		if z.settled = err == nil && stat.Zombie() && stat.Started == z.started; !z.settled {
+		z.settled = err == nil && stat.Zombie() && stat.Started == z.started
+		if !z.settled {
 			delete(t.zombies, pid)
 		}
 		changed = true
@@ -202,12 +206,16 @@ func (t *processTracker) sumZombies() {
 			t.summary.New++
 		}
 		k := kind{z.parent, z.name}
-		if counts[k]++; counts[k] > most {
+		counts[k]++
+		if counts[k] > most {
 			most = counts[k]
-			t.summary.ParentPID, t.summary.ParentName, t.summary.Name = z.parent, z.parentName, z.name
+			t.summary.ParentPID = z.parent
+			t.summary.ParentName = z.parentName
+			t.summary.Name = z.name
 		}
 	}
-	t.summary.ParentName, t.summary.Name = safetext.Escape(t.summary.ParentName), safetext.Escape(t.summary.Name)
+	t.summary.ParentName = safetext.Escape(t.summary.ParentName)
+	t.summary.Name = safetext.Escape(t.summary.Name)
 }
 
 func (t *processTracker) record(v *record.Vitals) {

@@ -39,7 +39,9 @@ func newQueueTracker() queueTracker {
 		own: map[netip.AddrPort]owntraffic.Use{}, local: map[netip.Addr]bool{},
 	}
 	first, err := procfs.Default.Self().ListenOverflows()
-	t.firstOverflows, t.lastOverflows, t.counted = first, first, err == nil
+	t.firstOverflows = first
+	t.lastOverflows = first
+	t.counted = err == nil
 	return t
 }
 

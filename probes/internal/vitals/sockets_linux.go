@@ -26,8 +26,8 @@ const (
 type socketTracker struct {
 	lister                      sockdiag.Lister
 	otherNetwork, sharedNetwork bool // as in Vitals
-	// app is set where the namespace is a whole host's, so that other programs' sockets must be left out.
-	app          *processTracker
+	// processes is set where the namespace is a whole host's, so that other programs' sockets must be left out.
+	processes    *processTracker
 	appUID       int
 	ours, theirs map[uint32]bool // inodes; theirs is nil if the app's cannot be read
 
@@ -39,16 +39,16 @@ type socketTracker struct {
 	longestGap                       time.Duration
 }
 
-func newSocketTracker(in *run.Inputs, app *processTracker) *socketTracker {
+func newSocketTracker(in *run.Inputs, processes *processTracker) *socketTracker {
 	t := &socketTracker{queues: newQueueTracker(), peers: newPeerTracker()}
-	if app == nil {
+	if processes == nil {
 		t.sharedNetwork = in.Place.HostNetwork || in.App == nil && !in.Place.InPod
 		return t
 	}
-	same, err := procfs.Default.Process(app.pid).SharesNetwork(procfs.Default.Self())
+	same, err := procfs.Default.Process(processes.pid).SharesNetwork(procfs.Default.Self())
 	t.otherNetwork = err == nil && !same
-	if !app.inPod || in.Place.HostNetwork {
-		t.app, t.appUID = app, in.App.UID
+	if !processes.inPod || in.Place.HostNetwork {
+		t.processes, t.appUID = processes, in.App.UID
 		// Without access to its files the app is known by its user, and root is everyone's.
 		t.sharedNetwork = !t.otherNetwork && !in.App.Readable && in.App.UID == 0
 	}
@@ -60,9 +60,9 @@ func (t *socketTracker) blind() bool { return t.otherNetwork || t.sharedNetwork 
 // learnOwners must come before a listing: a socket that is old enough to matter is then known.
 func (t *socketTracker) learnOwners() error {
 	t.ours = map[uint32]bool{}
-	if t.app != nil {
+	if t.processes != nil {
 		t.theirs = map[uint32]bool{}
-		for _, stat := range t.app.family {
+		for _, stat := range t.processes.family {
 			if errors.Is(procfs.Default.Process(stat.PID).AddSockets(t.theirs), os.ErrPermission) {
 				t.theirs = nil
 				break
@@ -77,7 +77,7 @@ func (t *socketTracker) isApps(s sockdiag.Socket) bool {
 	switch {
 	case t.ours[s.Inode]:
 		return false
-	case t.app == nil:
+	case t.processes == nil:
 		return true
 	case t.theirs == nil:
 		return int(s.UID) == t.appUID
@@ -115,10 +115,12 @@ func (t *socketTracker) readConnects(ctx context.Context) {
 	t.samples, t.lastSample = t.samples+1, now
 	t.peers.beginConnects()
 	found := false
-	if t.connectsErr = t.eachConnect(ctx, func(sockdiag.Socket) { found = true }); t.connectsErr != nil || !found {
+	t.connectsErr = t.eachConnect(ctx, func(sockdiag.Socket) { found = true })
+	if t.connectsErr != nil || !found {
 		return
 	}
-	if t.connectsErr = t.learnOwners(); t.connectsErr != nil {
+	t.connectsErr = t.learnOwners()
+	if t.connectsErr != nil {
 		return
 	}
 	t.connectsErr = t.eachConnect(ctx, func(s sockdiag.Socket) {
@@ -129,7 +131,8 @@ func (t *socketTracker) readConnects(ctx context.Context) {
 }
 
 func (t *socketTracker) readPeers(ctx context.Context) {
-	if t.peersErr = t.learnOwners(); t.peersErr != nil {
+	t.peersErr = t.learnOwners()
+	if t.peersErr != nil {
 		return
 	}
 	count := t.peers.beginCount()
@@ -142,7 +145,8 @@ func (t *socketTracker) readPeers(ctx context.Context) {
 }
 
 func (t *socketTracker) record(v *record.Vitals) {
-	if v.OtherNetwork, v.SharedNetwork = t.otherNetwork, t.sharedNetwork; t.blind() {
+	v.OtherNetwork, v.SharedNetwork = t.otherNetwork, t.sharedNetwork
+	if t.blind() {
 		return
 	}
 	if err := cmp.Or(t.queuesErr, t.connectsErr, t.peersErr); err != nil {
@@ -150,8 +154,8 @@ func (t *socketTracker) record(v *record.Vitals) {
 		return
 	}
 	v.Sockets = &record.SocketVitals{Samples: t.samples, LongestGapMS: run.Millis(t.longestGap)}
-	t.queues.record(v.Sockets, t.app == nil)
-	t.peers.record(v.Sockets, t.app == nil, t.queues.accepts)
+	t.queues.record(v.Sockets, t.processes == nil)
+	t.peers.record(v.Sockets, t.processes == nil, t.queues.accepts)
 }
 
 func sysctlNumber(path string) int {

@@ -74,17 +74,26 @@ func ownAnonymousBytes() int64 {
 // record adds to what the processes' own figures have put in v.CPU.
 func (t *usageTracker) record(v *record.Vitals) {
 	if t.err != nil {
-		v.CgroupError, v.CgroupDenied = safetext.Escape(t.err.Error()), errors.Is(t.err, os.ErrPermission)
+		v.CgroupError = safetext.Escape(t.err.Error())
+		v.CgroupDenied = errors.Is(t.err, os.ErrPermission)
 	}
 	if first, last := t.firstCPU, t.lastCPU; last != first {
 		cpu := cmp.Or(v.CPU, &record.CPUVitals{})
-		cpu.Cgroup, cpu.LimitCores, cpu.Shared = t.group.Version(), last.Cores(), t.shared
-		cpu.LifetimePeriods, cpu.LifetimeThrottledPeriods = last.Periods, last.ThrottledPeriods
-		cpu.Periods, cpu.ThrottledPeriods = max(last.Periods-first.Periods, 0), max(last.ThrottledPeriods-first.ThrottledPeriods, 0)
-		cpu.ThrottledMS, cpu.HeldBackMS = run.Millis(max(last.Throttled-first.Throttled, 0)), run.Millis(max(last.HeldBack-first.HeldBack, 0))
+		cpu.Cgroup = t.group.Version()
+		cpu.LimitCores = last.Cores()
+		cpu.Shared = t.shared
+		cpu.LifetimePeriods = last.Periods
+		cpu.LifetimeThrottledPeriods = last.ThrottledPeriods
+		cpu.Periods = max(last.Periods-first.Periods, 0)
+		cpu.ThrottledPeriods = max(last.ThrottledPeriods-first.ThrottledPeriods, 0)
+		cpu.ThrottledMS = run.Millis(max(last.Throttled-first.Throttled, 0))
+		cpu.HeldBackMS = run.Millis(max(last.HeldBack-first.HeldBack, 0))
 		// Any other group without a limit may be a whole host's, and says little about the app.
-		if cpu.UsedByCgroup = (t.own || last.Quota > 0) && last.Usage > 0; cpu.UsedByCgroup {
-			used, own, wall := last.Usage-first.Usage, last.own-first.own, last.at.Sub(first.at)
+		cpu.UsedByCgroup = (t.own || last.Quota > 0) && last.Usage > 0
+		if cpu.UsedByCgroup {
+			used := last.Usage - first.Usage
+			own := last.own - first.own
+			wall := last.at.Sub(first.at)
 			if t.shared {
 				used -= own
 			}

@@ -43,7 +43,8 @@ func (s *sampler) run(ctx context.Context) {
 	defer runtime.UnlockOSThread()
 	began, before := time.Now(), cpuClock(unix.CLOCK_THREAD_CPUTIME_ID)
 	s.read(ctx)
-	s.due = began.Add(max(s.every, time.Duration(s.rest)*(cpuClock(unix.CLOCK_THREAD_CPUTIME_ID)-before)))
+	cost := cpuClock(unix.CLOCK_THREAD_CPUTIME_ID) - before
+	s.due = began.Add(max(s.every, time.Duration(s.rest)*cost))
 }
 
 func cpuClock(clock int32) time.Duration {
@@ -52,7 +53,7 @@ func cpuClock(clock int32) time.Duration {
 	return time.Duration(now.Nano())
 }
 
-// session joins the samplers of one watch.
+// session joins the samplers of one start of the probe.
 type session struct {
 	began     time.Time
 	samplers  []*sampler
@@ -67,7 +68,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Vitals)) {
 		return
 	}
 	t := newSession(r.Inputs)
-	t.watch(ctx, r.Window, func(v *record.Vitals) {
+	t.sample(ctx, r.Window, func(v *record.Vitals) {
 		publish(v)
 		r.Progress(min(v.WatchedMS/run.Millis(r.Window), 0.99))
 	})
@@ -85,7 +86,8 @@ func newSession(in *run.Inputs) *session {
 		add(slowTick, usualRest, t.processes.read)
 		add(0, usualRest, t.processes.confirmZombies)
 	}
-	if t.sockets = newSocketTracker(in, t.processes); !t.sockets.blind() {
+	t.sockets = newSocketTracker(in, t.processes)
+	if !t.sockets.blind() {
 		add(2*tick, usualRest, t.sockets.readQueues)
 		add(0, connectsRest, t.sockets.readConnects)
 		add(slowTick, usualRest, t.sockets.readPeers)
@@ -93,16 +95,16 @@ func newSession(in *run.Inputs) *session {
 	return t
 }
 
-// watch reads everything at the start and at the end, and in between what is due.
-func (t *session) watch(ctx context.Context, window time.Duration, publish func(*record.Vitals)) {
+// sample reads everything at the start and at the end, and in between what is due.
+func (t *session) sample(ctx context.Context, window time.Duration, publish func(*record.Vitals)) {
 	for last := false; ctx.Err() == nil; {
 		for _, s := range t.samplers {
 			if last || !time.Now().Before(s.due) {
 				s.run(ctx)
 			}
 		}
-		if last && t.processes != nil && t.processes.hasFreshZombies() && run.SleepUntil(ctx, time.Now().Add(settleTime)) {
-			t.processes.confirmZombies(ctx)
+		if last {
+			t.settleZombies(ctx)
 		}
 		if ctx.Err() != nil {
 			return // a reading may be half done
@@ -114,6 +116,16 @@ func (t *session) watch(ctx context.Context, window time.Duration, publish func(
 		left := window - time.Since(t.began)
 		last = left <= tick
 		run.SleepUntil(ctx, time.Now().Add(min(left, tick)))
+	}
+}
+
+// settleZombies gives the zombies of the last reading the time to be reaped.
+func (t *session) settleZombies(ctx context.Context) {
+	if t.processes == nil || !t.processes.hasFreshZombies() {
+		return
+	}
+	if run.SleepUntil(ctx, time.Now().Add(settleTime)) {
+		t.processes.confirmZombies(ctx)
 	}
 }
 

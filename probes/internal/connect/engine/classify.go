@@ -105,7 +105,10 @@ func (s *Schedule) classifyByTiming(r *Result) {
 	n := s.reached(r.Duration)
 	switch {
 	case n > 0 && r.Duration >= s[n-1]-tick && r.Duration <= s[n-1]+lateMargin:
-		r.Outcome, r.Retransmits, r.SYNsLost, r.NoDirection = SYNLost, n, n, true
+		r.Outcome = SYNLost
+		r.Retransmits = n
+		r.SYNsLost = n
+		r.NoDirection = true
 	case r.Duration >= SlowAfter:
 		r.Outcome = Stalled
 	}

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/probes/internal/kernel/owntraffic"
+	"podtriage/probes/internal/kernel/pauses"
 )
 
 const (
@@ -18,8 +19,6 @@ const (
 	longestStep = 50 * time.Millisecond
 	// idleStep is the wait with nothing to do, as while a name is being resolved.
 	idleStep = 5 * time.Millisecond
-	// pauseAfter is the lateness that counts as a pause and not as scheduling.
-	pauseAfter = 50 * time.Millisecond
 	// sendBatch bounds the sends to one target between two looks at the
 	// answers, which keeps the unread ones under a millisecond old.
 	sendBatch = 8
@@ -42,17 +41,11 @@ type Config struct {
 	HalfOpen bool
 }
 
-// Pauses sums up the times that our own process was held up.
-type Pauses struct {
-	Count          int
-	Total, Longest time.Duration
-}
-
 // An Engine connects to its targets as Step is called. It is not safe for
 // concurrent use.
 type Engine struct {
 	Started time.Time
-	Pauses  Pauses
+	Pauses  pauses.Meter
 	// HalfOpenDenied is set when the socket options of Config.HalfOpen failed.
 	HalfOpenDenied bool
 
@@ -63,10 +56,9 @@ type Engine struct {
 	flights  flights
 	capacity int
 	events   [eventBatch]unix.EpollEvent
-	// awake is when the last wait ended and drained
-	// when we last began a wait that left no answer unread.
-	awake, drained time.Duration
-	sentAt         time.Duration // of the latest connect
+	// drained is when we last began a wait that left no answer unread.
+	drained time.Duration
+	sentAt  time.Duration // of the latest connect
 
 	kernelView func(fd int) kernelView
 }
@@ -74,15 +66,16 @@ type Engine struct {
 // New makes an engine, which must be opened.
 func New(config Config) *Engine {
 	return &Engine{
-		Started: time.Now(), config: config, epoll: -1,
+		Started: time.Now(), config: config, epoll: -1, Pauses: pauses.Meter{Tolerance: pauses.Scheduling},
 		flights: newFlights(), capacity: socketBudget(), kernelView: readKernelView,
 	}
 }
 
 // Open readies the engine for Step. After Close it goes on where it stopped.
 func (e *Engine) Open() (err error) {
-	e.awake = e.now()
-	if e.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+	e.Pauses.Awake = e.now()
+	e.epoll, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
+	if err != nil {
 		return fmt.Errorf("epoll_create1: %w", err)
 	}
 	return nil
@@ -218,7 +211,7 @@ func (e *Engine) collect() {
 	wait := e.untilDue(began)
 	if e.flights.count == 0 {
 		time.Sleep(wait) // cheaper than a system call that blocks: see waitForEvents
-		e.noteWake(wait)
+		e.Pauses.Woke(e.now(), wait)
 		e.drained = began
 		return
 	}
@@ -227,7 +220,7 @@ func (e *Engine) collect() {
 	}
 	for {
 		n, err := waitForEvents(e.epoll, &e.events, wait)
-		e.noteWake(wait)
+		e.Pauses.Woke(e.now(), wait)
 		wait = 0
 		if errors.Is(err, unix.EINTR) {
 			continue
@@ -244,16 +237,6 @@ func (e *Engine) collect() {
 			return
 		}
 	}
-}
-
-func (e *Engine) noteWake(asked time.Duration) {
-	now := e.now()
-	if late := now - e.awake - asked; late > pauseAfter {
-		e.Pauses.Count++
-		e.Pauses.Total += late
-		e.Pauses.Longest = max(e.Pauses.Longest, late)
-	}
-	e.awake = now
 }
 
 func (e *Engine) handle(event *unix.EpollEvent) {

@@ -19,16 +19,16 @@ func (e *Engine) finish(slot int32, errno unix.Errno) {
 	}
 	// Our clock is read before the kernel's: a pause between the two then makes
 	// the wait look shorter, never longer.
-	e.noteWake(0)
+	e.Pauses.Woke(e.now(), 0)
 	o := observation{
 		outcome: t.outcomeOf(f.fd, errno), beforeSend: f.beforeSend, afterSend: f.afterSend,
-		lastPending: e.drained, seen: e.awake, paused: e.Pauses.Total - f.pausedBefore,
+		lastPending: e.drained, seen: e.Pauses.Awake, paused: e.Pauses.Total - f.pausedBefore,
 	}
 	o.kernel = e.kernelView(f.fd)
 	owntraffic.Unanswered(t.address, o.kernel.retransmits+count(o.outcome == TimedOut))
 	if o.outcome == Clean && t.Connected() == 0 && t.OnFirstConnect != nil {
 		t.OnFirstConnect(localAddress(f.fd))
-		e.awake = e.now() // our own work is no pause
+		e.Pauses.Awake = e.now() // our own work is no pause
 	}
 	result := e.config.Schedule.classify(&o)
 	result.Attempt = f.attempt

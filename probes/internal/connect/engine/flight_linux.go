@@ -46,6 +46,8 @@ func (l *flights) push(f flight) int32 {
 func (l *flights) remove(slot int32) {
 	f := &l.slots[slot]
 	l.slots[f.prev].next, l.slots[f.next].prev = f.next, f.prev
-	f.target, f.next, l.free = nil, l.free, slot
+	f.target = nil
+	f.next = l.free
+	l.free = slot
 	l.count--
 }

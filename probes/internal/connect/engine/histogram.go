@@ -52,7 +52,8 @@ func (h *Histogram) add(d time.Duration) {
 func (h *Histogram) Percentile(percent float64) time.Duration {
 	rank := max(int(math.Ceil(percent*float64(h.Count)/100)), 1)
 	for i, n := range &h.buckets {
-		if rank -= n; rank <= 0 {
+		rank -= n
+		if rank <= 0 {
 			return min(max(middleOf(i), h.Min), h.Max)
 		}
 	}

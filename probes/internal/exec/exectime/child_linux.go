@@ -6,10 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"sync"
 	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"podtriage/probes/internal/shared/panics"
 )
 
 // Sample is one start of a child.
@@ -35,13 +38,15 @@ func runChild(ctx context.Context, cell *Cell, devNull *os.File, allowance time.
 		return sample, err
 	}
 
-	exited, killed := make(chan struct{}), make(chan bool)
-	go func() { killed <- guard(ctx, pid, allowance, exited) }()
+	exited := make(chan struct{})
+	var guarding sync.WaitGroup
+	var wasKilled bool
+	panics.Go(ctx, &guarding, func() { wasKilled = guard(ctx, pid, allowance, exited) })
 	// Left unreaped, the child keeps its ID, so no signal of ours can reach another process.
 	_ = retry(func() error { return unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) })
 	sample.Wall = time.Since(start)
 	close(exited)
-	wasKilled := <-killed
+	guarding.Wait()
 	_ = unix.Kill(-pid, unix.SIGKILL) // whatever it left running
 
 	var status unix.WaitStatus
@@ -72,7 +77,8 @@ func guard(ctx context.Context, pid int, allowance time.Duration, exited <-chan 
 		case <-ctx.Done():
 		case <-time.After(max(left, closeEnough)):
 			used, err := cpuClock(processClock(pid))
-			if left = allowance - used; err != nil {
+			left = allowance - used
+			if err != nil {
 				left = 0
 			}
 		}

@@ -124,7 +124,8 @@ func expandsTo(pattern, word string) bool {
 		return ok && word == ""
 	}
 	for _, part := range parts[1 : len(parts)-1] {
-		if _, word, ok = strings.Cut(word, part); !ok {
+		_, word, ok = strings.Cut(word, part)
+		if !ok {
 			return false
 		}
 	}

@@ -16,8 +16,6 @@ const (
 	// smallLimitCores is the CPU limit under which the quiet watch would be over a tenth of it.
 	smallLimitCores = 0.15
 
-	// shortestPause is more than any of our sleeps plus a turn on a busy CPU.
-	shortestPause = 50 * time.Millisecond
 	// This many pauses, each within gentleFor of the last, show that the pod is throttled.
 	pausesOfThrottling = 3
 	gentleFor          = 2 * time.Second
@@ -34,14 +32,6 @@ const (
 	maxAmbushes  = 3
 	ambushPacing = 2 * fastInterval
 )
-
-// pauseIn is how much of the time between two looks counts as a pause.
-func pauseIn(gap time.Duration) time.Duration {
-	if gap < shortestPause {
-		return 0
-	}
-	return gap
-}
 
 // pacer decides how long to sleep. The watch runs inside the pod's CPU limit, so it has a budget.
 type pacer struct {

@@ -83,7 +83,8 @@ func (f fitter) bestWith(period time.Duration) fit {
 func (f fitter) anchors() []int {
 	var anchors []int
 	for i, step := 0, 1; i < len(f.candidates); i += step {
-		if anchors = append(anchors, i); len(anchors) == maxAnchors/2 {
+		anchors = append(anchors, i)
+		if len(anchors) == maxAnchors/2 {
 			step = max(2*len(f.candidates)/maxAnchors, 1)
 		}
 	}
@@ -113,10 +114,13 @@ func (f fitter) follow(anchor int, period time.Duration) fit {
 			missesSinceRun += f.missAt(due, tolerance)
 			continue
 		}
-		if result.runs = append(result.runs, rest[i]); !whole {
+		result.runs = append(result.runs, rest[i])
+		if !whole {
 			tick = rest[i].start
 		}
-		rest, misses, missesSinceRun = rest[i+1:], misses+missesSinceRun, 0
+		rest = rest[i+1:]
+		misses = misses + missesSinceRun
+		missesSinceRun = 0
 	}
 	edgeMisses := missesSinceRun
 	for due := result.runs[0].start - period; due > f.log.Covered.From && edgeMisses < maxEdgeMisses; due -= period {

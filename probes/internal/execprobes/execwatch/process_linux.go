@@ -53,7 +53,8 @@ func parseCommand(data []byte) []string {
 	if len(data) >= maxCommandBytes {
 		data = data[:max(bytes.LastIndexAny(data[:maxCommandBytes], "\x00 \n"), 0)]
 	}
-	if data = bytes.TrimRight(data, "\x00"); len(data) == 0 {
+	data = bytes.TrimRight(data, "\x00")
+	if len(data) == 0 {
 		return nil
 	}
 	return strings.Split(string(data), "\x00")
@@ -119,10 +120,12 @@ func openLastPID(fs procfs.FS) (*lastPID, error) {
 	var err error
 	for _, name := range []string{"/sys/kernel/ns_last_pid", "/loadavg"} {
 		source := &lastPID{}
-		if source.fd, err = unix.Open(string(fs)+name, unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+		source.fd, err = unix.Open(string(fs)+name, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+		if err != nil {
 			continue
 		}
-		if _, err = source.read(); err == nil {
+		_, err = source.read()
+		if err == nil {
 			return source, nil
 		}
 		source.close()

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"time"
+
+	"podtriage/probes/internal/kernel/pauses"
 )
 
 const (
@@ -40,7 +42,7 @@ func newTree(root process, born, now time.Duration) *tree {
 	t := &tree{Run: Run{Start: born, End: now, Running: true}, members: []member{{process: root}}, lastLook: now}
 	if !root.forked {
 		t.started, t.begun = true, born
-		t.Paused = pauseIn(now - born)
+		t.Paused = pauses.In(now-born, pauses.Scheduling)
 	}
 	return t
 }
@@ -91,7 +93,7 @@ func (t *tree) see(r *reader, root process, now time.Duration) {
 		return
 	}
 	if t.started && t.lastLook >= t.begun {
-		t.Paused += pauseIn(now - t.lastLook)
+		t.Paused += pauses.In(now-t.lastLook, pauses.Scheduling)
 	}
 	t.lastLook = now
 	t.lastUntil(now)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"podtriage/probes/internal/kernel/pauses"
 	"podtriage/probes/internal/kernel/procfs"
 )
 
@@ -47,6 +48,7 @@ type newPID struct {
 
 type watcher struct {
 	Config
+	pauses   pauses.Meter
 	reader   reader
 	pacer    pacer
 	began    time.Time
@@ -70,6 +72,7 @@ func Watch(ctx context.Context, config Config, report func(Log)) (Log, error) {
 	defer runtime.UnlockOSThread()
 
 	w := watcher{Config: config, reader: reader{fs: config.FS}, pacer: newPacer(config.CPULimitCores)}
+	w.pauses.Tolerance = pauses.Scheduling
 	w.began, w.uptime = time.Now(), readClock(unix.CLOCK_BOOTTIME)
 	var reported time.Duration
 	for cpu := readClock(unix.CLOCK_THREAD_CPUTIME_ID); ; {
@@ -99,8 +102,10 @@ func Watch(ctx context.Context, config Config, report func(Log)) (Log, error) {
 func (w *watcher) now() time.Duration { return time.Since(w.began) }
 
 func (w *watcher) look(last int, now time.Duration) {
-	if pause := pauseIn(now - w.lastLook); pause > 0 {
-		w.log.Paused += pause
+	// Our sleeps are well within the tolerance, so the whole gap counts: a run can hide in any of it.
+	pause := w.pauses.Woke(now, 0)
+	if pause > 0 {
+		w.log.Paused = w.pauses.Total
 		w.pacer.paused(now)
 	}
 	if w.last != 0 && last != w.last {

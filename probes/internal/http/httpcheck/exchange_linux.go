@@ -145,7 +145,11 @@ func (x *exchange) finish(res *Response) {
 		_ = c.Close() // the transport has closed most already
 		res.flow = c.flow
 	}
-	res.Address, res.DNS, res.Connect, res.TLS, res.FirstByte = x.address, x.dns, x.connect, x.tls, x.firstByte
+	res.Address = x.address
+	res.DNS = x.dns
+	res.Connect = x.connect
+	res.TLS = x.tls
+	res.FirstByte = x.firstByte
 	if res.Err != nil {
 		res.FailedIn = x.phase
 	}

@@ -54,7 +54,8 @@ func TestPath(ctx context.Context, req Request, first Response) Path {
 	if !first.Stalled() {
 		req = padded(req, first.flow.sendSegment)
 		req.Wait = min(req.Wait, trialWait(first))
-		if first = Do(ctx, req); !first.Stalled() || !first.flow.stuckSending {
+		first = Do(ctx, req)
+		if !first.Stalled() || !first.flow.stuckSending {
 			path.SentFull = first.flow.sendSegment > 0 && !first.flow.stuckSending && ctx.Err() == nil
 			path.MTU = cmp.Or(first.flow.pathMTU, path.MTU)
 			return path
@@ -72,7 +73,8 @@ func (f flow) receivedFull() bool {
 }
 
 func padded(req Request, size int) Request {
-	if req.Header = req.Header.Clone(); req.Header == nil {
+	req.Header = req.Header.Clone()
+	if req.Header == nil {
 		req.Header = http.Header{}
 	}
 	// HTTP/2 cannot compress a tilde.
@@ -108,7 +110,8 @@ func (h *hunt) run(ctx context.Context, stalled Response) {
 			h.path.ReceivedFull = full.Err == nil && full.flow.receivedFull()
 			return
 		}
-		if small = h.try(ctx, smallSegment); small.Err != nil {
+		small = h.try(ctx, smallSegment)
+		if small.Err != nil {
 			h.path.SmallStalled = small.Stalled()
 			return
 		}

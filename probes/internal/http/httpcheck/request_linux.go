@@ -15,6 +15,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"podtriage/probes/internal/shared/panics"
 )
 
 const (
@@ -81,7 +83,8 @@ func ProbeURL(scheme, host string, port int, path string) (*url.URL, error) {
 	if err != nil {
 		u = &url.URL{Path: path}
 	}
-	if u.Scheme = strings.ToLower(scheme); scheme == "" {
+	u.Scheme = strings.ToLower(scheme)
+	if scheme == "" {
 		u.Scheme = "http"
 	}
 	if u.Scheme != "http" && u.Scheme != "https" {
@@ -125,7 +128,10 @@ func (x *exchange) get(ctx context.Context, res *Response) error {
 	client := http.Client{
 		Transport: &http.Transport{
 			// The transport's own context outlives the request's.
-			DialContext:            func(_ context.Context, _, address string) (net.Conn, error) { return x.dial(ctx, address) },
+			DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
+				defer panics.Recover(ctx) // the transport dials in a goroutine of its own
+				return x.dial(ctx, address)
+			},
 			TLSClientConfig:        &tls.Config{InsecureSkipVerify: true}, // as the kubelet
 			ForceAttemptHTTP2:      true,
 			DisableKeepAlives:      true,
@@ -138,7 +144,8 @@ func (x *exchange) get(ctx context.Context, res *Response) error {
 				res.Location = next.URL.String()
 				return http.ErrUseLastResponse
 			}
-			if res.Redirects = len(earlier); res.Redirects >= maxRedirects {
+			res.Redirects = len(earlier)
+			if res.Redirects >= maxRedirects {
 				return fmt.Errorf("stopped after %d redirects", maxRedirects)
 			}
 			return nil

@@ -79,7 +79,8 @@ func (g *Group) CPU() (CPU, error) {
 		return CPU{}, errors.New("cpu.stat has no throttling counters")
 	}
 	local, _ := readCounters(g.cpu.dirs[0] + "/cpu.stat.local") // absent before Linux 6.6
-	cpu.Periods, cpu.ThrottledPeriods = stat["nr_periods"], stat["nr_throttled"]
+	cpu.Periods = stat["nr_periods"]
+	cpu.ThrottledPeriods = stat["nr_throttled"]
 	cpu.Throttled, cpu.HeldBack = stat.throttled(), local.throttled()
 	cpu.Usage = time.Duration(stat["usage_usec"]) * time.Microsecond
 	if !g.cpu.v2 && g.cpuacct.name == g.cpu.name && level < len(g.cpuacct.dirs) {

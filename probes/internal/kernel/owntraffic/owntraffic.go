@@ -1,5 +1,5 @@
 // Package owntraffic keeps a note of where this process connects, so that what it leaves in the
-// pod's socket table and counters is not laid at the app's door. The note belongs to the process,
+// pod's socket table and counters is not blamed on the app. The note belongs to the process,
 // as the sockets do.
 package owntraffic
 

@@ -1,60 +1,41 @@
 // Package pauses measures how long our own process is held up, as by the pod's CPU limit, so that
-// the time is not laid at a server's door.
+// the time is not blamed on the app or a server. A pause shows as a loop that wakes up late.
 package pauses
 
-import (
-	"sync"
-	"time"
-)
+import "time"
 
-const (
-	beat = 25 * time.Millisecond
-	// longestGap is more than a beat and a turn on a busy CPU, and less than a CPU limit's 100 ms period.
-	longestGap = 75 * time.Millisecond
-)
+// Scheduling is the lateness that a turn on a busy CPU explains. It is less than the 100 ms period
+// of a CPU limit.
+const Scheduling = 50 * time.Millisecond
 
-// Meter adds up the pauses. It is safe for concurrent use.
+// Meter adds up the pauses of one loop. Its times count from any fixed start, and it reads no clock
+// and allocates nothing. It is not safe for concurrent use.
 type Meter struct {
-	mu    sync.Mutex
-	awake time.Time
-	total time.Duration
-	stop  chan struct{}
+	// Tolerance is the lateness that is not yet a pause, usually Scheduling.
+	Tolerance time.Duration
+	// Awake is when the loop last woke. The loop sets it after work of its own that may take long.
+	Awake time.Duration
+
+	Count          int
+	Total, Longest time.Duration
 }
 
-// Start begins to measure, until Stop.
-func Start() *Meter {
-	m := &Meter{awake: time.Now(), stop: make(chan struct{})}
-	go func() {
-		for {
-			select {
-			case <-m.stop:
-				return
-			case <-time.After(beat):
-				m.soFar()
-			}
-		}
-	}()
-	return m
-}
-
-// Stop ends the measuring.
-func (m *Meter) Stop() { close(m.stop) }
-
-// During runs f, and returns the most that we can have been held up meanwhile.
-func (m *Meter) During(f func()) time.Duration {
-	before := m.soFar()
-	f()
-	return m.soFar() - before
-}
-
-// soFar also counts a pause that has just ended, which the beat may not have seen yet.
-func (m *Meter) soFar() time.Duration {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	now := time.Now()
-	if gap := now.Sub(m.awake); gap > longestGap {
-		m.total += gap
+// Woke notes the end of a sleep of which asked was intended. It returns the pause, or 0.
+func (m *Meter) Woke(now, asked time.Duration) time.Duration {
+	pause := In(now-m.Awake-asked, m.Tolerance)
+	m.Awake = now
+	if pause > 0 {
+		m.Count++
+		m.Total += pause
+		m.Longest = max(m.Longest, pause)
 	}
-	m.awake = now
-	return m.total
+	return pause
+}
+
+// In is how much of a lateness counts as a pause: all of it, once it is over the tolerance.
+func In(lateness, tolerance time.Duration) time.Duration {
+	if lateness <= tolerance {
+		return 0
+	}
+	return lateness
 }

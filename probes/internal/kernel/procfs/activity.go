@@ -76,7 +76,8 @@ func (p Process) SharesNetwork(other Process) (bool, error) {
 	var files [2]os.FileInfo
 	for i, process := range []Process{p, other} {
 		var err error
-		if files[i], err = os.Stat(process.Path("net/dev")); err != nil {
+		files[i], err = os.Stat(process.Path("net/dev"))
+		if err != nil {
 			return false, err
 		}
 	}

@@ -31,7 +31,8 @@ func (p Process) Limits(limit Limit) (soft, hard uint64, err error) {
 	if err != nil {
 		return 0, 0, err
 	}
-	if soft, err = parseSoftLimit(string(data), limit); err == nil {
+	soft, err = parseSoftLimit(string(data), limit)
+	if err == nil {
 		hard, err = parseLimit(string(data), limit, 1)
 	}
 	return soft, hard, err

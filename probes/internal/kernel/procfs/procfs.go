@@ -99,7 +99,8 @@ func (p Process) ReadFile(name string) ([]byte, error) { return readFile(p.Path(
 // Cmdline gives the arguments. Zombies and kernel threads have none.
 func (p Process) Cmdline() ([]string, error) {
 	data, err := p.ReadFile("cmdline")
-	if data = bytes.TrimRight(data, "\x00"); err != nil || len(data) == 0 {
+	data = bytes.TrimRight(data, "\x00")
+	if err != nil || len(data) == 0 {
 		return nil, err
 	}
 	return strings.Split(string(data), "\x00"), nil

@@ -46,7 +46,8 @@ func (p Process) Stat() (Stat, error) {
 // ParseStat reads the text of a stat file.
 func ParseStat(text string) (Stat, error) {
 	// The name may hold spaces and parentheses; only the last one closes it.
-	open, closing := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
+	open := strings.IndexByte(text, '(')
+	closing := strings.LastIndexByte(text, ')')
 	if open < 0 || closing < open {
 		return Stat{}, errors.New("no process name")
 	}

@@ -5,13 +5,13 @@ package sockdiag
 import (
 	"context"
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"net/netip"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"podtriage/probes/internal/kernel/netlink"
 )
 
 // State is a TCP state, as a bit so that states can be joined into a set.
@@ -53,104 +53,25 @@ const (
 	memInfoDropAt = 4 * unix.SK_MEMINFO_DROPS
 )
 
-const (
-	// bufferBytes is the most that the kernel puts in one batch.
-	bufferBytes = 32 << 10
-	// replyTimeout only guards against a sandbox that takes the request and never answers.
-	replyTimeout = 2 * time.Second
-)
-
-var errMalformed = errors.New("malformed reply")
-
 // Lister lists sockets. The zero value is ready, for one goroutine at a time.
-type Lister struct{ buffer []byte }
+type Lister struct{ reader netlink.Reader }
 
 // Each calls visit with every socket in one of the states.
 func (l *Lister) Each(ctx context.Context, states State, visit func(Socket)) error {
-	if err := l.dump(ctx, states, visit); err != nil {
+	err := l.reader.Dump(ctx, request(states), func(reply []byte) { visit(parseSocket(reply)) })
+	if err != nil {
 		return fmt.Errorf("sock_diag: %w", err)
 	}
 	return nil
 }
 
-func (l *Lister) dump(ctx context.Context, states State, visit func(Socket)) error {
-	fd, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_CLOEXEC, unix.NETLINK_SOCK_DIAG)
-	if err != nil {
-		return err
-	}
-	defer unix.Close(fd)
-	timeout := unix.NsecToTimeval(int64(replyTimeout))
-	if err := unix.SetsockoptTimeval(fd, unix.SOL_SOCKET, unix.SO_RCVTIMEO, &timeout); err != nil {
-		return err
-	}
-	if err := unix.Sendto(fd, request(states), 0, &unix.SockaddrNetlink{Family: unix.AF_NETLINK}); err != nil {
-		return err
-	}
-	if l.buffer == nil {
-		l.buffer = make([]byte, bufferBytes)
-	}
-	for ctx.Err() == nil {
-		n, err := unix.Read(fd, l.buffer)
-		if errors.Is(err, unix.EINTR) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		if done, err := parseBatch(l.buffer[:n], visit); done || err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-func request(states State) []byte {
-	b := make([]byte, unix.NLMSG_HDRLEN+requestBytes)
-	binary.NativeEndian.PutUint32(b, uint32(len(b)))
-	binary.NativeEndian.PutUint16(b[4:], getSockets)
-	binary.NativeEndian.PutUint16(b[6:], unix.NLM_F_REQUEST|unix.NLM_F_DUMP)
-	body := b[unix.NLMSG_HDRLEN:]
+func request(states State) netlink.Request {
+	body := make([]byte, requestBytes)
 	if states == Listen {
 		body[3] = 1 << (attrMemInfo - 1)
 	}
 	binary.NativeEndian.PutUint32(body[52:], uint32(states))
-	return b
-}
-
-func parseBatch(b []byte, visit func(Socket)) (done bool, err error) {
-	if len(b) == 0 {
-		return false, errMalformed
-	}
-	for len(b) > 0 {
-		if len(b) < unix.NLMSG_HDRLEN {
-			return false, errMalformed
-		}
-		size := int(binary.NativeEndian.Uint32(b))
-		if size < unix.NLMSG_HDRLEN || size > len(b) {
-			return false, errMalformed
-		}
-		body := b[unix.NLMSG_HDRLEN:size]
-		if kind := binary.NativeEndian.Uint16(b[4:]); kind == unix.NLMSG_DONE || kind == unix.NLMSG_ERROR {
-			return true, parseStatus(body)
-		}
-		if len(body) < messageBytes {
-			return false, errMalformed
-		}
-		visit(parseSocket(body))
-		b = skip(b, size)
-	}
-	return false, nil
-}
-
-// parseStatus also applies to the end of a dump: a kernel without tcp_diag puts its error there.
-func parseStatus(body []byte) error {
-	if len(body) < 4 {
-		return errMalformed
-	}
-	if code := int32(binary.NativeEndian.Uint32(body)); code < 0 {
-		return syscall.Errno(-code)
-	}
-	return nil
+	return netlink.Request{Protocol: unix.NETLINK_SOCK_DIAG, Type: getSockets, Body: body, ReplyBytes: messageBytes}
 }
 
 func parseSocket(b []byte) Socket {
@@ -166,27 +87,20 @@ func parseSocket(b []byte) Socket {
 		Inode:       word(68),
 	}
 	if s.State == Listen {
-		s.Queued, s.Backlog, s.Drops = int(word(56)), int(word(60)), parseDrops(b[messageBytes:])
+		s.Queued = int(word(56))
+		s.Backlog = int(word(60))
+		s.Drops = parseDrops(b[messageBytes:])
 	}
 	return s
 }
 
-func parseDrops(attrs []byte) uint32 {
-	for len(attrs) >= unix.SizeofRtAttr {
-		size := int(binary.NativeEndian.Uint16(attrs))
-		if size < unix.SizeofRtAttr || size > len(attrs) {
-			break
-		}
-		if value := attrs[unix.SizeofRtAttr:size]; binary.NativeEndian.Uint16(attrs[2:]) == attrMemInfo && len(value) >= memInfoDropAt+4 {
-			return binary.NativeEndian.Uint32(value[memInfoDropAt:])
-		}
-		attrs = skip(attrs, size)
+func parseDrops(attrs netlink.Attributes) uint32 {
+	memInfo := attrs.Get(attrMemInfo)
+	if len(memInfo) < memInfoDropAt+4 {
+		return 0
 	}
-	return 0
+	return binary.NativeEndian.Uint32(memInfo[memInfoDropAt:])
 }
-
-// skip passes over an item and its padding.
-func skip(b []byte, size int) []byte { return b[min((size+3)&^3, len(b)):] }
 
 func address(family byte, ip, port []byte) netip.AddrPort {
 	if family == unix.AF_INET {

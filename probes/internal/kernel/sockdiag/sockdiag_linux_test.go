@@ -50,33 +50,18 @@ func TestListsAListenerAndItsClient(t *testing.T) {
 	}
 }
 
-func message(kind uint16, body []byte) []byte {
-	b := binary.NativeEndian.AppendUint32(nil, uint32(unix.NLMSG_HDRLEN+len(body)))
-	b = binary.NativeEndian.AppendUint16(b, kind)
-	return append(append(b, make([]byte, 10)...), body...)
-}
-
-func TestAnErrorAtTheEndIsNotAnEmptyList(t *testing.T) {
-	code := -int32(unix.ENOENT)
-	_, err := parseBatch(message(unix.NLMSG_DONE, binary.NativeEndian.AppendUint32(nil, uint32(code))), func(Socket) {})
-	if !errors.Is(err, unix.ENOENT) {
-		t.Errorf("error %v, want ENOENT", err)
-	}
-}
-
-func FuzzParseBatch(f *testing.F) {
+func FuzzParseSocket(f *testing.F) {
 	listener := make([]byte, messageBytes+40)
 	listener[0], listener[1] = unix.AF_INET, unix.BPF_TCP_LISTEN
 	binary.NativeEndian.PutUint16(listener[messageBytes:], 40)
 	binary.NativeEndian.PutUint16(listener[messageBytes+2:], attrMemInfo)
-	f.Add(message(getSockets, listener))
-	f.Add(message(getSockets, listener[:10]))
-	f.Add(message(unix.NLMSG_DONE, make([]byte, 4)))
-	f.Fuzz(func(t *testing.T, batch []byte) {
-		sockets := 0
-		_, _ = parseBatch(batch, func(Socket) { sockets++ })
-		if sockets*messageBytes > len(batch) {
-			t.Errorf("%d sockets from %d bytes", sockets, len(batch))
+	f.Add(listener)
+	f.Fuzz(func(t *testing.T, reply []byte) {
+		if len(reply) < messageBytes {
+			return // package netlink refuses it
+		}
+		if s := parseSocket(reply); !s.Local.IsValid() || s.State != Listen && s.Drops != 0 {
+			t.Errorf("got %+v", s)
 		}
 	})
 }

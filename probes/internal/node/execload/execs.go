@@ -53,7 +53,8 @@ func NewCounter(proc procfs.FS) (*Counter, error) {
 func (c *Counter) newestPID() (int, error) {
 	text, err := c.proc.Sysctl("kernel/ns_last_pid")
 	if err != nil {
-		if text, err = c.proc.Sysctl("../loadavg"); err != nil {
+		text, err = c.proc.Sysctl("../loadavg")
+		if err != nil {
 			return 0, err
 		}
 	}

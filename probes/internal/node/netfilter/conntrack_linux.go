@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"podtriage/probes/internal/kernel/netlink"
 	"podtriage/probes/internal/kernel/procfs"
 )
 
@@ -45,7 +46,8 @@ func ReadTable(proc procfs.FS) (entries, limit int, err error) {
 		}
 		return strconv.Atoi(text)
 	}
-	if entries, err = read("nf_conntrack_count"); err == nil {
+	entries, err = read("nf_conntrack_count")
+	if err == nil {
 		limit, err = read("nf_conntrack_max")
 	}
 	if _, others := proc.Sysctl("net/ipv4/ip_forward"); others == nil && errors.Is(err, fs.ErrNotExist) {
@@ -64,10 +66,10 @@ func ReadCounters(ctx context.Context, proc procfs.FS) (Counters, error) {
 		}
 	}
 	var sum Counters
-	err := dump(ctx, unix.NFNL_SUBSYS_CTNETLINK, getStatsPerCPU, func(_ byte, cpu attributes) {
-		sum.InsertFailed += uint32(cpu.get(statsInsertFailed).number())
-		sum.Drop += uint32(cpu.get(statsDrop).number())
-		sum.EarlyDrop += uint32(cpu.get(statsEarlyDrop).number())
+	err := dump(ctx, unix.NFNL_SUBSYS_CTNETLINK, getStatsPerCPU, func(_ byte, cpu netlink.Attributes) {
+		sum.InsertFailed += uint32(cpu.Get(statsInsertFailed).BigEndian())
+		sum.Drop += uint32(cpu.Get(statsDrop).BigEndian())
+		sum.EarlyDrop += uint32(cpu.Get(statsEarlyDrop).BigEndian())
 	})
 	if err != nil {
 		return Counters{}, fmt.Errorf("/proc/net/stat/nf_conntrack cannot be read, and netlink says: %w", err)

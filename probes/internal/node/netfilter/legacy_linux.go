@@ -73,7 +73,8 @@ func (f legacyFamily) read(visit func(Rule)) error {
 	defer unix.Close(fd)
 	// EAGAIN says that the table was replaced between the two calls.
 	for range tries {
-		if err = f.readOnce(fd, visit); !errors.Is(err, unix.EAGAIN) {
+		err = f.readOnce(fd, visit)
+		if !errors.Is(err, unix.EAGAIN) {
 			break
 		}
 	}

@@ -47,19 +47,14 @@ func attribute(kind uint16, parts ...[]byte) []byte {
 	return slices.Concat(binary.NativeEndian.AppendUint16(b, kind), value, make([]byte, -len(value)&3))
 }
 
-func FuzzParseBatch(f *testing.F) {
+func FuzzParseNftRule(f *testing.F) {
 	masq := attribute(unix.NFTA_LIST_ELEM, attribute(unix.NFTA_EXPR_NAME, []byte("masq\x00")),
 		attribute(unix.NFTA_EXPR_DATA, attribute(unix.NFTA_MASQ_FLAGS, []byte{0, 0, 0, 0x10})))
-	message := slices.Concat(make([]byte, unix.NLMSG_HDRLEN+headerBytes),
-		attribute(unix.NFTA_RULE_EXPRESSIONS, masq), attribute(unix.NFTA_RULE_USERDATA, []byte("\x00\x02a\x00")))
-	binary.NativeEndian.PutUint32(message, uint32(len(message)))
-	f.Add(message)
-	f.Fuzz(func(t *testing.T, batch []byte) {
-		_, _ = parseBatch(batch, func(family byte, attrs attributes) {
-			if rule, ok := parseNftRule(family, attrs); ok && rule.Backend == "" {
-				t.Errorf("a rule with no backend: %+v", rule)
-			}
-		})
+	f.Add(byte(unix.NFPROTO_IPV4), slices.Concat(attribute(unix.NFTA_RULE_EXPRESSIONS, masq), attribute(unix.NFTA_RULE_USERDATA, []byte("\x00\x02a\x00"))))
+	f.Fuzz(func(t *testing.T, family byte, attrs []byte) {
+		if rule, ok := parseNftRule(family, attrs); ok && rule.Backend == "" {
+			t.Errorf("a rule with no backend: %+v", rule)
+		}
 	})
 }
 

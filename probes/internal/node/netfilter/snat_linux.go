@@ -6,6 +6,8 @@ import (
 	"errors"
 
 	"golang.org/x/sys/unix"
+
+	"podtriage/probes/internal/kernel/netlink"
 )
 
 // The backends that hold rules.
@@ -31,7 +33,7 @@ func EachNftRule(ctx context.Context, begin func(), visit func(Rule)) error {
 	err := errChanged
 	for try := 0; try < tries && errors.Is(err, errChanged); try++ {
 		begin()
-		err = dump(ctx, unix.NFNL_SUBSYS_NFTABLES, unix.NFT_MSG_GETRULE, func(family byte, attrs attributes) {
+		err = dump(ctx, unix.NFNL_SUBSYS_NFTABLES, unix.NFT_MSG_GETRULE, func(family byte, attrs netlink.Attributes) {
 			if rule, ok := parseNftRule(family, attrs); ok {
 				visit(rule)
 			}
@@ -43,36 +45,41 @@ func EachNftRule(ctx context.Context, begin func(), visit func(Rule)) error {
 	return err
 }
 
-func parseNftRule(family byte, attrs attributes) (rule Rule, isSNAT bool) {
-	for _, expression := range attrs.get(unix.NFTA_RULE_EXPRESSIONS).all() {
-		data := expression.get(unix.NFTA_EXPR_DATA)
-		switch expression.get(unix.NFTA_EXPR_NAME).text() {
+func parseNftRule(family byte, attrs netlink.Attributes) (rule Rule, isSNAT bool) {
+	for _, expression := range attrs.Get(unix.NFTA_RULE_EXPRESSIONS).All() {
+		data := expression.Get(unix.NFTA_EXPR_DATA)
+		switch expression.Get(unix.NFTA_EXPR_NAME).Text() {
 		case "masq":
-			isSNAT, rule.Backend, rule.Masquerade = true, Nftables, true
-			rule.setFlags(uint32(data.get(unix.NFTA_MASQ_FLAGS).number()))
+			isSNAT = true
+			rule.Backend = Nftables
+			rule.Masquerade = true
+			rule.setFlags(uint32(data.Get(unix.NFTA_MASQ_FLAGS).BigEndian()))
 		case "nat":
-			if data.get(unix.NFTA_NAT_TYPE).number() == unix.NFT_NAT_SNAT {
+			if data.Get(unix.NFTA_NAT_TYPE).BigEndian() == unix.NFT_NAT_SNAT {
 				isSNAT, rule.Backend = true, Nftables
-				rule.setFlags(uint32(data.get(unix.NFTA_NAT_FLAGS).number()))
+				rule.setFlags(uint32(data.Get(unix.NFTA_NAT_FLAGS).BigEndian()))
 			}
 		case "target":
-			name, revision := data.get(unix.NFTA_TARGET_NAME).text(), data.get(unix.NFTA_TARGET_REV).number()
-			if rule.setTarget(family, name, byte(revision), data.get(unix.NFTA_TARGET_INFO)) {
+			name := data.Get(unix.NFTA_TARGET_NAME).Text()
+			revision := data.Get(unix.NFTA_TARGET_REV).BigEndian()
+			if rule.setTarget(family, name, byte(revision), data.Get(unix.NFTA_TARGET_INFO)) {
 				isSNAT, rule.Backend = true, IptablesNft
 			}
 		case "match":
-			if data.get(unix.NFTA_MATCH_NAME).text() == "comment" {
-				rule.Comment = data.get(unix.NFTA_MATCH_INFO).text()
+			if data.Get(unix.NFTA_MATCH_NAME).Text() == "comment" {
+				rule.Comment = data.Get(unix.NFTA_MATCH_INFO).Text()
 			}
 		}
 	}
 	if !isSNAT {
 		return Rule{}, false
 	}
-	rule.Family, rule.Table, rule.Chain = familyName(family), attrs.get(unix.NFTA_RULE_TABLE).text(), attrs.get(unix.NFTA_RULE_CHAIN).text()
-	rule.Handle = attrs.get(unix.NFTA_RULE_HANDLE).number()
+	rule.Family = familyName(family)
+	rule.Table = attrs.Get(unix.NFTA_RULE_TABLE).Text()
+	rule.Chain = attrs.Get(unix.NFTA_RULE_CHAIN).Text()
+	rule.Handle = attrs.Get(unix.NFTA_RULE_HANDLE).BigEndian()
 	if rule.Comment == "" {
-		rule.Comment = userComment(attrs.get(unix.NFTA_RULE_USERDATA))
+		rule.Comment = userComment(attrs.Get(unix.NFTA_RULE_USERDATA))
 	}
 	return rule, true
 }

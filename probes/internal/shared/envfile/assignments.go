@@ -15,7 +15,8 @@ func parseAssignments(text string) ([]string, error) {
 	var environ []string
 	position := map[string]int{}
 	for rest := text; ; {
-		if rest = strings.TrimLeft(rest, " \t\n"); rest == "" {
+		rest = strings.TrimLeft(rest, " \t\n")
+		if rest == "" {
 			return environ, nil
 		}
 		name, value, after, err := cutAssignment(rest)
@@ -55,10 +56,12 @@ func cutAssignment(text string) (name, value, rest string, err error) {
 // cutKeyword takes off "export ", "declare -x " and their kin.
 func cutKeyword(text string) (rest string, found bool) {
 	for _, keyword := range []string{"export ", "declare ", "typeset "} {
-		if rest, found = strings.CutPrefix(text, keyword); !found {
+		rest, found = strings.CutPrefix(text, keyword)
+		if !found {
 			continue
 		}
-		if rest = strings.TrimLeft(rest, " "); strings.HasPrefix(rest, "-") {
+		rest = strings.TrimLeft(rest, " ")
+		if strings.HasPrefix(rest, "-") {
 			_, rest, _ = strings.Cut(rest, " ")
 		}
 		return rest, true
@@ -75,12 +78,14 @@ func cutValue(text string) (value, rest string, err error) {
 	// Shells join quoted pieces, as in 'it'"'"'s' and 'it'\''s'.
 	var word strings.Builder
 	for text != "" && !strings.ContainsRune(" \t\n", rune(text[0])) {
-		if text, err = cutPiece(&word, text); err != nil {
+		text, err = cutPiece(&word, text)
+		if err != nil {
 			return "", "", err
 		}
 	}
 	tail, rest, _ := strings.Cut(text, "\n")
-	if tail = strings.TrimSpace(tail); tail != "" && tail[0] != '#' {
+	tail = strings.TrimSpace(tail)
+	if tail != "" && tail[0] != '#' {
 		return "", "", errors.New("text follows the closing quote")
 	}
 	return word.String(), rest, nil

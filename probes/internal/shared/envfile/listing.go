@@ -8,7 +8,9 @@ import (
 // parseListing reads the output of env. A line that assigns nothing continues the value before it.
 func parseListing(text string) ([]string, error) {
 	var environ []string
-	start, offset, number := -1, 0, 0
+	start := -1
+	offset := 0
+	number := 0
 	endEntry := func() {
 		if start >= 0 {
 			// A copy from a terminal pads its lines, and a padded link would go unrecognised.

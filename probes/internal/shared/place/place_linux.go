@@ -54,7 +54,8 @@ func Locate(in *run.Inputs) (record.Place, *record.App, error) {
 		return place, app, nil
 	}
 	app := firstApp(appfinder.Find(procfs.Default, stats, os.Getpid(), os.Getenv(containerVariable)))
-	if place.OwnContainer = app.PID == 0 && place.InPod && isOrdinaryContainer(in.Pod); place.OwnContainer {
+	place.OwnContainer = app.PID == 0 && place.InPod && isOrdinaryContainer(in.Pod)
+	if place.OwnContainer {
 		return place, nil, nil
 	}
 	return place, app, nil
@@ -97,7 +98,8 @@ func ourAccess() record.Place {
 // describePod works without the API: a debug container has no token.
 func describePod(place *record.Place, in *run.Inputs) {
 	host := os.Getenv("KUBERNETES_SERVICE_HOST")
-	if place.InPod = host != ""; !place.InPod {
+	place.InPod = host != ""
+	if !place.InPod {
 		return
 	}
 	port := cmp.Or(os.Getenv("KUBERNETES_SERVICE_PORT"), "443")
@@ -106,7 +108,8 @@ func describePod(place *record.Place, in *run.Inputs) {
 	}
 	hostname, _ := os.Hostname()
 	hosts, _ := os.ReadFile("/etc/hosts")
-	if place.HostNetwork = strings.HasPrefix(string(hosts), "# Kubernetes-managed hosts file (host network)"); place.HostNetwork {
+	place.HostNetwork = strings.HasPrefix(string(hosts), "# Kubernetes-managed hosts file (host network)")
+	if place.HostNetwork {
 		place.Node = hostname
 	} else {
 		place.Pod = podOfHostname(hostname)

@@ -187,7 +187,8 @@ func (s *session) readReplies(wait time.Duration) error {
 		now := time.Now()
 		s.waiting = slices.DeleteFunc(s.waiting, func(q sentQuery) bool {
 			var isReply bool
-			if q.Outcome, q.Addrs, isReply = parseReply(packet, q.id, q.Name, q.Type); isReply {
+			q.Outcome, q.Addrs, isReply = parseReply(packet, q.id, q.Name, q.Type)
+			if isReply {
 				q.Took = now.Sub(q.Sent)
 				s.report(q.Query)
 			}

@@ -60,7 +60,8 @@ type Lookup struct {
 // the background until their timeout or the end of ctx.
 func (r *Resolver) Lookup(ctx context.Context, name string, family Family) *Lookup {
 	l := &Lookup{Name: name, config: r.Config, types: r.Config.Types(family), silent: map[netip.AddrPort]bool{}}
-	if l.Addrs, l.Source = r.local(name, family); l.Source != FromDNS {
+	l.Addrs, l.Source = r.local(name, family)
+	if l.Source != FromDNS {
 		return l
 	}
 	searching := true

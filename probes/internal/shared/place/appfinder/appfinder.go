@@ -47,7 +47,8 @@ func FindOnNode(fs procfs.FS, stats []procfs.Stat, self int, wanted string) []Pr
 			if container.PodUID != pod || seen[container.Name] || strings.HasPrefix(stat.Name, "runc") {
 				continue
 			}
-			if seen[container.Name] = true; !isDebugger(container.Name) && !isDebugger(stat.Name) {
+			seen[container.Name] = true
+			if !isDebugger(container.Name) && !isDebugger(stat.Name) {
 				roots = append(roots, Process{stat, container.Name})
 			}
 		}
