@@ -11,7 +11,7 @@ import (
 
 	tea "github.com/charmbracelet/bubbletea"
 
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
 type byteCounter int
@@ -36,16 +36,16 @@ func (f *fakeRun) connectUntil(now time.Duration, random *rand.Rand) {
 	t := &connects.Targets[0]
 	for t.Done = false; time.Duration(t.Attempts)*gap < now; t.Attempts++ {
 		at := time.Duration(t.Attempts) * gap
-		sample := probes.ConnectSample{AtMS: float64(at.Milliseconds()), DurationMS: math.Exp(random.NormFloat64() / 2), Outcome: probes.ConnectClean}
+		sample := record.ConnectSample{AtMS: float64(at.Milliseconds()), DurationMS: math.Exp(random.NormFloat64() / 2), Outcome: record.ConnectClean}
 		if t.Clean++; t.Attempts%25 == 0 {
-			t.Clean, t.SYNLost, sample.DurationMS, sample.Outcome = t.Clean-1, t.SYNLost+1, 1020, probes.ConnectSYNLost
-			slow := probes.SlowConnect{Seq: t.SYNLost, At: connects.StartedAt.Add(at), DurationMS: 1020, Outcome: sample.Outcome}
+			t.Clean, t.SYNLost, sample.DurationMS, sample.Outcome = t.Clean-1, t.SYNLost+1, 1020, record.ConnectSYNLost
+			slow := record.SlowConnect{Seq: t.SYNLost, At: connects.StartedAt.Add(at), DurationMS: 1020, Outcome: sample.Outcome}
 			t.Slow = append(t.Slow[max(len(t.Slow)-slowKept+1, 0):], slow)
 		}
 		t.Recent = append(t.Recent[max(len(t.Recent)-recentKept+1, 0):], sample)
 	}
 	f.snapshot.Connect, f.snapshot.ElapsedS = &connects, now.Seconds()
-	f.snapshot.Progress = []probes.Progress{{Probe: probes.ProbeConnect, State: probes.Running, Fraction: 1}}
+	f.snapshot.Progress = []record.Progress{{Probe: record.ProbeConnect, State: record.Running, Fraction: 1}}
 }
 
 // BenchmarkAnHourOfConnecting judges and paints every frame of an hour on the Connects panel.

@@ -269,7 +269,7 @@ func mergeBands(all []record.ConnectBand, rows int, waited func(record.ConnectBa
 			i = len(bands) - 2
 		}
 		bands[i].ToMS = bands[i+1].ToMS
-		bands[i].Count = bands[i].Count + bands[i+1].Count
+		bands[i].Count += bands[i+1].Count
 		bands = slices.Delete(bands, i+1, i+2)
 	}
 	return bands
