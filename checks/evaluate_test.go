@@ -19,7 +19,7 @@ func TestNoCommandTargetsAContainerThatIsNotRunning(t *testing.T) {
 			t.Errorf("%s: %s", result.ID, result.Fix)
 		}
 	}
-	if command := advice.RerunCommand(&s, "dns"); strings.Contains(command, "--target") {
+	if command := advice.Text(&s, advice.Here.Run("dns")); strings.Contains(command, "--target") {
 		t.Error(command)
 	}
 	if s.Containers[0].Running = true; !strings.Contains(advice.AccessFix(&s), " --target=app --profile") {

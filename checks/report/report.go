@@ -70,9 +70,14 @@ const (
 func Statuses() []Status { return []Status{Critical, Warning, Unknown, Info, OK, Skipped} }
 
 // Compare orders verdicts worst first: it is negative when s is worse than other.
-func (s Status) Compare(other Status) int {
-	order := Statuses()
-	return slices.Index(order, s) - slices.Index(order, other)
+func (s Status) Compare(other Status) int { return s.rank() - other.rank() }
+
+// rank takes what is no verdict at all for Unknown.
+func (s Status) rank() int {
+	if rank := slices.Index(Statuses(), s); rank >= 0 {
+		return rank
+	}
+	return Unknown.rank()
 }
 
 // AtLeast reports whether s is as bad as other, or worse.

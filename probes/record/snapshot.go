@@ -43,6 +43,10 @@ type Snapshot struct {
 	Vitals    *Vitals    `json:"vitals,omitempty"`
 	Node      *Node      `json:"node,omitempty"`
 	Manifests *Manifests `json:"manifests,omitempty"`
+
+	// The kubectl plugin adds these.
+	Plugin       *Plugin       `json:"plugin,omitempty"`
+	RefusedStart *RefusedStart `json:"refused_start,omitempty"`
 }
 
 // Request is what the user asked for, with secrets masked.
@@ -87,5 +91,5 @@ func (s Snapshot) Finished(probe Probe) bool {
 
 // Complete reports whether every probe has done all its planned work.
 func (s Snapshot) Complete() bool {
-	return !slices.ContainsFunc(s.Progress, func(p Progress) bool { return !p.finished() })
+	return s.RefusedStart == nil && !slices.ContainsFunc(s.Progress, func(p Progress) bool { return !p.finished() })
 }

@@ -1,7 +1,6 @@
 package advice
 
 import (
-	"podtriage/internal/safetext"
 	"podtriage/probes/record"
 )
 
@@ -26,23 +25,27 @@ func stoppedApp(s *record.Snapshot) *record.ContainerState {
 	return nil
 }
 
+// StoppedAppFix is the next step when a check has nothing to examine in a container that does not run.
 func StoppedAppFix(s *record.Snapshot, c *record.ContainerState) string {
 	return "Container " + c.Name + " is not running, so there is no process to examine. " + StoppedFix(s, c)
 }
 
+// StoppedFix says how to learn why a container does not run.
 func StoppedFix(s *record.Snapshot, c *record.ContainerState) string {
 	if c.Ended == nil && c.Waiting != "CrashLoopBackOff" {
-		return "The events say what it waits for:" + CommandLine(EventsCommand(s))
+		return "The events say what it waits for:" + Line(s, Events())
 	}
 	return ExitFix(s, c)
 }
 
+// ExitFix says how to learn why a container ended.
 func ExitFix(s *record.Snapshot, c *record.ContainerState) string {
-	logs := "kubectl logs " + PodReference(s) + " -c " + safetext.ShellWord(c.Name)
+	logs := Kubectl("logs", "%s -c %s", Pod, Word(c.Name))
 	if c.Ended == nil { // otherwise the run that ended is still the present one
-		logs += " --previous"
+		logs = Kubectl("logs", "%s -c %s --previous", Pod, Word(c.Name))
 	}
-	return "See why it ended, and whether a probe or a limit had it killed:" + CommandLine(logs) + CommandLine(EventsCommand(s))
+	return "See why it ended, and whether a probe or a limit had it killed:" + Line(s, logs) + Line(s, Events())
 }
 
-func EventsCommand(s *record.Snapshot) string { return "kubectl events --for pod/" + PodReference(s) }
+// Events lists the events of this run's pod.
+func Events() Command { return Kubectl("events", "--for pod/%s", Pod) }

@@ -113,10 +113,10 @@ func (c *connectCase) ofAttempts(n int) string {
 func (c *connectCase) share(n int) float64 { return float64(n) / float64(max(c.Attempts, 1)) }
 
 // connectAgain is the command that connects to this target once more.
-func (c *connectCase) connectAgain(flags ...string) string {
+func (c *connectCase) connectAgain(flags ...string) advice.Run {
 	args := []string{"connect"}
 	if !c.isControl() || !c.snapshot.Place.InPod {
 		args = append(args, c.Target)
 	}
-	return advice.RerunCommand(c.snapshot, append(args, flags...)...)
+	return advice.Here.Run(append(args, flags...)...)
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/family/familytest"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -34,7 +35,7 @@ func connectSnapshot(targets ...record.ConnectTarget) record.Snapshot {
 
 // connectResult gives the zero Result when the check is silent.
 func connectResult(s record.Snapshot, id string) report.Result {
-	for _, r := range family.Evaluate(Rows(), s) {
+	for _, r := range familytest.Evaluate(Rows(), s) {
 		if r.ID == id && r.Subject == s.Connect.Targets[0].Target {
 			return r
 		}
@@ -79,7 +80,7 @@ func TestSYNLossVerdicts(t *testing.T) {
 func TestAHalfDoneCleanSampleIsNeverOK(t *testing.T) {
 	target := connectSample(120, 0)
 	target.Done, target.Planned = false, 300
-	for _, r := range family.Evaluate(Rows(), connectSnapshot(target)) {
+	for _, r := range familytest.Evaluate(Rows(), connectSnapshot(target)) {
 		if r.Status != report.Unknown {
 			t.Errorf("%s is %s", r.ID, r.Status)
 		}

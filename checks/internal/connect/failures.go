@@ -44,7 +44,7 @@ func (c *connectCase) describeFailures(r *report.Result) {
 		r.Evidence = append(r.Evidence, "The address was "+c.Address+".")
 	}
 	ranked := rankFailureSuspects(c)
-	r.Suspects = ranked.suspects()
+	r.Suspects = ranked.suspects(c.snapshot)
 	if c.Retransmitted() == 0 { // otherwise connect.syn-loss has said it
 		r.Evidence = append(append(r.Evidence, c.comparisonNotes()...), ranked.doubt()...)
 	}
@@ -70,9 +70,9 @@ func (c *connectCase) failureFix() string {
 	case c.NoPorts > 0:
 		return "This network namespace has used up its ports towards the target. Make the app reuse its " +
 			"connections, or widen net.ipv4.ip_local_port_range. See what holds them:" +
-			advice.CommandLine(advice.RerunCommand(c.snapshot, string(record.ProbeVitals)))
+			advice.Line(c.snapshot, advice.Here.Run(string(record.ProbeVitals)))
 	case c.TimedOut > 0 && c.timeoutHidesGaps():
-		return "With this timeout one lost SYN is a failure. The default tells the two apart:" + advice.CommandLine(c.connectAgain())
+		return "With this timeout one lost SYN is a failure. The default tells the two apart:" + advice.Line(c.snapshot, c.connectAgain())
 	case c.Connected() > 0:
 		return "Confirm a suspect before you change anything."
 	case c.Refused == c.Attempts:

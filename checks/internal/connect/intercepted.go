@@ -32,13 +32,13 @@ func (c *connectCase) closedPortAnswers() bool {
 
 func (c *connectCase) intercepted() bool { return redirected(c.ConnectTarget) || c.closedPortAnswers() }
 
-func (c *connectCase) connectFromNode() string {
-	return advice.NodeCommand(c.snapshot, false, "connect", c.Address)
+func (c *connectCase) connectFromNode() advice.Run {
+	return advice.OnNode.Run("connect", c.Address)
 }
 
 func judgeInterception(c *connectCase) *report.Result {
 	tryClosedPort := "A proxy answers on a port where nothing listens, too:" +
-		advice.CommandLine(c.connectAgain("--closed-port", spareClosedPort))
+		advice.Line(c.snapshot, c.connectAgain("--closed-port", spareClosedPort))
 	closedRefuses := c.closed != nil && c.closed.Connected() == 0 && c.closed.Attempts > 0
 	switch {
 	case c.Connected() == 0 || c.isLocal():
@@ -66,7 +66,7 @@ func (c *connectCase) interceptionFound() *report.Result {
 	r := &report.Result{
 		Status: report.Warning,
 		Fix: "These connects say nothing about the path or the target. Connect from the node, past the proxy, " +
-			"or read the proxy's own connect failures:" + advice.CommandLine(c.connectFromNode()),
+			"or read the proxy's own connect failures:" + advice.Line(c.snapshot, c.connectFromNode()),
 	}
 	if redirected(c.ConnectTarget) {
 		r.Summary = "A sidecar or redirect answers these connects itself, at " + c.AnsweredBy

@@ -47,7 +47,7 @@ func (c *connectCase) lossFound() *report.Result {
 	r := &report.Result{
 		Status:   c.severity(c.Retransmitted()),
 		Summary:  c.ofAttempts(c.Retransmitted()) + " waited 1 s or more for " + what,
-		Suspects: ranked.suspects(),
+		Suspects: ranked.suspects(c.snapshot),
 		Fix:      c.lossFix(ranked),
 		Evidence: []string{
 			c.gapNote(),
@@ -57,7 +57,7 @@ func (c *connectCase) lossFound() *report.Result {
 	}
 	r.Evidence = slices.Concat(r.Evidence, c.comparisonNotes(), ranked.doubt())
 	if c.Cap != "" {
-		r.Fix += "\nFor a full sample:" + advice.CommandLine(c.fullSample())
+		r.Fix += "\nFor a full sample:" + advice.Line(c.snapshot, c.fullSample())
 	}
 	return r
 }
@@ -76,23 +76,23 @@ func (c *connectCase) nothingConnected() *report.Result {
 	switch {
 	case c.Error != "":
 		r.Summary, r.Unexamined = "Not examined: "+c.Error, !c.isControl()
-		r.Fix = "Mend that, then connect again:" + advice.CommandLine(c.connectAgain())
+		r.Fix = "Mend that, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
 		if c.Address == "" && !c.isControl() {
-			r.Fix = "See what the resolver answers, or give an IP address:" + advice.CommandLine(advice.RerunCommand(c.snapshot, "dns", c.hostName()))
+			r.Fix = "See what the resolver answers, or give an IP address:" + advice.Line(c.snapshot, advice.Here.Run("dns", c.hostName()))
 		}
 	case !c.Done:
 		r.Summary = "No connect has completed yet"
 	case !c.isControl():
 		r.Summary = "No connect completed, so loss could not be measured"
-		r.Fix = "Mend what connect.failures shows, then connect again:" + advice.CommandLine(c.connectAgain())
+		r.Fix = "Mend what connect.failures shows, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
 		if live := c.liveAddresses(); len(live) > 0 {
-			r.Fix = "Connect to an address that answers:" + advice.CommandLine(advice.RerunCommand(c.snapshot, "connect", live[0]))
+			r.Fix = "Connect to an address that answers:" + advice.Line(c.snapshot, advice.Here.Run("connect", live[0]))
 		}
 	case len(c.snapshot.Request.Targets) > 0:
 		r.Status, r.Summary = report.Skipped, "The API Service does not answer this pod, so this run has no control"
 	default:
 		r.Summary = "The API Service does not answer this pod, so loss could not be measured"
-		r.Fix = "Name something that the app connects to:" + advice.CommandLine(advice.RerunCommand(c.snapshot, "connect", "HOST:PORT"))
+		r.Fix = "Name something that the app connects to:" + advice.Line(c.snapshot, advice.Here.Run("connect", "HOST:PORT"))
 	}
 	return r
 }
@@ -107,18 +107,18 @@ func (c *connectCase) noLossSeen() *report.Result {
 	switch {
 	case c.intercepted():
 		r.Summary = "A proxy answered the connects, so loss on the way to the target could not be measured"
-		r.Fix = "Connect from the node, past the proxy:" + advice.CommandLine(c.connectFromNode())
+		r.Fix = "Connect from the node, past the proxy:" + advice.Line(c.snapshot, c.connectFromNode())
 	case c.TimedOut > 0:
 		r.Summary = fmt.Sprintf("%s, but %s timed out, which may be loss too", seen, human.Count(c.TimedOut))
-		r.Fix = "Wait longer for each:" + advice.CommandLine(c.connectAgain("--timeout", c.longerTimeout()))
+		r.Fix = "Wait longer for each:" + advice.Line(c.snapshot, c.connectAgain("--timeout", c.longerTimeout()))
 	case !c.settled():
 		r.Summary = seen + " so far"
 	case bound >= family.TolerableLoss:
 		r.Summary = fmt.Sprintf("%s: too few to rule out 1%%, as loss could be up to %s", seen, human.Percent(bound))
-		r.Fix = "Take a full sample:" + advice.CommandLine(c.fullSample())
+		r.Fix = "Take a full sample:" + advice.Line(c.snapshot, c.fullSample())
 	case c.Done && c.InFlight > 0:
 		r.Summary = fmt.Sprintf("%s, but the run ended with %s unanswered", seen, human.Count(c.InFlight))
-		r.Fix = "Take a full sample:" + advice.CommandLine(c.fullSample())
+		r.Fix = "Take a full sample:" + advice.Line(c.snapshot, c.fullSample())
 	default:
 		r.Status, r.Summary = report.OK, seen+": loss is under "+family.RoundedUpPercent(bound)
 	}
@@ -131,7 +131,7 @@ func (c *connectCase) longerTimeout() string {
 	return fmt.Sprintf("%.0fs", max(pastSevenS, 2*c.snapshot.Connect.TimeoutMS/1000))
 }
 
-func (c *connectCase) fullSample() string {
+func (c *connectCase) fullSample() advice.Run {
 	return c.connectAgain("-c", strconv.Itoa(fullConnectSample))
 }
 

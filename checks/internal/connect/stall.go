@@ -20,7 +20,7 @@ func judgeConnectStalls(c *connectCase) *report.Result {
 		ranked := rankStallSuspects(c)
 		r.Status, r.Summary = report.Warning, c.ofAttempts(c.Stalled)+" took 500 ms or more with no retransmit of ours"
 		r.Evidence = append([]string{c.percentileNote()}, ranked.doubt()...)
-		r.Suspects, r.Fix = ranked.suspects(), "Confirm a suspect before you change anything."
+		r.Suspects, r.Fix = ranked.suspects(c.snapshot), "Confirm a suspect before you change anything."
 	case c.Connected() == 0 || !c.settled() || c.intercepted():
 		return nil
 	case connects.LongestPauseMS >= notablePauseMS:
@@ -30,7 +30,7 @@ func judgeConnectStalls(c *connectCase) *report.Result {
 			Cause: causeLocalPause,
 			Why: fmt.Sprintf("%s held podtriage up; that time is left out of every figure. "+
 				"If the pod's CPU limit did it, the app is held up too.", human.Plural(connects.Pauses, "pause")),
-			Confirm: advice.AppAccessCommand(c.snapshot, string(record.ProbeVitals)),
+			Confirm: advice.Text(c.snapshot, advice.WithAppAccess.Run(string(record.ProbeVitals))),
 			Fix:     "Raise or remove the CPU limit if the app is throttled.",
 		}}
 	default:

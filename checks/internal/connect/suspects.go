@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"podtriage/checks/internal/advice"
 	"podtriage/checks/report"
+	"podtriage/probes/record"
 )
 
 // The causes that a connect's suspects can name.
@@ -40,10 +42,11 @@ const (
 
 // A candidate is a cause with the case for it.
 type candidate struct {
-	cause        string
-	score        int
-	clues        []string
-	confirm, fix string
+	cause   string
+	score   int
+	clues   []string
+	confirm advice.Command
+	fix     string
 }
 
 // weigh moves the score by points if the clue holds. Only clues in favour are told.
@@ -51,7 +54,8 @@ func (k *candidate) weigh(holds bool, points int, clue string) {
 	if !holds {
 		return
 	}
-	if k.score += points; points > 0 {
+	k.score += points
+	if points > 0 {
 		k.clues = append(k.clues, clue)
 	}
 }
@@ -71,10 +75,10 @@ func newLineup(candidates ...candidate) lineup {
 	return candidates[:listed]
 }
 
-func (l lineup) suspects() []report.Suspect {
+func (l lineup) suspects(s *record.Snapshot) []report.Suspect {
 	var suspects []report.Suspect
 	for _, k := range l {
-		suspects = append(suspects, report.Suspect{Cause: k.cause, Why: strings.Join(k.clues, " "), Confirm: k.confirm, Fix: k.fix})
+		suspects = append(suspects, report.Suspect{Cause: k.cause, Why: strings.Join(k.clues, " "), Confirm: advice.Text(s, k.confirm), Fix: k.fix})
 	}
 	return suspects
 }

@@ -17,7 +17,7 @@ func (k *clues) snat() candidate {
 	c := candidate{
 		cause: causeSNAT, score: likely,
 		clues:   []string{"When two connections race for one SNAT port, the node drops one's SYN."},
-		confirm: advice.NodeCommand(k.snapshot, true, "node", k.Address),
+		confirm: advice.OnNodeAsAdmin.Run("node", k.Address),
 		fix:     "If insert_failed rises, look at the node's SNAT rules. " + family.FullyRandomFix + " More nodes only dilute the race.",
 	}
 	c.weigh(k.Scope == record.ConnectPublic, hint, "Traffic to a public address goes through SNAT.")
@@ -36,7 +36,7 @@ func (k *clues) pathLoss() candidate {
 	c := candidate{
 		cause: causePathLoss, score: likely,
 		clues:   []string{"A bad link, an overloaded interface or a filter on the way drops packets of any kind."},
-		confirm: fmt.Sprintf("mtr --report --tcp --port %d %s", k.address.Port(), safetext.ShellWord(k.address.Addr().String())),
+		confirm: advice.Here.Tool(fmt.Sprintf("mtr --report --tcp --port %d %s", k.address.Port(), safetext.ShellWord(k.address.Addr().String()))),
 		fix: "Mend or avoid the first hop from which loss goes on to the end. If it is the node, read its interface's " +
 			"drop counters (ip -s link, ethtool -S) and its cloud's packet limits.",
 	}
@@ -69,21 +69,21 @@ func (k *clues) acceptQueue() candidate {
 	return c
 }
 
-func (k *clues) confirmAcceptQueue() string {
+func (k *clues) confirmAcceptQueue() advice.Command {
 	switch {
 	case k.isLocal():
-		return advice.RerunCommand(k.snapshot, string(record.ProbeVitals))
+		return advice.Here.Run(string(record.ProbeVitals))
 	case k.closed == nil && !k.isControl():
 		return k.connectAgain("--closed-port", spareClosedPort)
 	}
-	return "kubectl debug SERVER_POD -i " + advice.ImageFlags(k.snapshot) + " --profile=restricted -- podtriage app"
+	return advice.InServerPod.Run(string(record.ProbeVitals))
 }
 
 func (k *clues) natPorts() candidate {
 	c := candidate{
 		cause: causeNATPorts, score: unlikely,
 		clues:   []string{"A NAT that has no free port towards the target drops new SYNs."},
-		confirm: advice.NodeCommand(k.snapshot, true, "node", k.Address),
+		confirm: advice.OnNodeAsAdmin.Run("node", k.Address),
 		fix: "If the node's insert_failed stays flat, read the NAT gateway's port allocation errors. " +
 			"Reuse connections, or give the NAT more ports or addresses.",
 	}
@@ -98,12 +98,13 @@ func (k *clues) natPorts() candidate {
 }
 
 func (k *clues) deadEndpoint() candidate {
+	byAddress := fmt.Sprintf(`{.items[?(@.spec.clusterIP=="%s")].metadata.name}`, k.address.Addr().WithZone(""))
+	serviceName := advice.Kubectl("get", "services -A -o jsonpath=%s", advice.Word(byAddress))
 	c := candidate{
 		cause: causeDeadEndpoint, score: unlikely,
-		clues: []string{"A Service or load balancer can go on sending to an endpoint that is gone."},
-		confirm: fmt.Sprintf(`kubectl get endpointslices -A -l kubernetes.io/service-name=$(kubectl get services -A `+
-			`-o jsonpath='{.items[?(@.spec.clusterIP=="%s")].metadata.name}')`, k.address.Addr().WithZone("")),
-		fix: "Connect to each endpoint to find the dead one. Replace it, and give it a readiness probe that fails when it does.",
+		clues:   []string{"A Service or load balancer can go on sending to an endpoint that is gone."},
+		confirm: advice.Kubectl("get", "endpointslices -A -l kubernetes.io/service-name=$(%s)", serviceName),
+		fix:     "Connect to each endpoint to find the dead one. Replace it, and give it a readiness probe that fails when it does.",
 	}
 	outright := k.Failed() - k.NoPorts
 	if k.timeoutHidesGaps() {
@@ -130,7 +131,7 @@ func (k *clues) conntrackFull() candidate {
 	c := candidate{
 		cause: causeConntrackFull, score: unlikely,
 		clues:   []string{"A node whose connection table is full drops new connections, wherever they go."},
-		confirm: advice.NodeCommand(k.snapshot, false, "node", k.Address),
+		confirm: advice.OnNode.Run("node", k.Address),
 		fix:     "Raise net.netfilter.nf_conntrack_max (kube-proxy: conntrack.maxPerCore), and find what opens so many connections.",
 	}
 	c.weigh(k.ofControl == suffers, sign, "The API Service loses SYNs too.")
@@ -148,7 +149,7 @@ func (k *clues) replyLoss() candidate {
 	c := candidate{
 		cause: causeReplyLoss, score: unlikely,
 		clues:   []string{"The SYN arrives, and the server's SYN-ACK is lost on the way back."},
-		confirm: fmt.Sprintf("tcpdump -ni any host %s and tcp port %d", k.address.Addr().WithZone(""), k.address.Port()),
+		confirm: advice.Here.Tool(fmt.Sprintf("tcpdump -ni any host %s and tcp port %d", k.address.Addr().WithZone(""), k.address.Port())),
 		fix: "Capture on the server, then on this node, to see where the reply ends. Look for an asymmetric route " +
 			"(rp_filter), and for a stateless filter that blocks part of the ephemeral ports.",
 	}
@@ -162,11 +163,11 @@ func (k *clues) policy() candidate {
 	c := candidate{
 		cause: causePolicy, score: unlikely,
 		clues:   []string{"A NetworkPolicy, security group or firewall can block connects, or limit their rate."},
-		confirm: "kubectl get networkpolicies -A",
+		confirm: advice.Kubectl("get", "networkpolicies -A"),
 		fix:     "Allow egress from this pod and ingress at the target, on this port, in every layer that filters.",
 	}
 	if k.isLocal() {
-		c.confirm, c.fix = "nft list ruleset", "Remove the rule that drops this traffic."
+		c.confirm, c.fix = advice.Here.Tool("nft list ruleset"), "Remove the rule that drops this traffic."
 	}
 	c.weigh(k.isLocal(), hint, "Only a rule in this network namespace could.")
 	c.weigh(k.Connected() == 0 && k.TimedOut > 0, sign+hint, "No SYN gets any answer, which is how a drop rule looks.")
@@ -180,7 +181,7 @@ func (k *clues) neighbour() candidate {
 	return candidate{
 		cause: causeNeighbour, score: possible,
 		clues:   []string{"When an ARP or neighbour reply is lost, SYNs wait a second for the next lookup."},
-		confirm: "ip -s neighbour show",
+		confirm: advice.Here.Tool("ip -s neighbour show"),
 		fix: "Look for FAILED or INCOMPLETE entries here and on the node, and for \"neighbor table overflow\" in the " +
 			"node's log; then raise net.ipv4.neigh.default.gc_thresh3.",
 	}

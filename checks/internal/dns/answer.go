@@ -20,7 +20,7 @@ func evaluateDNSAnswers(s *record.Snapshot) []report.Result {
 	}
 	result := report.Result{
 		Subject: "resolv.conf", Status: report.Unknown, Unexamined: true, Summary: "No name was given, so nothing was looked up",
-		Fix: "Name one that the app uses:" + advice.CommandLine(advice.RerunCommand(s, "dns", "NAME")),
+		Fix: "Name one that the app uses:" + advice.Line(s, advice.Here.Run("dns", "NAME")),
 	}
 	if s.Place.InPod {
 		result.Evidence = []string{"The search list is not a cluster's, as with dnsPolicy Default, so the API Service has no name here."}
@@ -75,12 +75,12 @@ func (n dnsName) unresolved() report.Result {
 	reach := "Check that the server runs, and that UDP and TCP port 53 are open to it."
 	if n.inCluster() {
 		reach = "Check that the DNS pods run, and that no NetworkPolicy blocks egress to them on UDP and TCP port 53:" +
-			advice.CommandLine("kubectl get pods -n kube-system -l k8s-app=kube-dns")
+			advice.Line(n.snapshot, advice.Kubectl("get", "pods -n kube-system -l k8s-app=kube-dns"))
 	}
 	switch n.Outcome {
 	case record.DNSPending, record.DNSNotSent:
 		result.Status, result.Unexamined = report.Unknown, n.snapshot.Request.Named(record.ProbeDNS)
-		result.Summary, result.Fix = "The lookup could not be finished"+n.firstError(), "Look at it alone:"+advice.CommandLine(n.rerun())
+		result.Summary, result.Fix = "The lookup could not be finished"+n.firstError(), "Look at it alone:"+advice.Line(n.snapshot, n.rerun())
 	case record.DNSNoName:
 		result.Summary = "The name does not exist (NXDOMAIN)"
 		result.Fix = "Check its spelling."

@@ -91,7 +91,7 @@ func isDNSReply(o record.DNSOutcome) bool {
 }
 
 // rerun is the command that looks at this name alone, with this run's resolver settings.
-func (n dnsName) rerun(flags ...string) string {
+func (n dnsName) rerun(flags ...string) advice.Run {
 	args := append([]string{"dns", n.Name}, flags...)
 	if n.config.File != "" {
 		args = append(args, "--resolv-conf", n.config.File)
@@ -101,7 +101,7 @@ func (n dnsName) rerun(flags ...string) string {
 			args = append(args, "--dns-server", server)
 		}
 	}
-	return advice.RerunCommand(n.snapshot, args...)
+	return advice.Here.Run(args...)
 }
 
 // dnsServerName leaves the usual port out.
@@ -126,12 +126,14 @@ func (n dnsName) inCluster() bool { return n.snapshot.Place.InPod || n.config.Cl
 // optionFix shows where a resolver option goes. value is empty for an option that has none.
 func (n dnsName) optionFix(name, value string) string {
 	if !n.inCluster() {
-		return "\n  options " + strings.TrimSuffix(name+":"+value, ":") + "   # in /etc/resolv.conf"
+		return advice.Literal("options " + strings.TrimSuffix(name+":"+value, ":") + "   # in /etc/resolv.conf")
 	}
+	option := []advice.Field{advice.Keyword("name", name)}
 	if value != "" {
-		name += `, value: "` + value + `"`
+		option = append(option, advice.String("value", value))
 	}
-	return "\n  spec:\n    dnsConfig:\n      options: [{name: " + name + "}]"
+	options := advice.List("options", advice.Entry(option...)).Inline()
+	return advice.YAML(advice.InPodSpec("Pod", advice.Object("dnsConfig", options)))
 }
 
 // serverAdvice says how to look at the resolver itself.
@@ -140,5 +142,5 @@ func (n dnsName) serverAdvice() string {
 		return "Look at the resolver's log, and at the servers that it forwards to."
 	}
 	return "Look at the cluster's DNS pods, and at the servers that they forward to:" +
-		advice.CommandLine("kubectl logs -n kube-system -l k8s-app=kube-dns --prefix --tail=50")
+		advice.Line(n.snapshot, advice.Kubectl("logs", "-n kube-system -l k8s-app=kube-dns --prefix --tail=50"))
 }

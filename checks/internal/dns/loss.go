@@ -49,7 +49,7 @@ func judgeDNSLoss(n dnsName) (report.Result, bool) {
 	case l.all.Lookups == 0:
 		return report.Result{
 			Status: report.Unknown, Summary: "Loss was not measured: no server replied in time",
-			Fix: "Mend what dns.answer reports, then run:" + advice.CommandLine(n.rerun()),
+			Fix: "Mend what dns.answer reports, then run:" + advice.Line(n.snapshot, n.rerun()),
 		}, true
 	default:
 		result = l.clean()
@@ -101,7 +101,7 @@ func (l dnsLoss) explain(result *report.Result) {
 			"That points to the conntrack race on the node, or to a resolver that takes one query of a pair; it proves neither.")
 		result.Fix = "Have glibc send one query at a time (musl ignores this option):" + l.optionFix("single-request-reopen", "") +
 			"\nNodeLocal DNSCache avoids the race for every image. If it is the race, insert_failed rises on the node meanwhile:" +
-			advice.CommandLine(advice.NodeCommand(l.snapshot, false, "node"))
+			advice.Line(l.snapshot, advice.OnNode.Run("node"))
 		if l.config.Mode == record.DNSSerial {
 			result.Status = report.Info
 			result.Summary = fmt.Sprintf("%s of %s lost a reply, but resolv.conf keeps glibc from sending pairs",
@@ -111,7 +111,7 @@ func (l dnsLoss) explain(result *report.Result) {
 	default:
 		if onlyPairs {
 			result.Evidence = append(result.Evidence, "Only paired lookups lost a reply, but too few to tell the conntrack race from plain loss. A larger sample can:",
-				"$ "+l.rerun("-c", "2000"))
+				advice.Evidence(l.snapshot, l.rerun("-c", "2000")))
 		} else if l.serial.Stalled > 0 && l.paired.Lookups > 0 {
 			result.Evidence = append(result.Evidence, "Queries sent one at a time were lost too, so the race between A and AAAA does not explain it.")
 		}
@@ -157,7 +157,7 @@ func (l dnsLoss) clean() report.Result {
 		return result
 	}
 	result.Status = report.Unknown
-	result.Fix = "Take a full sample:" + advice.CommandLine(l.rerun("-c", "300"))
+	result.Fix = "Take a full sample:" + advice.Line(l.snapshot, l.rerun("-c", "300"))
 	if l.inUse.Unfinished > 0 {
 		result.Summary = fmt.Sprintf("No reply is known to be lost, but %s could not be sent or awaited to the end", human.Plural(l.inUse.Unfinished, "lookup"))
 		return result

@@ -55,7 +55,7 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 	case n.WastedMS >= hurtfulSearchMS:
 		result.Status, result.Evidence = report.Unknown, []string{family.OwnPauseNote}
 		result.Summary = fmt.Sprintf("Each lookup wastes %d of its %d queries on the search list; their time is not known, as podtriage itself was held up", wasted, queries)
-		result.Fix = "Look at it alone, which takes less CPU:" + advice.CommandLine(n.rerun())
+		result.Fix = "Look at it alone, which takes less CPU:" + advice.Line(n.snapshot, n.rerun())
 		delete(result.Figures, "wasted_ms")
 		return result, true
 	default:

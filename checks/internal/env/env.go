@@ -153,16 +153,18 @@ func UnreadEnvironment(s *record.Snapshot, obstacle record.Obstacle) report.Resu
 func overwrittenFix(s *record.Snapshot) string {
 	const secondsToRead = 8
 	if !s.Place.InPod {
-		return "Save the output of env from where the app is started, and read that:" + advice.CommandLine("podtriage env --env-file FILE")
+		return "Save the output of env from where the app is started, and read that:" + advice.Line(s, advice.Anywhere.Run("env", "--env-file", "FILE"))
 	}
 	if s.App.SameContainer {
 		return "We run in the app's container, so self has the variables that it started with."
 	}
-	printEnv := fmt.Sprintf("kubectl exec %s -c %s -- env", advice.PodReference(s), advice.AppContainer(s))
-	unnamed := *s // --pid would only be unknown again
-	unnamed.Request.PID = 0
-	return "Its container still has the variables that it started with:" +
-		advice.CommandLine(advice.PipedCommand(&unnamed, printEnv, secondsToRead, "env", "--env-file", "-"))
+	run := advice.Run{
+		Args:    []string{"env", "--env-file", "-"},
+		Input:   advice.Kubectl("exec", "%s -c %s -- env", advice.Pod, advice.AppContainer),
+		Seconds: secondsToRead,
+		NoPID:   true, // that process would only be unknown again
+	}
+	return "Its container still has the variables that it started with:" + advice.Line(s, run)
 }
 
 func evaluateDrift(s *record.Snapshot) []report.Result {

@@ -114,6 +114,6 @@ func sizeLimitCheck(subject string) family.Row {
 				{Name: "name_list_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "size of all names as one argument"},
 			},
 		},
-		Evaluate: forEachEnvironment(judgeSizeLimit),
+		Evaluate: evaluateSizeLimit,
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"podtriage/checks/internal/advice"
 	"podtriage/checks/internal/family/familytest"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
@@ -122,20 +123,20 @@ func TestHandlerFor(t *testing.T) {
 		"pg_isready -U app":                              "tcpSocket: {port: 5432}",
 		"nc -z localhost 25":                             "tcpSocket: {port: 25}",
 	} {
-		if handler, _ := HandlerFor(command, 9000); handler.YAML() != want {
-			t.Errorf("for %s: got %s, want %s", command, handler.YAML(), want)
+		if handler, _ := HandlerFor(command, 9000); strings.TrimSpace(advice.YAML(handler.Field().Inline())) != want {
+			t.Errorf("for %s: got %s, want %s", command, strings.TrimSpace(advice.YAML(handler.Field().Inline())), want)
 		}
 	}
 	if handler, found := HandlerFor("cat /tmp/ready", 0); found {
-		t.Errorf("made up %s", handler.YAML())
+		t.Errorf("made up %s", strings.TrimSpace(advice.YAML(handler.Field().Inline())))
 	}
 }
 
 func FuzzHandlerFor(f *testing.F) {
 	f.Add("sh -c 'curl https://localhost:1/a; nc -z ::1 2; grpc_health_probe -addr :3'")
 	f.Fuzz(func(t *testing.T, command string) {
-		if handler, found := HandlerFor(command, 0); found && (handler.Port < 1 || handler.Port > 65535 || strings.Contains(handler.YAML(), "\n")) {
-			t.Errorf("for %q: %s", command, handler.YAML())
+		if handler, found := HandlerFor(command, 0); found && (handler.Port < 1 || handler.Port > 65535 || strings.Contains(strings.TrimSpace(advice.YAML(handler.Field().Inline())), "\n")) {
+			t.Errorf("for %q: %s", command, strings.TrimSpace(advice.YAML(handler.Field().Inline())))
 		}
 	})
 }

@@ -2,12 +2,13 @@ package execprobes
 
 import (
 	"cmp"
-	"fmt"
 	"net/url"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"podtriage/checks/internal/advice"
 )
 
 // ProbeHandler is a probe that starts no process.
@@ -135,17 +136,17 @@ func portNumber(text string) int {
 	return int(port)
 }
 
-// YAML gives the handler as one line of a probe.
-func (h ProbeHandler) YAML() string {
-	fields := fmt.Sprintf("port: %d", h.Port)
+// Field gives the handler as a field of a probe.
+func (h ProbeHandler) Field() advice.Field {
+	fields := []advice.Field{advice.Int("port", h.Port)}
 	if h.Path != "" {
-		fields += fmt.Sprintf(", path: %q", h.Path)
+		fields = append(fields, advice.String("path", h.Path))
 	}
 	if h.HTTPS {
-		fields += ", scheme: HTTPS"
+		fields = append(fields, advice.Keyword("scheme", "HTTPS"))
 	}
 	if h.Service != "" {
-		fields += fmt.Sprintf(", service: %q", h.Service)
+		fields = append(fields, advice.String("service", h.Service))
 	}
-	return h.Kind + ": {" + fields + "}"
+	return advice.Object(h.Kind, fields...)
 }

@@ -68,7 +68,9 @@ func (p *watchedProbe) closeness(wall func(record.ExecRun) float64) (status repo
 			inRow = 0
 			continue
 		}
-		if timedOut, inRow = timedOut+1, inRow+1; p.Spec != nil && inRow >= p.Spec.FailureThreshold {
+		timedOut++
+		inRow++
+		if p.Spec != nil && inRow >= p.Spec.FailureThreshold {
 			status = report.Critical
 		}
 	}
@@ -99,7 +101,7 @@ func (p *watchedProbe) judgeTimeout() report.Result {
 		result.Summary = took + "; no timeout is under 1 s"
 		if onClock != report.OK {
 			result.Status, result.Summary = report.Unknown, took+"; its timeout is not known, and the default is 1 s"
-			result.Fix = "Judge it against its real timeout:" + advice.CommandLine(specWatchCommand(p.s))
+			result.Fix = "Judge it against its real timeout:" + advice.Line(p.s, specWatch())
 		}
 		return result
 	}
@@ -114,7 +116,7 @@ func (p *watchedProbe) judgeTimeout() report.Result {
 	case onClock != report.OK:
 		result.Status, result.Summary = report.Unknown, result.Summary+", but the whole pod was held up meanwhile"
 		result.Fix = "podtriage shares the pod's CPU limit, and may be the cause. See whether the probe fails without it:" +
-			advice.CommandLine("kubectl describe pod "+advice.PodReference(p.s)+" | grep Unhealthy")
+			advice.Line(p.s, advice.Kubectl("describe", "pod %s | grep Unhealthy", advice.Pod))
 	}
 	return result
 }
@@ -145,7 +147,8 @@ func (p *watchedProbe) consequence() string {
 func (p *watchedProbe) timeoutFix(longestMs float64, cutShort bool) string {
 	const margin = 3
 	fix := p.linksFix() + "Make the check quicker, or give it more time:"
-	fix += fmt.Sprintf("\n  %sProbe:\n    timeoutSeconds: %.0f", p.Spec.Kind, math.Ceil(margin*longestMs/1000-0.1))
+	timeoutS := int(math.Ceil(margin*longestMs/1000 - 0.1))
+	fix += advice.YAML(p.patch(advice.Int("timeoutSeconds", timeoutS)))
 	if cutShort {
 		fix += "\nA run is killed at the timeout, so it may need more than that: watch again afterwards."
 	}

@@ -3,10 +3,12 @@
 package family
 
 import (
+	"fmt"
 	"math"
 	"slices"
 
 	"podtriage/checks/report"
+	"podtriage/internal/safetext"
 	"podtriage/probes/record"
 )
 
@@ -21,7 +23,11 @@ type Row struct {
 func Evaluate(rows []Row, snapshot record.Snapshot) []report.Result {
 	results := []report.Result{}
 	for _, row := range rows {
-		for _, result := range row.Evaluate(&snapshot) {
+		judged, err := row.Judge(&snapshot)
+		if err != nil {
+			judged = append(judged, brokenCheck(row, err))
+		}
+		for _, result := range judged {
 			result.ID = row.ID
 			tidyFigures(result.Figures)
 			results = append(results, result)
@@ -30,6 +36,39 @@ func Evaluate(rows []Row, snapshot record.Snapshot) []report.Result {
 	slices.SortStableFunc(results, func(a, b report.Result) int { return a.Status.Compare(b.Status) })
 	return results
 }
+
+// Judge runs the check. A panic, or a result with no status, is a bug of ours and gives an error.
+// The results that have a status are returned with it.
+func (r Row) Judge(s *record.Snapshot) (results []report.Result, err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("it panicked: %v", cause)
+		}
+	}()
+	for _, result := range r.Evaluate(s) {
+		if slices.Contains(report.Statuses(), result.Status) {
+			results = append(results, result)
+		} else {
+			err = fmt.Errorf("its result for %q has no status", result.Subject)
+		}
+	}
+	return results, err
+}
+
+// brokenCheck stands in for what a check failed to say.
+func brokenCheck(row Row, err error) report.Result {
+	const maxCauseBytes = 300
+	cause := safetext.Clip(safetext.Escape(safetext.MaskText(err.Error())), maxCauseBytes)
+	return report.Result{
+		Subject: "check", Status: report.Unknown,
+		Summary:  "The check " + row.ID + " failed on a bug in podtriage",
+		Evidence: []string{"It gave no verdict, as " + cause + "."},
+		Fix:      BugFix,
+	}
+}
+
+// BugFix is the next step after a bug of ours.
+const BugFix = "The other results hold. Please report the bug, with this report as JSON."
 
 // tidyFigures drops what JSON cannot carry, and the digits that only arithmetic made.
 func tidyFigures(figures report.Figures) {

@@ -130,11 +130,11 @@ func judgePhases(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool
 func slowPhaseFix(s *record.Snapshot, e record.HTTPEndpoint, figure string) string {
 	switch figure {
 	case "dns_ms":
-		return "Look for lost replies and wasted queries:" + advice.CommandLine(advice.RerunCommand(s, "dns", urlHostname(e.URL)))
+		return "Look for lost replies and wasted queries:" + advice.Line(s, advice.Here.Run("dns", urlHostname(e.URL)))
 	case "connect_ms":
-		return "Look for lost SYNs:" + advice.CommandLine(advice.RerunCommand(s, "connect", lastAddress(e)))
+		return "Look for lost SYNs:" + advice.Line(s, advice.Here.Run("connect", lastAddress(e)))
 	case "tls_ms":
-		return "The server is short of CPU or slow to accept, or packets are lost. Rule out the loss:" + advice.CommandLine(advice.RerunCommand(s, "connect", lastAddress(e)))
+		return "The server is short of CPU or slow to accept, or packets are lost. Rule out the loss:" + advice.Line(s, advice.Here.Run("connect", lastAddress(e)))
 	}
 	return ""
 }

@@ -25,7 +25,7 @@ func judgeMTU(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool) {
 		describeBlackHole(&result, path)
 	case path.SmallStalled:
 		result.Summary = "Requests stall with small packets too, so packet size is not the first problem"
-		result.Fix = "Run it again once the server answers:" + advice.CommandLine(advice.RerunCommand(s, "http", e.URL))
+		result.Fix = "Run it again once the server answers:" + advice.Line(s, advice.Here.Run("http", e.URL))
 	case path.SentFull && path.ReceivedFull:
 		result.Status, result.Summary = report.OK, size+" pass both ways"
 	case path.SentFull:
@@ -34,7 +34,7 @@ func judgeMTU(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool) {
 	default:
 		result.Summary = "Could not tell whether full-size packets pass"
 		result.Evidence = []string{"The server did not answer steadily enough, or the kernel gives no TCP_INFO."}
-		result.Fix = "Try again:" + advice.CommandLine(advice.RerunCommand(s, "http", e.URL))
+		result.Fix = "Try again:" + advice.Line(s, advice.Here.Run("http", e.URL))
 	}
 	return result, true
 }

@@ -185,9 +185,9 @@ func failureCause(s *record.Snapshot, e record.HTTPEndpoint, a record.HTTPAttemp
 	case a.Refused:
 		return "connection refused", "Nothing listens on " + a.Address + ". Check the port, and the address family that the app binds."
 	case a.FailedIn == "dns":
-		return "the name was not resolved (" + a.Error + ")", "See each query and its answer:" + advice.CommandLine(advice.RerunCommand(s, "dns", urlHostname(e.URL)))
+		return "the name was not resolved (" + a.Error + ")", "See each query and its answer:" + advice.Line(s, advice.Here.Run("dns", urlHostname(e.URL)))
 	case a.FailedIn == "connect":
-		return "no connection (" + a.Error + " after " + human.Millis(a.TotalMS) + ")", "Find where the SYNs go:" + advice.CommandLine(advice.RerunCommand(s, "connect", a.Address))
+		return "no connection (" + a.Error + " after " + human.Millis(a.TotalMS) + ")", "Find where the SYNs go:" + advice.Line(s, advice.Here.Run("connect", a.Address))
 	case a.TimedOut && e.Path != nil && e.Path.StallsBytes > 0:
 		return "it connects, and then full-size packets are lost", "Mend the MTU black hole that http.mtu describes."
 	case a.TimedOut && a.StatusCode == 0:
@@ -195,7 +195,7 @@ func failureCause(s *record.Snapshot, e record.HTTPEndpoint, a record.HTTPAttemp
 	case a.StatusCode == 0 && a.Error != "":
 		return a.Error, protocolFix(a)
 	case late > e.TimeoutMS && a.StatusCode == 0:
-		return "connecting took " + human.Millis(late) + ", past its timeout", "Find where the SYNs go:" + advice.CommandLine(advice.RerunCommand(s, "connect", a.Address))
+		return "connecting took " + human.Millis(late) + ", past its timeout", "Find where the SYNs go:" + advice.Line(s, advice.Here.Run("connect", a.Address))
 	case late > e.TimeoutMS:
 		return fmt.Sprintf("status %d came after %s, past its timeout", a.StatusCode, human.Millis(late)), slowProbeFix(e)
 	}

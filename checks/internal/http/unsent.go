@@ -33,21 +33,14 @@ func judgeNotSent(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
 	case record.NotSentOtherHost:
 		unknown.Summary = "Not replayed: its host field leads out of the pod, to " + e.NotSentDetail
 		unknown.Evidence = []string{"The kubelet goes there from the node, with other routes, names and policies than the pod's."}
-		unknown.Fix = "To try it from the node:" + advice.CommandLine(advice.NodeCommand(s, false, replayArgs(e)...))
+		unknown.Fix = "To try it from the node:" + advice.Line(s, advice.OnNode.Run(replayArgs(e)...))
 	default:
 		unknown.Summary = "Not replayed: podtriage is not running in the pod of --pod-file"
 		unknown.Evidence = []string{"Nothing was sent, as " + e.NotSentDetail + "."}
-		unknown.Fix = "Run it in that pod:" + advice.CommandLine(advice.PodFileCommand(inPodOfFile(s, e), httpRunSeconds, "http"))
+		container := advice.Container{Pod: cmp.Or(s.HTTP.Pod, "POD"), Namespace: s.HTTP.Namespace, Name: e.Container}
+		unknown.Fix = "Run it in that pod:" + advice.Line(s, advice.Here.Run("http").WithPodSpec(httpRunSeconds).In(container))
 	}
 	return unknown
-}
-
-// inPodOfFile is a snapshot from which commands are built for the file's pod.
-func inPodOfFile(s *record.Snapshot, e record.HTTPEndpoint) *record.Snapshot {
-	return &record.Snapshot{
-		Place: record.Place{InPod: true, Pod: s.HTTP.Pod, Namespace: s.HTTP.Namespace, Image: s.Place.Image},
-		App:   &record.App{Container: e.Container},
-	}
 }
 
 func judgeUnanswered(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
@@ -63,7 +56,7 @@ func judgeUnanswered(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
 			result.Summary = fmt.Sprintf("No answer in %s, which was all the time left; the kubelet would wait %s", human.Millis(a.TotalMS), human.Millis(e.TimeoutMS))
 		}
 	}
-	result.Fix = "Try it alone:" + advice.CommandLine(advice.RerunCommand(s, append(replayArgs(e), "-t", fmt.Sprintf("%gs", e.TimeoutMS/1000))...))
+	result.Fix = "Try it alone:" + advice.Line(s, advice.Here.Run(append(replayArgs(e), "-t", fmt.Sprintf("%gs", e.TimeoutMS/1000))...))
 	return result
 }
 

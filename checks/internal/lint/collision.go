@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/internal/servicelinks"
@@ -44,14 +46,14 @@ func evaluateLintCollisions(s *record.Snapshot) (results []report.Result) {
 		}
 	}
 	for _, c := range found {
-		results = append(results, c.result())
+		results = append(results, c.result(s))
 	}
 	return results
 }
 
-func (c lintCollision) result() report.Result {
+func (c lintCollision) result(s *record.Snapshot) report.Result {
 	result := report.Result{
-		Subject: c.Variable, Status: report.Info, Fix: lintLinksOffFix(c.Workloads),
+		Subject: c.Variable, Status: report.Info, Fix: advice.LinksOffFix(s, c.Workloads),
 		Summary: fmt.Sprintf("%s=%s would break an app that expects a number there", c.Variable, c.Value),
 		Figures: report.Figures{"namespaces": float64(len(c.namespaces)), "workloads": float64(c.Exposed)},
 	}
@@ -60,9 +62,9 @@ func (c lintCollision) result() report.Result {
 	} else if len(c.Services) > 1 {
 		result.Summary = fmt.Sprintf("Services %s both set %s, and a pod gets either value", human.List(c.Services), c.Variable)
 	}
-	evidence := fmt.Sprintf("It is a link to Service %s in namespace %s.", human.List(c.Services), lintList(c.namespaces, len(c.namespaces)))
+	evidence := fmt.Sprintf("It is a link to Service %s in namespace %s.", human.List(c.Services), family.ListSome(c.namespaces, len(c.namespaces)))
 	if c.Exposed > 0 {
-		evidence += " It reaches " + lintList(lintReferences(c.Workloads), c.Exposed) + "."
+		evidence += " It reaches " + family.ListSome(family.References(c.Workloads), c.Exposed) + "."
 	}
 	result.Evidence = []string{evidence}
 	return result

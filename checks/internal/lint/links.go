@@ -1,14 +1,14 @@
+// Package lint judges manifests, before any pod runs.
 package lint
 
 import (
 	"fmt"
-	"slices"
 
 	"podtriage/checks/internal/advice"
 	"podtriage/checks/internal/env"
+	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
-	"podtriage/internal/safetext"
 	"podtriage/internal/servicelinks"
 	"podtriage/probes/record"
 )
@@ -22,20 +22,20 @@ func evaluateLintLinks(s *record.Snapshot) (results []report.Result) {
 		return []report.Result{{
 			Subject: "input", Status: report.Unknown, Unexamined: true,
 			Summary: "The input holds " + human.Plural(m.Objects, "object") + ", but no Service, pod or workload",
-			Fix:     "Lint the cluster:" + advice.CommandLine("kubectl get services,pods -A -o json | podtriage lint -"),
+			Fix:     "Lint the cluster:" + advice.Line(s, advice.Lint{Kinds: "services,pods"}),
 		}}
 	}
 	for _, ns := range m.Namespaces {
 		if m.ServicesKnown {
-			results = append(results, lintLinksResult(ns))
+			results = append(results, lintLinksResult(s, ns))
 		} else {
-			results = append(results, lintNoServicesResult(ns))
+			results = append(results, lintNoServicesResult(s, ns))
 		}
 	}
 	return results
 }
 
-func lintNoServicesResult(ns record.ManifestNamespace) report.Result {
+func lintNoServicesResult(s *record.Snapshot, ns record.ManifestNamespace) report.Result {
 	result := report.Result{
 		Subject: ns.Name, Status: report.OK, Summary: "Links are off in " + lintAll(ns.LinksOff),
 		Figures: report.Figures{"workloads_with_links": float64(ns.LinksOn), "workloads_without_links": float64(ns.LinksOff)},
@@ -44,7 +44,7 @@ func lintNoServicesResult(ns record.ManifestNamespace) report.Result {
 		result.Status, result.Summary = report.Unknown, "The input holds no Services, so the links of a new pod cannot be counted"
 		result.Evidence = []string{lintLinksOnEvidence(ns)}
 		result.Fix = "Add the namespace's Services to the input, or lint what runs there:" +
-			advice.CommandLine("kubectl get services,pods -n "+safetext.ShellWord(ns.Name)+" -o json | podtriage lint -")
+			advice.Line(s, advice.Lint{Kinds: "services,pods", Namespace: ns.Name})
 	}
 	return result
 }
@@ -58,11 +58,11 @@ func lintAll(workloads int) string {
 
 func lintLinksOnEvidence(ns record.ManifestNamespace) string {
 	return fmt.Sprintf("Links are on in %s of %s: %s.", human.Count(ns.LinksOn),
-		human.Plural(ns.LinksOn+ns.LinksOff, "workload"), lintList(lintReferences(ns.WithLinks), ns.LinksOn))
+		human.Plural(ns.LinksOn+ns.LinksOff, "workload"), family.ListSome(family.References(ns.WithLinks), ns.LinksOn))
 }
 
-func lintLinksResult(ns record.ManifestNamespace) report.Result {
-	used, limit := servicelinks.ExecBytes(ns.LinkVariables, ns.Bytes), servicelinks.ExecLimit(servicelinks.DefaultStackBytes)
+func lintLinksResult(s *record.Snapshot, ns record.ManifestNamespace) report.Result {
+	used, limit := env.LinksAgainstLimit(ns)
 	left := servicelinks.ServicesLeft(limit-used, ns.Services, used)
 	result := report.Result{
 		Subject: ns.Name, Status: lintLinksStatus(ns, used, limit),
@@ -91,13 +91,13 @@ func lintLinksResult(ns record.ManifestNamespace) report.Result {
 	case allOff && result.Status != report.OK:
 		result.Status = report.Info
 		result.Summary = fmt.Sprintf("Links are off in %s; a pod that leaves them on gets %s", lintAll(ns.LinksOff), human.Plural(ns.LinkVariables, "variable"))
-		result.Fix = "Keep this in every new pod's spec:" + lintFragment(lintInPodSpec("Pod", lintField{key: "enableServiceLinks", value: "false"}))
+		result.Fix = "Keep this in every new pod's spec:" + advice.YAML(advice.InPodSpec("Pod", advice.LinksOff()))
 	case allOff:
 		result.Summary = "Links are off in " + lintAll(ns.LinksOff)
 	case result.Status != report.OK:
-		result.Fix = lintLinksOffFix(ns.WithLinks)
+		result.Fix = advice.LinksOffFix(s, ns.WithLinks)
 	case ns.LinksOn > 0:
-		result.Summary += "; links are on in " + lintList(lintReferences(ns.WithLinks), ns.LinksOn)
+		result.Summary += "; links are on in " + family.ListSome(family.References(ns.WithLinks), ns.LinksOn)
 	}
 	return result
 }
@@ -124,5 +124,10 @@ func lintNamesTooLong(ns record.ManifestNamespace) bool {
 }
 
 func lintLinksStatus(ns record.ManifestNamespace, used, limit int) report.Status {
-	return slices.MinFunc([]report.Status{env.VariablesStatus(ns.LinkVariables), env.ExecLimitStatus(used, limit)}, report.Status.Compare)
+	byCount := env.VariablesStatus(ns.LinkVariables)
+	bySize := env.ExecLimitStatus(used, limit)
+	if byCount.AtLeast(bySize) {
+		return byCount
+	}
+	return bySize
 }

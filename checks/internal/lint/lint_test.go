@@ -4,14 +4,15 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/family/familytest"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
 
 func lintResult(t *testing.T, m record.Manifests, id string) report.Result {
 	t.Helper()
-	for _, result := range family.Evaluate(Rows(), record.Snapshot{Manifests: &m}) {
+	for _, result := range familytest.Evaluate(Rows(), record.Snapshot{Manifests: &m}) {
 		if result.ID == id {
 			return result
 		}
@@ -77,7 +78,7 @@ func TestLintPatchesAProbeOnlyToWhatWorksAsItStands(t *testing.T) {
 }
 
 func TestLintLeavesAWorkloadThatUsesALinkUnpatched(t *testing.T) {
-	fix := lintLinksOffFix([]record.ManifestWorkload{
+	fix := advice.LinksOffFix(s, []record.ManifestWorkload{
 		{Kind: "Deployment", Name: "old", UsesLink: "DB_SERVICE_HOST"}, {Kind: "Deployment", Name: "web"}, {Kind: "Job", Name: "once"},
 	})
 	if !strings.Contains(fix, "\n$ kubectl patch deployment/web --type") || !strings.Contains(fix, "deployment/old uses DB_SERVICE_HOST") {

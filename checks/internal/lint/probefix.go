@@ -2,9 +2,9 @@ package lint
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
+	"podtriage/checks/internal/advice"
 	"podtriage/checks/internal/execprobes"
 	"podtriage/probes/record"
 )
@@ -15,12 +15,12 @@ const lintSlowPeriodS = 30
 const lintCheaperAdvice = "Use probes that start no process, or run a command less often."
 
 // lintProbesFix gives a patch for each of the first few workloads, and what it changes.
-func lintProbesFix(worst []record.ManifestWorkload) string {
+func lintProbesFix(s *record.Snapshot, worst []record.ManifestWorkload) string {
 	worst = worst[:min(lintFixedWorkloads, len(worst))]
-	return strings.TrimSpace(lintCheaperAdvice+" "+lintCaveats(worst)) + lintProbePatches(worst)
+	return strings.TrimSpace(lintCheaperAdvice+" "+lintCaveats(worst)) + lintProbePatches(s, worst)
 }
 
-func lintProbePatches(workloads []record.ManifestWorkload) (fix string) {
+func lintProbePatches(s *record.Snapshot, workloads []record.ManifestWorkload) (fix string) {
 	for _, w := range workloads {
 		changes := lintProbeChanges(w.ExecProbes)
 		where := lintWhere(w)
@@ -29,59 +29,63 @@ func lintProbePatches(workloads []record.ManifestWorkload) (fix string) {
 		}
 		switch {
 		case len(changes) == 0:
-		case lintPatchable(w.Kind, true):
+		case advice.Patchable(w.Kind, true):
 			alone := []record.ManifestWorkload{w}
-			fix += "\nFor " + where + "; this " + lintPatchEffect(alone) + ":" + lintPatchCommand(alone, true, changes...)
+			patch := advice.Patch{Workloads: alone, PodSpec: changes, IntoList: true}
+			fix += "\nFor " + where + "; this " + advice.PatchEffect(alone) + ":" + advice.Line(s, patch)
 		default:
-			fix += "\nFor " + where + ", merge this into its manifest and create it anew:" + lintFragment(lintInPodSpec(w.Kind, changes...))
+			fix += "\nFor " + where + ", merge this into its manifest and create it anew:" + advice.YAML(advice.InPodSpec(w.Kind, changes...))
 		}
 	}
 	return fix
 }
 
 // lintProbeChanges gives the pod spec's lists of containers, with the probes that can be made cheaper.
-func lintProbeChanges(execProbes []record.ManifestProbe) (lists []lintField) {
+func lintProbeChanges(execProbes []record.ManifestProbe) []advice.Field {
+	var keys []string
+	byKey := map[string][]record.ManifestProbe{}
 	for _, p := range execProbes {
-		change := lintField{key: p.Kind + "Probe", fields: lintCheaperProbe(p)}
-		if change.fields == nil {
+		if lintCheaperProbe(p) == nil {
 			continue
 		}
-		list, name := "containers", lintText("name", p.Container)
+		key := "containers"
 		if p.Sidecar {
-			list = "initContainers"
+			key = "initContainers"
 		}
-		i := slices.IndexFunc(lists, func(f lintField) bool { return f.key == list })
-		if i < 0 {
-			i, lists = len(lists), append(lists, lintField{key: list})
+		if byKey[key] == nil {
+			keys = append(keys, key)
 		}
-		entries := lists[i].entries
-		if len(entries) == 0 || entries[len(entries)-1][0].value != name.value {
-			entries = append(entries, []lintField{name})
-		}
-		entries[len(entries)-1] = append(entries[len(entries)-1], change)
-		lists[i].entries = entries
+		byKey[key] = append(byKey[key], p)
+	}
+	var lists []advice.Field
+	for _, key := range keys {
+		lists = append(lists, advice.List(key, containerEntries(byKey[key])...))
 	}
 	return lists
 }
 
-func lintCheaperProbe(p record.ManifestProbe) []lintField {
-	handler, ok := lintHandler(p)
-	if !ok && p.PeriodS < lintSlowPeriodS {
-		return []lintField{{key: "periodSeconds", value: strconv.Itoa(lintSlowPeriodS)}}
-	} else if !ok {
-		return nil
+// containerEntries gives one entry for each container. The probes of a container follow each other.
+func containerEntries(execProbes []record.ManifestProbe) []advice.Field {
+	var entries, changes []advice.Field
+	for i, p := range execProbes {
+		changes = append(changes, advice.Object(p.Kind+"Probe", lintCheaperProbe(p)...))
+		lastOfContainer := i+1 == len(execProbes) || execProbes[i+1].Container != p.Container
+		if lastOfContainer {
+			entries = append(entries, advice.Entry(slices.Insert(changes, 0, advice.String("name", p.Container))...))
+			changes = nil
+		}
 	}
-	fields := []lintField{{key: "port", value: strconv.Itoa(handler.Port)}}
-	if handler.Path != "" {
-		fields = append(fields, lintText("path", handler.Path))
+	return entries
+}
+
+func lintCheaperProbe(p record.ManifestProbe) []advice.Field {
+	if handler, ok := lintHandler(p); ok {
+		return []advice.Field{advice.Null("exec"), handler.Field()}
 	}
-	if handler.HTTPS {
-		fields = append(fields, lintText("scheme", "HTTPS"))
+	if p.PeriodS < lintSlowPeriodS {
+		return []advice.Field{advice.Int("periodSeconds", lintSlowPeriodS)}
 	}
-	if handler.Service != "" {
-		fields = append(fields, lintText("service", handler.Service))
-	}
-	return []lintField{{key: "exec", value: "null"}, {key: handler.Kind, fields: fields}}
+	return nil
 }
 
 // lintHandler is handlerFor for a patch, which must work as it stands: a request that rests on a

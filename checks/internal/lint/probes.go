@@ -32,15 +32,16 @@ func evaluateLintExecProbes(s *record.Snapshot) []report.Result {
 		return []report.Result{{Subject: "cluster", Status: report.Skipped, Summary: "The input holds no pods or workloads, so no probes were counted"}}
 	}
 	load := s.Manifests.ExecProbes
-	results := []report.Result{lintClusterResult(load, s.Manifests.Workloads)}
+	results := []report.Result{lintClusterResult(s, load, s.Manifests.Workloads)}
 	for _, node := range load.Nodes {
 		result := lintLoadResult(node.Name, node.Probes, node.ExecsPerSecond)
 		if node.Name == "cluster" {
 			result.Subject = "node/cluster"
 		}
-		if result.Status = lintRateStatus(node.ExecsPerSecond); result.Status != report.OK {
-			result.Evidence = []string{fmt.Sprintf("Estimate: %s. The most come from %s.", family.Cores(node.ExecsPerSecond*execprobes.ExecProbeNodeMs), human.List(lintReferences(node.Worst)))}
-			result.Fix = lintCheaperAdvice + lintProbePatches(node.Worst[:min(1, len(node.Worst))])
+		result.Status = lintRateStatus(node.ExecsPerSecond)
+		if result.Status != report.OK {
+			result.Evidence = []string{fmt.Sprintf("Estimate: %s. The most come from %s.", family.Cores(node.ExecsPerSecond*execprobes.ExecProbeNodeMs), human.List(family.References(node.Worst)))}
+			result.Fix = lintCheaperAdvice + lintProbePatches(s, node.Worst[:min(1, len(node.Worst))])
 		}
 		results = append(results, result)
 	}
@@ -49,7 +50,8 @@ func evaluateLintExecProbes(s *record.Snapshot) []report.Result {
 
 func lintRateStatus(perNode float64) report.Status {
 	// Sums of thirds fall a hair short of a whole number.
-	switch perNode += 1e-9; {
+	perNode += 1e-9
+	switch {
 	case perNode >= lintNodeCriticalRate:
 		return report.Critical
 	case perNode >= node.BusyNodeExecs:
@@ -66,7 +68,7 @@ func lintLoadResult(subject string, count int, perSecond float64) report.Result 
 	}
 }
 
-func lintClusterResult(load record.ManifestExecProbes, workloads int) report.Result {
+func lintClusterResult(s *record.Snapshot, load record.ManifestExecProbes, workloads int) report.Result {
 	rate := load.ExecsPerSecond
 	result := lintLoadResult("cluster", load.Probes, rate)
 	if load.Probes == 0 {
@@ -74,12 +76,13 @@ func lintClusterResult(load record.ManifestExecProbes, workloads int) report.Res
 		return result
 	}
 	perNode := rate / float64(cmp.Or(load.NodeCount, lintAssumedNodes))
-	if result.Status = lintRateStatus(perNode); result.Status == report.OK {
+	result.Status = lintRateStatus(perNode)
+	if result.Status == report.OK {
 		result.Status = report.Info
 	}
 	result.Evidence = []string{fmt.Sprintf("Estimate: starting them takes %s, at %d ms each; HTTP probes would take %s.",
 		family.Cores(rate*execprobes.ExecProbeNodeMs), execprobes.ExecProbeNodeMs, family.Cores(rate*execprobes.HttpProbeNodeMs))}
-	result.Fix = lintProbesFix(load.Worst)
+	result.Fix = lintProbesFix(s, load.Worst)
 	switch {
 	case load.NodeCount > 0:
 		result.Figures["nodes"] = float64(load.NodeCount)
@@ -90,7 +93,7 @@ func lintClusterResult(load record.ManifestExecProbes, workloads int) report.Res
 		result.Status = report.Unknown
 		result.Summary += fmt.Sprintf("; too many for %s or fewer, and the input names none", human.Plural(int(rate/node.BusyNodeExecs+1e-9), "node"))
 		result.Fix = "Give the number of nodes with --nodes, or lint what runs:" +
-			advice.CommandLine("kubectl get nodes,services,pods -A -o json | podtriage lint -") + "\n" + result.Fix
+			advice.Line(s, advice.Lint{Kinds: "nodes,services,pods"}) + "\n" + result.Fix
 	}
 	result.Evidence = append(result.Evidence, lintLoadEvidence(load)...)
 	return result
@@ -114,7 +117,7 @@ func lintLoadEvidence(load record.ManifestExecProbes) (evidence []string) {
 }
 
 func lintWhere(w record.ManifestWorkload) string {
-	where := lintReference(w)
+	where := family.Reference(w)
 	if w.Namespace != "" {
 		where += " in " + w.Namespace
 	}

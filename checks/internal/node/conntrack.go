@@ -75,7 +75,7 @@ func describeConntrackCounters(s *record.Snapshot, result *report.Result) {
 		result.Summary += ", and the count of drops did not"
 		result.Evidence = append(result.Evidence, "Older kernels, such as 5.4, also count the clashes that they resolved with no loss.")
 	case s.Node.WatchedS < shortestNodeWatchS:
-		result.Status, result.Fix = report.Unknown, "Watch for longer:"+advice.CommandLine(advice.RerunCommand(s, "node"))
+		result.Status, result.Fix = report.Unknown, "Watch for longer:"+advice.Line(s, advice.Here.Run("node"))
 		result.Summary = "No insert failed, but " + nodeWatched(s) + " is too short to tell"
 	default:
 		result.Summary = "No insert failed and no packet was dropped in " + nodeWatched(s)

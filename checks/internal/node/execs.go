@@ -36,7 +36,7 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 	case watched < shortestNodeWatchS:
 		return report.Result{
 			Status: report.Unknown, Summary: nodeWatched(s) + " is too short to measure a rate",
-			Fix: "Watch for longer:" + advice.CommandLine(advice.RerunCommand(s, "node")),
+			Fix: "Watch for longer:" + advice.Line(s, advice.Here.Run("node")),
 		}
 	}
 	rate := float64(load.Execs) / watched
@@ -44,7 +44,7 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 		Status:   report.OK,
 		Summary:  fmt.Sprintf("%.1f execs a second: %s into %s in %s", rate, human.Count(load.Execs), human.Plural(load.Containers, "container"), nodeWatched(s)),
 		Figures:  report.Figures{"execs": float64(load.Execs), "execs_per_second": rate},
-		Evidence: busiestContainerLines(load, watched),
+		Evidence: busiestContainerLines(s, load, watched),
 	}
 	const fewer = "Move the busiest containers' probes to httpGet, tcpSocket or grpc, or run them less often."
 	switch {
@@ -56,7 +56,7 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 		result.Evidence = append([]string{fmt.Sprintf("Estimate: starting them takes %s, which shows in no pod's metrics.", family.Cores(rate*execprobes.ExecProbeNodeMs))}, result.Evidence...)
 	case load.BlindS > maxBlindShare*watched:
 		result.Summary = "Execs may have been missed, as podtriage was short of CPU; it saw " + result.Summary
-		result.Status, result.Fix = report.Unknown, "Run it again, with no CPU limit:"+advice.CommandLine(advice.NodeCommand(s, false, "node"))
+		result.Status, result.Fix = report.Unknown, "Run it again, with no CPU limit:"+advice.Line(s, advice.OnNode.Run("node"))
 	case load.Execs > 0:
 		result.Status = report.Info
 	default:
@@ -74,7 +74,7 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 		}
 		result.Fix = fewer + " Upgrade runc to 1.1.15 or later: older ones make a mount for each exec, which systemd must follow."
 		if load.Execs == 0 {
-			result.Fix = "No exec was seen, so look for what else keeps it busy, on the node:" + advice.CommandLine("journalctl _PID=1 --since=-5min")
+			result.Fix = "No exec was seen, so look for what else keeps it busy, on the node:" + advice.Line(s, advice.OnNode.Tool("journalctl _PID=1 --since=-5min"))
 		}
 	}
 	return result
@@ -92,7 +92,7 @@ func addDaemonCPU(result *report.Result, load *record.ExecLoad, watchedS float64
 	}
 }
 
-func busiestContainerLines(load *record.ExecLoad, watchedS float64) []string {
+func busiestContainerLines(s *record.Snapshot, load *record.ExecLoad, watchedS float64) []string {
 	listed := load.Busiest[:min(len(load.Busiest), maxListedContainers)]
 	if len(listed) == 0 {
 		return nil
@@ -106,8 +106,9 @@ func busiestContainerLines(load *record.ExecLoad, watchedS float64) []string {
 		lines = append(lines, fmt.Sprintf("  %4.1f/s  %s", float64(c.Execs)/watchedS, name))
 	}
 	if i := slices.IndexFunc(listed, func(c record.ContainerExecs) bool { return c.Pod == "" }); i >= 0 {
-		lines = append(lines, "This finds the pod of an ID:",
-			"$ kubectl get pods -A -o custom-columns=':.metadata.namespace,:.metadata.name,:.status.containerStatuses[*].containerID' | grep "+listed[i].ID)
+		const columns = ":.metadata.namespace,:.metadata.name,:.status.containerStatuses[*].containerID"
+		find := advice.Kubectl("get", "pods -A -o custom-columns=%s | grep %s", advice.Word(columns), advice.Word(listed[i].ID))
+		lines = append(lines, "This finds the pod of an ID:", advice.Evidence(s, find))
 	}
 	return lines
 }

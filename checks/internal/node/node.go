@@ -41,11 +41,10 @@ func notOnNode(s *record.Snapshot, what string, netAdmin bool) report.Result {
 func lookOnNode(s *record.Snapshot, netAdmin bool) string {
 	args := append([]string{"node"}, s.Request.Targets...)
 	if !s.Place.InPod && s.Node.Network != record.NetworkOfPod && netAdmin {
-		return "Run it as root:" + advice.CommandLine("sudo podtriage"+advice.ShellWords(args))
+		return "Run it as root:" + advice.Line(s, advice.AsRoot.Run(args...))
 	}
-	how := "Run it on the node:"
 	if netAdmin {
-		how = "Run it on the node, as root with NET_ADMIN:"
+		return "Run it on the node, as root with NET_ADMIN:" + advice.Line(s, advice.OnNodeAsAdmin.Run(args...))
 	}
-	return how + advice.CommandLine(advice.NodeCommand(s, netAdmin, args...))
+	return "Run it on the node:" + advice.Line(s, advice.OnNode.Run(args...))
 }

@@ -40,14 +40,14 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 		result.Status, result.Fix = failures, family.FullyRandomFix
 		result.Summary = fmt.Sprintf("Prime suspect for %s: source ports are %s", human.Plural(s.Node.Conntrack.InsertFailed, "failed insert"), lacking)
 		result.Suspects = []report.Suspect{{
-			Cause: "snat", Confirm: advice.RerunCommand(s, "node"),
+			Cause: "snat", Confirm: advice.Text(s, advice.Here.Run("node")),
 			Why: "Inserts fail while SNAT picks ports that can clash. If they stop once the rules are fully random, that was the cause; " +
 				"too few SNAT ports and DNS races raise the same counter.",
 		}}
 	case len(snat.Unread) > 0:
 		result.Status, result.Summary, result.Fix = report.Unknown, "The SNAT rules could not all be read", lookOnNode(s, true)
 		if s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "NET_ADMIN") {
-			result.Fix = "Look for SNAT and MASQUERADE with the node's own tools:" + advice.CommandLine("nft list ruleset; iptables-legacy-save")
+			result.Fix = "Look for SNAT and MASQUERADE with the node's own tools:" + advice.Line(s, advice.OnNode.Tool("nft list ruleset; iptables-legacy-save"))
 		}
 	case snat.NotFullyRandom > 0:
 		result.Status, result.Summary, result.Fix = report.Info, "Source ports are "+lacking, family.FullyRandomFix

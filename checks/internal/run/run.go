@@ -2,24 +2,46 @@
 package run
 
 import (
+	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 )
 
 func evaluateIncomplete(s *record.Snapshot) []report.Result {
+	if s.RefusedStart != nil {
+		return []report.Result{{
+			Subject: "run", Status: report.Unknown, Unexamined: true,
+			Summary: "Nothing else was examined, as podtriage could not start",
+			Fix:     "Run it again once that is mended.",
+		}}
+	}
+	var results []report.Result
 	var stopped []string
 	for _, progress := range s.Progress {
-		if progress.State == record.Stopped {
+		switch {
+		case progress.Failure != "":
+			results = append(results, brokenProbe(s, progress))
+		case progress.State == record.Stopped:
 			stopped = append(stopped, string(progress.Probe))
 		}
 	}
-	if len(stopped) == 0 {
-		return nil
+	if len(stopped) > 0 {
+		results = append(results, report.Result{
+			Subject: "run", Status: report.Unknown,
+			Summary: "The run was stopped before " + human.List(stopped) + " had finished",
+			Fix:     "Run it again to the end.",
+		})
 	}
-	return []report.Result{{
-		Subject: "run", Status: report.Unknown,
-		Summary: "The run was stopped before " + human.List(stopped) + " had finished",
-		Fix:     "Run it again to the end.",
-	}}
+	return results
+}
+
+func brokenProbe(s *record.Snapshot, progress record.Progress) report.Result {
+	name := string(progress.Probe)
+	return report.Result{
+		Subject: name, Status: report.Unknown, Unexamined: s.Request.Named(progress.Probe),
+		Summary:  "The measurement " + name + " failed on a bug in podtriage",
+		Evidence: []string{"It ended early, with: " + progress.Failure},
+		Fix:      family.BugFix,
+	}
 }

@@ -57,15 +57,15 @@ func judgeRunning(s *record.Snapshot, c *record.ContainerState) (status report.S
 	switch {
 	case !c.Ready && !starting && !undated:
 		return report.Critical, "is not ready, " + age + " after its start: the pod gets no traffic from its Services",
-			"Its readiness probe fails. The events say how:" + advice.CommandLine(advice.EventsCommand(s))
+			"Its readiness probe fails. The events say how:" + advice.Line(s, advice.Events())
 	case restarted && c.Restarts >= loopingRestarts:
 		return report.Warning, fmt.Sprintf("has restarted %s, the last %s ago", human.Plural(c.Restarts, "time"), age), advice.ExitFix(s, c)
 	case !c.Ready && starting:
 		return report.Info, "is still starting, and not ready yet",
-			"Run this again in " + ageWords(c.ReadyByS+stateLagS+1-c.AgeS) + ", or follow its events:" + advice.CommandLine(advice.EventsCommand(s))
+			"Run this again in " + ageWords(c.ReadyByS+stateLagS+1-c.AgeS) + ", or follow its events:" + advice.Line(s, advice.Events())
 	case !c.Ready:
 		return report.Unknown, "is not ready, but it may only just have finished starting",
-			"See whether its probes still fail:" + advice.CommandLine(advice.EventsCommand(s))
+			"See whether its probes still fail:" + advice.Line(s, advice.Events())
 	case restarted:
 		return report.Info, "is ready, and was restarted " + age + " ago", advice.ExitFix(s, c)
 	}

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/family/familytest"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -42,7 +42,7 @@ func TestStateVerdicts(t *testing.T) {
 		"being made":                {state{Waiting: "ContainerCreating"}, report.Info, events},
 		"with no image":             {state{Waiting: "ImagePullBackOff"}, report.Critical, events},
 	} {
-		result := family.Evaluate(Rows(), stateSnapshot(tc.state))[0]
+		result := familytest.Evaluate(Rows(), stateSnapshot(tc.state))[0]
 		if result.ID != "app.state" || result.Status != tc.want || !strings.Contains(result.Fix, tc.fix) {
 			t.Errorf("%s: want %s and %q, got %+v", name, tc.want, tc.fix, result)
 		}

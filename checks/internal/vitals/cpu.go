@@ -72,7 +72,7 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Figures["throttled_periods"], result.Figures["throttled_ms"] = 0, 0
 	case cpu.Shared && alarm && cpu.UsedCores < busyShare*cpu.LimitCores && cpu.UsedCores < 5*cpu.OwnCores:
 		result.Status, result.Summary = report.Unknown, "The app's cgroup was throttled, but podtriage runs in it too and may be the cause"
-		result.Fix = "Watch with nothing else running:" + advice.CommandLine(advice.RerunCommand(s, "app"))
+		result.Fix = "Watch with nothing else running:" + advice.Line(s, advice.Here.Run("app"))
 	case !result.Status.AtLeast(byPod):
 		result.Evidence = append(result.Evidence, fmt.Sprintf(
 			"Its own counters show only %s of %s throttled: the pod's limit, which podtriage shares, mostly ran out first.",

@@ -87,7 +87,8 @@ func judgeZombies(s *record.Snapshot, v *record.Vitals) report.Result {
 	result.Fix = fmt.Sprintf("Make %s wait for the children that it starts.", z.ParentName)
 	if z.ParentPID == 1 {
 		result.Fix = "Process 1 inherits every orphan, such as the child of an exec probe that timed out. " +
-			"Start the app under an init such as tini, or let the pod's pause process reap:\n  spec:\n    shareProcessNamespace: true"
+			"Start the app under an init such as tini, or let the pod's pause process reap:" +
+			advice.YAML(advice.InPodSpec("Pod", advice.Bool("shareProcessNamespace", true)))
 	}
 	return result
 }
@@ -119,7 +120,7 @@ func judgeFiles(s *record.Snapshot, v *record.Vitals) report.Result {
 	case f.Limit >= hugeFileLimit:
 		result.Status = report.Info
 		result.Evidence = append(result.Evidence, "So huge a limit slows programs that close every possible descriptor, and swells those that size a table by it.")
-		result.Fix = "If the app is slow to start children, or large from the start, lower it in the entrypoint:\n  ulimit -n 65536"
+		result.Fix = "If the app is slow to start children, or large from the start, lower it in the entrypoint:" + advice.Literal("ulimit -n 65536")
 	}
 	return result
 }
@@ -129,5 +130,5 @@ func raiseFileLimit(f *record.FileVitals) string {
 		return "raise the hard limit, which it has reached too, where that is set: by a ulimit in its entrypoint, by the app itself, " +
 			"or by LimitNOFILE of the service that starts it (for a pod, the node's container runtime)."
 	}
-	return "raise the soft limit in its entrypoint:\n  ulimit -n \"$(ulimit -Hn)\""
+	return "raise the soft limit in its entrypoint:" + advice.Literal(`ulimit -n "$(ulimit -Hn)"`)
 }

@@ -36,7 +36,7 @@ func judgeListeners(s *record.Snapshot, sockets *record.SocketVitals) []report.R
 			Subject: "app", Status: report.Warning, Figures: report.Figures{"overflows": float64(n)},
 			Summary:  fmt.Sprintf("An accept queue overflowed %s in %s", human.Plural(n, "time"), vitalsWatched(s)),
 			Evidence: []string{"No listener that is still open accounts for it."},
-			Fix:      "Watch again to catch the port:" + advice.CommandLine(advice.RerunCommand(s, "app")),
+			Fix:      "Watch again to catch the port:" + advice.Line(s, advice.Here.Run("app")),
 		})
 	case len(results) == 0:
 		results = append(results, report.Result{Subject: "app", Status: report.Skipped, Summary: "The app listens on no TCP port"})
@@ -58,7 +58,7 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 		result.Evidence = []string{"A client whose SYN is turned away waits 1 s or more, as if the network had lost it."}
 	case q.OwnLoad && (q.OwnOverflows > 0 || mostlyFull):
 		result.Status, result.Summary = report.Unknown, "The accept queue was full, but podtriage's own connections may have filled it"
-		result.Fix = "Watch with nothing sent:" + advice.CommandLine(advice.RerunCommand(s, "app"))
+		result.Fix = "Watch with nothing sent:" + advice.Line(s, advice.Here.Run("app"))
 	case mostlyFull:
 		result.Status, result.Fix = report.Warning, backlogFix(q, sockets.MaxBacklog, true)
 		result.Summary = fmt.Sprintf("The accept queue is full (backlog %s), so new clients must wait", human.Count(q.Backlog))
@@ -67,7 +67,7 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 		result.Summary = fmt.Sprintf("The accept queue overflowed, but no more often than podtriage's own connects explain (backlog %s)", human.Count(q.Backlog))
 	case sockets.Overflows == nil:
 		result.Status, result.Summary = report.Unknown, "The kernel's count of overflows could not be read"
-		result.Fix = "Look for ListenOverflows in:" + advice.CommandLine("cat /proc/net/netstat")
+		result.Fix = "Look for ListenOverflows in:" + advice.Line(s, advice.Here.Tool("cat /proc/net/netstat"))
 	}
 	result.Evidence = append(result.Evidence, fmt.Sprintf("It was full at %d of %s, with up to %s waiting.",
 		q.FullSamples, human.Plural(q.Samples, "look"), human.Plural(q.PeakQueued, "connection")))
@@ -114,7 +114,7 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 			Summary:  fmt.Sprintf("%s of the app's own connects got no answer to a SYN in %s", human.Count(peer.Stuck), vitalsWatched(s)),
 			Evidence: []string{evidence, "Open connections to this address: " + human.Count(peer.Established) + "."},
 			Figures:  report.Figures{"stuck": float64(peer.Stuck), "max_retransmits": float64(peer.MaxRetransmits)},
-			Fix:      "Measure the loss and rank its causes:" + advice.CommandLine(advice.RerunCommand(s, "connect", peer.Address)),
+			Fix:      "Measure the loss and rank its causes:" + advice.Line(s, advice.Here.Run("connect", peer.Address)),
 		})
 	}
 	if len(results) > 0 {
@@ -127,12 +127,12 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 	if sockets.LongestGapMS > maxSampleGapMS {
 		result.Status = report.Unknown
 		result.Evidence = []string{"Looks were up to " + human.Millis(sockets.LongestGapMS) + " apart, to spare the pod's CPU, so a 1 s wait could slip through."}
-		result.Fix = "Test the app's peers directly:" + advice.CommandLine(advice.RerunCommand(s, append([]string{"connect"}, peersToTry(sockets, "HOST:PORT")...)...))
+		result.Fix = "Test the app's peers directly:" + advice.Line(s, advice.Here.Run(append([]string{"connect"}, peersToTry(sockets, "HOST:PORT")...)...))
 	}
 	return []report.Result{briefWatch(s, result)}
 }
 
-func judgePorts(_ *record.Snapshot, sockets *record.SocketVitals) []report.Result {
+func judgePorts(s *record.Snapshot, sockets *record.SocketVitals) []report.Result {
 	if len(sockets.Peers) == 0 {
 		return []report.Result{{Subject: "app", Status: report.OK, Summary: "The app holds no port towards any destination"}}
 	}
@@ -140,7 +140,7 @@ func judgePorts(_ *record.Snapshot, sockets *record.SocketVitals) []report.Resul
 	if sockets.EphemeralPorts == 0 {
 		return []report.Result{{
 			Subject: busiest.Address, Status: report.Unknown, Summary: "The app uses " + human.Plural(busiest.Ports, "port") + " here, of a range that could not be read",
-			Fix: "Compare it with:" + advice.CommandLine("sysctl net.ipv4.ip_local_port_range"),
+			Fix: "Compare it with:" + advice.Line(s, advice.Here.Tool("sysctl net.ipv4.ip_local_port_range")),
 		}}
 	}
 	var results []report.Result
@@ -182,7 +182,8 @@ func judgePeerPorts(peer record.Peer, ports int) report.Result {
 	if 2*peer.TimeWait >= peer.Ports {
 		result.Fix = "Reuse connections (keep-alive, or a pool) in place of one for each request."
 	}
-	result.Fix += " A wider range buys time:\n  securityContext:\n    sysctls:\n    - {name: net.ipv4.ip_local_port_range, value: \"10000 65535\"}"
+	widerRange := advice.Entry(advice.Keyword("name", "net.ipv4.ip_local_port_range"), advice.String("value", "10000 65535"))
+	result.Fix += " A wider range buys time:" + advice.YAML(advice.Object("securityContext", advice.List("sysctls", widerRange.Inline())))
 	return result
 }
 
@@ -202,7 +203,7 @@ func judgePeers(s *record.Snapshot, v *record.Vitals) []report.Result {
 	return []report.Result{{
 		Subject: "app", Status: report.Info, Summary: "The app talks to " + human.Plural(len(lines), "address") + " that this run did not test",
 		Evidence: lines, Figures: report.Figures{"peers": float64(len(lines))},
-		Fix: "Test those that matter:" + advice.CommandLine(advice.RerunCommand(s, peersToTry(v.Sockets, "")...)),
+		Fix: "Test those that matter:" + advice.Line(s, advice.Here.Run(peersToTry(v.Sockets, "")...)),
 	}}
 }
 

@@ -69,9 +69,9 @@ func ofProcess(topic string, judge func(*record.Snapshot, *record.Vitals) report
 // findAppFix is for a run that has no app at all.
 func findAppFix(s *record.Snapshot) string {
 	if s.Place.OwnContainer {
-		return "Run it beside the app:" + advice.CommandLine(advice.AnyPodCommand(s, "app"))
+		return "Run it beside the app:" + advice.Line(s, advice.BesideSomeApp.Run("app"))
 	}
-	return "Name the app's process:" + advice.CommandLine(advice.RerunCommand(s, "app")+" --pid PID")
+	return "Name the app's process:" + advice.Line(s, advice.Here.Run("app").AskingForPID())
 }
 
 // ofSockets is for the checks that need the list of sockets.
@@ -83,17 +83,18 @@ func ofSockets(topic string, judge func(*record.Snapshot, *record.SocketVitals) 
 			return judge(s, v.Sockets)
 		case v.SharedNetwork:
 			result.Summary = "Cannot see " + topic + ": its sockets cannot be told from the rest of the host's"
-			if result.Fix = advice.AccessFix(s); s.App == nil {
+			result.Fix = advice.AccessFix(s)
+			if s.App == nil {
 				result.Fix = findAppFix(s)
 			}
 		case v.OtherNetwork && s.App != nil:
 			result.Summary = "Cannot see " + topic + ": the app is in another network namespace"
-			result.Fix = "Run in its namespace:" + advice.CommandLine(fmt.Sprintf("sudo nsenter --net --target %d %s", s.App.PID, advice.PodtriageCommand(s, []string{"app"})))
+			result.Fix = "Run in its namespace:" + advice.Line(s, advice.InAppNetwork.Run("app"))
 		default:
 			result.Summary = "Cannot see " + topic + ": the sockets could not be listed"
 			result.Evidence = []string{cmp.Or(v.SocketError, "No reason was recorded") + "."}
 			result.Fix = "This needs /proc and the kernel's sock_diag interface, which sandboxed runtimes and some seccomp profiles withhold. " +
-				"The raw table may still be readable:" + advice.CommandLine("cat /proc/net/tcp /proc/net/tcp6")
+				"The raw table may still be readable:" + advice.Line(s, advice.Here.Tool("cat /proc/net/tcp /proc/net/tcp6"))
 		}
 		return []report.Result{result}
 	})
@@ -115,19 +116,19 @@ func cgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
 	}
 	why = "The app's cgroup could not be read: " + cmp.Or(v.CgroupError, "no reason was recorded") + "."
 	if !s.Place.InPod {
-		return why, "Find its folder under /sys/fs/cgroup:" + advice.CommandLine(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID))
+		return why, "Find its folder under /sys/fs/cgroup:" + advice.Line(s, advice.Here.Tool(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID)))
 	}
-	node := cmp.Or(s.Place.Node, advice.PodField(s, ".spec.nodeName"))
-	return why, "The kubelet has the same figures:" + advice.CommandLine(fmt.Sprintf(
-		"kubectl get --raw /api/v1/nodes/%s/proxy/metrics/cadvisor | grep -E '^container_(cpu_cfs|memory_working|oom)' | grep -F 'pod=\"'%s'\"'",
-		node, advice.PodName(s)))
+	metrics := advice.Kubectl("get",
+		`--raw /api/v1/nodes/%s/proxy/metrics/cadvisor | grep -E '^container_(cpu_cfs|memory_working|oom)' | grep -F 'pod="'%s'"'`,
+		advice.Node, advice.PodName)
+	return why, "The kubelet has the same figures:" + advice.Line(s, metrics)
 }
 
 // briefWatch turns a clean result of too short a watch into an unknown one.
 func briefWatch(s *record.Snapshot, result report.Result) report.Result {
 	if watched := s.Vitals.WatchedMS; watched < minVitalsWatchMS && !result.Status.AtLeast(report.Unknown) {
 		result.Status, result.Summary = report.Unknown, "A watch of "+human.Millis(watched)+" is too short to tell"
-		result.Fix = "Watch for longer:" + advice.CommandLine(advice.RerunCommand(s, "app"))
+		result.Fix = "Watch for longer:" + advice.Line(s, advice.Here.Run("app"))
 	}
 	return result
 }

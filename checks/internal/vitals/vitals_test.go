@@ -4,7 +4,6 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks/internal/family"
 	"podtriage/checks/internal/family/familytest"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
@@ -76,7 +75,7 @@ func TestVitalsVerdicts(t *testing.T) {
 }
 
 func TestVitalsThatWereNotReadAreUnknown(t *testing.T) {
-	results := family.Evaluate(Rows(), vitalsSnapshot(record.Vitals{SocketError: "denied", ProcessError: "denied"}))
+	results := familytest.Evaluate(Rows(), vitalsSnapshot(record.Vitals{SocketError: "denied", ProcessError: "denied"}))
 	for _, result := range results {
 		if result.Status != report.Unknown || result.Fix == "" {
 			t.Errorf("want unknown with a way to look: %+v", result)
@@ -90,7 +89,7 @@ func TestVitalsThatWereNotReadAreUnknown(t *testing.T) {
 func TestVitalsHalfWayShowOnlyFindings(t *testing.T) {
 	s := vitalsSnapshot(record.Vitals{Zombies: &record.ZombieVitals{}, Memory: &record.MemoryVitals{OOMKills: 1}, Sockets: &record.SocketVitals{}})
 	s.Vitals.Done = false
-	if results := family.Evaluate(Rows(), s); len(results) != 1 || results[0].ID != "app.memory" {
+	if results := familytest.Evaluate(Rows(), s); len(results) != 1 || results[0].ID != "app.memory" {
 		t.Errorf("want the OOM kill alone: %+v", results)
 	}
 	s.Progress = []record.Progress{{Probe: record.ProbeVitals, State: record.Stopped}}

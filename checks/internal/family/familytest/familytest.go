@@ -7,9 +7,19 @@ import (
 	"podtriage/probes/record"
 )
 
+// Evaluate is family.Evaluate for tests. It panics where that would excuse a bug as an unknown result.
+func Evaluate(rows []family.Row, s record.Snapshot) []report.Result {
+	for _, row := range rows {
+		if _, err := row.Judge(&s); err != nil {
+			panic(row.ID + ": " + err.Error())
+		}
+	}
+	return family.Evaluate(rows, s)
+}
+
 // Status is the worst status of a check, or "" if it has no result.
 func Status(rows []family.Row, s record.Snapshot, id string) report.Status {
-	for _, result := range family.Evaluate(rows, s) {
+	for _, result := range Evaluate(rows, s) {
 		if result.ID == id {
 			return result.Status
 		}

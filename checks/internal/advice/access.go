@@ -1,0 +1,91 @@
+package advice
+
+import (
+	"fmt"
+	"slices"
+
+	"podtriage/probes/record"
+)
+
+// imageUser is the USER of podtriage's image.
+const imageUser = 65532
+
+// InDebugContainer reports whether the run was in a container that was added to the pod for it.
+func InDebugContainer(s *record.Snapshot) bool {
+	return s.Place.InPod && !s.Place.OwnContainer && (s.App == nil || !s.App.SameContainer)
+}
+
+// AccessFix is the one next step for every check that lacks access to the app. It repeats the whole
+// run, so that a view can show those checks as one.
+func AccessFix(s *record.Snapshot) string {
+	appUnseen := s.App == nil || s.App.PID == 0
+	how := "The app has changed its IDs or holds extra capabilities, so run as root with SYS_PTRACE:"
+	switch stopped := stoppedApp(s); {
+	case !s.Place.InPod:
+		how = "Run as root:"
+	case stopped != nil:
+		return StoppedAppFix(s, stopped)
+	case appUnseen && s.Place.HostPID:
+		return "This pod sees all of the node's processes, and the app's was not found among them. Name it:" +
+			Line(s, Here.Run(sameArgs(s)...).AskingForPID())
+	case appUnseen:
+		how = "Share the app's processes with --target:"
+	case confined(s):
+		how = "The app is closed even to root with SYS_PTRACE, as under AppArmor or SELinux. Only a privileged container can read it:"
+	case s.App.Needs == record.AccessSameIDs:
+		how = "Run with the app's IDs:"
+	case s.App.Needs == record.AccessRoot:
+		how = "Run as root, as the app does:"
+	}
+	return how + Line(s, WithAppAccess.Run(sameArgs(s)...))
+}
+
+// sameArgs are the arguments that chose this run's probe and targets.
+func sameArgs(s *record.Snapshot) []string {
+	var command []string
+	if probes := s.Request.Probes; len(probes) > 0 {
+		command = []string{string(probes[len(probes)-1])} // node, which also connects, is the last
+	}
+	return slices.Concat(command, s.Request.Targets, s.Request.Names)
+}
+
+// confined reports whether the app is closed to root with SYS_PTRACE, which only a security module
+// does. The runtimes' AppArmor profile lets us read no process under another profile, or under none.
+func confined(s *record.Snapshot) bool {
+	return !s.App.Readable && s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "SYS_PTRACE")
+}
+
+// leastAccess names a user if we are root, which we may have from the pod's runAsUser: the
+// kubelet starts no restricted container that inherits it.
+func (w wording) leastAccess() string {
+	if w.Place.UID == 0 {
+		return profileAs("restricted", imageUser, imageUser)
+	}
+	return "--profile=restricted"
+}
+
+// appAccess is the least that can read the app. With no app in sight, the next run's report says
+// what more is needed.
+func (w wording) appAccess() string {
+	app := w.App
+	switch {
+	case app == nil || app.PID == 0:
+		return w.leastAccess()
+	case confined(w.Snapshot):
+		return profileAs("sysadmin", 0, 0)
+	case app.Needs == record.AccessSameIDs:
+		return profileAs("restricted", app.UID, app.GID)
+	case app.Needs == record.AccessRoot:
+		return profileAs("baseline", 0, app.GID)
+	}
+	return profileAs("general", 0, 0)
+}
+
+// profileAs gives the flags of kubectl debug for a profile and a user.
+func profileAs(profile string, uid, gid int) string {
+	context := fmt.Sprintf(`"runAsUser":%d,"runAsGroup":%d`, uid, gid)
+	if uid == 0 {
+		context += `,"runAsNonRoot":false`
+	}
+	return "--profile=" + profile + ` --custom <(echo '{"securityContext":{` + context + `}}')`
+}

@@ -1,0 +1,83 @@
+package advice
+
+import (
+	"cmp"
+	"fmt"
+
+	"podtriage/internal/safetext"
+)
+
+func (n Name) text(w wording) string {
+	switch n {
+	case PodName:
+		return w.podName()
+	case Node:
+		return w.node()
+	case AppContainer:
+		return w.appContainer()
+	}
+	return w.pod()
+}
+
+// knownByUID is true of a host-network pod, which has the node's host name and mostly its resolv.conf.
+func (w wording) knownByUID() bool { return w.Place.Pod == "" && w.Place.PodUID != "" }
+
+func (w wording) pod() string {
+	switch {
+	case w.knownByUID():
+		return w.podByUID()
+	case w.Place.Namespace == "":
+		return w.podName()
+	}
+	return w.podName() + " -n " + safetext.ShellWord(w.Place.Namespace)
+}
+
+func (w wording) podName() string {
+	if w.knownByUID() {
+		return w.podField(".metadata.name")
+	}
+	return safetext.ShellWord(cmp.Or(w.Place.Pod, "POD"))
+}
+
+func (w wording) podByUID() string {
+	scope := "-A"
+	if w.Place.Namespace != "" {
+		scope = "-n " + safetext.ShellWord(w.Place.Namespace)
+	}
+	path := `{range .items[?(@.metadata.uid=="` + w.Place.PodUID + `")]}{.metadata.name} -n {.metadata.namespace}{end}`
+	return fmt.Sprintf("$(%s pods %s -o jsonpath=%s)", w.kubectl("get"), scope, safetext.ShellWord(path))
+}
+
+func (w wording) node() string {
+	switch {
+	case w.Place.Node != "":
+		return safetext.ShellWord(w.Place.Node)
+	case w.Place.Pod != "" || w.Place.PodUID != "":
+		return w.podField(".spec.nodeName")
+	}
+	return "NODE"
+}
+
+func (w wording) appContainer() string {
+	if w.App != nil && w.App.Container != "" {
+		return safetext.ShellWord(w.App.Container)
+	}
+	if c := StateOf(w.Snapshot, ""); c != nil {
+		return safetext.ShellWord(c.Name)
+	}
+	return w.podField(".spec.containers[0].name")
+}
+
+func (w wording) podField(path string) string {
+	return fmt.Sprintf("$(%s pod %s -o jsonpath='{%s}')", w.kubectl("get"), w.pod(), path)
+}
+
+// imageFlags needs no pull, as this node has the image that we run from.
+func (w wording) imageFlags() string {
+	image := safetext.ShellWord(cmp.Or(w.Place.Image, "podtriage"))
+	flags := "--image=" + image + " --image-pull-policy=IfNotPresent"
+	if w.Place.Image != "" {
+		flags += " --env=PODTRIAGE_IMAGE=" + image // for the commands that the next run prints
+	}
+	return flags
+}

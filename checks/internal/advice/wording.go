@@ -1,0 +1,161 @@
+package advice
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes/record"
+)
+
+// Text words a command, for bash or zsh, to suit the run that s records.
+func Text(s *record.Snapshot, command Command) string { return command.text(wording{s}) }
+
+// Line is Text as a line of its own, to follow a sentence in a Fix.
+func Line(s *record.Snapshot, command Command) string { return "\n" + Evidence(s, command) }
+
+// Evidence is Text as an entry of a result's Evidence.
+func Evidence(s *record.Snapshot, command Command) string { return "$ " + Text(s, command) }
+
+// wording is the run for whose user a command is worded.
+type wording struct{ *record.Snapshot }
+
+// kubectl starts every call of kubectl. After a run by the plugin it names that run's cluster,
+// since a pasted command would otherwise act on the current context.
+func (w wording) kubectl(verb string) string {
+	return "kubectl " + verb + shellWords(w.Plugin.ClusterFlags())
+}
+
+func (r Run) text(w wording) string {
+	w = r.examining(w)
+	args := r.Args
+	input := r.Input
+	if r.PodSpec {
+		args = slices.Concat(args, []string{"--pod-file", "-"})
+		input = Kubectl("get", "pod %s -o json", Pod)
+	}
+	command := w.podtriageAt(r.Where, args)
+	if r.AskPID {
+		command += " --pid PID"
+	}
+	switch {
+	case input == nil:
+		return command
+	case InDebugContainer(w.Snapshot):
+		// kubectl debug stops showing output when its input ends, so the pipe stays open.
+		return fmt.Sprintf("{ %s; sleep %d; } | %s", input.text(w), r.Seconds, command)
+	}
+	return input.text(w) + " | " + command
+}
+
+// examining points the wording at the pod, container and process that r is to examine.
+func (r Run) examining(w wording) wording {
+	s := *w.Snapshot
+	if r.NoPID || r.Container != nil {
+		s.Request.PID = 0
+	}
+	if r.Container == nil {
+		return wording{&s}
+	}
+	s.App = &record.App{Container: r.Container.Name}
+	if r.Container.Pod != "" {
+		s.Place = record.Place{InPod: true, Pod: r.Container.Pod, Namespace: r.Container.Namespace, Image: s.Place.Image}
+		s.Containers = nil
+	}
+	return wording{&s}
+}
+
+// podtriageAt words every run of podtriage but those of lint.
+func (w wording) podtriageAt(where Where, args []string) string {
+	bare := "podtriage" + shellWords(args)
+	samePID := bare
+	if w.Request.PID != 0 {
+		samePID += " --pid " + strconv.Itoa(w.Request.PID)
+	}
+	switch where {
+	case Here:
+		return w.inSamePlace(bare, samePID)
+	case WithAppAccess:
+		if !w.Place.InPod {
+			return "sudo " + samePID
+		}
+		return w.debugPod(w.appAccess(), samePID)
+	case InAppNetwork:
+		return fmt.Sprintf("sudo nsenter --net --target %d %s", w.App.PID, samePID)
+	case BesideSomeApp:
+		return w.debug("POD", "--target=CONTAINER --profile=restricted", bare)
+	case InServerPod:
+		return w.debug("SERVER_POD", "--profile=restricted", bare)
+	case OnNode:
+		return w.debugNode("--profile=general", bare)
+	case OnNodeAsAdmin:
+		return w.debugNode(profileAs("netadmin", 0, 0), bare)
+	case AsRoot:
+		return "sudo " + bare
+	case WithPlugin:
+		return w.kubectl("podtriage") + shellWords(args)
+	}
+	return bare
+}
+
+func (w wording) inSamePlace(bare, samePID string) string {
+	switch {
+	case !InDebugContainer(w.Snapshot):
+		return samePID
+	case w.Place.HostPID && w.Place.HostNetwork && w.App == nil:
+		return w.debugNode("--profile=general", bare)
+	case w.App != nil && w.App.Readable:
+		return w.debugPod(w.appAccess(), samePID)
+	}
+	return w.debugPod(w.leastAccess(), samePID)
+}
+
+func (w wording) debugPod(access, command string) string {
+	// With hostPID all processes are in sight anyway, and an app that was not found may be down.
+	appMayBeDown := w.Place.HostPID && w.App != nil && w.App.PID == 0
+	if stoppedApp(w.Snapshot) == nil && !appMayBeDown {
+		access = "--target=" + w.appContainer() + " " + access
+	}
+	return w.debug(w.pod(), access, command)
+}
+
+func (w wording) debugNode(access, command string) string {
+	return w.debug("node/"+w.node(), access, command)
+}
+
+func (w wording) debug(object, access, command string) string {
+	return fmt.Sprintf("%s %s -i %s %s -- %s", w.kubectl("debug"), object, w.imageFlags(), access, command)
+}
+
+func (l Lint) text(w wording) string {
+	objects := l.Kinds + " -A"
+	switch {
+	case l.Kinds == "":
+		objects = "pod " + w.pod()
+	case l.Namespace != "":
+		objects = l.Kinds + " -n " + safetext.ShellWord(l.Namespace)
+	}
+	return w.kubectl("get") + " " + objects + " -o json | podtriage lint -"
+}
+
+func (t Tool) text(wording) string { return t.Line }
+
+func (k kubectlCall) text(w wording) string {
+	var parts []any
+	for _, part := range k.parts {
+		parts = append(parts, part.text(w))
+	}
+	return w.kubectl(k.verb) + " " + fmt.Sprintf(k.rest, parts...)
+}
+
+func (word Word) text(wording) string { return safetext.ShellWord(string(word)) }
+
+func shellWords(args []string) string {
+	var words strings.Builder
+	for _, arg := range args {
+		words.WriteString(" " + safetext.ShellWord(arg))
+	}
+	return words.String()
+}

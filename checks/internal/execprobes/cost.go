@@ -1,0 +1,233 @@
+package execprobes
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/state"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+// calmProbeS is the period to suggest for a command that has to stay.
+const calmProbeS = 30
+
+func evaluateExecProbes(s *record.Snapshot) []report.Result {
+	switch {
+	case s.Watch == nil:
+		return nil
+	case s.Watch.Blind != "":
+		return blindWatchResults(s)
+	}
+	var findings []finding
+	for _, p := range watchedProbes(s) {
+		findings = append(findings, p.judgeCost())
+	}
+	if len(findings) == 0 {
+		findings = []finding{noExecProbe(s)}
+	}
+	// What holds for the whole watch is said once, where it is read first.
+	slices.SortStableFunc(findings, func(a, b finding) int { return a.Status.Compare(b.Status) })
+	first := &findings[0]
+	first.Evidence = append(first.Evidence, watchCoverage(s, first.advisesLongerWatch)...)
+
+	var results []report.Result
+	for _, f := range findings {
+		f.Figures["watched_s"] = s.Watch.WatchedS
+		results = append(results, f.Result)
+	}
+	return results
+}
+
+// A finding is a result that remembers what its Fix advises.
+type finding struct {
+	report.Result
+	advisesLongerWatch bool
+}
+
+func (f *finding) adviseLongerWatch(s *record.Snapshot) {
+	f.Fix = "Watch for longer:" + advice.Line(s, longerWatch(s))
+	f.advisesLongerWatch = true
+}
+
+func (p *watchedProbe) judgeCost() finding {
+	result := finding{Result: report.Result{Subject: p.subject, Status: report.Unknown, Figures: p.figures(), Evidence: p.commandEvidence()}}
+	if p.peakBytes > 0 {
+		result.Figures["peak_bytes"] = float64(p.peakBytes)
+	}
+	switch {
+	case p.PeriodS == 0:
+		p.describeStray(&result)
+	case len(p.Runs) == 0:
+		p.describeUnseen(&result)
+	default:
+		p.describeSchedule(&result)
+	}
+	return result
+}
+
+func (p *watchedProbe) describeStray(result *finding) {
+	times := "once"
+	if p.RunCount != 1 {
+		times = human.Plural(p.RunCount, "time")
+	}
+	result.Summary = fmt.Sprintf("%s ran %s in %s and %s; no period is known", p.name(), times, watchedFor(p.s), p.cost("took"))
+	result.Evidence = append(result.Evidence, "It is an exec probe or someone's kubectl exec. A period needs three evenly spaced runs, or the pod's spec.")
+	result.Evidence = append(result.Evidence, p.runEvidence()...)
+	result.adviseLongerWatch(p.s)
+	// A longer watch is enough for the usual period, and has been tried if the user asked for this one.
+	if p.s.Place.InPod && !p.s.Watch.HasPodFile && p.s.Request.Named(record.ProbeWatch) {
+		result.Fix += "\nOr give the pod's spec:" + advice.Line(p.s, specWatch())
+	}
+}
+
+func (p *watchedProbe) describeUnseen(result *finding) {
+	result.Summary = fmt.Sprintf("%s, due every %s, was not seen in %s", p.name(), probeSeconds(p.PeriodS), watchedFor(p.s))
+	result.Evidence = append(result.Evidence, p.nodeEstimate(result))
+	switch state := advice.StateOf(p.s, p.Container); {
+	case state != nil && !state.Running:
+		result.Fix = advice.StoppedAppFix(p.s, state)
+	case p.Spec != nil && p.Spec.OutOfSight:
+		result.Summary = fmt.Sprintf("%s, due every %s, runs in a container that cannot be seen from here", p.name(), probeSeconds(p.PeriodS))
+		result.Fix = "Watch that container:" + advice.Line(p.s, specWatch().In(advice.Container{Name: p.Container}))
+	case p.s.Watch.WatchedS > 2*p.PeriodS:
+		result.Fix = "It may be waiting for a startup probe or its initial delay, or the pod file may be out of date. Try the live spec:" +
+			advice.Line(p.s, specWatch())
+	default:
+		result.adviseLongerWatch(p.s)
+	}
+}
+
+func (p *watchedProbe) describeSchedule(result *finding) {
+	result.Status = report.Info
+	result.Summary = fmt.Sprintf("%s runs every %s and %s", p.name(), probeSeconds(p.PeriodS), p.cost("takes"))
+	runMs, spender := p.cpuMs, "the command uses"
+	if p.slowSetup() {
+		runMs, spender = runMs+p.setupMs, "with its setup it uses"
+		result.Summary += ", after " + human.Millis(p.setupMs) + " of setup"
+	}
+	cores := runMs / 1000 / p.PeriodS
+	load := fmt.Sprintf("%s in %s; %s %s of a core", human.Plural(p.RunCount, "run"), watchedFor(p.s), spender, human.Percent(cores))
+	heavy := cores >= heavyProbeCores
+	if p.CPULimitCores > 0 {
+		share := cores / p.CPULimitCores
+		result.Figures["cpu_limit_share"], heavy = share, heavy || share >= heavyLimitShare
+		load += fmt.Sprintf(", or %s of the container's %.0fm limit", human.Percent(share), p.CPULimitCores*1000)
+	}
+	if p.peakBytes > 0 {
+		load += ", and up to " + human.Bytes(p.peakBytes)
+	}
+	if !p.measured() {
+		load = human.Plural(p.RunCount, "run") + " in " + watchedFor(p.s)
+		delete(result.Figures, "cpu_limit_share")
+	}
+	result.Evidence = slices.Concat(result.Evidence, []string{load + "."}, p.runEvidence(), []string{p.nodeEstimate(result)}, p.specEvidence())
+
+	// A startup probe is meant to be frequent, and ends.
+	fast := p.PeriodS < fastProbeS && (p.Spec == nil || p.Spec.Kind != "startup")
+	switch {
+	case heavy && runMs >= cheapProbeMs:
+		result.Status, result.Summary = report.Warning, result.Summary+": a heavy probe"
+	case fast:
+		result.Status, result.Summary = report.Warning, result.Summary+": too often for an exec probe"
+	case p.Spec == nil:
+		return
+	}
+	result.Fix = p.linksFix() + p.moveFix(result.Status)
+}
+
+func (p *watchedProbe) slowSetup() bool { return p.setupMs >= slowSetupMs }
+
+// runEvidence is what the runs show besides their cost.
+func (p *watchedProbe) runEvidence() []string {
+	evidence := p.shellEvidence()
+	if p.slowSetup() {
+		evidence = append(evidence, fmt.Sprintf("Before the command, the runtime spends %s of the container's CPU on each run. "+
+			"Thousands of environment variables do that; podtriage env counts them.", human.Millis(p.setupMs)))
+	}
+	left := 0
+	for _, run := range p.Runs {
+		left += run.LeftBehind
+	}
+	if left > 0 {
+		evidence = append(evidence, fmt.Sprintf("It left %s behind; unless process 1 reaps them, they stay as zombies.", human.Plural(left, "process")))
+	}
+	return evidence
+}
+
+func (p *watchedProbe) specEvidence() []string {
+	switch {
+	case p.Spec == nil && p.s.Watch.HasPodFile:
+		return []string{"The pod file has no such probe: the file is out of date, or something else runs this."}
+	case p.Spec != nil && p.PeriodS != float64(p.Spec.PeriodS) && p.wallMs/1000 > float64(p.Spec.PeriodS)*nearTimeoutOnce:
+		return []string{fmt.Sprintf("A run outlasts the period of %d s, so the next one starts at once.", p.Spec.PeriodS)}
+	case p.Spec != nil && p.PeriodS != float64(p.Spec.PeriodS):
+		return []string{fmt.Sprintf("The pod file says every %d s; it may be out of date.", p.Spec.PeriodS)}
+	}
+	return nil
+}
+
+func (p *watchedProbe) nodeEstimate(result *finding) string {
+	const podsOnNode = 50
+	perMs := 1 / p.PeriodS / 1000
+	result.Figures["estimated_node_cores"] = ExecProbeNodeMs * perMs
+	text := fmt.Sprintf("Estimate, not measured here: at an assumed %d ms a run outside the pod, starting it costs the node %s of a core (%.2f cores for %d such pods); an HTTP probe, %s.",
+		ExecProbeNodeMs, human.Percent(ExecProbeNodeMs*perMs), podsOnNode*ExecProbeNodeMs*perMs, podsOnNode, human.Percent(HttpProbeNodeMs*perMs))
+	if p.setupMs >= 1 && !p.slowSetup() {
+		text += fmt.Sprintf(" Of a run's start, %s of CPU showed inside the pod.", human.Millis(p.setupMs))
+	}
+	return text
+}
+
+// troubleIn names the check, if any, that finds the probe failing or about to.
+func (p *watchedProbe) troubleIn() string {
+	if p.measured() && p.judgeTimeout().Status.AtLeast(report.Warning) {
+		return IDTimeout
+	}
+	container := advice.StateOf(p.s, p.Container)
+	unready := container != nil && container.Running && !container.Ready
+	if unready && p.Spec != nil && p.Spec.Kind == "readiness" {
+		return state.IDState
+	}
+	return ""
+}
+
+// patch puts a change into this probe.
+func (p *watchedProbe) patch(change advice.Field) advice.Field {
+	if p.Spec == nil {
+		return advice.Object("livenessProbe", change).Commented("or readinessProbe")
+	}
+	return advice.Object(p.Spec.Kind+"Probe", change)
+}
+
+// moveFix gives the probe that starts no process.
+func (p *watchedProbe) moveFix(status report.Status) string {
+	port := 0
+	if p.Spec != nil {
+		port = p.Spec.Port
+	}
+	handler, found := HandlerFor(p.Command, port)
+	fix := "Replace exec with a probe that starts no process:"
+	if !found {
+		handler = ProbeHandler{Kind: "httpGet", Port: 8080, Path: "/healthz"}
+		fix = "Give the app a health endpoint, and replace exec with it. With your port and path:"
+	}
+	if status == report.Info {
+		if check := p.troubleIn(); check != "" {
+			return "Its cost is not the trouble: see " + check + "."
+		}
+		fix = "Its cost needs no change, unless a node has many such pods. " + fix
+	}
+	fix += advice.YAML(p.patch(handler.Field().Inline()))
+	after := handler.Caveat
+	if status != report.Info && p.PeriodS < calmProbeS {
+		after += fmt.Sprintf(" If the command has to stay, raise periodSeconds, to %d if you can wait that long for a failure.", calmProbeS)
+	}
+	if after != "" {
+		fix += "\n" + strings.TrimSpace(after)
+	}
+	return fix
+}

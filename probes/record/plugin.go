@@ -1,0 +1,38 @@
+package record
+
+// Plugin is what the kubectl plugin knows of a run that it made. The probes never see it: the plugin
+// adds it afterwards.
+type Plugin struct {
+	// Kubeconfig and Context are set only if the user gave them.
+	Kubeconfig string `json:"kubeconfig,omitempty"`
+	Context    string `json:"context,omitempty"`
+}
+
+// ClusterFlags lead kubectl to the cluster of the run. A nil Plugin has none.
+func (p *Plugin) ClusterFlags() []string {
+	if p == nil {
+		return nil
+	}
+	var flags []string
+	if p.Kubeconfig != "" {
+		flags = append(flags, "--kubeconfig="+p.Kubeconfig)
+	}
+	if p.Context != "" {
+		flags = append(flags, "--context="+p.Context)
+	}
+	return flags
+}
+
+// RefusedStart is a debug container that the kernel refused to start, with "argument list too long".
+// No probe ran, so the plugin records this in their place.
+type RefusedStart struct {
+	Container string `json:"container"`
+	Message   string `json:"message"` // the runtime's
+	// OwnBytes is the most that the container's path, arguments and variables add to the links.
+	OwnBytes int `json:"own_bytes"`
+	// LinksOff is true when the pod has turned Service links off.
+	LinksOff bool `json:"links_off,omitempty"`
+	// Links is what the namespace's Services give a new container. ListError says why they are not known.
+	Links     *ManifestNamespace `json:"links,omitempty"`
+	ListError string             `json:"list_error,omitempty"`
+}
