@@ -1,6 +1,9 @@
 package checks
 
 import (
+	"encoding/json"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -22,7 +25,93 @@ func TestNoCommandTargetsAContainerThatIsNotRunning(t *testing.T) {
 	if command := advice.Text(&s, advice.Here.Run("dns")); strings.Contains(command, "--target") {
 		t.Error(command)
 	}
-	if s.Containers[0].Running = true; !strings.Contains(advice.AccessFix(&s), " --target=app --profile") {
+	s.Containers[0].Running = true
+	if !strings.Contains(advice.AccessFix(&s), " --target=app --profile") {
 		t.Error(advice.AccessFix(&s))
 	}
+}
+
+func TestAProbeThatPanickedIsUnknownAndTheRestSurvives(t *testing.T) {
+	got := Evaluate(record.Snapshot{
+		Progress:   []record.Progress{{Probe: record.ProbeDNS, State: record.Stopped, Failure: "index out of range"}},
+		Containers: []record.ContainerState{{Name: "app", Running: true, Ready: true}},
+	})
+	if got.Complete || len(got.Results) != 2 || got.Results[1].Status != OK {
+		t.Fatalf("%+v", got)
+	}
+	failed := got.Results[0]
+	if failed.Status != Unknown || failed.Subject != "dns" || !strings.Contains(failed.Evidence[0], "index out of range") {
+		t.Errorf("%+v", failed)
+	}
+}
+
+func TestNoStatusSortsWithUnknown(t *testing.T) {
+	if none := Status(""); none.AtLeast(Warning) || none.Compare(Unknown) != 0 {
+		t.Error("a result with no status must be neither an alarm nor healthy")
+	}
+}
+
+func savedSnapshots(t *testing.T) map[string]record.Snapshot {
+	t.Helper()
+	paths, _ := filepath.Glob("../test/golden/testdata/reports/*.json")
+	if len(paths) == 0 {
+		t.Fatal("no saved reports")
+	}
+	snapshots := map[string]record.Snapshot{}
+	for _, path := range paths {
+		data, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		var saved Report
+		if err := json.Unmarshal(data, &saved); err != nil {
+			t.Fatal(err)
+		}
+		snapshots[filepath.Base(path)] = saved.Measurements
+	}
+	return snapshots
+}
+
+func TestNoCheckPanicsOrLeavesOutAStatus(t *testing.T) {
+	for name, s := range savedSnapshots(t) {
+		for _, row := range rows() {
+			if _, err := row.Judge(&s); err != nil {
+				t.Errorf("%s on %s: %v", row.ID, name, err)
+			}
+		}
+	}
+}
+
+func TestEveryCallOfKubectlNamesThePluginsCluster(t *testing.T) {
+	calls := 0
+	for name, s := range savedSnapshots(t) {
+		s.Plugin = &record.Plugin{Context: "prod"}
+		for _, command := range commandsOf(Evaluate(s).Results) {
+			n := strings.Count(command, "kubectl ")
+			calls += n
+			if strings.Count(command, " --context=prod ") != n {
+				t.Errorf("%s: %s", name, command)
+			}
+		}
+	}
+	if calls == 0 {
+		t.Error("no saved report advises kubectl")
+	}
+}
+
+func commandsOf(results []Result) []string {
+	var commands []string
+	for _, result := range results {
+		texts := append([]string{result.Fix}, result.Evidence...)
+		for _, suspect := range result.Suspects {
+			commands = append(commands, suspect.Confirm)
+			texts = append(texts, suspect.Fix)
+		}
+		for line := range strings.SplitSeq(strings.Join(texts, "\n"), "\n") {
+			if strings.HasPrefix(line, "$ ") {
+				commands = append(commands, line)
+			}
+		}
+	}
+	return commands
 }

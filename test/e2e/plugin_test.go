@@ -160,12 +160,11 @@ func TestPluginPassesItsClusterFlagsToEveryCall(t *testing.T) {
 	}
 }
 
-func TestPluginPrintsCommandsForTheClusterThatItWasGiven(t *testing.T) {
+// The results of this release get the context in each command, which package golden shows.
+func TestPluginNamesTheClusterForAdviceOfAnotherRelease(t *testing.T) {
 	testlab.Parallel(t)
-	fake := newPluginFake(t, `*) results='[{"id": "a.b", "status": "warning", "fix": "Ask kubectl first:\n$ { kubectl get x; } | kubectl debug $(kubectl get y)",
-		"suspects": [{"cause": "c", "confirm": "kubectl podtriage lint"}]}]';;`)
-	fake.run(t, "web --context prod -o json", 0, `"kubectl podtriage --context=prod lint"`,
-		`Ask kubectl first:\n$ { kubectl get --context=prod x; } | kubectl debug --context=prod $(kubectl get --context=prod y)`)
+	fake := newPluginFake(t, `*) results='[{"id": "a.b", "status": "warning", "fix": "Ask:\n$ kubectl get x"}]';;`)
+	fake.run(t, "web --context prod -o json", 0, `Ask:\n$ kubectl get x`, "Add --context=prod to any kubectl command")
 }
 
 func TestPluginFleetSurvivesAFailingPod(t *testing.T) {

@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"slices"
 
+	"podtriage/internal/debugprofile"
 	"podtriage/probes/record"
 )
-
-// imageUser is the USER of podtriage's image.
-const imageUser = 65532
 
 // InDebugContainer reports whether the run was in a container that was added to the pod for it.
 func InDebugContainer(s *record.Snapshot) bool {
@@ -55,13 +53,8 @@ func confined(s *record.Snapshot) bool {
 	return !s.App.Readable && s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "SYS_PTRACE")
 }
 
-// leastAccess names a user if we are root, which we may have from the pod's runAsUser: the
-// kubelet starts no restricted container that inherits it.
 func (w wording) leastAccess() string {
-	if w.Place.UID == 0 {
-		return profileAs("restricted", imageUser, imageUser)
-	}
-	return "--profile=restricted"
+	return profileFlags(debugprofile.Least(w.Place.UID == 0)) // We may have root from the pod's runAsUser.
 }
 
 // appAccess is the least that can read the app. With no app in sight, the next run's report says
@@ -72,20 +65,21 @@ func (w wording) appAccess() string {
 	case app == nil || app.PID == 0:
 		return w.leastAccess()
 	case confined(w.Snapshot):
-		return profileAs("sysadmin", 0, 0)
-	case app.Needs == record.AccessSameIDs:
-		return profileAs("restricted", app.UID, app.GID)
-	case app.Needs == record.AccessRoot:
-		return profileAs("baseline", 0, app.GID)
+		return profileFlags(debugprofile.ForConfinedApp())
 	}
-	return profileAs("general", 0, 0)
+	user := debugprofile.User{UID: int64(app.UID), GID: int64(app.GID)}
+	return profileFlags(debugprofile.ForApp(debugprofile.Need(app.Needs), user))
 }
 
-// profileAs gives the flags of kubectl debug for a profile and a user.
-func profileAs(profile string, uid, gid int) string {
-	context := fmt.Sprintf(`"runAsUser":%d,"runAsGroup":%d`, uid, gid)
-	if uid == 0 {
+// profileFlags words a profile for kubectl debug.
+func profileFlags(profile debugprofile.Profile) string {
+	flags := "--profile=" + string(profile.Name)
+	if profile.User == nil {
+		return flags
+	}
+	context := fmt.Sprintf(`"runAsUser":%d,"runAsGroup":%d`, profile.User.UID, profile.User.GID)
+	if profile.User.UID == 0 {
 		context += `,"runAsNonRoot":false`
 	}
-	return "--profile=" + profile + ` --custom <(echo '{"securityContext":{` + context + `}}')`
+	return flags + ` --custom <(echo '{"securityContext":{` + context + `}}')`
 }

@@ -123,10 +123,11 @@ func (f Field) inlineYAML() string {
 	return f.key + ": " + value
 }
 
-func (f Field) json() string {
+// JSON prints the field on one line. An Entry is a whole document.
+func (f Field) JSON() string {
 	value := f.scalar.json
 	if f.shape != scalarShape {
-		value = f.bracketed(Field.json, ",")
+		value = f.bracketed(Field.JSON, ",")
 	}
 	if f.key == "" {
 		return value

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"podtriage/internal/debugprofile"
 	"podtriage/internal/safetext"
 	"podtriage/probes/record"
 )
@@ -91,7 +92,7 @@ func (w wording) podtriageAt(where Where, args []string) string {
 	case OnNode:
 		return w.debugNode("--profile=general", bare)
 	case OnNodeAsAdmin:
-		return w.debugNode(profileAs("netadmin", 0, 0), bare)
+		return w.debugNode(profileFlags(debugprofile.ForNATRules()), bare)
 	case AsRoot:
 		return "sudo " + bare
 	case WithPlugin:

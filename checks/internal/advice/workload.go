@@ -31,7 +31,7 @@ func (p Patch) text(w wording) string {
 	if !p.IntoList {
 		command += " --type=merge"
 	}
-	return command + " -p " + safetext.ShellWord(Entry(InPodSpec(first.Kind, p.PodSpec...)).json())
+	return command + " -p " + safetext.ShellWord(Entry(InPodSpec(first.Kind, p.PodSpec...)).JSON())
 }
 
 // InPodSpec puts fields where the kind keeps its pods' spec.

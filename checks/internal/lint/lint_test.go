@@ -71,17 +71,20 @@ func TestLintPatchesAProbeOnlyToWhatWorksAsItStands(t *testing.T) {
 		"redis-cli -h cache ping":                        `{"periodSeconds":30}`,
 		"cat /tmp/ok":                                    `{"periodSeconds":30}`,
 	} {
-		if got := lintJSON(lintCheaperProbe(record.ManifestProbe{Command: command, PeriodS: 3})); got != want {
+		if got := patchJSON(lintCheaperProbe(record.ManifestProbe{Command: command, PeriodS: 3})); got != want {
 			t.Errorf("%s: got %s, want %s", command, got, want)
 		}
 	}
 }
 
 func TestLintLeavesAWorkloadThatUsesALinkUnpatched(t *testing.T) {
-	fix := advice.LinksOffFix(s, []record.ManifestWorkload{
+	fix := advice.LinksOffFix(&record.Snapshot{}, []record.ManifestWorkload{
 		{Kind: "Deployment", Name: "old", UsesLink: "DB_SERVICE_HOST"}, {Kind: "Deployment", Name: "web"}, {Kind: "Job", Name: "once"},
 	})
 	if !strings.Contains(fix, "\n$ kubectl patch deployment/web --type") || !strings.Contains(fix, "deployment/old uses DB_SERVICE_HOST") {
 		t.Error(fix)
 	}
 }
+
+// patchJSON is how fields read in a kubectl patch.
+func patchJSON(fields []advice.Field) string { return advice.Entry(fields...).JSON() }

@@ -11,10 +11,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"podtriage/internal/safetext"
@@ -62,19 +60,6 @@ func (c Client) Line(args ...string) string {
 		line += " " + safetext.ShellWord(arg)
 	}
 	return line
-}
-
-// kubectlCall matches kubectl and its verb, at the start of a command or of a part of one.
-var kubectlCall = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?:^|^\$ |[|;{] |\()kubectl [a-z]+`) })
-
-// Aim gives each call of kubectl in a shell command the client's kubeconfig and context.
-func (c Client) Aim(command string) string {
-	c.Namespace = ""
-	flags := strings.TrimPrefix(c.Line("verb"), "kubectl verb")
-	if flags == "" {
-		return command
-	}
-	return kubectlCall().ReplaceAllStringFunc(command, func(call string) string { return call + flags })
 }
 
 // Output runs a short command. Even with an error, it returns what the command printed.

@@ -6,58 +6,70 @@ import (
 	"strings"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/safetext"
-	"podtriage/probes"
+	"podtriage/probes/record"
 )
 
-// AimCommands points the kubectl commands of a report at the cluster that it is about.
-// Pasted as podtriage wrote them, they would act on the current context.
-func AimCommands(report *checks.Report, client kubectl.Client) {
-	inText := func(text string) string {
-		lines := strings.Split(text, "\n")
-		for i, line := range lines {
-			if strings.HasPrefix(line, "$ ") {
-				lines[i] = client.Aim(line)
-			}
+// AimCommands records that the plugin made the run, and has the checks word their advice again for
+// its cluster. Pasted as podtriage wrote them, the commands would act on the current context.
+//
+// The verdicts stay those of the podtriage that measured, which may be of another release.
+func AimCommands(rep *report.Report, client kubectl.Client) {
+	plugin := &record.Plugin{Kubeconfig: client.Kubeconfig, Context: client.Context}
+	rep.Measurements.Plugin = plugin
+	reworded := checks.Evaluate(rep.Measurements).Results
+	for i := range rep.Results {
+		result := &rep.Results[i]
+		at := slices.IndexFunc(reworded, func(r report.Result) bool {
+			return r.ID == result.ID && r.Subject == result.Subject && r.Status == result.Status
+		})
+		if at < 0 {
+			noteUnaimed(result, plugin)
+			continue
 		}
-		return strings.Join(lines, "\n")
+		result.Evidence = reworded[at].Evidence
+		result.Suspects = reworded[at].Suspects
+		result.Fix = reworded[at].Fix
+		reworded = slices.Delete(reworded, at, at+1)
 	}
-	for i := range report.Results {
-		result := &report.Results[i]
-		result.Fix = inText(result.Fix)
-		for j, text := range result.Evidence {
-			result.Evidence[j] = inText(text)
-		}
-		for j, suspect := range result.Suspects {
-			result.Suspects[j].Confirm, result.Suspects[j].Fix = client.Aim(suspect.Confirm), inText(suspect.Fix)
-		}
+}
+
+// noteUnaimed warns of the advice in a result that this release cannot word again.
+func noteUnaimed(result *report.Result, plugin *record.Plugin) {
+	flags := plugin.ClusterFlags()
+	advises := result.Fix != "" || len(result.Suspects) > 0
+	if advises && len(flags) > 0 {
+		result.Evidence = append(result.Evidence,
+			"This result is from another release of podtriage. Add "+strings.Join(flags, " ")+" to any kubectl command in it.")
 	}
 }
 
 // nameContainers gives names to the busiest containers of a node, whose pod mounts nothing that
-// holds them. If the user may not list the node's pods, the IDs stay.
-func (r *Runner) nameContainers(ctx context.Context, node string, report *checks.Report) {
-	record := report.Measurements.Node
-	if record == nil || record.ExecLoad == nil || len(record.ExecLoad.Busiest) == 0 {
+// holds them. If the user may not list the node's pods, the IDs stay. AimCommands then words them.
+func (r *Runner) nameContainers(ctx context.Context, node string, rep *report.Report) {
+	measured := rep.Measurements.Node
+	if measured == nil || measured.ExecLoad == nil || len(measured.ExecLoad.Busiest) == 0 {
 		return
 	}
 	pods, err := list(ctx, r.Client, "pods", "--all-namespaces", "--field-selector=spec.nodeName="+node)
 	if err != nil {
 		return
 	}
+	for i := range measured.ExecLoad.Busiest {
+		nameContainer(&measured.ExecLoad.Busiest[i], pods)
+	}
+}
+
+func nameContainer(container *record.ContainerExecs, pods []Target) {
 	for _, target := range pods {
 		for _, status := range slices.Concat(target.Pod.Status.ContainerStatuses, target.Pod.Status.InitContainerStatuses) {
-			for i := range record.ExecLoad.Busiest {
-				if c := &record.ExecLoad.Busiest[i]; strings.Contains(status.ContainerID, "://"+c.ID) {
-					c.Namespace, c.Pod, c.Container = safetext.Escape(target.Namespace()), safetext.Escape(target.Name()), safetext.Escape(status.Name)
-				}
+			if strings.Contains(status.ContainerID, "://"+container.ID) {
+				container.Namespace = safetext.Escape(target.Namespace())
+				container.Pod = safetext.Escape(target.Name())
+				container.Container = safetext.Escape(status.Name)
 			}
 		}
-	}
-	isLoad := func(r checks.Result) bool { return r.ID == "node.exec-load" }
-	named := checks.Evaluate(probes.Snapshot{Node: record}).Results
-	if from, to := slices.IndexFunc(named, isLoad), slices.IndexFunc(report.Results, isLoad); from >= 0 && to >= 0 {
-		report.Results[to].Evidence = named[from].Evidence
 	}
 }
