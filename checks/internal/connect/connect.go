@@ -17,7 +17,7 @@ import (
 const (
 	// criticalConnects keeps one or two unlucky connects in a small sample from being critical.
 	criticalConnects = 3
-	// fullConnectSample is the round number of clean connects that rules out tolerableLoss.
+	// fullConnectSample is the round number of clean connects that rules out family.TolerableLoss.
 	fullConnectSample = 300
 )
 

@@ -18,9 +18,11 @@ func judgeConnectFailures(c *connectCase) *report.Result {
 	case c.Failed() == 0 && (c.Attempts == 0 || !c.settled() || c.intercepted()):
 		return nil
 	case c.Failed() == 0:
-		r.Status, r.Summary = report.OK, fmt.Sprintf("0 of %s failed", human.Plural(c.Attempts, "connect"))
+		r.Status = report.OK
+		r.Summary = fmt.Sprintf("0 of %s failed", human.Plural(c.Attempts, "connect"))
 	case c.isControl() && c.Connected() == 0 && c.NoPorts == 0:
-		r.Status, r.Summary = report.Info, "The API Service does not answer this pod: "+c.failureKinds()
+		r.Status = report.Info
+		r.Summary = "The API Service does not answer this pod: " + c.failureKinds()
 		r.Evidence = []string{"A network policy often blocks it on purpose. This matters only if the app calls the API."}
 	default:
 		c.describeFailures(r)
@@ -30,9 +32,11 @@ func judgeConnectFailures(c *connectCase) *report.Result {
 }
 
 func (c *connectCase) describeFailures(r *report.Result) {
-	r.Status, r.Summary = c.severity(c.Failed()), c.ofAttempts(c.Failed())+" failed: "+c.failureKinds()
+	r.Status = c.severity(c.Failed())
+	r.Summary = c.ofAttempts(c.Failed()) + " failed: " + c.failureKinds()
 	if c.Connected() == 0 {
-		r.Status, r.Summary = report.Critical, "No connect succeeded: "+c.failureKinds()
+		r.Status = report.Critical
+		r.Summary = "No connect succeeded: " + c.failureKinds()
 	}
 	if c.GaveUp {
 		r.Evidence = append(r.Evidence, "Stopped early, as the target only failed.")

@@ -75,7 +75,8 @@ func (c *connectCase) nothingConnected() *report.Result {
 	r := &report.Result{Status: report.Unknown}
 	switch {
 	case c.Error != "":
-		r.Summary, r.Unexamined = "Not examined: "+c.Error, !c.isControl()
+		r.Summary = "Not examined: " + c.Error
+		r.Unexamined = !c.isControl()
 		r.Fix = "Mend that, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
 		if c.Address == "" && !c.isControl() {
 			r.Fix = "See what the resolver answers, or give an IP address:" + advice.Line(c.snapshot, advice.Here.Run("dns", c.hostName()))
@@ -84,12 +85,13 @@ func (c *connectCase) nothingConnected() *report.Result {
 		r.Summary = "No connect has completed yet"
 	case !c.isControl():
 		r.Summary = "No connect completed, so loss could not be measured"
-		r.Fix = "Mend what connect.failures shows, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
+		r.Fix = "Mend what " + IDFailures + " shows, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
 		if live := c.liveAddresses(); len(live) > 0 {
 			r.Fix = "Connect to an address that answers:" + advice.Line(c.snapshot, advice.Here.Run("connect", live[0]))
 		}
 	case len(c.snapshot.Request.Targets) > 0:
-		r.Status, r.Summary = report.Skipped, "The API Service does not answer this pod, so this run has no control"
+		r.Status = report.Skipped
+		r.Summary = "The API Service does not answer this pod, so this run has no control"
 	default:
 		r.Summary = "The API Service does not answer this pod, so loss could not be measured"
 		r.Fix = "Name something that the app connects to:" + advice.Line(c.snapshot, advice.Here.Run("connect", "HOST:PORT"))
@@ -120,7 +122,8 @@ func (c *connectCase) noLossSeen() *report.Result {
 		r.Summary = fmt.Sprintf("%s, but the run ended with %s unanswered", seen, human.Count(c.InFlight))
 		r.Fix = "Take a full sample:" + advice.Line(c.snapshot, c.fullSample())
 	default:
-		r.Status, r.Summary = report.OK, seen+": loss is under "+family.RoundedUpPercent(bound)
+		r.Status = report.OK
+		r.Summary = seen + ": loss is under " + family.RoundedUpPercent(bound)
 	}
 	return r
 }
@@ -146,8 +149,12 @@ func (c *connectCase) lossFigures() report.Figures {
 		return figures
 	}
 	_, high := family.LossBounds(c.Retransmitted(), c.Attempts)
-	figures["loss_percent"], figures["loss_upper_percent"] = 100*c.share(c.Retransmitted()), 100*high
-	figures["p50_ms"], figures["p90_ms"], figures["p99_ms"], figures["max_ms"] = c.P50MS, c.P90MS, c.P99MS, c.MaxMS
+	figures["loss_percent"] = 100 * c.share(c.Retransmitted())
+	figures["loss_upper_percent"] = 100 * high
+	figures["p50_ms"] = c.P50MS
+	figures["p90_ms"] = c.P90MS
+	figures["p99_ms"] = c.P99MS
+	figures["max_ms"] = c.MaxMS
 	return figures
 }
 

@@ -18,9 +18,11 @@ func judgeConnectStalls(c *connectCase) *report.Result {
 	switch {
 	case c.Stalled > 0:
 		ranked := rankStallSuspects(c)
-		r.Status, r.Summary = report.Warning, c.ofAttempts(c.Stalled)+" took 500 ms or more with no retransmit of ours"
+		r.Status = report.Warning
+		r.Summary = c.ofAttempts(c.Stalled) + " took 500 ms or more with no retransmit of ours"
 		r.Evidence = append([]string{c.percentileNote()}, ranked.doubt()...)
-		r.Suspects, r.Fix = ranked.suspects(c.snapshot), "Confirm a suspect before you change anything."
+		r.Suspects = ranked.suspects(c.snapshot)
+		r.Fix = "Confirm a suspect before you change anything."
 	case c.Connected() == 0 || !c.settled() || c.intercepted():
 		return nil
 	case connects.LongestPauseMS >= notablePauseMS:
@@ -34,7 +36,8 @@ func judgeConnectStalls(c *connectCase) *report.Result {
 			Fix:     "Raise or remove the CPU limit if the app is throttled.",
 		}}
 	default:
-		r.Status, r.Summary = report.OK, fmt.Sprintf("0 of %s stalled", human.Plural(c.Connected(), "connect"))
+		r.Status = report.OK
+		r.Summary = fmt.Sprintf("0 of %s stalled", human.Plural(c.Connected(), "connect"))
 	}
 	return r
 }

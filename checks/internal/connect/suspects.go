@@ -130,12 +130,15 @@ func rankFailureSuspects(c *connectCase) lineup {
 // rankStallSuspects explains connects that were slow with no retransmit.
 func rankStallSuspects(c *connectCase) lineup {
 	k := gatherClues(c)
-	neighbour, reply, path := k.neighbour(), k.replyLoss(), k.pathLoss()
+	neighbour := k.neighbour()
+	reply := k.replyLoss()
+	path := k.pathLoss()
 	neighbour.weigh(k.stallsEndTogether(), sign, "Several connects ended at the same instant, as SYNs that queue for one lookup do.")
 	reply.score = possible
 	reply.weigh(k.stallsOnTheSecond() && !k.stallsEndTogether(), sign,
 		"The waits are whole seconds, as when the server sends its reply again before our own timer fires.")
-	path.score, path.clues = unlikely, []string{"A long or congested path delays packets without losing them."}
+	path.score = unlikely
+	path.clues = []string{"A long or congested path delays packets without losing them."}
 	path.weigh(2*c.Stalled > c.Attempts, sign, "Most connects are this slow.")
 	return newLineup(neighbour, reply, path)
 }

@@ -167,7 +167,8 @@ func (k *clues) policy() candidate {
 		fix:     "Allow egress from this pod and ingress at the target, on this port, in every layer that filters.",
 	}
 	if k.isLocal() {
-		c.confirm, c.fix = advice.Here.Tool("nft list ruleset"), "Remove the rule that drops this traffic."
+		c.confirm = advice.Here.Tool("nft list ruleset")
+		c.fix = "Remove the rule that drops this traffic."
 	}
 	c.weigh(k.isLocal(), hint, "Only a rule in this network namespace could.")
 	c.weigh(k.Connected() == 0 && k.TimedOut > 0, sign+hint, "No SYN gets any answer, which is how a drop rule looks.")

@@ -19,8 +19,8 @@ const (
 	nearlyAll = 0.9
 	// patternMinimum is the fewest bad connects in which a pattern can be seen.
 	patternMinimum = 5
-	// tellingLosses is how many losses a comparison must have been due before its
-	// having none is significant at 95%.
+	// tellingLosses is how many losses a comparison target must be expected to have
+	// for it to be significant at 95% that it had none.
 	tellingLosses = 3
 )
 

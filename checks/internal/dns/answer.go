@@ -79,8 +79,10 @@ func (n dnsName) unresolved() report.Result {
 	}
 	switch n.Outcome {
 	case record.DNSPending, record.DNSNotSent:
-		result.Status, result.Unexamined = report.Unknown, n.snapshot.Request.Named(record.ProbeDNS)
-		result.Summary, result.Fix = "The lookup could not be finished"+n.firstError(), "Look at it alone:"+advice.Line(n.snapshot, n.rerun())
+		result.Status = report.Unknown
+		result.Unexamined = n.snapshot.Request.Named(record.ProbeDNS)
+		result.Summary = "The lookup could not be finished" + n.firstError()
+		result.Fix = "Look at it alone:" + advice.Line(n.snapshot, n.rerun())
 	case record.DNSNoName:
 		result.Summary = "The name does not exist (NXDOMAIN)"
 		result.Fix = "Check its spelling."
@@ -88,19 +90,24 @@ func (n dnsName) unresolved() report.Result {
 			result.Fix += " A Service in another namespace is NAME.NAMESPACE, and a headless one has a name only while a pod is ready."
 		}
 	case record.DNSEmpty:
-		result.Summary, result.Fix = "The name exists, but has no address of the kind asked for", "Add an A or AAAA record for it, or leave out -4 and -6."
+		result.Summary = "The name exists, but has no address of the kind asked for"
+		result.Fix = "Add an A or AAAA record for it, or leave out -4 and -6."
 	case record.DNSLost:
-		result.Summary, result.Fix = "The lookup fails: no reply from "+n.serverNames(), reach
+		result.Summary = "The lookup fails: no reply from " + n.serverNames()
+		result.Fix = reach
 		if slices.ContainsFunc(n.queries(), func(q record.DNSQuery) bool { return isDNSReply(q.Outcome) }) {
-			result.Summary, result.Fix = "The lookup fails: "+n.serverNames()+" replies to some of its queries, and never to others", n.serverAdvice()
+			result.Summary = "The lookup fails: " + n.serverNames() + " replies to some of its queries, and never to others"
+			result.Fix = n.serverAdvice()
 		}
 	case record.DNSUnreachable:
-		result.Summary, result.Fix = "The lookup fails: "+n.serverNames()+" cannot be reached"+n.firstError(), reach
+		result.Summary = "The lookup fails: " + n.serverNames() + " cannot be reached" + n.firstError()
+		result.Fix = reach
 	case record.DNSTruncated:
 		result.Summary = "The lookup fails: the reply is truncated, and TCP to the server fails" + n.firstError()
 		result.Fix = "Open TCP port 53 to the resolver beside UDP, in each NetworkPolicy and firewall on the way."
 	default:
-		result.Summary, result.Fix = fmt.Sprintf("The lookup fails with %s from %s", n.Outcome, n.serverNames()), n.serverAdvice()
+		result.Summary = fmt.Sprintf("The lookup fails with %s from %s", n.Outcome, n.serverNames())
+		result.Fix = n.serverAdvice()
 	}
 	return result
 }
@@ -184,7 +191,8 @@ func (n dnsName) ignoredTypeFindings() []report.Result {
 		return nil
 	}
 	// Only the step with the answer counts: a server can deny the other names for both types.
-	queries, sample := n.Steps[len(n.Steps)-1].Queries, dnsTotal(n.Samples, func(record.DNSSample) bool { return true })
+	queries := n.Steps[len(n.Steps)-1].Queries
+	sample := dnsTotal(n.Samples, func(record.DNSSample) bool { return true })
 	for kind, sampled := range map[string]int{"A": sample.Replies - sample.AAAAReplies, "AAAA": sample.AAAAReplies} {
 		lost, replies := 0, sampled
 		for _, q := range queries {

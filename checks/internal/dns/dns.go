@@ -54,8 +54,11 @@ func dnsTotal(samples []record.DNSSample, include func(record.DNSSample) bool) (
 		total.AAAALost += s.AAAALost
 		total.Failed += s.Failed
 		total.Failure = cmp.Or(total.Failure, s.Failure)
-		total.MedianMS, total.MaxMS = max(total.MedianMS, s.MedianMS), max(total.MaxMS, s.MaxMS)
-		total.Server, total.Standby, total.Capped = s.Server, s.Standby, total.Capped || s.Capped
+		total.MedianMS = max(total.MedianMS, s.MedianMS)
+		total.MaxMS = max(total.MaxMS, s.MaxMS)
+		total.Server = s.Server
+		total.Standby = s.Standby
+		total.Capped = total.Capped || s.Capped
 	}
 	return total
 }

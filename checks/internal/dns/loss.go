@@ -49,7 +49,7 @@ func judgeDNSLoss(n dnsName) (report.Result, bool) {
 	case l.all.Lookups == 0:
 		return report.Result{
 			Status: report.Unknown, Summary: "Loss was not measured: no server replied in time",
-			Fix: "Mend what dns.answer reports, then run:" + advice.Line(n.snapshot, n.rerun()),
+			Fix: "Mend what " + IDAnswer + " reports, then run:" + advice.Line(n.snapshot, n.rerun()),
 		}, true
 	default:
 		result = l.clean()

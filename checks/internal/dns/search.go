@@ -31,7 +31,8 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 			if q.Resend || takenOver(step, q) {
 				continue
 			}
-			if queries++; step.Outcome != record.DNSAnswered {
+			queries++
+			if step.Outcome != record.DNSAnswered {
 				wasted++
 			}
 		}
@@ -42,18 +43,21 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 	}
 	switch {
 	case n.Outcome != record.DNSAnswered:
-		result.Status, result.Summary = report.Skipped, "No name of the search path gave an address; see dns.answer"
+		result.Status = report.Skipped
+		result.Summary = "No name of the search path gave an address; see " + IDAnswer
 		result.Evidence = nil
 		return result, true
 	case wasted == 0:
-		result.Status, result.Summary = report.OK, "The first name tried has the answer: no query is wasted"
+		result.Status = report.OK
+		result.Summary = "The first name tried has the answer: no query is wasted"
 		return result, true
 	case n.WastedMS-n.PausedMS >= criticalSearchMS:
 		result.Status = report.Critical
 	case n.WastedMS-n.PausedMS >= hurtfulSearchMS:
 		result.Status = report.Warning
 	case n.WastedMS >= hurtfulSearchMS:
-		result.Status, result.Evidence = report.Unknown, []string{family.OwnPauseNote}
+		result.Status = report.Unknown
+		result.Evidence = []string{family.OwnPauseNote}
 		result.Summary = fmt.Sprintf("Each lookup wastes %d of its %d queries on the search list; their time is not known, as podtriage itself was held up", wasted, queries)
 		result.Fix = "Look at it alone, which takes less CPU:" + advice.Line(n.snapshot, n.rerun())
 		delete(result.Figures, "wasted_ms")

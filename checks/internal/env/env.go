@@ -12,7 +12,8 @@ import (
 )
 
 const (
-	// bash takes about 10 ms to import 1,000 variables and 35 ms for 2,000; from there it grows with the square.
+	// VariablesInfo and VariablesWarning follow bash, which takes about 10 ms to import 1,000 variables and 35 ms for 2,000.
+	// From there its time grows with the square.
 	VariablesInfo    = 500
 	VariablesWarning = 2000
 
@@ -21,6 +22,7 @@ const (
 	// LinksOffFix is the one remedy for all that links cause.
 	LinksOffFix = "Set enableServiceLinks: false in the pod's spec, unless the app reads *_SERVICE_HOST variables " +
 		"or its spec has $(VAR) references to them. KUBERNETES_SERVICE_HOST stays."
+	// OwnVariablesFix is the remedy for a large environment that links did not cause.
 	OwnVariablesFix = "Move bulk settings out of env and envFrom, into a mounted ConfigMap or Secret."
 )
 
@@ -61,6 +63,7 @@ func previewsRestart(s *record.Snapshot) bool {
 	return advice.InDebugContainer(s) && !s.Place.HostPID
 }
 
+// VariablesStatus judges a number of variables.
 func VariablesStatus(count int) report.Status {
 	switch {
 	case count >= VariablesWarning:
@@ -114,7 +117,8 @@ func judgeLinks(s *record.Snapshot, env record.Environment) report.Result {
 }
 
 func judgeOwnVariables(s *record.Snapshot, env record.Environment) report.Result {
-	count, bytes := env.Variables-env.LinkVariables, env.Bytes-env.LinkBytes
+	count := env.Variables - env.LinkVariables
+	bytes := env.Bytes - env.LinkBytes
 	if VariablesStatus(count) == report.OK {
 		return report.Result{}
 	}
@@ -180,7 +184,8 @@ func evaluateDrift(s *record.Snapshot) []report.Result {
 		},
 	}
 	if drift.Cleared {
-		result.Status, result.Summary = report.Info, "The app was started with a cleared environment, as by env -i, su or sudo, so its links cannot be compared"
+		result.Status = report.Info
+		result.Summary = "The app was started with a cleared environment, as by env -i, su or sudo, so its links cannot be compared"
 		result.Evidence = []string{"Its container's entrypoint and exec probes still get the links: self shows those."}
 		return []report.Result{result}
 	}
@@ -200,7 +205,8 @@ func evaluateDrift(s *record.Snapshot) []report.Result {
 	note("removed", "Gone, but still in the app's environment", drift.Removed)
 	note("changed", "The app has an old address or port for", drift.Changed)
 	if len(changes) > 0 {
-		result.Status, result.Summary = report.Info, "Services have changed since the app started: "+human.List(changes)
+		result.Status = report.Info
+		result.Summary = "Services have changed since the app started: " + human.List(changes)
 	}
 	if drift.Removed.Count+drift.Changed.Count > 0 {
 		result.Fix = "If the app finds these Services through their variables, restart it, or use their DNS names."

@@ -12,12 +12,14 @@ import (
 
 const (
 	// Past half of the limit, a namespace that doubles stops every pod in it from starting.
-	execLimitWarning  = 0.5
+	execLimitWarning = 0.5
+	// ExecLimitCritical is the share of the limit at which a few more Services stop new pods.
 	ExecLimitCritical = 0.9
 	// longestVariableWarning is the share of the limit on one string that leaves little room to grow.
 	longestVariableWarning = 0.8
 )
 
+// ExecLimitStatus judges how much of the exec limit an environment takes.
 func ExecLimitStatus(usedBytes, limitBytes int) report.Status {
 	switch share := float64(usedBytes) / float64(limitBytes); {
 	case share >= ExecLimitCritical:
@@ -29,7 +31,8 @@ func ExecLimitStatus(usedBytes, limitBytes int) report.Status {
 }
 
 func judgeSizeLimit(s *record.Snapshot, env record.Environment) report.Result {
-	free, whose := env.LimitBytes-env.UsedBytes, WhoseEnvironment(s, env.Origin)
+	free := env.LimitBytes - env.UsedBytes
+	whose := WhoseEnvironment(s, env.Origin)
 	linksTake := servicelinks.ExecBytes(env.LinkVariables, env.LinkBytes)
 	left := servicelinks.ServicesLeft(free, env.Services, linksTake)
 	result := report.Result{
@@ -57,6 +60,7 @@ func judgeSizeLimit(s *record.Snapshot, env record.Environment) report.Result {
 	return result
 }
 
+// EnvironmentFix is the remedy for a large environment.
 func EnvironmentFix(linksToBlame bool) string {
 	if linksToBlame {
 		return LinksOffFix
@@ -72,7 +76,9 @@ func judgeLongStrings(s *record.Snapshot, env record.Environment, result *report
 			return
 		}
 		result.Evidence = append([]string{result.Summary + "."}, result.Evidence...)
-		result.Status, result.Summary, result.Fix = status, finding, fix
+		result.Status = status
+		result.Summary = finding
+		result.Fix = fix
 	}
 	const fileFix = "Mount its value as a file."
 	longest := fmt.Sprintf("The variable %s takes %s bytes", env.LongestName, human.Count(env.LongestBytes))

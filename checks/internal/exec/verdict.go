@@ -40,6 +40,7 @@ func newExecCase(s *record.Snapshot, timing record.ExecTiming) execCase {
 	return c
 }
 
+// WasTimed reports whether the program was started at least once.
 func WasTimed(times record.StartTimes) bool { return len(times.SamplesMs) > 0 }
 
 // StartCost leaves out waiting for a CPU, which a limit or a neighbour causes and the environment does not.
@@ -49,7 +50,8 @@ func (c execCase) judge() report.Result {
 	result := report.Result{Subject: subjectOf(c.ExecTiming), Status: report.Unknown, Figures: c.figures()}
 	switch status := c.status(); {
 	case c.Full.TooBig:
-		result.Status, result.Fix = report.Critical, env.EnvironmentFix(c.size.LinkVariables > 0 && !c.WithoutLinks.TooBig)
+		result.Status = report.Critical
+		result.Fix = env.EnvironmentFix(c.size.LinkVariables > 0 && !c.WithoutLinks.TooBig)
 		result.Summary = fmt.Sprintf(`%s fails with "argument list too long" %s`, c.name(), c.setting())
 		result.Evidence = []string{c.sizeEvidence()}
 	case c.Full.Failure != "":
@@ -246,13 +248,15 @@ func (c execCase) budgetFix() string {
 
 // figures has none for what was not timed: a zero would read as fast.
 func (c execCase) figures() report.Figures {
-	figures, pipeline := report.Figures{}, record.ExecTiming{}
+	figures := report.Figures{}
+	pipeline := record.ExecTiming{}
 	if c.shell {
 		pipeline = c.sibling(record.WorkloadPipeline)
 	}
 	add := func(name string, times, piped record.StartTimes) {
 		if WasTimed(times) {
-			figures[name+"_ms"], figures[name+"_cpu_ms"] = times.WallMs, times.CPUMs
+			figures[name+"_ms"] = times.WallMs
+			figures[name+"_cpu_ms"] = times.CPUMs
 		}
 		if WasTimed(piped) && !piped.LowerBound {
 			figures["pipeline_"+name+"_ms"] = piped.WallMs
@@ -262,7 +266,8 @@ func (c execCase) figures() report.Figures {
 	add("without_links", c.WithoutLinks, pipeline.WithoutLinks)
 	add("minimal", c.Minimal, pipeline.Minimal)
 	if WasTimed(c.Full) {
-		figures["full_spread_ms"], figures["samples"] = c.Full.SpreadMs, float64(len(c.Full.SamplesMs))
+		figures["full_spread_ms"] = c.Full.SpreadMs
+		figures["samples"] = float64(len(c.Full.SamplesMs))
 	}
 	if c.Full.LowerBound {
 		figures["lower_bound"] = 1

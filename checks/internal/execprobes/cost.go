@@ -106,7 +106,8 @@ func (p *watchedProbe) describeSchedule(result *finding) {
 	result.Summary = fmt.Sprintf("%s runs every %s and %s", p.name(), probeSeconds(p.PeriodS), p.cost("takes"))
 	runMs, spender := p.cpuMs, "the command uses"
 	if p.slowSetup() {
-		runMs, spender = runMs+p.setupMs, "with its setup it uses"
+		runMs = runMs + p.setupMs
+		spender = "with its setup it uses"
 		result.Summary += ", after " + human.Millis(p.setupMs) + " of setup"
 	}
 	cores := runMs / 1000 / p.PeriodS
@@ -114,7 +115,8 @@ func (p *watchedProbe) describeSchedule(result *finding) {
 	heavy := cores >= heavyProbeCores
 	if p.CPULimitCores > 0 {
 		share := cores / p.CPULimitCores
-		result.Figures["cpu_limit_share"], heavy = share, heavy || share >= heavyLimitShare
+		result.Figures["cpu_limit_share"] = share
+		heavy = heavy || share >= heavyLimitShare
 		load += fmt.Sprintf(", or %s of the container's %.0fm limit", human.Percent(share), p.CPULimitCores*1000)
 	}
 	if p.peakBytes > 0 {
@@ -130,9 +132,11 @@ func (p *watchedProbe) describeSchedule(result *finding) {
 	fast := p.PeriodS < fastProbeS && (p.Spec == nil || p.Spec.Kind != "startup")
 	switch {
 	case heavy && runMs >= cheapProbeMs:
-		result.Status, result.Summary = report.Warning, result.Summary+": a heavy probe"
+		result.Status = report.Warning
+		result.Summary = result.Summary + ": a heavy probe"
 	case fast:
-		result.Status, result.Summary = report.Warning, result.Summary+": too often for an exec probe"
+		result.Status = report.Warning
+		result.Summary = result.Summary + ": too often for an exec probe"
 	case p.Spec == nil:
 		return
 	}
@@ -175,7 +179,7 @@ func (p *watchedProbe) nodeEstimate(result *finding) string {
 	perMs := 1 / p.PeriodS / 1000
 	result.Figures["estimated_node_cores"] = ExecProbeNodeMs * perMs
 	text := fmt.Sprintf("Estimate, not measured here: at an assumed %d ms a run outside the pod, starting it costs the node %s of a core (%.2f cores for %d such pods); an HTTP probe, %s.",
-		ExecProbeNodeMs, human.Percent(ExecProbeNodeMs*perMs), podsOnNode*ExecProbeNodeMs*perMs, podsOnNode, human.Percent(HttpProbeNodeMs*perMs))
+		ExecProbeNodeMs, human.Percent(ExecProbeNodeMs*perMs), podsOnNode*ExecProbeNodeMs*perMs, podsOnNode, human.Percent(HTTPProbeNodeMs*perMs))
 	if p.setupMs >= 1 && !p.slowSetup() {
 		text += fmt.Sprintf(" Of a run's start, %s of CPU showed inside the pod.", human.Millis(p.setupMs))
 	}

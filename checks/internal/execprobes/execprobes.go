@@ -34,8 +34,8 @@ const (
 	// shortestTimeoutMs is the default timeout, and the least that a probe can have.
 	shortestTimeoutMs = 1000
 
-	// A watch that found nothing says little below the default period of 10 s, and is a clean
-	// bill from thoroughWatchS, the longest period in common use.
+	// A watch that found nothing says little below the default period of 10 s. It rules exec
+	// probes out from thoroughWatchS, the longest period in common use.
 	tooShortWatchS = 9
 	thoroughWatchS = 30
 
@@ -133,7 +133,8 @@ func (p *watchedProbe) figures() report.Figures {
 		figures["period_s"] = p.PeriodS
 	}
 	if p.measured() {
-		figures["wall_ms"], figures["cpu_ms"] = p.wallMs, p.cpuMs
+		figures["wall_ms"] = p.wallMs
+		figures["cpu_ms"] = p.cpuMs
 	}
 	return figures
 }

@@ -24,7 +24,8 @@ type ProbeHandler struct {
 
 const (
 	podIPCaveat = "The kubelet calls the pod's IP, so the app must not listen on loopback alone."
-	TcpCaveat   = "tcpSocket proves only that the port is open. " + podIPCaveat
+	// TCPCaveat says what is lost with a move to tcpSocket.
+	TCPCaveat = "tcpSocket proves only that the port is open. " + podIPCaveat
 )
 
 // HandlerFor finds the network probe nearest to a masked command line. port is one that the
@@ -36,7 +37,7 @@ func HandlerFor(command string, port int) (ProbeHandler, bool) {
 			return handler, true
 		}
 	}
-	return ProbeHandler{Kind: "tcpSocket", Port: port, Caveat: TcpCaveat}, port != 0
+	return ProbeHandler{Kind: "tcpSocket", Port: port, Caveat: TCPCaveat}, port != 0
 }
 
 func handlerForTool(tool string, args []string, declaredPort int) ProbeHandler {
@@ -45,7 +46,7 @@ func handlerForTool(tool string, args []string, declaredPort int) ProbeHandler {
 		if value := FlagValue(args, flags...); value != "" {
 			port = cmp.Or(portNumber(value), declaredPort, usual) // a variable, if not a number
 		}
-		return ProbeHandler{Kind: "tcpSocket", Port: port, Caveat: TcpCaveat}
+		return ProbeHandler{Kind: "tcpSocket", Port: port, Caveat: TCPCaveat}
 	}
 	switch tool {
 	case "curl", "wget":
@@ -109,6 +110,7 @@ func httpHandler(args []string, declaredPort int) ProbeHandler {
 	return ProbeHandler{}
 }
 
+// IsOwnHost reports whether a host in a probe's command is the pod itself.
 func IsOwnHost(host string) bool {
 	return slices.Contains([]string{"localhost", "127.0.0.1", "0.0.0.0", "::1", "$POD_IP", "${POD_IP}", "$HOSTNAME", "${HOSTNAME}"}, host)
 }

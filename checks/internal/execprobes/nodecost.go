@@ -4,5 +4,5 @@ package execprobes
 // runc 1.1. No pod can see it, so whatever rests on these figures is labelled an estimate.
 const (
 	ExecProbeNodeMs = 35
-	HttpProbeNodeMs = 1
+	HTTPProbeNodeMs = 1
 )

@@ -57,7 +57,9 @@ func (p *watchedProbe) decidedRuns() (runs []record.ExecRun) {
 
 // closeness judges the runs by one measure of their time, and counts those that reached the timeout.
 func (p *watchedProbe) closeness(wall func(record.ExecRun) float64) (status report.Status, timedOut int) {
-	status, timeout, inRow := report.OK, p.timeoutMs(), 0
+	status = report.OK
+	timeout := p.timeoutMs()
+	inRow := 0
 	if medianOfRuns(p.endedRuns(), wall) >= nearTimeoutUsually*timeout ||
 		slices.ContainsFunc(p.Runs, func(run record.ExecRun) bool { return wall(run) >= nearTimeoutOnce*timeout }) {
 		status = report.Warning
@@ -100,21 +102,25 @@ func (p *watchedProbe) judgeTimeout() report.Result {
 	if p.Spec == nil {
 		result.Summary = took + "; no timeout is under 1 s"
 		if onClock != report.OK {
-			result.Status, result.Summary = report.Unknown, took+"; its timeout is not known, and the default is 1 s"
+			result.Status = report.Unknown
+			result.Summary = took + "; its timeout is not known, and the default is 1 s"
 			result.Fix = "Judge it against its real timeout:" + advice.Line(p.s, specWatch())
 		}
 		return result
 	}
-	result.Figures["timeout_s"], result.Figures["timed_out"] = float64(p.Spec.TimeoutS), float64(timedOut)
+	result.Figures["timeout_s"] = float64(p.Spec.TimeoutS)
+	result.Figures["timed_out"] = float64(timedOut)
 	result.Summary = fmt.Sprintf("%s; its timeout is %d s", took, p.Spec.TimeoutS)
 	if timedOut > 0 {
 		result.Summary = fmt.Sprintf("%s reached its %d s timeout in %d of %s", p.name(), p.Spec.TimeoutS, timedOut, human.Plural(len(p.decidedRuns()), "run"))
 	}
 	switch {
 	case result.Status != report.OK:
-		result.Evidence, result.Fix = append(result.Evidence, p.consequence()), p.timeoutFix(longest, timedOut > 0)
+		result.Evidence = append(result.Evidence, p.consequence())
+		result.Fix = p.timeoutFix(longest, timedOut > 0)
 	case onClock != report.OK:
-		result.Status, result.Summary = report.Unknown, result.Summary+", but the whole pod was held up meanwhile"
+		result.Status = report.Unknown
+		result.Summary = result.Summary + ", but the whole pod was held up meanwhile"
 		result.Fix = "podtriage shares the pod's CPU limit, and may be the cause. See whether the probe fails without it:" +
 			advice.Line(p.s, advice.Kubectl("describe", "pod %s | grep Unhealthy", advice.Pod))
 	}

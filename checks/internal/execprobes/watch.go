@@ -21,7 +21,8 @@ func noExecProbe(s *record.Snapshot) finding {
 	case watch.WatchedS < tooShortWatchS:
 		result.Summary += ", which is too short to rule one out"
 	case watch.HasPodFile:
-		result.Status, result.Summary = report.OK, result.Summary+", and the pod file has none that should"
+		result.Status = report.OK
+		result.Summary = result.Summary + ", and the pod file has none that should"
 	case watch.UnseenProcesses > 0:
 		if float64(watch.UnseenProcesses) <= fewUnseenPerS*watch.WatchedS && watch.PausedMs < littlePausedShare*watch.WatchedS*1000 {
 			result.Status = report.Info
@@ -30,7 +31,8 @@ func noExecProbe(s *record.Snapshot) finding {
 		result.Fix = "They are most likely the app's own. The pod's spec settles it:" + advice.Line(s, specWatch())
 		return result
 	case watch.WatchedS < thoroughWatchS:
-		result.Status, result.Summary = report.Info, result.Summary+"; a less frequent one could have been missed"
+		result.Status = report.Info
+		result.Summary = result.Summary + "; a less frequent one could have been missed"
 	default:
 		result.Status = report.OK
 	}
@@ -51,7 +53,9 @@ func blindWatchResults(s *record.Snapshot) []report.Result {
 		result.Summary = "Exec probes cannot be seen: " + cmp.Or(s.Watch.Error, "/proc does not show other processes")
 		result.Fix = "Read them from the pod's spec instead:" + advice.Line(s, advice.Lint{})
 	case s.Watch.NoneDeclared:
-		result.Status, result.Unexamined, result.Summary = report.OK, false, "The pod file has no exec probe"
+		result.Status = report.OK
+		result.Unexamined = false
+		result.Summary = "The pod file has no exec probe"
 	case !named && (!s.Place.HostPID || s.App == nil):
 		return nil
 	case s.Place.HostPID:
@@ -128,7 +132,8 @@ func longerWatch(s *record.Snapshot) advice.Run {
 	seconds, args := usualWatchS, []string{"probes"}
 	if 3*longest > usualWatchS {
 		minutes := int(math.Ceil(min(3*longest, longestWatchS) / 60))
-		seconds, args = minutes*60, append(args, "-d", fmt.Sprintf("%dm", minutes))
+		seconds = minutes * 60
+		args = append(args, "-d", fmt.Sprintf("%dm", minutes))
 	}
 	if s.Watch.HasPodFile && s.Place.InPod {
 		return advice.Here.Run(args...).WithPodSpec(seconds + specWatchSlackS)

@@ -8,6 +8,7 @@ import (
 // CriticalInsertFailures, at one a second or more, is a steady fault, not one unlucky packet.
 const CriticalInsertFailures = 3
 
+// FullyRandomFix is the remedy for SNAT rules that race for ports.
 const FullyRandomFix = "Have whatever writes these rules add --random-fully (iptables) or fully-random (nftables). " +
 	"On EKS set AWS_VPC_K8S_CNI_RANDOMIZESNAT=prng, if the node's iptables has it; or AWS_VPC_K8S_CNI_EXTERNALSNAT=true, " +
 	"which needs another way out, such as a NAT gateway."

@@ -27,9 +27,11 @@ func judgeMTU(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool) {
 		result.Summary = "Requests stall with small packets too, so packet size is not the first problem"
 		result.Fix = "Run it again once the server answers:" + advice.Line(s, advice.Here.Run("http", e.URL))
 	case path.SentFull && path.ReceivedFull:
-		result.Status, result.Summary = report.OK, size+" pass both ways"
+		result.Status = report.OK
+		result.Summary = size + " pass both ways"
 	case path.SentFull:
-		result.Status, result.Summary = report.Info, size+" reach the server; its reply is too small to test the way back"
+		result.Status = report.Info
+		result.Summary = size + " reach the server; its reply is too small to test the way back"
 		result.Fix = "To test that too, give a URL on this server whose reply is 10 KB or more."
 	default:
 		result.Summary = "Could not tell whether full-size packets pass"
@@ -50,7 +52,8 @@ func describeBlackHole(result *report.Result, path *record.HTTPPath) {
 		"The connection opens, then stalls. With full packets it did so three times; with small ones it passed each time.",
 		fmt.Sprintf("The kernel here believes in an MTU of %s: no ICMP message has told the sender otherwise.", human.Count(path.MTUBytes)),
 	}
-	result.Figures["passes_bytes"], result.Figures["stalls_bytes"] = float64(path.PassesBytes), float64(path.StallsBytes)
+	result.Figures["passes_bytes"] = float64(path.PassesBytes)
+	result.Figures["stalls_bytes"] = float64(path.StallsBytes)
 	result.Fix = fmt.Sprintf("Set the pod network's MTU to %d or less in the CNI's configuration, or let ICMP \"fragmentation needed\" "+
 		"(type 3, code 4; ICMPv6 \"packet too big\") through every firewall on the path.", path.PassesBytes)
 }

@@ -53,7 +53,9 @@ func judgeHTTPProbe(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, b
 	failed := len(slices.DeleteFunc(slices.Clone(attempts), func(a record.HTTPAttempt) bool { return verdict(a) != kubeletFails }))
 
 	result := report.Result{Status: report.Warning, Figures: httpFigures(e), Evidence: []string{requestLine(e, worst)}}
-	result.Figures["attempts"], result.Figures["failed"], result.Figures["timeout_ms"] = float64(len(attempts)), float64(failed), e.TimeoutMS
+	result.Figures["attempts"] = float64(len(attempts))
+	result.Figures["failed"] = float64(failed)
+	result.Figures["timeout_ms"] = e.TimeoutMS
 	if worst.StatusCode != 0 {
 		result.Figures["status_code"] = float64(worst.StatusCode)
 	}
@@ -112,16 +114,19 @@ func requestLine(e record.HTTPEndpoint, a record.HTTPAttempt) string {
 }
 
 func describePass(s *record.Snapshot, result *report.Result, e record.HTTPEndpoint, a record.HTTPAttempt) {
-	took, outcome := result.Figures["total_ms"], "connected"
+	took := result.Figures["total_ms"]
+	outcome := "connected"
 	if a.StatusCode != 0 {
 		outcome = fmt.Sprintf("status %d", a.StatusCode)
 	}
-	result.Status, result.Summary = report.OK, fmt.Sprintf("The kubelet would pass this: %s in %s", outcome, human.Millis(took))
+	result.Status = report.OK
+	result.Summary = fmt.Sprintf("The kubelet would pass this: %s in %s", outcome, human.Millis(took))
 	result.Evidence = append(result.Evidence, pauseEvidence(e.Attempts)...)
 	surely, _ := httpPhase{of: func(a record.HTTPAttempt) float64 { return a.TotalMS }}.surely(e.Attempts)
 	switch {
 	case surely >= nearTimeoutShare*e.TimeoutMS && len(e.Attempts) > 1:
-		result.Status, result.Fix = report.Warning, slowProbeFix(e)
+		result.Status = report.Warning
+		result.Fix = slowProbeFix(e)
 		if e.TimeoutAssumed {
 			result.Status = report.Info
 		}
@@ -136,14 +141,15 @@ const loopbackFix = "Make the app listen on 0.0.0.0 or [::]. The kubelet connect
 
 func slowProbeFix(e record.HTTPEndpoint) string {
 	if e.Kind == "" {
-		return "http.phases shows where the time goes. If this is a probe's URL, give it a longer timeoutSeconds, or a handler that calls no other service."
+		return IDPhases + " shows where the time goes. If this is a probe's URL, give it a longer timeoutSeconds, or a handler that calls no other service."
 	}
 	return fmt.Sprintf("Make the handler quick, with no calls to other services, or raise %sProbe.timeoutSeconds. If the app is throttled, mend that first.", e.Kind)
 }
 
 func describeFailure(s *record.Snapshot, result *report.Result, e record.HTTPEndpoint, a record.HTTPAttempt, failed, attempts int) {
 	cause, fix := failureCause(s, e, a)
-	result.Summary, result.Fix = "The kubelet would fail this: "+cause, fix
+	result.Summary = "The kubelet would fail this: " + cause
+	result.Fix = fix
 	result.Unexamined = a.FailedIn == "dns" && failed == attempts
 	onlyLate := a.Error == "" && a.StatusCode < 400
 	switch {
@@ -161,7 +167,8 @@ func describeFailure(s *record.Snapshot, result *report.Result, e record.HTTPEnd
 		result.Status = report.Info
 		result.Evidence = append(result.Evidence, "The container has started, so the kubelet no longer runs this probe. It will again after a restart.")
 	case e.GraceS > 0:
-		result.Status, result.Summary = report.Info, "The container is still starting, and this probe does not pass yet: "+cause
+		result.Status = report.Info
+		result.Summary = "The container is still starting, and this probe does not pass yet: " + cause
 		result.Evidence = append(result.Evidence, fmt.Sprintf("Its initial delay or startup probe leaves it another %d s.", e.GraceS))
 		result.Fix = "Run again after that. If it still fails: " + fix
 	case e.Kind != "":

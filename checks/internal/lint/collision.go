@@ -12,37 +12,37 @@ import (
 	"podtriage/probes/record"
 )
 
-// lintMaxHarmless bounds the collisions that are no alarm: most apps have a Service of their name.
-const lintMaxHarmless = 5
+// maxHarmless bounds the collisions that are no alarm: most apps have a Service of their name.
+const maxHarmless = 5
 
-// lintCollision is one variable across the namespaces.
-type lintCollision struct {
+// collision is one variable across the namespaces.
+type collision struct {
 	record.ManifestCollision // as in the first namespace, with the workloads of all
 	namespaces               []string
 }
 
-func evaluateLintCollisions(s *record.Snapshot) (results []report.Result) {
+func evaluateCollisions(s *record.Snapshot) (results []report.Result) {
 	if s.Manifests == nil {
 		return nil
 	}
-	var found []lintCollision
+	var found []collision
 	harmless := 0
 	for _, ns := range s.Manifests.Namespaces {
 		for _, c := range ns.Collisions {
-			switch i := slices.IndexFunc(found, func(f lintCollision) bool { return f.Variable == c.Variable }); {
+			switch i := slices.IndexFunc(found, func(f collision) bool { return f.Variable == c.Variable }); {
 			case i >= 0:
 				found[i].namespaces = append(found[i].namespaces, ns.Name)
 				found[i].Workloads = append(found[i].Workloads, c.Workloads...)
 				found[i].Exposed += c.Exposed
 				continue
 			case servicelinks.Breaks(c.Variable) != "":
-			case harmless == lintMaxHarmless || len(c.Services) == 0:
+			case harmless == maxHarmless || len(c.Services) == 0:
 				continue
 			default:
 				harmless++
 			}
 			c.Workloads = slices.Clone(c.Workloads)
-			found = append(found, lintCollision{c, []string{ns.Name}})
+			found = append(found, collision{c, []string{ns.Name}})
 		}
 	}
 	for _, c := range found {
@@ -51,14 +51,15 @@ func evaluateLintCollisions(s *record.Snapshot) (results []report.Result) {
 	return results
 }
 
-func (c lintCollision) result(s *record.Snapshot) report.Result {
+func (c collision) result(s *record.Snapshot) report.Result {
 	result := report.Result{
 		Subject: c.Variable, Status: report.Info, Fix: advice.LinksOffFix(s, c.Workloads),
 		Summary: fmt.Sprintf("%s=%s would break an app that expects a number there", c.Variable, c.Value),
 		Figures: report.Figures{"namespaces": float64(len(c.namespaces)), "workloads": float64(c.Exposed)},
 	}
 	if breaks := servicelinks.Breaks(c.Variable); breaks != "" {
-		result.Status, result.Summary = report.Warning, fmt.Sprintf("A new pod gets %s=%s; %s", c.Variable, c.Value, breaks)
+		result.Status = report.Warning
+		result.Summary = fmt.Sprintf("A new pod gets %s=%s; %s", c.Variable, c.Value, breaks)
 	} else if len(c.Services) > 1 {
 		result.Summary = fmt.Sprintf("Services %s both set %s, and a pod gets either value", human.List(c.Services), c.Variable)
 	}

@@ -13,7 +13,7 @@ import (
 	"podtriage/probes/record"
 )
 
-func evaluateLintLinks(s *record.Snapshot) (results []report.Result) {
+func evaluateLinks(s *record.Snapshot) (results []report.Result) {
 	m := s.Manifests
 	if m == nil {
 		return nil
@@ -27,45 +27,46 @@ func evaluateLintLinks(s *record.Snapshot) (results []report.Result) {
 	}
 	for _, ns := range m.Namespaces {
 		if m.ServicesKnown {
-			results = append(results, lintLinksResult(s, ns))
+			results = append(results, linksResult(s, ns))
 		} else {
-			results = append(results, lintNoServicesResult(s, ns))
+			results = append(results, noServicesResult(s, ns))
 		}
 	}
 	return results
 }
 
-func lintNoServicesResult(s *record.Snapshot, ns record.ManifestNamespace) report.Result {
+func noServicesResult(s *record.Snapshot, ns record.ManifestNamespace) report.Result {
 	result := report.Result{
-		Subject: ns.Name, Status: report.OK, Summary: "Links are off in " + lintAll(ns.LinksOff),
+		Subject: ns.Name, Status: report.OK, Summary: "Links are off in " + allOf(ns.LinksOff),
 		Figures: report.Figures{"workloads_with_links": float64(ns.LinksOn), "workloads_without_links": float64(ns.LinksOff)},
 	}
 	if ns.LinksOn > 0 {
-		result.Status, result.Summary = report.Unknown, "The input holds no Services, so the links of a new pod cannot be counted"
-		result.Evidence = []string{lintLinksOnEvidence(ns)}
+		result.Status = report.Unknown
+		result.Summary = "The input holds no Services, so the links of a new pod cannot be counted"
+		result.Evidence = []string{linksOnEvidence(ns)}
 		result.Fix = "Add the namespace's Services to the input, or lint what runs there:" +
 			advice.Line(s, advice.Lint{Kinds: "services,pods", Namespace: ns.Name})
 	}
 	return result
 }
 
-func lintAll(workloads int) string {
+func allOf(workloads int) string {
 	if workloads == 1 {
 		return "its one workload"
 	}
 	return "all " + human.Plural(workloads, "workload")
 }
 
-func lintLinksOnEvidence(ns record.ManifestNamespace) string {
+func linksOnEvidence(ns record.ManifestNamespace) string {
 	return fmt.Sprintf("Links are on in %s of %s: %s.", human.Count(ns.LinksOn),
 		human.Plural(ns.LinksOn+ns.LinksOff, "workload"), family.ListSome(family.References(ns.WithLinks), ns.LinksOn))
 }
 
-func lintLinksResult(s *record.Snapshot, ns record.ManifestNamespace) report.Result {
+func linksResult(s *record.Snapshot, ns record.ManifestNamespace) report.Result {
 	used, limit := env.LinksAgainstLimit(ns)
 	left := servicelinks.ServicesLeft(limit-used, ns.Services, used)
 	result := report.Result{
-		Subject: ns.Name, Status: lintLinksStatus(ns, used, limit),
+		Subject: ns.Name, Status: linksStatus(ns, used, limit),
 		Summary: fmt.Sprintf("A new pod gets %s (%s) from %s in the input", human.Plural(ns.LinkVariables, "variable"),
 			human.Bytes(ns.Bytes), human.Plural(ns.Services, "Service")),
 		Figures: report.Figures{
@@ -86,14 +87,14 @@ func lintLinksResult(s *record.Snapshot, ns record.ManifestNamespace) report.Res
 		result.Evidence = []string{fmt.Sprintf("That is %s of the %s that exec takes: room for about %s more Services.",
 			human.Percent(float64(used)/float64(limit)), human.Bytes(limit), human.Count(left))}
 	}
-	result.Evidence = append(result.Evidence, lintLinksEvidence(ns, result.Status)...)
+	result.Evidence = append(result.Evidence, linksEvidence(ns, result.Status)...)
 	switch allOff := ns.LinksOn == 0 && ns.LinksOff > 0; {
 	case allOff && result.Status != report.OK:
 		result.Status = report.Info
-		result.Summary = fmt.Sprintf("Links are off in %s; a pod that leaves them on gets %s", lintAll(ns.LinksOff), human.Plural(ns.LinkVariables, "variable"))
+		result.Summary = fmt.Sprintf("Links are off in %s; a pod that leaves them on gets %s", allOf(ns.LinksOff), human.Plural(ns.LinkVariables, "variable"))
 		result.Fix = "Keep this in every new pod's spec:" + advice.YAML(advice.InPodSpec("Pod", advice.LinksOff()))
 	case allOff:
-		result.Summary = "Links are off in " + lintAll(ns.LinksOff)
+		result.Summary = "Links are off in " + allOf(ns.LinksOff)
 	case result.Status != report.OK:
 		result.Fix = advice.LinksOffFix(s, ns.WithLinks)
 	case ns.LinksOn > 0:
@@ -102,15 +103,15 @@ func lintLinksResult(s *record.Snapshot, ns record.ManifestNamespace) report.Res
 	return result
 }
 
-func lintLinksEvidence(ns record.ManifestNamespace, status report.Status) (evidence []string) {
-	if lintNamesTooLong(ns) {
+func linksEvidence(ns record.ManifestNamespace, status report.Status) (evidence []string) {
+	if namesTooLong(ns) {
 		evidence = append(evidence, "The names together pass the 128 KiB limit of one argument, which breaks the nginx image's templates.")
 	}
 	if status.AtLeast(report.Warning) {
 		evidence = append(evidence, "A shell's start slows with the square of the variables; podtriage exec measures it in a pod.")
 	}
 	if ns.LinksOn > 0 {
-		evidence = append(evidence, lintLinksOnEvidence(ns))
+		evidence = append(evidence, linksOnEvidence(ns))
 	}
 	if ns.Unapplied > 0 {
 		evidence = append(evidence, fmt.Sprintf("An address was assumed for %s not yet applied. The cluster may hold further Services.",
@@ -119,11 +120,11 @@ func lintLinksEvidence(ns record.ManifestNamespace, status report.Status) (evide
 	return evidence
 }
 
-func lintNamesTooLong(ns record.ManifestNamespace) bool {
+func namesTooLong(ns record.ManifestNamespace) bool {
 	return ns.NameBytes+ns.LinkVariables*len("${} ") >= servicelinks.MaxStringBytes
 }
 
-func lintLinksStatus(ns record.ManifestNamespace, used, limit int) report.Status {
+func linksStatus(ns record.ManifestNamespace, used, limit int) report.Status {
 	byCount := env.VariablesStatus(ns.LinkVariables)
 	bySize := env.ExecLimitStatus(used, limit)
 	if byCount.AtLeast(bySize) {

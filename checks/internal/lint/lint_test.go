@@ -10,7 +10,7 @@ import (
 	"podtriage/probes/record"
 )
 
-func lintResult(t *testing.T, m record.Manifests, id string) report.Result {
+func resultOf(t *testing.T, m record.Manifests, id string) report.Result {
 	t.Helper()
 	for _, result := range familytest.Evaluate(Rows(), record.Snapshot{Manifests: &m}) {
 		if result.ID == id {
@@ -37,7 +37,7 @@ func TestLintLinksVerdicts(t *testing.T) {
 		"none, and links are off":  {false, 1, 0, 1, report.OK},
 	} {
 		ns := record.ManifestNamespace{Name: "a", Services: c.services, LinkVariables: 8 * c.services, Bytes: 360 * c.services, LinksOn: c.on, LinksOff: c.off}
-		got := lintResult(t, record.Manifests{ServicesKnown: c.known, Namespaces: []record.ManifestNamespace{ns}}, "lint.service-links")
+		got := resultOf(t, record.Manifests{ServicesKnown: c.known, Namespaces: []record.ManifestNamespace{ns}}, "lint.service-links")
 		if got.Status != c.want || (got.Fix == "") != (c.want == report.OK) {
 			t.Errorf("%s: got %+v, want %s", name, got, c.want)
 		}
@@ -54,7 +54,7 @@ func TestLintExecProbeVerdicts(t *testing.T) {
 		{490.0 / 3, 0, report.Critical}, {60, 0, report.Warning}, {20, 0, report.Unknown}, {4, 0, report.Info},
 	} {
 		load := record.ManifestExecProbes{Probes: 1, ExecsPerSecond: c.perSecond, NodeCount: c.nodes}
-		if got := lintResult(t, record.Manifests{Workloads: 1, ExecProbes: load}, "lint.exec-probes"); got.Status != c.want {
+		if got := resultOf(t, record.Manifests{Workloads: 1, ExecProbes: load}, "lint.exec-probes"); got.Status != c.want {
 			t.Errorf("%.1f a second on %d nodes: %s, want %s", c.perSecond, c.nodes, got.Status, c.want)
 		}
 	}
@@ -71,7 +71,7 @@ func TestLintPatchesAProbeOnlyToWhatWorksAsItStands(t *testing.T) {
 		"redis-cli -h cache ping":                        `{"periodSeconds":30}`,
 		"cat /tmp/ok":                                    `{"periodSeconds":30}`,
 	} {
-		if got := patchJSON(lintCheaperProbe(record.ManifestProbe{Command: command, PeriodS: 3})); got != want {
+		if got := patchJSON(cheaperProbe(record.ManifestProbe{Command: command, PeriodS: 3})); got != want {
 			t.Errorf("%s: got %s, want %s", command, got, want)
 		}
 	}

@@ -9,21 +9,21 @@ import (
 	"podtriage/probes/record"
 )
 
-// lintSlowPeriodS is the period to suggest for a command that has to stay.
-const lintSlowPeriodS = 30
+// slowPeriodS is the period to suggest for a command that has to stay.
+const slowPeriodS = 30
 
-const lintCheaperAdvice = "Use probes that start no process, or run a command less often."
+const cheaperAdvice = "Use probes that start no process, or run a command less often."
 
-// lintProbesFix gives a patch for each of the first few workloads, and what it changes.
-func lintProbesFix(s *record.Snapshot, worst []record.ManifestWorkload) string {
-	worst = worst[:min(lintFixedWorkloads, len(worst))]
-	return strings.TrimSpace(lintCheaperAdvice+" "+lintCaveats(worst)) + lintProbePatches(s, worst)
+// probesFix gives a patch for each of the first few workloads, and what it changes.
+func probesFix(s *record.Snapshot, worst []record.ManifestWorkload) string {
+	worst = worst[:min(fixedWorkloads, len(worst))]
+	return strings.TrimSpace(cheaperAdvice+" "+caveats(worst)) + probePatches(s, worst)
 }
 
-func lintProbePatches(s *record.Snapshot, workloads []record.ManifestWorkload) (fix string) {
+func probePatches(s *record.Snapshot, workloads []record.ManifestWorkload) (fix string) {
 	for _, w := range workloads {
-		changes := lintProbeChanges(w.ExecProbes)
-		where := lintWhere(w)
+		changes := probeChanges(w.ExecProbes)
+		where := whereIs(w)
 		if w.File != "" {
 			where += " (" + w.File + ")"
 		}
@@ -40,12 +40,12 @@ func lintProbePatches(s *record.Snapshot, workloads []record.ManifestWorkload) (
 	return fix
 }
 
-// lintProbeChanges gives the pod spec's lists of containers, with the probes that can be made cheaper.
-func lintProbeChanges(execProbes []record.ManifestProbe) []advice.Field {
+// probeChanges gives the pod spec's lists of containers, with the probes that can be made cheaper.
+func probeChanges(execProbes []record.ManifestProbe) []advice.Field {
 	var keys []string
 	byKey := map[string][]record.ManifestProbe{}
 	for _, p := range execProbes {
-		if lintCheaperProbe(p) == nil {
+		if cheaperProbe(p) == nil {
 			continue
 		}
 		key := "containers"
@@ -68,7 +68,7 @@ func lintProbeChanges(execProbes []record.ManifestProbe) []advice.Field {
 func containerEntries(execProbes []record.ManifestProbe) []advice.Field {
 	var entries, changes []advice.Field
 	for i, p := range execProbes {
-		changes = append(changes, advice.Object(p.Kind+"Probe", lintCheaperProbe(p)...))
+		changes = append(changes, advice.Object(p.Kind+"Probe", cheaperProbe(p)...))
 		lastOfContainer := i+1 == len(execProbes) || execProbes[i+1].Container != p.Container
 		if lastOfContainer {
 			entries = append(entries, advice.Entry(slices.Insert(changes, 0, advice.String("name", p.Container))...))
@@ -78,19 +78,19 @@ func containerEntries(execProbes []record.ManifestProbe) []advice.Field {
 	return entries
 }
 
-func lintCheaperProbe(p record.ManifestProbe) []advice.Field {
-	if handler, ok := lintHandler(p); ok {
+func cheaperProbe(p record.ManifestProbe) []advice.Field {
+	if handler, ok := patchHandler(p); ok {
 		return []advice.Field{advice.Null("exec"), handler.Field()}
 	}
-	if p.PeriodS < lintSlowPeriodS {
-		return []advice.Field{advice.Int("periodSeconds", lintSlowPeriodS)}
+	if p.PeriodS < slowPeriodS {
+		return []advice.Field{advice.Int("periodSeconds", slowPeriodS)}
 	}
 	return nil
 }
 
-// lintHandler is handlerFor for a patch, which must work as it stands: a request that rests on a
+// patchHandler is HandlerFor for a patch, which must work as it stands: a request that rests on a
 // variable, a hidden secret or credentials would fail, and get the app restarted.
-func lintHandler(p record.ManifestProbe) (execprobes.ProbeHandler, bool) {
+func patchHandler(p record.ManifestProbe) (execprobes.ProbeHandler, bool) {
 	words := strings.Fields(p.Command)
 	if host := execprobes.FlagValue(words, "-h", "--host"); host != "" && !execprobes.IsOwnHost(strings.Trim(host, `'"`)) {
 		return execprobes.ProbeHandler{}, false // It asks another host, whose port this pod need not have.
@@ -101,16 +101,16 @@ func lintHandler(p record.ManifestProbe) (execprobes.ProbeHandler, bool) {
 		return slices.Contains([]string{"-H", "--header", "-u", "--user", "-X", "--request", "-d", "--data", "--cert"}, flag)
 	})
 	if handler.Kind != "tcpSocket" && (needsMore || strings.Contains(p.Command, "***") || strings.ContainsAny(handler.Path+handler.Service, "$`\\")) {
-		handler = execprobes.ProbeHandler{Kind: "tcpSocket", Port: handler.Port, Caveat: execprobes.TcpCaveat}
+		handler = execprobes.ProbeHandler{Kind: "tcpSocket", Port: handler.Port, Caveat: execprobes.TCPCaveat}
 	}
 	return handler, ok
 }
 
-// lintCaveats gives each sentence once.
-func lintCaveats(workloads []record.ManifestWorkload) (text string) {
+// caveats gives each sentence once.
+func caveats(workloads []record.ManifestWorkload) (text string) {
 	for _, w := range workloads {
 		for _, p := range w.ExecProbes {
-			handler, ok := lintHandler(p)
+			handler, ok := patchHandler(p)
 			for sentence := range strings.SplitAfterSeq(handler.Caveat+" ", ". ") {
 				if ok && !strings.Contains(text, sentence) {
 					text += sentence

@@ -14,17 +14,17 @@ import (
 )
 
 const (
-	// lintNodeCriticalRate is executions a second on one node. At 15, one cluster's systemd
+	// nodeCriticalRate is executions a second on one node. At 15, one cluster's systemd
 	// ran out of its one thread and deployments stopped.
-	lintNodeCriticalRate = 10
-	// lintAssumedNodes judges an input that names no node as a cluster of middling size.
-	lintAssumedNodes = 10
-	// lintShownWorkloads is how many of the worst are listed, and lintFixedWorkloads how many get a patch.
-	lintShownWorkloads = 5
-	lintFixedWorkloads = 3
+	nodeCriticalRate = 10
+	// assumedNodes judges an input that names no node as a cluster of middling size.
+	assumedNodes = 10
+	// shownWorkloads is how many of the worst are listed, and fixedWorkloads how many get a patch.
+	shownWorkloads = 5
+	fixedWorkloads = 3
 )
 
-func evaluateLintExecProbes(s *record.Snapshot) []report.Result {
+func evaluateExecProbes(s *record.Snapshot) []report.Result {
 	if s.Manifests == nil {
 		return nil
 	}
@@ -32,27 +32,27 @@ func evaluateLintExecProbes(s *record.Snapshot) []report.Result {
 		return []report.Result{{Subject: "cluster", Status: report.Skipped, Summary: "The input holds no pods or workloads, so no probes were counted"}}
 	}
 	load := s.Manifests.ExecProbes
-	results := []report.Result{lintClusterResult(s, load, s.Manifests.Workloads)}
+	results := []report.Result{clusterResult(s, load, s.Manifests.Workloads)}
 	for _, node := range load.Nodes {
-		result := lintLoadResult(node.Name, node.Probes, node.ExecsPerSecond)
+		result := loadResult(node.Name, node.Probes, node.ExecsPerSecond)
 		if node.Name == "cluster" {
 			result.Subject = "node/cluster"
 		}
-		result.Status = lintRateStatus(node.ExecsPerSecond)
+		result.Status = rateStatus(node.ExecsPerSecond)
 		if result.Status != report.OK {
 			result.Evidence = []string{fmt.Sprintf("Estimate: %s. The most come from %s.", family.Cores(node.ExecsPerSecond*execprobes.ExecProbeNodeMs), human.List(family.References(node.Worst)))}
-			result.Fix = lintCheaperAdvice + lintProbePatches(s, node.Worst[:min(1, len(node.Worst))])
+			result.Fix = cheaperAdvice + probePatches(s, node.Worst[:min(1, len(node.Worst))])
 		}
 		results = append(results, result)
 	}
 	return results
 }
 
-func lintRateStatus(perNode float64) report.Status {
+func rateStatus(perNode float64) report.Status {
 	// Sums of thirds fall a hair short of a whole number.
 	perNode += 1e-9
 	switch {
-	case perNode >= lintNodeCriticalRate:
+	case perNode >= nodeCriticalRate:
 		return report.Critical
 	case perNode >= node.BusyNodeExecs:
 		return report.Warning
@@ -60,7 +60,7 @@ func lintRateStatus(perNode float64) report.Status {
 	return report.OK
 }
 
-func lintLoadResult(subject string, count int, perSecond float64) report.Result {
+func loadResult(subject string, count int, perSecond float64) report.Result {
 	return report.Result{
 		Subject: subject,
 		Summary: fmt.Sprintf("%s executions a second from %s", family.Number(perSecond), human.Plural(count, "exec probe")),
@@ -68,38 +68,39 @@ func lintLoadResult(subject string, count int, perSecond float64) report.Result 
 	}
 }
 
-func lintClusterResult(s *record.Snapshot, load record.ManifestExecProbes, workloads int) report.Result {
+func clusterResult(s *record.Snapshot, load record.ManifestExecProbes, workloads int) report.Result {
 	rate := load.ExecsPerSecond
-	result := lintLoadResult("cluster", load.Probes, rate)
+	result := loadResult("cluster", load.Probes, rate)
 	if load.Probes == 0 {
-		result.Status, result.Summary = report.OK, "No steady exec probe in "+human.Plural(workloads, "workload")
+		result.Status = report.OK
+		result.Summary = "No steady exec probe in " + human.Plural(workloads, "workload")
 		return result
 	}
-	perNode := rate / float64(cmp.Or(load.NodeCount, lintAssumedNodes))
-	result.Status = lintRateStatus(perNode)
+	perNode := rate / float64(cmp.Or(load.NodeCount, assumedNodes))
+	result.Status = rateStatus(perNode)
 	if result.Status == report.OK {
 		result.Status = report.Info
 	}
 	result.Evidence = []string{fmt.Sprintf("Estimate: starting them takes %s, at %d ms each; HTTP probes would take %s.",
-		family.Cores(rate*execprobes.ExecProbeNodeMs), execprobes.ExecProbeNodeMs, family.Cores(rate*execprobes.HttpProbeNodeMs))}
-	result.Fix = lintProbesFix(s, load.Worst)
+		family.Cores(rate*execprobes.ExecProbeNodeMs), execprobes.ExecProbeNodeMs, family.Cores(rate*execprobes.HTTPProbeNodeMs))}
+	result.Fix = probesFix(s, load.Worst)
 	switch {
 	case load.NodeCount > 0:
 		result.Figures["nodes"] = float64(load.NodeCount)
 		result.Summary += fmt.Sprintf(" on %s: %s a node", human.Plural(load.NodeCount, "node"), family.Number(perNode))
 	case result.Status != report.Info:
-		result.Evidence = append(result.Evidence, fmt.Sprintf("The input names no node, so this verdict assumes %d; --nodes gives the number.", lintAssumedNodes))
-	case lintRateStatus(rate) != report.OK:
+		result.Evidence = append(result.Evidence, fmt.Sprintf("The input names no node, so this verdict assumes %d; --nodes gives the number.", assumedNodes))
+	case rateStatus(rate) != report.OK:
 		result.Status = report.Unknown
 		result.Summary += fmt.Sprintf("; too many for %s or fewer, and the input names none", human.Plural(int(rate/node.BusyNodeExecs+1e-9), "node"))
 		result.Fix = "Give the number of nodes with --nodes, or lint what runs:" +
 			advice.Line(s, advice.Lint{Kinds: "nodes,services,pods"}) + "\n" + result.Fix
 	}
-	result.Evidence = append(result.Evidence, lintLoadEvidence(load)...)
+	result.Evidence = append(result.Evidence, loadEvidence(load)...)
 	return result
 }
 
-func lintLoadEvidence(load record.ManifestExecProbes) (evidence []string) {
+func loadEvidence(load record.ManifestExecProbes) (evidence []string) {
 	if load.UnplacedPerSecond > 0 && len(load.Nodes) > 0 {
 		evidence = append(evidence, family.Number(load.UnplacedPerSecond)+" a second are of pods with no node yet, and in no node's figure.")
 	}
@@ -107,8 +108,8 @@ func lintLoadEvidence(load record.ManifestExecProbes) (evidence []string) {
 		evidence = append(evidence, "Not counted: "+human.Plural(load.StartupProbes, "startup probe")+".")
 	}
 	table := "The worst workloads:"
-	for _, w := range load.Worst[:min(len(load.Worst), lintShownWorkloads)] {
-		table += fmt.Sprintf("\n  %6s/s  %s, %s", family.Number(w.ExecsPerSecond), lintWhere(w), human.Plural(w.Pods, "pod"))
+	for _, w := range load.Worst[:min(len(load.Worst), shownWorkloads)] {
+		table += fmt.Sprintf("\n  %6s/s  %s, %s", family.Number(w.ExecsPerSecond), whereIs(w), human.Plural(w.Pods, "pod"))
 		for _, p := range w.ExecProbes {
 			table += fmt.Sprintf("\n            %s every %d s: %s", p.Kind, p.PeriodS, p.Command)
 		}
@@ -116,7 +117,7 @@ func lintLoadEvidence(load record.ManifestExecProbes) (evidence []string) {
 	return append(evidence, table)
 }
 
-func lintWhere(w record.ManifestWorkload) string {
+func whereIs(w record.ManifestWorkload) string {
 	where := family.Reference(w)
 	if w.Namespace != "" {
 		where += " in " + w.Namespace

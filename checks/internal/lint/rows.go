@@ -22,10 +22,10 @@ const panel = "Lint"
 
 // Rows lists this family's checks.
 func Rows() []family.Row {
-	return []family.Row{lintLinksCheck(), lintCollisionCheck(), lintExecProbesCheck()}
+	return []family.Row{linksCheck(), collisionCheck(), execProbesCheck()}
 }
 
-func lintCollisionCheck() family.Row {
+func collisionCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDCollision, Title: "A link would take a name that an app reads", Subject: "the variable",
@@ -35,17 +35,17 @@ func lintCollisionCheck() family.Row {
 				"Variables from envFrom are not seen.",
 			Verdicts: "Warning when the name is known to break an image and a workload gets it, or the input shows no workload. " +
 				"Info when it is only a workload's own name, which is true of most apps that have a Service, " +
-				fmt.Sprintf("or when two Services give the same name; the first %d of those are shown.", lintMaxHarmless),
+				fmt.Sprintf("or when two Services give the same name; the first %d of those are shown.", maxHarmless),
 			Figures: []report.FigureDoc{
 				{Name: "namespaces", Kind: report.Level, Noise: report.Exact, Meaning: "namespaces that have the link"},
 				{Name: "workloads", Kind: report.Level, Noise: report.Exact, Meaning: "workloads that get it and may read it"},
 			},
 		},
-		Evaluate: evaluateLintCollisions,
+		Evaluate: evaluateCollisions,
 	}
 }
 
-func lintLinksCheck() family.Row {
+func linksCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDServiceLinks, Title: "The links that a new pod would get", Subject: "the namespace",
@@ -71,11 +71,11 @@ func lintLinksCheck() family.Row {
 				{Name: "workloads_without_links", Kind: report.Level, Noise: report.Exact, Meaning: "workloads that have links off"},
 			},
 		},
-		Evaluate: evaluateLintLinks,
+		Evaluate: evaluateLinks,
 	}
 }
 
-func lintExecProbesCheck() family.Row {
+func execProbesCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDExecProbes, Title: "The exec-probe budget", Subject: "cluster, then each node",
@@ -87,7 +87,7 @@ func lintExecProbesCheck() family.Row {
 				"The CPU is an estimate from the rate, and leaves out the commands' own work.",
 			Verdicts: fmt.Sprintf("Warning from %d executions a second on a node, critical from %d; info for the cluster below that. "+
 				"The cluster is judged by its mean per node. When neither the input nor --nodes tells their number, %d are assumed, "+
-				"and a load that would be a warning on fewer is unknown.", node.BusyNodeExecs, lintNodeCriticalRate, lintAssumedNodes),
+				"and a load that would be a warning on fewer is unknown.", node.BusyNodeExecs, nodeCriticalRate, assumedNodes),
 			Figures: []report.FigureDoc{
 				{
 					Name: "exec_probes", Kind: report.Level, Noise: report.Exact,
@@ -98,6 +98,6 @@ func lintExecProbesCheck() family.Row {
 				{Name: "nodes", Kind: report.Level, Noise: report.Exact, Meaning: "the number of nodes, when it is known"},
 			},
 		},
-		Evaluate: evaluateLintExecProbes,
+		Evaluate: evaluateExecProbes,
 	}
 }

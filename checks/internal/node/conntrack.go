@@ -16,8 +16,8 @@ const (
 	crowdedConntrack = 0.8
 	// fullConntrack is the fill to which the kernel clears a table that has overflowed. Below it, a drop has another cause.
 	fullConntrack = 0.95
-	// shortestNodeWatchS is the least time over which a rate or a calm counter means something.
-	shortestNodeWatchS = 2
+	// shortestSampleS is the least time over which a rate or a calm counter means something.
+	shortestSampleS = 2
 )
 
 func judgeConntrack(s *record.Snapshot) report.Result {
@@ -32,13 +32,16 @@ func judgeConntrack(s *record.Snapshot) report.Result {
 	fill := 0.0
 	if c.MaxEntries > 0 {
 		fill = float64(c.Entries) / float64(c.MaxEntries)
-		result.Figures["entries"], result.Figures["max_entries"] = float64(c.Entries), float64(c.MaxEntries)
+		result.Figures["entries"] = float64(c.Entries)
+		result.Figures["max_entries"] = float64(c.MaxEntries)
 		result.Evidence = []string{fmt.Sprintf("The table held at most %s of %s entries (%s).", human.Count(c.Entries), human.Count(c.MaxEntries), human.Percent(fill))}
 	}
 	if c.Unread == "" {
 		describeConntrackCounters(s, &result)
 	} else {
-		result.Status, result.Summary, result.Fix = report.Unknown, "The conntrack counters could not be read", lookOnNode(s, true)
+		result.Status = report.Unknown
+		result.Summary = "The conntrack counters could not be read"
+		result.Fix = lookOnNode(s, true)
 		result.Evidence = append(result.Evidence, c.Unread+".")
 	}
 	// A failed insert counts as a drop too.
@@ -48,23 +51,24 @@ func judgeConntrack(s *record.Snapshot) report.Result {
 	case c.EarlyDrops > 0 || (fullDrops > 0 && fill >= fullConntrack):
 		result.Status, result.Fix = report.Critical, enlarge
 		result.Summary = fmt.Sprintf("The conntrack table is full: it dropped %s and evicted %s in %s",
-			human.Plural(fullDrops, "packet"), human.Plural(c.EarlyDrops, "connection"), nodeWatched(s))
+			human.Plural(fullDrops, "packet"), human.Plural(c.EarlyDrops, "connection"), sampledFor(s))
 	case fill >= crowdedConntrack && !result.Status.AtLeast(report.Warning):
 		result.Status, result.Fix = report.Warning, enlarge
 		result.Summary = "The conntrack table is " + human.Percent(fill) + " full; when it fills, new connections are dropped"
 	case fullDrops > 0 && result.Status == report.OK:
 		result.Status = report.Info
-		result.Summary = fmt.Sprintf("Connection tracking dropped %s in %s, with no failed insert and room in the table", human.Plural(fullDrops, "packet"), nodeWatched(s))
+		result.Summary = fmt.Sprintf("Connection tracking dropped %s in %s, with no failed insert and room in the table", human.Plural(fullDrops, "packet"), sampledFor(s))
 	}
 	return result
 }
 
 func describeConntrackCounters(s *record.Snapshot, result *report.Result) {
 	c := s.Node.Conntrack
-	result.Figures["insert_failed"], result.Figures["drops"] = float64(c.InsertFailed), float64(c.Drops)
+	result.Figures["insert_failed"] = float64(c.InsertFailed)
+	result.Figures["drops"] = float64(c.Drops)
 	result.Figures["early_drops"] = float64(c.EarlyDrops)
 	result.Status = family.InsertFailureStatus(s.Node)
-	result.Summary = fmt.Sprintf("insert_failed rose by %s in %s", human.Count(c.InsertFailed), nodeWatched(s))
+	result.Summary = fmt.Sprintf("insert_failed rose by %s in %s", human.Count(c.InsertFailed), sampledFor(s))
 	switch {
 	case result.Status.AtLeast(report.Warning):
 		result.Summary += ": the node drops the first packet of new connections"
@@ -74,11 +78,12 @@ func describeConntrackCounters(s *record.Snapshot, result *report.Result) {
 	case result.Status == report.Info:
 		result.Summary += ", and the count of drops did not"
 		result.Evidence = append(result.Evidence, "Older kernels, such as 5.4, also count the clashes that they resolved with no loss.")
-	case s.Node.WatchedS < shortestNodeWatchS:
-		result.Status, result.Fix = report.Unknown, "Watch for longer:"+advice.Line(s, advice.Here.Run("node"))
-		result.Summary = "No insert failed, but " + nodeWatched(s) + " is too short to tell"
+	case s.Node.WatchedS < shortestSampleS:
+		result.Status = report.Unknown
+		result.Fix = "Watch for longer:" + advice.Line(s, advice.Here.Run("node"))
+		result.Summary = "No insert failed, but " + sampledFor(s) + " is too short to tell"
 	default:
-		result.Summary = "No insert failed and no packet was dropped in " + nodeWatched(s)
+		result.Summary = "No insert failed and no packet was dropped in " + sampledFor(s)
 	}
 	if c.InsertFailedBefore > 0 {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("Before this run, insert_failed stood at %s. That may be long past.", human.Count(c.InsertFailedBefore)))
@@ -89,14 +94,15 @@ func describeConntrackCounters(s *record.Snapshot, result *report.Result) {
 	compareWithConnects(s, result)
 }
 
-func nodeWatched(s *record.Snapshot) string { return fmt.Sprintf("%.1f s", s.Node.WatchedS) }
+func sampledFor(s *record.Snapshot) string { return fmt.Sprintf("%.1f s", s.Node.WatchedS) }
 
 // compareWithConnects sets the SYNs that our own connects lost beside the failed inserts.
 func compareWithConnects(s *record.Snapshot, result *report.Result) {
 	attempts, lost := 0, 0
 	if row, ok := family.Find(connect.Rows(), connect.IDSYNLoss); ok {
 		for _, target := range row.Evaluate(s) {
-			attempts, lost = attempts+int(target.Figures["attempts"]), lost+int(target.Figures["syns_lost"])
+			attempts = attempts + int(target.Figures["attempts"])
+			lost = lost + int(target.Figures["syns_lost"])
 		}
 	}
 	if attempts == 0 {

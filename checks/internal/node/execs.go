@@ -33,34 +33,37 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 			Status: report.Unknown, Fix: lookOnNode(s, false),
 			Summary: "The node's processes are not visible from here, so its execs cannot be counted",
 		}
-	case watched < shortestNodeWatchS:
+	case watched < shortestSampleS:
 		return report.Result{
-			Status: report.Unknown, Summary: nodeWatched(s) + " is too short to measure a rate",
+			Status: report.Unknown, Summary: sampledFor(s) + " is too short to measure a rate",
 			Fix: "Watch for longer:" + advice.Line(s, advice.Here.Run("node")),
 		}
 	}
 	rate := float64(load.Execs) / watched
 	result := report.Result{
 		Status:   report.OK,
-		Summary:  fmt.Sprintf("%.1f execs a second: %s into %s in %s", rate, human.Count(load.Execs), human.Plural(load.Containers, "container"), nodeWatched(s)),
+		Summary:  fmt.Sprintf("%.1f execs a second: %s into %s in %s", rate, human.Count(load.Execs), human.Plural(load.Containers, "container"), sampledFor(s)),
 		Figures:  report.Figures{"execs": float64(load.Execs), "execs_per_second": rate},
 		Evidence: busiestContainerLines(s, load, watched),
 	}
 	const fewer = "Move the busiest containers' probes to httpGet, tcpSocket or grpc, or run them less often."
 	switch {
 	case load.Unread != "":
-		result.Status, result.Summary, result.Fix = report.Unknown, "Execs could not be counted: "+load.Unread, lookOnNode(s, false)
+		result.Status = report.Unknown
+		result.Summary = "Execs could not be counted: " + load.Unread
+		result.Fix = lookOnNode(s, false)
 		result.Figures = report.Figures{}
 	case rate >= BusyNodeExecs:
 		result.Status, result.Fix = report.Warning, fewer
 		result.Evidence = append([]string{fmt.Sprintf("Estimate: starting them takes %s, which shows in no pod's metrics.", family.Cores(rate*execprobes.ExecProbeNodeMs))}, result.Evidence...)
 	case load.BlindS > maxBlindShare*watched:
 		result.Summary = "Execs may have been missed, as podtriage was short of CPU; it saw " + result.Summary
-		result.Status, result.Fix = report.Unknown, "Run it again, with no CPU limit:"+advice.Line(s, advice.OnNode.Run("node"))
+		result.Status = report.Unknown
+		result.Fix = "Run it again, with no CPU limit:" + advice.Line(s, advice.OnNode.Run("node"))
 	case load.Execs > 0:
 		result.Status = report.Info
 	default:
-		result.Summary = "No container was entered in " + nodeWatched(s)
+		result.Summary = "No container was entered in " + sampledFor(s)
 	}
 	if load.BlindS > maxBlindShare*watched {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("We were held up for %.1f s of that time, so the count is a lower bound.", load.BlindS))
@@ -68,7 +71,8 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 	addDaemonCPU(&result, load, watched)
 	if systemd := result.Figures["systemd_cores"]; systemd >= busySystemdCores {
 		result.Evidence = append([]string{result.Summary + "."}, result.Evidence...)
-		result.Status, result.Summary = report.Warning, "systemd uses "+human.Percent(systemd)+" of its one thread; near 100%, pods stop starting"
+		result.Status = report.Warning
+		result.Summary = "systemd uses " + human.Percent(systemd) + " of its one thread; near 100%, pods stop starting"
 		if systemd >= criticalSystemdCores {
 			result.Status = report.Critical
 		}
@@ -83,7 +87,8 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 func addDaemonCPU(result *report.Result, load *record.ExecLoad, watchedS float64) {
 	result.Evidence = append(result.Evidence, "CPU, as a share of one core, for execs and all else that they do:")
 	for _, daemon := range load.Daemons {
-		own, children := daemon.CPUMS/1000/watchedS, daemon.ChildrenCPUMS/1000/watchedS
+		own := daemon.CPUMS / 1000 / watchedS
+		children := daemon.ChildrenCPUMS / 1000 / watchedS
 		result.Figures["daemon_cores"] += own + children
 		if daemon.Name == "systemd" {
 			result.Figures["systemd_cores"] = own

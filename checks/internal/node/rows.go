@@ -64,7 +64,7 @@ func Rows() []family.Row {
 				"systemd has one thread. When that is busy all the time, pods stop starting.",
 			Verdicts: fmt.Sprintf("Critical when systemd itself uses %s of a core. Warning at %s, or at %d execs a second. Info for fewer execs. "+
 				"Unknown when the watch took under %d s, or was held up for over %s of its time.",
-				family.Percent(criticalSystemdCores), family.Percent(busySystemdCores), BusyNodeExecs, shortestNodeWatchS,
+				family.Percent(criticalSystemdCores), family.Percent(busySystemdCores), BusyNodeExecs, shortestSampleS,
 				family.Percent(maxBlindShare)),
 			Figures: []report.FigureDoc{
 				{Name: "execs", Kind: report.Count, Worse: report.Higher, Meaning: "execs during the run"},

@@ -23,7 +23,8 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 	if snat == nil {
 		return notOnNode(s, "the NAT rules", true)
 	}
-	failures, listed := family.InsertFailureStatus(s.Node), maxCalmRules
+	failures := family.InsertFailureStatus(s.Node)
+	listed := maxCalmRules
 	if failures.AtLeast(report.Warning) {
 		listed = maxListedRules
 	}
@@ -37,7 +38,8 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 	lacking := fmt.Sprintf("not fully random in %s of %s", human.Count(snat.NotFullyRandom), human.Plural(snat.Total, "SNAT rule"))
 	switch {
 	case snat.NotFullyRandom > 0 && failures.AtLeast(report.Warning):
-		result.Status, result.Fix = failures, family.FullyRandomFix
+		result.Status = failures
+		result.Fix = family.FullyRandomFix
 		result.Summary = fmt.Sprintf("Prime suspect for %s: source ports are %s", human.Plural(s.Node.Conntrack.InsertFailed, "failed insert"), lacking)
 		result.Suspects = []report.Suspect{{
 			Cause: "snat", Confirm: advice.Text(s, advice.Here.Run("node")),
@@ -45,17 +47,23 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 				"too few SNAT ports and DNS races raise the same counter.",
 		}}
 	case len(snat.Unread) > 0:
-		result.Status, result.Summary, result.Fix = report.Unknown, "The SNAT rules could not all be read", lookOnNode(s, true)
+		result.Status = report.Unknown
+		result.Summary = "The SNAT rules could not all be read"
+		result.Fix = lookOnNode(s, true)
 		if s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "NET_ADMIN") {
 			result.Fix = "Look for SNAT and MASQUERADE with the node's own tools:" + advice.Line(s, advice.OnNode.Tool("nft list ruleset; iptables-legacy-save"))
 		}
 	case snat.NotFullyRandom > 0:
-		result.Status, result.Summary, result.Fix = report.Info, "Source ports are "+lacking, family.FullyRandomFix
+		result.Status = report.Info
+		result.Summary = "Source ports are " + lacking
+		result.Fix = family.FullyRandomFix
 		result.Evidence = slices.Insert(result.Evidence, 0, "That allows the race for a port. It does harm only when insert_failed rises.")
 	case snat.Total == 0:
-		result.Status, result.Summary = report.OK, "There is no SNAT or MASQUERADE rule in nftables or iptables"
+		result.Status = report.OK
+		result.Summary = "There is no SNAT or MASQUERADE rule in nftables or iptables"
 	default:
-		result.Status, result.Summary = report.OK, fmt.Sprintf("Every SNAT rule has fully random ports (%s)", human.Plural(snat.Total, "rule"))
+		result.Status = report.OK
+		result.Summary = fmt.Sprintf("Every SNAT rule has fully random ports (%s)", human.Plural(snat.Total, "rule"))
 		if failures.AtLeast(report.Warning) {
 			result.Evidence = append(result.Evidence, "So the failed inserts point to too few SNAT ports, or to the race between A and AAAA queries.")
 		}

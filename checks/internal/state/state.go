@@ -36,7 +36,9 @@ func evaluateStates(s *record.Snapshot) []report.Result {
 			result.Fix = advice.StoppedFix(s, c)
 		}
 		if c.Deleting {
-			result.Status, state, result.Fix = report.Info, "is being deleted with its pod", ""
+			result.Status = report.Info
+			state = "is being deleted with its pod"
+			result.Fix = ""
 		}
 		result.Summary = "The kubelet says that container " + c.Name + " " + state
 		if c.Previous != nil {

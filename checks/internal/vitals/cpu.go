@@ -16,9 +16,9 @@ const (
 	throttledWarnShare, throttledWarnPerSecond         = 0.25, 1.0
 	throttledCriticalShare, throttledCriticalPerSecond = 0.5, 5.0
 	throttledInfoShare                                 = 0.05
-	// minThrottledPeriods keeps one burst in a short watch from being an alarm.
+	// minThrottledPeriods keeps one burst in a short sample from being an alarm.
 	minThrottledPeriods = 5
-	// starvedShare of the watch, and half as long as it ran, is a wait that an app's users feel.
+	// starvedShare of the sample, and half as long as it ran, is a wait that an app's users feel.
 	// At stoppedShare the app hardly runs.
 	starvedShare, stoppedShare = 0.25, 0.75
 	// An app that uses busyShare of its limit is throttled by its own doing, whatever we add; one
@@ -49,7 +49,7 @@ func judgeThrottling(s *record.Snapshot, v *record.Vitals) report.Result {
 	if cpu.RunQueueMS != nil {
 		result.Figures["run_queue_ms"] = *cpu.RunQueueMS
 	}
-	return briefWatch(s, result)
+	return briefSample(s, result)
 }
 
 func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
@@ -68,10 +68,13 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 	alarm := result.Status.AtLeast(report.Warning)
 	switch byPod := podLimitStatus(cpu, v.WatchedMS); {
 	case cpu.Shared && cpu.ThrottledPeriods > 0 && cpu.UsedCores < idleShare*cpu.LimitCores:
-		result.Status, result.Summary = report.OK, "The app is all but idle; the throttling in its cgroup is podtriage's own"
-		result.Figures["throttled_periods"], result.Figures["throttled_ms"] = 0, 0
+		result.Status = report.OK
+		result.Summary = "The app is all but idle; the throttling in its cgroup is podtriage's own"
+		result.Figures["throttled_periods"] = 0
+		result.Figures["throttled_ms"] = 0
 	case cpu.Shared && alarm && cpu.UsedCores < busyShare*cpu.LimitCores && cpu.UsedCores < 5*cpu.OwnCores:
-		result.Status, result.Summary = report.Unknown, "The app's cgroup was throttled, but podtriage runs in it too and may be the cause"
+		result.Status = report.Unknown
+		result.Summary = "The app's cgroup was throttled, but podtriage runs in it too and may be the cause"
 		result.Fix = "Watch with nothing else running:" + advice.Line(s, advice.Here.Run("app"))
 	case !result.Status.AtLeast(byPod):
 		result.Evidence = append(result.Evidence, fmt.Sprintf(
@@ -79,26 +82,26 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period")))
 		result.Status, result.Fix = byPod, throttlingFix(cpu)
 		result.Summary = fmt.Sprintf("The app is throttled: in %s the pod's CPU limit held it back for %s, summed over CPUs",
-			vitalsWatched(s), human.Millis(podHeldBack(cpu)))
+			sampledFor(s), human.Millis(podHeldBack(cpu)))
 		result.Figures["held_back_ms"] = podHeldBack(cpu)
 	case alarm:
 		result.Fix = throttlingFix(cpu)
 	case cpu.RunQueueMS != nil && isStarved(cpu, *cpu.RunQueueMS, v.WatchedMS) && cpu.UsedCores >= cpu.OwnCores:
 		result.Status = report.Info
-		result.Summary = fmt.Sprintf("The app is not held at its own limit, but in %s its threads waited %s in all for a CPU", vitalsWatched(s), human.Millis(*cpu.RunQueueMS))
+		result.Summary = fmt.Sprintf("The app is not held at its own limit, but in %s its threads waited %s in all for a CPU", sampledFor(s), human.Millis(*cpu.RunQueueMS))
 		result.Fix = "The node is busy, or the pod is at a limit of its own. A larger resources.requests.cpu gives the app a larger share."
 	case cpu.LimitCores == 0 && cpu.UsedByCgroup:
 		result.Summary = "The app has no CPU limit of its own, and its container used " + millicores(cpu.UsedCores)
 	case cpu.LimitCores == 0:
 		result.Summary = "The app has no CPU limit of its own, and its process and children used " + millicores(cpu.UsedCores)
 	case cpu.ThrottledPeriods == 0:
-		result.Summary = fmt.Sprintf("The app was not throttled in %s; it used %s of its %s", vitalsWatched(s), millicores(cpu.UsedCores), millicores(cpu.LimitCores))
+		result.Summary = fmt.Sprintf("The app was not throttled in %s; it used %s of its %s", sampledFor(s), millicores(cpu.UsedCores), millicores(cpu.LimitCores))
 	}
 	return result
 }
 
-func throttledStatus(cpu *record.CPUVitals, share, watchedMS float64) report.Status {
-	perSecond := float64(cpu.ThrottledPeriods) / max(watchedMS/1000, 1)
+func throttledStatus(cpu *record.CPUVitals, share, sampledMS float64) report.Status {
+	perSecond := float64(cpu.ThrottledPeriods) / max(sampledMS/1000, 1)
 	enough := cpu.ThrottledPeriods >= minThrottledPeriods
 	switch {
 	case enough && share >= throttledCriticalShare && perSecond >= throttledCriticalPerSecond:
@@ -113,14 +116,14 @@ func throttledStatus(cpu *record.CPUVitals, share, watchedMS float64) report.Sta
 
 // podLimitStatus judges the pod's limit. It is often the same as the app's, and with podtriage inside
 // it runs out a moment sooner, so that the app's own counters miss most of its throttling.
-func podLimitStatus(cpu *record.CPUVitals, watchedMS float64) report.Status {
+func podLimitStatus(cpu *record.CPUVitals, sampledMS float64) report.Status {
 	heldBack := podHeldBack(cpu)
 	appsDoing := cpu.UsedCores >= cpu.OwnCores &&
 		(cpu.UsedCores >= busyShare*cpu.LimitCores || cpu.OwnCores <= minorShare*cpu.LimitCores)
 	switch {
-	case !appsDoing || !isStarved(cpu, heldBack, watchedMS) || heldBack < 2*cpu.ThrottledMS:
+	case !appsDoing || !isStarved(cpu, heldBack, sampledMS) || heldBack < 2*cpu.ThrottledMS:
 		return report.Skipped
-	case heldBack >= stoppedShare*watchedMS && cpu.LimitCores > 0 && cpu.UsedCores >= busyShare*cpu.LimitCores:
+	case heldBack >= stoppedShare*sampledMS && cpu.LimitCores > 0 && cpu.UsedCores >= busyShare*cpu.LimitCores:
 		return report.Critical
 	}
 	return report.Warning
@@ -136,15 +139,15 @@ func podHeldBack(cpu *record.CPUVitals) float64 {
 	return cpu.HeldBackMS
 }
 
-func isStarved(cpu *record.CPUVitals, waitedMS, watchedMS float64) bool {
-	return watchedMS >= minVitalsWatchMS && waitedMS >= starvedShare*watchedMS && waitedMS >= cpu.UsedCores*watchedMS/2
+func isStarved(cpu *record.CPUVitals, waitedMS, sampledMS float64) bool {
+	return sampledMS >= minSampledMS && waitedMS >= starvedShare*sampledMS && waitedMS >= cpu.UsedCores*sampledMS/2
 }
 
 func cgroupCPUEvidence(s *record.Snapshot, cpu *record.CPUVitals) []string {
 	var evidence []string
 	if cpu.ThrottledPeriods > 0 {
 		evidence = append(evidence, fmt.Sprintf("In %s it used %s on average and was stopped for %s, summed over CPUs.",
-			vitalsWatched(s), millicores(cpu.UsedCores), human.Millis(cpu.ThrottledMS)))
+			sampledFor(s), millicores(cpu.UsedCores), human.Millis(cpu.ThrottledMS)))
 	}
 	if cpu.LifetimePeriods > 0 {
 		evidence = append(evidence, fmt.Sprintf("Since the container started: %s of %s throttled (%s).", human.Count(cpu.LifetimeThrottledPeriods),
@@ -170,7 +173,7 @@ func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
 	why, how := cgroupAdvice(s, v)
 	result := report.Result{
 		Status: report.OK, Figures: report.Figures{},
-		Summary: fmt.Sprintf("By run-queue wait, the app is not short of CPU: it waited %s in %s", human.Millis(waited), vitalsWatched(s)),
+		Summary: fmt.Sprintf("By run-queue wait, the app is not short of CPU: it waited %s in %s", human.Millis(waited), sampledFor(s)),
 		Evidence: []string{
 			why + " The run-queue wait stands in for its counters, and includes any throttling.",
 			fmt.Sprintf("The app's process and children used %s, which leaves out any exec probes, and podtriage %s.", millicores(cpu.UsedCores), millicores(cpu.OwnCores)),
@@ -180,15 +183,17 @@ func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
 		return result
 	}
 	result.Status, result.Fix = report.Info, how
-	result.Summary = fmt.Sprintf("In %s the app's threads waited %s in all for a CPU (run-queue wait)", vitalsWatched(s), human.Millis(waited))
+	result.Summary = fmt.Sprintf("In %s the app's threads waited %s in all for a CPU (run-queue wait)", sampledFor(s), human.Millis(waited))
 	if !isStarved(cpu, waited, v.WatchedMS) {
 		return result
 	}
 	if cpu.UsedCores < cpu.OwnCores {
-		result.Status, result.Summary = report.Unknown, result.Summary+", but podtriage's own use may be the cause"
+		result.Status = report.Unknown
+		result.Summary = result.Summary + ", but podtriage's own use may be the cause"
 		return result
 	}
-	result.Status, result.Summary = report.Warning, result.Summary+": it is throttled, or the node is busy"
+	result.Status = report.Warning
+	result.Summary = result.Summary + ": it is throttled, or the node is busy"
 	result.Fix = "Raise resources.limits.cpu if it is throttled, or the request if the node is busy. The cgroup tells which. " + how
 	return result
 }

@@ -13,8 +13,8 @@ const (
 	// memoryTightShare of the limit, in memory that cannot be reclaimed, leaves no room for a spike.
 	memoryTightShare = 0.9
 
-	// leakingZombies is new ones in one watch that are no chance; manyZombies, a leak of the past;
-	// hordeOfZombies, a fourth of the smallest PID limit in common use.
+	// leakingZombies is too many new ones in one sample to be chance. manyZombies shows an earlier leak.
+	// hordeOfZombies is a fourth of the smallest PID limit in common use.
 	leakingZombies, manyZombies, hordeOfZombies = 3, 50, 1000
 
 	filesWarnShare, filesCriticalShare = 0.8, 0.95
@@ -40,19 +40,23 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 	const fix = "Raise resources.limits.memory, or cap the app's heap below it (-XX:MaxRAMPercentage, GOMEMLIMIT, --max-old-space-size)."
 	switch {
 	case m.OOMKills > 0:
-		result.Status, result.Fix, result.Evidence = report.Critical, fix, []string{use + "."}
-		result.Summary = fmt.Sprintf("The OOM killer ended %s in the app's cgroup in %s", human.Plural(m.OOMKills, "process"), vitalsWatched(s))
+		result.Status = report.Critical
+		result.Fix = fix
+		result.Evidence = []string{use + "."}
+		result.Summary = fmt.Sprintf("The OOM killer ended %s in the app's cgroup in %s", human.Plural(m.OOMKills, "process"), sampledFor(s))
 	case m.LimitBytes > 0 && float64(m.WorkingSetBytes-m.ReclaimableBytes) >= memoryTightShare*float64(m.LimitBytes):
 		result.Status, result.Fix = report.Warning, fix
 	case m.LifetimeOOMKills > 0:
-		result.Status, result.Fix, result.Evidence = report.Info, fix, []string{use + "."}
+		result.Status = report.Info
+		result.Fix = fix
+		result.Evidence = []string{use + "."}
 		result.Summary = "The OOM killer ended " + human.Plural(m.LifetimeOOMKills, "process") + " in the app's cgroup before this watch"
 	}
 	if m.ReclaimableBytes > 0 {
 		result.Evidence = append(result.Evidence, human.Bytes(m.ReclaimableBytes)+" of that is cache, which the kernel can take back.")
 	}
 	if m.GrowthBytes >= 1<<20 {
-		result.Evidence = append(result.Evidence, fmt.Sprintf("It grew by %s in %s.", human.Bytes(m.GrowthBytes), vitalsWatched(s)))
+		result.Evidence = append(result.Evidence, fmt.Sprintf("It grew by %s in %s.", human.Bytes(m.GrowthBytes), sampledFor(s)))
 	}
 	if m.LifetimeOOMKills > 0 && result.Status != report.Info {
 		result.Evidence = append(result.Evidence, "Since the container started: "+human.Plural(m.LifetimeOOMKills, "OOM kill")+".")
@@ -79,9 +83,9 @@ func judgeZombies(s *record.Snapshot, v *record.Vitals) report.Result {
 	default:
 		result.Status = report.Info
 	}
-	result.Summary = human.Plural(z.Count, "zombie process") + ", none of them new in " + vitalsWatched(s)
+	result.Summary = human.Plural(z.Count, "zombie process") + ", none of them new in " + sampledFor(s)
 	if z.New > 0 {
-		result.Summary = fmt.Sprintf("%s, %s more than %s ago", human.Plural(z.Count, "zombie process"), human.Count(z.New), vitalsWatched(s))
+		result.Summary = fmt.Sprintf("%s, %s more than %s ago", human.Plural(z.Count, "zombie process"), human.Count(z.New), sampledFor(s))
 	}
 	result.Evidence = []string{fmt.Sprintf("The commonest is %s, which %s (process %d) does not reap.", z.Name, z.ParentName, z.ParentPID)}
 	result.Fix = fmt.Sprintf("Make %s wait for the children that it starts.", z.ParentName)
@@ -99,18 +103,20 @@ func judgeFiles(s *record.Snapshot, v *record.Vitals) report.Result {
 		return unreadProcess(s, v, "Cannot count the app's open files")
 	}
 	share := float64(f.Open) / float64(max(f.Limit, 1))
-	open, figures := human.Count(f.Open), report.Figures{"open_files": float64(f.Open), "limit": float64(f.Limit)}
+	open := human.Count(f.Open)
+	figures := report.Figures{"open_files": float64(f.Open), "limit": float64(f.Limit)}
 	if f.AtMost {
 		open = "at most " + open
 		delete(figures, "open_files")
 	}
 	result := report.Result{Status: report.OK, Figures: figures, Summary: fmt.Sprintf("%s (process %d) has %s of its %s files open", f.Name, f.PID, open, human.Count(f.Limit))}
 	if f.Growth > 0 {
-		result.Evidence = []string{fmt.Sprintf("That is %s more than %s ago.", human.Count(f.Growth), vitalsWatched(s))}
+		result.Evidence = []string{fmt.Sprintf("That is %s more than %s ago.", human.Count(f.Growth), sampledFor(s))}
 	}
 	switch {
 	case share >= filesWarnShare && f.AtMost:
-		result.Status, result.Fix = report.Unknown, advice.AccessFix(s)
+		result.Status = report.Unknown
+		result.Fix = advice.AccessFix(s)
 	case share >= filesWarnShare:
 		result.Status = report.Warning
 		result.Fix = "If the number only grows, the app leaks files or sockets. If it needs so many, " + raiseFileLimit(f)

@@ -201,7 +201,7 @@ func peersCheck() family.Row {
 				{Name: "peers", Kind: report.Level, Meaning: "the peers listed"},
 			},
 		},
-		Evaluate: whileWatching(judgePeers),
+		Evaluate: whileSampling(judgePeers),
 	}
 }
 

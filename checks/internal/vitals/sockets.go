@@ -11,11 +11,11 @@ import (
 )
 
 const (
-	// manyStalls in one watch, each a wait of a second or more for someone, is an outage and no blip.
+	// manyStalls in one sample, each a wait of a second or more for someone, is an outage, not a passing delay.
 	manyStalls = 10
 	// Linux gives connects the even ports first, so past half of the range each connect searches them all.
 	portsWarnShare, portsCriticalShare = 0.5, 0.9
-	// maxFineListeners keeps a pod with many ports from burying the report in good news.
+	// maxFineListeners keeps a pod with many ports from filling the report with ok results.
 	maxFineListeners = 4
 	// maxOfferedPeers keeps the command that tries them short.
 	maxOfferedPeers = 5
@@ -27,14 +27,14 @@ func judgeListeners(s *record.Snapshot, sockets *record.SocketVitals) []report.R
 	var results []report.Result
 	for _, queue := range sockets.Listeners {
 		if result := judgeQueue(s, sockets, queue); result.Status != report.OK || len(results) < maxFineListeners {
-			results = append(results, briefWatch(s, result))
+			results = append(results, briefSample(s, result))
 		}
 	}
 	switch n := sockets.UnplacedOverflows; {
 	case n > 0:
 		results = append(results, report.Result{
 			Subject: "app", Status: report.Warning, Figures: report.Figures{"overflows": float64(n)},
-			Summary:  fmt.Sprintf("An accept queue overflowed %s in %s", human.Plural(n, "time"), vitalsWatched(s)),
+			Summary:  fmt.Sprintf("An accept queue overflowed %s in %s", human.Plural(n, "time"), sampledFor(s)),
 			Evidence: []string{"No listener that is still open accounts for it."},
 			Fix:      "Watch again to catch the port:" + advice.Line(s, advice.Here.Run("app")),
 		})
@@ -47,26 +47,30 @@ func judgeListeners(s *record.Snapshot, sockets *record.SocketVitals) []report.R
 func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.ListenQueue) report.Result {
 	result := report.Result{
 		Subject: q.Address, Status: report.OK,
-		Summary: fmt.Sprintf("The accept queue did not overflow in %s (backlog %s)", vitalsWatched(s), human.Count(q.Backlog)),
+		Summary: fmt.Sprintf("The accept queue did not overflow in %s (backlog %s)", sampledFor(s), human.Count(q.Backlog)),
 		Figures: report.Figures{"overflows": float64(q.Overflows), "backlog": float64(q.Backlog), "peak_queued": float64(q.PeakQueued)},
 	}
 	mostlyFull := q.FullSamples >= 2 && 2*q.FullSamples > q.Samples
 	switch {
 	case q.Overflows > 0:
-		result.Status, result.Fix = stallStatus(q.Overflows), backlogFix(q, sockets.MaxBacklog, mostlyFull)
-		result.Summary = fmt.Sprintf("The accept queue overflowed %s in %s (backlog %s)", human.Plural(q.Overflows, "time"), vitalsWatched(s), human.Count(q.Backlog))
+		result.Status = stallStatus(q.Overflows)
+		result.Fix = backlogFix(q, sockets.MaxBacklog, mostlyFull)
+		result.Summary = fmt.Sprintf("The accept queue overflowed %s in %s (backlog %s)", human.Plural(q.Overflows, "time"), sampledFor(s), human.Count(q.Backlog))
 		result.Evidence = []string{"A client whose SYN is turned away waits 1 s or more, as if the network had lost it."}
 	case q.OwnLoad && (q.OwnOverflows > 0 || mostlyFull):
-		result.Status, result.Summary = report.Unknown, "The accept queue was full, but podtriage's own connections may have filled it"
+		result.Status = report.Unknown
+		result.Summary = "The accept queue was full, but podtriage's own connections may have filled it"
 		result.Fix = "Watch with nothing sent:" + advice.Line(s, advice.Here.Run("app"))
 	case mostlyFull:
-		result.Status, result.Fix = report.Warning, backlogFix(q, sockets.MaxBacklog, true)
+		result.Status = report.Warning
+		result.Fix = backlogFix(q, sockets.MaxBacklog, true)
 		result.Summary = fmt.Sprintf("The accept queue is full (backlog %s), so new clients must wait", human.Count(q.Backlog))
 	case q.OwnOverflows > 0:
 		result.Status = report.Info
 		result.Summary = fmt.Sprintf("The accept queue overflowed, but no more often than podtriage's own connects explain (backlog %s)", human.Count(q.Backlog))
 	case sockets.Overflows == nil:
-		result.Status, result.Summary = report.Unknown, "The kernel's count of overflows could not be read"
+		result.Status = report.Unknown
+		result.Summary = "The kernel's count of overflows could not be read"
 		result.Fix = "Look for ListenOverflows in:" + advice.Line(s, advice.Here.Tool("cat /proc/net/netstat"))
 	}
 	result.Evidence = append(result.Evidence, fmt.Sprintf("It was full at %d of %s, with up to %s waiting.",
@@ -111,7 +115,7 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 		}
 		results = append(results, report.Result{
 			Subject: peer.Address, Status: stallStatus(int64(peer.Stuck)),
-			Summary:  fmt.Sprintf("%s of the app's own connects got no answer to a SYN in %s", human.Count(peer.Stuck), vitalsWatched(s)),
+			Summary:  fmt.Sprintf("%s of the app's own connects got no answer to a SYN in %s", human.Count(peer.Stuck), sampledFor(s)),
 			Evidence: []string{evidence, "Open connections to this address: " + human.Count(peer.Established) + "."},
 			Figures:  report.Figures{"stuck": float64(peer.Stuck), "max_retransmits": float64(peer.MaxRetransmits)},
 			Fix:      "Measure the loss and rank its causes:" + advice.Line(s, advice.Here.Run("connect", peer.Address)),
@@ -122,14 +126,14 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 	}
 	result := report.Result{
 		Subject: "app", Status: report.OK, Figures: report.Figures{"stuck": 0},
-		Summary: fmt.Sprintf("None of the app's connects was stuck at %s in %s", human.Plural(sockets.Samples, "look"), vitalsWatched(s)),
+		Summary: fmt.Sprintf("None of the app's connects was stuck at %s in %s", human.Plural(sockets.Samples, "look"), sampledFor(s)),
 	}
 	if sockets.LongestGapMS > maxSampleGapMS {
 		result.Status = report.Unknown
 		result.Evidence = []string{"Looks were up to " + human.Millis(sockets.LongestGapMS) + " apart, to spare the pod's CPU, so a 1 s wait could slip through."}
 		result.Fix = "Test the app's peers directly:" + advice.Line(s, advice.Here.Run(append([]string{"connect"}, peersToTry(sockets, "HOST:PORT")...)...))
 	}
-	return []report.Result{briefWatch(s, result)}
+	return []report.Result{briefSample(s, result)}
 }
 
 func judgePorts(s *record.Snapshot, sockets *record.SocketVitals) []report.Result {

@@ -13,24 +13,25 @@ import (
 )
 
 const (
-	// minVitalsWatchMS is ten periods of the CPU limit, and one wait for a lost SYN.
-	minVitalsWatchMS = 950
-	// minStoppedWatchMS is when a watch that is cut short has read its counters twice.
-	minStoppedWatchMS = 3000
+	// minSampledMS is ten periods of the CPU limit, and one wait for a lost SYN.
+	minSampledMS = 950
+	// minStoppedSampledMS is when a sample that is cut short has read its counters twice.
+	minStoppedSampledMS = 3000
 )
 
 // vitalsJudge gives a result for what has been recorded so far.
 type vitalsJudge func(*record.Snapshot, *record.Vitals) []report.Result
 
-// whileWatching holds back all but findings until the watch has ended: the rest may yet change.
-func whileWatching(judge vitalsJudge) func(*record.Snapshot) []report.Result {
+// whileSampling holds back all but findings until the sample has ended: the rest may yet change.
+func whileSampling(judge vitalsJudge) func(*record.Snapshot) []report.Result {
 	return func(s *record.Snapshot) []report.Result {
 		if s.Vitals == nil {
 			return nil
 		}
-		ended := s.Vitals.Done || s.Vitals.WatchedMS >= minStoppedWatchMS && slices.ContainsFunc(s.Progress, func(p record.Progress) bool {
+		stopped := slices.ContainsFunc(s.Progress, func(p record.Progress) bool {
 			return p.Probe == record.ProbeVitals && p.State == record.Stopped
 		})
+		ended := s.Vitals.Done || stopped && s.Vitals.WatchedMS >= minStoppedSampledMS
 		var results []report.Result
 		for _, result := range judge(s, s.Vitals) {
 			if ended || result.Status.AtLeast(report.Warning) {
@@ -43,7 +44,7 @@ func whileWatching(judge vitalsJudge) func(*record.Snapshot) []report.Result {
 
 // ofProcess is for the checks that need the app's process. topic completes "Cannot see ...".
 func ofProcess(topic string, judge func(*record.Snapshot, *record.Vitals) report.Result) func(*record.Snapshot) []report.Result {
-	return whileWatching(func(s *record.Snapshot, v *record.Vitals) []report.Result {
+	return whileSampling(func(s *record.Snapshot, v *record.Vitals) []report.Result {
 		result := report.Result{Status: report.Unknown}
 		switch {
 		case s.App == nil:
@@ -76,7 +77,7 @@ func findAppFix(s *record.Snapshot) string {
 
 // ofSockets is for the checks that need the list of sockets.
 func ofSockets(topic string, judge func(*record.Snapshot, *record.SocketVitals) []report.Result) func(*record.Snapshot) []report.Result {
-	return whileWatching(func(s *record.Snapshot, v *record.Vitals) []report.Result {
+	return whileSampling(func(s *record.Snapshot, v *record.Vitals) []report.Result {
 		result := report.Result{Subject: "app", Status: report.Unknown, Unexamined: s.Request.Named(record.ProbeVitals) && v.Zombies == nil}
 		switch {
 		case v.Sockets != nil:
@@ -124,13 +125,14 @@ func cgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
 	return why, "The kubelet has the same figures:" + advice.Line(s, metrics)
 }
 
-// briefWatch turns a clean result of too short a watch into an unknown one.
-func briefWatch(s *record.Snapshot, result report.Result) report.Result {
-	if watched := s.Vitals.WatchedMS; watched < minVitalsWatchMS && !result.Status.AtLeast(report.Unknown) {
-		result.Status, result.Summary = report.Unknown, "A watch of "+human.Millis(watched)+" is too short to tell"
+// briefSample turns a clean result of too short a sample into an unknown one.
+func briefSample(s *record.Snapshot, result report.Result) report.Result {
+	if watched := s.Vitals.WatchedMS; watched < minSampledMS && !result.Status.AtLeast(report.Unknown) {
+		result.Status = report.Unknown
+		result.Summary = "A watch of " + human.Millis(watched) + " is too short to tell"
 		result.Fix = "Watch for longer:" + advice.Line(s, advice.Here.Run("app"))
 	}
 	return result
 }
 
-func vitalsWatched(s *record.Snapshot) string { return human.Millis(s.Vitals.WatchedMS) }
+func sampledFor(s *record.Snapshot) string { return human.Millis(s.Vitals.WatchedMS) }
