@@ -12,9 +12,10 @@ import (
 )
 
 const (
-	// VariablesInfo and VariablesWarning follow bash, which takes about 10 ms to import 1,000 variables and 35 ms for 2,000.
+	// VariablesInfo follows bash, which takes about 10 ms to import 1,000 variables and 35 ms for 2,000.
 	// From there its time grows with the square.
-	VariablesInfo    = 500
+	VariablesInfo = 500
+	// VariablesWarning is where each start of a shell is slow enough to notice.
 	VariablesWarning = 2000
 
 	listedServices = 3

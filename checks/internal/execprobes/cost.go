@@ -106,7 +106,7 @@ func (p *watchedProbe) describeSchedule(result *finding) {
 	result.Summary = fmt.Sprintf("%s runs every %s and %s", p.name(), probeSeconds(p.PeriodS), p.cost("takes"))
 	runMs, spender := p.cpuMs, "the command uses"
 	if p.slowSetup() {
-		runMs = runMs + p.setupMs
+		runMs += p.setupMs
 		spender = "with its setup it uses"
 		result.Summary += ", after " + human.Millis(p.setupMs) + " of setup"
 	}
@@ -133,10 +133,10 @@ func (p *watchedProbe) describeSchedule(result *finding) {
 	switch {
 	case heavy && runMs >= cheapProbeMs:
 		result.Status = report.Warning
-		result.Summary = result.Summary + ": a heavy probe"
+		result.Summary += ": a heavy probe"
 	case fast:
 		result.Status = report.Warning
-		result.Summary = result.Summary + ": too often for an exec probe"
+		result.Summary += ": too often for an exec probe"
 	case p.Spec == nil:
 		return
 	}

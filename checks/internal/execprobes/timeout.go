@@ -120,7 +120,7 @@ func (p *watchedProbe) judgeTimeout() report.Result {
 		result.Fix = p.timeoutFix(longest, timedOut > 0)
 	case onClock != report.OK:
 		result.Status = report.Unknown
-		result.Summary = result.Summary + ", but the whole pod was held up meanwhile"
+		result.Summary += ", but the whole pod was held up meanwhile"
 		result.Fix = "podtriage shares the pod's CPU limit, and may be the cause. See whether the probe fails without it:" +
 			advice.Line(p.s, advice.Kubectl("describe", "pod %s | grep Unhealthy", advice.Pod))
 	}

@@ -22,7 +22,7 @@ func noExecProbe(s *record.Snapshot) finding {
 		result.Summary += ", which is too short to rule one out"
 	case watch.HasPodFile:
 		result.Status = report.OK
-		result.Summary = result.Summary + ", and the pod file has none that should"
+		result.Summary += ", and the pod file has none that should"
 	case watch.UnseenProcesses > 0:
 		if float64(watch.UnseenProcesses) <= fewUnseenPerS*watch.WatchedS && watch.PausedMs < littlePausedShare*watch.WatchedS*1000 {
 			result.Status = report.Info
@@ -32,7 +32,7 @@ func noExecProbe(s *record.Snapshot) finding {
 		return result
 	case watch.WatchedS < thoroughWatchS:
 		result.Status = report.Info
-		result.Summary = result.Summary + "; a less frequent one could have been missed"
+		result.Summary += "; a less frequent one could have been missed"
 	default:
 		result.Status = report.OK
 	}

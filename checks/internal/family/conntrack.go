@@ -5,7 +5,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// CriticalInsertFailures, at one a second or more, is a steady fault, not one unlucky packet.
+// CriticalInsertFailures at a rate of one a second or more is a steady fault, not one unlucky packet.
 const CriticalInsertFailures = 3
 
 // FullyRandomFix is the remedy for SNAT rules that race for ports.

@@ -101,8 +101,8 @@ func compareWithConnects(s *record.Snapshot, result *report.Result) {
 	attempts, lost := 0, 0
 	if row, ok := family.Find(connect.Rows(), connect.IDSYNLoss); ok {
 		for _, target := range row.Evaluate(s) {
-			attempts = attempts + int(target.Figures["attempts"])
-			lost = lost + int(target.Figures["syns_lost"])
+			attempts += int(target.Figures["attempts"])
+			lost += int(target.Figures["syns_lost"])
 		}
 	}
 	if attempts == 0 {

@@ -189,11 +189,11 @@ func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
 	}
 	if cpu.UsedCores < cpu.OwnCores {
 		result.Status = report.Unknown
-		result.Summary = result.Summary + ", but podtriage's own use may be the cause"
+		result.Summary += ", but podtriage's own use may be the cause"
 		return result
 	}
 	result.Status = report.Warning
-	result.Summary = result.Summary + ": it is throttled, or the node is busy"
+	result.Summary += ": it is throttled, or the node is busy"
 	result.Fix = "Raise resources.limits.cpu if it is throttled, or the request if the node is busy. The cgroup tells which. " + how
 	return result
 }
