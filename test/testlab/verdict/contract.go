@@ -1,23 +1,23 @@
+//go:build linux
+
 package verdict
 
 import (
 	"path/filepath"
 	"regexp"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"podtriage/checks"
+	"podtriage/test/testlab"
 )
 
-var reportSchema = sync.OnceValues(func() (*jsonschema.Schema, error) {
-	_, thisFile, _, _ := runtime.Caller(0)
-	return jsonschema.NewCompiler().Compile(filepath.Join(filepath.Dir(thisFile), "../../../docs/report.schema.json"))
-})
+func reportSchema(root string) (*jsonschema.Schema, error) {
+	return jsonschema.NewCompiler().Compile(filepath.Join(root, "docs/report.schema.json"))
+}
 
 // longGap matches the figures that are named after a kernel's own retransmit schedule.
 var longGap = regexp.MustCompile(`^gap_\d+s$`)
@@ -25,7 +25,7 @@ var longGap = regexp.MustCompile(`^gap_\d+s$`)
 // wantContract holds a real report to all that is promised of every report.
 func (r Report) wantContract(t testing.TB, document string) {
 	t.Helper()
-	schema, err := reportSchema()
+	schema, err := reportSchema(testlab.Root(t))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,3 +1,5 @@
+//go:build linux
+
 // Package verdict reads podtriage's JSON report in tests:
 //
 //	report := verdict.Parse(t, res.Stdout)
