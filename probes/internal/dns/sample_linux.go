@@ -133,7 +133,7 @@ func (d *session) samplers(n *nameRun, name string, walk *resolver.Lookup) []*sa
 			s.tallies = append(s.tallies, &tally{mode: mode, sample: sample})
 		}
 		n.tallies = append(n.tallies, s.tallies...)
-		n.planned = n.planned + s.count
+		n.planned += s.count
 		samplers = append(samplers, s)
 		standby = standby || (!config.Rotate && slices.ContainsFunc(walk.Queries(), func(q resolver.Query) bool {
 			return q.Server == server && q.Outcome.Final()
@@ -258,8 +258,8 @@ func (t *tally) addQuery(q resolver.Query) {
 	if !q.Outcome.Replied() {
 		return
 	}
-	s.Replies = s.Replies + 1
-	s.AAAAReplies = s.AAAAReplies + aaaa
+	s.Replies++
+	s.AAAAReplies += aaaa
 	s.MaxMS = max(s.MaxMS, run.Millis(q.Took))
 	if !q.Outcome.Final() && q.Outcome != resolver.Truncated {
 		s.Failed, s.Failure = s.Failed+1, record.DNSOutcome(q.Outcome)

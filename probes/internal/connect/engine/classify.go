@@ -26,6 +26,7 @@ const (
 func (o Outcome) Connected() bool { return o <= Stalled }
 
 const (
+	// SlowAfter is the time from which a connect counts as slow.
 	SlowAfter = method.SlowConnect
 	// tick is the coarsest kernel clock (HZ=100). TCP_INFO's ages count in it.
 	tick = 10 * time.Millisecond

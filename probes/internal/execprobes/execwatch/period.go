@@ -119,7 +119,7 @@ func (f fitter) follow(anchor int, period time.Duration) fit {
 			tick = rest[i].start
 		}
 		rest = rest[i+1:]
-		misses = misses + missesSinceRun
+		misses += missesSinceRun
 		missesSinceRun = 0
 	}
 	edgeMisses := missesSinceRun
