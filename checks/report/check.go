@@ -16,6 +16,11 @@ type Check struct {
 	Verdicts string // the thresholds: when each status is given
 	Figures  []FigureDoc
 
+	// Cause is that of its warning and critical results, unless a result names its own.
+	Cause Cause
+	// Topic is what a clean result rules out, in a word or two. Several checks may share one.
+	Topic string
+
 	// Probe measures what the check judges. It is empty for a check that needs none.
 	Probe record.Probe
 	// Discovers is true when subjects are found, and not named by the user. If such a subject is

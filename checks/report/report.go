@@ -13,14 +13,16 @@ const SchemaVersion = 1
 
 // Report is the outcome of a run.
 type Report struct {
-	Schema       int             `json:"schema"`
-	Version      string          `json:"version"`
-	Complete     bool            `json:"complete"`
-	Status       Status          `json:"status"` // that of the first result
-	StartedAt    time.Time       `json:"started_at"`
-	Pod          string          `json:"pod,omitempty"`
-	Namespace    string          `json:"namespace,omitempty"`
-	Node         string          `json:"node,omitempty"`
+	Schema    int       `json:"schema"`
+	Version   string    `json:"version"`
+	Complete  bool      `json:"complete"`
+	Status    Status    `json:"status"` // that of the first result
+	StartedAt time.Time `json:"started_at"`
+	Pod       string    `json:"pod,omitempty"`
+	Namespace string    `json:"namespace,omitempty"`
+	Node      string    `json:"node,omitempty"`
+	// Diagnoses has the likeliest root cause first. Each warning and critical result belongs to one.
+	Diagnoses    []Diagnosis     `json:"diagnoses,omitempty"`
 	Results      []Result        `json:"results"` // worst first
 	Measurements record.Snapshot `json:"measurements"`
 }
@@ -38,6 +40,10 @@ type Result struct {
 	Figures  Figures   `json:"figures,omitempty"`
 	Suspects []Suspect `json:"suspects,omitempty"` // likeliest first
 	Fix      string    `json:"fix,omitempty"`      // when Status is Unknown, how to look
+	// Cause is what a warning or critical result points to, unless another result explains it.
+	Cause Cause `json:"cause,omitempty"`
+	// Confidence is set where the result suggests its cause, and does not prove it.
+	Confidence Confidence `json:"confidence,omitempty"`
 	// Unexamined is true when the user named this target or command, and it could not be examined at all.
 	Unexamined bool `json:"unexamined,omitempty"`
 }

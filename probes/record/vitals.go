@@ -13,6 +13,8 @@ type Vitals struct {
 	Zombies *ZombieVitals `json:"zombies,omitempty"`
 	Files   *FileVitals   `json:"files,omitempty"`
 	Sockets *SocketVitals `json:"sockets,omitempty"`
+	Waits   *Waits        `json:"waits,omitempty"`
+	Threads *Threads      `json:"threads,omitempty"`
 
 	// CgroupError is why throttling or memory could not be read; CgroupDenied, that the app's user could.
 	CgroupError  string `json:"cgroup_error,omitempty"`

@@ -1,0 +1,128 @@
+package record
+
+// Waits is who waited for whom on the pod's connections, sampled through the watch. A side of a
+// connection waits when it spoke last. Lists are bounded, with the longest waits first.
+type Waits struct {
+	// FollowedShare is below 1 when there were too many connections to follow them all. The counts
+	// are then scaled up from that share.
+	FollowedShare float64 `json:"followed_share"`
+	// ActiveMean is the mean number of requests that the app had read and not answered, without
+	// those that it holds as long polls.
+	ActiveMean float64 `json:"active_mean"`
+
+	Listeners    []Listener   `json:"listeners,omitempty"`
+	Dependencies []Dependency `json:"dependencies,omitempty"`
+	Resolvers    []Resolver   `json:"resolvers,omitempty"`
+	// Unsampled is nil where the network's counters are not the pod's alone.
+	Unsampled *Unsampled `json:"unsampled,omitempty"`
+}
+
+// Listener is the requests that came to one listening socket. Counts are peaks, unless they are
+// named Mean or say otherwise.
+type Listener struct {
+	Address string `json:"address"`
+	// Unix sockets show their queue and their open connections, and nothing of single requests.
+	Unix bool `json:"unix,omitempty"`
+	// Foreign is set when it is known that no process of the app's container holds the socket.
+	Foreign bool `json:"foreign,omitempty"`
+
+	// Queued is the requests that were not yet accepted or read, and Unread those of the second kind.
+	Queued         int     `json:"queued"`
+	Unread         int     `json:"unread,omitempty"`
+	QueuedMean     float64 `json:"queued_mean"`
+	OldestQueuedMS float64 `json:"oldest_queued_ms"`
+	// QueuedMS is how much of the watch had a queue that did not clear at once.
+	QueuedMS float64 `json:"queued_ms"`
+
+	// InProgress is the requests that were read and not answered. Held is those among them that are
+	// old enough to be long polls, with their client still there.
+	InProgress     int     `json:"in_progress"`
+	InProgressMean float64 `json:"in_progress_mean"`
+	Held           int     `json:"held,omitempty"`
+	OldestMS       float64 `json:"oldest_ms"`
+
+	// Ended is the least number of requests that ended during the watch. Slow is those that took
+	// long, though less than a long poll, and Late those that took longer still.
+	Ended      int     `json:"ended"`
+	Slow       int     `json:"slow,omitempty"`
+	SlowMeanMS float64 `json:"slow_mean_ms,omitempty"`
+	Late       int     `json:"late,omitempty"`
+	// Abandoned is the clients that hung up on an unanswered request, during the watch or just before.
+	Abandoned int `json:"abandoned,omitempty"`
+	// Growth is how many more slow requests were open at the end than at the start, and Rises
+	// the samples at which their number reached a new height.
+	Growth int `json:"growth,omitempty"`
+	Rises  int `json:"rises,omitempty"`
+
+	Delivery Delivery `json:"delivery"`
+}
+
+// Dependency is the pod's connections to one peer. Counts are peaks, unless they are named Mean
+// or say otherwise.
+type Dependency struct {
+	Address string `json:"address"`
+	// Service is the peer's name, where the Service links tell it.
+	Service string `json:"service,omitempty"`
+	// Local is set when the peer is one of the Listeners.
+	Local bool `json:"local,omitempty"`
+
+	Connections     int     `json:"connections"`
+	ConnectionsMean float64 `json:"connections_mean"`
+	// Waiting is the connections whose request the peer had acknowledged and not answered.
+	Waiting     int     `json:"waiting"`
+	WaitingMean float64 `json:"waiting_mean"`
+	OldestMS    float64 `json:"oldest_ms"`
+	// BehindMean is the mean number of the app's own requests that these waits can account for.
+	BehindMean float64 `json:"behind_mean,omitempty"`
+	// IdleMean is WaitingMean at the samples when the app had no request, as with a background poll.
+	IdleMean float64 `json:"idle_mean,omitempty"`
+	// Answers is the sampled waits that ended during the watch.
+	Answers      int     `json:"answers,omitempty"`
+	AnswerMeanMS float64 `json:"answer_mean_ms,omitempty"`
+	// NotReading is the connections on which the peer took no more data, for up to NotReadingMS.
+	NotReading   int     `json:"not_reading,omitempty"`
+	NotReadingMS float64 `json:"not_reading_ms,omitempty"`
+
+	Delivery Delivery `json:"delivery"`
+}
+
+// Delivery is how well the open connections of a listener, or to a peer, carried data.
+type Delivery struct {
+	// Segments is the data segments sent during the watch, on so many Senders. Retransmitted is those
+	// that had to be sent again, on so many Lossy connections. Stuck connections are left out.
+	Segments      int64 `json:"segments"`
+	Senders       int   `json:"senders,omitempty"`
+	Retransmitted int64 `json:"retransmitted,omitempty"`
+	Lossy         int   `json:"lossy,omitempty"`
+	// Overdue is how often a sample found a connection waiting for a late acknowledgement.
+	Overdue int `json:"overdue,omitempty"`
+	// Stuck is the most connections at once that got no acknowledgement however often they tried,
+	// for up to StuckMS.
+	Stuck   int     `json:"stuck,omitempty"`
+	StuckMS float64 `json:"stuck_ms,omitempty"`
+	// Open is the connections at the last sample, and CloseWait those that only the other side had
+	// closed. Leaked is the growth of both together, and LeakRises the samples at which it grew.
+	Open      int `json:"open"`
+	CloseWait int `json:"close_wait,omitempty"`
+	Leaked    int `json:"leaked,omitempty"`
+	LeakRises int `json:"leak_rises,omitempty"`
+}
+
+// Resolver is the app's own DNS queries to one server that stayed unanswered.
+type Resolver struct {
+	Address   string  `json:"address"`
+	Stalled   int     `json:"stalled"`
+	LongestMS float64 `json:"longest_ms"`
+}
+
+// Unsampled is what the network's counters show of connections that came and went between two
+// samples, without podtriage's own.
+type Unsampled struct {
+	Accepted int64 `json:"accepted"`
+	// Connects is all of the pod's, and Failed those that were refused or found no route.
+	Connects      int64 `json:"connects"`
+	Failed        int64 `json:"failed"`
+	ShortConnects int64 `json:"short_connects"`
+	Segments      int64 `json:"segments"`
+	Retransmitted int64 `json:"retransmitted"`
+}
