@@ -3,6 +3,7 @@
 package checks
 
 import (
+	"podtriage/checks/internal/diagnose"
 	"podtriage/checks/internal/family"
 	"podtriage/internal/version"
 	"podtriage/probes/record"
@@ -19,4 +20,10 @@ func Evaluate(snapshot record.Snapshot) Report {
 		report.Status = report.Results[0].Status
 	}
 	return report
+}
+
+// RuledOut lists what a report has examined and found clean, in a word or two each, such as "DNS".
+// A topic counts only when its checks have ended, and none is unknown, worse or notable.
+func RuledOut(report Report) []string {
+	return diagnose.Cover(Catalog(), &report.Measurements, report.Results).RuledOut
 }

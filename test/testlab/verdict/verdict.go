@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 )
 
 // A Report is a report with lookups and assertions.
@@ -78,6 +79,20 @@ func (r Report) WantFigure(t testing.TB, id, subject, figure string, want int) {
 	}
 }
 
+// WantDiagnosis returns the first diagnosis, and fails the test unless it has this cause. Its
+// subject must contain subject, so that ":5432" does for a peer, and "" for any.
+func (r Report) WantDiagnosis(t testing.TB, cause report.Cause, subject string) report.Diagnosis {
+	t.Helper()
+	if len(r.Diagnoses) == 0 {
+		t.Fatalf("want the diagnosis %s, got none in:\n%s", cause, r)
+	}
+	first := r.Diagnoses[0]
+	if first.Cause != cause || !strings.Contains(first.Subject, subject) {
+		t.Errorf("want the diagnosis %s of %q first, got:\n%s", cause, subject, r)
+	}
+	return first
+}
+
 // WantNoAlarm fails the test for each warning or critical result, but for those of the excepted checks.
 func (r Report) WantNoAlarm(t testing.TB, exceptIDs ...string) {
 	t.Helper()
@@ -91,9 +106,12 @@ func (r Report) WantNoAlarm(t testing.TB, exceptIDs ...string) {
 	}
 }
 
-// String lists the results, one a line.
+// String lists the diagnoses and the results, one a line.
 func (r Report) String() string {
 	var lines strings.Builder
+	for _, diagnosis := range r.Diagnoses {
+		fmt.Fprintf(&lines, "diagnosis %s %q: %v\n", diagnosis.Cause, diagnosis.Subject, diagnosis.Results)
+	}
 	for _, result := range r.Results {
 		fmt.Fprintln(&lines, headline(result))
 	}
