@@ -5,6 +5,7 @@ package display
 // The panels with pictures, for report.Check.Panel. Any other title gets a panel that lists its results.
 const (
 	Overview    = "Overview"
+	Waits       = "Waits"
 	Connects    = "Connects"
 	Exec        = "Exec"
 	Environment = "Environment"
@@ -17,6 +18,11 @@ const (
 
 // The gauges, columns and bars of those panels, for report.Check.Picture.
 const (
+	Requests     = "requests"
+	Threads      = "threads"
+	Dependencies = "dependencies"
+	Connections  = "connections"
+
 	Retransmits    = "retransmits"
 	FailedConnects = "failed connects"
 
