@@ -1,0 +1,214 @@
+package procfs
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// threadFile is one of the files in a thread's folder.
+type threadFile int
+
+const (
+	schedstatFile threadFile = iota
+	statFile
+	wchanFile
+	threadFiles
+)
+
+var threadFileNames = [threadFiles]string{"/schedstat", "/stat", "/wchan"}
+
+var errMalformed = errors.New("malformed file")
+
+// Thread names a thread, and holds those of its files that are kept open.
+type Thread struct {
+	Process Process
+	ID      int
+	// KeepOpen makes later reads about three times cheaper, for a page of kernel memory a file.
+	KeepOpen bool
+	kept     [threadFiles]keptFile
+}
+
+type keptFile struct {
+	fd   int32
+	open bool
+}
+
+// ThreadStat is the part of a thread's stat file that tells what it does.
+type ThreadStat struct {
+	Name    []byte // valid until the next read
+	State   byte
+	CPU     time.Duration
+	Started time.Duration // since boot
+}
+
+// ThreadReader reads the files of many threads, many times a second, and allocates nothing for it.
+type ThreadReader struct {
+	// MaxOpen bounds the files that are kept open.
+	MaxOpen int
+	open    int
+	path    []byte
+	text    [1024]byte
+}
+
+// Schedule reads the thread's times, and how often it was given a CPU.
+func (r *ThreadReader) Schedule(t *Thread) (s Schedule, runs int64, err error) {
+	text, err := r.read(t, schedstatFile)
+	if err != nil {
+		return Schedule{}, 0, err
+	}
+	s.Ran = time.Duration(numberAt(text, 0))
+	s.Waited = time.Duration(numberAt(text, 1))
+	return s, numberAt(text, 2), nil
+}
+
+// Stat reads the thread's name and state.
+func (r *ThreadReader) Stat(t *Thread) (ThreadStat, error) {
+	text, err := r.read(t, statFile)
+	if err != nil {
+		return ThreadStat{}, err
+	}
+	open := bytes.IndexByte(text, '(')
+	closing := bytes.LastIndexByte(text, ')')
+	if open < 0 || closing < open || closing+2 >= len(text) {
+		return ThreadStat{}, errMalformed
+	}
+	const state, user, system, started = 3, 14, 15, 22 // numbered as in proc_pid_stat(5)
+	fields := text[closing+2:]
+	return ThreadStat{
+		Name:    text[open+1 : closing],
+		State:   fields[0],
+		CPU:     time.Duration(numberAt(fields, user-state)+numberAt(fields, system-state)) * Tick,
+		Started: time.Duration(numberAt(fields, started-state)) * Tick,
+	}, nil
+}
+
+// WaitChannel gives the kernel function in which the thread sleeps, without the compiler's suffix,
+// valid until the next read. It is empty if the thread runs, or the kernel does not tell us.
+func (r *ThreadReader) WaitChannel(t *Thread) []byte {
+	text, err := r.read(t, wchanFile)
+	if err != nil || string(text) == "0" {
+		return nil
+	}
+	name, _, _ := bytes.Cut(text, []byte("."))
+	return name
+}
+
+// Release closes the thread's files.
+func (r *ThreadReader) Release(t *Thread) {
+	for i, file := range t.kept {
+		if file.open {
+			_ = unix.Close(int(file.fd))
+			t.kept[i] = keptFile{}
+			r.open--
+		}
+	}
+}
+
+func (r *ThreadReader) read(t *Thread, which threadFile) ([]byte, error) {
+	file := t.kept[which]
+	if !file.open {
+		fd, err := r.openFile(t, which)
+		if err != nil {
+			return nil, err
+		}
+		file = keptFile{fd: fd, open: true}
+		if t.KeepOpen && r.open < r.MaxOpen {
+			t.kept[which] = file
+			r.open++
+		} else {
+			defer unix.Close(int(fd))
+		}
+	}
+	size, err := unix.Pread(int(file.fd), r.text[:], 0)
+	return r.text[:max(size, 0)], err
+}
+
+// openFile makes the system call itself, as unix.Open copies the path to the heap.
+func (r *ThreadReader) openFile(t *Thread, which threadFile) (int32, error) {
+	r.path = append(r.path[:0], t.Process.dir...)
+	r.path = append(r.path, "/task/"...)
+	r.path = strconv.AppendInt(r.path, int64(t.ID), 10)
+	r.path = append(r.path, threadFileNames[which]...)
+	r.path = append(r.path, 0)
+	here := unix.AT_FDCWD
+	fd, _, errno := unix.Syscall(unix.SYS_OPENAT, uintptr(here), uintptr(unsafe.Pointer(&r.path[0])), unix.O_RDONLY|unix.O_CLOEXEC)
+	if errno != 0 {
+		return 0, errno
+	}
+	return int32(fd), nil
+}
+
+// numberAt gives the number in one of the fields that spaces separate, or 0.
+func numberAt(text []byte, field int) (number int64) {
+	for range field {
+		_, text, _ = bytes.Cut(text, []byte(" "))
+	}
+	for _, digit := range text {
+		if digit < '0' || digit > '9' {
+			break
+		}
+		number = number*10 + int64(digit-'0')
+	}
+	return number
+}
+
+// ThreadCount is much cheaper than a list: the folder of threads has a link for each.
+func (p Process) ThreadCount() (int, error) {
+	const ownLinks = 2
+	var info unix.Stat_t
+	err := unix.Stat(p.dir+"/task", &info)
+	return max(int(info.Nlink)-ownLinks, 0), os.NewSyscallError("stat", err)
+}
+
+// AppendThreadIDs lists the threads, the eldest first.
+func (p Process) AppendThreadIDs(ids []int) ([]int, error) {
+	err := p.eachName("task", func(name string) bool {
+		id, _ := strconv.Atoi(name)
+		ids = append(ids, id)
+		return true
+	})
+	return ids, err
+}
+
+// SystemCall gives the call in which the thread sleeps, and its first argument. It takes the right
+// to attach to the process, which Yama refuses.
+func (t *Thread) SystemCall() (number, argument int, known bool) {
+	text, _ := t.Process.ReadFile("task/" + strconv.Itoa(t.ID) + "/syscall")
+	fields := bytes.Fields(text)
+	if len(fields) < 2 {
+		return 0, 0, false
+	}
+	number, numberErr := strconv.Atoi(string(fields[0]))
+	first, argumentErr := strconv.ParseInt(string(fields[1]), 0, 0)
+	return number, int(first), numberErr == nil && argumentErr == nil
+}
+
+// Pipe is a process's open end of a pipe.
+type Pipe struct {
+	FD     int
+	Name   string // the same for both ends, and in every process
+	Writes bool
+}
+
+// Pipes gives the pipes among the first files of the process, up to a limit of files.
+func (p Process) Pipes(limit int) (pipes []Pipe) {
+	_ = p.eachName("fd", func(name string) bool { // none, if we may not look
+		path := p.Path("fd/" + name)
+		target, _ := os.Readlink(path)
+		if strings.HasPrefix(target, "pipe:") {
+			fd, _ := strconv.Atoi(name)
+			link, err := os.Lstat(path) // its mode is that in which the file was opened
+			pipes = append(pipes, Pipe{FD: fd, Name: target, Writes: err == nil && link.Mode()&0o200 != 0})
+		}
+		limit--
+		return limit > 0
+	})
+	return pipes
+}

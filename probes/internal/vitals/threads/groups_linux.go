@@ -1,0 +1,159 @@
+package threads
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"regexp"
+	"slices"
+	"time"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes/internal/run"
+	"podtriage/probes/record"
+)
+
+const (
+	// maxGroups bounds the memory for an app that gives each thread a name of its own.
+	maxGroups = 256
+	// maxRecorded is more groups than a JVM has.
+	maxRecorded = 32
+	otherGroups = "(others)"
+)
+
+var digits = regexp.MustCompile(`[0-9]+`)
+
+// group is the threads that share a name, but for its numbers.
+type group struct {
+	name string
+	tally
+	busiest, busiestQueued load
+
+	pipeStill time.Duration
+	toOutput  bool
+	pipeDue   time.Duration // when to look again at which pipe it is
+}
+
+func (s *Sampler) groupOf(threadName string) *group {
+	s.runtime = cmp.Or(s.runtime, runtimeOfThread(threadName))
+	// Masking comes first, since a secret without its digits may no longer look like one.
+	name := safetext.Escape(digits.ReplaceAllString(safetext.MaskText(threadName), "#"))
+	if s.groups[name] == nil && len(s.groups) >= maxGroups {
+		name = otherGroups
+	}
+	if s.groups[name] == nil {
+		s.groups[name] = &group{name: name}
+	}
+	return s.groups[name]
+}
+
+func (g *group) noteLoad(t *thread) {
+	if t.load.ran > g.busiest.ran {
+		g.busiest = t.load
+	}
+	if t.queuedLoad.ran > g.busiestQueued.ran {
+		g.busiestQueued = t.queuedLoad
+	}
+}
+
+func (l load) shareOf(whole time.Duration) record.ThreadLoad {
+	ran := min(share(l.ran, whole), 1)
+	return record.ThreadLoad{Running: ran, WaitingForCPU: min(share(l.waited, whole), 1)}
+}
+
+// census is a group as it stands at the last sample.
+type census struct {
+	*group
+	sum                        tally
+	threads, still, newlyStill float64
+	processes                  map[int]bool
+}
+
+// Record gives the watch so far, or nil if no thread could be read.
+func (s *Sampler) Record() *record.Threads {
+	if s.mostFollowed == 0 {
+		return nil
+	}
+	r := &record.Threads{
+		Count: s.mostThreads, Followed: s.mostFollowed, Samples: s.samples, Runtime: s.runtime,
+		WaitsHidden: s.waitsHidden(), QueuedMS: run.Millis(s.now.queued),
+	}
+	groups, total := s.takeCensus()
+	r.Mean = total.all.mean(s.now.at)
+	r.WhileQueued = total.queued.mean(s.now.queued)
+	for _, c := range groups {
+		if len(r.Groups) < maxRecorded && (c.threads > 0 || c.sum.all.notIdle() > 0) {
+			r.Groups = append(r.Groups, c.record(s.now))
+		}
+	}
+	return r
+}
+
+// takeCensus gives the groups, the least idle first. The time since each thread's last poll goes to
+// the state that it was in.
+func (s *Sampler) takeCensus() ([]*census, tally) {
+	total := s.total
+	byGroup := make(map[*group]*census, len(s.groups))
+	for _, g := range s.groups {
+		byGroup[g] = &census{group: g, sum: g.tally, processes: map[int]bool{}}
+	}
+	for _, t := range s.followed {
+		c := byGroup[t.group]
+		weight := s.subset.weightOf(t)
+		c.threads += weight
+		c.processes[t.process.PID] = true
+		if t.state == running {
+			continue
+		}
+		var since spent
+		since[t.state] = max(s.now.at-t.polled.at+t.unassigned, 0).Seconds()
+		pending := tallyOf(since, s.now.queuedSince(t.polled))
+		c.sum.add(&pending, weight)
+		total.add(&pending, weight)
+		if t.state == inFutex && t.polled.at-t.stillSince >= stillAfter {
+			c.still += weight
+			if t.active {
+				c.newlyStill += weight
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Values(byGroup), func(a, b *census) int {
+		return cmp.Or(cmp.Compare(b.interest(), a.interest()), cmp.Compare(a.name, b.name))
+	}), total
+}
+
+// interest counts a futex for little, or the idle pools that wait there would push a busy thread off the list.
+func (c *census) interest() float64 {
+	const futexWorth = 0.001
+	return c.sum.all.notIdle() - (1-futexWorth)*c.sum.all[inFutex]
+}
+
+func (c *census) record(now moment) record.ThreadGroup {
+	whole := func(threads float64) int { return int(math.Round(threads)) }
+	return record.ThreadGroup{
+		Name: c.name,
+		// A group whose threads have all ended had one at least.
+		Threads:            max(whole(c.threads), 1),
+		Processes:          max(len(c.processes), 1),
+		Mean:               c.sum.all.mean(now.at),
+		WhileQueued:        c.sum.queued.mean(now.queued),
+		Busiest:            c.busiest.shareOf(now.at),
+		BusiestWhileQueued: c.busiestQueued.shareOf(now.queued),
+		Still:              whole(c.still),
+		NewlyStill:         whole(c.newlyStill),
+		PipeStillMS:        run.Millis(c.pipeStill),
+		ToOutput:           c.toOutput,
+	}
+}
+
+// waitsHidden goes by most threads, as a container's processes may belong to several users.
+func (s *Sampler) waitsHidden() bool {
+	hidden, all := 0, 0
+	for _, p := range s.processes {
+		all += len(p.ids)
+		if p.hidesWaits() {
+			hidden += len(p.ids)
+		}
+	}
+	return hidden > 0 && 2*hidden >= all
+}

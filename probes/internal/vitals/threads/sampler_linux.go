@@ -1,0 +1,96 @@
+package threads
+
+import (
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"podtriage/probes/internal/kernel/procfs"
+	"podtriage/probes/record"
+)
+
+// maxOpenFiles holds the kernel's memory for them, which the pod pays for, to about 2 MiB.
+const maxOpenFiles = 384
+
+// Sampler follows the threads of some processes. It is for one goroutine.
+type Sampler struct {
+	proc   procfs.FS
+	app    int
+	reader procfs.ThreadReader
+	// accounted is unset on a kernel that keeps no schedstat.
+	accounted bool
+	runtime   record.Runtime
+
+	processes []*process
+	followed  map[int]*thread
+	subset    subset
+	groups    map[string]*group
+
+	began   time.Duration // since boot, like the threads' starts
+	now     moment
+	queued  bool
+	samples int
+
+	latest    tally // what the last sample added
+	total     tally
+	scheduled procfs.Schedule
+	// mostThreads is the most at once, and mostFollowed how many of those were followed.
+	mostThreads, mostFollowed int
+}
+
+// New makes a sampler for the container whose main process is app.
+func New(app int) *Sampler {
+	s := &Sampler{proc: procfs.Default, app: app, followed: map[int]*thread{}, groups: map[string]*group{}}
+	s.subset = subset{stride: 1, weight: 1}
+	var files unix.Rlimit
+	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // if denied, none stays open
+	s.reader.MaxOpen = int(min(maxOpenFiles, files.Cur/4))
+	_, runs, _ := s.reader.Schedule(&procfs.Thread{Process: s.proc.Self(), ID: os.Getpid()})
+	s.accounted = runs > 0
+	return s
+}
+
+// Sample reads the threads that are due. queued says that the app's requests queue now.
+func (s *Sampler) Sample(queued bool) {
+	s.advance(queued)
+	s.latest = tally{}
+	s.findThreads()
+	for _, t := range s.followed {
+		if t.due <= s.now.at && !s.poll(t) {
+			t.process.stale = true
+			s.drop(t)
+		}
+	}
+	s.total.add(&s.latest, 1)
+	s.samples++
+}
+
+func (s *Sampler) advance(queued bool) {
+	var clock unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &clock) // every supported kernel has it
+	sinceBoot := time.Duration(clock.Nano())
+	if s.samples == 0 {
+		s.began = sinceBoot
+	}
+	at := sinceBoot - s.began
+	if queued {
+		s.now.queued += at - s.now.at
+	}
+	s.now.at = at
+	s.queued = queued
+}
+
+// Schedule is the time that all threads ran and waited for a CPU since the first sample. It lacks
+// the threads that came and went between two samples.
+func (s *Sampler) Schedule() (sum procfs.Schedule, known bool) {
+	return s.scheduled, s.accounted && s.mostFollowed > 0
+}
+
+// Close releases the open files. Record and Schedule still work.
+func (s *Sampler) Close() {
+	s.reader.MaxOpen = 0
+	for _, t := range s.followed {
+		s.reader.Release(&t.Thread)
+	}
+}

@@ -1,0 +1,223 @@
+package threads
+
+import (
+	"math/rand/v2"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"podtriage/probes/internal/kernel/procfs"
+)
+
+const (
+	// longestRest is the longest that a still thread goes unread, and so how late a change may show.
+	longestRest = 600 * time.Millisecond
+	// stillAfter is how long a thread must not have run to count as still.
+	stillAfter = time.Second
+	// nameLasts is how long a name is trusted. Runtimes name a thread after its start.
+	nameLasts = time.Second
+	// youngFor is above the time between two lists of processes. A thread that is older when we find it
+	// was passed over before, and its past is not ours to count.
+	youngFor = 3 * time.Second
+	// maxBlankLooks is how often a sleep without a name is looked at again. Since Linux 6.12 a thread
+	// stays on the run queue for a while after it falls asleep, and has none until then.
+	maxBlankLooks = 3
+)
+
+// thread is one that is followed.
+type thread struct {
+	procfs.Thread
+	process *process
+	group   *group
+	name    string
+	// single is set if it stands only for itself, and not for others that are not followed.
+	single bool
+
+	schedule procfs.Schedule
+	runs     int64
+	state    state
+	blanks   int // looks in a row that showed a sleep without a name
+	// unassigned is time off the CPU that waits for a sleep to be seen. It is negative when a wait for
+	// a CPU, which the kernel counts only at its end, was taken for sleep.
+	unassigned time.Duration
+
+	polled moment
+	// These are times of the watch.
+	due, namedAt, stillSince time.Duration
+	active                   bool // it ran or started during the watch
+	load, queuedLoad         load
+}
+
+// load is one thread's time on a CPU and waiting for one, in seconds.
+type load struct{ ran, waited float64 }
+
+// adopt starts to follow a thread, unless it has ended.
+func (s *Sampler) adopt(p *process, id int, single bool) {
+	t := &thread{Thread: procfs.Thread{Process: p.Process, ID: id}, process: p, polled: s.now, stillSince: s.now.at}
+	stat, err := s.readStat(t)
+	if err != nil {
+		return
+	}
+	born := stat.Started + procfs.Tick - s.began // the start is rounded down
+	t.active = s.samples > 0 && born > 0
+	age := max(s.now.at-born, 0)
+	if t.active && age < youngFor {
+		t.polled.at -= age
+		if s.queued {
+			t.polled.queued -= min(age, s.now.queued)
+		}
+	} else if t.schedule, t.runs, err = s.readSchedule(t); err != nil {
+		return
+	}
+	t.state = running // so that the first poll looks at it
+	s.followed[id] = t
+	s.subset.setSingle(t, single)
+}
+
+func (s *Sampler) drop(t *thread) {
+	s.subset.setSingle(t, false)
+	s.reader.Release(&t.Thread)
+	delete(s.followed, t.ID)
+}
+
+// poll accounts for the thread's time since its last poll, and reports whether it lives. All of that
+// time goes to what is seen now: to keep the old state until a change is seen would miss most of the
+// short waits of threads that are seldom read.
+func (s *Sampler) poll(t *thread) bool {
+	schedule, runs, err := s.readSchedule(t)
+	if err != nil {
+		return false
+	}
+	moved := schedule != t.schedule || runs != t.runs
+	if moved {
+		t.active = true
+		t.KeepOpen = true
+		t.stillSince = s.now.at
+	}
+	unsettled := t.state == running || t.blanks > 0 && t.blanks < maxBlankLooks
+	if (moved || unsettled || !s.accounted) && !s.look(t) {
+		return false
+	}
+	s.account(t, procfs.Schedule{Ran: max(schedule.Ran-t.schedule.Ran, 0), Waited: max(schedule.Waited-t.schedule.Waited, 0)})
+	t.schedule = schedule
+	t.runs = runs
+	t.polled = s.now
+	if t.state == inPipeWrite {
+		s.notePipeWrite(t)
+	}
+	s.plan(t)
+	return true
+}
+
+func (s *Sampler) readSchedule(t *thread) (procfs.Schedule, int64, error) {
+	if s.accounted {
+		return s.reader.Schedule(&t.Thread)
+	}
+	stat, err := s.reader.Stat(&t.Thread)
+	return procfs.Schedule{Ran: stat.CPU}, 0, err
+}
+
+func (s *Sampler) readStat(t *thread) (procfs.ThreadStat, error) {
+	stat, err := s.reader.Stat(&t.Thread)
+	if err != nil {
+		return stat, err
+	}
+	t.namedAt = s.now.at
+	if t.group == nil || t.name != string(stat.Name) {
+		t.name = string(stat.Name)
+		t.group = s.groupOf(t.name)
+	}
+	return stat, nil
+}
+
+// look finds the thread's state, and reports whether it lives. Most sleeps need no stat, the dearest file.
+func (s *Sampler) look(t *thread) bool {
+	function := s.reader.WaitChannel(&t.Thread)
+	named := len(function) > 0
+	seen, known := sleepIn(function)
+	if string(function) == eitherEndOfPipe && writes(t) {
+		seen = inPipeWrite
+	}
+	t.process.showsWaits = t.process.showsWaits || named
+	blanks := 0
+	if !known || s.now.at-t.namedAt >= nameLasts {
+		stat, err := s.readStat(t)
+		switch {
+		case err != nil:
+			return false
+		case known:
+		case stat.State == 'R':
+			seen = running
+		case stat.State == 'D':
+			seen = inDisk
+		case stat.State == 'S' && !named:
+			blanks = t.blanks + 1
+			t.process.blanks++
+		}
+	}
+	t.blanks = blanks
+	if blanks > 0 && t.process.showsWaits {
+		seen = running // it is only just falling asleep
+	}
+	if seen != t.state && !s.accounted {
+		t.stillSince = s.now.at
+	}
+	t.state = seen
+	return true
+}
+
+func writes(t *thread) bool {
+	call, _, known := t.SystemCall()
+	return known && (call == unix.SYS_WRITE || call == unix.SYS_WRITEV)
+}
+
+func (s *Sampler) account(t *thread, used procfs.Schedule) {
+	var interval spent
+	interval[running] = used.Ran.Seconds()
+	interval[waitingForCPU] = used.Waited.Seconds()
+	t.unassigned += s.now.at - t.polled.at - used.Ran - used.Waited
+	rest := t.state
+	if rest == running && !s.accounted {
+		rest = waitingForCPU
+	}
+	if rest != running && t.unassigned > 0 {
+		interval[rest] += t.unassigned.Seconds()
+		t.unassigned = 0
+	}
+
+	added := tallyOf(interval, s.now.queuedSince(t.polled))
+	t.load.add(&added.all)
+	t.queuedLoad.add(&added.queued)
+	t.group.noteLoad(t)
+
+	if t.state == running || t.state == inDisk {
+		s.subset.setSingle(t, true)
+	}
+	weight := s.subset.weightOf(t)
+	t.group.add(&added, weight)
+	s.latest.add(&added, weight)
+	s.scheduled.Ran += time.Duration(weight * float64(used.Ran))
+	s.scheduled.Waited += time.Duration(weight * float64(used.Waited))
+}
+
+func (l *load) add(s *spent) {
+	l.ran += s[running]
+	l.waited += s[waitingForCPU]
+}
+
+// plan lets a thread rest for part of the time that it has been still. Chance spreads the reads over the samples.
+func (s *Sampler) plan(t *thread) {
+	still := s.now.at - t.stillSince
+	if t.state == running {
+		still = 0
+	}
+	if still >= stillAfter && t.KeepOpen {
+		t.KeepOpen = false
+		s.reader.Release(&t.Thread)
+	}
+	rest := min(still, longestRest)
+	if !t.active && t.state != running {
+		rest = longestRest
+	}
+	t.due = s.now.at + rest/2 + rand.N(rest/2+1)
+}
