@@ -56,7 +56,7 @@ func addCheck(m *model, check report.Check) {
 
 func TestANewCheckShowsOnThePanelThatItsRowNames(t *testing.T) {
 	for _, title := range []string{
-		"", "Threads", display.Connects, display.Exec, display.Environment, display.ExecProbes,
+		"", "Threads", display.Waits, display.Connects, display.Exec, display.Environment, display.ExecProbes,
 		display.HTTP, display.App, display.DNS, display.Node,
 	} {
 		m, _ := liveModel(t)

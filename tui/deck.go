@@ -13,13 +13,18 @@ const deckMargins = 4
 
 // A card is some lines of a panel. The cursor stops at those that have a key.
 type card struct {
-	key     string // the same from frame to frame
-	lines   []line
-	result  *report.Result
-	suspect *report.Suspect
+	key       string // the same from frame to frame
+	lines     []line
+	result    *report.Result
+	suspect   *report.Suspect
+	diagnosis *report.Diagnosis
 }
 
 func note(lines ...line) card { return card{lines: lines} }
+
+func resultCard(result *report.Result, lines []line) card {
+	return card{key: keyOf(result), result: result, lines: lines}
+}
 
 func gap() card { return note(nil) }
 
@@ -39,6 +44,7 @@ type deck struct {
 	chosen string // empty until the user moves: the cursor then stays with the first card
 	top    int
 	follow bool // bring the chosen card into view
+	shared bool // the cursor may be in another deck, and then does not show here
 
 	// These are as last drawn.
 	stops         []stop
@@ -97,7 +103,7 @@ func (d *deck) show(cards []card, width, height int) []line {
 	d.total, d.height = len(all), max(height, 1)
 	d.at = max(slices.IndexFunc(d.stops, func(s stop) bool { return s.key == d.chosen }), 0)
 	var chosen stop
-	if len(d.stops) > 0 {
+	if len(d.stops) > 0 && (!d.shared || d.current().key == d.chosen) {
 		chosen = d.stops[d.at]
 		if d.follow || (d.chosen != "" && (chosen.end <= d.top || chosen.start >= d.top+d.height)) {
 			d.top = min(max(d.top, chosen.end-d.height), chosen.start)

@@ -14,21 +14,19 @@ import (
 type findingPanel struct {
 	deck
 	result report.Result // the last that was seen, as a rerun takes it away for a while
+	back   panel         // the diagnosis that it was opened from, if any
 }
 
 func (p *findingPanel) finding() *report.Result { return &p.result }
 
 func (p *findingPanel) hints(m *model) []hint {
 	hints := append([]hint{{"Esc", "back"}}, findingHints(m, &p.result)...)
-	if commandOf(&p.result) != "" {
-		hints = append(hints, hint{"C", "copy command"})
-	}
 	return append(hints, hint{"↑↓", "scroll"})
 }
 
 func (p *findingPanel) press(m *model, key string) bool {
-	if key == "left" || key == "h" {
-		m.overlay = nil
+	if isEnter(key) || slices.Contains([]string{"left", "h", "esc", "backspace"}, key) {
+		m.overlay = p.back
 		return true
 	}
 	return p.deck.press(m, key)
@@ -51,23 +49,23 @@ func headline(result *report.Result, width int) []line {
 
 func findingLines(m *model, result *report.Result, width int) []line {
 	check := m.catalog.of(result)
+	var cause []line
+	if d := m.diagnosisOf(result); d != nil && d.Results[0] != refTo(result) {
+		cause = section("Cause", width, d.Summary)
+	}
 	return paragraphs(
-		headline(result, width), proofLines(result, width), figureLines(result, width),
-		section("About", check.Doc, width), section("Verdicts", check.Verdicts, width),
+		headline(result, width), cause, proofLines(result, width), figureLines(result, width),
+		section("About", width, check.Doc), section("Verdicts", width, check.Verdicts),
 	)
 }
 
 // proofLines are the evidence, the fix and the suspects.
 func proofLines(result *report.Result, width int) []line {
-	var evidence []line
-	for _, text := range result.Evidence {
-		evidence = append(evidence, block(text, width-labelWidth)...)
-	}
 	fixLabel := "Fix"
 	if result.Status == report.Unknown {
 		fixLabel = "Next"
 	}
-	parts := [][]line{hang(bold("Evidence"), labelWidth, evidence), section(fixLabel, result.Fix, width)}
+	parts := [][]line{section("Evidence", width, result.Evidence...), section(fixLabel, width, result.Fix)}
 	for i, suspect := range result.Suspects {
 		parts = append(parts, hang(bold(fmt.Sprintf("Suspect %d", i+1)), labelWidth, suspectLines(suspect, width-labelWidth)))
 	}
@@ -94,11 +92,14 @@ func figureLines(result *report.Result, width int) []line {
 	return hang(bold("Figures"), labelWidth, flow(items, min(width-labelWidth, proseWidth)))
 }
 
-func section(label, text string, width int) []line {
-	if text == "" {
-		return nil
+func section(label string, width int, texts ...string) []line {
+	var lines []line
+	for _, text := range texts {
+		if text != "" {
+			lines = append(lines, block(text, width-labelWidth)...)
+		}
 	}
-	return hang(bold(label), labelWidth, block(text, width-labelWidth))
+	return hang(bold(label), labelWidth, lines)
 }
 
 // paragraphs puts a blank line between the parts that have any lines.

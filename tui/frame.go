@@ -177,5 +177,8 @@ func findingHints(m *model, result *report.Result) []hint {
 	if result != nil && fixOf(result) != "" {
 		hints = append(hints, hint{"c", "copy fix"})
 	}
+	if result != nil && m.overlay != nil && commandOf(result) != "" {
+		hints = append(hints, hint{"C", "copy command"})
+	}
 	return hints
 }

@@ -14,7 +14,7 @@ func (p *helpPanel) draw(m *model, width, height int) []line {
 	inner := width - deckMargins
 	moving := keyList("Move", []hint{
 		{"↑ ↓ j k", "choose, scroll"}, {"PgUp PgDn", "a page; g G to the ends"}, {"Tab ← → h l", "next or previous panel"},
-		{"Enter", "open the finding"}, {"Esc", "back; clear the filter"}, {"/", "filter"}, {"o", "sort the Services"}, {"e", "another environment"},
+		{"Enter", "open what is chosen"}, {"Esc", "back; clear the filter"}, {"/", "filter"}, {"o", "sort the Services"}, {"e", "another environment"},
 		{"v", "another view of connects"},
 	})
 	screen := keyList("Screen", []hint{

@@ -25,7 +25,7 @@ func resultCards(m *model, width int, wanted func(*report.Result) bool) []card {
 		result := &m.report.Results[i]
 		if m.catalog.panelOf(result) == m.tab.title && wanted(result) {
 			lines := paragraphs(headline(result, width), proofLines(result, width))
-			cards = append(cards, card{key: keyOf(result), result: result, lines: lines}, gap())
+			cards = append(cards, resultCard(result, lines), gap())
 		}
 	}
 	return cards

@@ -23,11 +23,12 @@ type model struct {
 	options   Options
 	collector collector // nil for a saved report
 	report    report.Report
+	ruledOut  []string
 	catalog   catalog
 
 	tabs    []*tab
 	tab     *tab
-	overlay panel   // a finding or the help, in front of the tab
+	overlay panel   // a diagnosis, a finding or the help, in front of the tab
 	prompt  *prompt // takes every key while it is open
 	notice  notice  // shown until the next key
 
@@ -61,6 +62,7 @@ func newModel(rep report.Report, live collector, options Options) *model {
 
 func (m *model) setReport(rep report.Report) {
 	m.report = rep
+	m.ruledOut = checks.RuledOut(rep)
 	m.addListTabs()
 }
 
@@ -144,6 +146,8 @@ func (m *model) navigate(key string) bool {
 	}
 	return true
 }
+
+func isEnter(key string) bool { return key == "enter" || key == "ctrl+j" }
 
 func (m *model) goBack() {
 	switch {

@@ -252,7 +252,7 @@ func TestAnyReportAndKeysGiveAFrameOfTheRightHeight(t *testing.T) {
 }
 
 func TestEveryPanelSaysWhyItIsEmpty(t *testing.T) {
-	for _, digit := range strings.Fields("2 3 4 5 6 7 8 0") {
+	for _, digit := range strings.Fields("W 2 3 4 5 6 7 8 0") {
 		wantText(t, after(newModel(report.Report{}, nil, Options{}), digit), "This report has nothing")
 		wantText(t, after(newModel(report.Report{}, &fakeRun{}, Options{}), digit), "Press r to run it")
 	}

@@ -19,17 +19,18 @@ type tab struct {
 	filter            string
 }
 
-// The first ten tabs get a digit, which never changes, whichever tabs a run fills. The others get a
+// Ten tabs get a digit, which never changes, whichever tabs a run fills. The others get a
 // capital letter that is no command.
 const (
 	tabDigits  = "1234567890"
-	tabLetters = "ABDEFHIJMNOPSTVWXZ"
+	tabLetters = "ABDEFHIJMNOPSTVXZ"
 )
 
 // drawnTabs lists the panels that have pictures.
 func drawnTabs() []*tab {
 	return []*tab{
 		{title: display.Overview, panel: &overviewPanel{}, filled: func(*model) bool { return true }},
+		{title: display.Waits, key: "W", panel: &waitsPanel{}, filled: hasWaits},
 		{title: display.Connects, panel: &connectsPanel{}, filled: hasConnects},
 		{title: display.Exec, panel: &execPanel{}, filled: func(m *model) bool { return m.snapshot().Exec != nil }},
 		{title: display.Environment, short: "Env", panel: &environmentPanel{}, filled: func(m *model) bool { return m.snapshot().Env != nil }},
@@ -42,13 +43,12 @@ func drawnTabs() []*tab {
 	}
 }
 
-// addTab gives a tab the first free key, trying the letters of its title before the others.
+// addTab gives a tab with no key the first free one, trying the letters of its title before the others.
 // When no key is left, Tab still reaches it.
 func (m *model) addTab(t *tab) {
 	for _, char := range tabDigits + strings.ToUpper(t.title) + tabLetters {
-		if strings.ContainsRune(tabDigits+tabLetters, char) && m.tabWithKey(string(char)) == nil {
+		if t.key == "" && strings.ContainsRune(tabDigits+tabLetters, char) && m.tabWithKey(string(char)) == nil {
 			t.key = string(char)
-			break
 		}
 	}
 	m.tabs = append(m.tabs, t)
