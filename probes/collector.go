@@ -15,6 +15,9 @@ import (
 	"podtriage/probes/internal/run"
 )
 
+// lastRest keeps the caller's work on the report out of the period of the probes' last readings.
+const lastRest = 200 * time.Millisecond
+
 // Collector owns the state of one run. Its methods are safe for concurrent use,
 // and a caller that is slow to take snapshots delays no probe.
 type Collector struct {
@@ -60,6 +63,7 @@ func start(ctx context.Context, options Options, table []definition) (*Collector
 			return nil, err
 		}
 	}
+	in.Pace = newPacer(in)
 
 	c := &Collector{
 		inputs: in, table: table, jobs: map[Probe]*job{}, steering: run.Steering{Targets: targets},
@@ -103,6 +107,7 @@ func (c *Collector) Stop() Snapshot {
 	c.cancel()
 	c.mu.Unlock()
 	c.working.Wait()
+	c.inputs.Pace.Rest(context.Background(), lastRest)
 	return c.Snapshot()
 }
 

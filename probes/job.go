@@ -14,6 +14,9 @@ import (
 // others may wait forever for that one's answer, or for a lock that it held.
 const cleanUpLimit = time.Second
 
+// longestTurn covers the wait of the last probe when all take turns to start.
+const longestTurn = time.Second
+
 // job is one start of one probe.
 type job struct {
 	definition
@@ -21,6 +24,8 @@ type job struct {
 	cancel    context.CancelFunc
 	failed    chan struct{} // closed at the first panic
 	ended     chan struct{}
+	// harmless is closed as soon as the job is known not to crowd the app.
+	harmless chan struct{}
 
 	// collector.mu guards the rest.
 	over        bool
@@ -51,7 +56,10 @@ func (c *Collector) launch(def definition, resumed bool) {
 		}
 	}
 	ctx, cancel := context.WithCancel(c.ctx)
-	j := &job{definition: def, collector: c, cancel: cancel, failed: make(chan struct{}), ended: make(chan struct{})}
+	j := &job{
+		definition: def, collector: c, cancel: cancel,
+		failed: make(chan struct{}), ended: make(chan struct{}), harmless: make(chan struct{}),
+	}
 	r := &run.Run{
 		Inputs:    c.inputs,
 		Collector: j,
@@ -65,13 +73,31 @@ func (c *Collector) launch(def definition, resumed bool) {
 	c.working.Go(func() {
 		defer cancel()
 		for _, other := range before {
-			<-other.ended
+			j.waitFor(other)
+		}
+		waited := r.Pace.Turn(ctx)
+		if r.Options.Duration <= 0 {
+			r.Window -= min(waited, longestTurn) // the run still ends on time
+		}
+		if j.crowds != nil && !j.crowds(r) {
+			close(j.harmless)
 		}
 		if ctx.Err() == nil {
 			j.work(ctx, r)
 		}
 		j.finish(ctx.Err() != nil)
 	})
+}
+
+func (j *job) waitFor(other *job) {
+	var harmless <-chan struct{}
+	if j.prompt {
+		harmless = other.harmless
+	}
+	select {
+	case <-other.ended:
+	case <-harmless:
+	}
 }
 
 // work returns when the probe has, or soon after it has panicked.

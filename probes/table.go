@@ -14,7 +14,12 @@ type definition struct {
 	then step
 	// alone probes go first, one at a time: their load must not show in another's figures.
 	alone bool
-	// passive probes start over when an alone probe is rerun, for the same reason.
+	// crowds says whether an alone probe's load would show even in a prompt probe's figures.
+	crowds func(*run.Run) bool
+	// prompt probes wait only for an alone probe that crowds, as the first diagnosis rests on them.
+	// They tell our CPU and our children from the app's.
+	prompt bool
+	// passive probes start over when an alone probe is rerun, to keep its load out of their figures.
 	passive bool
 	// perTarget probes start over when the targets change.
 	perTarget bool

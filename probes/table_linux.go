@@ -11,6 +11,7 @@ import (
 	"podtriage/probes/internal/http"
 	"podtriage/probes/internal/node"
 	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/shared/pace"
 	"podtriage/probes/internal/shared/place"
 	"podtriage/probes/internal/vitals"
 	"podtriage/probes/record"
@@ -24,7 +25,7 @@ func newTable() []definition {
 			measure: into(func(s *Snapshot) **record.Env { return &s.Env }, env.Measure),
 		},
 		{
-			probe: record.ProbeExec, alone: true,
+			probe: record.ProbeExec, alone: true, crowds: exec.Crowds,
 			measure: into(func(s *Snapshot) **record.Exec { return &s.Exec }, exec.Measure),
 		},
 		{
@@ -45,7 +46,7 @@ func newTable() []definition {
 			then:    into(func(s *Snapshot) **record.Exec { return &s.Exec }, exec.MeasureExecProbeShells),
 		},
 		{
-			probe: record.ProbeVitals, passive: true,
+			probe: record.ProbeVitals, passive: true, prompt: true,
 			measure: into(func(s *Snapshot) **record.Vitals { return &s.Vitals }, vitals.Measure),
 		},
 		{
@@ -56,6 +57,8 @@ func newTable() []definition {
 }
 
 func locate(in *run.Inputs) (Place, *App, error) { return place.Locate(in) }
+
+func newPacer(in *run.Inputs) *pace.Pacer { return pace.ForPod(in.Place, in.App, in.Pod) }
 
 func containerStates(in *run.Inputs, now time.Time) []ContainerState {
 	return place.ContainerStates(in, now)

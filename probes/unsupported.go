@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/shared/pace"
 )
 
 // Other systems get the records alone, which is enough to read and judge reports.
@@ -16,5 +17,7 @@ func newTable() []definition { return nil }
 func locate(*run.Inputs) (Place, *App, error) {
 	return Place{}, nil, errors.New("measuring needs Linux; to examine a pod from here, use: kubectl podtriage POD")
 }
+
+func newPacer(*run.Inputs) *pace.Pacer { return nil }
 
 func containerStates(*run.Inputs, time.Time) []ContainerState { return nil }

@@ -31,6 +31,8 @@ const (
 const (
 	// StartRounds is enough for a steady median.
 	StartRounds = 9
+	// QuickStartRounds is for a default run under a small environment, which cannot be what makes a start slow.
+	QuickStartRounds = 3
 	// SingleStartAbove is CPU time far above the noise: repeating such a start would only burden the pod.
 	SingleStartAbove = 200 * time.Millisecond
 	// StartsCPU is the most of the pod's CPU that the whole exec command may use.

@@ -48,6 +48,7 @@ type session struct {
 	steering      run.Steering
 	resolved      chan resolution
 	resolving     sync.WaitGroup
+	slowDown      float64 // for the sake of the pod's CPU limit
 }
 
 type resolution struct {
@@ -64,7 +65,7 @@ func (p *Probe) Measure(ctx context.Context, r *run.Run, publish func(*record.Co
 	if !r.Resumed || p.kept == nil {
 		p.kept = newMemory(r.Options)
 	}
-	s := &session{memory: p.kept, run: r, publishRecord: publish, resolved: make(chan resolution)}
+	s := &session{memory: p.kept, run: r, publishRecord: publish, resolved: make(chan resolution), slowDown: 1}
 	s.failure = s.engine.Open()
 	defer s.engine.Close()
 	ctx, cancel := context.WithCancel(ctx)
@@ -93,6 +94,7 @@ func (s *session) loop(ctx context.Context) {
 		}
 		if now.Sub(published) >= publishEvery {
 			published = now
+			s.slowDown = s.run.Pace.SlowDown()
 			s.publish()
 		}
 		if !slices.ContainsFunc(s.targets, (*targetState).busy) {

@@ -92,6 +92,9 @@ func (s *session) replan(t *targetState, now time.Time) {
 		t.extended = true
 	}
 	t.flow.Plan = engine.Plan{Count: t.plan.count, Rate: t.plan.rate, Concurrency: concurrencyFor(o, t.plan.rate, s.config.Timeout)}
+	if !s.run.Named && keepsToWindow(o) {
+		t.flow.Plan.Rate /= s.slowDown
+	}
 	for _, other := range t.others {
 		other.Plan = t.flow.Plan
 		other.Plan.Count = min(t.plan.count, otherAddressConnects)

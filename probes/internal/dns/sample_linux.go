@@ -14,6 +14,7 @@ import (
 	"podtriage/internal/traffic"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/netscope"
+	"podtriage/probes/internal/shared/pace"
 	"podtriage/probes/internal/shared/panics"
 	"podtriage/probes/internal/shared/resolver"
 	"podtriage/probes/record"
@@ -51,6 +52,7 @@ type samplePlan struct {
 	interval    time.Duration
 	concurrency int
 	timeout     time.Duration // 0 means the resolver's
+	pace        *pace.Pacer   // nil where the user sets the rate
 }
 
 // planSample takes the sample's options only when the probe was asked for by
@@ -65,6 +67,7 @@ func planSample(r *run.Run, names, queriesPerLookup int) samplePlan {
 	if !r.Named {
 		plan.count = share(defaultQueries / queriesPerLookup)
 		plan.duration = max(r.Window-lastReplyWait, r.Window/2)
+		plan.pace = r.Pace
 		return plan
 	}
 	o := r.Options
@@ -161,7 +164,7 @@ func (s *sampler) run(ctx context.Context) {
 			return
 		}
 		// After a pause, go on at the rate: no burst makes up for it.
-		next = next.Add(s.plan.interval)
+		next = next.Add(time.Duration(float64(s.plan.interval) * s.plan.pace.SlowDown()))
 		if time.Since(next) > s.plan.interval {
 			next = time.Now()
 		}

@@ -47,14 +47,14 @@ type trial struct {
 // Measure runs the probe.
 func Measure(ctx context.Context, r *run.Run, publish func(*record.Exec)) {
 	shells := findShells(r.Options.Shells)
-	result := timeStarts(ctx, r.Inputs, environments.Read(r.Inputs), append([]program{{name: "podtriage", path: ownPath()}}, shells...), r.Progress)
+	result := timeStarts(ctx, r, environments.Read(r.Inputs), append([]program{{name: "podtriage", path: ownPath()}}, shells...), r.Progress)
 	result.NoShell = len(shells) == 0
 	publish(result)
 }
 
-func timeStarts(ctx context.Context, in *run.Inputs, sources []environments.Source, programs []program, progress func(float64)) *record.Exec {
+func timeStarts(ctx context.Context, r *run.Run, sources []environments.Source, programs []program, progress func(float64)) *record.Exec {
 	result := &record.Exec{}
-	if in.App != nil {
+	if r.App != nil {
 		result.AppObstacle = sources[1].Obstacle
 	}
 	sources = sourcesToTime(sources)
@@ -64,7 +64,7 @@ func timeStarts(ctx context.Context, in *run.Inputs, sources []environments.Sour
 		result.Environments = append(result.Environments, record.TimedEnvironment{Origin: s.Origin, EnvSize: size})
 		largest = max(largest, servicelinks.ExecBytes(size.Variables, size.Bytes))
 	}
-	if free, known := freeMemory(in); known && free < memoryForChild(largest) {
+	if free, known := freeMemory(r.Inputs); known && free < memoryForChild(largest) {
 		result.FreeMemoryBytes = &free
 		return result
 	}
@@ -72,7 +72,7 @@ func timeStarts(ctx context.Context, in *run.Inputs, sources []environments.Sour
 	trials, cells := planTrials(programs, sources)
 	budgeted, cancel := context.WithTimeout(ctx, wallBudget)
 	defer cancel()
-	result.SpentCPUMs = run.Millis(exectime.Run(budgeted, cells, cpuBudget, progress))
+	result.SpentCPUMs = run.Millis(exectime.Run(budgeted, cells, budgetFor(r, sources), progress))
 	for _, t := range trials {
 		t.timing.Full = t.sumUp(t.full)
 		t.timing.WithoutLinks = t.sumUp(t.withoutLinks)

@@ -32,7 +32,7 @@ func MeasureExecProbeShells(ctx context.Context, r *run.Run, publish func(*recor
 	if !slices.ContainsFunc(sources, func(s environments.Source) bool { return s.Size().LinkVariables >= manyLinks }) {
 		return
 	}
-	result := timeStarts(ctx, r.Inputs, sources, shells, func(float64) {})
+	result := timeStarts(ctx, r, sources, shells, func(float64) {})
 	if result.FreeMemoryBytes == nil && ctx.Err() == nil {
 		publish(result)
 	}

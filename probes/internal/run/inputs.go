@@ -9,6 +9,7 @@ import (
 	"podtriage/internal/manifest"
 	"podtriage/internal/traffic"
 	"podtriage/probes/internal/shared/envfile"
+	"podtriage/probes/internal/shared/pace"
 	"podtriage/probes/internal/shared/resolver"
 	"podtriage/probes/record"
 )
@@ -21,9 +22,10 @@ type Inputs struct {
 	DNSServers []netip.AddrPort
 	Place      record.Place
 	App        *record.App // nil where no app is to be expected; its PID is 0 when none is visible
+	Pace       *pace.Pacer // nil where we share no CPU limit with the app
 }
 
-// ParseInputs leaves Place and App to its caller.
+// ParseInputs leaves Place, App and Pace to its caller.
 func ParseInputs(options Options) (*Inputs, error) {
 	in := &Inputs{Options: options}
 	var err error

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"podtriage/internal/safetext"
+	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/record"
@@ -89,7 +88,7 @@ func (t *processTracker) read(context.Context) {
 	} else {
 		t.findZombies(family)
 	}
-	reading := &processReading{at: time.Now(), own: cpuClock(unix.CLOCK_PROCESS_CPUTIME_ID)}
+	reading := &processReading{at: time.Now(), own: owncpu.Used()}
 	for _, stat := range family {
 		reading.used += stat.CPU + stat.ChildrenCPU
 	}

@@ -8,10 +8,9 @@ import (
 	"os"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"podtriage/internal/safetext"
 	"podtriage/probes/internal/kernel/cgroup"
+	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/record"
@@ -46,7 +45,7 @@ func (t *usageTracker) read(context.Context) {
 	}
 	cpu, cpuErr := t.group.CPU()
 	if cpuErr == nil {
-		t.lastCPU = &cpuReading{cpu, time.Now(), cpuClock(unix.CLOCK_PROCESS_CPUTIME_ID)}
+		t.lastCPU = &cpuReading{cpu, time.Now(), owncpu.Used()}
 		t.firstCPU = cmp.Or(t.firstCPU, t.lastCPU)
 	}
 	memory, memoryErr := t.group.Memory()

@@ -12,20 +12,25 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"podtriage/probes/internal/kernel/owncpu"
+	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/panics"
 )
+
+// longestStep is how long a paced child runs at a stretch. An ordinary start takes less.
+const longestStep = 4 * time.Millisecond
 
 // Sample is one start of a child.
 type Sample struct {
 	Execve  time.Duration // from the fork until the new program has replaced ours
-	Wall    time.Duration // until it has exited
+	Wall    time.Duration // until it has exited, less the time that we held it
 	CPU     time.Duration
 	Stopped bool // we killed it, so the times are lower bounds
 }
 
 // runChild kills the child when it has used allowance of CPU, or when ctx ends.
 // The caller's goroutine must be locked to its thread, whose death kills the child.
-func runChild(ctx context.Context, cell *Cell, devNull *os.File, allowance time.Duration) (Sample, error) {
+func runChild(ctx context.Context, cell *Cell, devNull *os.File, allowance time.Duration, budget Budget) (Sample, error) {
 	attributes := &syscall.ProcAttr{
 		Env:   cell.Env, // os/exec would spend a millisecond on looking for duplicates
 		Files: []uintptr{devNull.Fd(), devNull.Fd(), devNull.Fd()},
@@ -38,15 +43,18 @@ func runChild(ctx context.Context, cell *Cell, devNull *os.File, allowance time.
 		return sample, err
 	}
 
-	exited := make(chan struct{})
+	owncpu.SetChild(pid)
+	running, exited := context.WithCancel(ctx)
+	g := guard{pid: pid, budget: budget}
 	var guarding sync.WaitGroup
-	var wasKilled bool
-	panics.Go(ctx, &guarding, func() { wasKilled = guard(ctx, pid, allowance, exited) })
+	panics.Go(ctx, &guarding, func() { g.watch(ctx, running, allowance) })
 	// Left unreaped, the child keeps its ID, so no signal of ours can reach another process.
 	_ = retry(func() error { return unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) })
 	sample.Wall = time.Since(start)
-	close(exited)
+	exited()
 	guarding.Wait()
+	sample.Wall -= g.held
+	owncpu.SetChild(0)
 	_ = unix.Kill(-pid, unix.SIGKILL) // whatever it left running
 
 	var status unix.WaitStatus
@@ -56,7 +64,7 @@ func runChild(ctx context.Context, cell *Cell, devNull *os.File, allowance time.
 	}
 	sample.CPU = time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	switch {
-	case status.Signaled() && wasKilled:
+	case status.Signaled() && g.killed:
 		sample.Stopped = true
 	case status.Signaled():
 		return sample, fmt.Errorf("it was ended by %s", unix.SignalName(status.Signal()))
@@ -66,37 +74,51 @@ func runChild(ctx context.Context, cell *Cell, devNull *os.File, allowance time.
 	return sample, nil
 }
 
-// guard reports whether it killed the child.
-func guard(ctx context.Context, pid int, allowance time.Duration, exited <-chan struct{}) bool {
-	const closeEnough = 5 * time.Millisecond
-	// The child cannot use CPU faster than time passes, so there is no need to look sooner.
-	for left := allowance; left > 0 && ctx.Err() == nil; {
-		select {
-		case <-exited:
-			return false
-		case <-ctx.Done():
-		case <-time.After(max(left, closeEnough)):
-			used, err := cpuClock(processClock(pid))
-			left = allowance - used
-			if err != nil {
-				left = 0
+// guard keeps a child to its allowance and to the pace.
+type guard struct {
+	pid    int
+	budget Budget
+	held   time.Duration
+	killed bool
+}
+
+// watch returns once the child has exited, which ends running, or has been killed.
+func (g *guard) watch(ctx, running context.Context, allowance time.Duration) {
+	for used := time.Duration(0); used < allowance; {
+		// The child cannot use CPU faster than time passes, so there is no need to look sooner.
+		wait := max(allowance-used, longestStep)
+		if g.budget.Pace != nil {
+			wait = longestStep
+		}
+		if !run.SleepUntil(running, time.Now().Add(wait)) {
+			if ctx.Err() == nil {
+				return
 			}
+			break
+		}
+		before := used
+		var err error
+		used, err = owncpu.Of(g.pid)
+		if err != nil {
+			break
+		}
+		if used >= longestStep && g.budget.Pace.Owed() > 0 {
+			g.hold(running, used-before)
 		}
 	}
-	_ = unix.Kill(-pid, unix.SIGKILL)
-	return true
+	_ = unix.Kill(-g.pid, unix.SIGKILL)
+	g.killed = true
 }
 
-// processClock is what clock_getcpuclockid(3) computes.
-func processClock(pid int) int32 {
-	const schedulerClock = 2
-	return ^int32(pid)<<3 | schedulerClock
-}
-
-func cpuClock(clock int32) (time.Duration, error) {
-	var now unix.Timespec
-	err := unix.ClockGettime(clock, &now)
-	return time.Duration(now.Nano()), err
+// hold stops the child for a rest, which adds nothing to its CPU time.
+func (g *guard) hold(running context.Context, used time.Duration) {
+	_ = unix.Kill(-g.pid, unix.SIGSTOP)
+	stopped := time.Now()
+	g.budget.restAfter(running, used)
+	if running.Err() == nil { // or else it was exiting already
+		g.held += time.Since(stopped)
+	}
+	_ = unix.Kill(-g.pid, unix.SIGCONT)
 }
 
 func retry(call func() error) error {

@@ -8,12 +8,11 @@ import (
 	"time"
 
 	"podtriage/internal/method"
-
-	"golang.org/x/sys/unix"
+	"podtriage/probes/internal/kernel/owncpu"
+	"podtriage/probes/internal/shared/pace"
 )
 
 const (
-	rounds = method.StartRounds
 	// Cheap cells get this many rounds first, so that they have a median even if one shell takes all the time.
 	headStart         = 2
 	singleSampleAbove = method.SingleStartAbove
@@ -23,9 +22,23 @@ const (
 	longestStartUp = 500 * time.Millisecond
 	// Less than this cannot show anything.
 	leastAllowance = 20 * time.Millisecond
-	// Environments up to this size cost next to nothing, and are timed before the budget can run out.
-	smallEnvironment = 500
+	// SmallEnvironment is how many variables cost next to nothing. Such cells are timed before the budget can run out.
+	SmallEnvironment = 500
 )
+
+// Budget says how much the children may take, and how fast.
+type Budget struct {
+	CPU    time.Duration
+	Rounds int
+	Pace   *pace.Pacer
+	// LeastCores is what the children get however little the pod has to spare.
+	LeastCores float64
+}
+
+// restAfter waits until the pod can afford more, given the CPU that a child has just used.
+func (b Budget) restAfter(ctx context.Context, used time.Duration) {
+	b.Pace.Rest(ctx, time.Duration(float64(used)/b.LeastCores))
+}
 
 // Cell is one command under one environment.
 type Cell struct {
@@ -44,7 +57,7 @@ type Cell struct {
 
 // Run fills in the cells' samples, interleaved so that noise falls on all alike. The cells come in
 // the order of their importance. It gives the CPU that it used, which stays within budget.
-func Run(ctx context.Context, cells []*Cell, budget time.Duration, progress func(float64)) time.Duration {
+func Run(ctx context.Context, cells []*Cell, budget Budget, progress func(float64)) time.Duration {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	devNull, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
@@ -55,15 +68,14 @@ func Run(ctx context.Context, cells []*Cell, budget time.Duration, progress func
 		return 0
 	}
 	defer func() { _ = devNull.Close() }()
-	s := schedule{devNull: devNull}
-	own, _ := cpuClock(unix.CLOCK_PROCESS_CPUTIME_ID)
-	s.ownStart = max(own-longestStartUp, 0)
+	own, _ := owncpu.Of(os.Getpid())
+	s := schedule{devNull: devNull, budget: budget, usedBefore: owncpu.Used() - min(own, longestStartUp)}
 
 	cells = slices.Clone(cells)
 	slices.SortStableFunc(cells, func(a, b *Cell) int { return a.rank() - b.rank() })
-	s.warmUp(ctx, cells, budget)
+	s.warmUp(ctx, cells)
 	sample := func(cell *Cell) {
-		if allowance := cell.allowance(budget - s.spent()); allowance > 0 && len(cell.Samples) < rounds && ctx.Err() == nil {
+		if allowance := cell.allowance(s.left()); allowance > 0 && len(cell.Samples) < budget.Rounds && ctx.Err() == nil {
 			cell.record(s.start(ctx, cell, allowance))
 		}
 	}
@@ -74,34 +86,33 @@ func Run(ctx context.Context, cells []*Cell, budget time.Duration, progress func
 			}
 		}
 	}
-	for round := range rounds {
+	for round := range budget.Rounds {
 		for _, cell := range cells {
 			sample(cell)
-			progress(min(max(float64(round)/rounds, float64(s.spent())/float64(budget)), 0.99))
+			progress(min(max(float64(round)/float64(budget.Rounds), float64(s.spent())/float64(budget.CPU)), 0.99))
 		}
 	}
 	return s.spent()
 }
 
 type schedule struct {
-	devNull  *os.File
-	ownStart time.Duration
-	children time.Duration
+	devNull    *os.File
+	budget     Budget
+	usedBefore time.Duration
 }
 
-func (s *schedule) spent() time.Duration {
-	own, _ := cpuClock(unix.CLOCK_PROCESS_CPUTIME_ID)
-	return own - s.ownStart + s.children
-}
+func (s *schedule) spent() time.Duration { return owncpu.Used() - s.usedBefore }
+
+func (s *schedule) left() time.Duration { return s.budget.CPU - s.spent() }
 
 func (s *schedule) start(ctx context.Context, cell *Cell, allowance time.Duration) (Sample, error) {
-	sample, err := runChild(ctx, cell, s.devNull, allowance)
-	s.children += sample.CPU
+	sample, err := runChild(ctx, cell, s.devNull, allowance, s.budget)
+	s.budget.restAfter(ctx, min(sample.CPU, longestStep))
 	return sample, err
 }
 
 // warmUp pages each program in, under the smallest environment that it will get.
-func (s *schedule) warmUp(ctx context.Context, cells []*Cell, budget time.Duration) {
+func (s *schedule) warmUp(ctx context.Context, cells []*Cell) {
 	smallest := map[string]*Cell{}
 	for _, cell := range cells {
 		if known := smallest[cell.Path]; cell.After == nil && (known == nil || len(cell.Env) < len(known.Env)) {
@@ -109,7 +120,7 @@ func (s *schedule) warmUp(ctx context.Context, cells []*Cell, budget time.Durati
 		}
 	}
 	for _, cell := range cells {
-		if allowance := cell.allowance(budget - s.spent()); smallest[cell.Path] == cell && allowance > 0 && ctx.Err() == nil {
+		if allowance := cell.allowance(s.left()); smallest[cell.Path] == cell && allowance > 0 && ctx.Err() == nil {
 			// A program that never ends gets no second start, so this one has to be its sample.
 			if sample, err := s.start(ctx, cell, allowance); sample.Stopped {
 				cell.record(sample, err)
@@ -120,7 +131,7 @@ func (s *schedule) warmUp(ctx context.Context, cells []*Cell, budget time.Durati
 
 func (c *Cell) rank() int {
 	switch {
-	case c.Cheap || len(c.Env) <= smallEnvironment:
+	case c.Cheap || len(c.Env) <= SmallEnvironment:
 		return 0
 	case c.After == nil:
 		return 1

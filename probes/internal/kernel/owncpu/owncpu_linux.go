@@ -1,0 +1,39 @@
+// Package owncpu tells how much CPU we and our children have used, so that it is not taken for the app's.
+package owncpu
+
+import (
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// child is the one that is running, or 0. The kernel adds its time to ours only once it is reaped.
+var child atomic.Int64
+
+// SetChild names our running child. Call it with 0 before the child is reaped.
+func SetChild(pid int) { child.Store(int64(pid)) }
+
+// Used is our CPU time so far, children included. What the kernel denies counts as 0.
+func Used() time.Duration {
+	var reaped unix.Rusage
+	_ = unix.Getrusage(unix.RUSAGE_CHILDREN, &reaped)
+	used, _ := readClock(unix.CLOCK_PROCESS_CPUTIME_ID)
+	if pid := child.Load(); pid != 0 {
+		running, _ := Of(int(pid))
+		used += running
+	}
+	return used + time.Duration(reaped.Utime.Nano()+reaped.Stime.Nano())
+}
+
+// Of is one process's CPU time, without its children's.
+func Of(pid int) (time.Duration, error) {
+	const schedulerClock = 2
+	return readClock(^int32(pid)<<3 | schedulerClock) // as clock_getcpuclockid(3) computes it
+}
+
+func readClock(clock int32) (time.Duration, error) {
+	var now unix.Timespec
+	err := unix.ClockGettime(clock, &now)
+	return time.Duration(now.Nano()), err
+}
