@@ -28,6 +28,19 @@ type HealthyPod struct {
 // NewHealthyPod needs Isolate.
 func NewHealthyPod(t testing.TB) *HealthyPod {
 	t.Helper()
+	h := NewVacantPod(t)
+	h.Pod = NewPod(t, Command{Program: "sleep", Args: []string{"3600"}, Env: h.Env, Net: h.Network.Client})
+	Eventually(t, "the app to start", func() bool {
+		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.Init.PID))
+		return strings.Contains(string(stat), "(sleep) S")
+	})
+	return h
+}
+
+// NewVacantPod is a [HealthyPod] without its app, for a test that sets Pod itself.
+// Its resolver also knows the given names, which end in a dot.
+func NewVacantPod(t testing.TB, names ...string) *HealthyPod {
+	t.Helper()
 	network := NewNetwork(t)
 	h := &HealthyPod{Network: network, Env: []string{Path}, Target: ServerIP + ":5432", URL: "http://" + ServerIP + ":8080/healthz"}
 	for i := range 20 {
@@ -41,14 +54,9 @@ func NewHealthyPod(t testing.TB) *HealthyPod {
 	network.Server.Accept(t, ":5432")
 	ServeHTTP(t, network.Server.Listen(t, ":8080"), func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") })
 	udp, _ := network.Server.ListenPacket(t, ServerIP+":53").(*net.UDPConn)
-	t.Cleanup(dnsstage.Serve(udp, nil, dnsstage.Zone("kubernetes.default.svc.cluster.local.")).Close)
+	names = append(names, "kubernetes.default.svc.cluster.local.")
+	t.Cleanup(dnsstage.Serve(udp, nil, dnsstage.Zone(names...)).Close)
 	network.Client.SetResolvConf("search shop.svc.cluster.local svc.cluster.local cluster.local\nnameserver " + ServerIP + "\noptions ndots:5\n")
-
-	h.Pod = NewPod(t, Command{Program: "sleep", Args: []string{"3600"}, Env: h.Env, Net: network.Client})
-	Eventually(t, "the app to start", func() bool {
-		stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/stat", h.Init.PID))
-		return strings.Contains(string(stat), "(sleep) S")
-	})
 	return h
 }
 

@@ -3,6 +3,7 @@
 package testlab
 
 import (
+	"context"
 	"fmt"
 	"net"
 	"os"
@@ -112,6 +113,19 @@ func (ns *Namespace) Listen(t testing.TB, address string) net.Listener {
 	})
 	t.Cleanup(func() { listener.Close() })
 	return listener
+}
+
+// Dial connects from the namespace to an IP address and port. It suits an http.Transport.
+func (ns *Namespace) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	var conn net.Conn
+	err := awaitSpareThread(func() (err error) {
+		if err := ns.enter(); err != nil {
+			return err
+		}
+		conn, err = new(net.Dialer).DialContext(ctx, network, address)
+		return err
+	})
+	return conn, err
 }
 
 // Accept is a healthy TCP server: it accepts each connection and closes it.

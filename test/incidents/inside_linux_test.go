@@ -1,0 +1,90 @@
+package incidents
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"podtriage/checks/report"
+)
+
+// holdLedger takes the lock on a file of the app's from outside, as another pod on the volume would.
+func holdLedger(s *scene) {
+	file, err := os.Create(filepath.Join(s.dir, "ledger"))
+	s.must(err)
+	s.t.Cleanup(func() { file.Close() })
+	s.must(unix.Flock(int(file.Fd()), unix.LOCK_EX))
+}
+
+// stallLogReader makes the pipe "log", whose reader is outside the pod and never reads.
+func stallLogReader(s *scene) {
+	path := filepath.Join(s.dir, "log")
+	s.must(unix.Mkfifo(path, 0o600))
+	reader, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
+	s.must(err)
+	s.t.Cleanup(func() { reader.Close() })
+}
+
+func TestDeadlock(t *testing.T) {
+	users := traffic{path: "/transfer", perSecond: 4}
+	stage(t,
+		incident{name: "python", app: python("server.py"), users: users, cause: report.CauseLock},
+		incident{name: "java", app: java(200), users: users, cause: report.CauseLock},
+		// Go parks goroutines, and its threads look idle.
+		incident{name: "go", app: golang(""), users: users, cause: report.CauseLock, orCause: report.CauseUnexplained},
+	)
+}
+
+func TestFileLock(t *testing.T) {
+	users := traffic{path: "/ledger", perSecond: 3}
+	stage(t,
+		incident{name: "python", app: python("server.py --workers 4"), prepare: holdLedger, users: users, cause: report.CauseLock},
+		incident{name: "go", app: golang(""), prepare: holdLedger, users: users, cause: report.CauseLock},
+	)
+}
+
+func TestBlockedEventLoop(t *testing.T) {
+	const hurtShare = 0.15 // the loop stands still for 1.5 s in every 4
+	users := traffic{path: "/ok", perSecond: 10, slow: usualSlow / 2, hurtShare: hurtShare}
+	keptAlive := users
+	keptAlive.keepAlive = true
+	stage(t,
+		incident{name: "node", app: node().after("export STALL_MS=1500"), users: keptAlive, cause: report.CauseOneThread},
+		incident{name: "python", app: python("loop.py --stall 1.5"), users: users, cause: report.CauseOneThread},
+	)
+}
+
+func TestWorkersBusy(t *testing.T) {
+	const cause = report.CauseWorkersBusy
+	users := traffic{path: "/sleep/2000", perSecond: 3}
+	stage(t,
+		incident{name: "tcp-python", app: python("server.py --workers 3"), users: users, cause: cause, subject: ":8080"},
+		incident{name: "tcp-ruby", app: ruby(3), users: users, cause: cause, subject: ":8080"},
+		incident{name: "unix-php", app: phpFPM().behindNginx("fastcgi_pass unix:app.sock"), users: users,
+			cause: cause, subject: "app.sock"},
+		incident{name: "unix-python", app: python("server.py --workers 3 --unix app.sock").behindNginx("proxy_pass http://unix:app.sock"),
+			users: users, cause: cause, subject: "app.sock"},
+	)
+}
+
+func TestStalledLogReader(t *testing.T) {
+	const toPipe = "exec >log"
+	users := traffic{path: "/log", perSecond: 4}
+	stage(t,
+		incident{name: "go", app: golang("").after(toPipe), prepare: stallLogReader, users: users, cause: report.CauseLogPipe},
+		incident{name: "java", app: java(50).after(toPipe), prepare: stallLogReader, users: users, cause: report.CauseLogPipe},
+	)
+}
+
+// The handlers await something that never comes, and no thread or socket shows what.
+func TestHangWithNothingToSee(t *testing.T) {
+	const cause = report.CauseUnexplained
+	users := traffic{path: "/hang", perSecond: 3}
+	stage(t,
+		// Node closes a connection as soon as its client gives up, so nothing piles up.
+		incident{name: "node", app: node(), users: users, cause: cause, subject: ":8080"},
+		incident{name: "python", app: python("loop.py"), users: users, cause: cause, subject: ":8080"},
+	)
+}

@@ -1,0 +1,180 @@
+package incidents
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"podtriage/checks/report"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
+)
+
+const (
+	suiteVariable   = "PODTRIAGE_TEST_INCIDENTS"
+	reportsVariable = "PODTRIAGE_TEST_REPORTS"
+
+	// usualLead lets a queue form, and the first clients give up, before anyone is paged.
+	usualLead = 6 * time.Second
+)
+
+// An incident is one pod, what happens to it, and what podtriage must say of it.
+type incident struct {
+	name string
+	app  program
+
+	prepare func(*scene) // runs before the app starts
+	then    func(*scene) // runs once the app answers
+	users   traffic
+	lead    time.Duration // from the first user to podtriage's start; usualLead if zero
+
+	// The first diagnosis must have cause, or else orCause, and a subject that contains subject.
+	// With no cause the pod is healthy, and nothing may be a warning.
+	cause, orCause report.Cause
+	subject        string
+}
+
+// A scene is an incident being staged.
+type scene struct {
+	*testlab.HealthyPod
+	t     *testing.T
+	dir   string // the app's folder, with a copy of testdata
+	peers *peers
+
+	// witnesses run after podtriage. Each fails the test if the scene was not as it claims to be.
+	witnesses []func(watchedFrom time.Time)
+}
+
+func TestMain(m *testing.M) { os.Exit(testlab.Main(m)) }
+
+// Serial tests come before parallel ones, so no compiler runs beside those.
+func TestProgramsBuild(t *testing.T) {
+	needSuite(t)
+	testlab.Podtriage(t)
+	testlab.Build(t, goApp)
+}
+
+func needSuite(t *testing.T) {
+	t.Helper()
+	testlab.Need(t, os.Getenv(suiteVariable) == "1", "set %s=1 to stage the incidents", suiteVariable)
+}
+
+// stage runs incidents side by side, each in namespaces of its own.
+func stage(t *testing.T, incidents ...incident) {
+	needSuite(t)
+	t.Parallel()
+	for _, in := range incidents {
+		t.Run(in.name, func(t *testing.T) {
+			testlab.Parallel(t)
+			if testlab.Isolate(t) {
+				in.run(t)
+			}
+		})
+	}
+}
+
+func (in incident) run(t *testing.T) {
+	s := newScene(t)
+	if in.prepare != nil {
+		in.prepare(s)
+	}
+	s.start(in.app)
+	if in.users.path != "" {
+		s.awaitApp()
+	}
+	if in.then != nil {
+		in.then(s)
+	}
+	if in.users.path != "" {
+		s.send(in.users, in.cause != "")
+	}
+	time.Sleep(cmp.Or(in.lead, usualLead))
+
+	watchedFrom := time.Now()
+	output := testlab.Run(t, s.Debug("-o", "json")).Stdout
+	s.save(output)
+	s.hearWitnesses(watchedFrom)
+	in.judge(t, verdict.Parse(t, output))
+}
+
+func newScene(t *testing.T) *scene {
+	s := &scene{HealthyPod: testlab.NewVacantPod(t, billingName), t: t, dir: t.TempDir()}
+	s.must(os.CopyFS(s.dir, os.DirFS("testdata")))
+	s.peers = startPeers(t, s.Network.Server)
+	return s
+}
+
+func (s *scene) witness(testify func(watchedFrom time.Time)) {
+	s.witnesses = append(s.witnesses, testify)
+}
+
+// hearWitnesses ends the test if the staging went wrong, so that podtriage is not blamed for it.
+func (s *scene) hearWitnesses(watchedFrom time.Time) {
+	if len(s.witnesses) == 0 {
+		s.t.Error("the incident has no witness")
+	}
+	if s.Init.Ended() {
+		s.t.Fatalf("the app has ended:\n%s", s.Init.Stderr())
+	}
+	for _, testify := range s.witnesses {
+		testify(watchedFrom)
+	}
+	if s.t.Failed() {
+		s.t.Fatalf("the incident was not staged as meant. The app's errors:\n%.2000s", s.Init.Stderr())
+	}
+}
+
+func (in incident) judge(t *testing.T, got verdict.Report) {
+	if in.cause == "" {
+		got.WantNoAlarm(t)
+		return
+	}
+	cause := in.cause
+	if len(got.Diagnoses) > 0 && got.Diagnoses[0].Cause == in.orCause {
+		cause = in.orCause
+	}
+	first := got.WantDiagnosis(t, cause, in.subject)
+	if !first.Status.AtLeast(report.Warning) {
+		t.Errorf("users suffer, and the diagnosis is only %s", first.Status)
+	}
+}
+
+// save keeps the report, if a folder was named for it.
+func (s *scene) save(output string) {
+	dir := os.Getenv(reportsVariable)
+	if dir == "" {
+		return
+	}
+	name := strings.ReplaceAll(strings.TrimPrefix(s.t.Name(), "Test"), "/", "-")
+	s.must(os.MkdirAll(dir, 0o755))
+	s.must(os.WriteFile(filepath.Join(dir, name+".json"), []byte(output), 0o644))
+}
+
+// start makes the program process 1 of the pod.
+func (s *scene) start(app program) {
+	path := testlab.Path + ":/usr/sbin"
+	for _, tool := range app.tools {
+		path += ":" + filepath.Dir(testlab.NeedTool(s.t, tool))
+	}
+	env := slices.DeleteFunc(slices.Clone(s.Env), func(entry string) bool { return entry == testlab.Path })
+	env = append(env, path, "PEER="+testlab.ServerIP, "GOAPP="+testlab.Build(s.t, goApp))
+	s.Pod = testlab.NewPod(s.t, testlab.Command{
+		Program: "sh",
+		Args:    []string{"-c", app.setUp + "exec " + app.command},
+		Env:     env,
+		Dir:     s.dir,
+		Net:     s.Network.Client,
+		Files:   map[string]string{"/etc/hosts": "::1 localhost\n127.0.0.1 localhost\n"},
+	})
+}
+
+func (s *scene) must(err error) {
+	s.t.Helper()
+	if err != nil {
+		s.t.Fatal(err)
+	}
+}

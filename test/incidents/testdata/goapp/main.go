@@ -1,0 +1,162 @@
+//go:build linux
+
+// Goapp is a web server for HTTP/1 and HTTP/2, with a goroutine for each request.
+package main
+
+import (
+	"context"
+	"crypto/sha256"
+	"flag"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"os"
+	"runtime"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+)
+
+var (
+	peer = os.Getenv("PEER")
+	pool = make(chan net.Conn, 2) // of connections to the database
+
+	accounts  [2]sync.Mutex
+	transfers atomic.Int64
+	leaked    = make(chan net.Conn, 10000)
+)
+
+func main() {
+	crunching := flag.Bool("crunch", false, "keep one thread busy in the background")
+	flag.Parse()
+	if *crunching {
+		go crunch()
+	}
+	for range cap(pool) {
+		conn, err := net.Dial("tcp", peer+":7001")
+		if err != nil {
+			log.Fatal(err)
+		}
+		pool <- conn
+	}
+
+	http2 := &http.Transport{Protocols: new(http.Protocols)}
+	http2.Protocols.SetUnencryptedHTTP2(true)
+	route("call", caller(&http.Transport{MaxIdleConnsPerHost: 100}))
+	route("call2", caller(http2))
+	route("connect", caller(&http.Transport{DisableKeepAlives: true}))
+	route("ok", func(context.Context, string) error { return nil })
+	route("query", query)
+	route("lookup", lookup)
+	route("leak", leak)
+	route("transfer", transfer)
+	route("ledger", ledger)
+	route("log", writeLog)
+	http.HandleFunc("/download", download)
+
+	server := &http.Server{Addr: ":8080", Protocols: new(http.Protocols)}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
+	log.Fatal(server.ListenAndServe())
+}
+
+type action func(ctx context.Context, milliseconds string) error
+
+func route(name string, act action) {
+	handle := func(w http.ResponseWriter, r *http.Request) {
+		if err := act(r.Context(), r.PathValue("ms")); err != nil {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+		fmt.Fprint(w, "ok")
+	}
+	http.HandleFunc("/"+name, handle)
+	http.HandleFunc("/"+name+"/{ms}", handle)
+}
+
+func caller(transport *http.Transport) action {
+	client := &http.Client{Transport: transport}
+	return func(_ context.Context, milliseconds string) error {
+		response, err := client.Get("http://" + peer + ":7000/" + milliseconds)
+		if err != nil {
+			return err
+		}
+		defer response.Body.Close()
+		_, err = io.Copy(io.Discard, response.Body)
+		return err
+	}
+}
+
+func query(ctx context.Context, milliseconds string) error {
+	select {
+	case <-ctx.Done():
+		return ctx.Err()
+	case conn := <-pool:
+		defer func() { pool <- conn }()
+		fmt.Fprintln(conn, milliseconds)
+		_, err := io.ReadFull(conn, make([]byte, len("ok\n")))
+		return err
+	}
+}
+
+func lookup(ctx context.Context, _ string) error {
+	// A resolver of its own, or all requests would share one lookup.
+	_, err := new(net.Resolver).LookupHost(ctx, "billing")
+	return err
+}
+
+func leak(context.Context, string) error {
+	conn, err := net.Dial("tcp", peer+":7000")
+	if err != nil {
+		return err
+	}
+	leaked <- conn
+	fmt.Fprint(conn, "GET /0 HTTP/1.0\r\n\r\n")
+	_, err = io.Copy(io.Discard, conn)
+	return err
+}
+
+// transfer takes the two locks in the opposite order every other time.
+func transfer(context.Context, string) error {
+	first := transfers.Add(1) % 2
+	accounts[first].Lock()
+	defer accounts[first].Unlock()
+	time.Sleep(time.Second)
+	accounts[1-first].Lock()
+	defer accounts[1-first].Unlock()
+	return nil
+}
+
+func ledger(context.Context, string) error {
+	file, err := os.Open("ledger")
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX)
+}
+
+func writeLog(context.Context, string) error {
+	_, err := fmt.Println(strings.Repeat("x", 8192))
+	return err
+}
+
+func download(w http.ResponseWriter, _ *http.Request) {
+	megabyte := make([]byte, 1<<20)
+	for range 100 {
+		if _, err := w.Write(megabyte); err != nil {
+			return
+		}
+	}
+}
+
+func crunch() {
+	runtime.LockOSThread()
+	var sum [sha256.Size]byte
+	for {
+		sum = sha256.Sum256(sum[:])
+	}
+}

@@ -1,0 +1,90 @@
+// A web server on Node's event loop. With STALL_MS it computes for that long in every 4 s.
+const dns = require('node:dns/promises');
+const { once } = require('node:events');
+const http = require('node:http');
+const net = require('node:net');
+const { setTimeout: sleep } = require('node:timers/promises');
+
+const host = process.env.PEER;
+const keptAlive = new http.Agent({ keepAlive: true });
+
+function call(ms, agent) {
+  return new Promise((resolve, reject) => {
+    const request = http.get({ host, port: 7000, path: `/${ms}`, agent });
+    request.on('response', (answer) => answer.resume().on('end', resolve));
+    request.on('error', reject);
+  });
+}
+
+// A pool of two connections to the database, and the queries that wait for one.
+const idle = [net.connect(7001, host), net.connect(7001, host)];
+const waiting = [];
+
+async function query(ms) {
+  const connection = idle.shift() ?? (await new Promise((resolve) => waiting.push(resolve)));
+  connection.write(`${ms}\n`);
+  await once(connection, 'data');
+  if (waiting.length > 0) {
+    waiting.shift()(connection);
+  } else {
+    idle.push(connection);
+  }
+}
+
+const oneWay = new Map();
+
+function send(port, data) {
+  if (!oneWay.has(port)) {
+    oneWay.set(port, net.connect(port, host));
+  }
+  return new Promise((resolve) => oneWay.get(port).write(data, resolve));
+}
+
+async function events(ms, response) {
+  response.setHeader('Content-Type', 'text/event-stream');
+  while (!response.destroyed) {
+    response.write('data: tick\n\n');
+    await sleep(ms);
+  }
+}
+
+const message = Buffer.alloc(512 * 1024);
+const routes = {
+  ok: () => {},
+  sleep: (ms) => sleep(ms),
+  call: (ms) => call(ms, keptAlive),
+  connect: (ms) => call(ms, false),
+  report: () => send(7002, 'served a request\n'),
+  publish: () => send(7003, message),
+  lookup: () => dns.lookup('billing'),
+  hang: () => new Promise(() => {}),
+  query,
+  events,
+};
+
+const server = http.createServer(async (request, response) => {
+  const [, route, ms] = request.url.split('/');
+  try {
+    await routes[route](Number(ms), response);
+  } catch {
+    response.statusCode = 502;
+  }
+  response.end('ok');
+});
+
+server.on('upgrade', (request, socket) => {
+  socket.write('HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: heartbeats\r\n\r\n');
+  socket.resume();
+  setInterval(() => socket.write('news\n'), 11000);
+});
+
+server.listen(8080);
+
+if (process.env.STALL_MS) {
+  setInterval(() => {
+    const end = Date.now() + Number(process.env.STALL_MS);
+    while (Date.now() < end) {
+      JSON.stringify(process.versions);
+    }
+  }, 4000);
+}

@@ -1,0 +1,109 @@
+"""A threaded web server: a fixed number of workers, or else a thread for each connection."""
+import argparse
+import fcntl
+import http.client
+import http.server
+import itertools
+import os
+import socket
+import threading
+import time
+
+import jobs
+
+PEER = os.environ["PEER"]
+accounts = [threading.Lock(), threading.Lock()]
+transfers = itertools.count()
+broker = socket.socket()
+broker_lock = threading.Lock()
+
+
+def fetch(host, port, path):
+    connection = http.client.HTTPConnection(host, port)
+    try:
+        connection.request("GET", path)
+        connection.getresponse().read()
+    finally:
+        connection.close()
+
+
+def publish(_):
+    with broker_lock:
+        broker.connect_ex((PEER, 7003))  # does nothing once connected
+        broker.sendall(bytes(512 * 1024))
+
+
+def transfer(_):
+    """Every other transfer takes the two locks in the opposite order."""
+    first = next(transfers) % 2
+    with accounts[first]:
+        time.sleep(1)
+        with accounts[1 - first]:
+            pass
+
+
+def ledger(_):
+    with open("ledger") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+
+
+ROUTES = {
+    "ok": lambda _: None,
+    "sleep": lambda ms: time.sleep(int(ms) / 1000),
+    "connect": lambda ms: fetch(PEER, 7000, "/" + ms),
+    "sidecar": lambda _: fetch("localhost", 8081, "/ok"),
+    "publish": publish,
+    "transfer": transfer,
+    "ledger": ledger,
+}
+
+
+class Handler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        route, _, ms = self.path[1:].partition("/")
+        status = 200
+        try:
+            ROUTES[route](ms)
+        except OSError:
+            status = 502
+        self.send_response_only(status)
+        self.send_header("Content-Length", "2")
+        self.end_headers()
+        self.wfile.write(b"ok")
+
+
+def handle(connection):
+    with connection:
+        try:
+            Handler(connection, ("", 0), None)
+        except ConnectionError:
+            pass  # the client gave up
+
+
+def work(listener):
+    while True:
+        handle(listener.accept()[0])
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("--workers", type=int, default=0)
+    parser.add_argument("--host", default="")
+    parser.add_argument("--port", type=int, default=8080)
+    parser.add_argument("--unix", help="listen on this path instead")
+    parser.add_argument("--beside", help="a function of jobs.py to run in a thread")
+    args = parser.parse_args()
+
+    if args.unix:
+        listener = socket.create_server(args.unix, family=socket.AF_UNIX, backlog=1024)
+    else:
+        listener = socket.create_server((args.host, args.port), backlog=1024)
+    if args.beside:
+        threading.Thread(target=getattr(jobs, args.beside)).start()
+    for _ in range(args.workers):
+        threading.Thread(target=work, args=[listener]).start()
+    while not args.workers:
+        threading.Thread(target=handle, args=[listener.accept()[0]]).start()
+
+
+main()
