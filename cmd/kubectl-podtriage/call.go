@@ -162,7 +162,7 @@ func (c *call) takeWords(words []string) {
 
 func (c *call) checkLint(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
-		if !slices.Contains([]string{"namespace", "context", "kubeconfig", "all-namespaces", "dry-run", "output", "save", "fail-on"}, flag.Name) {
+		if !slices.Contains([]string{"namespace", "context", "kubeconfig", "all-namespaces", "dry-run", "output", "verbose", "save", "fail-on"}, flag.Name) {
 			err = fmt.Errorf("--%s does not apply to lint, which touches no pod", flag.Name)
 		}
 	})

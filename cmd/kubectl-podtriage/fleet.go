@@ -54,7 +54,7 @@ func (c *call) runFleet(ctx context.Context, targets []remote.Target) (int, erro
 	d.Members = s.members
 	d = fleet.Merge(d)
 
-	printErr := errors.Join(s.printErr, render.Fleet(os.Stdout, c.Output, d, render.StyleFor(os.Stdout)))
+	printErr := errors.Join(s.printErr, render.Fleet(os.Stdout, c.Output, d, c.ReportStyle()))
 	err = c.saveAfter(printErr, func() error {
 		return reportfile.Replace(c.Save, func(w io.Writer) error { return render.Fleet(w, render.FormatJSON, d, render.Style{}) })
 	})

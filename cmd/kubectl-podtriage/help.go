@@ -42,7 +42,7 @@ func printHelp() error {
 	page.Title("Flags")
 	cli.ListFlags(page, newCall().flagSet(), helpColumn)
 	section("After --", "Targets (HOST:PORT or http(s) URLs), or one of podtriage's commands "+cli.MeasuringCommands()+
-		", with its flags; see podtriage --help. -o, --save and --fail-on act on this machine, on either side of --.")
+		", with its flags; see podtriage --help. -o, -v, --save and --fail-on act on this machine, on either side of --.")
 	page.Blank()
 	page.Paragraph("Exit code: 1 something reached --fail-on; 2 a wrong call, or no such object; " +
 		"3 cut short, or a pod or target could not be examined; else 0.")

@@ -114,7 +114,7 @@ func noteVersion(runner *remote.Runner, rep report.Report) {
 }
 
 func (c *call) print(rep report.Report) error {
-	return render.Write(os.Stdout, c.Output, rep, render.StyleFor(os.Stdout))
+	return render.Write(os.Stdout, c.Output, rep, c.ReportStyle())
 }
 
 func (c *call) saveReport(rep report.Report, printErr error) error {

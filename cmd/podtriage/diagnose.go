@@ -95,7 +95,7 @@ func (c *call) deliver(rep report.Report, stream *render.Stream) error {
 	if stream != nil {
 		printErr = stream.Close(rep)
 	} else {
-		printErr = render.Write(os.Stdout, c.Output, rep, render.StyleFor(os.Stdout))
+		printErr = render.Write(os.Stdout, c.Output, rep, c.ReportStyle())
 	}
 	if saveErr == nil && printErr != nil {
 		return fmt.Errorf("cannot write the report: %w", printErr)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"podtriage/checks/report"
+	"podtriage/cmd/internal/render"
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
 )
@@ -36,16 +37,23 @@ func writeTerminationMessage(rep report.Report) {
 	_ = file.Close()
 }
 
-// terminationMessage is the verdict, then a line for each finding while they fit.
+// terminationMessage is the verdict, then a line for each diagnosis and each finding while they fit.
 func terminationMessage(rep report.Report) string {
 	var lines []string
+	add := func(status report.Status, name, summary string) {
+		line := fmt.Sprintf("%s %s: %s", strings.ToUpper(string(status)), name, summary)
+		lines = append(lines, safetext.Clip(safetext.Escape(line), maxTerminationLine)+"\n")
+	}
+	for _, d := range rep.Diagnoses {
+		add(d.Status, fmt.Sprintf("cause %s (%s)", render.CauseName(d), d.Confidence), d.Summary)
+	}
 	for _, r := range rep.Results {
 		if r.Status.AtLeast(report.Unknown) {
-			line := fmt.Sprintf("%s %s %s: %s", strings.ToUpper(string(r.Status)), r.ID, r.Subject, r.Summary)
-			lines = append(lines, safetext.Clip(safetext.Escape(line), maxTerminationLine)+"\n")
+			add(r.Status, r.ID+" "+r.Subject, r.Summary)
 		}
 	}
-	message := fmt.Sprintf("podtriage: %s; %s in %s", rep.Status, human.Plural(len(lines), "finding"), human.Plural(len(rep.Results), "result"))
+	findings := len(lines) - len(rep.Diagnoses)
+	message := fmt.Sprintf("podtriage: %s; %s in %s", rep.Status, human.Plural(findings, "finding"), human.Plural(len(rep.Results), "result"))
 	if !rep.Complete {
 		message += "; cut short"
 	}

@@ -22,6 +22,23 @@ func TestTerminationMessageListsFindings(t *testing.T) {
 	}
 }
 
+func TestTerminationMessageLeadsWithTheDiagnoses(t *testing.T) {
+	got := terminationMessage(report.Report{
+		Status: report.Critical, Complete: true,
+		Diagnoses: []report.Diagnosis{{
+			Cause: report.CauseSlowDependency, Subject: "db:1", Status: report.Critical, Confidence: report.Likely, Summary: "waits\nlong",
+		}},
+		Results: []report.Result{{ID: "a.b", Subject: "x", Status: report.Critical, Summary: "is slow"}},
+	})
+	const want = `podtriage: critical; 1 finding in 1 result
+CRITICAL cause slow-dependency db:1 (likely): waits\nlong
+CRITICAL a.b x: is slow
+`
+	if got != want {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTerminationMessageFitsTheKubeletsLimit(t *testing.T) {
 	for length := 0; length < 300; length += 7 {
 		rep := report.Report{Status: report.Critical, Complete: true}

@@ -57,9 +57,9 @@ func TestPluginSinglesOutThePodThatLosesSYNs(t *testing.T) {
 	c.Node.Filter(t, "forward", "ip saddr "+c.PodIP(t, lossy)+syn+`numgen inc mod 10 == 5 counter drop comment "dropped"`)
 	saved := filepath.Join(t.TempDir(), "fleet.json")
 
-	res := pluginRun(t, c, "deploy/web", "--all", "--save", saved, "--", "connect", "-c", "100", target)
+	res := pluginRun(t, c, "deploy/web", "--all", "--verbose", "--save", saved, "--", "connect", "-c", "100", target)
 	res.WantExit(t, 1)
-	pluginWantText(t, res.Stdout, "CRITICAL "+lossy+" lab connect.syn-loss", "Loss only in pod "+lossy)
+	pluginWantText(t, res.Stdout, "CRITICAL "+lossy+" lab connect.syn-loss", "Loss only in pod "+lossy, "In 1 of 5 pods: "+lossy)
 	var fleet pluginFleet
 	if err := json.Unmarshal([]byte(pluginReadFile(t, saved)), &fleet); err != nil || !fleet.Complete || len(fleet.Pods) != 5 {
 		t.Fatalf("%v: complete %v with %d pods", err, fleet.Complete, len(fleet.Pods))

@@ -60,7 +60,7 @@ readinessProbe: {exec: {command: [sleep, "0.2"]}, periodSeconds: 2, timeoutSecon
 	variables := strings.Count(c.Kubectl(t, "exec", "web", "--", "cat", "/proc/1/environ"), "\x00")
 	saved := filepath.Join(t.TempDir(), "report.json")
 
-	res := pluginRun(t, c, "web", "--", "--save", saved, "--fail-on", "never")
+	res := pluginRun(t, c, "web", "--", "--save", saved, "--fail-on", "never", "-v")
 	res.WantExit(t, 0)
 	report := verdict.Parse(t, pluginReadFile(t, saved))
 	report.WantFigure(t, "env.service-links", "app", "variables", variables)

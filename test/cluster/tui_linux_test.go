@@ -20,7 +20,7 @@ func TestTUIThroughKubectlDebug(t *testing.T) {
 	c.Node.Filter(t, "forward", "ip saddr "+c.PodIP(t, "web")+` tcp dport 8000 tcp flags == syn numgen inc mod 20 == 10 counter drop comment "syn"`)
 
 	s := terminal.Open(t, c.Cmd(t, "kubectl", "debug", "web", "-it", "--container=screen", "--target=app", "--profile=restricted",
-		"--image="+c.Image(t), "--image-pull-policy=Never", "--", "podtriage"), 100, 30)
+		"--image="+c.Image(t), "--image-pull-policy=Never", "--", "podtriage", "--verbose"), 100, 30)
 	// No key is pressed first: the screen must reach a terminal that attached after the start.
 	s.Want("1 Overview", "sleep, process 1", "q quit")
 	s.Inspect(func(e *vt.Emulator) {

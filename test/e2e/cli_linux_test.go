@@ -141,7 +141,7 @@ func TestDemoFindsItsFaults(t *testing.T) {
 	testlab.Slow(t)
 	testlab.Quiet(t)
 	testlab.NeedTool(t, "bash")
-	res := testlab.Run(t, testlab.Command{Args: []string{"demo"}, Env: []string{testlab.Path}})
+	res := testlab.Run(t, testlab.Command{Args: []string{"demo", "--verbose"}, Env: []string{testlab.Path}})
 	res.WantExit(t, 0)
 	wantPlainText(t, res.Stdout+res.Stderr)
 	for _, want := range []string{"staged", "CRITICAL  exec.shell", "1,250 Services", "connect.syn-loss"} {

@@ -90,7 +90,7 @@ spec:
 	outputs := map[string]testlab.Result{"the run": run.Wait(t), "the saved report": {Stdout: string(document)}}
 	for _, args := range [][]string{
 		{"show", hostile, "-o", "text"}, {"show", hostile, "-o", "json"}, {"show", hostile, "-o", "ndjson"}, {"show", hostile, "-o", "prometheus"},
-		{"diff", saved, hostile}, {"diff", saved, hostile, "-o", "json"}, {"lint", podFile}, {"lint", podFile, "-o", "json"},
+		{"show", hostile, "--verbose"}, {"diff", saved, hostile}, {"diff", saved, hostile, "-o", "json"}, {"lint", podFile}, {"lint", podFile, "-o", "json"},
 		{strings.Replace(url, "http", "ftp"+plantedEscape, 1)}, {"env", url}, {"dns", url}, {"--rate", url}, {"show", url}, {"explain", url},
 	} {
 		outputs[fmt.Sprintf("%q", args)] = testlab.Run(t, testlab.Command{Args: args})

@@ -32,12 +32,30 @@ func TestShow(t *testing.T) {
 		saved := load[any](t, path)
 
 		wantGolden(t, "show/"+name+".txt", withExitCode(t, show("text")))
+		verbose := testlab.Run(t, testlab.Command{Args: []string{"show", path, "-v"}})
+		for _, result := range load[checks.Report](t, path).Results {
+			if !strings.Contains(verbose.Stdout, result.ID+"  "+result.Subject) {
+				t.Errorf("-v leaves out %s %s", result.ID, result.Subject)
+			}
+		}
 		wantGolden(t, "show/"+name+".prom", output(t, show("prometheus")))
 		wantWhole(t, "json", saved, decode[any](t, output(t, show("json"))))
 
 		events, report, _ := strings.Cut(output(t, show("ndjson")), `,"report":`)
 		wantGolden(t, "show/"+name+".ndjson", events+"}\n")
 		wantWhole(t, "ndjson", saved, decode[any](t, strings.TrimSuffix(report, "}\n")))
+	})
+}
+
+// This is what a user reads today of the faults in the recordings.
+func TestTextOfTodaysVerdicts(t *testing.T) {
+	forEachSaved(t, "reports", func(t *testing.T, name, path string) {
+		report := judgedAgain(load[checks.Report](t, path))
+		show := func(format string) testlab.Result {
+			return testlab.Run(t, testlab.Command{Args: []string{"show", "-", "-o", format}, Stdin: encode(t, report)})
+		}
+		wantGolden(t, "text/"+name+".txt", withExitCode(t, show("text")))
+		wantWhole(t, "json", decode[any](t, encode(t, report)), decode[any](t, output(t, show("json"))))
 	})
 }
 

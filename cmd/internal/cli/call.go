@@ -43,6 +43,7 @@ type Call struct {
 	Lint      lint.Options
 	ListLinks bool
 
+	verbose             bool
 	ipv4, ipv6, version bool
 	given               []givenFlag
 	// What the place of the run supplies if there are no operands.
@@ -58,6 +59,13 @@ type givenFlag struct {
 // NewCall gives the call with no arguments.
 func NewCall() *Call {
 	return &Call{Command: defaultRun(), Output: render.FormatAuto, FailOn: verdict.OnCritical}
+}
+
+// ReportStyle is how a report is to be laid out on standard output.
+func (c *Call) ReportStyle() render.Style {
+	style := render.StyleFor(os.Stdout)
+	style.Verbose = c.verbose
+	return style
 }
 
 // Parse reads the arguments of a podtriage that runs here.

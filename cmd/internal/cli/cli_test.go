@@ -49,6 +49,17 @@ func TestPodtriageReadsPassedArgumentsAsThePluginDid(t *testing.T) {
 	}
 }
 
+func TestVerboseActsWhereTheReportIsPrinted(t *testing.T) {
+	plugin := NewCall()
+	if err := plugin.ParsePassed([]string{"dns", "-v"}); err != nil {
+		t.Fatal(err)
+	}
+	// The image may hold a release that does not know the flag.
+	if args := plugin.PodArgs(1); !plugin.ReportStyle().Verbose || !slices.Equal(args, []string{"dns"}) {
+		t.Errorf("the style is %+v, and the pod gets %q", plugin.ReportStyle(), args)
+	}
+}
+
 func TestAFleetCannotRaiseTheSharePastItsBound(t *testing.T) {
 	c := NewCall()
 	if err := c.ParsePassed([]string{"--share=65535"}); err != nil {

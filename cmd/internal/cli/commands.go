@@ -54,7 +54,7 @@ const (
 // commands lists the default run first, and the rest in the order of help.
 func commands() []Command {
 	const (
-		reports  = outputFlags | saveFlags | failFlags
+		reports  = outputFlags | textFlags | saveFlags | failFlags
 		samples  = durationFlags | attemptFlags | rateFlags | resolverFlags
 		connects = samples | connectFlags
 	)
@@ -145,7 +145,7 @@ func commands() []Command {
 	}, {
 		Name: "demo", summary: "Stage real faults on this machine and find them; no cluster needed",
 		operands: operands{usage: "[FAULT...]", most: unlimited, choices: choices{words: faultNames}},
-		flags:    outputFlags | saveFlags,
+		flags:    outputFlags | textFlags | saveFlags,
 		examples: []string{"podtriage demo", "podtriage demo syn-loss -o text"},
 	}, {
 		Name: "completion", summary: "Print a shell's completion script",

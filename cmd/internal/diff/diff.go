@@ -39,10 +39,12 @@ type Diff struct {
 	// Conclusive is false when AFTER was cut short, leaves a finding unconfirmed, or shares no check with BEFORE.
 	Conclusive bool `json:"conclusive"`
 	// Compared counts the results that both reports examined.
-	Compared int      `json:"compared"`
-	Before   Run      `json:"before"`
-	After    Run      `json:"after"`
-	Changes  []Change `json:"changes"`
+	Compared int `json:"compared"`
+	Before   Run `json:"before"`
+	After    Run `json:"after"`
+	// Causes follows from Changes, and so decides neither Regression nor Conclusive.
+	Causes  []CauseChange `json:"diagnoses,omitempty"`
+	Changes []Change      `json:"changes"`
 }
 
 // Run tells a report from another.
@@ -93,6 +95,7 @@ func compare(catalog []report.Check, before, after report.Report) Diff {
 	}
 	order := kinds()
 	slices.SortStableFunc(d.Changes, func(a, b Change) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
+	d.Causes = d.compareCauses(before, after)
 	d.Regression = d.count(New)+d.count(Worse) > 0
 	d.Conclusive = after.Complete && d.count(Unconfirmed) == 0 && d.Compared+d.count(Gone) > 0
 	return d

@@ -24,11 +24,12 @@ func (d *Diff) WriteJSON(w io.Writer) error {
 	return encoder.Encode(d)
 }
 
-// WriteText writes the comparison for people, the bad news first.
+// WriteText writes the comparison for people: the causes, then the results, each with the bad news first.
 func (d *Diff) WriteText(w io.Writer, style render.Style) error {
 	page := render.NewPage(style)
 	page.Entry("BEFORE", column, d.Before.describe())
 	page.Entry("AFTER", column, d.After.describe())
+	d.writeCauses(page)
 	for _, c := range d.Changes {
 		page.Blank()
 		page.Title(fmt.Sprintf("%-*s%s  %s", column, strings.ToUpper(string(c.Kind)), c.ID, c.Subject))
@@ -50,6 +51,27 @@ func (d *Diff) WriteText(w io.Writer, style render.Style) error {
 	return page.Flush(w)
 }
 
+func (d *Diff) writeCauses(page *render.Page) {
+	if len(d.Causes) == 0 {
+		return
+	}
+	page.Blank()
+	page.Title("Causes")
+	for _, c := range d.Causes {
+		page.Title(strings.TrimSpace(fmt.Sprintf("%-*s%s  %s", column, strings.ToUpper(string(c.Kind)), c.Cause, c.Subject)))
+		if c.After != nil {
+			page.Entry("  After", column, c.After.describe())
+		} else {
+			page.Entry("  Before", column, c.Before.describe())
+		}
+		if c.Note != "" {
+			page.Entry("", column, c.Note)
+		}
+	}
+	page.Blank()
+	page.Title("Results")
+}
+
 func (r Run) describe() string {
 	text := string(r.Status) + ", " + r.StartedAt.UTC().Format("2006-01-02 15:04:05 UTC")
 	if r.Pod != "" {
@@ -64,7 +86,7 @@ func (r Run) describe() string {
 	return safetext.Escape(text)
 }
 
-func (v Verdict) describe() string { return safetext.Escape(string(v.Status) + ": " + v.Summary) }
+func (v *Verdict) describe() string { return safetext.Escape(string(v.Status) + ": " + v.Summary) }
 
 func amount(value, of float64) string {
 	if of > 0 {

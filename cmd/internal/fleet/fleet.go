@@ -1,4 +1,4 @@
-// Package fleet merges the reports of many pods: it groups equal findings, pools small samples,
+// Package fleet merges the reports of many pods: it groups equal causes and findings, pools small samples,
 // and says what stands apart.
 package fleet
 
@@ -26,9 +26,10 @@ type Document struct {
 	StartedAt time.Time     `json:"started_at"`
 	Kind      string        `json:"kind"` // of the members: "pod" or "node"
 	Namespace string        `json:"namespace,omitempty"`
-	Selection string        `json:"selection"` // as the user named the fleet
-	Findings  []Finding     `json:"findings"`  // worst first
-	Members   []Member      `json:"pods"`      // worst first, then by name
+	Selection string        `json:"selection"`           // as the user named the fleet
+	Diagnoses []Diagnosis   `json:"diagnoses,omitempty"` // worst first, then the most widespread
+	Findings  []Finding     `json:"findings"`            // worst first
+	Members   []Member      `json:"pods"`                // worst first, then by name
 }
 
 // Member is one pod or node. It has a Report or an Error.
@@ -39,6 +40,8 @@ type Member struct {
 	Status report.Status  `json:"status"` // its worst result, after pooling
 	Error  string         `json:"error,omitempty"`
 	Report *report.Report `json:"report,omitempty"`
+	// Causes are those of its diagnoses, likeliest first.
+	Causes []report.Cause `json:"causes,omitempty"`
 	// Concerns are the IDs of its results that are unknown or worse after pooling, worst first.
 	Concerns []string `json:"concerns,omitempty"`
 }
@@ -82,6 +85,7 @@ func Merge(d Document) Document {
 	}
 	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return a.Status.Compare(b.Status) })
 	rateMembers(d.Members, all)
+	d.Diagnoses = groupDiagnoses(d.Members, d.Findings)
 	slices.SortStableFunc(d.Members, func(a, b Member) int { return cmp.Or(a.Status.Compare(b.Status), cmp.Compare(a.Name, b.Name)) })
 
 	d.Status = report.Unknown
@@ -157,10 +161,20 @@ func (m *Member) commonSubject(subject string) string {
 	return before + ownAddress + ":" + after
 }
 
+// Rate gives a member that has just finished the verdicts of its own report, before any pooling.
+func (m *Member) Rate() {
+	m.Status = report.Unknown
+	if m.Report != nil {
+		m.Status = m.Report.Status
+	}
+	m.Causes = m.ownCauses()
+}
+
 func rateMembers(members []Member, entries []*entry) {
 	for i := range members {
 		m := &members[i]
 		m.Status, m.Concerns = report.Skipped, nil
+		m.Causes = m.ownCauses()
 		if m.Report == nil || len(m.Report.Results) == 0 {
 			m.Status = report.Unknown
 		}

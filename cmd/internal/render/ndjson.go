@@ -16,11 +16,12 @@ const settleTime = 10 * time.Second
 
 // Stream writes a run's events as they happen, a JSON object a line, and at last the whole report.
 type Stream struct {
-	out      io.Writer
-	pending  bytes.Buffer
-	started  bool
-	findings []toldFinding
-	lastSlow map[streamedTarget]int // the number of the last slow connect that was told
+	out       io.Writer
+	pending   bytes.Buffer
+	started   bool
+	findings  []toldFinding
+	diagnoses []toldDiagnosis
+	lastSlow  map[streamedTarget]int // the number of the last slow connect that was told
 }
 
 // toldFinding is what the reader last heard of a result.
@@ -103,7 +104,7 @@ func (s *Stream) news(rep report.Report, settle time.Duration) (events []streame
 		s.started = true
 		events = append(events, startEvent{event{"start", eventTime(rep.StartedAt, 0)}, rep.Version, rep.Pod, rep.Namespace, rep.Node})
 	}
-	return slices.Concat(events, s.slowConnects(rep), s.changedFindings(rep, settle))
+	return slices.Concat(events, s.slowConnects(rep), s.changedDiagnoses(rep, settle), s.changedFindings(rep, settle))
 }
 
 func (s *Stream) changedFindings(rep report.Report, settle time.Duration) (events []streamed) {

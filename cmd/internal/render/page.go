@@ -19,16 +19,21 @@ type Page struct {
 	style Style
 	text  bytes.Buffer
 	fixed map[string]string // each long fix that the page has, and the check that it came with
+	told  map[string]bool   // the lines of proof that its diagnoses have given
 }
 
 // NewPage starts an empty page.
-func NewPage(style Style) *Page { return &Page{style: style, fixed: map[string]string{}} }
+func NewPage(style Style) *Page {
+	return &Page{style: style, fixed: map[string]string{}, told: map[string]bool{}}
+}
 
 // Flush writes the page in one piece, so that a log cannot mix other lines into it.
 func (p *Page) Flush(w io.Writer) error {
 	_, err := p.text.WriteTo(w)
 	return err
 }
+
+func (p *Page) lines() int { return bytes.Count(p.text.Bytes(), []byte("\n")) }
 
 // Blank adds an empty line.
 func (p *Page) Blank() { p.text.WriteByte('\n') }
@@ -55,6 +60,18 @@ func (p *Page) Entry(label string, column int, text string) {
 	}
 }
 
+// statement adds one line of prose, wrapped, with a status to its left.
+func (p *Page) statement(status report.Status, text string) {
+	label := p.style.Status(status, pad(strings.ToUpper(safetext.Escape(string(status))), margin))
+	for _, line := range layout.Wrap(safetext.Escape(text), p.style.Columns()-margin) {
+		if isFinding(status) {
+			line = p.style.Bold(line)
+		}
+		p.text.WriteString(label + line + "\n")
+		label = pad("", margin)
+	}
+}
+
 // Headline adds a result's status, ID, subject and summary.
 func (p *Page) Headline(result report.Result) {
 	status := pad(strings.ToUpper(safetext.Escape(string(result.Status))), margin)
@@ -67,7 +84,9 @@ func (p *Page) Headline(result report.Result) {
 func (p *Page) Result(result report.Result) {
 	p.Headline(result)
 	for _, evidence := range result.Evidence {
-		p.Entry("", margin, evidence)
+		if !p.told[evidence] {
+			p.Entry("", margin, evidence)
+		}
 	}
 	for i, suspect := range result.Suspects {
 		p.Entry("  Suspect", margin, fmt.Sprintf("%d. %s: %s", i+1, suspect.Cause, suspect.Why))

@@ -22,6 +22,9 @@ func Prometheus(w io.Writer, reports ...report.Report) error {
 	for _, rep := range reports {
 		m.place = []label{{"namespace", rep.Namespace}, {"pod", rep.Pod}, {"node", rep.Node}}
 		m.addRun(rep)
+		for i, diagnosis := range rep.Diagnoses {
+			m.addDiagnosis(diagnosis, i+1)
+		}
 		for _, result := range rep.Results {
 			m.addResult(result, meanings)
 		}
@@ -38,6 +41,12 @@ func (m metrics) addRun(rep report.Report) {
 		complete = 1
 	}
 	m.add("run_complete", "1, or 0 if the run was cut short.", complete)
+}
+
+func (m metrics) addDiagnosis(d report.Diagnosis, rank int) {
+	labels := []label{{"cause", string(d.Cause)}, {"subject", d.Subject}, {"container", d.Container}, {"confidence", string(d.Confidence)}}
+	m.add("diagnosis_severity", "A root cause that was found: 3 warning, 4 critical.", severity(d.Status), labels...)
+	m.add("diagnosis_rank", "A root cause's place in the report: 1 is the likeliest.", float64(rank), labels...)
 }
 
 func (m metrics) addResult(result report.Result, meanings map[[2]string]string) {

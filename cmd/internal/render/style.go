@@ -16,8 +16,9 @@ const (
 
 // Style is how text is laid out. The zero value suits a log: 80 columns and no colour.
 type Style struct {
-	Width  int
-	Colour bool
+	Width   int
+	Colour  bool
+	Verbose bool // a report shows every result in full
 }
 
 // StyleFor gives colour and the real width only to a terminal.

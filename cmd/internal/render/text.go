@@ -6,47 +6,163 @@ import (
 	"slices"
 	"strings"
 
+	"podtriage/checks"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/internal/layout"
 	"podtriage/internal/safetext"
 )
 
-// Text writes the report for people: findings in full and worst first, then what is fine in brief.
+// screenLines leaves the last line of a 24-line terminal to the prompt.
+const screenLines = 23
+
+// Text writes the report for people, with the answer first.
 func Text(w io.Writer, rep report.Report, style Style) error {
-	page := NewPage(style)
-	page.Paragraph(safetext.Escape(heading(rep)))
-	if staged := rep.Measurements.Request.Staged; len(staged) > 0 {
-		page.Paragraph("This is a demo. These faults were staged: " + human.List(staged) + ".")
+	if style.Verbose || isNamedRun(rep) {
+		return fullText(rep, style).Flush(w)
 	}
-	if about := aboutApp(rep); about != "" {
-		page.Paragraph(safetext.Escape(about))
-	}
-	// A run of one command is short enough to show the proof of a good result too.
-	request := rep.Measurements.Request
-	detailed := len(request.Probes) > 0 && len(request.Staged) == 0
-	afterBrief := false
-	for _, result := range foldUnknowns(rep.Results) {
-		brief := !detailed && !result.Status.AtLeast(report.Info)
-		if !brief || !afterBrief {
-			page.Blank()
-		}
-		afterBrief = brief
-		if brief {
-			page.Headline(result)
-		} else {
-			page.Result(result)
+	var page *Page
+	for proofs := mostProofs; proofs >= fewestProofs; proofs-- {
+		page = briefText(rep, style, proofs)
+		if page.lines() <= screenLines {
+			break
 		}
 	}
-	page.Blank()
-	page.Paragraph(tally(rep))
-	// The worst finding may have scrolled away by now.
-	if len(rep.Results) > 0 && rep.Results[0].Status.AtLeast(report.Warning) {
-		worst := rep.Results[0]
-		page.Paragraph("Worst: " + safetext.Escape(worst.Summary) + ".")
-		page.Paragraph("Background: podtriage explain " + safetext.Escape(safetext.ShellWord(worst.ID)))
+	if len(rep.Diagnoses) != 1 {
+		page.recallWorst(rep)
 	}
 	return page.Flush(w)
+}
+
+// isNamedRun is true of lint and of one named command, whose user has asked for those very results.
+func isNamedRun(rep report.Report) bool {
+	request := rep.Measurements.Request
+	return rep.Measurements.Manifests != nil || len(request.Probes) > 0 && len(request.Staged) == 0
+}
+
+// briefText is the diagnoses with so many lines of proof each, what is unknown, and what was ruled out.
+func briefText(rep report.Report, style Style, proofs int) *Page {
+	page := NewPage(style)
+	page.opening(rep)
+	for _, diagnosis := range rep.Diagnoses {
+		page.Blank()
+		page.diagnosis(abridged(diagnosis, proofs), "")
+		page.firstSuspect(diagnosis, rep.Results)
+	}
+	var notes []report.Result
+	for _, result := range foldUnknowns(rep.Results) {
+		switch {
+		case isFinding(result.Status) && !isDiagnosed(rep.Diagnoses, result): // as in a report of an earlier release
+			page.Blank()
+			page.Result(result)
+		case result.Status == report.Unknown:
+			page.Blank()
+			page.Result(result)
+		case result.Status == report.Info && result.Notable:
+			notes = append(notes, result)
+		}
+	}
+	if len(notes) > 0 {
+		page.Blank()
+	}
+	for _, note := range notes {
+		page.statement(note.Status, fmt.Sprintf("%s (%s %s)", note.Summary, note.ID, note.Subject))
+	}
+	page.Blank()
+	page.Paragraph(ruledOut(rep) + "--verbose shows " + allOf(len(rep.Results), "result") + ".")
+	return page
+}
+
+// fullText is the diagnoses, and then every result, less the proof that they have given.
+func fullText(rep report.Report, style Style) *Page {
+	page := NewPage(style)
+	page.opening(rep)
+	for _, diagnosis := range rep.Diagnoses {
+		page.Blank()
+		page.diagnosis(diagnosis, "")
+	}
+	if len(rep.Diagnoses) > 0 {
+		page.Blank()
+		page.Title("Results")
+	}
+	results := rep.Results
+	if !style.Verbose {
+		results = foldUnknowns(results)
+	}
+	for _, result := range results {
+		if !style.Verbose && isEffect(rep.Diagnoses, result) {
+			result.Fix = ""
+		}
+		page.Blank()
+		page.Result(result)
+	}
+	page.Blank()
+	if isNamedRun(rep) {
+		page.Paragraph(tally(rep))
+	} else {
+		page.Paragraph(ruledOut(rep) + tally(rep))
+	}
+	page.recallWorst(rep)
+	if len(rep.Results) > 0 && isFinding(rep.Results[0].Status) {
+		page.Paragraph("Background: podtriage explain " + safetext.Escape(safetext.ShellWord(rep.Results[0].ID)))
+	}
+	return page
+}
+
+// opening says what was examined and, if there is no finding, how much that means.
+func (p *Page) opening(rep report.Report) {
+	p.Paragraph(safetext.Escape(heading(rep)))
+	if staged := rep.Measurements.Request.Staged; len(staged) > 0 {
+		p.Paragraph("This is a demo. These faults were staged: " + human.List(staged) + ".")
+	}
+	if about := aboutApp(rep); about != "" {
+		p.Paragraph(safetext.Escape(about))
+	}
+	found := len(rep.Diagnoses) > 0 || slices.ContainsFunc(rep.Results, func(r report.Result) bool { return isFinding(r.Status) })
+	if !found && !isNamedRun(rep) {
+		p.Blank()
+		p.Paragraph(noCause(rep))
+	}
+}
+
+func noCause(rep report.Report) string {
+	unknown := countStatuses(rep)[report.Unknown]
+	switch {
+	case len(rep.Results) == 0:
+		return "Nothing was examined."
+	case !rep.Complete:
+		return "Inconclusive: no cause found so far, but the run was cut short."
+	case unknown > 0:
+		return "Inconclusive: no cause found, but one may hide in " + human.Plural(unknown, "unknown result") + "."
+	}
+	return "No cause found in " + human.Millis(rep.Measurements.ElapsedS*1000) + " of watching. If the slowness comes and goes, try -d 5m."
+}
+
+// ruledOut is a sentence and a space, or nothing.
+func ruledOut(rep report.Report) string {
+	topics := checks.RuledOut(rep)
+	if len(topics) == 0 {
+		return ""
+	}
+	return "Ruled out: " + strings.Join(topics, ", ") + ". "
+}
+
+func allOf(count int, noun string) string {
+	if count == 1 {
+		return "the one " + noun
+	}
+	return "all " + human.Plural(count, noun)
+}
+
+// recallWorst repeats the answer where it has scrolled off the screen.
+func (p *Page) recallWorst(rep report.Report) {
+	switch {
+	case p.lines() <= screenLines:
+	case len(rep.Diagnoses) > 0:
+		p.Paragraph("Start with: " + safetext.Escape(rep.Diagnoses[0].Summary) + ".")
+	case len(rep.Results) > 0 && isFinding(rep.Results[0].Status):
+		p.Paragraph("Worst: " + safetext.Escape(rep.Results[0].Summary) + ".")
+	}
 }
 
 // foldUnknowns joins the checks that measured nothing and wait for the same command, so that one
@@ -103,11 +219,16 @@ func aboutApp(rep report.Report) string {
 	return about
 }
 
-func tally(rep report.Report) string {
+func countStatuses(rep report.Report) map[report.Status]int {
 	counts := map[report.Status]int{}
 	for _, result := range rep.Results {
 		counts[result.Status]++
 	}
+	return counts
+}
+
+func tally(rep report.Report) string {
+	counts := countStatuses(rep)
 	var parts []string
 	for _, status := range report.Statuses() {
 		if count := counts[status]; count > 0 && status == report.Warning {

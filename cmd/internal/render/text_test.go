@@ -22,17 +22,14 @@ func TestOneMissingAccessReadsAsOneProblem(t *testing.T) {
 			snapshot.Watch = &record.Watch{Done: true, Blind: record.WatchOwnNamespace}
 		}
 		rep := checks.Evaluate(snapshot)
-		var out strings.Builder
-		if err := Text(&out, rep, Style{}); err != nil {
-			t.Fatal(err)
-		}
-		text := out.String()
+		text, verbose := written(t, FormatText, rep, Style{}), written(t, FormatText, rep, Style{Verbose: true})
 		if strings.Count(text, "UNKNOWN") != 1 || strings.Count(text, "kubectl debug") != 1 {
 			t.Errorf("%s: want one finding and one command in:\n%s", name, text)
 		}
 		for _, result := range rep.Results {
-			if !strings.Contains(text, result.ID) {
-				t.Errorf("%s: %s is missing from:\n%s", name, result.ID, text)
+			isUnknown := result.Status == checks.Unknown
+			if !strings.Contains(verbose, result.ID) || isUnknown && !strings.Contains(text, result.ID) {
+				t.Errorf("%s: %s is missing from:\n%s\nor from:\n%s", name, result.ID, text, verbose)
 			}
 		}
 	}

@@ -181,6 +181,11 @@ func validate(rep report.Report) error {
 	if !slices.Contains(report.Statuses(), rep.Status) {
 		return fmt.Errorf("the report is damaged: %q is not a status", rep.Status)
 	}
+	for i, diagnosis := range rep.Diagnoses {
+		if diagnosis.Cause == "" || !slices.Contains(report.Statuses(), diagnosis.Status) {
+			return fmt.Errorf("the report is damaged: diagnosis %d lacks a cause or a valid status", i+1)
+		}
+	}
 	for i, result := range rep.Results {
 		if result.ID == "" || !slices.Contains(report.Statuses(), result.Status) {
 			return fmt.Errorf("the report is damaged: result %d lacks an id or a valid status", i+1)
