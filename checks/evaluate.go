@@ -5,25 +5,33 @@ package checks
 import (
 	"podtriage/checks/internal/diagnose"
 	"podtriage/checks/internal/family"
+	"podtriage/checks/report"
 	"podtriage/internal/version"
 	"podtriage/probes/record"
 )
 
 // Evaluate runs every check on a snapshot, finished or not.
 func Evaluate(snapshot record.Snapshot) Report {
-	report := Report{
+	rep := Report{
 		Schema: SchemaVersion, Version: version.String(), Complete: snapshot.Complete(), Status: Unknown,
 		StartedAt: snapshot.StartedAt.UTC(), Results: family.Evaluate(rows(), snapshot), Measurements: snapshot,
 		Pod: snapshot.Place.Pod, Namespace: snapshot.Place.Namespace, Node: snapshot.Place.Node,
 	}
-	if len(report.Results) > 0 {
-		report.Status = report.Results[0].Status
+	if len(rep.Results) > 0 {
+		rep.Status = rep.Results[0].Status
 	}
-	return report
+	rep.Diagnoses = Diagnose(rep)
+	return rep
+}
+
+// Diagnose joins a report's results into root causes, likeliest first. Evaluate has done so;
+// this is for a report that an earlier release saved without them.
+func Diagnose(rep Report) []report.Diagnosis {
+	return diagnose.Diagnose(Catalog(), &rep.Measurements, rep.Results)
 }
 
 // RuledOut lists what a report has examined and found clean, in a word or two each, such as "DNS".
 // A topic counts only when its checks have ended, and none is unknown, worse or notable.
-func RuledOut(report Report) []string {
-	return diagnose.Cover(Catalog(), &report.Measurements, report.Results).RuledOut
+func RuledOut(rep Report) []string {
+	return diagnose.Cover(Catalog(), &rep.Measurements, rep.Results).RuledOut
 }

@@ -53,6 +53,12 @@ func (c *connectCase) describeFailures(r *report.Result) {
 		r.Evidence = append(append(r.Evidence, c.comparisonNotes()...), ranked.doubt()...)
 	}
 	r.Fix = c.failureFix()
+	switch {
+	case c.NoPorts > 0:
+		r.Cause = report.CausePorts
+	case c.TimedOut == c.Failed() && c.Retransmitted() > 0: // the same loss, only for longer
+		r.Cause = report.CauseSYNLoss
+	}
 }
 
 func (c *connectCase) failureKinds() string {

@@ -123,7 +123,7 @@ func (c *connectCase) noLossSeen() *report.Result {
 		r.Fix = "Take a full sample:" + advice.Line(c.snapshot, c.fullSample())
 	default:
 		r.Status = report.OK
-		r.Summary = seen + ": loss is under " + family.RoundedUpPercent(bound)
+		r.Summary = seen + ": the loss of SYNs is under " + family.RoundedUpPercent(bound)
 	}
 	return r
 }

@@ -28,6 +28,7 @@ func connectFailuresCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDFailures, Title: "Connects that fail", Subject: connectSubject,
+			Cause: report.CauseUnreachable, Topic: "failed connects",
 			Probe: record.ProbeConnect, Panel: display.Connects, Picture: display.FailedConnects,
 			Doc: fmt.Sprintf("A connect can be refused, time out, find no route, or find no free local port. When all of them "+
 				"fail, nothing listens or something blocks the way. When a steady share fails, a Service probably "+
@@ -56,6 +57,7 @@ func interceptedCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDIntercepted, Title: "A proxy answers in the target's place", Subject: connectSubject,
+			Cause: report.CauseIntercepted,
 			Probe: record.ProbeConnect, Panel: display.Connects,
 			Doc: "A service mesh's sidecar, or any other redirect, completes every handshake itself, even to an " +
 				"address where nothing is. Connects then look perfect and say nothing about the network.\n\n" +
@@ -75,6 +77,7 @@ func synLossCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDSYNLoss, Title: "Connects that wait for a retransmitted SYN", Subject: connectSubject,
+			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
 			Probe: record.ProbeConnect, Panel: display.Connects, Picture: display.Retransmits, Demo: "syn-loss", Pool: lossPool(),
 			Doc: fmt.Sprintf("When a SYN or its reply is lost, the kernel waits a whole second before it sends the SYN again. "+
 				"The average hides this, and the 99th percentile rises by exactly 1 s, 2 s or 3 s.\n\n"+
@@ -129,6 +132,7 @@ func connectStallCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDStall, Title: "Slow connects with no retransmit", Subject: connectSubject,
+			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
 			Probe: record.ProbeConnect, Panel: display.Connects, Window: connectsMade,
 			Doc: "A handshake can take long although we sent its SYN only once. Either the SYN waited for an ARP or " +
 				"neighbour lookup, or the reply was lost and the server sent it again, or the path is that slow.\n\n" +

@@ -18,7 +18,7 @@ func judgeConnectStalls(c *connectCase) *report.Result {
 	switch {
 	case c.Stalled > 0:
 		ranked := rankStallSuspects(c)
-		r.Status = report.Warning
+		r.Status, r.Confidence = report.Warning, report.Possible
 		r.Summary = c.ofAttempts(c.Stalled) + " took 500 ms or more with no retransmit of ours"
 		r.Evidence = append([]string{c.percentileNote()}, ranked.doubt()...)
 		r.Suspects = ranked.suspects(c.snapshot)

@@ -54,5 +54,5 @@ func Cover(catalog []report.Check, s *record.Snapshot, results []report.Result) 
 }
 
 func unfinished(s *record.Snapshot, probe record.Probe) bool {
-	return slices.ContainsFunc(s.Progress, func(p record.Progress) bool { return p.Probe == probe && p.State != record.Done })
+	return slices.ContainsFunc(s.Progress, func(p record.Progress) bool { return p.Probe == probe }) && !s.Finished(probe)
 }

@@ -48,7 +48,7 @@ func judgeCollision(clash record.Clash, seenIn []string) report.Result {
 		harm = "The app has the same name, and if it reads its port from this variable it gets a URL"
 	}
 	return report.Result{
-		Subject: clash.Variable, Status: report.Warning,
+		Subject: clash.Variable, Status: report.Warning, Confidence: report.Possible,
 		Summary:  fmt.Sprintf("The Service %s sets %s=%s, a URL and not a number", service, clash.Variable, clash.Value),
 		Evidence: []string{harm + ".", "Seen in " + human.List(seenIn) + "."},
 		Fix: "Set " + clash.Variable + " in the container's env, which overrides the link, or rename the Service. " +

@@ -54,23 +54,23 @@ func judgeSizeLimit(s *record.Snapshot, env record.Environment) report.Result {
 		result.Evidence = append(result.Evidence, "The limit is that of the usual 8 MiB stack; the real one is not known here.")
 	}
 	if result.Status != report.OK {
-		result.Fix = EnvironmentFix(2*linksTake >= env.UsedBytes)
+		Blame(&result, 2*linksTake >= env.UsedBytes)
 	}
 	judgeLongStrings(s, env, &result)
 	return result
 }
 
-// EnvironmentFix is the remedy for a large environment.
-func EnvironmentFix(linksToBlame bool) string {
-	if linksToBlame {
-		return LinksOffFix
+// Blame gives a result the cause of a large environment, and its remedy.
+func Blame(result *report.Result, links bool) {
+	result.Cause, result.Fix = report.CauseLargeEnvironment, OwnVariablesFix
+	if links {
+		result.Cause, result.Fix = report.CauseServiceLinks, LinksOffFix
 	}
-	return OwnVariablesFix
 }
 
 // judgeLongStrings adds the limit on one string to the result, as its headline if that is the worse.
 func judgeLongStrings(s *record.Snapshot, env record.Environment, result *report.Result) {
-	raise := func(status report.Status, finding, fix string) {
+	raise := func(status report.Status, finding string, remedy report.Result) {
 		if result.Status.AtLeast(status) {
 			result.Evidence = append(result.Evidence, finding+".")
 			return
@@ -78,23 +78,24 @@ func judgeLongStrings(s *record.Snapshot, env record.Environment, result *report
 		result.Evidence = append([]string{result.Summary + "."}, result.Evidence...)
 		result.Status = status
 		result.Summary = finding
-		result.Fix = fix
+		result.Cause, result.Fix = remedy.Cause, remedy.Fix
 	}
-	const fileFix = "Mount its value as a file."
+	mountIt := report.Result{Cause: report.CauseLargeEnvironment, Fix: "Mount its value as a file."}
 	longest := fmt.Sprintf("The variable %s takes %s bytes", env.LongestName, human.Count(env.LongestBytes))
 	switch limit := human.Count(servicelinks.MaxStringBytes); {
 	case env.LongestBytes > servicelinks.MaxStringBytes:
-		raise(report.Critical, longest+"; past "+limit+`, every exec fails with "argument list too long"`, fileFix)
+		raise(report.Critical, longest+"; past "+limit+`, every exec fails with "argument list too long"`, mountIt)
 	case float64(env.LongestBytes) >= longestVariableWarning*servicelinks.MaxStringBytes:
-		raise(report.Warning, longest+", and exec fails past "+limit, fileFix)
+		raise(report.Warning, longest+", and exec fails past "+limit, mountIt)
 	}
 	if env.NameListBytes >= servicelinks.MaxStringBytes {
 		status := report.Info
 		if env.Origin != record.OriginFile && s.App != nil && strings.HasPrefix(s.App.Name, "nginx") {
 			status = report.Warning
 		}
+		var shrinkIt report.Result
+		Blame(&shrinkIt, 2*env.LinkVariables >= env.Variables)
 		raise(status, fmt.Sprintf("The variables' names take %s, and one argument holds 128 KiB: "+
-			"a script that passes them all, as nginx's image does for templates, fails", human.Bytes(env.NameListBytes)),
-			EnvironmentFix(2*env.LinkVariables >= env.Variables))
+			"a script that passes them all, as nginx's image does for templates, fails", human.Bytes(env.NameListBytes)), shrinkIt)
 	}
 }

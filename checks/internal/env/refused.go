@@ -27,12 +27,14 @@ func judgeRefusedStart(s *record.Snapshot, refused *record.RefusedStart) report.
 	switch {
 	case refused.ListError != "":
 		result.Evidence = append(result.Evidence, "Service links are the usual cause, but the Services could not be listed to prove it: "+refused.ListError+".")
+		result.Confidence = report.Likely
 		result.Fix = "Have someone who may list Services run:" + advice.Line(s, advice.WithPlugin.Run("lint", "-n", s.Place.Namespace))
 	case linksExplain(refused):
 		addLinksProof(&result, *refused.Links)
 		result.Fix = advice.LinksOffFix(s, refused.Links.WithLinks)
 	default:
 		result.Evidence = append(result.Evidence, "The namespace's Service links do not explain it under the usual stack limit of 8 MiB.")
+		result.Cause = report.CauseLargeEnvironment
 		result.Fix = "Look for a lower stack limit in the node's container runtime, or for a webhook that adds variables."
 	}
 	// A node is examined from a new pod, which has no name here.

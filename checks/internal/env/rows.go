@@ -26,6 +26,7 @@ func Rows() []family.Row {
 	return []family.Row{{
 		Check: report.Check{
 			ID: IDServiceLinks, Title: "Variables injected for Services", Subject: origins,
+			Cause: report.CauseServiceLinks, Topic: "Service links",
 			Probe: record.ProbeEnv, Panel: display.Environment, Demo: "links",
 			Doc: "The kubelet gives each container seven or more variables for every Service in its namespace. " +
 				"Thousands of them slow each process start, and shells most of all.\n\n" +
@@ -45,6 +46,7 @@ func Rows() []family.Row {
 	}, {
 		Check: report.Check{
 			ID: IDVariables, Title: "Thousands of variables that are not links", Subject: origins,
+			Cause: report.CauseLargeEnvironment, Topic: "slow shells",
 			Probe: record.ProbeEnv, Panel: display.Environment, Discovers: true,
 			Doc:      "A large envFrom slows process starts just as Service links do, but turning links off does not help.",
 			Verdicts: fmt.Sprintf("Warning from %s such variables, info from %s, and no result below that.", human.Count(VariablesWarning), human.Count(VariablesInfo)),
@@ -75,6 +77,7 @@ func collisionCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDCollision, Title: "A link sets NAME_PORT to a URL", Subject: "the variable",
+			Cause: report.CauseLinkCollision, Topic: "Service links",
 			Probe: record.ProbeEnv, Panel: display.Environment, Discovers: true,
 			Doc: "A Service named redis sets REDIS_PORT=tcp://ADDRESS:6379. Programs that read that variable as their own " +
 				"port number fail to start.",
@@ -89,6 +92,7 @@ func sizeLimitCheck(subject string) family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDSizeLimit, Title: `Room before "argument list too long"`, Subject: subject,
+			Cause: report.CauseServiceLinks, Topic: "Service links",
 			Probe: record.ProbeEnv, Panel: display.Environment, Picture: display.ExecLimit,
 			Doc: "execve fails once the program's path, its arguments and the environment, with 8 bytes for each pointer, " +
 				"pass a quarter of the stack limit (at least 128 KiB, at most 6 MiB). Then no container starts, not even a debug container.\n\n" +

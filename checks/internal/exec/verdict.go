@@ -51,7 +51,7 @@ func (c execCase) judge() report.Result {
 	switch status := c.status(); {
 	case c.Full.TooBig:
 		result.Status = report.Critical
-		result.Fix = env.EnvironmentFix(c.size.LinkVariables > 0 && !c.WithoutLinks.TooBig)
+		env.Blame(&result, c.size.LinkVariables > 0 && !c.WithoutLinks.TooBig)
 		result.Summary = fmt.Sprintf(`%s fails with "argument list too long" %s`, c.name(), c.setting())
 		result.Evidence = []string{c.sizeEvidence()}
 	case c.Full.Failure != "":
@@ -128,11 +128,12 @@ func (c execCase) describe(result *report.Result) {
 	switch {
 	case result.Status == report.OK:
 	case c.slowByItself() && c.addedBy(c.Full) < StartCost(c.Minimal):
+		result.Cause = report.CauseSlowShell
 		result.Fix = "The environment is not the cause: this shell is slow without one. Use a lighter shell."
 	case links && others:
 		result.Fix = env.LinksOffFix + " The other variables are a burden too. " + env.OwnVariablesFix
 	default:
-		result.Fix = env.EnvironmentFix(links)
+		env.Blame(result, links)
 	}
 }
 

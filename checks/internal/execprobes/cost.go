@@ -104,19 +104,16 @@ func (p *watchedProbe) describeUnseen(result *finding) {
 func (p *watchedProbe) describeSchedule(result *finding) {
 	result.Status = report.Info
 	result.Summary = fmt.Sprintf("%s runs every %s and %s", p.name(), probeSeconds(p.PeriodS), p.cost("takes"))
-	runMs, spender := p.cpuMs, "the command uses"
+	spender := "the command uses"
 	if p.slowSetup() {
-		runMs += p.setupMs
 		spender = "with its setup it uses"
 		result.Summary += ", after " + human.Millis(p.setupMs) + " of setup"
 	}
-	cores := runMs / 1000 / p.PeriodS
+	cores := p.cores()
 	load := fmt.Sprintf("%s in %s; %s %s of a core", human.Plural(p.RunCount, "run"), watchedFor(p.s), spender, human.Percent(cores))
-	heavy := cores >= heavyProbeCores
 	if p.CPULimitCores > 0 {
 		share := cores / p.CPULimitCores
 		result.Figures["cpu_limit_share"] = share
-		heavy = heavy || share >= heavyLimitShare
 		load += fmt.Sprintf(", or %s of the container's %.0fm limit", human.Percent(share), p.CPULimitCores*1000)
 	}
 	if p.peakBytes > 0 {
@@ -131,7 +128,7 @@ func (p *watchedProbe) describeSchedule(result *finding) {
 	// A startup probe is meant to be frequent, and ends.
 	fast := p.PeriodS < fastProbeS && (p.Spec == nil || p.Spec.Kind != "startup")
 	switch {
-	case heavy && runMs >= cheapProbeMs:
+	case p.heavy():
 		result.Status = report.Warning
 		result.Summary += ": a heavy probe"
 	case fast:
@@ -141,6 +138,26 @@ func (p *watchedProbe) describeSchedule(result *finding) {
 		return
 	}
 	result.Fix = p.linksFix() + p.moveFix(result.Status)
+}
+
+// runMs is the CPU time of a run, with the runtime's own work where that is slow.
+func (p *watchedProbe) runMs() float64 {
+	if p.slowSetup() {
+		return p.cpuMs + p.setupMs
+	}
+	return p.cpuMs
+}
+
+func (p *watchedProbe) cores() float64 { return p.runMs() / 1000 / p.PeriodS }
+
+func (p *watchedProbe) heavy() bool {
+	overShare := p.CPULimitCores > 0 && p.cores()/p.CPULimitCores >= heavyLimitShare
+	return p.runMs() >= cheapProbeMs && (p.cores() >= heavyProbeCores || overShare)
+}
+
+// Heavy reports whether the probe with this subject takes much CPU, and is not merely frequent.
+func Heavy(s *record.Snapshot, subject string) bool {
+	return slices.ContainsFunc(watchedProbes(s), func(p watchedProbe) bool { return p.subject == subject && p.heavy() })
 }
 
 func (p *watchedProbe) slowSetup() bool { return p.setupMs >= slowSetupMs }

@@ -22,6 +22,7 @@ func Rows() []family.Row {
 	return []family.Row{{
 		Check: report.Check{
 			ID: IDExec, Title: "What exec probes cost", Subject: subject + `; "pod" when there is none`,
+			Cause: report.CauseExecProbe, Topic: "exec probes",
 			Probe: record.ProbeWatch, Panel: display.ExecProbes, Discovers: true, Demo: "exec-probe", Subjects: subjects,
 			Doc: fmt.Sprintf("For each run of an exec probe the node's runtime starts a process in the container. That costs the node far more "+
 				"than an HTTP probe, and the command's own work counts against the container's limits.\n\n"+
@@ -52,6 +53,7 @@ func Rows() []family.Row {
 	}, {
 		Check: report.Check{
 			ID: IDTimeout, Title: "Exec probes near their timeout", Subject: subject,
+			Cause: report.CauseFailingProbe, Topic: "failing probes",
 			Probe: record.ProbeWatch, Panel: display.ExecProbes, Discovers: true, Subjects: subjects,
 			Doc: "A probe that passes its timeout fails, however healthy the app: the pod leaves its Services, or the container is " +
 				"restarted. The default timeout is 1 s, and only --pod-file tells the real one.\n\n" +

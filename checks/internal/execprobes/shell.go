@@ -3,6 +3,7 @@ package execprobes
 import (
 	"fmt"
 	"path"
+	"slices"
 
 	"podtriage/checks/internal/env"
 	"podtriage/checks/internal/exec"
@@ -63,4 +64,12 @@ func (p *watchedProbe) linksFix() string {
 		return ""
 	}
 	return env.LinksOffFix + "\n"
+}
+
+// SlowedByEnvironment reports whether a large environment makes most of the cost of the probe with this subject.
+func SlowedByEnvironment(s *record.Snapshot, subject string) bool {
+	return slices.ContainsFunc(watchedProbes(s), func(p watchedProbe) bool {
+		environmentMs := p.linkImportMs() + p.runMs() - p.cpuMs
+		return p.subject == subject && environmentMs > 0 && 2*environmentMs >= p.runMs()
+	})
 }

@@ -3,6 +3,7 @@
 package family
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -29,12 +30,23 @@ func Evaluate(rows []Row, snapshot record.Snapshot) []report.Result {
 		}
 		for _, result := range judged {
 			result.ID = row.ID
+			settleCause(&result, row.Cause)
 			tidyFigures(result.Figures)
 			results = append(results, result)
 		}
 	}
 	slices.SortStableFunc(results, func(a, b report.Result) int { return a.Status.Compare(b.Status) })
 	return results
+}
+
+// settleCause gives a cause to every warning and critical result, and to no other.
+func settleCause(result *report.Result, usual report.Cause) {
+	if result.Status.AtLeast(report.Warning) {
+		result.Cause = cmp.Or(result.Cause, usual)
+		return
+	}
+	result.Cause = ""
+	result.Confidence = ""
 }
 
 // Judge runs the check. A panic, or a result with no status, is a bug of ours and gives an error.

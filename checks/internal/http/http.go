@@ -113,6 +113,7 @@ func judgePhases(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool
 		slowAnswer = slowAnswer || phase.figure == "first_byte_ms" && sureMedian >= slowAnswerMS
 		if fix := slowPhaseFix(s, e, phase.figure); sureLongest >= slowHandshakeMS && fix != "" && result.Status == report.OK {
 			result.Status, result.Fix = report.Warning, fix
+			result.Cause, result.Confidence = slowPhaseCause(s, e, phase.figure)
 			result.Summary = fmt.Sprintf("A request spent %s on %s, before the server could begin on it", human.Millis(longest), phase.label)
 		}
 	}
@@ -121,7 +122,7 @@ func judgePhases(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool
 		result.Summary = "Medians of " + human.Plural(len(e.Attempts), "request") + ": " + strings.Join(parts, ", ")
 	}
 	if wait := result.Figures["first_byte_ms"]; result.Status == report.OK && slowAnswer {
-		result.Status = report.Info
+		result.Status, result.Notable = report.Info, e.Kind == ""
 		result.Summary = fmt.Sprintf("The server takes %s to begin its answer; connecting takes %s", human.Millis(wait), human.Millis(result.Figures["connect_ms"]))
 	}
 	return result, true

@@ -53,6 +53,7 @@ func judgeHTTPProbe(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, b
 	failed := len(slices.DeleteFunc(slices.Clone(attempts), func(a record.HTTPAttempt) bool { return verdict(a) != kubeletFails }))
 
 	result := report.Result{Status: report.Warning, Figures: httpFigures(e), Evidence: []string{requestLine(e, worst)}}
+	result.Cause = causeOf(s, e, worst)
 	result.Figures["attempts"] = float64(len(attempts))
 	result.Figures["failed"] = float64(failed)
 	result.Figures["timeout_ms"] = e.TimeoutMS
@@ -133,6 +134,7 @@ func describePass(s *record.Snapshot, result *report.Result, e record.HTTPEndpoi
 		result.Summary += ", close to its timeout of " + human.Millis(e.TimeoutMS)
 	case e.Kind == "" && s.Place.InPod && !s.Place.HostNetwork && loopbackOnly(e, a):
 		result.Status, result.Fix = report.Info, loopbackFix
+		result.Notable = true
 		result.Summary = fmt.Sprintf("Answers with %s, but on loopback only, where the kubelet and other pods cannot reach it", outcome)
 	}
 }
@@ -148,7 +150,7 @@ func slowProbeFix(e record.HTTPEndpoint) string {
 
 func describeFailure(s *record.Snapshot, result *report.Result, e record.HTTPEndpoint, a record.HTTPAttempt, failed, attempts int) {
 	cause, fix := failureCause(s, e, a)
-	result.Summary = "The kubelet would fail this: " + cause
+	result.Summary = "The kubelet would fail " + probeName(e) + ": " + cause
 	result.Fix = fix
 	result.Unexamined = a.FailedIn == "dns" && failed == attempts
 	onlyLate := a.Error == "" && a.StatusCode < 400
@@ -167,7 +169,7 @@ func describeFailure(s *record.Snapshot, result *report.Result, e record.HTTPEnd
 		result.Status = report.Info
 		result.Evidence = append(result.Evidence, "The container has started, so the kubelet no longer runs this probe. It will again after a restart.")
 	case e.GraceS > 0:
-		result.Status = report.Info
+		result.Status, result.Notable = report.Info, true
 		result.Summary = "The container is still starting, and this probe does not pass yet: " + cause
 		result.Evidence = append(result.Evidence, fmt.Sprintf("Its initial delay or startup probe leaves it another %d s.", e.GraceS))
 		result.Fix = "Run again after that. If it still fails: " + fix

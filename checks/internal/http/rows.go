@@ -24,6 +24,7 @@ func httpPhasesCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDPhases, Title: "Where a request's time goes", Subject: "the URL, or CONTAINER/KIND of a probe",
+			Cause: report.CauseSlowDependency, Topic: "slow handshakes",
 			Probe: record.ProbeHTTP, Panel: display.HTTP,
 			Doc: fmt.Sprintf("Each of %d requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, "+
 				"the TLS handshake, and the wait for the first byte. The first three belong to the network; the last, to the server.",
@@ -48,6 +49,7 @@ func httpMTUCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDMTU, Title: "MTU black hole", Subject: "the URL",
+			Cause: report.CauseMTU, Topic: "MTU",
 			Probe: record.ProbeHTTP, Panel: display.HTTP,
 			Doc: "Where a tunnel on the path carries smaller packets than the pod sends, and the ICMP message that says so is dropped, " +
 				"connections open perfectly and then hang on the first full packet: a TLS handshake, a large request or a large reply.\n\n" +
@@ -73,6 +75,7 @@ func httpProbeCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDProbe, Title: "HTTP and TCP probes", Subject: "the URL, or CONTAINER/KIND of a probe",
+			Cause: report.CauseFailingProbe, Topic: "failing probes",
 			Probe: record.ProbeHTTP, Panel: display.HTTP, Demo: "http",
 			Doc: fmt.Sprintf("The kubelet reports a failed HTTP probe by its status code alone. Each httpGet and tcpSocket probe of --pod-file, and each URL, "+
 				"is requested %d times as the kubelet would, and the body of a failure is shown.\n\n"+

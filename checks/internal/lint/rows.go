@@ -29,6 +29,7 @@ func collisionCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDCollision, Title: "A link would take a name that an app reads", Subject: "the variable",
+			Cause: report.CauseLinkCollision, Topic: "Service links",
 			Panel: panel, Discovers: true,
 			Doc: "A Service named redis sets REDIS_PORT=tcp://ADDRESS:6379 in every pod of its namespace, where an app " +
 				"may expect a number. A workload is safe when it has links off, or sets the variable in its env. " +
@@ -49,6 +50,7 @@ func linksCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDServiceLinks, Title: "The links that a new pod would get", Subject: "the namespace",
+			Cause: report.CauseServiceLinks, Topic: "Service links",
 			Panel: panel,
 			Doc: "The kubelet gives a new pod seven or more variables for each Service of its namespace. Thousands make " +
 				"every shell slow to start, and past the kernel's limit nothing starts: \"argument list too long\".\n\n" +
@@ -79,6 +81,7 @@ func execProbesCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDExecProbes, Title: "The exec-probe budget", Subject: "cluster, then each node",
+			Cause: report.CauseExecProbe, Topic: "exec probes",
 			Panel: panel, Discovers: true,
 			Doc: "Each run of an exec probe makes the node's runtime start a process in the container. The cost shows in no " +
 				"pod's metrics, and hundreds of such probes can stall a cluster.\n\n" +

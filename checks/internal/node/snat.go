@@ -38,7 +38,7 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 	lacking := fmt.Sprintf("not fully random in %s of %s", human.Count(snat.NotFullyRandom), human.Plural(snat.Total, "SNAT rule"))
 	switch {
 	case snat.NotFullyRandom > 0 && failures.AtLeast(report.Warning):
-		result.Status = failures
+		result.Status, result.Confidence = failures, report.Likely
 		result.Fix = family.FullyRandomFix
 		result.Summary = fmt.Sprintf("Prime suspect for %s: source ports are %s", human.Plural(s.Node.Conntrack.InsertFailed, "failed insert"), lacking)
 		result.Suspects = []report.Suspect{{

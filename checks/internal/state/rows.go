@@ -21,6 +21,7 @@ func stateCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDState, Title: "Readiness and restarts", Subject: "the container",
+			Cause: report.CauseCrash, Topic: "restarts",
 			Probe: record.ProbeVitals, Panel: display.App, Picture: display.State,
 			Doc: "A container that is not ready takes its pod out of every Service, and one that keeps exiting waits longer before each restart. " +
 				"Neither shows from inside the pod, nor does the outcome of an exec or gRPC probe.\n\n" +

@@ -35,8 +35,10 @@ func evaluateStates(s *record.Snapshot) []report.Result {
 			result.Status, state = judgeStopped(c)
 			result.Fix = advice.StoppedFix(s, c)
 		}
+		result.Cause = causeOf(c)
+		result.Notable = result.Status == report.Info && (c.Running || c.Ended == nil)
 		if c.Deleting {
-			result.Status = report.Info
+			result.Status, result.Notable = report.Info, true
 			state = "is being deleted with its pod"
 			result.Fix = ""
 		}
@@ -50,19 +52,39 @@ func evaluateStates(s *record.Snapshot) []report.Result {
 	return results
 }
 
+// LastExit is how the container last ended, or nil if it never has.
+func LastExit(c *record.ContainerState) *record.ContainerExit { return cmp.Or(c.Ended, c.Previous) }
+
+func causeOf(c *record.ContainerState) report.Cause {
+	last := LastExit(c)
+	switch {
+	case c.Running && !c.Ready && !starting(c) && !undated(c):
+		return report.CauseFailingProbe
+	case !c.Running && c.Ended == nil && c.Waiting != "CrashLoopBackOff":
+		return report.CauseCannotStart
+	case last != nil && last.Reason == "OOMKilled":
+		return report.CauseOOMKill
+	}
+	return report.CauseCrash
+}
+
+func starting(c *record.ContainerState) bool { return c.AgeS > 0 && c.AgeS <= c.ReadyByS+stateLagS }
+
+// undated is true when its startup probe may only just have passed: the status does not say when.
+func undated(c *record.ContainerState) bool {
+	return c.AgeS == 0 || c.StartupS > 0 && (!c.Started || c.AgeS <= c.StartupS+stateLagS)
+}
+
 func judgeRunning(s *record.Snapshot, c *record.ContainerState) (status report.Status, state, fix string) {
 	age := ageWords(c.AgeS)
-	starting := c.AgeS > 0 && c.AgeS <= c.ReadyByS+stateLagS
-	// The status does not say when a startup probe passed.
-	undated := c.AgeS == 0 || c.StartupS > 0 && (!c.Started || c.AgeS <= c.StartupS+stateLagS)
 	restarted := c.Restarts > 0 && c.AgeS > 0 && c.AgeS < settledS
 	switch {
-	case !c.Ready && !starting && !undated:
+	case !c.Ready && !starting(c) && !undated(c):
 		return report.Critical, "is not ready, " + age + " after its start: the pod gets no traffic from its Services",
 			"Its readiness probe fails. The events say how:" + advice.Line(s, advice.Events())
 	case restarted && c.Restarts >= loopingRestarts:
 		return report.Warning, fmt.Sprintf("has restarted %s, the last %s ago", human.Plural(c.Restarts, "time"), age), advice.ExitFix(s, c)
-	case !c.Ready && starting:
+	case !c.Ready && starting(c):
 		return report.Info, "is still starting, and not ready yet",
 			"Run this again in " + ageWords(c.ReadyByS+stateLagS+1-c.AgeS) + ", or follow its events:" + advice.Line(s, advice.Events())
 	case !c.Ready:
@@ -81,7 +103,7 @@ func judgeStopped(c *record.ContainerState) (report.Status, string) {
 		return report.Info, "has finished"
 	case c.Waiting == "CrashLoopBackOff" || c.Ended != nil && c.Restarts > 0:
 		state := "is in a crash loop"
-		if last := cmp.Or(c.Ended, c.Previous); last != nil {
+		if last := LastExit(c); last != nil {
 			state += ": it " + exitWords(last)
 		}
 		return report.Critical, state

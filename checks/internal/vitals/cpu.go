@@ -192,7 +192,7 @@ func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Summary += ", but podtriage's own use may be the cause"
 		return result
 	}
-	result.Status = report.Warning
+	result.Status, result.Confidence = report.Warning, report.Likely
 	result.Summary += ": it is throttled, or the node is busy"
 	result.Fix = "Raise resources.limits.cpu if it is throttled, or the request if the node is busy. The cgroup tells which. " + how
 	return result

@@ -46,8 +46,9 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Summary = fmt.Sprintf("The OOM killer ended %s in the app's cgroup in %s", human.Plural(m.OOMKills, "process"), sampledFor(s))
 	case m.LimitBytes > 0 && float64(m.WorkingSetBytes-m.ReclaimableBytes) >= memoryTightShare*float64(m.LimitBytes):
 		result.Status, result.Fix = report.Warning, fix
+		result.Cause = report.CauseMemoryLimit
 	case m.LifetimeOOMKills > 0:
-		result.Status = report.Info
+		result.Status, result.Notable = report.Info, true
 		result.Fix = fix
 		result.Evidence = []string{use + "."}
 		result.Summary = "The OOM killer ended " + human.Plural(m.LifetimeOOMKills, "process") + " in the app's cgroup before this watch"

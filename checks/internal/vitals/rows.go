@@ -35,6 +35,7 @@ func throttlingCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDCPUThrottling, Title: "CPU throttling", Subject: "app",
+			Cause: report.CauseCPULimit, Topic: "CPU limit",
 			Probe: record.ProbeVitals, Panel: display.App, Picture: display.CPU, Window: secondsWatched,
 			Doc: "A container that uses up its CPU limit is stopped until the next 100 ms period, so requests stall " +
 				"while its average use looks modest. The counters of the app's own cgroup are read at the start and the end of the watch.\n\n" +
@@ -68,6 +69,7 @@ func memoryCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDMemory, Title: "Memory and OOM kills", Subject: "app",
+			Cause: report.CauseOOMKill, Topic: "memory limit",
 			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Memory, Window: secondsWatched,
 			Doc: "At its memory limit a container first loses its file cache, which slows it, and then a process to the OOM killer. " +
 				"On cgroup v1 a killed worker leaves the container running, so Kubernetes may show nothing. On v2 the kubelet by default has the whole " +
@@ -90,6 +92,7 @@ func zombiesCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDZombies, Title: "Zombie processes", Subject: "app",
+			Cause: report.CauseZombies, Topic: "zombies",
 			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Zombies, Demo: "app", Window: secondsWatched,
 			Doc: fmt.Sprintf("A process that has exited keeps its ID until its parent reaps it. Orphans go to process 1, and most apps never reap those: "+
 				"each exec probe that times out can leave one, until the pod cannot fork.\n\n"+
@@ -110,6 +113,7 @@ func fileLimitCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDFileLimit, Title: "Open files", Subject: "app",
+			Cause: report.CauseFileLimit, Topic: "open files",
 			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Files,
 			Doc: "At its limit of open files a process can neither accept nor connect. Of the app's processes, the one nearest to its soft limit is shown.\n\n" +
 				"A limit in the hundreds of millions has its own cost: a program that closes every possible descriptor before it starts a child, " +
@@ -129,6 +133,7 @@ func listenQueueCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDListenQueue, Title: "Accept queue overflows", Subject: "the listening address",
+			Cause: report.CauseWorkersBusy, Topic: "accept queues",
 			Probe: record.ProbeVitals, Panel: display.App, Picture: display.ListenQueues, Demo: "app", Window: secondsWatched,
 			Doc: "When an app accepts connections more slowly than they come, the queue fills and the kernel drops SYNs. " +
 				"Clients wait 1 s or more, just as with a lossy network, and the app sees nothing.\n\n" +
@@ -154,6 +159,7 @@ func appSYNLossCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDSYNLoss, Title: "The app's own stuck connects", Subject: "the destination",
+			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
 			Probe: record.ProbeVitals, Panel: display.App, Picture: display.StuckConnects, Discovers: true, Window: secondsWatched,
 			Doc: fmt.Sprintf("The app's sockets in SYN_SENT are listed about twice a second. One that has been retransmitted, or is still there %s later, "+
 				"is waiting for an answer that did not come. Nothing is sent, and podtriage's own sockets are left out.\n\n"+
@@ -174,6 +180,7 @@ func portsCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDPorts, Title: "Ephemeral ports", Subject: "the destination",
+			Cause: report.CausePorts, Topic: "ports",
 			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Ports, Discovers: true,
 			Doc: "Each connection to one address and port needs a local port of its own, and keeps it for 60 s after it closes. " +
 				"An app that does not reuse connections runs out at about 470 a second: connects first slow down, then fail with EADDRNOTAVAIL.\n\n" +

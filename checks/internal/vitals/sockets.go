@@ -33,7 +33,7 @@ func judgeListeners(s *record.Snapshot, sockets *record.SocketVitals) []report.R
 	switch n := sockets.UnplacedOverflows; {
 	case n > 0:
 		results = append(results, report.Result{
-			Subject: "app", Status: report.Warning, Figures: report.Figures{"overflows": float64(n)},
+			Subject: "app", Status: report.Warning, Confidence: report.Possible, Figures: report.Figures{"overflows": float64(n)},
 			Summary:  fmt.Sprintf("An accept queue overflowed %s in %s", human.Plural(n, "time"), sampledFor(s)),
 			Evidence: []string{"No listener that is still open accounts for it."},
 			Fix:      "Watch again to catch the port:" + advice.Line(s, advice.Here.Run("app")),
@@ -46,7 +46,7 @@ func judgeListeners(s *record.Snapshot, sockets *record.SocketVitals) []report.R
 
 func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.ListenQueue) report.Result {
 	result := report.Result{
-		Subject: q.Address, Status: report.OK,
+		Subject: q.Address, Status: report.OK, Confidence: report.Likely,
 		Summary: fmt.Sprintf("The accept queue did not overflow in %s (backlog %s)", sampledFor(s), human.Count(q.Backlog)),
 		Figures: report.Figures{"overflows": float64(q.Overflows), "backlog": float64(q.Backlog), "peak_queued": float64(q.PeakQueued)},
 	}
@@ -115,7 +115,7 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 		}
 		results = append(results, report.Result{
 			Subject: peer.Address, Status: stallStatus(int64(peer.Stuck)),
-			Summary:  fmt.Sprintf("%s of the app's own connects got no answer to a SYN in %s", human.Count(peer.Stuck), sampledFor(s)),
+			Summary:  fmt.Sprintf("%s of the app's own connects to %s got no answer to a SYN in %s", human.Count(peer.Stuck), peer.Address, sampledFor(s)),
 			Evidence: []string{evidence, "Open connections to this address: " + human.Count(peer.Established) + "."},
 			Figures:  report.Figures{"stuck": float64(peer.Stuck), "max_retransmits": float64(peer.MaxRetransmits)},
 			Fix:      "Measure the loss and rank its causes:" + advice.Line(s, advice.Here.Run("connect", peer.Address)),

@@ -12,6 +12,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 )
 
@@ -46,6 +47,42 @@ func (r Report) wantContract(t testing.TB, document string) {
 		}
 		seen[key] = true
 		wantDocumentedFigures(t, result)
+	}
+	r.WantSoundDiagnoses(t)
+}
+
+// WantSoundDiagnoses fails the test unless every warning and critical result has a cause and belongs
+// to exactly one diagnosis, and each diagnosis is as bad as its worst result, with the first one's fix.
+func (r Report) WantSoundDiagnoses(t testing.TB) {
+	t.Helper()
+	told := map[report.ResultRef]int{}
+	for _, diagnosis := range r.Diagnoses {
+		worst := checks.Skipped
+		for i, ref := range diagnosis.Results {
+			told[ref]++
+			result, _ := r.Find(ref.ID, ref.Subject)
+			if !result.Status.AtLeast(checks.Warning) {
+				t.Errorf("the diagnosis %s rests on %v, which is no finding:\n%s", diagnosis.Cause, ref, r)
+			}
+			if i == 0 && (diagnosis.Cause != result.Cause || diagnosis.Fix != result.Fix) {
+				t.Errorf("the diagnosis %s lacks the cause or the fix of its first result:\n%s", diagnosis.Cause, r)
+			}
+			if result.Status.AtLeast(worst) {
+				worst = result.Status
+			}
+		}
+		if diagnosis.Status != worst || diagnosis.Summary == "" || diagnosis.Confidence == "" {
+			t.Errorf("the diagnosis is not as bad as its worst result, or lacks a summary or confidence: %+v", diagnosis)
+		}
+	}
+	for _, result := range r.Results {
+		alarm := result.Status.AtLeast(checks.Warning)
+		if alarm != (result.Cause != "") {
+			t.Errorf("%s has the cause %q", headline(result), result.Cause)
+		}
+		if times := told[report.ResultRef{ID: result.ID, Subject: result.Subject}]; alarm && times != 1 {
+			t.Errorf("%s is in %d diagnoses", headline(result), times)
+		}
 	}
 }
 

@@ -1,0 +1,123 @@
+// Package diagnose joins the results of all checks into root causes with their effects.
+//
+// Each warning or critical result is a finding. The findings of one cause and subject are a fault.
+// The table of rules says which fault explains which, and each fault that none explains is a diagnosis.
+package diagnose
+
+import (
+	"cmp"
+	"slices"
+
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+// Diagnose gives the diagnoses of results, likeliest root cause first.
+func Diagnose(catalog []report.Check, s *record.Snapshot, results []report.Result) (diagnoses []report.Diagnosis) {
+	r := newRun(catalog, s, results)
+	// A bug of ours must not cost the user the report.
+	defer func() {
+		if recover() != nil {
+			diagnoses = r.unjoined()
+		}
+	}()
+	return r.diagnoses()
+}
+
+// A run is all that there is to diagnose.
+type run struct {
+	*record.Snapshot
+	findings []*finding
+	coverage Coverage
+}
+
+func newRun(catalog []report.Check, s *record.Snapshot, results []report.Result) *run {
+	r := &run{Snapshot: s, coverage: Cover(catalog, s, results)}
+	for _, result := range results {
+		if !result.Status.AtLeast(report.Warning) {
+			continue
+		}
+		f := &finding{Result: result, run: r}
+		if check := find(catalog, func(c report.Check) bool { return c.ID == result.ID }); check != nil {
+			f.check = *check
+		}
+		// A result of another release may come with no cause.
+		f.Cause = cmp.Or(f.Cause, f.check.Cause, report.CauseOther)
+		r.findings = append(r.findings, f)
+	}
+	return r
+}
+
+func (r *run) diagnoses() []report.Diagnosis {
+	faults := gather(r.findings)
+	var roots []*fault
+	for i, f := range faults {
+		if cause := bestExplanation(faults[:i], f); cause != nil {
+			cause.effects = append(cause.effects, f)
+		} else {
+			roots = append(roots, f)
+		}
+	}
+	slices.SortStableFunc(roots, func(a, b *fault) int {
+		return cmp.Or(
+			trueFirst(a.reachesClients(), b.reachesClients()),
+			trueFirst(a.hurtsNow(), b.hurtsNow()),
+			compareStrength(a, b),
+		)
+	})
+	var diagnoses []report.Diagnosis
+	for _, root := range roots {
+		diagnoses = append(diagnoses, tell(root))
+	}
+	return diagnoses
+}
+
+// unjoined makes each finding a diagnosis of its own.
+func (r *run) unjoined() []report.Diagnosis {
+	var diagnoses []report.Diagnosis
+	for _, f := range r.findings {
+		diagnoses = append(diagnoses, report.Diagnosis{
+			Cause: f.Cause, Subject: subject(f), Status: f.Status, Confidence: report.Possible, Summary: f.Summary,
+			Evidence: f.Evidence, Fix: f.Fix, Results: []report.ResultRef{{ID: f.ID, Subject: f.Subject}},
+		})
+	}
+	return diagnoses
+}
+
+// bestExplanation picks the cause of a fault among those that are nearer the root, or gives nil.
+func bestExplanation(candidates []*fault, effect *fault) *fault {
+	explaining := slices.DeleteFunc(slices.Clone(candidates), func(f *fault) bool { return !f.explains(effect) })
+	if len(explaining) == 0 {
+		return nil
+	}
+	return slices.MinFunc(explaining, func(a, b *fault) int {
+		return cmp.Or(
+			// A probe with a wrong answer accounts for "not ready" better than any stall does.
+			trueFirst(a.hasEffect(effect), b.hasEffect(effect)),
+			trueFirst(a.rule.symptom == noSymptom, b.rule.symptom == noSymptom),
+			compareStrength(a, b),
+		)
+	})
+}
+
+// compareStrength puts the firmer fault first, then the worse. Ties keep the order of the table.
+func compareStrength(a, b *fault) int {
+	return cmp.Or(trueFirst(!a.doubtful(), !b.doubtful()), a.status().Compare(b.status()))
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	}
+	return 1
+}
+
+// The parts of the snapshot that conditions read. One that was not recorded is empty.
+
+func (r *run) vitals() *record.Vitals   { return cmp.Or(r.Vitals, &record.Vitals{}) }
+func (r *run) cpu() *record.CPUVitals   { return cmp.Or(r.vitals().CPU, &record.CPUVitals{}) }
+func (r *run) threads() *record.Threads { return cmp.Or(r.vitals().Threads, &record.Threads{}) }
+func (r *run) waits() *record.Waits     { return cmp.Or(r.vitals().Waits, &record.Waits{}) }

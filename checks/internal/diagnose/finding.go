@@ -1,0 +1,166 @@
+package diagnose
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/lint"
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+// theApp is the subject of a result about the container that the run targets.
+const theApp = "app"
+
+// A finding is a warning or critical result, with the records behind it at hand.
+type finding struct {
+	report.Result
+	check report.Check
+	run   *run
+}
+
+// passive is true when the app itself was seen to meet the fault, and not only a test of ours.
+func (f *finding) passive() bool { return f.check.Probe == record.ProbeVitals }
+
+func (f *finding) endpoint() *record.HTTPEndpoint {
+	http := f.run.HTTP
+	if http == nil || f.check.Probe != record.ProbeHTTP {
+		return nil
+	}
+	return find(http.Endpoints, func(e record.HTTPEndpoint) bool { return e.Name == f.Subject })
+}
+
+func (f *finding) target() *record.ConnectTarget {
+	connect := f.run.Connect
+	if connect == nil || f.check.Probe != record.ProbeConnect {
+		return nil
+	}
+	return find(connect.Targets, func(t record.ConnectTarget) bool { return t.Target == f.Subject })
+}
+
+func (f *finding) schedule() *record.ExecSchedule {
+	if f.check.Probe != record.ProbeWatch || f.check.Subjects == nil {
+		return nil
+	}
+	at := slices.Index(f.check.Subjects(f.run.Snapshot), f.Subject)
+	if at < 0 {
+		return nil
+	}
+	return &f.run.Watch.Schedules[at]
+}
+
+// probeKind is liveness, readiness or startup, or "" for what is no probe of the pod's spec.
+func (f *finding) probeKind() string {
+	if endpoint := f.endpoint(); endpoint != nil {
+		return endpoint.Kind
+	}
+	if schedule := f.schedule(); schedule != nil && schedule.Spec != nil {
+		return schedule.Spec.Kind
+	}
+	return ""
+}
+
+func find[T any](list []T, matches func(T) bool) *T {
+	if at := slices.IndexFunc(list, matches); at >= 0 {
+		return &list[at]
+	}
+	return nil
+}
+
+// What a finding is about.
+
+func subject(f *finding) string {
+	if f.Subject == theApp {
+		return ""
+	}
+	return f.Subject
+}
+
+// namespace is empty for all but lint, which judges many.
+func namespace(f *finding) string {
+	if f.ID == lint.IDServiceLinks {
+		return f.Subject
+	}
+	return ""
+}
+
+// container is the app's, unless the finding is about another.
+func container(f *finding) string {
+	var named string
+	if endpoint := f.endpoint(); endpoint != nil {
+		named = endpoint.Container
+	} else if schedule := f.schedule(); schedule != nil {
+		named = schedule.Container
+	} else if f.passive() && (f.Subject != theApp || isState(f)) && advice.StateOf(f.run.Snapshot, f.Subject) != nil {
+		named = f.Subject
+	}
+	if app := f.run.App; app != nil {
+		named = cmp.Or(named, app.Container)
+	}
+	if app := advice.StateOf(f.run.Snapshot, ""); app != nil {
+		named = cmp.Or(named, app.Name)
+	}
+	return named
+}
+
+// probeOwner joins the probes of one container, and keeps URLs apart.
+func probeOwner(f *finding) string {
+	if f.probeKind() == "" {
+		return f.Subject
+	}
+	return container(f)
+}
+
+// peer is the address behind a subject, so that a name, a URL and the app's own sockets meet.
+func peer(f *finding) string {
+	if target := f.target(); target != nil {
+		return cmp.Or(target.Address, f.Subject)
+	}
+	if endpoint := f.endpoint(); endpoint != nil {
+		if attempt := find(endpoint.Attempts, func(a record.HTTPAttempt) bool { return a.Address != "" }); attempt != nil {
+			return attempt.Address
+		}
+	}
+	return f.Subject
+}
+
+func busiestThread(f *finding) string {
+	groups := f.run.threads().Groups
+	if len(groups) == 0 {
+		return ""
+	}
+	load := func(g record.ThreadGroup) float64 { return max(g.Busiest.Running, g.BusiestWhileQueued.Running) }
+	return slices.MaxFunc(groups, func(a, b record.ThreadGroup) int { return cmp.Compare(load(a), load(b)) }).Name
+}
+
+// Listeners in the same pod.
+
+// peerIsLocal is true when the other end is in this pod.
+func (f *finding) peerIsLocal() bool {
+	if target := f.target(); target != nil {
+		return target.Scope == record.ConnectLocal
+	}
+	if endpoint := f.endpoint(); endpoint != nil {
+		return endpoint.Local
+	}
+	address, _ := netip.ParseAddrPort(f.Subject)
+	return address.Addr().IsLoopback() ||
+		slices.ContainsFunc(f.run.waits().Dependencies, func(d record.Dependency) bool { return d.Local && d.Address == f.Subject })
+}
+
+// isInner is true of a listener that the pod itself calls, as a proxy calls the app behind it.
+func (f *finding) isInner() bool {
+	waits := f.run.waits()
+	return slices.ContainsFunc(waits.Listeners, func(l record.Listener) bool { return l.Unix && l.Address == f.Subject }) ||
+		slices.ContainsFunc(waits.Dependencies, func(d record.Dependency) bool { return d.Local && port(d.Address) == port(f.Subject) })
+}
+
+func (f *finding) isListener() bool {
+	return f.Cause == report.CauseWorkersBusy || f.Cause == report.CauseUnexplained
+}
+
+// port is ":80" of an address, and the whole of a Unix socket's path.
+func port(address string) string { return address[max(strings.LastIndexByte(address, ':'), 0):] }

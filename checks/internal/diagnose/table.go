@@ -1,0 +1,134 @@
+package diagnose
+
+import (
+	"podtriage/checks/internal/dns"
+	"podtriage/checks/internal/execprobes"
+	"podtriage/checks/internal/state"
+	"podtriage/checks/internal/vitals"
+	"podtriage/checks/report"
+)
+
+// A rule says how the results with one cause make faults, and what such a fault explains.
+type rule struct {
+	cause report.Cause
+	// only takes some of the cause's results out of its plain rule, which has none.
+	only func(*finding) bool
+	// per tells one fault of this cause from another. With none, all its results are one fault.
+	per func(*finding) string
+	// about gives the subject of the diagnosis, for the causes that have one.
+	about func(*finding) string
+	// stalls says whether the fault was seen to hold up the app. It then explains every symptom.
+	stalls func(*fault) bool
+	// symptom is set where this is what a stalled app looks like from outside.
+	symptom symptom
+	// explains lists its further effects.
+	explains []effect
+}
+
+// An effect is a cause that another explains, on a measured condition.
+type effect struct {
+	cause report.Cause
+	when  func(root, effect *fault) bool
+}
+
+// symptom is who feels it when the app stalls.
+type symptom int
+
+const (
+	noSymptom symptom = iota
+	// ofClients is requests that wait, which is the suffering that a diagnosis should account for.
+	ofClients
+	// ofProbes is a probe that gets no answer in time.
+	ofProbes
+	// ofContainer is what the kubelet does about that. Only a stall in the same container explains it.
+	ofContainer
+)
+
+// rules runs from the root to the leaves: a fault explains only those of later rules.
+func rules() []rule {
+	slowStarts := []effect{
+		{report.CauseExecProbe, slowsProbe}, {report.CauseFailingProbe, slowsProbe},
+		{report.CauseCPULimit, shellsBurnCPU}, {report.CauseOneThread, shellsBurnCPU},
+	}
+	failingProbe := effect{report.CauseFailingProbe, answersWithError}
+	sameDependency := []effect{
+		{report.CauseSlowDependency, samePeer}, {report.CauseFailingDependency, samePeer},
+		{report.CauseLock, holdsUpApp}, failingProbe,
+	}
+	restarts := []effect{{report.CauseFailingProbe, keepsUnready}, {report.CauseCrash, getsItKilled}}
+
+	return []rule{
+		// The pod's set-up, and its node.
+		{cause: report.CauseServiceLinks, per: namespace, stalls: startsProcesses, explains: slowStarts},
+		{cause: report.CauseLargeEnvironment, stalls: startsProcesses, explains: slowStarts},
+		{cause: report.CauseSlowShell, stalls: startsProcesses},
+		{cause: report.CauseLinkCollision, per: subject, about: subject},
+		{cause: report.CauseExecProbe, only: from(execprobes.IDExec), per: subject, about: subject, stalls: spendsQuota, explains: []effect{
+			{report.CauseCPULimit, usesMuchOfCPU}, {report.CauseFailingProbe, outrunsTimeout}, {report.CauseZombies, leavesChildren},
+		}},
+		{cause: report.CauseExecProbe},
+		{cause: report.CauseConntrack, explains: []effect{{report.CauseSYNLoss, dropsPackets}, {report.CauseDNS, dropsQueries}}},
+
+		// What the app runs out of.
+		{cause: report.CauseOOMKill, per: container, stalls: always, explains: []effect{{report.CauseMemoryLimit, sameContainer}}},
+		{cause: report.CauseMemoryLimit, per: container},
+		{cause: report.CauseSocketLeak, per: peer, about: subject, explains: []effect{
+			{report.CauseFileLimit, fillsFiles}, {report.CausePorts, samePeer},
+		}},
+		{cause: report.CauseFileLimit, per: container, stalls: critical, explains: []effect{failingProbe}},
+		{cause: report.CausePorts, per: peer, about: subject, stalls: critical, explains: []effect{
+			{report.CauseUnreachable, holdsUpApp}, failingProbe,
+		}},
+		{cause: report.CauseZombies, per: container},
+		{cause: report.CauseCPULimit, per: container, stalls: always, explains: []effect{
+			{report.CauseCPUContention, sameContainer}, {report.CauseOneThread, sameContainer}, {report.CauseLock, sameContainer},
+			{report.CauseSlowDependency, merelyPossible},
+		}},
+		{cause: report.CauseCPUContention, stalls: always, explains: []effect{
+			{report.CauseOneThread, sameContainer}, {report.CauseLock, sameContainer},
+		}},
+		{cause: report.CauseLogPipe, per: container, stalls: always, explains: []effect{{report.CauseLock, sameContainer}}},
+		{cause: report.CauseDiskSlow, per: subject, about: subject, stalls: always, explains: []effect{{report.CauseLock, sameContainer}}},
+
+		// The network, and what is behind it.
+		{cause: report.CauseDNS, about: subject, stalls: failsAppsLookups, explains: []effect{{report.CauseDNS, regardless}, failingProbe}},
+		{cause: report.CauseDNS, only: from(dns.IDSearchPath), about: subject},
+		{cause: report.CauseMTU, per: peer, about: subject, explains: append([]effect{
+			{report.CauseDeadConnection, samePeer}, {report.CausePacketLoss, samePeer},
+		}, sameDependency...)},
+		{cause: report.CauseUnreachable, per: peer, about: subject, explains: []effect{
+			{report.CauseSYNLoss, samePeer}, {report.CauseDeadConnection, samePeer}, {report.CauseFailingDependency, samePeer}, failingProbe,
+		}},
+		{cause: report.CauseDeadConnection, per: peer, about: subject, stalls: always, explains: append([]effect{
+			{report.CausePacketLoss, samePeer},
+		}, sameDependency...)},
+		{cause: report.CausePacketLoss, per: peer, about: subject, stalls: always, explains: append([]effect{
+			{report.CauseSYNLoss, samePeer},
+		}, sameDependency...)},
+		{cause: report.CauseSYNLoss, per: peer, about: subject, stalls: losesManySYNs, explains: sameDependency},
+		{cause: report.CauseSlowDependency, per: peer, about: subject, stalls: seenInApp, explains: []effect{
+			{report.CauseLock, surelyHoldsUpApp}, {report.CauseFailingDependency, samePeer}, failingProbe,
+		}},
+		{cause: report.CauseFailingDependency, per: peer, about: subject, explains: []effect{failingProbe}},
+		{cause: report.CauseIntercepted},
+
+		// Inside the app.
+		{cause: report.CauseOneThread, per: container, about: busiestThread, stalls: always, explains: []effect{{report.CauseLock, sameContainer}}},
+		{cause: report.CauseLock, per: container, stalls: always},
+
+		// What its clients see.
+		{cause: report.CauseWorkersBusy, about: subject, symptom: ofClients, stalls: always, explains: []effect{failingProbe}},
+		{cause: report.CauseUnexplained, about: subject, symptom: ofClients, stalls: always},
+		{cause: report.CauseWorkersBusy, only: from(vitals.IDListenQueue), about: subject, symptom: ofClients, stalls: always},
+		{cause: report.CauseSlowDependency, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
+		{cause: report.CauseSYNLoss, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
+
+		// What the kubelet sees.
+		{cause: report.CauseFailingProbe, per: probeOwner, about: subject, explains: restarts},
+		{cause: report.CauseFailingProbe, only: late, per: probeOwner, about: subject, symptom: ofProbes, explains: restarts},
+		{cause: report.CauseCannotStart, per: container},
+		{cause: report.CauseCrash, per: container},
+		{cause: report.CauseCrash, only: endedOnSignal, per: container, symptom: ofContainer},
+		{cause: report.CauseFailingProbe, only: from(state.IDState), per: container, symptom: ofContainer},
+	}
+}
