@@ -20,6 +20,7 @@ type Debug struct {
 	Target  string // the container whose processes it sees; none if empty
 	Profile string // "restricted" if empty
 	Custom  string // the JSON for --custom
+	Image   string // this checkout's if empty
 	Program string // podtriage if empty
 	Args    []string
 	Stdin   string
@@ -38,7 +39,10 @@ func (c *Cluster) Debug(t testing.TB, d Debug) Result {
 func (c *Cluster) StartDebug(t testing.TB, d Debug) (pod, container string) {
 	t.Helper()
 	pod, container = d.Pod, uniqueName("debug")
-	image := c.Image(t)
+	image := d.Image
+	if image == "" {
+		image = c.Image(t)
+	}
 	args := []string{
 		"debug", d.Pod, "--container=" + container, "--profile=" + cmp.Or(d.Profile, "restricted"),
 		"--image=" + image, "--image-pull-policy=Never", "--env=PODTRIAGE_IMAGE=" + image,

@@ -11,10 +11,13 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 var (
@@ -117,6 +120,8 @@ func answer(w http.ResponseWriter, r *http.Request) {
 		}
 	case "slow":
 		time.Sleep(must(time.ParseDuration(arg)))
+	case "work":
+		work(must(time.ParseDuration(arg)))
 	case "endless":
 		for r.Context().Err() == nil {
 			fmt.Fprint(w, strings.Repeat("large ", 1000))
@@ -129,6 +134,19 @@ func answer(w http.ResponseWriter, r *http.Request) {
 			r.Header.Get("Accept") != "*/*" || r.Header.Get("Accept-Encoding") != "" || !r.Close {
 			http.Error(w, fmt.Sprint(r.Host, r.Header), http.StatusBadRequest)
 		}
+	}
+}
+
+// work uses so much CPU, however long that takes.
+func work(cpu time.Duration) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	used := func() time.Duration {
+		var now unix.Timespec
+		check(unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now))
+		return time.Duration(now.Nano())
+	}
+	for end := used() + cpu; used() < end; {
 	}
 }
 

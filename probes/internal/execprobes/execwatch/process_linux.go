@@ -6,9 +6,11 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
+	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/kernel/procfs"
 )
 
@@ -96,16 +98,14 @@ func isGone(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(er
 // cpuTime is the CPU time of all of a process's threads. Anyone may read its clock, which counts
 // nanoseconds where stat counts hundredths of a second.
 func cpuTime(p process) time.Duration {
-	const schedulerClock = 2 // CPUCLOCK_SCHED, put together as clock_getcpuclockid(3) does
-	return max(p.CPU, readClock(int32(^p.PID<<3|schedulerClock)))
+	precise, _ := owncpu.Of(p.PID)
+	return max(p.CPU, precise)
 }
 
+// readClock gives 0 if it is denied.
 func readClock(id int32) time.Duration {
-	var now unix.Timespec
-	if unix.ClockGettime(id, &now) != nil {
-		return 0
-	}
-	return time.Duration(now.Nano())
+	now, _ := owncpu.ReadClock(id)
+	return now
 }
 
 // lastPID reads the PID that the namespace gave out last.
@@ -134,9 +134,10 @@ func openLastPID(fs procfs.FS) (*lastPID, error) {
 }
 
 func (l *lastPID) read() (int, error) {
-	n, err := unix.Pread(l.fd, l.buffer[:], 0)
-	if err != nil {
-		return 0, err
+	// This never blocks. Hidden from Go's scheduler, it does not wake the monitor thread.
+	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, uintptr(l.fd), uintptr(unsafe.Pointer(&l.buffer)), uintptr(len(l.buffer)), 0, 0, 0)
+	if errno != 0 {
+		return 0, errno
 	}
 	line := bytes.TrimSpace(l.buffer[:n])
 	pid, err := strconv.Atoi(string(line[bytes.LastIndexByte(line, ' ')+1:]))

@@ -25,6 +25,8 @@ const (
 	birthGrace = 20 * time.Millisecond
 	// longestSleep keeps the watch quick to stop when it is paying off its budget.
 	longestSleep = 200 * time.Millisecond
+	// wakeUpCPU is about what the kernel takes to put us to sleep and wake us.
+	wakeUpCPU = 15 * time.Microsecond
 	// reportEvery paces the reports to the caller.
 	reportEvery = 500 * time.Millisecond
 )
@@ -67,36 +69,45 @@ func Watch(ctx context.Context, config Config, report func(Log)) (Log, error) {
 		return Log{}, fmt.Errorf("read the last PID from %s: %w", config.FS, err)
 	}
 	defer source.close()
-	// The budget is kept by the thread's CPU clock.
-	runtime.LockOSThread()
-	defer runtime.UnlockOSThread()
 
 	w := watcher{Config: config, reader: reader{fs: config.FS}, pacer: newPacer(config.CPULimitCores)}
 	w.pauses.Tolerance = pauses.Scheduling
 	w.began, w.uptime = time.Now(), readClock(unix.CLOCK_BOOTTIME)
 	var reported time.Duration
-	for cpu := readClock(unix.CLOCK_THREAD_CPUTIME_ID); ; {
+	for {
+		// The budget is kept by the thread's CPU clock. A locked thread is dear to put to sleep.
+		runtime.LockOSThread()
+		cpu := readClock(unix.CLOCK_THREAD_CPUTIME_ID)
 		last, err := source.read()
 		if err != nil {
+			runtime.UnlockOSThread()
 			return Log{}, fmt.Errorf("read the last PID: %w", err)
 		}
 		now, previous := w.now(), w.lastLook
 		w.look(last, now)
-		if ctx.Err() != nil {
-			return w.snapshot(), nil
-		}
 		wanted := w.wantedInterval()
 		if now-reported >= reportEvery && wanted > time.Millisecond {
 			report(w.snapshot())
 			reported = now
 		}
-		spent := readClock(unix.CLOCK_THREAD_CPUTIME_ID) - cpu
-		cpu += spent
-		w.pacer.spend(now-previous, spent)
-		// Go's timers round up to a millisecond.
-		interval := unix.NsecToTimespec(int64(min(w.pacer.sleep(now, wanted), longestSleep)))
-		_ = unix.Nanosleep(&interval, nil)
+		w.pacer.spend(now-previous, readClock(unix.CLOCK_THREAD_CPUTIME_ID)-cpu+wakeUpCPU)
+		runtime.UnlockOSThread()
+		if ctx.Err() != nil {
+			return w.snapshot(), nil
+		}
+		sleep(min(w.pacer.sleep(now, wanted), longestSleep))
 	}
+}
+
+// sleep prefers Go's timers, as a system call that blocks sets Go's monitor thread polling.
+// They round up to a millisecond, which a short sleep cannot bear.
+func sleep(d time.Duration) {
+	if d >= quietInterval {
+		time.Sleep(d)
+		return
+	}
+	interval := unix.NsecToTimespec(int64(d))
+	_ = unix.Nanosleep(&interval, nil)
 }
 
 func (w *watcher) now() time.Duration { return time.Since(w.began) }

@@ -4,6 +4,7 @@ package owncpu
 import (
 	"sync/atomic"
 	"time"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
@@ -18,7 +19,7 @@ func SetChild(pid int) { child.Store(int64(pid)) }
 func Used() time.Duration {
 	var reaped unix.Rusage
 	_ = unix.Getrusage(unix.RUSAGE_CHILDREN, &reaped)
-	used, _ := readClock(unix.CLOCK_PROCESS_CPUTIME_ID)
+	used, _ := ReadClock(unix.CLOCK_PROCESS_CPUTIME_ID)
 	if pid := child.Load(); pid != 0 {
 		running, _ := Of(int(pid))
 		used += running
@@ -29,11 +30,16 @@ func Used() time.Duration {
 // Of is one process's CPU time, without its children's.
 func Of(pid int) (time.Duration, error) {
 	const schedulerClock = 2
-	return readClock(^int32(pid)<<3 | schedulerClock) // as clock_getcpuclockid(3) computes it
+	return ReadClock(^int32(pid)<<3 | schedulerClock) // as clock_getcpuclockid(3) computes it
 }
 
-func readClock(clock int32) (time.Duration, error) {
+// ReadClock is clock_gettime(2), hidden from Go's scheduler. Each call that the scheduler knows of
+// sets its monitor thread polling, which costs many times the call.
+func ReadClock(clock int32) (time.Duration, error) {
 	var now unix.Timespec
-	err := unix.ClockGettime(clock, &now)
-	return time.Duration(now.Nano()), err
+	_, _, errno := unix.RawSyscall(unix.SYS_CLOCK_GETTIME, uintptr(clock), uintptr(unsafe.Pointer(&now)), 0)
+	if errno != 0 {
+		return 0, errno
+	}
+	return time.Duration(now.Nano()), nil
 }
