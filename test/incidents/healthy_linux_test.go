@@ -14,6 +14,7 @@ func TestHealthyStreams(t *testing.T) {
 	longPolls := subscribers{path: "/sleep/20000", count: 16}
 	stage(t,
 		incident{name: "long-polls-node", app: node(), then: longPolls.join, users: quick},
+		incident{name: "long-polls-alone-python", app: python("server.py"), then: longPolls.join},
 		incident{name: "long-polls-python-behind-nginx", then: longPolls.join, users: quick,
 			app: python("server.py --port 8081").behindNginx("proxy_pass http://127.0.0.1:8081")},
 		incident{name: "long-polls-passed-on-go", app: golang(""), users: quick,

@@ -104,6 +104,8 @@ func (in incident) run(t *testing.T) {
 func newScene(t *testing.T) *scene {
 	s := &scene{HealthyPod: testlab.NewVacantPod(t, billingName), t: t, dir: t.TempDir()}
 	s.must(os.CopyFS(s.dir, os.DirFS("testdata")))
+	// With ndots:5 podtriage would time the search list, which on a busy machine is a second fault.
+	s.Network.Client.SetResolvConf("search shop.svc.cluster.local\nnameserver " + testlab.ServerIP + "\n")
 	s.peers = startPeers(t, s.Network.Server)
 	return s
 }

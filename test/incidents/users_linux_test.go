@@ -171,6 +171,7 @@ type subscribers struct {
 // join brings the subscribers in one by one, as witnesses that they get data and no error.
 func (subs subscribers) join(s *scene) {
 	const joinGap = 250 * time.Millisecond
+	s.awaitApp()
 	var reads, failures atomic.Int64
 	client := s.client(traffic{keepAlive: true})
 	client.Timeout = 0

@@ -38,7 +38,7 @@
 //	res := testlab.Run(t, testlab.Command{Net: lab.Client, Args: []string{"connect", testlab.ServerIP + ":8000"}})
 //	dropped := lab.Router.Counter(t, "syn")
 //
-// A [Namespace] also has Listen, ListenPacket, Do (any code), Exec (any tool),
+// A [Namespace] also has Listen, ListenPacket, Dial, Do (any code), Exec (any tool),
 // Nft, Sysctl and SetResolvConf.
 //
 // # A pod without a cluster
