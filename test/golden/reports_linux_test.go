@@ -54,7 +54,13 @@ func TestTextOfTodaysVerdicts(t *testing.T) {
 		show := func(format string) testlab.Result {
 			return testlab.Run(t, testlab.Command{Args: []string{"show", "-", "-o", format}, Stdin: encode(t, report)})
 		}
-		wantGolden(t, "text/"+name+".txt", withExitCode(t, show("text")))
+		text := show("text")
+		wantGolden(t, "text/"+name+".txt", withExitCode(t, text))
+		isBrief := strings.Contains(text.Stdout, "--verbose")
+		isOneFault := len(report.Diagnoses) <= 1 && !strings.Contains(text.Stdout, "UNKNOWN")
+		if lines := strings.Count(text.Stdout, "\n"); isBrief && isOneFault && lines >= 24 {
+			t.Errorf("one fault takes %d lines", lines)
+		}
 		wantWhole(t, "json", decode[any](t, encode(t, report)), decode[any](t, output(t, show("json"))))
 	})
 }

@@ -8,7 +8,7 @@ import (
 )
 
 // Diagnosis is one root cause that some members share. Its text is that of Example, the worst of
-// them, unless it is Pooled: then the summary and proof are of all members' samples together.
+// them, unless it is Pooled: then the summary is of all members' samples together.
 type Diagnosis struct {
 	report.Diagnosis
 	Members []string `json:"pods"`
@@ -63,8 +63,8 @@ func (d *Diagnosis) takePooled(findings []Finding) {
 		isRoot := slices.Index(d.Results, finding.ref()) == 0
 		if isRoot && finding.Pooled && finding.Status.AtLeast(report.Warning) {
 			d.Pooled = true
+			d.Evidence = slices.Concat([]string{aloneIn(d.Example, d.Summary)}, d.Evidence)
 			d.Summary = finding.Summary
-			d.Evidence = finding.Evidence
 			if finding.Status.AtLeast(d.Status) {
 				d.Status = finding.Status
 			}

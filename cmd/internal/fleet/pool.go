@@ -94,7 +94,7 @@ func (s sampling) lossFinding(t *topic, lossy, clean []*entry, kind string) (fin
 	if len(sampled) < 2 || s.sum(sampled).lost == 0 {
 		return finding, false
 	}
-	finding.Evidence = slices.Concat([]string{fmt.Sprintf("In %s alone: %s.", finding.Example, finding.Summary)}, finding.Evidence)
+	finding.Evidence = slices.Concat([]string{aloneIn(finding.Example, finding.Summary)}, finding.Evidence)
 	status := s.pooled(&finding, sampled, kind)
 	if status.AtLeast(finding.Status) {
 		finding.Status = status
@@ -105,6 +105,9 @@ func (s sampling) lossFinding(t *topic, lossy, clean []*entry, kind string) (fin
 	}
 	return finding, finding.StandsApart != ""
 }
+
+// aloneIn keeps the example's own summary, where the pooled one takes its place.
+func aloneIn(member, summary string) string { return fmt.Sprintf("In %s alone: %s.", member, summary) }
 
 func (s sampling) cleanFinding(t *topic, clean []*entry, kind string) Finding {
 	finding := t.finding(clean)

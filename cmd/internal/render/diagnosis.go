@@ -5,20 +5,26 @@ import (
 	"strings"
 
 	"podtriage/checks/report"
-	"podtriage/internal/human"
 	"podtriage/internal/safetext"
 )
 
-// How many lines of proof a diagnosis gets without --verbose: the most with which the report fits a screen.
-const (
-	mostProofs   = 6
-	fewestProofs = 2
-)
+// shorterProof leaves out the last sentence of a proof, with what it quotes. The first two stay,
+// and so does the first quotation, which is a failure's own words or the command that confirms it.
+func shorterProof(evidence []string) (shorter []string, ok bool) {
+	const fewest = 2
+	last := len(evidence) - 1
+	for last > 0 && isQuoted(evidence[last]) {
+		last--
+	}
+	firstQuote := slices.IndexFunc(evidence, isQuoted)
+	if last < fewest || last < firstQuote {
+		return evidence, false
+	}
+	return evidence[:last], true
+}
 
-// abridged keeps the first lines of proof, which are the strongest. Effects and the fix stay whole.
-func abridged(diagnosis report.Diagnosis, proofs int) report.Diagnosis {
-	diagnosis.Evidence = diagnosis.Evidence[:min(len(diagnosis.Evidence), proofs)]
-	return diagnosis
+func isQuoted(line string) bool {
+	return strings.HasPrefix(line, "$ ") || strings.HasPrefix(line, "  ")
 }
 
 // diagnosis adds a cause with its proof, its effects and what to do. In a fleet, where names those who have it.
@@ -29,19 +35,24 @@ func (p *Page) diagnosis(d report.Diagnosis, where string) {
 		p.Entry("  In", margin, safetext.Escape(where))
 	}
 	p.sentences("  Proof", d.Evidence)
-	p.sentences("  Effect", d.Effects)
+	var effects []string
+	for _, effect := range d.Effects {
+		effects = append(effects, strings.TrimSuffix(effect, ".")+".")
+	}
+	p.sentences("  Effect", effects)
 	if d.Fix != "" {
 		p.Entry(fixLabel(d), margin, p.once(d.Fix, string(d.Cause)))
 	}
 }
 
-// sentences runs prose together, which saves lines. Commands and literal lines keep their own.
+// sentences runs prose together, which saves lines. A quotation and its lead-in start lines of their own.
 func (p *Page) sentences(label string, items []string) {
 	var text strings.Builder
 	afterProse := false
 	for i, item := range items {
-		prose := !strings.Contains(item, "\n") && !strings.HasPrefix(item, "$ ") && !strings.HasPrefix(item, "  ")
-		if prose && afterProse {
+		prose := !isQuoted(item) && !strings.Contains(item, "\n")
+		leadsIn := i+1 < len(items) && isQuoted(items[i+1])
+		if prose && afterProse && !leadsIn {
 			text.WriteString(" ")
 		} else if i > 0 {
 			text.WriteString("\n")
@@ -62,6 +73,9 @@ func CauseName(d report.Diagnosis) string {
 
 func describeCause(d report.Diagnosis) string {
 	text := CauseName(d)
+	if strings.Contains(d.Summary+strings.Join(d.Evidence, " "), d.Subject) {
+		text = string(d.Cause)
+	}
 	if d.Container != "" {
 		text += ", in container " + d.Container
 	}
@@ -71,7 +85,7 @@ func describeCause(d report.Diagnosis) string {
 	case d.Confidence == report.Likely:
 		return text + " (likely, not proven)"
 	case d.Confidence == report.Possible:
-		return text + " (only possible: other causes fit too)"
+		return text + " (only possible, not proven)"
 	}
 	return text
 }
@@ -83,27 +97,6 @@ func fixLabel(d report.Diagnosis) string {
 		return "  Next"
 	}
 	return "  Fix"
-}
-
-// firstSuspect adds what may lie behind a cause, unless its fix has said how to confirm that.
-func (p *Page) firstSuspect(d report.Diagnosis, results []report.Result) {
-	root := slices.IndexFunc(results, func(r report.Result) bool { return slices.Index(d.Results, refTo(r)) == 0 })
-	if root < 0 || len(results[root].Suspects) == 0 {
-		return
-	}
-	suspects := results[root].Suspects
-	if strings.Contains(d.Fix, suspects[0].Confirm) {
-		return
-	}
-	text := suspects[0].Cause + ": " + suspects[0].Why
-	var others []string
-	for _, suspect := range suspects[1:] {
-		others = append(others, suspect.Cause)
-	}
-	if len(others) > 0 {
-		text += " (--verbose adds " + human.List(others) + ".)"
-	}
-	p.Entry("  Suspect", margin, text+" Confirm with:\n$ "+suspects[0].Confirm)
 }
 
 func refTo(result report.Result) report.ResultRef {

@@ -99,6 +99,16 @@ func TestLongProofGivesWayToOneScreen(t *testing.T) {
 	}
 }
 
+func TestAProofKeepsItsFirstQuotation(t *testing.T) {
+	proof := []string{"One.", "Two.", "The body:", "  | down", "  | again", "Confirm:", "$ look", "Last."}
+	for ok := true; ok; {
+		proof, ok = shorterProof(proof)
+	}
+	if diff := cmp.Diff([]string{"One.", "Two.", "The body:", "  | down", "  | again"}, proof); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestNoCauseFoundClaimsNoMoreThanWasSeen(t *testing.T) {
 	fine := report.Result{ID: "a.fine", Status: report.OK}
 	blind := report.Result{ID: "a.blind", Status: report.Unknown}

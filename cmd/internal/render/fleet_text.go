@@ -67,20 +67,8 @@ func (p *Page) fleetDiagnoses(d fleet.Document) {
 			where += "; the figures are " + shared.Example + "'s"
 		}
 		p.Blank()
-		if p.style.Verbose || isNamedFleet(d) {
-			p.diagnosis(shared.Diagnosis, where)
-			continue
-		}
-		p.diagnosis(abridged(shared.Diagnosis, mostProofs), where)
-		p.firstSuspect(shared.Diagnosis, fleetResults(d))
+		p.diagnosis(shared.Diagnosis, where)
 	}
-}
-
-func fleetResults(d fleet.Document) (results []report.Result) {
-	for _, finding := range d.Findings {
-		results = append(results, finding.Result)
-	}
-	return results
 }
 
 // fleetRuledOut claims nothing unless every member ran to its end.
@@ -88,7 +76,11 @@ func fleetRuledOut(d fleet.Document) string {
 	if !d.Complete {
 		return ""
 	}
-	return ruledOut(report.Report{Complete: true, Results: fleetResults(d)})
+	merged := report.Report{Complete: true}
+	for _, finding := range d.Findings {
+		merged.Results = append(merged.Results, finding.Result)
+	}
+	return ruledOut(merged, everyTopic)
 }
 
 // needsTelling is true of what the diagnoses leave unsaid.

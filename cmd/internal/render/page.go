@@ -89,10 +89,7 @@ func (p *Page) Result(result report.Result) {
 		}
 	}
 	for i, suspect := range result.Suspects {
-		p.Entry("  Suspect", margin, fmt.Sprintf("%d. %s: %s", i+1, suspect.Cause, suspect.Why))
-		if suspect.Confirm != "" {
-			p.Entry("", margin, "Confirm with:\n$ "+suspect.Confirm)
-		}
+		p.suspect(i+1, suspect)
 		if suspect.Fix != "" {
 			p.Entry("", margin, "If so: "+p.once(suspect.Fix, suspect.Cause))
 		}
@@ -101,6 +98,17 @@ func (p *Page) Result(result report.Result) {
 		p.Entry("  Next", margin, p.once(result.Fix, result.ID))
 	} else if result.Fix != "" {
 		p.Entry("  Fix", margin, p.once(result.Fix, result.ID))
+	}
+}
+
+func (p *Page) suspect(number int, suspect report.Suspect) {
+	if p.told["$ "+suspect.Confirm] {
+		p.Entry("  Suspect", margin, fmt.Sprintf("%d. %s, as above.", number, suspect.Cause))
+		return
+	}
+	p.Entry("  Suspect", margin, fmt.Sprintf("%d. %s: %s", number, suspect.Cause, suspect.Why))
+	if suspect.Confirm != "" {
+		p.Entry("", margin, "Confirm with:\n$ "+suspect.Confirm)
 	}
 }
 

@@ -3,6 +3,7 @@ package render
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -16,22 +17,34 @@ import (
 // screenLines leaves the last line of a 24-line terminal to the prompt.
 const screenLines = 23
 
+// How many of the topics that were ruled out are named.
+const (
+	everyTopic = math.MaxInt
+	fewTopics  = 6 // two lines, with the hint that follows
+)
+
 // Text writes the report for people, with the answer first.
 func Text(w io.Writer, rep report.Report, style Style) error {
 	if style.Verbose || isNamedRun(rep) {
 		return fullText(rep, style).Flush(w)
 	}
-	var page *Page
-	for proofs := mostProofs; proofs >= fewestProofs; proofs-- {
-		page = briefText(rep, style, proofs)
-		if page.lines() <= screenLines {
-			break
-		}
+	page := briefText(rep, style, ruledOut(rep, everyTopic))
+	if len(rep.Diagnoses) == 1 {
+		return fitToScreen(page, rep).Flush(w)
 	}
-	if len(rep.Diagnoses) != 1 {
-		page.recallWorst(rep)
-	}
+	page.recallWorst(rep)
 	return page.Flush(w)
+}
+
+// fitToScreen shortens the page of one fault until it fits: first what was ruled out, then the proof.
+func fitToScreen(page *Page, rep report.Report) *Page {
+	rep.Diagnoses = slices.Clone(rep.Diagnoses)
+	diagnosis := &rep.Diagnoses[0]
+	for canShrink := true; canShrink && page.lines() > screenLines; {
+		page = briefText(rep, page.style, ruledOut(rep, fewTopics))
+		diagnosis.Evidence, canShrink = shorterProof(diagnosis.Evidence)
+	}
+	return page
 }
 
 // isNamedRun is true of lint and of one named command, whose user has asked for those very results.
@@ -40,25 +53,21 @@ func isNamedRun(rep report.Report) bool {
 	return rep.Measurements.Manifests != nil || len(request.Probes) > 0 && len(request.Staged) == 0
 }
 
-// briefText is the diagnoses with so many lines of proof each, what is unknown, and what was ruled out.
-func briefText(rep report.Report, style Style, proofs int) *Page {
+// briefText is the diagnoses, what is unknown, the notes that matter, and what was ruled out.
+func briefText(rep report.Report, style Style, ruledOut string) *Page {
 	page := NewPage(style)
 	page.opening(rep)
 	for _, diagnosis := range rep.Diagnoses {
 		page.Blank()
-		page.diagnosis(abridged(diagnosis, proofs), "")
-		page.firstSuspect(diagnosis, rep.Results)
+		page.diagnosis(diagnosis, "")
 	}
 	var notes []report.Result
 	for _, result := range foldUnknowns(rep.Results) {
-		switch {
-		case isFinding(result.Status) && !isDiagnosed(rep.Diagnoses, result): // as in a report of an earlier release
+		undiagnosed := isFinding(result.Status) && !isDiagnosed(rep.Diagnoses, result) // as in a report of an earlier release
+		if undiagnosed || result.Status == report.Unknown {
 			page.Blank()
 			page.Result(result)
-		case result.Status == report.Unknown:
-			page.Blank()
-			page.Result(result)
-		case result.Status == report.Info && result.Notable:
+		} else if result.Status == report.Info && result.Notable {
 			notes = append(notes, result)
 		}
 	}
@@ -69,7 +78,13 @@ func briefText(rep report.Report, style Style, proofs int) *Page {
 		page.statement(note.Status, fmt.Sprintf("%s (%s %s)", note.Summary, note.ID, note.Subject))
 	}
 	page.Blank()
-	page.Paragraph(ruledOut(rep) + "--verbose shows " + allOf(len(rep.Results), "result") + ".")
+	isTold := func(d report.Diagnosis) bool {
+		return slices.Contains(d.Evidence, ruledOutSentence(checks.RuledOut(rep)))
+	}
+	if slices.ContainsFunc(rep.Diagnoses, isTold) {
+		ruledOut = ""
+	}
+	page.Paragraph(ruledOut + "--verbose shows " + allOf(len(rep.Results), "result") + ".")
 	return page
 }
 
@@ -100,7 +115,7 @@ func fullText(rep report.Report, style Style) *Page {
 	if isNamedRun(rep) {
 		page.Paragraph(tally(rep))
 	} else {
-		page.Paragraph(ruledOut(rep) + tally(rep))
+		page.Paragraph(ruledOut(rep, everyTopic) + tally(rep))
 	}
 	page.recallWorst(rep)
 	if len(rep.Results) > 0 && isFinding(rep.Results[0].Status) {
@@ -139,12 +154,19 @@ func noCause(rep report.Report) string {
 }
 
 // ruledOut is a sentence and a space, or nothing.
-func ruledOut(rep report.Report) string {
+func ruledOut(rep report.Report, most int) string {
 	topics := checks.RuledOut(rep)
 	if len(topics) == 0 {
 		return ""
 	}
-	return "Ruled out: " + strings.Join(topics, ", ") + ". "
+	if more := len(topics) - most; more > 1 {
+		topics = append(topics[:most], fmt.Sprintf("and %d more", more))
+	}
+	return ruledOutSentence(topics) + " "
+}
+
+func ruledOutSentence(topics []string) string {
+	return "Ruled out: " + strings.Join(topics, ", ") + "."
 }
 
 func allOf(count int, noun string) string {
