@@ -19,7 +19,7 @@ import (
 // With the server's own work, these requests take about 60% of a limit of 200m.
 const (
 	loadInterval = 20 * time.Millisecond
-	loadRequest  = "GET /work/2100us HTTP/1.1\r\nHost: app\r\n\r\n"
+	loadRequest  = "GET /work/1750us HTTP/1.1\r\nHost: app\r\n\r\n"
 	// loadConnections are used in turn, so that no request waits for the one before.
 	loadConnections = 40
 )
