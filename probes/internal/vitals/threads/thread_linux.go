@@ -12,6 +12,8 @@ import (
 const (
 	// longestRest is the longest that a still thread goes unread, and so how late a change may show.
 	longestRest = 600 * time.Millisecond
+	// stalledRest is the same for a thread in a wait that is seldom harmless.
+	stalledRest = 100 * time.Millisecond
 	// stillAfter is how long a thread must not have run to count as still.
 	stillAfter = time.Second
 	// nameLasts is how long a name is trusted. Runtimes name a thread after its start.
@@ -95,7 +97,7 @@ func (s *Sampler) poll(t *thread) bool {
 		t.stillSince = s.now.at
 	}
 	unsettled := t.state == running || t.blanks > 0 && t.blanks < maxBlankLooks
-	if (moved || unsettled || !s.accounted) && !s.look(t) {
+	if (moved || unsettled || s.nameIsOld(t) || !s.accounted) && !s.look(t) {
 		return false
 	}
 	s.account(t, procfs.Schedule{Ran: max(schedule.Ran-t.schedule.Ran, 0), Waited: max(schedule.Waited-t.schedule.Waited, 0)})
@@ -107,6 +109,12 @@ func (s *Sampler) poll(t *thread) bool {
 	}
 	s.plan(t)
 	return true
+}
+
+// nameIsOld reports whether the thread may have named itself since its name was read.
+func (s *Sampler) nameIsOld(t *thread) bool {
+	ranSince := t.active && t.stillSince >= t.namedAt
+	return ranSince && s.now.at-t.namedAt >= nameLasts
 }
 
 func (s *Sampler) readSchedule(t *thread) (procfs.Schedule, int64, error) {
@@ -140,7 +148,7 @@ func (s *Sampler) look(t *thread) bool {
 	}
 	t.process.showsWaits = t.process.showsWaits || named
 	blanks := 0
-	if !known || s.now.at-t.namedAt >= nameLasts {
+	if !known || s.nameIsOld(t) {
 		stat, err := s.readStat(t)
 		switch {
 		case err != nil:
@@ -156,7 +164,7 @@ func (s *Sampler) look(t *thread) bool {
 		}
 	}
 	t.blanks = blanks
-	if blanks > 0 && t.process.showsWaits {
+	if blanks > 0 && blanks < maxBlankLooks && t.process.showsWaits {
 		seen = running // it is only just falling asleep
 	}
 	if seen != t.state && !s.accounted {
@@ -216,8 +224,11 @@ func (s *Sampler) plan(t *thread) {
 		s.reader.Release(&t.Thread)
 	}
 	rest := min(still, longestRest)
-	if !t.active && t.state != running {
-		rest = longestRest
+	if t.active && still < stillAfter {
+		rest = 0 // it is likely to run again soon
+	}
+	if t.state == inDisk || t.state == inPipeWrite || t.state == onFileLock {
+		rest = min(rest, stalledRest)
 	}
 	t.due = s.now.at + rest/2 + rand.N(rest/2+1)
 }
