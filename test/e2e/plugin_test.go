@@ -124,7 +124,7 @@ func TestPluginFallsBackWhenRootIsRefused(t *testing.T) {
 	testlab.Parallel(t)
 	fake := newPluginFake(t, `debug*--profile=baseline*) fail 'Error from server (Forbidden): pods "web" is forbidden: violates PodSecurity';;
 		*) app={} seen='{"pid": 1, "needs": "root"}';;`)
-	fake.run(t, "web", 0, "read only as root, which the cluster refuses", "fine")
+	fake.run(t, "web -v", 0, "read only as root, which the cluster refuses", "fine")
 	if calls := fake.calls("debug"); len(calls) != 3 || !strings.Contains(calls[2], "--profile=restricted") {
 		t.Errorf("%q", calls)
 	}
@@ -143,13 +143,13 @@ func TestPluginKeepsTheExecLimitWithoutItsProof(t *testing.T) {
 	testlab.Parallel(t)
 	newPluginFake(t, `logs*) echo "exec /bin/podtriage: argument list too long"; exit;;
 		get*services*) fail 'Error from server (Forbidden): services is forbidden: User "u" cannot list';;`,
-	).run(t, "web", 1, "CRITICAL env.size-limit", "could not be listed to prove it")
+	).run(t, "web -v", 1, "CRITICAL env.size-limit", "could not be listed to prove it")
 }
 
 func TestPluginPassesItsClusterFlagsToEveryCall(t *testing.T) {
 	testlab.Parallel(t)
 	fake := newPluginFake(t, "")
-	fake.run(t, "web -n shop --context prod --kubeconfig kc --image-pull-policy Never", 0, "fine")
+	fake.run(t, "web -n shop --context prod --kubeconfig kc --image-pull-policy Never -v", 0, "fine")
 	for _, call := range fake.calls("") {
 		if !strings.Contains(call, " --kubeconfig=kc --context=prod --namespace=shop ") {
 			t.Error(call)
@@ -170,7 +170,7 @@ func TestPluginNamesTheClusterForAdviceOfAnotherRelease(t *testing.T) {
 func TestPluginFleetSurvivesAFailingPod(t *testing.T) {
 	testlab.Parallel(t)
 	fake := newPluginFake(t, `debug*pod/p2*) fail "error: bad luck";;`)
-	fake.run(t, "-l count=3 --save fleet.json", 3, "UNKNOWN p2 n no report", "bad luck", "OK In 2 of 3 pods env.service-links")
+	fake.run(t, "-l count=3 --save fleet.json --verbose", 3, "UNKNOWN p2 n no report", "bad luck", "OK In 2 of 3 pods env.service-links")
 	var saved struct {
 		Schema   int
 		Complete bool

@@ -161,7 +161,7 @@ func TestTUIEveryEndRestoresTheTerminalAndPrintsTheReport(t *testing.T) {
 		code               int
 	}{{"q", "q", "critical", 1}, {"Ctrl-C in a prompt", "/\x03", "never", 0}, {"SIGTERM", "", "critical", 1}} {
 		t.Run(c.name, func(t *testing.T) {
-			cmd := tuiCommand(t, "show", tuiReport(t), "--fail-on", c.failOn)
+			cmd := tuiCommand(t, "show", tuiReport(t), "--verbose", "--fail-on", c.failOn)
 			s := terminal.Open(t, cmd, 80, 24)
 			if s.Want("q quit"); s.Cooked() {
 				t.Error("keys would arrive by the line")
@@ -220,12 +220,12 @@ func TestTUICopiesAFixAndItsCommand(t *testing.T) {
 func TestTUIIsChosenOnlyWhereItCanWork(t *testing.T) {
 	testlab.Parallel(t)
 	for script, want := range map[string]string{
-		`"$0" show - < "$1"`:                      "q quit",
-		`"$0" show "$1" -o tui < /dev/null`:       "q quit",
-		`"$0" show "$1" < /dev/null`:              "9 critical, 8 warnings",
-		`"$0" show "$1" | cat`:                    "9 critical, 8 warnings",
-		`TERM=dumb "$0" show "$1"`:                "9 critical, 8 warnings",
-		`set -m; "$0" show "$1" & wait`:           "9 critical, 8 warnings",
+		`"$0" show - -v < "$1"`:                   "q quit",
+		`"$0" show "$1" -v -o tui < /dev/null`:    "q quit",
+		`"$0" show "$1" -v < /dev/null`:           "9 critical, 8 warnings",
+		`"$0" show "$1" -v | cat`:                 "9 critical, 8 warnings",
+		`TERM=dumb "$0" show "$1" -v`:             "9 critical, 8 warnings",
+		`set -m; "$0" show "$1" -v & wait`:        "9 critical, 8 warnings",
 		`"$0" env -o tui > /dev/null; echo is $?`: "-o tui needs a terminal, but standard output is not one; use kubectl debug -it, or -o text\nis 2",
 	} {
 		cmd := exec.Command("sh", "-c", script, testlab.Podtriage(t), tuiReport(t))

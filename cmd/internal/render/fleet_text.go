@@ -44,13 +44,14 @@ func fleetText(w io.Writer, d fleet.Document, style Style) error {
 }
 
 func isNamedFleet(d fleet.Document) bool {
-	return slices.ContainsFunc(d.Members, func(m fleet.Member) bool { return m.Report != nil && isNamedRun(*m.Report) })
+	ranEverything := func(m fleet.Member) bool { return m.Report != nil && !isNamedRun(*m.Report) }
+	return !slices.ContainsFunc(d.Members, ranEverything)
 }
 
 // fleetDiagnoses gives each cause once, with the members that share it.
 func (p *Page) fleetDiagnoses(d fleet.Document) {
 	switch {
-	case isFinding(d.Status) || isNamedFleet(d) || d.Examined() == 0:
+	case isFinding(d.Status) || isNamedFleet(d):
 	case d.Status == report.Unknown || !d.Complete:
 		p.Blank()
 		p.Paragraph("Inconclusive: no cause found, but one may hide in what is unknown.")
@@ -83,6 +84,18 @@ func fleetRuledOut(d fleet.Document) string {
 	return ruledOut(merged, everyTopic)
 }
 
+// isFleetEffect is true of a finding that only follows from other causes. --verbose treats none as such.
+func (p *Page) isFleetEffect(d fleet.Document, finding fleet.Finding) bool {
+	var diagnoses []report.Diagnosis
+	for _, shared := range d.Diagnoses {
+		if slices.Index(shared.Results, refTo(finding.Result)) == 0 {
+			return false
+		}
+		diagnoses = append(diagnoses, shared.Diagnosis)
+	}
+	return !p.style.Verbose && isEffect(diagnoses, finding.Result) && d.Explains(finding)
+}
+
 // needsTelling is true of what the diagnoses leave unsaid.
 func needsTelling(d fleet.Document, finding fleet.Finding) bool {
 	if isFinding(finding.Status) {
@@ -107,6 +120,9 @@ func (p *Page) fleetFindings(d fleet.Document, everything bool) {
 			p.Blank()
 		}
 		afterBrief = brief
+		if p.isFleetEffect(d, finding) {
+			finding.Fix = ""
+		}
 		p.fleetFinding(d, finding, brief)
 	}
 	if !afterBrief && len(fine) > 0 {
@@ -172,7 +188,7 @@ func (p *Page) fleetTable(d fleet.Document) {
 func (p *Page) fleetApart(d fleet.Document) {
 	first := true
 	for _, finding := range d.Findings {
-		if finding.StandsApart == "" {
+		if finding.StandsApart == "" || p.isFleetEffect(d, finding) {
 			continue
 		}
 		if first {

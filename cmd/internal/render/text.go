@@ -25,6 +25,9 @@ const (
 
 // Text writes the report for people, with the answer first.
 func Text(w io.Writer, rep report.Report, style Style) error {
+	if rep.Measurements.Manifests != nil && !style.Verbose {
+		rep.Diagnoses = nil // Lint's user wants each namespace's own finding and patch.
+	}
 	if style.Verbose || isNamedRun(rep) {
 		return fullText(rep, style).Flush(w)
 	}
@@ -150,7 +153,7 @@ func noCause(rep report.Report) string {
 	case unknown > 0:
 		return "Inconclusive: no cause found, but one may hide in " + human.Plural(unknown, "unknown result") + "."
 	}
-	return "No cause found in " + human.Millis(rep.Measurements.ElapsedS*1000) + " of watching. If the slowness comes and goes, try -d 5m."
+	return "No cause found. If the slowness comes and goes, watch for longer, with -d 5m."
 }
 
 // ruledOut is a sentence and a space, or nothing.
