@@ -152,7 +152,15 @@ func holdsUpApp(root, _ *fault) bool { return root.stalls() }
 
 func surelyHoldsUpApp(root, _ *fault) bool { return root.stalls() && !root.doubtful() }
 
-func merelyPossible(_, effect *fault) bool { return effect.doubtful() && seenInApp(effect) }
+// merelyPossible is true of an effect that any stall of the app can look like.
+func merelyPossible(root, effect *fault) bool {
+	return root.stalls() && effect.doubtful() && seenInApp(effect)
+}
+
+// neverConnects keeps a peer that refuses some connects from hiding the loss of others.
+func neverConnects(root, loss *fault) bool {
+	return samePeer(root, loss) && loss.figure("connected") == 0
+}
 
 func usesMuchOfCPU(probe, throttling *fault) bool {
 	return sameContainer(probe, throttling) && probeCPUShare(probe) >= realShare

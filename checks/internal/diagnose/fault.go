@@ -66,6 +66,14 @@ func tellsBetter(a, b *finding) int {
 
 func (f *fault) lead() *finding { return f.findings[0] }
 
+// about is the subject of one of its findings, or "" if its cause has none.
+func (f *fault) about(of *finding) string {
+	if f.rule.about == nil {
+		return ""
+	}
+	return f.rule.about(of)
+}
+
 func (f *fault) has(matches func(*finding) bool) bool {
 	return slices.ContainsFunc(f.findings, matches)
 }

@@ -23,7 +23,7 @@ type finding struct {
 }
 
 // passive is true when the app itself was seen to meet the fault, and not only a test of ours.
-func (f *finding) passive() bool { return f.check.Probe == record.ProbeVitals }
+func (f *finding) passive() bool { return strings.HasPrefix(f.ID, "app.") }
 
 func (f *finding) endpoint() *record.HTTPEndpoint {
 	http := f.run.HTTP

@@ -53,18 +53,19 @@ func rules() []rule {
 	failingProbe := effect{report.CauseFailingProbe, answersWithError}
 	sameDependency := []effect{
 		{report.CauseSlowDependency, samePeer}, {report.CauseFailingDependency, samePeer},
-		{report.CauseLock, holdsUpApp}, failingProbe,
+		{report.CauseLock, merelyPossible}, failingProbe,
 	}
 	restarts := []effect{{report.CauseFailingProbe, keepsUnready}, {report.CauseCrash, getsItKilled}}
 
 	return []rule{
 		// The pod's set-up, and its node.
-		{cause: report.CauseServiceLinks, per: namespace, stalls: startsProcesses, explains: slowStarts},
+		{cause: report.CauseServiceLinks, per: namespace, about: namespace, stalls: startsProcesses, explains: slowStarts},
 		{cause: report.CauseLargeEnvironment, stalls: startsProcesses, explains: slowStarts},
 		{cause: report.CauseSlowShell, stalls: startsProcesses},
 		{cause: report.CauseLinkCollision, per: subject, about: subject},
 		{cause: report.CauseExecProbe, only: from(execprobes.IDExec), per: subject, about: subject, stalls: spendsQuota, explains: []effect{
-			{report.CauseCPULimit, usesMuchOfCPU}, {report.CauseFailingProbe, outrunsTimeout}, {report.CauseZombies, leavesChildren},
+			{report.CauseCPULimit, usesMuchOfCPU}, {report.CauseCPUContention, holdsUpApp},
+			{report.CauseFailingProbe, outrunsTimeout}, {report.CauseZombies, leavesChildren},
 		}},
 		{cause: report.CauseExecProbe},
 		{cause: report.CauseConntrack, explains: []effect{{report.CauseSYNLoss, dropsPackets}, {report.CauseDNS, dropsQueries}}},
@@ -85,7 +86,7 @@ func rules() []rule {
 			{report.CauseSlowDependency, merelyPossible},
 		}},
 		{cause: report.CauseCPUContention, stalls: always, explains: []effect{
-			{report.CauseOneThread, sameContainer}, {report.CauseLock, sameContainer},
+			{report.CauseOneThread, merelyPossible}, {report.CauseLock, merelyPossible},
 		}},
 		{cause: report.CauseLogPipe, per: container, stalls: always, explains: []effect{{report.CauseLock, sameContainer}}},
 		{cause: report.CauseDiskSlow, per: subject, about: subject, stalls: always, explains: []effect{{report.CauseLock, sameContainer}}},
@@ -94,10 +95,10 @@ func rules() []rule {
 		{cause: report.CauseDNS, about: subject, stalls: failsAppsLookups, explains: []effect{{report.CauseDNS, regardless}, failingProbe}},
 		{cause: report.CauseDNS, only: from(dns.IDSearchPath), about: subject},
 		{cause: report.CauseMTU, per: peer, about: subject, explains: append([]effect{
-			{report.CauseDeadConnection, samePeer}, {report.CausePacketLoss, samePeer},
+			{report.CauseDeadConnection, samePeer}, {report.CausePacketLoss, samePeer}, {report.CauseFailingProbe, samePeer},
 		}, sameDependency...)},
 		{cause: report.CauseUnreachable, per: peer, about: subject, explains: []effect{
-			{report.CauseSYNLoss, samePeer}, {report.CauseDeadConnection, samePeer}, {report.CauseFailingDependency, samePeer}, failingProbe,
+			{report.CauseSYNLoss, neverConnects}, {report.CauseDeadConnection, samePeer}, {report.CauseFailingDependency, samePeer}, failingProbe,
 		}},
 		{cause: report.CauseDeadConnection, per: peer, about: subject, stalls: always, explains: append([]effect{
 			{report.CausePacketLoss, samePeer},

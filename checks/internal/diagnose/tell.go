@@ -23,11 +23,9 @@ const (
 func tell(root *fault) report.Diagnosis {
 	lead := root.lead()
 	diagnosis := report.Diagnosis{
-		Cause: lead.Cause, Container: container(lead), Status: root.status(), Confidence: cmp.Or(lead.Confidence, report.Proven),
+		Cause: lead.Cause, Subject: root.about(lead), Container: container(lead),
+		Status: root.status(), Confidence: cmp.Or(lead.Confidence, report.Proven),
 		Summary: root.headline(lead), Evidence: bestProof(lead.Evidence), Fix: lead.Fix,
-	}
-	if root.rule.about != nil {
-		diagnosis.Subject = root.rule.about(lead)
 	}
 	var effects []string
 	if lead.isListener() {
@@ -54,12 +52,12 @@ func tell(root *fault) report.Diagnosis {
 
 // headline is a finding's summary, which has to stand without its subject beside it.
 func (f *fault) headline(of *finding) string {
-	name := subject(of)
+	name := f.about(of)
 	// A probe goes by its kind, an exec probe also by its command, and a listener by its port.
 	named := strings.Contains(of.Summary, name) || of.check.Probe == record.ProbeWatch ||
 		of.probeKind() != "" && strings.Contains(of.Summary, of.probeKind()+" probe") ||
 		of.isListener() && strings.Contains(of.Summary, port(name))
-	if f.rule.about == nil || named {
+	if named {
 		return of.Summary
 	}
 	return of.Summary + " (" + name + ")"
@@ -74,12 +72,12 @@ func (f *fault) headlines() []string {
 }
 
 // corroboration is what the fault's other findings add. Where subjects are only variants, such as
-// our environment and the app's, each check speaks once.
+// our environment and the app's, only another check's critical one adds anything.
 func (f *fault) corroboration() []string {
 	var lines []string
 	heard := []string{f.lead().ID}
 	for _, other := range f.findings[1:] {
-		if f.rule.about != nil || !slices.Contains(heard, other.ID) {
+		if f.about(other) != "" || other.Status == report.Critical && !slices.Contains(heard, other.ID) {
 			lines = append(lines, f.headline(other)+".")
 		}
 		heard = append(heard, other.ID)
@@ -92,6 +90,12 @@ func bestProof(evidence []string) []string {
 	var kept []string
 	var sentences, quoted int
 	for i, line := range evidence {
+		if strings.HasPrefix(line, "$ ") {
+			if sentences <= maxProofs {
+				kept = append(kept, line)
+			}
+			continue
+		}
 		if isQuoted(line) {
 			quoted++
 			if quoted <= maxQuotedLines {
@@ -109,7 +113,7 @@ func bestProof(evidence []string) []string {
 }
 
 func isQuoted(line string) bool {
-	return strings.HasPrefix(line, "  ") || strings.HasPrefix(line, "$ ")
+	return strings.HasPrefix(line, "  ")
 }
 
 func topSuspects(suspects []report.Suspect) []string {

@@ -53,7 +53,7 @@ func Rows() []family.Row {
 	}, {
 		Check: report.Check{
 			ID: IDTimeout, Title: "Exec probes near their timeout", Subject: subject,
-			Cause: report.CauseFailingProbe, Topic: "failing probes",
+			Cause: report.CauseFailingProbe, Topic: "probe timeouts",
 			Probe: record.ProbeWatch, Panel: display.ExecProbes, Discovers: true, Subjects: subjects,
 			Doc: "A probe that passes its timeout fails, however healthy the app: the pod leaves its Services, or the container is " +
 				"restarted. The default timeout is 1 s, and only --pod-file tells the real one.\n\n" +

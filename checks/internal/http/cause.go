@@ -1,6 +1,8 @@
 package http
 
 import (
+	"slices"
+
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -17,6 +19,8 @@ func causeOf(s *record.Snapshot, e record.HTTPEndpoint, a record.HTTPAttempt) re
 		return report.CauseFailingProbe
 	case a.FailedIn == "dns":
 		return report.CauseDNS
+	case a.FailedIn == "connect" && a.TimedOut && slices.ContainsFunc(e.Attempts, connected):
+		return report.CauseSYNLoss
 	case a.FailedIn == "connect":
 		return report.CauseUnreachable
 	case a.TimedOut || a.Error == "" && a.StatusCode < 300:
@@ -24,6 +28,8 @@ func causeOf(s *record.Snapshot, e record.HTTPEndpoint, a record.HTTPAttempt) re
 	}
 	return report.CauseFailingDependency
 }
+
+func connected(a record.HTTPAttempt) bool { return a.FailedIn != "dns" && a.FailedIn != "connect" }
 
 // slowPhaseCause says what a slow lookup or handshake points to.
 func slowPhaseCause(s *record.Snapshot, e record.HTTPEndpoint, figure string) (report.Cause, report.Confidence) {

@@ -24,7 +24,7 @@ func httpPhasesCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDPhases, Title: "Where a request's time goes", Subject: "the URL, or CONTAINER/KIND of a probe",
-			Cause: report.CauseSlowDependency, Topic: "slow handshakes",
+			Cause: report.CauseSlowDependency,
 			Probe: record.ProbeHTTP, Panel: display.HTTP,
 			Doc: fmt.Sprintf("Each of %d requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, "+
 				"the TLS handshake, and the wait for the first byte. The first three belong to the network; the last, to the server.",

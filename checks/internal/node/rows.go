@@ -59,7 +59,7 @@ func Rows() []family.Row {
 	}, {
 		Check: report.Check{
 			ID: IDExecLoad, Title: "The node's load from exec probes", Subject: nodeSubject,
-			Cause: report.CauseExecProbe, Topic: "exec probes",
+			Cause: report.CauseExecProbe, Topic: "exec load",
 			Probe: record.ProbeNode, Panel: display.Node, Picture: display.ExecLoad, Window: secondsWatched,
 			Doc: "Each exec probe makes the runtime enter a container, at a cost to the node that the pod cannot see. " +
 				"podtriage counts the runtime's exec commands as they start, and reads the CPU time of systemd, containerd or CRI-O, " +

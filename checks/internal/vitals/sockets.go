@@ -55,7 +55,8 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 	case q.Overflows > 0:
 		result.Status = stallStatus(q.Overflows)
 		result.Fix = backlogFix(q, sockets.MaxBacklog, mostlyFull)
-		result.Summary = fmt.Sprintf("The accept queue overflowed %s in %s (backlog %s)", human.Plural(q.Overflows, "time"), sampledFor(s), human.Count(q.Backlog))
+		result.Summary = fmt.Sprintf("The accept queue of %s overflowed %s in %s (backlog %s)",
+			q.Address, human.Plural(q.Overflows, "time"), sampledFor(s), human.Count(q.Backlog))
 		result.Evidence = []string{"A client whose SYN is turned away waits 1 s or more, as if the network had lost it."}
 	case q.OwnLoad && (q.OwnOverflows > 0 || mostlyFull):
 		result.Status = report.Unknown
@@ -64,7 +65,7 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 	case mostlyFull:
 		result.Status = report.Warning
 		result.Fix = backlogFix(q, sockets.MaxBacklog, true)
-		result.Summary = fmt.Sprintf("The accept queue is full (backlog %s), so new clients must wait", human.Count(q.Backlog))
+		result.Summary = fmt.Sprintf("The accept queue of %s is full (backlog %s), so new clients must wait", q.Address, human.Count(q.Backlog))
 	case q.OwnOverflows > 0:
 		result.Status = report.Info
 		result.Summary = fmt.Sprintf("The accept queue overflowed, but no more often than podtriage's own connects explain (backlog %s)", human.Count(q.Backlog))

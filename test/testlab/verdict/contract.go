@@ -56,7 +56,13 @@ func (r Report) wantContract(t testing.TB, document string) {
 func (r Report) WantSoundDiagnoses(t testing.TB) {
 	t.Helper()
 	told := map[report.ResultRef]int{}
+	seen := map[[3]string]bool{}
 	for _, diagnosis := range r.Diagnoses {
+		key := [3]string{string(diagnosis.Cause), diagnosis.Subject, diagnosis.Container}
+		if seen[key] {
+			t.Errorf("the diagnosis %q is there twice", key)
+		}
+		seen[key] = true
 		worst := checks.Skipped
 		for i, ref := range diagnosis.Results {
 			told[ref]++

@@ -1,0 +1,239 @@
+package checks
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+// These tests give the join made-up results. test/incidents holds it to real faults.
+
+const db, web, fpm = "10.96.0.7:5432", "0.0.0.0:8080", "127.0.0.1:9000"
+
+func warning(id, subject string, cause report.Cause) Result {
+	return Result{ID: id, Subject: subject, Status: Warning, Cause: cause, Summary: "summary of " + id, Fix: "fix of " + id + subject}
+}
+
+func critical(r Result) Result { r.Status = Critical; return r }
+
+func possible(r Result) Result { r.Confidence = report.Possible; return r }
+
+func with(r Result, figures Figures) Result { r.Figures = figures; return r }
+
+// shopPod has an HTTP probe that ends as attempt does, and an exec probe that takes so much CPU every 2 s.
+func shopPod(attempt record.HTTPAttempt, probeCPUMs float64) record.Snapshot {
+	return record.Snapshot{
+		App:        &record.App{PID: 1, Container: "app"},
+		Containers: []record.ContainerState{{Name: "app", App: true, Previous: &record.ContainerExit{Code: 137}}, {Name: "side"}},
+		HTTP: &record.HTTP{Endpoints: []record.HTTPEndpoint{
+			{Name: "app/readiness", Container: "app", Kind: "readiness", Attempts: []record.HTTPAttempt{attempt}},
+		}},
+		Connect: &record.Connect{Targets: []record.ConnectTarget{{Target: "db:5432", Address: db}}},
+		Watch: &record.Watch{Schedules: []record.ExecSchedule{
+			{Command: "check", PeriodS: 2, CPULimitCores: 0.2, Runs: []record.ExecRun{{CPUMs: probeCPUMs, WallMs: 1000}}},
+		}},
+		Vitals: &record.Vitals{
+			CPU:     &record.CPUVitals{LimitCores: 0.2, UsedCores: 0.19, UsedByCgroup: true, ThrottledPeriods: 50},
+			Threads: &record.Threads{Samples: 100},
+			Waits:   &record.Waits{Dependencies: []record.Dependency{{Address: fpm, Local: true}}},
+		},
+	}
+}
+
+// outline reads "cause(subject) id id; cause id".
+func outline(diagnoses []report.Diagnosis) string {
+	var all []string
+	for _, d := range diagnoses {
+		text := string(d.Cause)
+		if d.Subject != "" {
+			text += "(" + d.Subject + ")"
+		}
+		for _, ref := range d.Results {
+			text += " " + ref.ID
+		}
+		all = append(all, text)
+	}
+	return strings.Join(all, "; ")
+}
+
+type joinCase struct {
+	name     string
+	snapshot record.Snapshot
+	results  []Result
+	want     string
+}
+
+func joinCases() []joinCase {
+	timedOut := record.HTTPAttempt{Error: "timeout", TimedOut: true}
+	pod, heavyPod := shopPod(timedOut, 2), shopPod(timedOut, 150)
+	wrongPath := shopPod(record.HTTPAttempt{StatusCode: 404}, 2)
+	shelling := shopPod(timedOut, 2)
+	shelling.Vitals.Threads.Groups = []record.ThreadGroup{{Name: "python3", Threads: 4, Mean: record.ThreadStates{OnChild: 0.6}}}
+	wrapped := shopPod(timedOut, 2)
+	wrapped.Vitals.Threads.Groups = []record.ThreadGroup{{Name: "tini", Threads: 1, Mean: record.ThreadStates{OnChild: 1}}}
+
+	queue := critical(warning("app.requests", web, report.CauseWorkersBusy))
+	waiting := warning("app.requests", web, report.CauseUnexplained)
+	slowDB := warning("app.dependency", db, report.CauseSlowDependency)
+	lock := warning("app.threads", "app", report.CauseLock)
+	throttled := critical(warning("app.cpu-throttling", "app", report.CauseCPULimit))
+	probe := critical(warning("http.probe", "app/readiness", report.CauseFailingProbe))
+	unready := critical(warning("app.state", "app", report.CauseFailingProbe))
+	overflow := critical(warning("app.listen-queue", web, report.CauseWorkersBusy))
+	timeout := critical(warning("probes.timeout", "check", report.CauseFailingProbe))
+	execProbe := func(cpuMs float64) Result {
+		return with(warning("probes.exec", "check", report.CauseExecProbe), Figures{"period_s": 2, "cpu_ms": cpuMs, "wall_ms": 1000})
+	}
+	shell := critical(warning("exec.shell", "bash", report.CauseServiceLinks))
+	stuck := with(warning("app.syn-loss", db, report.CauseSYNLoss), Figures{"stuck": 5})
+	sampledLoss := warning("connect.syn-loss", "db:5432", report.CauseSYNLoss)
+	sampledLoss.Suspects = []Suspect{{Cause: "snat"}}
+
+	return []joinCase{
+		{"a row lock", pod, []Result{queue, probe, unready, overflow, slowDB, lock},
+			"slow-dependency(" + db + ") app.dependency app.threads app.requests app.listen-queue http.probe app.state"},
+		{"a background poll hides no deadlock", pod, []Result{queue, possible(slowDB), lock},
+			"lock app.threads app.requests; slow-dependency(" + db + ") app.dependency"},
+		{"a heavy probe", heavyPod, []Result{throttled, timeout, execProbe(150), waiting},
+			"exec-probe(check) probes.exec app.cpu-throttling app.requests probes.timeout"},
+		{"a light probe in a throttled app", pod, []Result{throttled, timeout, execProbe(2)},
+			"cpu-limit app.cpu-throttling probes.timeout; exec-probe(check) probes.exec"},
+		{"throttling explains what looks like other faults", pod, []Result{throttled, possible(slowDB), lock},
+			"cpu-limit app.cpu-throttling app.dependency app.threads"},
+		{"waste explains no waiting", pod, []Result{
+			critical(warning("dns.search-path", "api", report.CauseDNS)), execProbe(2), waiting,
+			warning("env.collision", "REDIS_PORT", report.CauseLinkCollision), warning("app.zombies", "app", report.CauseZombies),
+		}, "unexplained(" + web + ") app.requests; dns(api) dns.search-path; link-collision(REDIS_PORT) env.collision; " +
+			"exec-probe(check) probes.exec; zombies app.zombies"},
+		{"links slow an app that starts shells", shelling, []Result{shell, warning("env.service-links", "app", report.CauseServiceLinks), waiting},
+			"service-links exec.shell env.service-links app.requests"},
+		{"links do not slow one that only has an init", wrapped, []Result{shell, waiting},
+			"unexplained(" + web + ") app.requests; service-links exec.shell"},
+		{"lost SYNs by name and by address", pod, []Result{stuck, sampledLoss, slowDB, waiting},
+			"syn-loss(db:5432) connect.syn-loss app.syn-loss app.dependency app.requests"},
+		{"loss to another peer", pod, []Result{queue, critical(slowDB), warning("app.connections", "10.0.0.1:80", report.CausePacketLoss)},
+			"slow-dependency(" + db + ") app.dependency app.requests; packet-loss(10.0.0.1:80) app.connections"},
+		{"a socket leak", pod, []Result{
+			with(critical(warning("app.file-limit", "app", report.CauseFileLimit)), Figures{"open_files": 1000}), probe,
+			with(warning("app.connections", db, report.CauseSocketLeak), Figures{"close_wait": 900}),
+		}, "socket-leak(" + db + ") app.connections app.file-limit http.probe"},
+		{"a proxy in front of a full pool", pod, []Result{
+			critical(waiting), warning("app.dependency", fpm, report.CauseSlowDependency), warning("app.requests", fpm, report.CauseWorkersBusy),
+		}, "workers-busy(" + fpm + ") app.requests app.requests app.dependency"},
+		{"the inner of two full listeners", pod, []Result{queue, warning("app.requests", fpm, report.CauseWorkersBusy)},
+			"workers-busy(" + fpm + ") app.requests app.requests"},
+		{"a slow sidecar with no queue of its own", pod, []Result{queue, warning("app.dependency", fpm, report.CauseSlowDependency)},
+			"slow-dependency(" + fpm + ") app.dependency app.requests"},
+		{"an overflow explains nothing", pod, []Result{overflow, waiting}, "unexplained(" + web + ") app.requests app.listen-queue"},
+		{"only a probe fails", pod, []Result{probe, unready}, "failing-probe(app/readiness) http.probe app.state"},
+		{"throttling gives no 404", wrongPath, []Result{with(probe, Figures{"status_code": 404}), unready, throttled},
+			"cpu-limit app.cpu-throttling; failing-probe(app/readiness) http.probe app.state"},
+		{"a stall gets its own container killed, and no other", pod, []Result{
+			critical(warning("app.state", "side", report.CauseFailingProbe)), warning("app.state", "app", report.CauseCrash), critical(lock),
+		}, "lock app.threads app.state; failing-probe app.state"},
+		{"the app's lookups and ours", pod, []Result{warning("dns.loss", "api", report.CauseDNS), warning("app.dns", "10.96.0.10:53", report.CauseDNS), waiting},
+			"dns(10.96.0.10:53) app.dns dns.loss app.requests"},
+		{"results of other releases", pod, []Result{warning("app.future", "app", ""), warning("app.cpu-throttling", "app", "")},
+			"cpu-limit app.cpu-throttling; other app.future"},
+	}
+}
+
+func TestResultsAreJoinedIntoRootCauses(t *testing.T) {
+	for _, c := range joinCases() {
+		if got := outline(Diagnose(Report{Measurements: c.snapshot, Results: c.results})); got != c.want {
+			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
+		}
+	}
+}
+
+func TestAnyMixOfFindingsIsToldOnceWithTheRootsFix(t *testing.T) {
+	var pool []Result
+	snapshots := []record.Snapshot{{}}
+	for _, c := range joinCases() {
+		pool = append(pool, c.results...)
+		snapshots = append(snapshots, c.snapshot)
+	}
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 300 {
+		untold := map[report.ResultRef]Result{}
+		var results []Result
+		for range 1 + random.IntN(10) {
+			result := pool[random.IntN(len(pool))]
+			if ref := (report.ResultRef{ID: result.ID, Subject: result.Subject}); untold[ref].ID == "" {
+				untold[ref] = result
+				results = append(results, result)
+			}
+		}
+		diagnoses := Diagnose(Report{Measurements: snapshots[random.IntN(len(snapshots))], Results: results})
+		for _, d := range diagnoses {
+			anyCritical := slices.ContainsFunc(d.Results, func(ref report.ResultRef) bool { return untold[ref].Status == Critical })
+			if d.Fix != untold[d.Results[0]].Fix || anyCritical != (d.Status == Critical) {
+				t.Fatalf("wrong fix or status: %+v", d)
+			}
+			if d.Confidence == report.Possible && d.Cause != report.CauseUnexplained && untold[d.Results[0]].Confidence == "" {
+				t.Fatalf("the join panicked, and left each result by itself: %s", outline(diagnoses))
+			}
+			for _, ref := range d.Results {
+				if untold[ref].ID == "" {
+					t.Fatalf("%v is told twice: %s", ref, outline(diagnoses))
+				}
+				delete(untold, ref)
+			}
+		}
+		if len(untold) > 0 {
+			t.Fatalf("%v is not told: %s", untold, outline(diagnoses))
+		}
+	}
+}
+
+func TestRecordedFaultsGetTheirCause(t *testing.T) {
+	want := map[string]string{
+		"demo-app": "workers-busy zombies", "demo-dns": "dns", "demo-exec-probe": "exec-probe", "demo-http": "failing-probe",
+		"demo-links": "service-links", "demo-syn-loss": "syn-loss", "lint": "service-links link-collision",
+		"pod-failing-probe": "failing-probe", "pod-healthy": "", "pod-heavy-probe": "exec-probe", "pod-links": "service-links link-collision",
+	}
+	snapshots := savedSnapshots(t)
+	for name, causes := range want {
+		var got []string
+		for _, diagnosis := range Evaluate(snapshots[name+".json"]).Diagnoses {
+			got = append(got, string(diagnosis.Cause))
+		}
+		if strings.Join(got, " ") != causes {
+			t.Errorf("%s: got %q, want %q", name, got, causes)
+		}
+	}
+}
+
+func TestADiagnosisKeepsTheBodyAndTheSuspects(t *testing.T) {
+	snapshots := savedSnapshots(t)
+	for name, want := range map[string]string{"demo-http.json": "too many clients already", "demo-syn-loss.json": "\n$ podtriage app\n"} {
+		if evidence := strings.Join(Evaluate(snapshots[name]).Diagnoses[0].Evidence, "\n"); !strings.Contains(evidence, want) {
+			t.Errorf("%s lacks %q:\n%s", name, want, evidence)
+		}
+	}
+}
+
+func TestOnlyWhatWasFoundCleanIsRuledOut(t *testing.T) {
+	rep := Report{
+		Measurements: record.Snapshot{Progress: []record.Progress{{Probe: record.ProbeDNS, State: record.Running}}},
+		Results: []Result{
+			warning("app.requests", web, report.CauseUnexplained),
+			{ID: "app.zombies", Status: OK}, {ID: "app.file-limit", Status: Info},
+			{ID: "dns.answer", Status: OK}, // dns.loss has not ended
+			{ID: "app.syn-loss", Status: OK}, {ID: "connect.syn-loss", Status: Unknown},
+			{ID: "app.memory", Status: Info, Notable: true}, {ID: "http.probe", Status: Skipped},
+		},
+	}
+	if got := fmt.Sprint(RuledOut(rep)); got != "[zombies open files]" {
+		t.Errorf("ruled out: %s", got)
+	}
+	want := []string{"Ruled out: zombies, open files.", "Not examined in full: lost SYNs, DNS."}
+	if got := Diagnose(rep)[0].Evidence; !slices.Equal(got, want) {
+		t.Errorf("unexplained says %q", got)
+	}
+}
