@@ -115,11 +115,10 @@ func fullText(rep report.Report, style Style) *Page {
 		page.Result(result)
 	}
 	page.Blank()
-	if isNamedRun(rep) {
-		page.Paragraph(tally(rep))
-	} else {
-		page.Paragraph(ruledOut(rep, everyTopic) + tally(rep))
+	if cleared := ruledOut(rep, everyTopic); cleared != "" && !isNamedRun(rep) {
+		page.Paragraph(cleared)
 	}
+	page.Paragraph(tally(rep))
 	page.recallWorst(rep)
 	if len(rep.Results) > 0 && isFinding(rep.Results[0].Status) {
 		page.Paragraph("Background: podtriage explain " + safetext.Escape(safetext.ShellWord(rep.Results[0].ID)))
