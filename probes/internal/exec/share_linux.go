@@ -53,6 +53,7 @@ func budgetFor(r *run.Run, sources []environments.Source) exectime.Budget {
 	budget := exectime.Budget{CPU: cpuBudget, Rounds: method.StartRounds, LeastCores: coresFor(most)}
 	if !r.Named && most.Variables <= exectime.SmallEnvironment {
 		budget.Rounds = method.QuickStartRounds
+		budget.Quick = true
 	}
 	if budget.LeastCores <= r.Pace.Cores() {
 		budget.Pace = r.Pace

@@ -22,6 +22,8 @@ const (
 	longestStartUp = 500 * time.Millisecond
 	// Less than this cannot show anything.
 	leastAllowance = 20 * time.Millisecond
+	// quickRepeatsWithin is several times what all quick rounds take when they need no rests.
+	quickRepeatsWithin = 1500 * time.Millisecond
 	// SmallEnvironment is how many variables cost next to nothing. Such cells are timed before the budget can run out.
 	SmallEnvironment = 500
 )
@@ -30,7 +32,9 @@ const (
 type Budget struct {
 	CPU    time.Duration
 	Rounds int
-	Pace   *pace.Pacer
+	// Quick is for cells that all cost little. They need no head start, and no repeats if they must rest long.
+	Quick bool
+	Pace  *pace.Pacer
 	// LeastCores is what the children get however little the pod has to spare.
 	LeastCores float64
 }
@@ -73,6 +77,7 @@ func Run(ctx context.Context, cells []*Cell, budget Budget, progress func(float6
 
 	cells = slices.Clone(cells)
 	slices.SortStableFunc(cells, func(a, b *Cell) int { return a.rank() - b.rank() })
+	began := time.Now()
 	s.warmUp(ctx, cells)
 	sample := func(cell *Cell) {
 		if allowance := cell.allowance(s.left()); allowance > 0 && len(cell.Samples) < budget.Rounds && ctx.Err() == nil {
@@ -81,12 +86,15 @@ func Run(ctx context.Context, cells []*Cell, budget Budget, progress func(float6
 	}
 	for range headStart {
 		for _, cell := range cells {
-			if cell.Cheap {
+			if cell.Cheap && !budget.Quick {
 				sample(cell)
 			}
 		}
 	}
 	for round := range budget.Rounds {
+		if budget.Quick && round > 0 && time.Since(began) > quickRepeatsWithin {
+			break
+		}
 		for _, cell := range cells {
 			sample(cell)
 			progress(min(max(float64(round)/float64(budget.Rounds), float64(s.spent())/float64(budget.CPU)), 0.99))
