@@ -30,9 +30,9 @@ var errMalformed = errors.New("malformed file")
 type Thread struct {
 	Process Process
 	ID      int
-	// KeepOpen makes later reads about three times cheaper, for a page of kernel memory a file.
-	KeepOpen bool
-	kept     [threadFiles]keptFile
+	// Busy is set while all its files are read often, and so are worth keeping open.
+	Busy bool
+	kept [threadFiles]keptFile
 }
 
 type keptFile struct {
@@ -49,8 +49,10 @@ type ThreadStat struct {
 }
 
 // ThreadReader reads the files of many threads, many times a second, and allocates nothing for it.
+// It hides the calls that cannot block from Go's scheduler, whose monitor thread costs more than they do.
 type ThreadReader struct {
-	// MaxOpen bounds the files that are kept open.
+	// MaxOpen bounds the files that are kept open. That makes a read about three times cheaper, for a
+	// page of kernel memory.
 	MaxOpen int
 	open    int
 	path    []byte
@@ -104,7 +106,7 @@ func (r *ThreadReader) WaitChannel(t *Thread) []byte {
 func (r *ThreadReader) Release(t *Thread) {
 	for i, file := range t.kept {
 		if file.open {
-			_ = unix.Close(int(file.fd))
+			closeFile(file.fd)
 			t.kept[i] = keptFile{}
 			r.open--
 		}
@@ -119,18 +121,34 @@ func (r *ThreadReader) read(t *Thread, which threadFile) ([]byte, error) {
 			return nil, err
 		}
 		file = keptFile{fd: fd, open: true}
-		if t.KeepOpen && r.open < r.MaxOpen {
+		if r.hasRoomFor(t, which) {
 			t.kept[which] = file
 			r.open++
 		} else {
-			defer unix.Close(int(fd))
+			defer closeFile(fd)
 		}
 	}
-	size, err := unix.Pread(int(file.fd), r.text[:], 0)
-	return r.text[:max(size, 0)], err
+	if which == statFile { // it blocks while the process is in execve
+		size, err := unix.Pread(int(file.fd), r.text[:], 0)
+		return r.text[:max(size, 0)], err
+	}
+	size, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, uintptr(file.fd), uintptr(unsafe.Pointer(&r.text)), uintptr(len(r.text)), 0, 0, 0)
+	if errno != 0 {
+		return nil, errno
+	}
+	return r.text[:size], nil
 }
 
-// openFile makes the system call itself, as unix.Open copies the path to the heap.
+// hasRoomFor gives half of the room to the one file that is read of any thread.
+func (r *ThreadReader) hasRoomFor(t *Thread, which threadFile) bool {
+	if t.Busy {
+		return r.open < r.MaxOpen
+	}
+	return which == schedstatFile && r.open < r.MaxOpen/2
+}
+
+func closeFile(fd int32) { _, _, _ = unix.RawSyscall(unix.SYS_CLOSE, uintptr(fd), 0, 0) }
+
 func (r *ThreadReader) openFile(t *Thread, which threadFile) (int32, error) {
 	r.path = append(r.path[:0], t.Process.dir...)
 	r.path = append(r.path, "/task/"...)
@@ -138,7 +156,7 @@ func (r *ThreadReader) openFile(t *Thread, which threadFile) (int32, error) {
 	r.path = append(r.path, threadFileNames[which]...)
 	r.path = append(r.path, 0)
 	here := unix.AT_FDCWD
-	fd, _, errno := unix.Syscall(unix.SYS_OPENAT, uintptr(here), uintptr(unsafe.Pointer(&r.path[0])), unix.O_RDONLY|unix.O_CLOEXEC)
+	fd, _, errno := unix.RawSyscall(unix.SYS_OPENAT, uintptr(here), uintptr(unsafe.Pointer(&r.path[0])), unix.O_RDONLY|unix.O_CLOEXEC)
 	if errno != 0 {
 		return 0, errno
 	}

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/record"
 )
@@ -46,7 +47,9 @@ func New(app int) *Sampler {
 	var files unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // if denied, none stays open
 	s.reader.MaxOpen = int(min(maxOpenFiles, files.Cur/4))
-	_, runs, _ := s.reader.Schedule(&procfs.Thread{Process: s.proc.Self(), ID: os.Getpid()})
+	own := procfs.Thread{Process: s.proc.Self(), ID: os.Getpid()}
+	_, runs, _ := s.reader.Schedule(&own)
+	s.reader.Release(&own)
 	s.accounted = runs > 0
 	return s
 }
@@ -67,9 +70,7 @@ func (s *Sampler) Sample(queued bool) {
 }
 
 func (s *Sampler) advance(queued bool) {
-	var clock unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_BOOTTIME, &clock) // every supported kernel has it
-	sinceBoot := time.Duration(clock.Nano())
+	sinceBoot, _ := owncpu.ReadClock(unix.CLOCK_BOOTTIME) // every supported kernel has it
 	if s.samples == 0 {
 		s.began = sinceBoot
 	}

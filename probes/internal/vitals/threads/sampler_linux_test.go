@@ -167,7 +167,7 @@ func TestCrowdIsScaledAndItsBusyThreadsAreNot(t *testing.T) {
 	}
 	s := follow(t, os.Getpid())
 	r := watch(s, 50, false)
-	if r.Count < parked || r.Followed > maxSubset+maxSingles || s.reader.MaxOpen > maxOpenFiles {
+	if r.Count < parked || r.Followed > maxSubset+maxSingles {
 		t.Errorf("followed %d of %d", r.Followed, r.Count)
 	}
 	wantNear(t, "in futex", groupNamed(t, r, "pool-#").Mean.InFutex, parked, parked/20)
@@ -177,13 +177,17 @@ func TestCrowdIsScaledAndItsBusyThreadsAreNot(t *testing.T) {
 func TestOpenFilesAreBoundedAndReleased(t *testing.T) {
 	c := newCast(t)
 	for range 10 {
-		c.alternate("worker", c.sleep(), 20*time.Millisecond, &stopwatch{})
+		c.start("worker", func() {
+			for !c.ended() {
+				time.Sleep(20 * time.Millisecond)
+			}
+		})
 	}
 	threadFiles := func() (count int) {
 		links, _ := filepath.Glob("/proc/self/fd/*")
 		for _, link := range links {
 			target, _ := os.Readlink(link)
-			if strings.HasSuffix(target, "/wchan") {
+			if strings.Contains(target, "/task/") {
 				count++
 			}
 		}
@@ -256,6 +260,7 @@ func TestStatesOfOtherKernels(t *testing.T) {
 		s.Follow([]int{7})
 		s.processes[0].stale = true // not every file system counts a folder's links
 		r := watch(s, 2, false)
+		s.Close()
 		if r.Mean != test.want || r.WaitsHidden != test.hidden || r.Groups[0].Name != `a) #\x1b` {
 			t.Errorf("%+v gave %+v", test, r)
 		}

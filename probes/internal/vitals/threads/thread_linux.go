@@ -68,8 +68,8 @@ func (s *Sampler) adopt(p *process, id int, single bool) {
 		if s.queued {
 			t.polled.queued -= min(age, s.now.queued)
 		}
-	} else if t.schedule, t.runs, err = s.readSchedule(t); err != nil {
-		return
+	} else {
+		t.schedule, t.runs, _ = s.readSchedule(t) // if it has ended, the poll finds that
 	}
 	t.state = running // so that the first poll looks at it
 	s.followed[id] = t
@@ -93,7 +93,7 @@ func (s *Sampler) poll(t *thread) bool {
 	moved := schedule != t.schedule || runs != t.runs
 	if moved {
 		t.active = true
-		t.KeepOpen = true
+		t.Busy = true
 		t.stillSince = s.now.at
 	}
 	unsettled := t.state == running || t.blanks > 0 && t.blanks < maxBlankLooks
@@ -219,8 +219,8 @@ func (s *Sampler) plan(t *thread) {
 	if t.state == running {
 		still = 0
 	}
-	if still >= stillAfter && t.KeepOpen {
-		t.KeepOpen = false
+	if still >= stillAfter && t.Busy {
+		t.Busy = false
 		s.reader.Release(&t.Thread)
 	}
 	rest := min(still, longestRest)
