@@ -129,6 +129,17 @@ func joinCases() []joinCase {
 			"workers-busy(" + fpm + ") app.requests app.requests"},
 		{"a slow sidecar with no queue of its own", pod, []Result{queue, warning("app.dependency", fpm, report.CauseSlowDependency)},
 			"slow-dependency(" + fpm + ") app.dependency app.requests"},
+		{"one lost SYN does not make a peer slow", pod, []Result{queue, slowDB, with(stuck, Figures{"stuck": 1})},
+			"slow-dependency(" + db + ") app.dependency app.requests; syn-loss(" + db + ") app.syn-loss"},
+		{"clients who gave up are no leak", pod, []Result{
+			with(queue, Figures{"abandoned": 30}), warning("app.connections", web, report.CauseSocketLeak), lock,
+		}, "lock app.threads app.requests app.connections"},
+		{"a full queue in the pod is no dead connection", pod, []Result{
+			warning("app.connections", fpm, report.CauseDeadConnection), warning("app.requests", fpm, report.CauseWorkersBusy),
+		}, "workers-busy(" + fpm + ") app.requests app.connections"},
+		{"a named target tells which connects fail", pod, []Result{
+			critical(warning("connect.failures", "db:5432", report.CauseUnreachable)), warning("app.refused", "app", report.CauseUnreachable), stuck,
+		}, "unreachable(db:5432) connect.failures app.refused app.syn-loss"},
 		{"an overflow explains nothing", pod, []Result{overflow, waiting}, "unexplained(" + web + ") app.requests app.listen-queue"},
 		{"only a probe fails", pod, []Result{probe, unready}, "failing-probe(app/readiness) http.probe app.state"},
 		{"throttling gives no 404", wrongPath, []Result{with(probe, Figures{"status_code": 404}), unready, throttled},

@@ -65,6 +65,19 @@ func callsSufferingListener(f *finding) bool {
 	})
 }
 
+// leftByClients is true of the half-closed sockets of clients who gave up on a stalled listener.
+// Once they fill the app's files, they are a fault of their own.
+func leftByClients(f *finding) bool {
+	findings := f.run.findings
+	gaveUp := func(other *finding) bool {
+		return other.isListener() && other.Subject == f.Subject && other.Figures["abandoned"] > 0
+	}
+	outOfFiles := func(other *finding) bool { return other.Cause == report.CauseFileLimit }
+	return slices.ContainsFunc(findings, gaveUp) && !slices.ContainsFunc(findings, outOfFiles)
+}
+
+func namesNoPeer(f *finding) bool { return subject(f) == "" }
+
 // Whether a fault holds up the app.
 
 func always(*fault) bool { return true }
@@ -143,6 +156,11 @@ func probeCPUShare(probe *fault) float64 {
 func regardless(_, _ *fault) bool { return true }
 
 func samePeer(root, effect *fault) bool { return peer(root.lead()) == peer(effect.lead()) }
+
+// slowsPeer keeps one unlucky connect from standing for the whole of the app's wait for a peer.
+func slowsPeer(path, wait *fault) bool {
+	return samePeer(path, wait) && (path.stalls() || !seenInApp(wait))
+}
 
 func sameContainer(root, effect *fault) bool {
 	return container(root.lead()) == container(effect.lead())

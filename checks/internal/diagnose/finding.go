@@ -127,12 +127,16 @@ func peer(f *finding) string {
 	return f.Subject
 }
 
+// busiestThread names the group that runs most, or that blocks just when requests queue.
 func busiestThread(f *finding) string {
 	groups := f.run.threads().Groups
 	if len(groups) == 0 {
 		return ""
 	}
-	load := func(g record.ThreadGroup) float64 { return max(g.Busiest.Running, g.BusiestWhileQueued.Running) }
+	blocked := func(states record.ThreadStates) float64 { return states.Sleeping + states.OnChild }
+	load := func(g record.ThreadGroup) float64 {
+		return max(g.Mean.Running, g.WhileQueued.Running, blocked(g.WhileQueued)-blocked(g.Mean))
+	}
 	return slices.MaxFunc(groups, func(a, b record.ThreadGroup) int { return cmp.Compare(load(a), load(b)) }).Name
 }
 

@@ -52,7 +52,7 @@ func rules() []rule {
 	}
 	failingProbe := effect{report.CauseFailingProbe, answersWithError}
 	sameDependency := []effect{
-		{report.CauseSlowDependency, samePeer}, {report.CauseFailingDependency, samePeer},
+		{report.CauseSlowDependency, slowsPeer}, {report.CauseFailingDependency, samePeer},
 		{report.CauseLock, merelyPossible}, failingProbe,
 	}
 	restarts := []effect{{report.CauseFailingProbe, keepsUnready}, {report.CauseCrash, getsItKilled}}
@@ -94,12 +94,14 @@ func rules() []rule {
 		// The network, and what is behind it.
 		{cause: report.CauseDNS, about: subject, stalls: failsAppsLookups, explains: []effect{{report.CauseDNS, regardless}, failingProbe}},
 		{cause: report.CauseDNS, only: from(dns.IDSearchPath), about: subject},
-		{cause: report.CauseMTU, per: peer, about: subject, explains: append([]effect{
+		{cause: report.CauseMTU, per: peer, about: subject, stalls: always, explains: append([]effect{
 			{report.CauseDeadConnection, samePeer}, {report.CausePacketLoss, samePeer}, {report.CauseFailingProbe, samePeer},
 		}, sameDependency...)},
 		{cause: report.CauseUnreachable, per: peer, about: subject, explains: []effect{
-			{report.CauseSYNLoss, neverConnects}, {report.CauseDeadConnection, samePeer}, {report.CauseFailingDependency, samePeer}, failingProbe,
+			{report.CauseSYNLoss, neverConnects}, {report.CauseDeadConnection, samePeer}, {report.CauseFailingDependency, samePeer},
+			{report.CauseUnreachable, regardless}, failingProbe,
 		}},
+		{cause: report.CauseUnreachable, only: namesNoPeer, explains: []effect{failingProbe}},
 		{cause: report.CauseDeadConnection, per: peer, about: subject, stalls: always, explains: append([]effect{
 			{report.CausePacketLoss, samePeer},
 		}, sameDependency...)},
@@ -122,6 +124,9 @@ func rules() []rule {
 		{cause: report.CauseUnexplained, about: subject, symptom: ofClients, stalls: always},
 		{cause: report.CauseWorkersBusy, only: from(vitals.IDListenQueue), about: subject, symptom: ofClients, stalls: always},
 		{cause: report.CauseSlowDependency, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
+		{cause: report.CauseDeadConnection, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
+		{cause: report.CausePacketLoss, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
+		{cause: report.CauseSocketLeak, only: leftByClients, per: peer, about: subject, symptom: ofClients},
 		{cause: report.CauseSYNLoss, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
 
 		// What the kubelet sees.
