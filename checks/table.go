@@ -15,6 +15,7 @@ import (
 	"podtriage/checks/internal/run"
 	"podtriage/checks/internal/state"
 	"podtriage/checks/internal/vitals"
+	"podtriage/checks/internal/waits"
 )
 
 // rows lists every check. Among results of one status, a report keeps this order.
@@ -28,6 +29,7 @@ func rows() []family.Row {
 		dns.Rows(),
 		http.Rows(),
 		state.Rows(),
+		waits.Rows(),
 		vitals.Rows(),
 		node.Rows(),
 		lint.Rows(),

@@ -52,3 +52,20 @@ const RunsForPeriod = 3
 // SettleTime is how long a state of the app must last to be more than a moment of normal life: longer
 // than a round trip to the far side of the world, or than a parent takes to reap a child.
 const SettleTime = 400 * time.Millisecond
+
+// The app's requests.
+const (
+	// QueueDelay is longer than a healthy server leaves a request unread, even on a busy node.
+	QueueDelay = 100 * time.Millisecond
+	// SlowRequest is a wait that a user notices, and that is seen by at least two samples.
+	SlowRequest = 500 * time.Millisecond
+	// LongPoll is longer than most clients wait for an ordinary answer. Long polls commonly last 20 s or more.
+	LongPoll = 15 * time.Second
+	// Patience is just under the shortest common timeout, the 1 s of a kubelet probe. A client
+	// that hangs up sooner has changed its mind, or only closed its sending side.
+	Patience = 900 * time.Millisecond
+	// StuckRetransmits in a row, with no acknowledgement, take about 1.5 s and are not chance.
+	StuckRetransmits = 3
+	// StalledLookup is just under the shortest timeout that a resolver can be given.
+	StalledLookup = 800 * time.Millisecond
+)

@@ -110,8 +110,10 @@ type Delivery struct {
 
 // Resolver is the app's own DNS queries to one server that stayed unanswered.
 type Resolver struct {
-	Address   string  `json:"address"`
+	Address string `json:"address"`
+	// Ended is those of the Stalled whose socket was closed during the watch.
 	Stalled   int     `json:"stalled"`
+	Ended     int     `json:"ended"`
 	LongestMS float64 `json:"longest_ms"`
 }
 

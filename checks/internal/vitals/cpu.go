@@ -49,7 +49,7 @@ func judgeThrottling(s *record.Snapshot, v *record.Vitals) report.Result {
 	if cpu.RunQueueMS != nil {
 		result.Figures["run_queue_ms"] = *cpu.RunQueueMS
 	}
-	return briefSample(s, result)
+	return BriefSample(s, result)
 }
 
 func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
@@ -82,20 +82,20 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period")))
 		result.Status, result.Fix = byPod, throttlingFix(cpu)
 		result.Summary = fmt.Sprintf("The app is throttled: in %s the pod's CPU limit held it back for %s, summed over CPUs",
-			sampledFor(s), human.Millis(podHeldBack(cpu)))
+			SampledFor(s), human.Millis(podHeldBack(cpu)))
 		result.Figures["held_back_ms"] = podHeldBack(cpu)
 	case alarm:
 		result.Fix = throttlingFix(cpu)
 	case cpu.RunQueueMS != nil && isStarved(cpu, *cpu.RunQueueMS, v.WatchedMS) && cpu.UsedCores >= cpu.OwnCores:
 		result.Status = report.Info
-		result.Summary = fmt.Sprintf("The app is not held at its own limit, but in %s its threads waited %s in all for a CPU", sampledFor(s), human.Millis(*cpu.RunQueueMS))
+		result.Summary = fmt.Sprintf("The app is not held at its own limit, but in %s its threads waited %s in all for a CPU", SampledFor(s), human.Millis(*cpu.RunQueueMS))
 		result.Fix = "The node is busy, or the pod is at a limit of its own. A larger resources.requests.cpu gives the app a larger share."
 	case cpu.LimitCores == 0 && cpu.UsedByCgroup:
 		result.Summary = "The app has no CPU limit of its own, and its container used " + millicores(cpu.UsedCores)
 	case cpu.LimitCores == 0:
 		result.Summary = "The app has no CPU limit of its own, and its process and children used " + millicores(cpu.UsedCores)
 	case cpu.ThrottledPeriods == 0:
-		result.Summary = fmt.Sprintf("The app was not throttled in %s; it used %s of its %s", sampledFor(s), millicores(cpu.UsedCores), millicores(cpu.LimitCores))
+		result.Summary = fmt.Sprintf("The app was not throttled in %s; it used %s of its %s", SampledFor(s), millicores(cpu.UsedCores), millicores(cpu.LimitCores))
 	}
 	return result
 }
@@ -147,7 +147,7 @@ func cgroupCPUEvidence(s *record.Snapshot, cpu *record.CPUVitals) []string {
 	var evidence []string
 	if cpu.ThrottledPeriods > 0 {
 		evidence = append(evidence, fmt.Sprintf("In %s it used %s on average and was stopped for %s, summed over CPUs.",
-			sampledFor(s), millicores(cpu.UsedCores), human.Millis(cpu.ThrottledMS)))
+			SampledFor(s), millicores(cpu.UsedCores), human.Millis(cpu.ThrottledMS)))
 	}
 	if cpu.LifetimePeriods > 0 {
 		evidence = append(evidence, fmt.Sprintf("Since the container started: %s of %s throttled (%s).", human.Count(cpu.LifetimeThrottledPeriods),
@@ -173,7 +173,7 @@ func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
 	why, how := cgroupAdvice(s, v)
 	result := report.Result{
 		Status: report.OK, Figures: report.Figures{},
-		Summary: fmt.Sprintf("By run-queue wait, the app is not short of CPU: it waited %s in %s", human.Millis(waited), sampledFor(s)),
+		Summary: fmt.Sprintf("By run-queue wait, the app is not short of CPU: it waited %s in %s", human.Millis(waited), SampledFor(s)),
 		Evidence: []string{
 			why + " The run-queue wait stands in for its counters, and includes any throttling.",
 			fmt.Sprintf("The app's process and children used %s, which leaves out any exec probes, and podtriage %s.", millicores(cpu.UsedCores), millicores(cpu.OwnCores)),
@@ -183,7 +183,7 @@ func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
 		return result
 	}
 	result.Status, result.Fix = report.Info, how
-	result.Summary = fmt.Sprintf("In %s the app's threads waited %s in all for a CPU (run-queue wait)", sampledFor(s), human.Millis(waited))
+	result.Summary = fmt.Sprintf("In %s the app's threads waited %s in all for a CPU (run-queue wait)", SampledFor(s), human.Millis(waited))
 	if !isStarved(cpu, waited, v.WatchedMS) {
 		return result
 	}

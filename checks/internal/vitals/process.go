@@ -43,7 +43,7 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Status = report.Critical
 		result.Fix = fix
 		result.Evidence = []string{use + "."}
-		result.Summary = fmt.Sprintf("The OOM killer ended %s in the app's cgroup in %s", human.Plural(m.OOMKills, "process"), sampledFor(s))
+		result.Summary = fmt.Sprintf("The OOM killer ended %s in the app's cgroup in %s", human.Plural(m.OOMKills, "process"), SampledFor(s))
 	case m.LimitBytes > 0 && float64(m.WorkingSetBytes-m.ReclaimableBytes) >= memoryTightShare*float64(m.LimitBytes):
 		result.Status, result.Fix = report.Warning, fix
 		result.Cause = report.CauseMemoryLimit
@@ -57,7 +57,7 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Evidence = append(result.Evidence, human.Bytes(m.ReclaimableBytes)+" of that is cache, which the kernel can take back.")
 	}
 	if m.GrowthBytes >= 1<<20 {
-		result.Evidence = append(result.Evidence, fmt.Sprintf("It grew by %s in %s.", human.Bytes(m.GrowthBytes), sampledFor(s)))
+		result.Evidence = append(result.Evidence, fmt.Sprintf("It grew by %s in %s.", human.Bytes(m.GrowthBytes), SampledFor(s)))
 	}
 	if m.LifetimeOOMKills > 0 && result.Status != report.Info {
 		result.Evidence = append(result.Evidence, "Since the container started: "+human.Plural(m.LifetimeOOMKills, "OOM kill")+".")
@@ -84,9 +84,9 @@ func judgeZombies(s *record.Snapshot, v *record.Vitals) report.Result {
 	default:
 		result.Status = report.Info
 	}
-	result.Summary = human.Plural(z.Count, "zombie process") + ", none of them new in " + sampledFor(s)
+	result.Summary = human.Plural(z.Count, "zombie process") + ", none of them new in " + SampledFor(s)
 	if z.New > 0 {
-		result.Summary = fmt.Sprintf("%s, %s more than %s ago", human.Plural(z.Count, "zombie process"), human.Count(z.New), sampledFor(s))
+		result.Summary = fmt.Sprintf("%s, %s more than %s ago", human.Plural(z.Count, "zombie process"), human.Count(z.New), SampledFor(s))
 	}
 	result.Evidence = []string{fmt.Sprintf("The commonest is %s, which %s (process %d) does not reap.", z.Name, z.ParentName, z.ParentPID)}
 	result.Fix = fmt.Sprintf("Make %s wait for the children that it starts.", z.ParentName)
@@ -112,7 +112,7 @@ func judgeFiles(s *record.Snapshot, v *record.Vitals) report.Result {
 	}
 	result := report.Result{Status: report.OK, Figures: figures, Summary: fmt.Sprintf("%s (process %d) has %s of its %s files open", f.Name, f.PID, open, human.Count(f.Limit))}
 	if f.Growth > 0 {
-		result.Evidence = []string{fmt.Sprintf("That is %s more than %s ago.", human.Count(f.Growth), sampledFor(s))}
+		result.Evidence = []string{fmt.Sprintf("That is %s more than %s ago.", human.Count(f.Growth), SampledFor(s))}
 	}
 	switch {
 	case share >= filesWarnShare && f.AtMost:

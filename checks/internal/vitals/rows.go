@@ -36,7 +36,7 @@ func throttlingCheck() family.Row {
 		Check: report.Check{
 			ID: IDCPUThrottling, Title: "CPU throttling", Subject: "app",
 			Cause: report.CauseCPULimit, Topic: "CPU limit",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.CPU, Window: secondsWatched,
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.CPU, Window: SecondsWatched,
 			Doc: "A container that uses up its CPU limit is stopped until the next 100 ms period, so requests stall " +
 				"while its average use looks modest. The counters of the app's own cgroup are read at the start and the end of the watch.\n\n" +
 				"Reading them needs the app's UID and GID. Without, the time that the app's threads wait in the run queue stands in, " +
@@ -61,7 +61,7 @@ func throttlingCheck() family.Row {
 				{Name: "run_queue_ms", Kind: report.TimeSpent, Meaning: "the time that its threads, in sum, waited for a CPU"},
 			},
 		},
-		Evaluate: ofProcess("whether the app is throttled", judgeThrottling),
+		Evaluate: OfProcess("whether the app is throttled", judgeThrottling),
 	}
 }
 
@@ -70,7 +70,7 @@ func memoryCheck() family.Row {
 		Check: report.Check{
 			ID: IDMemory, Title: "Memory and OOM kills", Subject: "app",
 			Cause: report.CauseOOMKill, Topic: "memory limit",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Memory, Window: secondsWatched,
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Memory, Window: SecondsWatched,
 			Doc: "At its memory limit a container first loses its file cache, which slows it, and then a process to the OOM killer. " +
 				"On cgroup v1 a killed worker leaves the container running, so Kubernetes may show nothing. On v2 the kubelet by default has the whole " +
 				"container killed, and the count starts again with the next one: such a kill shows only as OOMKilled in kubectl describe pod.\n\n" +
@@ -84,7 +84,7 @@ func memoryCheck() family.Row {
 				{Name: "lifetime_oom_kills", Kind: report.Level, Meaning: "processes killed since the container started"},
 			},
 		},
-		Evaluate: ofProcess("the app's memory", judgeMemory),
+		Evaluate: OfProcess("the app's memory", judgeMemory),
 	}
 }
 
@@ -93,7 +93,7 @@ func zombiesCheck() family.Row {
 		Check: report.Check{
 			ID: IDZombies, Title: "Zombie processes", Subject: "app",
 			Cause: report.CauseZombies, Topic: "zombies",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Zombies, Demo: "app", Window: secondsWatched,
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Zombies, Demo: "app", Window: SecondsWatched,
 			Doc: fmt.Sprintf("A process that has exited keeps its ID until its parent reaps it. Orphans go to process 1, and most apps never reap those: "+
 				"each exec probe that times out can leave one, until the pod cannot fork.\n\n"+
 				"A zombie is counted once it has lasted %s. In a pod all processes in sight count; elsewhere, the app's descendants.",
@@ -105,7 +105,7 @@ func zombiesCheck() family.Row {
 				{Name: "new_zombies", Kind: report.Count, Worse: report.Higher, Meaning: "of those, the ones added during it"},
 			},
 		},
-		Evaluate: ofProcess("the app's zombies", judgeZombies),
+		Evaluate: OfProcess("the app's zombies", judgeZombies),
 	}
 }
 
@@ -125,7 +125,7 @@ func fileLimitCheck() family.Row {
 				{Name: "limit", Kind: report.Level, Noise: report.Exact, Meaning: "the soft limit"},
 			},
 		},
-		Evaluate: ofProcess("the app's open files", judgeFiles),
+		Evaluate: OfProcess("the app's open files", judgeFiles),
 	}
 }
 
@@ -134,7 +134,7 @@ func listenQueueCheck() family.Row {
 		Check: report.Check{
 			ID: IDListenQueue, Title: "Accept queue overflows", Subject: "the listening address",
 			Cause: report.CauseWorkersBusy, Topic: "accept queues",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.ListenQueues, Demo: "app", Window: secondsWatched,
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.ListenQueues, Demo: "app", Window: SecondsWatched,
 			Doc: "When an app accepts connections more slowly than they come, the queue fills and the kernel drops SYNs. " +
 				"Clients wait 1 s or more, just as with a lossy network, and the app sees nothing.\n\n" +
 				"The namespace's ListenOverflows counter proves an overflow, and each listener's own drops tell the port. " +
@@ -151,7 +151,7 @@ func listenQueueCheck() family.Row {
 				{Name: "peak_queued", Kind: report.Level, Meaning: "the most connections seen waiting"},
 			},
 		},
-		Evaluate: ofSockets("the accept queues", judgeListeners),
+		Evaluate: OfSockets("the accept queues", judgeListeners),
 	}
 }
 
@@ -160,7 +160,7 @@ func appSYNLossCheck() family.Row {
 		Check: report.Check{
 			ID: IDSYNLoss, Title: "The app's own stuck connects", Subject: "the destination",
 			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.StuckConnects, Discovers: true, Window: secondsWatched,
+			Probe: record.ProbeVitals, Panel: display.App, Picture: display.StuckConnects, Discovers: true, Window: SecondsWatched,
 			Doc: fmt.Sprintf("The app's sockets in SYN_SENT are listed about twice a second. One that has been retransmitted, or is still there %s later, "+
 				"is waiting for an answer that did not come. Nothing is sent, and podtriage's own sockets are left out.\n\n"+
 				"This shows where the app suffers, not how often: connects that succeed at once are never seen.",
@@ -172,7 +172,7 @@ func appSYNLossCheck() family.Row {
 				{Name: "max_retransmits", Kind: report.Level, Meaning: "the most SYNs that one of them sent again"},
 			},
 		},
-		Evaluate: ofSockets("the app's connects", judgeStuckConnects),
+		Evaluate: OfSockets("the app's connects", judgeStuckConnects),
 	}
 }
 
@@ -193,7 +193,7 @@ func portsCheck() family.Row {
 				{Name: "ports", Kind: report.Level, Meaning: "the size of the range"},
 			},
 		},
-		Evaluate: ofSockets("the app's use of ports", judgePorts),
+		Evaluate: OfSockets("the app's use of ports", judgePorts),
 	}
 }
 
@@ -212,7 +212,8 @@ func peersCheck() family.Row {
 	}
 }
 
-func secondsWatched(s *record.Snapshot, _ string) float64 {
+// SecondsWatched is the Window of every check of the vitals.
+func SecondsWatched(s *record.Snapshot, _ string) float64 {
 	if s.Vitals == nil {
 		return 0
 	}

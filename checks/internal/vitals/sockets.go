@@ -27,14 +27,14 @@ func judgeListeners(s *record.Snapshot, sockets *record.SocketVitals) []report.R
 	var results []report.Result
 	for _, queue := range sockets.Listeners {
 		if result := judgeQueue(s, sockets, queue); result.Status != report.OK || len(results) < maxFineListeners {
-			results = append(results, briefSample(s, result))
+			results = append(results, BriefSample(s, result))
 		}
 	}
 	switch n := sockets.UnplacedOverflows; {
 	case n > 0:
 		results = append(results, report.Result{
 			Subject: "app", Status: report.Warning, Confidence: report.Possible, Figures: report.Figures{"overflows": float64(n)},
-			Summary:  fmt.Sprintf("An accept queue overflowed %s in %s", human.Plural(n, "time"), sampledFor(s)),
+			Summary:  fmt.Sprintf("An accept queue overflowed %s in %s", human.Plural(n, "time"), SampledFor(s)),
 			Evidence: []string{"No listener that is still open accounts for it."},
 			Fix:      "Watch again to catch the port:" + advice.Line(s, advice.Here.Run("app")),
 		})
@@ -47,7 +47,7 @@ func judgeListeners(s *record.Snapshot, sockets *record.SocketVitals) []report.R
 func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.ListenQueue) report.Result {
 	result := report.Result{
 		Subject: q.Address, Status: report.OK, Confidence: report.Likely,
-		Summary: fmt.Sprintf("The accept queue did not overflow in %s (backlog %s)", sampledFor(s), human.Count(q.Backlog)),
+		Summary: fmt.Sprintf("The accept queue did not overflow in %s (backlog %s)", SampledFor(s), human.Count(q.Backlog)),
 		Figures: report.Figures{"overflows": float64(q.Overflows), "backlog": float64(q.Backlog), "peak_queued": float64(q.PeakQueued)},
 	}
 	mostlyFull := q.FullSamples >= 2 && 2*q.FullSamples > q.Samples
@@ -56,7 +56,7 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 		result.Status = stallStatus(q.Overflows)
 		result.Fix = backlogFix(q, sockets.MaxBacklog, mostlyFull)
 		result.Summary = fmt.Sprintf("The accept queue of %s overflowed %s in %s (backlog %s)",
-			q.Address, human.Plural(q.Overflows, "time"), sampledFor(s), human.Count(q.Backlog))
+			q.Address, human.Plural(q.Overflows, "time"), SampledFor(s), human.Count(q.Backlog))
 		result.Evidence = []string{"A client whose SYN is turned away waits 1 s or more, as if the network had lost it."}
 	case q.OwnLoad && (q.OwnOverflows > 0 || mostlyFull):
 		result.Status = report.Unknown
@@ -116,7 +116,7 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 		}
 		results = append(results, report.Result{
 			Subject: peer.Address, Status: stallStatus(int64(peer.Stuck)),
-			Summary:  fmt.Sprintf("%s of the app's own connects to %s got no answer to a SYN in %s", human.Count(peer.Stuck), peer.Address, sampledFor(s)),
+			Summary:  fmt.Sprintf("%s of the app's own connects to %s got no answer to a SYN in %s", human.Count(peer.Stuck), peer.Address, SampledFor(s)),
 			Evidence: []string{evidence, "Open connections to this address: " + human.Count(peer.Established) + "."},
 			Figures:  report.Figures{"stuck": float64(peer.Stuck), "max_retransmits": float64(peer.MaxRetransmits)},
 			Fix:      "Measure the loss and rank its causes:" + advice.Line(s, advice.Here.Run("connect", peer.Address)),
@@ -127,14 +127,14 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 	}
 	result := report.Result{
 		Subject: "app", Status: report.OK, Figures: report.Figures{"stuck": 0},
-		Summary: fmt.Sprintf("None of the app's connects was stuck at %s in %s", human.Plural(sockets.Samples, "look"), sampledFor(s)),
+		Summary: fmt.Sprintf("None of the app's connects was stuck at %s in %s", human.Plural(sockets.Samples, "look"), SampledFor(s)),
 	}
 	if sockets.LongestGapMS > maxSampleGapMS {
 		result.Status = report.Unknown
 		result.Evidence = []string{"Looks were up to " + human.Millis(sockets.LongestGapMS) + " apart, to spare the pod's CPU, so a 1 s wait could slip through."}
 		result.Fix = "Test the app's peers directly:" + advice.Line(s, advice.Here.Run(append([]string{"connect"}, peersToTry(sockets, "HOST:PORT")...)...))
 	}
-	return []report.Result{briefSample(s, result)}
+	return []report.Result{BriefSample(s, result)}
 }
 
 func judgePorts(s *record.Snapshot, sockets *record.SocketVitals) []report.Result {

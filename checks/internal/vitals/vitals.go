@@ -42,8 +42,8 @@ func whileSampling(judge vitalsJudge) func(*record.Snapshot) []report.Result {
 	}
 }
 
-// ofProcess is for the checks that need the app's process. topic completes "Cannot see ...".
-func ofProcess(topic string, judge func(*record.Snapshot, *record.Vitals) report.Result) func(*record.Snapshot) []report.Result {
+// OfProcess is for the checks that need the app's process. topic completes "Cannot see ...".
+func OfProcess(topic string, judge func(*record.Snapshot, *record.Vitals) report.Result) func(*record.Snapshot) []report.Result {
 	return whileSampling(func(s *record.Snapshot, v *record.Vitals) []report.Result {
 		result := report.Result{Status: report.Unknown}
 		switch {
@@ -75,8 +75,8 @@ func findAppFix(s *record.Snapshot) string {
 	return "Name the app's process:" + advice.Line(s, advice.Here.Run("app").AskingForPID())
 }
 
-// ofSockets is for the checks that need the list of sockets.
-func ofSockets(topic string, judge func(*record.Snapshot, *record.SocketVitals) []report.Result) func(*record.Snapshot) []report.Result {
+// OfSockets is for the checks that need the list of sockets.
+func OfSockets(topic string, judge func(*record.Snapshot, *record.SocketVitals) []report.Result) func(*record.Snapshot) []report.Result {
 	return whileSampling(func(s *record.Snapshot, v *record.Vitals) []report.Result {
 		result := report.Result{Subject: "app", Status: report.Unknown, Unexamined: s.Request.Named(record.ProbeVitals) && v.Zombies == nil}
 		switch {
@@ -125,8 +125,8 @@ func cgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
 	return why, "The kubelet has the same figures:" + advice.Line(s, metrics)
 }
 
-// briefSample turns a clean result of too short a sample into an unknown one.
-func briefSample(s *record.Snapshot, result report.Result) report.Result {
+// BriefSample turns a clean result of too short a sample into an unknown one.
+func BriefSample(s *record.Snapshot, result report.Result) report.Result {
 	if watched := s.Vitals.WatchedMS; watched < minSampledMS && !result.Status.AtLeast(report.Unknown) {
 		result.Status = report.Unknown
 		result.Summary = "A watch of " + human.Millis(watched) + " is too short to tell"
@@ -135,4 +135,5 @@ func briefSample(s *record.Snapshot, result report.Result) report.Result {
 	return result
 }
 
-func sampledFor(s *record.Snapshot) string { return human.Millis(s.Vitals.WatchedMS) }
+// SampledFor is the length of the watch, in words.
+func SampledFor(s *record.Snapshot) string { return human.Millis(s.Vitals.WatchedMS) }

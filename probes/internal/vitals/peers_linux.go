@@ -75,7 +75,7 @@ func (t *peerTracker) beginConnects() { t.earlier, t.waiting = t.waiting, map[ui
 
 // addConnect counts a connect once it is known to be stuck. Its retransmit count alone would miss
 // a single lost SYN: it is 0 for the whole first second, and then the connect succeeds.
-func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time) {
+func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time, surelyApps bool) {
 	c, known := t.earlier[s.Cookie]
 	if !known {
 		if len(t.waiting) >= maxFollowedSockets {
@@ -83,7 +83,7 @@ func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time) {
 		}
 		c.since = now
 	}
-	if s.Retransmits > 0 || now.Sub(c.since) >= settleTime {
+	if surelyApps && (s.Retransmits > 0 || now.Sub(c.since) >= settleTime) {
 		p := t.peer(s.Remote, true)
 		if !c.counted {
 			p.stuck++

@@ -12,16 +12,13 @@ import (
 	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/vitals/threads"
 	"podtriage/probes/record"
 )
 
-const (
-	// maxFamily is how many of the app's processes have their files and threads read, the eldest
-	// first. It covers a server with a worker for each core.
-	maxFamily = 256
-	// maxThreads covers a large JVM.
-	maxThreads = 2048
-)
+// maxFamily is how many of the app's processes have their files and threads read, the eldest
+// first. It covers a server with a worker for each core.
+const maxFamily = 256
 
 // processTracker follows the app's processes: their time in the run queue, their files, and zombies.
 type processTracker struct {
@@ -29,13 +26,13 @@ type processTracker struct {
 	pid     int
 	started time.Duration // tells the app from a later process with its ID
 	inPod   bool          // every process in sight is the pod's, unless we see the node's
+	named   bool          // by --pid
 	exited  bool
 	err     error
 
-	family      []procfs.Stat // the app, then its living descendants
+	family      []procfs.Stat // the container's first process, then its living descendants
 	first, last *processReading
-	threads     map[int]procfs.Schedule
-	scheduled   procfs.Schedule // summed over the threads, since the first reading
+	threads     *threads.Sampler
 	firstFiles  map[int]int
 	files       *record.FileVitals
 
@@ -61,7 +58,7 @@ type zombie struct {
 func newProcessTracker(in *run.Inputs) *processTracker {
 	return &processTracker{
 		proc: procfs.Default, pid: in.App.PID, inPod: in.Place.InPod || in.Options.PID == 0,
-		firstFiles: map[int]int{},
+		named: in.Options.PID != 0, threads: threads.New(in.App.PID), firstFiles: map[int]int{},
 	}
 }
 
@@ -82,10 +79,12 @@ func (t *processTracker) read(context.Context) {
 		return
 	}
 	t.started = app.Started
-	family := procfs.FamilyOf(app, stats)
+	var family []procfs.Stat
 	if t.inPod && !slices.ContainsFunc(stats, procfs.Default.IsNodeProcess) {
+		family = procfs.FamilyOf(t.containerRoot(app, stats), stats)
 		t.findZombies(stats) // orphans go to process 1, which need not be the app
 	} else {
+		family = procfs.FamilyOf(app, stats)
 		t.findZombies(family)
 	}
 	reading := &processReading{at: time.Now(), own: owncpu.Used()}
@@ -94,30 +93,31 @@ func (t *processTracker) read(context.Context) {
 	}
 	family = slices.DeleteFunc(family, procfs.Stat.Zombie)
 	t.family = slices.Clone(family[:min(len(family), maxFamily)])
-	t.readThreads()
+	t.followThreads()
 	t.readFiles()
 	t.first, t.last = cmp.Or(t.first, reading), reading
 }
 
-func (t *processTracker) readThreads() {
-	// If the last list was cut, a thread that is not on it may be old, and its past is not ours to count.
-	unlistedAreNew := t.threads != nil && len(t.threads) < maxThreads && len(t.family) < maxFamily
-	threads := make(map[int]procfs.Schedule, len(t.threads))
-	for _, stat := range t.family {
-		if len(threads) >= maxThreads {
+// containerRoot is the first process of the app's container, so that what an entrypoint script
+// started beside the app counts too. A process that the user named stands alone.
+func (t *processTracker) containerRoot(app procfs.Stat, stats []procfs.Stat) procfs.Stat {
+	root := app
+	for !t.named {
+		parent := slices.IndexFunc(stats, func(s procfs.Stat) bool { return s.PID == root.Parent })
+		if parent < 0 || t.proc.Process(root.Parent).Container() != t.proc.Process(app.PID).Container() {
 			break
 		}
-		_ = t.proc.Process(stat.PID).EachThread(func(id int, now procfs.Schedule) bool { // it may have exited
-			before, listed := t.threads[id]
-			if listed || unlistedAreNew {
-				t.scheduled.Ran += max(now.Ran-before.Ran, 0)
-				t.scheduled.Waited += max(now.Waited-before.Waited, 0)
-			}
-			threads[id] = now
-			return len(threads) < maxThreads
-		})
+		root = stats[parent]
 	}
-	t.threads = threads
+	return root
+}
+
+func (t *processTracker) followThreads() {
+	pids := make([]int, len(t.family))
+	for i, stat := range t.family {
+		pids[i] = stat.PID
+	}
+	t.threads.Follow(pids)
 }
 
 func (t *processTracker) readFiles() {
@@ -228,15 +228,17 @@ func (t *processTracker) record(v *record.Vitals) {
 	}
 	zombies := t.summary
 	v.Zombies, v.Files = &zombies, t.files
+	v.Threads = t.threads.Record()
 	if t.last == t.first {
 		return
 	}
 	wall, used := t.last.at.Sub(t.first.at), t.last.used-t.first.used
-	v.CPU = &record.CPUVitals{UsedCores: coresOf(max(used, t.scheduled.Ran), wall), OwnCores: coresOf(t.last.own-t.first.own, wall)}
+	scheduled, known := t.threads.Schedule()
+	v.CPU = &record.CPUVitals{UsedCores: coresOf(max(used, scheduled.Ran), wall), OwnCores: coresOf(t.last.own-t.first.own, wall)}
 	// The wait of threads that came and went between two readings is lost. If they did most of the
 	// work, the wait of the others says nothing.
 	const rounding = 5 * procfs.Tick
-	if len(t.threads) > 0 && used <= 2*t.scheduled.Ran+rounding {
-		v.CPU.RunQueueMS = new(run.Millis(t.scheduled.Waited))
+	if known && used <= 2*scheduled.Ran+rounding {
+		v.CPU.RunQueueMS = new(run.Millis(scheduled.Waited))
 	}
 }

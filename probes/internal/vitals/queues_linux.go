@@ -38,9 +38,9 @@ func newQueueTracker() queueTracker {
 		maxBacklog: sysctlNumber("net/core/somaxconn"), firstOwn: owntraffic.All(),
 		own: map[netip.AddrPort]owntraffic.Use{}, local: map[netip.Addr]bool{},
 	}
-	first, err := procfs.Default.Self().ListenOverflows()
-	t.firstOverflows = first
-	t.lastOverflows = first
+	first, err := procfs.Default.Self().TCPCounters()
+	t.firstOverflows = first.ListenOverflows
+	t.lastOverflows = first.ListenOverflows
 	t.counted = err == nil
 	return t
 }
@@ -87,31 +87,21 @@ func (t *queueTracker) accepts(local netip.AddrPort) bool {
 	return t.listening[netip.AddrPortFrom(netip.Addr{}, local.Port())] || t.listening[local]
 }
 
-func (t *queueTracker) readCounter() {
-	if now, err := procfs.Default.Self().ListenOverflows(); err == nil {
-		t.lastOverflows = now
-	} else {
-		t.counted = false
-	}
-}
-
-// settleOwn bounds, for each local destination, the SYNs of ours that a queue can have dropped.
-func (t *queueTracker) settleOwn(eachOwnConnect func(func(sockdiag.Socket)) error) error {
-	uses := t.localUses()
-	if len(uses) == 0 {
-		return nil
+// end takes the namespace's counter, and bounds for each local destination the SYNs of ours that
+// a queue can have dropped.
+func (t *queueTracker) end(overflows int64, counted bool, ownConnects []sockdiag.Socket) {
+	t.counted = t.counted && counted
+	if counted {
+		t.lastOverflows = overflows
 	}
 	inProgress := map[netip.AddrPort]int64{}
-	err := eachOwnConnect(func(s sockdiag.Socket) {
-		if _, ok := uses[s.Remote]; ok {
-			inProgress[s.Remote] += int64(s.Retransmits) + 1
-		}
-	})
-	for to, use := range t.localUses() { // afresh, for the attempts that ended meanwhile
+	for _, s := range ownConnects {
+		inProgress[s.Remote] += int64(s.Retransmits) + 1
+	}
+	for to, use := range t.localUses() {
 		use.Unanswered += inProgress[to] - t.firstOwn[to].Unanswered
 		t.own[to] = use
 	}
-	return err
 }
 
 func (t *queueTracker) localUses() map[netip.AddrPort]owntraffic.Use {

@@ -3,16 +3,19 @@ package vitals
 import (
 	"cmp"
 	"context"
-	"errors"
-	"os"
+	"net/netip"
 	"slices"
 	"strconv"
 	"time"
 
 	"podtriage/internal/safetext"
+	"podtriage/internal/servicelinks"
+	"podtriage/probes/internal/kernel/owntraffic"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/kernel/sockdiag"
 	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/shared/environments"
+	"podtriage/probes/internal/vitals/waits"
 	"podtriage/probes/record"
 )
 
@@ -22,25 +25,45 @@ const (
 	maxListedSockets   = 16   // listeners and peers, each
 )
 
-// socketTracker follows the TCP sockets of our network namespace, which in a pod is the app's.
+const (
+	// liveStates is all that each listing needs. Closed connections can outnumber them a hundred
+	// times, and are listed only to count ports.
+	liveStates = sockdiag.Listen | sockdiag.Established | sockdiag.SynSent | sockdiag.CloseWait
+	dnsPort    = 53
+)
+
+// socketTracker follows the sockets of our network namespace, which in a pod is the app's.
+// One listing serves the accept queues, the connects, the ports and the waits.
 type socketTracker struct {
 	lister                      sockdiag.Lister
 	otherNetwork, sharedNetwork bool // as in Vitals
-	// processes is set where the namespace is a whole host's, so that other programs' sockets must be left out.
-	processes    *processTracker
-	appUID       int
-	ours, theirs map[uint32]bool // inodes; theirs is nil if the app's cannot be read
+	owners                      owners
+	services                    map[netip.Addr]string
 
-	queuesErr, connectsErr, peersErr error
-	queues                           queueTracker
-	peers                            peerTracker
-	samples                          int
-	lastSample                       time.Time
-	longestGap                       time.Duration
+	err        error
+	queues     queueTracker
+	peers      peerTracker
+	waits      *waits.Tracker
+	tally      waits.Tally
+	queued     bool // the app's requests queued at the last listing
+	samples    int
+	lastSample time.Time
+	longestGap time.Duration
+}
+
+// listing is the state of one pass over the sockets.
+type listing struct {
+	at          time.Time
+	probed      map[netip.AddrPort]owntraffic.Use
+	ports       *portCount // nil unless closed connections are listed too
+	ownConnects []sockdiag.Socket
 }
 
 func newSocketTracker(in *run.Inputs, processes *processTracker) *socketTracker {
-	t := &socketTracker{queues: newQueueTracker(), peers: newPeerTracker()}
+	t := &socketTracker{
+		lister: sockdiag.Lister{Details: true}, owners: newOwners(processes), services: servicesByAddress(in),
+		queues: newQueueTracker(), peers: newPeerTracker(), waits: waits.New(),
+	}
 	if processes == nil {
 		t.sharedNetwork = in.Place.HostNetwork || in.App == nil && !in.Place.InPod
 		return t
@@ -48,7 +71,7 @@ func newSocketTracker(in *run.Inputs, processes *processTracker) *socketTracker 
 	same, err := procfs.Default.Process(processes.pid).SharesNetwork(procfs.Default.Self())
 	t.otherNetwork = err == nil && !same
 	if !processes.inPod || in.Place.HostNetwork {
-		t.processes, t.appUID = processes, in.App.UID
+		t.owners.onHost, t.owners.appUID = true, uint32(in.App.UID)
 		// Without access to its files the app is known by its user, and root is everyone's.
 		t.sharedNetwork = !t.otherNetwork && !in.App.Readable && in.App.UID == 0
 	}
@@ -57,91 +80,106 @@ func newSocketTracker(in *run.Inputs, processes *processTracker) *socketTracker 
 
 func (t *socketTracker) blind() bool { return t.otherNetwork || t.sharedNetwork }
 
-// learnOwners must come before a listing: a socket that is old enough to matter is then known.
-func (t *socketTracker) learnOwners() error {
-	t.ours = map[uint32]bool{}
-	if t.processes != nil {
-		t.theirs = map[uint32]bool{}
-		for _, stat := range t.processes.family {
-			if errors.Is(procfs.Default.Process(stat.PID).AddSockets(t.theirs), os.ErrPermission) {
-				t.theirs = nil
-				break
-			}
-		}
-	}
-	return procfs.Default.Self().AddSockets(t.ours)
-}
+func (t *socketTracker) readLive(ctx context.Context) { t.read(ctx, false) }
+func (t *socketTracker) readAll(ctx context.Context)  { t.read(ctx, true) }
 
-// isApps judges a socket that a process holds.
-func (t *socketTracker) isApps(s sockdiag.Socket) bool {
-	switch {
-	case t.ours[s.Inode]:
-		return false
-	case t.processes == nil:
-		return true
-	case t.theirs == nil:
-		return int(s.UID) == t.appUID
-	}
-	return t.theirs[s.Inode]
-}
-
-// readQueues lists the listeners, and then our own connects. The order matters: each SYN of ours
-// that a listener has dropped is then either still in progress, or in owntraffic.
-func (t *socketTracker) readQueues(ctx context.Context) {
-	ownersErr := t.learnOwners()
-	t.queues.begin()
-	listenErr := t.lister.Each(ctx, sockdiag.Listen, func(s sockdiag.Socket) { t.queues.add(s, t.isApps(s)) })
-	t.queues.readCounter()
-	t.queuesErr = cmp.Or(ownersErr, listenErr, t.queues.settleOwn(func(visit func(sockdiag.Socket)) error {
-		// Any socket that is not surely another's counts as ours: one may be newer than learnOwners.
-		return t.eachConnect(ctx, func(s sockdiag.Socket) {
-			if t.ours[s.Inode] || s.Retransmits == 0 && int(s.UID) == os.Geteuid() {
-				visit(s)
-			}
-		})
-	}))
-}
-
-func (t *socketTracker) eachConnect(ctx context.Context, visit func(sockdiag.Socket)) error {
-	return t.lister.Each(ctx, sockdiag.SynSent, visit)
-}
-
-// readConnects mostly finds none, and so is spared the cost of learning the owners.
-func (t *socketTracker) readConnects(ctx context.Context) {
-	now := time.Now()
+// read lists the sockets once. The kernel lists listeners before connects, so each SYN of ours that
+// a listener has dropped is then either still in progress, or in owntraffic.
+func (t *socketTracker) read(ctx context.Context, countPorts bool) {
+	l := &listing{at: time.Now(), probed: owntraffic.All()}
 	if t.samples > 0 {
-		t.longestGap = max(t.longestGap, now.Sub(t.lastSample))
+		t.longestGap = max(t.longestGap, l.at.Sub(t.lastSample))
 	}
-	t.samples, t.lastSample = t.samples+1, now
+	t.samples, t.lastSample = t.samples+1, l.at
+	states := liveStates
+	if countPorts {
+		states |= sockdiag.Connected
+		l.ports = t.peers.beginCount()
+	}
+	t.queues.begin()
 	t.peers.beginConnects()
-	found := false
-	t.connectsErr = t.eachConnect(ctx, func(sockdiag.Socket) { found = true })
-	if t.connectsErr != nil || !found {
+	t.waits.Begin(l.at)
+
+	t.err = cmp.Or(t.owners.begin(), t.lister.Each(ctx, states, func(s sockdiag.Socket) { t.add(l, s) }))
+	if t.err != nil {
 		return
 	}
-	t.connectsErr = t.learnOwners()
-	if t.connectsErr != nil {
-		return
+	counters, countersErr := procfs.Default.Self().TCPCounters()
+	t.queues.end(counters.ListenOverflows, countersErr == nil, l.ownConnects)
+	if countPorts {
+		t.peers.endCount(l.ports)
 	}
-	t.connectsErr = t.eachConnect(ctx, func(s sockdiag.Socket) {
-		if t.isApps(s) {
-			t.peers.addConnect(s, now)
-		}
-	})
+	t.addUnixListeners()
+	t.addLookups()
+	var podCounters *waits.Counters
+	if countersErr == nil && !t.owners.onHost {
+		podCounters = &waits.Counters{TCP: counters, Own: owntraffic.Totals()}
+	}
+	moment := t.waits.End(podCounters)
+	t.tally.Add(moment)
+	t.queued = moment.Queued()
 }
 
-func (t *socketTracker) readPeers(ctx context.Context) {
-	t.peersErr = t.learnOwners()
-	if t.peersErr != nil {
+func (t *socketTracker) add(l *listing, s sockdiag.Socket) {
+	carriesData := s.State&(sockdiag.Established|sockdiag.CloseWait) != 0
+	switch {
+	case s.State == sockdiag.Listen:
+		apps := t.owners.of(s.Inode, s.UID, false) == thePod
+		t.queues.add(s, apps)
+		if apps {
+			t.waits.AddListener(s.Local, t.owners.isForeign(s.Inode))
+		}
+	case s.State != sockdiag.SynSent && t.queues.accepts(s.Local):
+		if carriesData {
+			t.waits.AddInbound(s)
+		}
+	case s.Inode != 0:
+		t.addOutbound(l, s, carriesData)
+	case l.ports != nil && t.peers.isEphemeral(s.Local.Port()):
+		l.ports.add(s)
+	}
+}
+
+func (t *socketTracker) addOutbound(l *listing, s sockdiag.Socket, carriesData bool) {
+	_, probed := l.probed[s.Remote]
+	// A destination that we first tried during this listing is not among those yet.
+	owner := t.owners.of(s.Inode, s.UID, probed || s.State == sockdiag.SynSent)
+	mayBeApps := owner == thePod || owner == undecided
+	if s.State == sockdiag.SynSent && mayBeApps {
+		t.peers.addConnect(s, l.at, owner == thePod)
+	}
+	if s.State == sockdiag.SynSent && probed && (owner == podtriage || owner == undecided) {
+		l.ownConnects = append(l.ownConnects, s)
+	}
+	if !t.peers.isEphemeral(s.Local.Port()) {
 		return
 	}
-	count := t.peers.beginCount()
-	t.peersErr = t.lister.Each(ctx, sockdiag.Connected, func(s sockdiag.Socket) {
-		if t.peers.isEphemeral(s.Local.Port()) && !t.queues.accepts(s.Local) && (s.Inode == 0 || t.isApps(s)) {
-			count.add(s)
+	if l.ports != nil && (owner == thePod || owner == undecided && !t.owners.onHost) {
+		l.ports.add(s)
+	}
+	if carriesData && owner != another {
+		t.waits.AddOutbound(s, owner == thePod)
+	}
+}
+
+// addUnixListeners and addLookups pass over a table that a sandbox lacks: the rest still holds.
+func (t *socketTracker) addUnixListeners() {
+	listeners, _ := procfs.Default.Self().UnixListeners()
+	for _, listener := range listeners {
+		inUse := listener.Queued > 0 || len(listener.Accepted) > 0
+		if inUse && (!t.owners.onHost || t.owners.apps[listener.Inode]) {
+			t.waits.AddUnix(listener, t.owners.isForeign(listener.Inode))
 		}
-	})
-	t.peers.endCount(count)
+	}
+}
+
+func (t *socketTracker) addLookups() {
+	sockets, _ := procfs.Default.Self().UDPSockets()
+	for _, s := range sockets {
+		if s.Remote.Port() == dnsPort {
+			t.waits.AddLookup(s, t.owners.of(s.Inode, s.UID, true) == thePod)
+		}
+	}
 }
 
 func (t *socketTracker) record(v *record.Vitals) {
@@ -149,13 +187,28 @@ func (t *socketTracker) record(v *record.Vitals) {
 	if t.blind() {
 		return
 	}
-	if err := cmp.Or(t.queuesErr, t.connectsErr, t.peersErr); err != nil {
-		v.SocketError = safetext.Escape(err.Error())
+	if t.err != nil {
+		v.SocketError = safetext.Escape(t.err.Error())
 		return
 	}
 	v.Sockets = &record.SocketVitals{Samples: t.samples, LongestGapMS: run.Millis(t.longestGap)}
-	t.queues.record(v.Sockets, t.processes == nil)
-	t.peers.record(v.Sockets, t.processes == nil, t.queues.accepts)
+	t.queues.record(v.Sockets, !t.owners.onHost)
+	t.peers.record(v.Sockets, !t.owners.onHost, t.queues.accepts)
+	v.Waits = t.tally.Record(func(peer netip.Addr) string { return t.services[peer] })
+}
+
+// servicesByAddress names the Services that any of the environments has links for.
+func servicesByAddress(in *run.Inputs) map[netip.Addr]string {
+	names := map[netip.Addr]string{}
+	// Ours comes first and has today's links, so an address that was given out again gets its present name.
+	for _, source := range slices.Backward(environments.Read(in)) {
+		for _, service := range source.Links.Services {
+			if address, err := netip.ParseAddr(service.Address); err == nil {
+				names[address] = safetext.Escape(servicelinks.ServiceName(service.Prefix))
+			}
+		}
+	}
+	return names
 }
 
 func sysctlNumber(path string) int {

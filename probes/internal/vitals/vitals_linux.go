@@ -5,28 +5,32 @@ package vitals
 import (
 	"context"
 	"math"
+	"math/rand/v2"
 	"runtime"
 	"time"
 
-	"podtriage/internal/method"
-
 	"golang.org/x/sys/unix"
 
+	"podtriage/internal/method"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/record"
 )
 
 const (
-	// tick is under half of the 1 s that a connect waits for its first retransmit, so that
-	// each such wait is seen twice.
-	tick = 450 * time.Millisecond
+	// tick is the one clock of all sampling. At 20 a second, a default run tells a thread's share of
+	// waiting to within a few points. A watch that outlasts briskFor has samples enough at half that.
+	tick, briskFor = 50 * time.Millisecond, 15 * time.Second
+	// socketTick sees every slow request twice, and every wait for a lost SYN four times.
+	socketTick = 200 * time.Millisecond
 	// slowTick is for what changes slowly or is counted by the kernel.
 	slowTick = 2 * time.Second
-	// usualRest is how many times its own cost a sampler rests, which holds each to 0.25% of a
-	// core however many sockets and processes there are. The list of connects may take 1%, as what
-	// it misses is lost.
-	usualRest, connectsRest = 400, 100
-	settleTime              = method.SettleTime
+	// publishTick is often enough for a live screen.
+	publishTick = 450 * time.Millisecond
+	// usualRest is how many times its own cost a sampler rests, which holds it to 0.25% of a core
+	// however many sockets and processes there are. Threads and live sockets may take 2% each, as
+	// what they miss is lost.
+	usualRest, briskRest = 400, 50
+	settleTime           = method.SettleTime
 )
 
 // sampler is one kind of reading, repeated as often as its cost allows.
@@ -34,17 +38,24 @@ type sampler struct {
 	read  func(context.Context)
 	every time.Duration
 	rest  int
-	due   time.Time
+	// includes is a sampler whose reading is a part of this one's.
+	includes *sampler
+
+	due      time.Time
+	lastTick int
 }
 
-func (s *sampler) run(ctx context.Context) {
+func (s *sampler) run(ctx context.Context, tick int) {
 	// CPU time, as under a CPU limit the clock would also count the time that we were stopped.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	began, before := time.Now(), cpuClock(unix.CLOCK_THREAD_CPUTIME_ID)
 	s.read(ctx)
 	cost := cpuClock(unix.CLOCK_THREAD_CPUTIME_ID) - before
-	s.due = began.Add(max(s.every, time.Duration(s.rest)*cost))
+	s.due, s.lastTick = began.Add(max(s.every, time.Duration(s.rest)*cost)), tick
+	if part := s.includes; part != nil {
+		part.due, part.lastTick = began.Add(part.every), tick
+	}
 }
 
 func cpuClock(clock int32) time.Duration {
@@ -76,31 +87,38 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Vitals)) {
 
 func newSession(in *run.Inputs) *session {
 	t := &session{began: time.Now()}
-	add := func(every time.Duration, rest int, read func(context.Context)) {
-		t.samplers = append(t.samplers, &sampler{read: read, every: every, rest: rest})
-	}
 	if in.App != nil && in.App.PID != 0 {
 		t.processes = newProcessTracker(in)
 		t.usage = newUsageTracker(in.App)
-		add(slowTick, usualRest, t.usage.read)
-		add(slowTick, usualRest, t.processes.read)
-		add(0, usualRest, t.processes.confirmZombies)
+		t.samplers = append(t.samplers,
+			&sampler{read: t.usage.read, every: slowTick, rest: usualRest},
+			&sampler{read: t.processes.read, every: slowTick, rest: usualRest},
+			&sampler{read: t.processes.confirmZombies, every: publishTick, rest: usualRest},
+		)
 	}
 	t.sockets = newSocketTracker(in, t.processes)
 	if !t.sockets.blind() {
-		add(2*tick, usualRest, t.sockets.readQueues)
-		add(0, connectsRest, t.sockets.readConnects)
-		add(slowTick, usualRest, t.sockets.readPeers)
+		live := &sampler{read: t.sockets.readLive, every: socketTick - tick/2, rest: briskRest}
+		all := &sampler{read: t.sockets.readAll, every: slowTick, rest: usualRest, includes: live}
+		t.samplers = append(t.samplers, all, live)
+	}
+	if t.processes != nil {
+		readThreads := func(context.Context) { t.processes.threads.Sample(t.sockets.queued) }
+		t.samplers = append(t.samplers, &sampler{read: readThreads, rest: briskRest})
 	}
 	return t
 }
 
 // sample reads everything at the start and at the end, and in between what is due.
 func (t *session) sample(ctx context.Context, window time.Duration, publish func(*record.Vitals)) {
-	for last := false; ctx.Err() == nil; {
+	if t.processes != nil {
+		defer t.processes.threads.Close()
+	}
+	var published time.Time
+	for count, last := 1, false; ctx.Err() == nil; count++ {
 		for _, s := range t.samplers {
-			if last || !time.Now().Before(s.due) {
-				s.run(ctx)
+			if s.lastTick != count && (last || !time.Now().Before(s.due)) {
+				s.run(ctx, count)
 			}
 		}
 		if last {
@@ -109,14 +127,26 @@ func (t *session) sample(ctx context.Context, window time.Duration, publish func
 		if ctx.Err() != nil {
 			return // a reading may be half done
 		}
-		publish(t.record(last))
+		if last || time.Since(published) >= publishTick {
+			publish(t.record(last))
+			published = time.Now()
+		}
 		if last {
 			return
 		}
-		left := window - time.Since(t.began)
-		last = left <= tick
-		run.SleepUntil(ctx, time.Now().Add(min(left, tick)))
+		left, pause := window-time.Since(t.began), t.pause()
+		last = left <= pause
+		run.SleepUntil(ctx, time.Now().Add(min(left, pause)))
 	}
+}
+
+// pause is uneven, so that the samples never fall in step with an app that works to a rhythm.
+func (t *session) pause() time.Duration {
+	mean := tick
+	if time.Since(t.began) > briskFor {
+		mean = 2 * tick
+	}
+	return mean*3/4 + rand.N(mean/2)
 }
 
 // settleZombies gives the zombies of the last reading the time to be reaped.

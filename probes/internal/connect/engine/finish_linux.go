@@ -25,6 +25,9 @@ func (e *Engine) finish(slot int32, errno unix.Errno) {
 		lastPending: e.drained, seen: e.Pauses.Awake, paused: e.Pauses.Total - f.pausedBefore,
 	}
 	o.kernel = e.kernelView(f.fd)
+	if o.outcome != Clean {
+		owntraffic.Failed()
+	}
 	owntraffic.Unanswered(t.address, o.kernel.retransmits+count(o.outcome == TimedOut))
 	if o.outcome == Clean && t.Connected() == 0 && t.OnFirstConnect != nil {
 		t.OnFirstConnect(localAddress(f.fd))

@@ -8,6 +8,8 @@ import (
 	"time"
 	"unsafe"
 
+	"podtriage/probes/internal/kernel/owntraffic"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -76,6 +78,7 @@ func setHalfOpen(fd int) bool {
 }
 
 func startConnect(fd int, to *sockaddr) unix.Errno {
+	owntraffic.Started()
 	_, _, errno := unix.RawSyscall(unix.SYS_CONNECT, uintptr(fd), uintptr(unsafe.Pointer(&to.raw)), uintptr(to.size))
 	return errno
 }

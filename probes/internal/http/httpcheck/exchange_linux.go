@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"podtriage/probes/internal/kernel/owntraffic"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -108,8 +110,10 @@ func (x *exchange) connectTo(ctx context.Context, to netip.AddrPort, wait time.D
 	x.address = to
 	x.mu.Unlock()
 	dialer := net.Dialer{Timeout: wait, Control: x.limitSegments}
+	owntraffic.Started()
 	tcp, err := dialer.DialTCP(ctx, "tcp", netip.AddrPort{}, to)
 	if err != nil {
+		owntraffic.Failed()
 		return nil, err
 	}
 	x.enter(PhaseFirstByte, &x.connect)

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/netip"
 	"sync"
+	"sync/atomic"
 )
 
 // maxDestinations is far above a run's targets and their redirects.
@@ -51,3 +52,17 @@ func All() map[netip.AddrPort]Use {
 	defer mu.Unlock()
 	return maps.Clone(uses)
 }
+
+// Connects counts this process's TCP connects, and those that failed.
+type Connects struct{ Started, Failed int64 }
+
+var started, failed atomic.Int64
+
+// Started must be called for each TCP connect.
+func Started() { started.Add(1) }
+
+// Failed must be called for each one that ended with an error.
+func Failed() { failed.Add(1) }
+
+// Totals gives the counts so far.
+func Totals() Connects { return Connects{started.Load(), failed.Load()} }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -16,24 +15,6 @@ const namesPerRead = 1024
 
 // Schedule is a thread's time on a CPU, and its time waiting for one.
 type Schedule struct{ Ran, Waited time.Duration }
-
-// EachThread calls visit with the schedule of each thread, until it returns false. Any user may
-// read them.
-func (p Process) EachThread(visit func(id int, s Schedule) bool) error {
-	return p.eachName("task", func(name string) bool {
-		id, _ := strconv.Atoi(name)
-		data, _ := p.ReadFile("task/" + name + "/schedstat") // the thread may be gone
-		s, ok := parseSchedule(string(data))
-		return !ok || visit(id, s)
-	})
-}
-
-// parseSchedule refuses the zeros of a kernel that does not keep the account.
-func parseSchedule(text string) (s Schedule, ok bool) {
-	var runs int64
-	_, err := fmt.Sscan(text, &s.Ran, &s.Waited, &runs)
-	return s, err == nil && runs > 0
-}
 
 // OpenFileCount counts the open files. Since Linux 6.2 any user may; before, only the process's
 // own. Otherwise exact is false, and count is the size of the table that holds them.
@@ -53,10 +34,18 @@ func (p Process) OpenFileCount() (count int, exact bool, err error) {
 	return count, false, err
 }
 
-// AddSockets adds the inodes of the process's sockets to a set.
-func (p Process) AddSockets(inodes map[uint32]bool) error {
+// ErrManyFiles says that a process has more open files than the caller wanted to read.
+var ErrManyFiles = errors.New("too many open files to list")
+
+// AddSockets adds the inodes of the process's sockets to a set, from its first maxFiles files.
+func (p Process) AddSockets(inodes map[uint32]bool, maxFiles int) error {
 	var denied error
 	err := p.eachName("fd", func(name string) bool {
+		if maxFiles == 0 {
+			denied = ErrManyFiles
+			return false
+		}
+		maxFiles--
 		target, err := os.Readlink(p.Path("fd/" + name))
 		if errors.Is(err, os.ErrPermission) {
 			denied = err
@@ -82,28 +71,6 @@ func (p Process) SharesNetwork(other Process) (bool, error) {
 		}
 	}
 	return os.SameFile(files[0], files[1]), nil
-}
-
-// ListenOverflows is how often a full accept queue turned a packet away in the process's network namespace.
-func (p Process) ListenOverflows() (int64, error) {
-	data, err := p.ReadFile("net/netstat")
-	if err != nil {
-		return 0, err
-	}
-	return parseListenOverflows(string(data))
-}
-
-// parseListenOverflows reads a file in which each line of names is followed by a line of values.
-func parseListenOverflows(text string) (int64, error) {
-	const name = "ListenOverflows"
-	lines := strings.Split(text, "\n")
-	for i := 0; i+1 < len(lines); i += 2 {
-		names, values := strings.Fields(lines[i]), strings.Fields(lines[i+1])
-		if at := slices.Index(names, name); at >= 0 && len(names) == len(values) {
-			return strconv.ParseInt(values[at], 10, 64)
-		}
-	}
-	return 0, fmt.Errorf("no %s counter", name)
 }
 
 // PortRange is the local ports that a connect can be given. Count leaves out the reserved ones.

@@ -21,11 +21,12 @@ type State uint32
 const (
 	Established State = 1 << unix.BPF_TCP_ESTABLISHED
 	SynSent     State = 1 << unix.BPF_TCP_SYN_SENT
+	CloseWait   State = 1 << unix.BPF_TCP_CLOSE_WAIT
 	TimeWait    State = 1 << unix.BPF_TCP_TIME_WAIT
 	Listen      State = 1 << unix.BPF_TCP_LISTEN
 	// Connected is every state in which a socket holds a port towards a peer.
 	Connected = Established | SynSent | TimeWait | 1<<unix.BPF_TCP_FIN_WAIT1 | 1<<unix.BPF_TCP_FIN_WAIT2 |
-		1<<unix.BPF_TCP_CLOSE_WAIT | 1<<unix.BPF_TCP_LAST_ACK | 1<<unix.BPF_TCP_CLOSING
+		CloseWait | 1<<unix.BPF_TCP_LAST_ACK | 1<<unix.BPF_TCP_CLOSING
 )
 
 // Socket is one TCP socket. IPv4-mapped addresses are given as IPv4.
@@ -40,6 +41,10 @@ type Socket struct {
 	// A listener's connections that wait for accept, its limit, and the packets that it ever dropped.
 	Queued, Backlog int
 	Drops           uint32
+	// Unread is the bytes of a connection that its program has not read. The peer's FIN counts as one.
+	Unread int
+	// Info is filled for a Lister with Details, for connections that are established or in CLOSE_WAIT.
+	Info Info
 }
 
 // From linux/inet_diag.h.
@@ -49,26 +54,34 @@ const (
 	getSockets    = 18
 	requestBytes  = 60
 	messageBytes  = 72
+	attrInfo      = 2
 	attrMemInfo   = 7
 	memInfoDropAt = 4 * unix.SK_MEMINFO_DROPS
 )
 
 // Lister lists sockets. The zero value is ready, for one goroutine at a time.
-type Lister struct{ reader netlink.Reader }
+type Lister struct {
+	// Details asks for each connection's Info, which makes the answer several times larger.
+	Details bool
+	reader  netlink.Reader
+}
 
 // Each calls visit with every socket in one of the states.
 func (l *Lister) Each(ctx context.Context, states State, visit func(Socket)) error {
-	err := l.reader.Dump(ctx, request(states), func(reply []byte) { visit(parseSocket(reply)) })
+	err := l.reader.Dump(ctx, l.request(states), func(reply []byte) { visit(parseSocket(reply)) })
 	if err != nil {
 		return fmt.Errorf("sock_diag: %w", err)
 	}
 	return nil
 }
 
-func request(states State) netlink.Request {
+func (l *Lister) request(states State) netlink.Request {
 	body := make([]byte, requestBytes)
-	if states == Listen {
-		body[3] = 1 << (attrMemInfo - 1)
+	if states&Listen != 0 {
+		body[3] |= 1 << (attrMemInfo - 1)
+	}
+	if l.Details {
+		body[3] |= 1 << (attrInfo - 1)
 	}
 	binary.NativeEndian.PutUint32(body[52:], uint32(states))
 	return netlink.Request{Protocol: unix.NETLINK_SOCK_DIAG, Type: getSockets, Body: body, ReplyBytes: messageBytes}
@@ -86,7 +99,11 @@ func parseSocket(b []byte) Socket {
 		UID:         word(64),
 		Inode:       word(68),
 	}
-	if s.State == Listen {
+	switch s.State {
+	case Established, CloseWait:
+		s.Unread = int(word(56))
+		s.Info = parseInfo(netlink.Attributes(b[messageBytes:]).Get(attrInfo))
+	case Listen:
 		s.Queued = int(word(56))
 		s.Backlog = int(word(60))
 		s.Drops = parseDrops(b[messageBytes:])

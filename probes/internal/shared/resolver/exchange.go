@@ -159,9 +159,13 @@ func (s *session) dial(ctx context.Context) (err error) {
 	if s.Mode == OverTCP {
 		network = "tcp"
 		owntraffic.Connecting(s.Server, false)
+		owntraffic.Started()
 	}
 	dialer := net.Dialer{Timeout: s.Timeout}
 	s.conn, err = dialer.DialContext(ctx, network, s.Server.String())
+	if err != nil && s.Mode == OverTCP {
+		owntraffic.Failed()
+	}
 	return err
 }
 

@@ -1,0 +1,50 @@
+package sockdiag
+
+import (
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Info is the part of the kernel's tcp_info that tells who spoke last, and what was delivered.
+type Info struct {
+	// The time since data was last sent, data last came, and any acknowledgement last came.
+	// They share one clock, which ticks every 1 to 10 ms.
+	SinceSent, SinceReceived, SinceAck time.Duration
+	RTT, RTO                           time.Duration
+
+	// Sent and Received count segments with data, BareAcks those that came with none.
+	Sent, Received, BareAcks  uint32
+	BytesAcked, BytesReceived uint64
+	// Unacked is segments on their way, and Unsent bytes that wait for the peer to take more.
+	Unacked, Unsent uint32
+	// Resent is the data segments that were lost, and sent again.
+	Resent uint32
+}
+
+func parseInfo(attribute []byte) Info {
+	// An older kernel sends a shorter struct, and its later fields stay zero.
+	var raw unix.TCPInfo
+	copy(unsafe.Slice((*byte)(unsafe.Pointer(&raw)), unix.SizeofTCPInfo), attribute)
+	info := Info{
+		SinceSent:     time.Duration(raw.Last_data_sent) * time.Millisecond,
+		SinceReceived: time.Duration(raw.Last_data_recv) * time.Millisecond,
+		SinceAck:      time.Duration(raw.Last_ack_recv) * time.Millisecond,
+		RTT:           time.Duration(raw.Rtt) * time.Microsecond,
+		RTO:           time.Duration(raw.Rto) * time.Microsecond,
+		Sent:          raw.Data_segs_out,
+		Received:      raw.Data_segs_in,
+		BareAcks:      raw.Segs_in - raw.Data_segs_in,
+		BytesAcked:    raw.Bytes_acked,
+		BytesReceived: raw.Bytes_received,
+		Unacked:       raw.Unacked,
+		Unsent:        raw.Notsent_bytes,
+	}
+	// The count of retransmits also holds SYNs, which have no bytes, and copies that the peer
+	// reported as needless.
+	if raw.Bytes_retrans > 0 && raw.Total_retrans > raw.Dsack_dups {
+		info.Resent = raw.Total_retrans - raw.Dsack_dups
+	}
+	return info
+}

@@ -1,0 +1,166 @@
+package waits
+
+import (
+	"time"
+
+	"podtriage/internal/method"
+	"podtriage/probes/internal/kernel/sockdiag"
+)
+
+const (
+	// recentHangUp is how long ago a client may have given up, and still tell of the present.
+	recentHangUp = 30 * time.Second
+	// No client waits for an answer to bytes that have lain unread for forgottenAfter, and more than
+	// maxRequestBytes is an upload that the server reads at its own pace.
+	forgottenAfter, maxRequestBytes = time.Minute, 32 << 10
+	// overdueAck is longer than Linux delays an acknowledgement, and shorter than it waits to retransmit.
+	overdueAck = 80 * time.Millisecond
+)
+
+// connection is one established or half-closed connection that is followed from sample to sample.
+type connection struct {
+	conversation
+	socket sockdiag.Socket
+	round  int
+	// counted is false while the connection may be podtriage's own, or another program's.
+	counted bool
+	// old is set if it was open before the watch, so that its counters hold an unknown past.
+	old bool
+
+	listener string
+	// unreadSince is when the bytes came that the app has not begun to read, after readBytes.
+	unreadSince time.Time
+	readBytes   uint64
+
+	abandoned, sent, lost bool // each is counted once
+}
+
+// step is what a connection did since the sample before.
+type step struct {
+	exchange
+	segments, lost int64
+}
+
+func (c *connection) step(now time.Time) step {
+	info, before := c.socket.Info, c.before
+	hasUnknownPast := c.old && !c.sampled
+	s := step{exchange: c.advance(c.socket, now)}
+	if hasUnknownPast {
+		return step{}
+	}
+	s.segments = int64(info.Sent - before.Sent)
+	s.lost = int64(info.Resent) - int64(before.Resent) // it falls when a copy turns out to be needless
+	return s
+}
+
+// addDelivery counts the connection n times, as it may stand for others that are not followed.
+func (c *connection) addDelivery(d *delivery, s step, n int) {
+	socket, info := c.socket, c.socket.Info
+	d.open += n
+	if socket.State == sockdiag.CloseWait && !(c.inbound && c.waiting()) {
+		d.closeWait += n
+	}
+	if info.Unacked > 0 && socket.Retransmits >= method.StuckRetransmits {
+		d.stuck += n
+		// Each wait is twice the one before, so all the earlier ones add up to about this one.
+		d.stuckFor = max(d.stuckFor, min(info.SinceAck, 2*info.RTO-socket.Expires))
+		return
+	}
+	if c.overdue() {
+		d.overdue += n
+	}
+	d.segments += s.segments * int64(n)
+	d.lost += s.lost * int64(n)
+	if s.segments > 0 && !c.sent {
+		c.sent = true
+		d.newSenders += n
+	}
+	if s.lost > 0 && !c.lost {
+		c.lost = true
+		d.newLossy += n
+	}
+}
+
+// overdue reports whether the connection waits for the network, and not for the program at its other end.
+func (c *connection) overdue() bool {
+	info := c.socket.Info
+	return info.Unacked > 0 && (c.socket.Retransmits > 0 || min(info.SinceSent, info.SinceAck) > overdueAck+2*info.RTT)
+}
+
+// addRequest counts an inbound connection. It gives the age of its unread request, if it has one.
+func (c *connection) addRequest(r *requests, s step, n int, now time.Time) (unreadFor time.Duration) {
+	r.ended += s.answers * n
+	r.end(s.took, n)
+	if c.waiting() && !c.abandoned && c.clientGaveUp() {
+		c.abandoned = true
+		r.abandoned += n
+	}
+	c.noteReading(now)
+	age := now.Sub(c.waitingSince)
+	switch {
+	case c.socket.Inode == 0: // not accepted yet
+		age = c.socket.Info.SinceReceived
+		r.queued += n
+		r.oldestQueued = max(r.oldestQueued, age)
+	case !c.waiting() || c.oneWay():
+		return 0
+	case !c.unreadSince.IsZero():
+		unreadFor = now.Sub(c.unreadSince)
+		if unreadFor > forgottenAfter {
+			return 0
+		}
+		r.queued += n
+		r.unread += n
+	default:
+		r.inProgress += n
+		r.oldest = max(r.oldest, age)
+		if age >= method.LongPoll && c.socket.State == sockdiag.Established {
+			r.held += n
+		}
+	}
+	if age >= method.SlowRequest {
+		r.pending += n
+	}
+	return unreadFor
+}
+
+// clientGaveUp takes the last acknowledgement for the time of the client's FIN, which carries one.
+func (c *connection) clientGaveUp() bool {
+	info := c.socket.Info
+	waited := info.SinceReceived - info.SinceAck
+	return c.socket.State == sockdiag.CloseWait && waited >= method.Patience && info.SinceAck <= recentHangUp
+}
+
+func (c *connection) noteReading(now time.Time) {
+	unread := unreadBytes(c.socket)
+	read := c.socket.Info.BytesReceived - uint64(c.socket.Unread)
+	switch {
+	case unread == 0 || unread > maxRequestBytes:
+		c.unreadSince = time.Time{}
+	case c.unreadSince.IsZero() || read != c.readBytes:
+		c.unreadSince = now.Add(-c.socket.Info.SinceReceived)
+	}
+	c.readBytes = read
+}
+
+// addWait counts an outbound connection. oldestRequest bounds the waits that a request can have begun.
+func (c *connection) addWait(d *dependency, s step, n int, now time.Time, oldestRequest time.Duration) {
+	if s.took > 0 {
+		d.answers += n
+		d.answerTime += s.took * time.Duration(n)
+	}
+	info := c.socket.Info
+	switch {
+	case c.socket.State != sockdiag.Established:
+	case info.Unsent > 0 && info.Unacked == 0 && info.SinceSent >= method.SlowRequest:
+		d.notReading += n
+		d.notReadingFor = max(d.notReadingFor, info.SinceSent)
+	case c.waiting() && !c.overdue() && !c.oneWay():
+		age := now.Sub(c.waitingSince)
+		d.waiting += n
+		d.oldest = max(d.oldest, age)
+		if age <= oldestRequest+minAckDelay {
+			d.behind += n
+		}
+	}
+}

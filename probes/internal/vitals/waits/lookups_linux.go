@@ -1,0 +1,57 @@
+package waits
+
+import (
+	"net/netip"
+	"time"
+
+	"podtriage/internal/method"
+	"podtriage/probes/internal/kernel/procfs"
+)
+
+// lookupTracker follows the app's sockets to DNS servers. A resolver library opens one for a lookup
+// and closes it on the answer, so one that lasts is waiting.
+type lookupTracker struct{ open map[uint32]*lookup }
+
+type lookup struct {
+	server      netip.AddrPort
+	first, last time.Time
+	old, apps   bool
+	counted     bool
+}
+
+type stalledLookup struct {
+	server netip.AddrPort
+	took   time.Duration
+	// isNew is set the first time that a lookup is told, and ended the last.
+	isNew, ended bool
+}
+
+// AddLookup adds a socket to a DNS server. apps is false unless it is surely not ours.
+func (t *Tracker) AddLookup(s procfs.UDPSocket, apps bool) {
+	if t.lookups.open == nil {
+		t.lookups.open = map[uint32]*lookup{}
+	}
+	l := t.lookups.open[s.Inode]
+	if l == nil && len(t.lookups.open) < maxFollowed {
+		l = &lookup{server: s.Remote, first: t.now, old: t.round == 1}
+		t.lookups.open[s.Inode] = l
+	}
+	if l != nil {
+		l.last, l.apps = t.now, apps
+	}
+}
+
+func (t *lookupTracker) addTo(m *Moment, now time.Time) {
+	for inode, l := range t.open {
+		ended := !l.last.Equal(now)
+		if ended {
+			delete(t.open, inode)
+		}
+		took := l.last.Sub(l.first)
+		// Proxies keep one socket open for good, so an old one counts only once it has closed.
+		if l.apps && took >= method.StalledLookup && (ended || !l.old) {
+			m.lookups = append(m.lookups, stalledLookup{server: l.server, took: took, isNew: !l.counted, ended: ended})
+			l.counted = true
+		}
+	}
+}

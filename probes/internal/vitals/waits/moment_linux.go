@@ -1,0 +1,84 @@
+package waits
+
+import (
+	"net/netip"
+	"time"
+
+	"podtriage/internal/method"
+	"podtriage/probes/record"
+)
+
+// Moment is one sample: what stood at that time, and what happened in the Length before it.
+type Moment struct {
+	Length time.Duration
+
+	listeners map[string]*requests
+	peers     map[netip.AddrPort]*dependency
+	lookups   []stalledLookup
+	// active is the requests that the app has read and is working on.
+	active        int
+	unsampled     *record.Unsampled
+	followedShare float64
+}
+
+// Queued reports whether a request waited in a queue of the app's, for longer than is usual.
+func (m *Moment) Queued() bool {
+	for _, r := range m.listeners {
+		if !r.foreign && r.oldestQueued >= method.QueueDelay {
+			return true
+		}
+	}
+	return false
+}
+
+// requests is one listener in a Moment.
+type requests struct {
+	unix, foreign bool
+
+	queued, unread   int
+	oldestQueued     time.Duration
+	inProgress, held int
+	oldest           time.Duration // of those in progress
+	// pending is the requests, read or not, that have waited long enough to be slow.
+	pending int
+
+	ended, slow, late int
+	slowTime          time.Duration
+	abandoned         int
+	delivery          delivery
+}
+
+// end counts n requests that ended after this wait.
+func (r *requests) end(took time.Duration, n int) {
+	switch {
+	case took >= method.LongPoll:
+		r.late += n
+	case took >= method.SlowRequest:
+		r.slow += n
+		r.slowTime += took * time.Duration(n)
+	}
+}
+
+// dependency is one peer in a Moment.
+type dependency struct {
+	local bool
+	// waiting is the connections that wait for an answer; behind, those that a request can be waiting for.
+	waiting, behind int
+	oldest          time.Duration
+
+	answers       int
+	answerTime    time.Duration
+	notReading    int
+	notReadingFor time.Duration
+	delivery      delivery
+}
+
+// delivery is how the connections of a listener or a peer carried data in a Moment.
+type delivery struct {
+	open, closeWait int
+	segments, lost  int64
+	// newSenders and newLossy count each connection once, when it first sends or loses.
+	newSenders, newLossy int
+	overdue, stuck       int
+	stuckFor             time.Duration
+}
