@@ -1,6 +1,7 @@
 package threads
 
 import (
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -73,7 +74,10 @@ func (c *cast) park(pattern string, count int) {
 }
 
 func (c *cast) spin() {
-	for !c.ended() {
+	for {
+		if c.ended() {
+			return
+		}
 	}
 }
 
@@ -82,7 +86,9 @@ type wait func(time.Duration)
 
 // retry makes a system call again when one of the runtime's signals cut it short.
 func retry(call func() error) {
-	for call() == unix.EINTR { //nolint:errorlint // a bare errno
+	err := call()
+	for errors.Is(err, unix.EINTR) {
+		err = call()
 	}
 }
 

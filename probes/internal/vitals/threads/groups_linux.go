@@ -6,7 +6,9 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
+	"unicode"
 
 	"podtriage/internal/safetext"
 	"podtriage/probes/internal/run"
@@ -21,7 +23,17 @@ const (
 	otherGroups = "(others)"
 )
 
-var digits = regexp.MustCompile(`[0-9]+`)
+// numbers also matches names such as G1 and C2, so that their digit can be kept.
+var numbers = regexp.MustCompile(`^[A-Z][0-9]\b|#?[0-9]+`)
+
+func withoutNumbers(name string) string {
+	return numbers.ReplaceAllStringFunc(name, func(match string) string {
+		if unicode.IsUpper(rune(match[0])) && match != name {
+			return match
+		}
+		return strings.TrimRight(match, "#0123456789") + "#"
+	})
+}
 
 // group is the threads that share a name, but for its numbers.
 type group struct {
@@ -37,7 +49,7 @@ type group struct {
 func (s *Sampler) groupOf(threadName string) *group {
 	s.runtime = cmp.Or(s.runtime, runtimeOfThread(threadName))
 	// Masking comes first, since a secret without its digits may no longer look like one.
-	name := safetext.Escape(digits.ReplaceAllString(safetext.MaskText(threadName), "#"))
+	name := safetext.Escape(withoutNumbers(safetext.MaskText(threadName)))
 	if s.groups[name] == nil && len(s.groups) >= maxGroups {
 		name = otherGroups
 	}

@@ -277,3 +277,14 @@ func TestRuntimeOfProgram(t *testing.T) {
 		}
 	}
 }
+
+func TestGroupNames(t *testing.T) {
+	for name, want := range map[string]string{
+		"pool-12-thread-3": "pool-#-thread-#", "GC Thread#0": "GC Thread#", "G1 Conc#1": "G1 Conc#",
+		"C2 CompilerThre": "C2 CompilerThre", "T7": "T#", "T17": "T#",
+	} {
+		if got := New(1).groupOf(name).name; got != want {
+			t.Errorf("%s: %q, want %q", name, got, want)
+		}
+	}
+}

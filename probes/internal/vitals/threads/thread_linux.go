@@ -11,7 +11,8 @@ import (
 
 const (
 	// longestRest is the longest that a still thread goes unread, and so how late a change may show.
-	longestRest = 600 * time.Millisecond
+	// Beyond usualThreads it grows with their number, so that idle threads do not use up the reads.
+	longestRest, usualThreads = 600 * time.Millisecond, 300
 	// stalledRest is the same for a thread in a wait that is seldom harmless.
 	stalledRest = 100 * time.Millisecond
 	// stillAfter is how long a thread must not have run to count as still.
@@ -223,7 +224,7 @@ func (s *Sampler) plan(t *thread) {
 		t.Busy = false
 		s.reader.Release(&t.Thread)
 	}
-	rest := min(still, longestRest)
+	rest := min(still, longestRest*time.Duration(max(len(s.followed), usualThreads))/usualThreads)
 	if t.active && still < stillAfter {
 		rest = 0 // it is likely to run again soon
 	}
