@@ -27,6 +27,8 @@ const (
 	// resolveLimit survives several lost replies, and leaves most of a
 	// default run's window for connecting.
 	resolveLimit = 4 * time.Second
+	// mostSlowDown still fits the default sample into the window.
+	mostSlowDown = 1.25
 	maxAddresses = method.MaxAddresses
 )
 
@@ -94,7 +96,7 @@ func (s *session) loop(ctx context.Context) {
 		}
 		if now.Sub(published) >= publishEvery {
 			published = now
-			s.slowDown = s.run.Pace.SlowDown()
+			s.slowDown = s.run.Pace.SlowDown(mostSlowDown)
 			s.publish()
 		}
 		if !slices.ContainsFunc(s.targets, (*targetState).busy) {

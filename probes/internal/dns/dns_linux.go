@@ -18,8 +18,8 @@ import (
 )
 
 const (
-	// publishEvery is as often as a view draws.
-	publishEvery = 100 * time.Millisecond
+	// publishEvery is often enough for a live screen.
+	publishEvery = 250 * time.Millisecond
 	// walkLimit ends a walk down a long search path to a server that is slow at every step.
 	walkLimit   = 30 * time.Second
 	longestWait = method.LongestDNSWait

@@ -29,6 +29,8 @@ const (
 	// lookupRate is lookups a second for all names together. It sends a default
 	// sample in 3 s, which leaves the last query its full 5 s.
 	lookupRate = 50
+	// mostSlowDown, for the sake of a CPU limit, still leaves nearly all queries that long.
+	mostSlowDown = 1.5
 	// defaultConcurrency lets every second lookup stall for 5 s without slowing the rest.
 	defaultConcurrency = 128
 	// maxConcurrency bounds sockets and memory, whatever --concurrency says.
@@ -164,7 +166,7 @@ func (s *sampler) run(ctx context.Context) {
 			return
 		}
 		// After a pause, go on at the rate: no burst makes up for it.
-		next = next.Add(time.Duration(float64(s.plan.interval) * s.plan.pace.SlowDown()))
+		next = next.Add(time.Duration(float64(s.plan.interval) * s.plan.pace.SlowDown(mostSlowDown)))
 		if time.Since(next) > s.plan.interval {
 			next = time.Now()
 		}

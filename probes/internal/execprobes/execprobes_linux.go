@@ -46,7 +46,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Watch)) {
 
 	watching, cancel := context.WithTimeout(ctx, window)
 	defer cancel()
-	config := execwatch.Config{FS: procfs.Default, Containers: pod.containers, CPULimitCores: pod.limits[pod.app]}
+	config := execwatch.Config{FS: procfs.Default, Containers: pod.containers, CPULimitCores: pod.limits[pod.app], Pace: r.Pace}
 	log, err := execwatch.Watch(watching, config, func(log execwatch.Log) {
 		publish(pod.record(log, window))
 		r.Progress(min(float64(log.Covered.To)/float64(window), 0.99))

@@ -13,6 +13,7 @@ import (
 
 	"podtriage/internal/method"
 	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/shared/pace"
 	"podtriage/probes/record"
 )
 
@@ -67,6 +68,7 @@ func cpuClock(clock int32) time.Duration {
 // session joins the samplers of one start of the probe.
 type session struct {
 	began     time.Time
+	pace      *pace.Pacer
 	samplers  []*sampler
 	processes *processTracker // nil with no app in sight
 	usage     *usageTracker   // the same
@@ -86,7 +88,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Vitals)) {
 }
 
 func newSession(in *run.Inputs) *session {
-	t := &session{began: time.Now()}
+	t := &session{began: time.Now(), pace: in.Pace}
 	if in.App != nil && in.App.PID != 0 {
 		t.processes = newProcessTracker(in)
 		t.usage = newUsageTracker(in.App)
@@ -142,7 +144,8 @@ func (t *session) sample(ctx context.Context, window time.Duration, publish func
 
 // pause is uneven, so that the samples never fall in step with an app that works to a rhythm.
 func (t *session) pause() time.Duration {
-	mean := tick
+	const mostSlowDown = 1.5 // for the sake of a CPU limit
+	mean := time.Duration(float64(tick) * t.pace.SlowDown(mostSlowDown))
 	if time.Since(t.began) > briskFor {
 		mean = 2 * tick
 	}

@@ -9,6 +9,8 @@ const (
 	// quietInterval is shorter than the 10 to 20 ms for which runc sets a process up, and keeps the
 	// watch of a quiet pod under 2% of a core.
 	quietInterval = 8 * time.Millisecond
+	// mostSlowDown, for the sake of a CPU limit, stretches that to the shortest setup.
+	mostSlowDown = 1.25
 	// fastInterval gives several looks at a command that lives 1 ms.
 	fastInterval = 100 * time.Microsecond
 	// gentleInterval is the quiet interval in a pod that is short of CPU. Its runs are slow too.
@@ -36,6 +38,7 @@ const (
 // pacer decides how long to sleep. The watch runs inside the pod's CPU limit, so it has a budget.
 type pacer struct {
 	smallLimit bool
+	quiet      time.Duration // the interval while nothing runs
 	credit     time.Duration
 	pauses     int
 	lastPause  time.Duration
@@ -43,7 +46,7 @@ type pacer struct {
 }
 
 func newPacer(limitCores float64) pacer {
-	return pacer{smallLimit: limitCores > 0 && limitCores < smallLimitCores, credit: maxBurst}
+	return pacer{smallLimit: limitCores > 0 && limitCores < smallLimitCores, quiet: quietInterval, credit: maxBurst}
 }
 
 // spend accounts for one turn of the loop.
@@ -86,7 +89,7 @@ func (p *pacer) sleep(now, wanted time.Duration) time.Duration {
 	if p.smallLimit || p.pauses >= pausesOfThrottling && now-p.lastPause < gentleFor {
 		return min(wanted, gentleInterval)
 	}
-	wanted = min(wanted, quietInterval)
+	wanted = min(wanted, p.quiet)
 	if p.credit < maxBurst/2 {
 		return wanted // keep the rest for runs that are really there
 	}

@@ -12,6 +12,7 @@ import (
 
 	"podtriage/probes/internal/kernel/pauses"
 	"podtriage/probes/internal/kernel/procfs"
+	"podtriage/probes/internal/shared/pace"
 )
 
 const (
@@ -38,6 +39,7 @@ type Config struct {
 	Containers []string
 	// CPULimitCores is the app's CPU limit, or 0.
 	CPULimitCores float64
+	Pace          *pace.Pacer
 }
 
 // newPID is a PID that was given out during a span, and not yet found.
@@ -89,6 +91,7 @@ func Watch(ctx context.Context, config Config, report func(Log)) (Log, error) {
 		if now-reported >= reportEvery && wanted > time.Millisecond {
 			report(w.snapshot())
 			reported = now
+			w.pacer.quiet = time.Duration(float64(quietInterval) * w.Pace.SlowDown(mostSlowDown))
 		}
 		w.pacer.spend(now-previous, readClock(unix.CLOCK_THREAD_CPUTIME_ID)-cpu+wakeUpCPU)
 		runtime.UnlockOSThread()

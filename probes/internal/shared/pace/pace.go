@@ -27,8 +27,6 @@ const (
 	savesFor = period / 4
 	// surveyEvery is how often the spare quota is read again. A reading costs about 0.2 ms.
 	surveyEvery = 5 * period
-	// slowDown still lets the default samples of connects and lookups fit their window.
-	slowDown = 1.25
 )
 
 // Pacer is the account. It is safe for concurrent use. A nil Pacer, for a pod with no limit, never waits.
@@ -86,10 +84,11 @@ func (p *Pacer) Rest(ctx context.Context, longest time.Duration) {
 	}
 }
 
-// SlowDown is the factor by which steady traffic should stretch its intervals at present.
-func (p *Pacer) SlowDown() float64 {
+// SlowDown is the factor by which steady work should stretch its intervals: 1, or while we are over
+// our part, the most that the work can bear.
+func (p *Pacer) SlowDown(most float64) float64 {
 	if p.Owed() > 0 {
-		return slowDown
+		return most
 	}
 	return 1
 }

@@ -59,8 +59,8 @@ func TestARestEndsWhenTheCallerMustGoOn(t *testing.T) {
 		p := New(func() float64 { return 0 }, func() time.Duration { used += time.Second; return used })
 		began := time.Now()
 		p.Rest(t.Context(), 2*time.Second)
-		if rested := time.Since(began); rested != 2*time.Second || p.SlowDown() <= 1 {
-			t.Errorf("rested %v, and traffic slows by %v", rested, p.SlowDown())
+		if rested := time.Since(began); rested != 2*time.Second || p.SlowDown(2) != 2 {
+			t.Errorf("rested %v, and traffic slows by %v", rested, p.SlowDown(2))
 		}
 	})
 }
@@ -71,8 +71,8 @@ func TestWithNoLimitNothingWaits(t *testing.T) {
 		began := time.Now()
 		p.Turn(t.Context())
 		p.Rest(t.Context(), time.Hour)
-		if waited := time.Since(began); waited != 0 || p.SlowDown() != 1 {
-			t.Errorf("waited %v, and traffic slows by %v", waited, p.SlowDown())
+		if waited := time.Since(began); waited != 0 || p.SlowDown(2) != 1 {
+			t.Errorf("waited %v, and traffic slows by %v", waited, p.SlowDown(2))
 		}
 	})
 }
