@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -88,6 +89,10 @@ func TestDNSQueriesAreThoseOfGlibc(t *testing.T) {
 	truncating := func(q dnsstage.Query) dnsstage.Reply {
 		reply := dnsZone(q)
 		reply.Truncate = !q.TCP && q.Name == dnsName+"."
+		if reply.Truncate {
+			// The retry over TCP must not overtake the second query of the pair on its way into the log.
+			reply.Delay = 300 * time.Millisecond
+		}
 		return reply
 	}
 	for name, test := range map[string]struct {
