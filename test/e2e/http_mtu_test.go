@@ -50,6 +50,7 @@ func TestMTUBlackHole(t *testing.T) {
 			report, _ := httpReplay(t, httpNarrowPath(t, test.towards, false).Client, "", test.url)
 			hole := report.Want(t, "http.mtu", test.url, checks.Critical)
 			httpWantText(t, hole, test.text)
+			report.WantDiagnosis(t, "mtu", test.url)
 			// A loaded machine may end the search early, but never with bounds that are wrong.
 			if passes, stalls := hole.Figures["passes_bytes"], hole.Figures["stalls_bytes"]; passes > httpNarrowMTU || stalls <= httpNarrowMTU {
 				t.Errorf("passes %v and stalls %v, but the path carries %d", passes, stalls, httpNarrowMTU)

@@ -247,8 +247,10 @@ func TestHTTPDependencyThatWantsALogin(t *testing.T) {
 	report := verdict.Parse(t, testlab.Run(t, testlab.Command{Net: ns, Args: []string{url + "401", url + "503", "-t", "8s", "-c", "3", "-o", "json"}}).Stdout)
 	report.Want(t, "http.probe", url+"401", checks.Info)
 	report.Want(t, "http.probe", url+"503", checks.Critical)
+	report.WantDiagnosis(t, "failing-dependency", url+"503")
 	report, _ = httpReplay(t, ns, "", url+"401", "-t", "8s")
 	report.Want(t, "http.probe", url+"401", checks.Critical)
+	report.WantDiagnosis(t, "failing-probe", url+"401")
 }
 
 func TestHTTPProbeOfAContainerThatIsStillStarting(t *testing.T) {

@@ -48,3 +48,20 @@ func TestStateVerdicts(t *testing.T) {
 		}
 	}
 }
+
+func TestStateCauses(t *testing.T) {
+	type state = record.ContainerState
+	failed, killed := &record.ContainerExit{Code: 1, Reason: "Error"}, &record.ContainerExit{Code: 137, Reason: "OOMKilled"}
+	for want, container := range map[report.Cause]state{
+		report.CauseFailingProbe: {Running: true, Started: true, AgeS: 9000, Restarts: 1, Previous: killed},
+		report.CauseOOMKill:      {Running: true, Ready: true, AgeS: 3, Restarts: 4, Previous: killed},
+		report.CauseCrash:        {Waiting: "CrashLoopBackOff", Restarts: 4, Previous: failed},
+		report.CauseCannotStart:  {Waiting: "ImagePullBackOff"},
+		"":                       {Running: true, Ready: true, AgeS: 30, Restarts: 1, Previous: killed},
+	} {
+		result := familytest.Evaluate(Rows(), stateSnapshot(container))[0]
+		if result.Cause != want || result.Notable != (want == "") {
+			t.Errorf("want %q, or a notable note, got %+v", want, result)
+		}
+	}
+}
