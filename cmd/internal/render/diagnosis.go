@@ -92,8 +92,9 @@ func describeCause(d report.Diagnosis) string {
 
 // fixLabel tells a remedy from a step that only looks further.
 func fixLabel(d report.Diagnosis) string {
-	looksFurther := d.Cause == report.CauseUnexplained || d.Cause == report.CauseSlowDependency
-	if looksFurther || d.Confidence == report.Possible {
+	// These lie in the app's code or in a peer, where only a dump, a profile or another run can see.
+	outOfSight := []report.Cause{report.CauseUnexplained, report.CauseSlowDependency, report.CauseLock, report.CauseOneThread}
+	if slices.Contains(outOfSight, d.Cause) || d.Confidence == report.Possible {
 		return "  Next"
 	}
 	return "  Fix"

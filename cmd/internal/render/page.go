@@ -38,6 +38,12 @@ func (p *Page) lines() int { return bytes.Count(p.text.Bytes(), []byte("\n")) }
 // Blank adds an empty line.
 func (p *Page) Blank() { p.text.WriteByte('\n') }
 
+func (p *Page) dropBlanks() {
+	text := strings.ReplaceAll(p.text.String(), "\n\n", "\n")
+	p.text.Reset()
+	p.text.WriteString(text)
+}
+
 // Title adds a heading.
 func (p *Page) Title(text string) { p.text.WriteString(p.style.Bold(safetext.Escape(text)) + "\n") }
 

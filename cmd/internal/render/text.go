@@ -39,12 +39,15 @@ func Text(w io.Writer, rep report.Report, style Style) error {
 	return page.Flush(w)
 }
 
-// fitToScreen shortens the page of one fault until it fits: first what was ruled out, then the proof.
+// fitToScreen shortens the page of one fault until it fits: what was ruled out, the empty lines, then the proof.
 func fitToScreen(page *Page, rep report.Report) *Page {
 	rep.Diagnoses = slices.Clone(rep.Diagnoses)
 	diagnosis := &rep.Diagnoses[0]
 	for canShrink := true; canShrink && page.lines() > screenLines; {
 		page = briefText(rep, page.style, ruledOut(rep, fewTopics))
+		if page.lines() > screenLines {
+			page.dropBlanks()
+		}
 		diagnosis.Evidence, canShrink = shorterProof(diagnosis.Evidence)
 	}
 	return page
