@@ -20,6 +20,8 @@ type Fault struct {
 	Story string // what is staged, as a noun phrase
 
 	probes []record.Probe
+	// cause, if set, is the diagnosis that the report must give.
+	cause report.Cause
 	// excused is a probe whose checks cannot find the fault on this machine.
 	excused record.Probe
 	// byDefault faults are staged when none is named. They must not disturb each other.
@@ -32,6 +34,7 @@ type Stage struct {
 	// Options points the probes at the faults.
 	Options  probes.Options
 	faults   []Fault
+	app      app
 	cleanups []func()
 }
 
@@ -53,6 +56,10 @@ func Open(names []string) (*Stage, error) {
 			s.Close()
 			return nil, fmt.Errorf("cannot stage %s: %w", fault.Name, err)
 		}
+	}
+	if err := s.startApp(); err != nil {
+		s.Close()
+		return nil, fmt.Errorf("cannot start the demo's app: %w", err)
 	}
 	return s, nil
 }
@@ -91,8 +98,13 @@ func (s *Stage) Missed(rep report.Report) []string {
 	return missed
 }
 
-// shownIn is true when every check that is meant to find the fault gave a warning or worse.
+// shownIn is true when every check that is meant to find the fault gave a warning or worse,
+// and its cause was diagnosed.
 func (f Fault) shownIn(rep report.Report) bool {
+	diagnosed := slices.ContainsFunc(rep.Diagnoses, func(d report.Diagnosis) bool { return d.Cause == f.cause })
+	if f.cause != "" && !diagnosed {
+		return false
+	}
 	shown := false
 	for _, check := range checks.Catalog() {
 		if check.Demo != f.Name || check.Probe == f.excused {

@@ -2,27 +2,13 @@ package demo
 
 import (
 	"fmt"
-	"os"
 	"os/exec"
 
 	"podtriage/internal/servicelinks"
 	"podtriage/probes/record"
 )
 
-const (
-	stagedServices = 1250
-	// idleName is the first argument that makes this binary play the app.
-	idleName = "podtriage-demo-app"
-)
-
-func init() {
-	if len(os.Args) == 1 && os.Args[0] == idleName {
-		_ = os.WriteFile("/proc/self/comm", []byte("demo-app"), 0)
-		_, _ = os.Stdout.WriteString("\n")
-		_, _ = os.Stdin.Read(make([]byte, 1)) // ends when the demo does, however that happens
-		os.Exit(0)
-	}
-}
+const stagedServices = 1250
 
 func linkFaults() []Fault {
 	var excused record.Probe
@@ -36,14 +22,13 @@ func linkFaults() []Fault {
 }
 
 func stageLinks(s *Stage) error {
-	app := &exec.Cmd{Path: "/proc/self/exe", Args: []string{idleName}}
 	teams := []string{"billing", "cart", "catalog", "checkout", "inventory", "notifications", "orders", "search", "shipping", "users"}
-	for i := range stagedServices {
-		app.Env = append(app.Env, servicelinks.Service{
+	for i := range stagedServices - len(s.app.services) {
+		s.app.services = append(s.app.services, servicelinks.Service{
 			Name:      fmt.Sprintf("%s-preview-%d", teams[i%len(teams)], 100+i/len(teams)),
 			ClusterIP: fmt.Sprintf("10.96.%d.%d", 1+i/250, 1+i%250),
 			Ports:     []servicelinks.Port{{Name: "http", Number: 8080}},
-		}.Variables()...)
+		})
 	}
-	return s.startApp(app)
+	return nil
 }

@@ -29,7 +29,6 @@ const (
 	stagedProbePeriod = 2 * time.Second
 	stagedProbeWatch  = 4*stagedProbePeriod + time.Second
 	stagedProbeScript = "until [ $((i+=1)) = 99999 ]; do :; done"
-	ownBinary         = "/proc/self/exe"
 )
 
 var errNoUserNamespaces = errors.New("it needs unprivileged user namespaces, which this machine denies; the other faults do not")
@@ -181,8 +180,6 @@ func playPod() (int, error) {
 	if err := unix.Mount("proc", "/proc", "proc", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, ""); err != nil {
 		return 0, err
 	}
-	_ = os.WriteFile("/proc/self/comm", []byte("demo-app"), 0)
-	_, _ = os.Stdout.WriteString("\n")
-	_, _ = os.Stdin.Read(make([]byte, 1))
+	<-begin("demo-app").Done()
 	return 0, nil
 }

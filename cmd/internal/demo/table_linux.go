@@ -4,5 +4,5 @@ import "slices"
 
 // Faults lists all that can be staged.
 func Faults() []Fault {
-	return slices.Concat(linkFaults(), connectFaults(), probeFaults(), dnsFaults(), httpFaults(), vitalsFaults())
+	return slices.Concat(waitFaults(), linkFaults(), connectFaults(), probeFaults(), dnsFaults(), httpFaults(), vitalsFaults())
 }

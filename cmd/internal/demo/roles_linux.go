@@ -1,0 +1,84 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"sync"
+	"syscall"
+)
+
+// firstInherited is the descriptor of the first of a command's ExtraFiles.
+const firstInherited = 3
+
+func init() {
+	if len(os.Args) == 0 {
+		return
+	}
+	switch os.Args[0] {
+	case appRole:
+		playApp(begin("demo-app"), os.Args[1:])
+	case workerRole:
+		rename("worker")
+	case databaseRole:
+		playDatabase(begin("demo-db"))
+	case clientsRole:
+		playClients(begin("demo-clients"), os.Args[1])
+	default:
+		return
+	}
+	os.Exit(0)
+}
+
+func rename(name string) { _ = os.WriteFile("/proc/self/comm", []byte(name), 0) }
+
+// begin says that this process is ready. The context ends when the demo does, however that happens.
+func begin(name string) context.Context {
+	rename(name)
+	_, _ = os.Stdout.WriteString("\n")
+	ctx, stop := context.WithCancel(context.Background())
+	go func() {
+		_, _ = io.Copy(io.Discard, os.Stdin)
+		stop()
+	}()
+	return ctx
+}
+
+func playApp(ctx context.Context, parts []string) {
+	var tidying sync.WaitGroup
+	for i, part := range parts {
+		listener := firstInherited + i
+		syscall.CloseOnExec(listener)
+		switch name, peer, _ := strings.Cut(part, "="); name {
+		case stuckPart:
+			tidying.Go(func() { leaveZombies(ctx) })
+		case queryingPart:
+			serveFromDatabase(listener, peer)
+		case loggingPart:
+			serveAndLog(listener)
+		}
+	}
+	<-ctx.Done()
+	tidying.Wait()
+}
+
+// listen gives a blocking loopback listener, for another process to inherit.
+func listen(backlog int) (socket *os.File, address *net.TCPAddr, err error) {
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return nil, nil, err
+	}
+	defer listener.Close()
+	socket, err = listener.File()
+	if err != nil {
+		return nil, nil, err
+	}
+	fd := int(socket.Fd())
+	if err := errors.Join(syscall.SetNonblock(fd, false), syscall.Listen(fd, backlog)); err != nil {
+		return nil, nil, errors.Join(err, socket.Close())
+	}
+	return socket, listener.Addr().(*net.TCPAddr), nil
+}

@@ -1,0 +1,139 @@
+package demo
+
+import (
+	"context"
+	"io"
+	"net"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"podtriage/checks/report"
+	"podtriage/internal/servicelinks"
+	"podtriage/probes/record"
+)
+
+const (
+	// The database and the clients are processes of their own, as podtriage leaves its own traffic out.
+	databaseRole = "podtriage-demo-db"
+	clientsRole  = "podtriage-demo-clients"
+
+	queryingPart = "query"
+	loggingPart  = "log"
+
+	// Each client waits for its answer, so the queue is bounded however long the screen stays open.
+	stagedWorkers = 4
+	stagedClients = 12
+	stagedBacklog = 128
+	// clientSpacing keeps the clients out of step with each other.
+	clientSpacing = 70 * time.Millisecond
+	queryTime     = 2 * time.Second
+	// logEntryBytes is so large that a pipe is full within a few requests.
+	logEntryBytes = 64 << 10
+)
+
+func waitFaults() []Fault {
+	return []Fault{{
+		Name: "dependency", Story: "a server whose 4 workers all wait for a slow database", byDefault: true,
+		probes: []record.Probe{record.ProbeVitals}, cause: report.CauseSlowDependency, stage: stageDependency,
+	}, {
+		Name: "log-pipe", Story: "a server that logs each request to a pipe that nobody reads",
+		probes: []record.Probe{record.ProbeVitals}, cause: report.CauseLogPipe,
+		stage: func(s *Stage) error { return s.addServer(loggingPart) },
+	}}
+}
+
+func stageDependency(s *Stage) error {
+	listener, address, err := listen(stagedBacklog)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	database := role(databaseRole)
+	database.ExtraFiles = []*os.File{listener}
+	if err := s.start(database); err != nil {
+		return err
+	}
+	s.app.services = append(s.app.services, servicelinks.Service{
+		Name: "db", ClusterIP: address.IP.String(), Ports: []servicelinks.Port{{Name: "sql", Number: address.Port}},
+	})
+	return s.addServer(queryingPart + "=" + address.String())
+}
+
+// addServer gives the app a listener, and the listener its clients.
+func (s *Stage) addServer(part string) error {
+	listener, address, err := listen(stagedBacklog)
+	if err != nil {
+		return err
+	}
+	s.addPart(part, listener)
+	return s.start(role(clientsRole, address.String()))
+}
+
+// serve takes one connection at a time, and answers each byte of it after some work.
+// It blocks in the kernel, as the worker of a classic server does.
+func serve(listener int, work func()) {
+	for {
+		fd, _, err := syscall.Accept4(listener, syscall.SOCK_CLOEXEC)
+		if err != nil {
+			return
+		}
+		conn := os.NewFile(uintptr(fd), "client")
+		message := make([]byte, 1)
+		for {
+			if _, err := conn.Read(message); err != nil {
+				break
+			}
+			work()
+			_, _ = conn.Write(message)
+		}
+		_ = conn.Close()
+	}
+}
+
+// ask sends a request and waits for its answer.
+func ask(conn io.ReadWriter) {
+	message := []byte{'?'}
+	_, _ = conn.Write(message)
+	_, _ = conn.Read(message)
+}
+
+func serveFromDatabase(listener int, address string) {
+	for range stagedWorkers {
+		// Should this fail, the demo says that it missed the fault.
+		if database, err := net.Dial("tcp4", address); err == nil {
+			go serve(listener, func() { ask(database) })
+		}
+	}
+}
+
+func serveAndLog(listener int) {
+	entry := []byte(strings.Repeat(".", logEntryBytes) + "\n")
+	for range stagedWorkers {
+		// os.Stdout has a lock, which would keep all workers but one out of the kernel.
+		go serve(listener, func() { _, _ = syscall.Write(syscall.Stdout, entry) })
+	}
+}
+
+func playDatabase(ctx context.Context) {
+	for range stagedWorkers {
+		go serve(firstInherited, func() { time.Sleep(queryTime) })
+	}
+	<-ctx.Done()
+}
+
+func playClients(ctx context.Context, address string) {
+	for range stagedClients {
+		go func() {
+			for staysOpen(ctx, clientSpacing) {
+				if conn, err := net.Dial("tcp4", address); err == nil {
+					ask(conn)
+					_ = conn.Close()
+				}
+			}
+		}()
+		staysOpen(ctx, clientSpacing)
+	}
+	<-ctx.Done()
+}
