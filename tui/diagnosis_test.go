@@ -1,0 +1,96 @@
+package tui
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"podtriage/checks"
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+func screenAt(m *model, width, height int) string {
+	var text strings.Builder
+	for _, l := range m.draw(width, height) {
+		text.WriteString(l.Clip(width).String() + "\n")
+	}
+	return text.String()
+}
+
+func diagnosedReport() report.Report {
+	long := strings.Repeat(" and so on", 40)
+	return report.Report{
+		Complete: true,
+		Results: []report.Result{
+			{ID: "a.effect", Status: report.Critical, Summary: "Requests queue"},
+			{ID: "a.cause", Subject: "db", Status: report.Critical, Summary: "The peer is silent", Fix: "$ its own"},
+			{ID: "a.other", Status: report.Warning, Summary: "Zombies pile up"},
+			{ID: "a.hidden", Status: report.Unknown, Summary: "Could not read the cgroup"},
+		},
+		Diagnoses: []report.Diagnosis{{
+			Cause: report.CauseSlowDependency, Status: report.Critical, Confidence: report.Likely, Summary: "All workers wait for db",
+			Evidence: []string{"Nothing came back" + long}, Effects: []string{"Clients give up" + long}, Fix: "Look there:\n$ kubectl podtriage service/db",
+			Results: []report.ResultRef{{ID: "a.cause", Subject: "db"}, {ID: "a.effect"}},
+		}, {
+			Cause: report.CauseZombies, Status: report.Warning, Summary: "Nobody reaps", Fix: "Add an init",
+			Results: []report.ResultRef{{ID: "a.other"}},
+		}},
+	}
+}
+
+func TestTheFirstDiagnosisShowsWithNoKeyAtAnySize(t *testing.T) {
+	for _, size := range [][2]int{{60, 15}, {80, 24}, {250, 70}} {
+		screen := screenAt(newModel(diagnosedReport(), nil, Options{}), size[0], size[1])
+		wantText(t, screen, "All workers wait for db  (likely)", "Nothing came back", "Clients give up",
+			"kubectl podtriage service/db", "Nobody reaps", "a.hidden")
+	}
+}
+
+func TestADiagnosisLeadsToItsResultsAndBack(t *testing.T) {
+	m := newModel(diagnosedReport(), nil, Options{})
+	wantText(t, after(m, "enter G"), "from cause to effect", "The peer is silent", "Requests queue")
+	wantText(t, after(m, "enter"), "a.effect", "Cause      All workers wait for db")
+	wantText(t, after(m, "esc"), "from cause to effect")
+	wantText(t, after(m, "esc j enter"), "Add an init", "Zombies pile up")
+}
+
+func TestCopyingTakesTheFixOfTheDiagnosis(t *testing.T) {
+	for keys, want := range map[string]string{
+		"C": "kubectl podtriage service/db", "enter c": "Look there:\nkubectl podtriage service/db", "j c": "Add an init",
+	} {
+		m := newModel(diagnosedReport(), nil, Options{})
+		after(m, keys)
+		if m.copied != want {
+			t.Errorf("%q copied %q, want %q", keys, m.copied, want)
+		}
+	}
+}
+
+func TestFindingsWithNoDiagnosisStillComeFirst(t *testing.T) {
+	rep := diagnosedReport()
+	rep.Diagnoses = nil
+	screen := after(newModel(rep, nil, Options{}), "")
+	wantText(t, screen, "Requests queue", "The peer is silent", "Zombies pile up")
+	if strings.Contains(screen, "No cause") {
+		t.Errorf("the findings are denied:\n%s", screen)
+	}
+}
+
+func TestNoCauseClaimsNoMoreThanWasExamined(t *testing.T) {
+	catalog := checks.Catalog()
+	check := catalog[slices.IndexFunc(catalog, func(c report.Check) bool { return c.Topic != "" })]
+	clean := []report.Result{{ID: check.ID, Status: report.OK}}
+	blind := []report.Result{{ID: check.ID, Status: report.Unknown}}
+	running := record.Snapshot{Progress: []record.Progress{{Probe: check.Probe, State: record.Running}}}
+	for want, m := range map[string]*model{
+		"No cause found.":                            newModel(report.Report{Complete: true, Results: clean}, nil, Options{}),
+		"Ruled out  " + check.Topic:                  newModel(report.Report{Complete: true, Results: clean}, nil, Options{}),
+		"No cause found, but 1 check could not look": newModel(report.Report{Complete: true, Results: blind}, nil, Options{}),
+		"before the run was cut short":               newModel(report.Report{Results: clean}, nil, Options{}),
+		"Nothing was examined":                       newModel(report.Report{Complete: true}, nil, Options{}),
+		"Looking for a cause":                        newModel(report.Report{Results: clean, Measurements: running}, &fakeRun{}, Options{}),
+	} {
+		wantText(t, after(m, ""), want)
+	}
+}
