@@ -20,9 +20,11 @@ import (
 	"podtriage/probes/record"
 )
 
-func reportJSON(t testing.TB) []byte {
+func reportJSON(t testing.TB) []byte { return testdata(t, "report.json") }
+
+func testdata(t testing.TB, name string) []byte {
 	t.Helper()
-	data, err := os.ReadFile("testdata/report.json")
+	data, err := os.ReadFile("testdata/" + name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -224,12 +226,14 @@ func TestThirtyMinutesWithNoKeyEndTheScreen(t *testing.T) {
 func TestAnyReportAndKeysGiveAFrameOfTheRightHeight(t *testing.T) {
 	keys := strings.Fields("j j k G g pgdown pgup tab enter esc v o e / x ? c C s")
 	odd := []string{"0", "-1", "1", "-99999999999", "4611686018427387904"}
-	number, data := regexp.MustCompile(`":-?[\d.]+`), reportJSON(t)
+	number := regexp.MustCompile(`":-?[\d.]+`)
+	reports := [][]byte{reportJSON(t), testdata(t, "stalled.json")}
 	random := rand.New(rand.NewPCG(3, 4))
-	for round := range 12 {
+	for round := range 24 {
 		var rep report.Report
+		data := reports[round%len(reports)]
 		err := json.Unmarshal(number.ReplaceAllFunc(data, func(old []byte) []byte {
-			if random.IntN(12) >= round {
+			if random.IntN(24) >= round {
 				return old
 			}
 			return []byte(`":` + odd[random.IntN(len(odd))])

@@ -38,7 +38,12 @@ func tuiReport(t testing.TB) string {
 
 func tuiShow(t *testing.T, width, height int, env ...string) terminal.Session {
 	t.Helper()
-	cmd := tuiCommand(t, "show", tuiReport(t))
+	return tuiShowFile(t, tuiReport(t), width, height, env...)
+}
+
+func tuiShowFile(t *testing.T, report string, width, height int, env ...string) terminal.Session {
+	t.Helper()
+	cmd := tuiCommand(t, "show", report)
 	cmd.Env = append(cmd.Env, env...)
 	s := terminal.Open(t, cmd, width, height)
 	s.Want("q quit")
@@ -66,12 +71,26 @@ func tuiWantScreen(s terminal.Session, want string) {
 	s.WantThat("this:\n"+want, func(screen string) bool { return screen == want })
 }
 
+// A tuiStep is the keys that lead to a golden screen.
+type tuiStep struct{ title, keys string }
+
 func TestTUIGoldenScreens(t *testing.T) {
 	t.Parallel()
-	steps := []struct{ title, keys string }{
+	tuiWantGolden(t, tuiReport(t), "", []tuiStep{
 		{"overview", ""}, {"finding", "\r"}, {"connects", "\t"}, {"histogram", "v"}, {"slow connects", "v"}, {"exec", "3"},
 		{"environment", "l"}, {"probes", "\x1b[C"}, {"http", "6"}, {"app", "7"}, {"dns", "8"}, {"suspects", "9"}, {"node", "0"}, {"help", "?"},
-	}
+	})
+}
+
+// stalled.json is the report of `podtriage demo dependency log-pipe`.
+func TestTUIGoldenScreensOfAStalledApp(t *testing.T) {
+	t.Parallel()
+	tuiWantGolden(t, filepath.Join(testlab.Root(t), "tui/testdata/stalled.json"), "stalled-", []tuiStep{
+		{"overview", ""}, {"diagnosis", "\r"}, {"effect", "G\r"}, {"waits", "W"},
+	})
+}
+
+func tuiWantGolden(t *testing.T, report, prefix string, steps []tuiStep) {
 	for _, c := range []struct {
 		name          string
 		width, height int
@@ -79,9 +98,9 @@ func TestTUIGoldenScreens(t *testing.T) {
 	}{{"60x15", 60, 15, nil}, {"80x24", 80, 24, nil}, {"250x70", 250, 70, nil}, {"80x24-ascii", 80, 24, []string{"LANG=C", "NO_COLOR=1"}}} {
 		t.Run(c.name, func(t *testing.T) {
 			testlab.Parallel(t)
-			s := tuiShow(t, c.width, c.height, c.env...)
+			s := tuiShowFile(t, report, c.width, c.height, c.env...)
 			if !*tuiUpdate {
-				golden := tuiGolden(t, c.name)
+				golden := tuiGolden(t, prefix+c.name)
 				for _, step := range steps {
 					s.Press(step.keys)
 					tuiWantScreen(s, golden[step.title])
@@ -94,7 +113,7 @@ func TestTUIGoldenScreens(t *testing.T) {
 				time.Sleep(time.Second) // there is no screen yet to wait for
 				fmt.Fprintf(&all, "=== %s\n%s\n", step.title, s.Screen())
 			}
-			if err := os.WriteFile(tuiGoldenPath(c.name), []byte(all.String()), 0o644); err != nil {
+			if err := os.WriteFile(tuiGoldenPath(prefix+c.name), []byte(all.String()), 0o644); err != nil {
 				t.Fatal(err)
 			}
 		})
