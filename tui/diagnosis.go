@@ -39,8 +39,8 @@ func (p *diagnosisPanel) draw(m *model, width, height int) []line {
 	inner := width - deckMargins
 	var cards []card
 	same := func(d report.Diagnosis) bool { return diagnosisKey(&d) == diagnosisKey(&p.diagnosis) }
-	if i := slices.IndexFunc(m.report.Diagnoses, same); i >= 0 {
-		p.diagnosis = m.report.Diagnoses[i]
+	if i := slices.IndexFunc(m.diagnoses, same); i >= 0 {
+		p.diagnosis = m.diagnoses[i]
 	} else {
 		cards = append(cards, note(faint("This diagnosis is no longer in the report."), nil))
 	}
@@ -120,10 +120,29 @@ func (m *model) resultsOf(d *report.Diagnosis) []*report.Result {
 
 // diagnosisOf finds the diagnosis that a result belongs to, or nil.
 func (m *model) diagnosisOf(result *report.Result) *report.Diagnosis {
-	for i := range m.report.Diagnoses {
-		if d := &m.report.Diagnoses[i]; slices.Contains(d.Results, refTo(result)) {
+	for i := range m.diagnoses {
+		if d := &m.diagnoses[i]; slices.Contains(d.Results, refTo(result)) {
 			return d
 		}
 	}
 	return nil
+}
+
+// causeOf finds the diagnosis of which a result is only an effect, or nil.
+func (m *model) causeOf(result *report.Result) *report.Diagnosis {
+	if d := m.diagnosisOf(result); d != nil && d.Results[0] != refTo(result) {
+		return d
+	}
+	return nil
+}
+
+// withFixOfCause replaces an effect's own fix, which would treat the symptom.
+func (m *model) withFixOfCause(result *report.Result) *report.Result {
+	d := m.causeOf(result)
+	if d == nil {
+		return result
+	}
+	effect := *result
+	effect.Fix = d.Fix
+	return &effect
 }

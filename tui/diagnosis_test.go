@@ -23,7 +23,7 @@ func diagnosedReport() report.Report {
 	return report.Report{
 		Complete: true,
 		Results: []report.Result{
-			{ID: "a.effect", Status: report.Critical, Summary: "Requests queue"},
+			{ID: "a.effect", Status: report.Critical, Summary: "Requests queue", Fix: "$ add workers"},
 			{ID: "a.cause", Subject: "db", Status: report.Critical, Summary: "The peer is silent", Fix: "$ its own"},
 			{ID: "a.other", Status: report.Warning, Summary: "Zombies pile up"},
 			{ID: "a.hidden", Status: report.Unknown, Summary: "Could not read the cgroup"},
@@ -58,6 +58,7 @@ func TestADiagnosisLeadsToItsResultsAndBack(t *testing.T) {
 func TestCopyingTakesTheFixOfTheDiagnosis(t *testing.T) {
 	for keys, want := range map[string]string{
 		"C": "kubectl podtriage service/db", "enter c": "Look there:\nkubectl podtriage service/db", "j c": "Add an init",
+		"enter G C": "kubectl podtriage service/db",
 	} {
 		m := newModel(diagnosedReport(), nil, Options{})
 		after(m, keys)

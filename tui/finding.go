@@ -49,23 +49,24 @@ func headline(result *report.Result, width int) []line {
 
 func findingLines(m *model, result *report.Result, width int) []line {
 	check := m.catalog.of(result)
-	var cause []line
-	if d := m.diagnosisOf(result); d != nil && d.Results[0] != refTo(result) {
-		cause = section("Cause", width, d.Summary)
-	}
 	return paragraphs(
-		headline(result, width), cause, proofLines(result, width), figureLines(result, width),
+		headline(result, width), proofLines(m, result, width), figureLines(result, width),
 		section("About", width, check.Doc), section("Verdicts", width, check.Verdicts),
 	)
 }
 
-// proofLines are the evidence, the fix and the suspects.
-func proofLines(result *report.Result, width int) []line {
+// proofLines are the evidence, the fix and the suspects. An effect names its cause, and gives the fix of that.
+func proofLines(m *model, result *report.Result, width int) []line {
+	var cause []line
+	if d := m.causeOf(result); d != nil {
+		cause = section("Cause", width, d.Summary)
+	}
+	result = m.withFixOfCause(result)
 	fixLabel := "Fix"
 	if result.Status == report.Unknown {
 		fixLabel = "Next"
 	}
-	parts := [][]line{section("Evidence", width, result.Evidence...), section(fixLabel, width, result.Fix)}
+	parts := [][]line{section("Evidence", width, result.Evidence...), cause, section(fixLabel, width, result.Fix)}
 	for i, suspect := range result.Suspects {
 		parts = append(parts, hang(bold(fmt.Sprintf("Suspect %d", i+1)), labelWidth, suspectLines(suspect, width-labelWidth)))
 	}

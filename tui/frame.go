@@ -171,6 +171,9 @@ func (m *model) commonHints() []hint {
 
 func findingHints(m *model, result *report.Result) []hint {
 	var hints []hint
+	if result != nil {
+		result = m.withFixOfCause(result)
+	}
 	if result != nil && m.overlay == nil {
 		hints = append(hints, hint{"Enter", "open"})
 	}

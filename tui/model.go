@@ -23,6 +23,7 @@ type model struct {
 	options   Options
 	collector collector // nil for a saved report
 	report    report.Report
+	diagnoses []report.Diagnosis
 	ruledOut  []string
 	catalog   catalog
 
@@ -62,6 +63,10 @@ func newModel(rep report.Report, live collector, options Options) *model {
 
 func (m *model) setReport(rep report.Report) {
 	m.report = rep
+	m.diagnoses = rep.Diagnoses
+	if rep.Measurements.Manifests != nil {
+		m.diagnoses = nil // Lint's user wants each namespace's own finding and patch.
+	}
 	m.ruledOut = checks.RuledOut(rep)
 	m.addListTabs()
 }

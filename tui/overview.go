@@ -46,8 +46,8 @@ func (p *overviewPanel) draw(m *model, width, height int) []line {
 			preview[i] = join(faint(" │ "), text)
 		}
 		lines = beside(lines, listWidth, preview)
-	case chosen.diagnosis == nil && spare >= leastPreview && len(proofLines(result, inner)) > 0:
-		preview := append([]line{heading(result.ID+"  "+result.Subject, inner)}, proofLines(result, inner)...)
+	case chosen.diagnosis == nil && spare >= leastPreview && len(proofLines(m, result, inner)) > 0:
+		preview := append([]line{heading(result.ID+"  "+result.Subject, inner)}, proofLines(m, result, inner)...)
 		lines = slices.Concat(lines, []line{nil}, hang(nil, 2, shorten(preview, spare, inner)))
 	}
 	return lines
@@ -60,7 +60,7 @@ func previewLines(m *model, chosen card, width int) []line {
 		return findingLines(m, chosen.result, width)
 	}
 	var parts [][]line
-	if d != &m.report.Diagnoses[0] { // the list has the first in full
+	if d != &m.diagnoses[0] { // the list has the first in full
 		parts = diagnosisParts(d, width)
 	}
 	parts = append(parts, []line{heading("Its results, from cause to effect", min(width, proseWidth))})
@@ -83,7 +83,7 @@ func overviewCards(m *model, width, height int) []card {
 			rest = append(rest, resultCard(result, []line{join(name, subjectUnlessSaid(result), faint(result.Summary))}))
 		}
 	}
-	if len(m.report.Diagnoses) == 0 && !statusOf(m.worst(nil, anyResult)).AtLeast(report.Warning) {
+	if len(m.diagnoses) == 0 && !statusOf(m.worst(nil, anyResult)).AtLeast(report.Warning) {
 		answer = slices.Insert(answer, 0, note(wrap(cells.Bold, noCause(m), width)...))
 	}
 	if len(m.ruledOut) > 0 {
@@ -107,8 +107,8 @@ func overviewCards(m *model, width, height int) []card {
 // diagnosisCards has the first diagnosis in full, and the headlines of the others.
 func diagnosisCards(m *model, width, height int) []card {
 	var cards []card
-	for i := range m.report.Diagnoses {
-		d := &m.report.Diagnoses[i]
+	for i := range m.diagnoses {
+		d := &m.diagnoses[i]
 		lines := diagnosisHeadline(d, width)
 		if i == 0 {
 			lines = diagnosisWithin(d, width, height-height/4) // what follows must show that it is there

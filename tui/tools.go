@@ -201,7 +201,7 @@ func (m *model) save(name string) error {
 func (m *model) copyPart(what string, part func(*report.Result) string) {
 	text := ""
 	if result := m.front().finding(); result != nil {
-		text = part(result)
+		text = part(m.withFixOfCause(result))
 	}
 	m.copyText(what, text)
 }
