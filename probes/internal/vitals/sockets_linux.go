@@ -157,7 +157,11 @@ func (t *socketTracker) addOutbound(l *listing, s sockdiag.Socket, carriesData b
 	if l.ports != nil && (owner == thePod || owner == undecided && !t.owners.onHost) {
 		l.ports.add(s)
 	}
-	if carriesData && owner != another {
+	switch {
+	case !carriesData:
+	case owner == another:
+		t.waits.AddOutsider(s)
+	default:
 		t.waits.AddOutbound(s, owner == thePod)
 	}
 }

@@ -95,6 +95,15 @@ func (t *Tracker) AddOutbound(s sockdiag.Socket, apps bool) {
 	}
 }
 
+// AddOutsider adds a connection of another program on the host. If it leads to a listener, its
+// requests count, though they were in doubt while its owner was.
+func (t *Tracker) AddOutsider(s sockdiag.Socket) {
+	_, isClient := t.listenerOf(s.Remote)
+	if isClient && len(t.notApps) < maxFollowed {
+		t.notApps[s.Local] = false
+	}
+}
+
 func (t *Tracker) follow(set *subset, s sockdiag.Socket) *connection {
 	c := set.connections[s.Cookie]
 	if c == nil && len(set.connections) >= maxFollowed {
