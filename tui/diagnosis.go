@@ -130,7 +130,7 @@ func (m *model) diagnosisOf(result *report.Result) *report.Diagnosis {
 
 // causeOf finds the diagnosis of which a result is only an effect, or nil.
 func (m *model) causeOf(result *report.Result) *report.Diagnosis {
-	if d := m.diagnosisOf(result); d != nil && d.Results[0] != refTo(result) {
+	if d := m.diagnosisOf(result); d != nil && d.Cause != result.Cause && d.Results[0] != refTo(result) {
 		return d
 	}
 	return nil

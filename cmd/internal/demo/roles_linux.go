@@ -6,6 +6,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -33,7 +34,13 @@ func init() {
 	os.Exit(0)
 }
 
-func rename(name string) { _ = os.WriteFile("/proc/self/comm", []byte(name), 0) }
+// rename names every thread, as the runtime has started some already.
+func rename(name string) {
+	threads, _ := filepath.Glob("/proc/self/task/*/comm")
+	for _, thread := range threads {
+		_ = os.WriteFile(thread, []byte(name), 0)
+	}
+}
 
 // begin says that this process is ready. The context ends when the demo does, however that happens.
 func begin(name string) context.Context {
@@ -41,7 +48,9 @@ func begin(name string) context.Context {
 	_, _ = os.Stdout.WriteString("\n")
 	ctx, stop := context.WithCancel(context.Background())
 	go func() {
-		_, _ = io.Copy(io.Discard, os.Stdin)
+		// A blocking read would show as a thread that waits for a child.
+		_ = syscall.SetNonblock(syscall.Stdin, true)
+		_, _ = io.Copy(io.Discard, os.NewFile(uintptr(syscall.Stdin), "stdin"))
 		stop()
 	}()
 	return ctx
