@@ -136,7 +136,7 @@ func TestTUIShowsTheDemo(t *testing.T) {
 	s := terminal.Open(t, tuiCommand(t, "demo"), 100, 30)
 	s.Want("DEMO", strings.ToUpper(string(checks.Critical)), "Proof")
 	tuiWantDone(s)
-	s.Press("W", "db (127.0.0.1:", "4 of 4 waiting")
+	s.Press("W", "db (127.0.0.1:", " of 4 waiting")
 	s.Press("2")
 	s.WantThat("a connect on the 1 s line", regexp.MustCompile(`1 s ┤╌*●`).MatchString)
 	s.Press("4", "1,250 Services")

@@ -24,11 +24,13 @@ const (
 
 	// Each client waits for its answer, so the queue is bounded however long the screen stays open.
 	stagedWorkers = 4
-	stagedClients = 12
+	stagedClients = 16
 	stagedBacklog = 128
 	// clientSpacing keeps the clients out of step with each other.
 	clientSpacing = 70 * time.Millisecond
 	queryTime     = 2 * time.Second
+	// renderTime sets an answer and the next query apart on the kernel's coarse clock.
+	renderTime = 20 * time.Millisecond
 	// logEntryBytes is so large that a pipe is full within a few requests.
 	logEntryBytes = 64 << 10
 )
@@ -103,7 +105,10 @@ func serveFromDatabase(listener int, address string) {
 	for range stagedWorkers {
 		// Should this fail, the demo says that it missed the fault.
 		if database, err := net.Dial("tcp4", address); err == nil {
-			go serve(listener, func() { ask(database) })
+			go serve(listener, func() {
+				ask(database)
+				time.Sleep(renderTime)
+			})
 		}
 	}
 }
