@@ -89,18 +89,23 @@ func diagnosisParts(d *report.Diagnosis, width int) [][]line {
 	}
 }
 
-// diagnosisWithin cuts the longest parts short, so that each of them shows on a low terminal.
+// diagnosisWithin cuts parts short, so that each of them shows on a low terminal. The headline stays
+// whole, and the fix keeps the most.
 func diagnosisWithin(d *report.Diagnosis, width, height int) []line {
+	const fixShare = 3
 	parts := diagnosisParts(d, width)
-	lines := slices.Concat(parts...)
-	for most := len(lines); most > 0 && len(lines) > height; most-- {
-		// The proof gives way first and the fix last. The headline stays whole.
-		for i := 1; i < len(parts) && len(lines) > height; i++ {
-			parts[i] = shorten(parts[i], most, width)
-			lines = slices.Concat(parts...)
+	headline, proof, effect, fix := parts[0], parts[1], parts[2], parts[3]
+	tooHigh := func() bool { return len(headline)+len(proof)+len(effect)+len(fix) > height }
+	for most := height; most > 0 && tooHigh(); most-- {
+		effect = shorten(effect, most, width)
+		if tooHigh() {
+			proof = shorten(proof, most, width)
+		}
+		if tooHigh() {
+			fix = shorten(fix, most*fixShare, width)
 		}
 	}
-	return lines
+	return slices.Concat(headline, proof, effect, fix)
 }
 
 func refTo(result *report.Result) report.ResultRef {

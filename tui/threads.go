@@ -19,6 +19,9 @@ type activity struct {
 	style   cells.Style
 }
 
+// restingActivities are the last of the list. Most threads of most apps are there.
+const restingActivities = 2
+
 func activities(s record.ThreadStates) []activity {
 	return []activity{
 		{s.Running, "running", "█", cells.Green},
@@ -63,11 +66,16 @@ func (c *waitColumn) addThreads(threads *record.Threads) {
 	}
 }
 
+func largest(all []activity) activity {
+	return slices.MaxFunc(all, func(a, b activity) int { return cmp.Compare(a.threads, b.threads) })
+}
+
 func groupName(group record.ThreadGroup) line {
 	return join(plain(group.Name), faint(" ×"+human.Count(group.Threads)))
 }
 
-// groupBar shares a width out among the activities and, given room, names the largest.
+// groupBar shares a width out among the activities and, given room, names the largest,
+// but for rest if there is any other.
 func groupBar(mean record.ThreadStates, width int) line {
 	const captionWidth, leastBar = 18, 12
 	all := activities(mean)
@@ -77,7 +85,10 @@ func groupBar(mean record.ThreadStates, width int) line {
 	}
 	var caption line
 	if width >= captionWidth+leastBar && total > 0 {
-		most := slices.MaxFunc(all, func(a, b activity) int { return cmp.Compare(a.threads, b.threads) })
+		most := largest(all[:len(all)-restingActivities])
+		if scaled(most.threads, total, 100) == 0 {
+			most = largest(all)
+		}
 		caption = faint(fmt.Sprintf(" %3d%% %s", scaled(most.threads, total, 100), most.name))
 		width -= captionWidth
 	}

@@ -168,7 +168,7 @@ func dependencyFigures(peer record.Dependency) []line {
 }
 
 func deliveryFigures(d record.Delivery) []line {
-	return []line{counted(d.Retransmitted, "retransmitted"), counted(d.Stuck, "stuck")}
+	return []line{counted(d.Retransmitted, "resent"), counted(d.Stuck, "stuck")}
 }
 
 // counted is faint at zero, so that the eye finds the others.

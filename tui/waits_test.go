@@ -30,7 +30,7 @@ func TestWaitsShowsEveryFigureAtAnySize(t *testing.T) {
 	for _, size := range [][2]int{{60, 15}, {80, 24}, {sideBySideWidth, 15}, {250, 70}} {
 		screen := screenAt(waitsModel(1), size[0], size[1])
 		wantText(t, screen, "102 queued", "4 in progress", "oldest 25", "66 gave up", "db (10.96.0.7:5432)",
-			"4 of 5 waiting", "7 retransmitted", "2 stuck", "P 3.0 pipe write", "█PPP")
+			"4 of 5 waiting", "7 resent", "2 stuck", "P 3.0 pipe write", "█PPP")
 		inOneRow := regexp.MustCompile(`Requests.*Threads.*Dependencies`).MatchString(screen)
 		if inOneRow != (size[0] >= sideBySideWidth) {
 			t.Errorf("at %v the columns are side by side: %v", size, inOneRow)
