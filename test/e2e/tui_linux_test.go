@@ -82,7 +82,7 @@ func TestTUIGoldenScreens(t *testing.T) {
 	})
 }
 
-// stalled.json is the report of `podtriage demo dependency log-pipe`.
+// stalled.json is the report of `podtriage demo dependency links`.
 func TestTUIGoldenScreensOfAStalledApp(t *testing.T) {
 	t.Parallel()
 	tuiWantGolden(t, filepath.Join(testlab.Root(t), "tui/testdata/stalled.json"), "stalled-", []tuiStep{

@@ -136,10 +136,20 @@ func TestTUIShowsTheDemo(t *testing.T) {
 	s := terminal.Open(t, tuiCommand(t, "demo"), 100, 30)
 	s.Want("DEMO", strings.ToUpper(string(checks.Critical)), "Proof")
 	tuiWantDone(s)
-	s.Press("W", "db (127.0.0.1:", " of 4 waiting")
 	s.Press("2")
 	s.WantThat("a connect on the 1 s line", regexp.MustCompile(`1 s ┤╌*●`).MatchString)
 	s.Press("4", "1,250 Services")
+	s.Press("q", "found every staged fault")
+	s.WantExit(0)
+}
+
+func TestTUIOpensOnTheDiagnosisOfALiveFault(t *testing.T) {
+	testlab.Slow(t)
+	testlab.Parallel(t)
+	s := terminal.Open(t, tuiCommand(t, "demo", "dependency"), 130, 30)
+	s.Want("Service db", "Proof", "Effect", "kubectl podtriage service/db")
+	s.Press("W", "db (127.0.0.1:", " of 4 waiting", "4 in progress", "demo-app ×")
+	tuiWantDone(s)
 	s.Press("q", "found every staged fault")
 	s.WantExit(0)
 }

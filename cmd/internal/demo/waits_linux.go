@@ -37,7 +37,7 @@ const (
 
 func waitFaults() []Fault {
 	return []Fault{{
-		Name: "dependency", Story: "a server whose 4 workers all wait for a slow database", byDefault: true,
+		Name: "dependency", Story: "a server whose 4 workers all wait for a slow database",
 		probes: []record.Probe{record.ProbeVitals}, cause: report.CauseSlowDependency, stage: stageDependency,
 	}, {
 		Name: "log-pipe", Story: "a server that logs each request to a pipe that nobody reads",
