@@ -9,8 +9,9 @@ import (
 )
 
 const (
-	// maxSubset covers a large JVM. Of more threads, an even subset is followed.
-	maxSubset = 1024
+	// maxFollowed covers a large JVM. Of more threads an even subset is followed, whose size gives
+	// a state's share to within about 3 points.
+	maxFollowed, subsetSize = 1024, 320
 	// maxSingles bounds the threads that are followed beside the subset: the busy ones, and the app's
 	// eldest, among which are its event loop and its collector.
 	maxSingles, eldest = 160, 32
@@ -101,7 +102,10 @@ func (s *Sampler) findThreads() {
 		}
 		count += len(p.ids)
 	}
-	stride := max((count+maxSubset-1)/maxSubset, 1)
+	stride := 1
+	if count > maxFollowed {
+		stride = count / subsetSize
+	}
 	if stride != s.subset.stride {
 		s.subset.stride = stride
 		changed = s.processes
@@ -119,7 +123,7 @@ func (s *Sampler) findThreads() {
 		s.mostThreads = count
 		s.mostFollowed = len(s.followed)
 	}
-	if stride == 1 && s.mostThreads <= maxSubset && len(s.followed) > 0 {
+	if stride == 1 && s.mostThreads <= maxFollowed && len(s.followed) > 0 {
 		s.mostFollowed = s.mostThreads // any others ended before they could be read
 	}
 }

@@ -167,7 +167,7 @@ func TestCrowdIsScaledAndItsBusyThreadsAreNot(t *testing.T) {
 	}
 	s := follow(t, os.Getpid())
 	r := watch(s, 50, false)
-	if r.Count < parked || r.Followed > maxSubset+maxSingles {
+	if r.Count < parked || r.Followed > 2*subsetSize+maxSingles {
 		t.Errorf("followed %d of %d", r.Followed, r.Count)
 	}
 	wantNear(t, "in futex", groupNamed(t, r, "pool-#").Mean.InFutex, parked, parked/20)
