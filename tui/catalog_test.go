@@ -68,7 +68,7 @@ func TestANewCheckShowsOnThePanelThatItsRowNames(t *testing.T) {
 
 func TestANewCheckRerunsItsOwnProbe(t *testing.T) {
 	m, run := liveModel(t)
-	addCheck(m, report.Check{ID: "app.threads", Panel: "Threads", Probe: "threads"})
+	addCheck(m, report.Check{ID: "new.threads", Panel: "Threads", Probe: "threads"})
 	after(m, "T r")
 	if !slices.Equal(run.asked, []string{"rerun threads"}) {
 		t.Errorf("asked for %q", run.asked)
