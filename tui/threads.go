@@ -75,7 +75,7 @@ func groupName(group record.ThreadGroup) line {
 }
 
 // groupBar shares a width out among the activities and, given room, names the largest,
-// but for rest if there is any other.
+// but for rest if any other shows in the bar.
 func groupBar(mean record.ThreadStates, width int) line {
 	const captionWidth, leastBar = 18, 12
 	all := activities(mean)
@@ -86,7 +86,7 @@ func groupBar(mean record.ThreadStates, width int) line {
 	var caption line
 	if width >= captionWidth+leastBar && total > 0 {
 		most := largest(all[:len(all)-restingActivities])
-		if scaled(most.threads, total, 100) == 0 {
+		if scaled(most.threads, total, width-captionWidth) == 0 {
 			most = largest(all)
 		}
 		caption = faint(fmt.Sprintf(" %3d%% %s", scaled(most.threads, total, 100), most.name))

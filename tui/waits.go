@@ -136,7 +136,7 @@ func (c *waitColumn) addUntold(pictures ...string) {
 
 func listenerFigures(l record.Listener) []line {
 	if l.Unix {
-		return []line{counted(l.Queued, "queued"), counted(l.Delivery.Open, "open"), oldest(l.OldestQueuedMS)}
+		return []line{counted(l.Queued, "queued"), counted(l.InProgress, "open"), oldest(l.OldestQueuedMS)}
 	}
 	figures := []line{
 		counted(l.Queued, "queued"), counted(l.InProgress, "in progress"),

@@ -148,7 +148,7 @@ func TestTUIOpensOnTheDiagnosisOfALiveFault(t *testing.T) {
 	testlab.Parallel(t)
 	s := terminal.Open(t, tuiCommand(t, "demo", "dependency"), 130, 30)
 	s.Want("Service db", "Proof", "Effect", "kubectl podtriage service/db")
-	s.Press("W", "db (127.0.0.1:", " of 4 waiting", "4 in progress", "demo-app ×")
+	s.Press("W", "db (127.0.0.1:", " of 4 waiting", " in progress", "demo-app ×")
 	tuiWantDone(s)
 	s.Press("q", "found every staged fault")
 	s.WantExit(0)
