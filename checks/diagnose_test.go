@@ -248,3 +248,17 @@ func TestOnlyWhatWasFoundCleanIsRuledOut(t *testing.T) {
 		t.Errorf("unexplained says %q", got)
 	}
 }
+
+func TestASlowSearchForTheAPIServiceAlarmsOnlyWhenAskedFor(t *testing.T) {
+	s := savedSnapshots(t)["pod-healthy.json"]
+	for i := range s.DNS.Names {
+		s.DNS.Names[i].WastedMS = 300
+	}
+	if got := outline(Evaluate(s).Diagnoses); got != "" {
+		t.Errorf("in a full run: %s", got)
+	}
+	s.Request.Probes = []record.Probe{record.ProbeDNS}
+	if got := outline(Evaluate(s).Diagnoses); !strings.Contains(got, "dns.search-path") {
+		t.Errorf("with the dns command: %q", got)
+	}
+}

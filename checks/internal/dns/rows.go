@@ -87,7 +87,8 @@ func Rows() []family.Row {
 				"With a pod's ndots:5 and three search domains, an outside name costs 8 queries where 2 would do. " +
 				"The result lists each query with its answer code and time.",
 			Verdicts: fmt.Sprintf("Info when queries are wasted. Warning when they take %s or more, and critical at %s, "+
-				"in the fastest of %d lookups. Unknown when pauses of podtriage itself could account for that time.",
+				"in the fastest of %d lookups. Unknown when pauses of podtriage itself could account for that time. "+
+				"In a full run, the API Service's name is info unless it is critical.",
 				family.Millis(hurtfulSearchMS), family.Millis(criticalSearchMS), method.SearchWalks),
 			Figures: []report.FigureDoc{
 				{Name: "queries", Kind: report.Level, Noise: report.Exact, Meaning: "the queries of one lookup"},

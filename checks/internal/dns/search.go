@@ -53,6 +53,8 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 		return result, true
 	case n.WastedMS-n.PausedMS >= criticalSearchMS:
 		result.Status = report.Critical
+	case n.unasked():
+		result.Status = report.Info
 	case n.WastedMS-n.PausedMS >= hurtfulSearchMS:
 		result.Status = report.Warning
 	case n.WastedMS >= hurtfulSearchMS:
@@ -71,11 +73,15 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("Where we got no reply and went on, the app waits %d s or more.", n.config.TimeoutS*n.config.Attempts))
 	}
 	result.Fix = n.searchFix()
-	// Nearly every pod has this, and nobody asked about that name: keep a healthy report short.
-	if result.Status == report.Info && !n.snapshot.Request.Named(record.ProbeDNS) && n.Name == "kubernetes.default.svc."+n.config.ClusterDomain {
+	if result.Status == report.Info && n.unasked() {
 		result.Evidence, result.Fix = nil, ""
 	}
 	return result, true
+}
+
+// unasked is true of the API Service's name in a full run. Nearly every pod wastes queries on it, and few apps look it up.
+func (n dnsName) unasked() bool {
+	return !n.snapshot.Request.Named(record.ProbeDNS) && n.Name == "kubernetes.default.svc."+n.config.ClusterDomain
 }
 
 // takenOver says that a query got no reply and went on to another server: that is the server's fault, not the search list's.
