@@ -99,6 +99,16 @@ func TestLongProofGivesWayToOneScreen(t *testing.T) {
 	}
 }
 
+func TestALongCommandToLookGivesWayToOneScreen(t *testing.T) {
+	rep := stalled()
+	command := "$ look" + strings.Repeat(" --flag", 150)
+	rep.Results = append(rep.Results, report.Result{ID: "a.blind", Status: report.Unknown, Summary: "No access", Fix: command})
+	wantInOrder(t, written(t, FormatText, rep, Style{}), "Nothing came back.", "UNKNOWN a.blind No access", "--verbose gives the command")
+
+	rep.Diagnoses = nil
+	wantInOrder(t, written(t, FormatText, rep, Style{}), "look --flag")
+}
+
 func TestAProofKeepsItsFirstQuotation(t *testing.T) {
 	proof := []string{"One.", "Two.", "The body:", "  | down", "  | again", "Confirm:", "$ look", "Last."}
 	for ok := true; ok; {

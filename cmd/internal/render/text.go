@@ -23,6 +23,17 @@ const (
 	fewTopics  = 6 // two lines, with the hint that follows
 )
 
+// tightness is what a brief text gives up for room. Each level includes those before it.
+type tightness int
+
+const (
+	roomy tightness = iota
+	fewerTopics
+	noBlanks
+	noLooks  // the commands that would examine what is unknown
+	tightest = noLooks
+)
+
 // Text writes the report for people, with the answer first.
 func Text(w io.Writer, rep report.Report, style Style) error {
 	if rep.Measurements.Manifests != nil && !style.Verbose {
@@ -31,7 +42,7 @@ func Text(w io.Writer, rep report.Report, style Style) error {
 	if style.Verbose || isNamedRun(rep) {
 		return fullText(rep, style).Flush(w)
 	}
-	page := briefText(rep, style, ruledOut(rep, everyTopic))
+	page := briefText(rep, style, roomy)
 	if len(rep.Diagnoses) == 1 {
 		return fitToScreen(page, rep).Flush(w)
 	}
@@ -39,16 +50,16 @@ func Text(w io.Writer, rep report.Report, style Style) error {
 	return page.Flush(w)
 }
 
-// fitToScreen shortens the page of one fault until it fits: what was ruled out, the empty lines, then the proof.
+// fitToScreen makes the page of one fault tighter until it fits, and cuts the proof last.
 func fitToScreen(page *Page, rep report.Report) *Page {
+	for tighter := fewerTopics; tighter <= tightest && page.lines() > screenLines; tighter++ {
+		page = briefText(rep, page.style, tighter)
+	}
 	rep.Diagnoses = slices.Clone(rep.Diagnoses)
 	diagnosis := &rep.Diagnoses[0]
 	for canShrink := true; canShrink && page.lines() > screenLines; {
-		page = briefText(rep, page.style, ruledOut(rep, fewTopics))
-		if page.lines() > screenLines {
-			page.dropBlanks()
-		}
 		diagnosis.Evidence, canShrink = shorterProof(diagnosis.Evidence)
+		page = briefText(rep, page.style, tightest)
 	}
 	return page
 }
@@ -60,7 +71,7 @@ func isNamedRun(rep report.Report) bool {
 }
 
 // briefText is the diagnoses, what is unknown, the notes that matter, and what was ruled out.
-func briefText(rep report.Report, style Style, ruledOut string) *Page {
+func briefText(rep report.Report, style Style, tight tightness) *Page {
 	page := NewPage(style)
 	page.opening(rep)
 	for _, diagnosis := range rep.Diagnoses {
@@ -70,6 +81,9 @@ func briefText(rep report.Report, style Style, ruledOut string) *Page {
 	var notes []report.Result
 	for _, result := range foldUnknowns(rep.Results) {
 		undiagnosed := isFinding(result.Status) && !isDiagnosed(rep.Diagnoses, result) // as in a report of an earlier release
+		if tight >= noLooks && result.Status == report.Unknown && layout.FirstCommand(result.Fix) != "" {
+			result.Fix = "--verbose gives the command that would look."
+		}
 		if undiagnosed || result.Status == report.Unknown {
 			page.Blank()
 			page.Result(result)
@@ -84,14 +98,24 @@ func briefText(rep report.Report, style Style, ruledOut string) *Page {
 		page.statement(note.Status, fmt.Sprintf("%s (%s %s)", note.Summary, note.ID, note.Subject))
 	}
 	page.Blank()
-	isTold := func(d report.Diagnosis) bool {
-		return slices.Contains(d.Evidence, ruledOutSentence(checks.RuledOut(rep)))
+	page.Paragraph(closing(rep, tight))
+	if tight >= noBlanks {
+		page.dropBlanks()
 	}
-	if slices.ContainsFunc(rep.Diagnoses, isTold) {
-		ruledOut = ""
-	}
-	page.Paragraph(ruledOut + "--verbose shows " + allOf(len(rep.Results), "result") + ".")
 	return page
+}
+
+// closing says what was ruled out, unless a diagnosis has, and where the rest is.
+func closing(rep report.Report, tight tightness) string {
+	hint := "--verbose shows " + allOf(len(rep.Results), "result") + "."
+	sentence := ruledOutSentence(checks.RuledOut(rep))
+	switch {
+	case slices.ContainsFunc(rep.Diagnoses, func(d report.Diagnosis) bool { return slices.Contains(d.Evidence, sentence) }):
+		return hint
+	case tight >= fewerTopics:
+		return ruledOut(rep, fewTopics) + hint
+	}
+	return ruledOut(rep, everyTopic) + hint
 }
 
 // fullText is the diagnoses, and then every result, less the proof that they have given.
