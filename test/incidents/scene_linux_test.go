@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 
@@ -78,6 +79,9 @@ func stage(t *testing.T, incidents ...incident) {
 }
 
 func (in incident) run(t *testing.T) {
+	// Linux shares the CPU out by session, where it has autogroups. So each incident gets a share
+	// of its own, as a pod does, and a busy machine starves it less.
+	_, _ = syscall.Setsid()
 	s := newScene(t)
 	if in.prepare != nil {
 		in.prepare(s)
