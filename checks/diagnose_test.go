@@ -251,8 +251,10 @@ func TestOnlyWhatWasFoundCleanIsRuledOut(t *testing.T) {
 
 func TestASlowSearchForTheAPIServiceAlarmsOnlyWhenAskedFor(t *testing.T) {
 	s := savedSnapshots(t)["pod-healthy.json"]
-	for i := range s.DNS.Names {
-		s.DNS.Names[i].WastedMS = 300
+	for i, name := range s.DNS.Names {
+		if strings.HasPrefix(name.Name, "kubernetes.default") {
+			s.DNS.Names[i].WastedMS = 300
+		}
 	}
 	if got := outline(Evaluate(s).Diagnoses); got != "" {
 		t.Errorf("in a full run: %s", got)
