@@ -121,6 +121,9 @@ func BenchmarkBesideABusyApp(b *testing.B) {
 				during := client.p99Ms(b, run.StartedAt.Add(-margin), took+2*margin)
 				b.Logf("p99 %.1f ms before and %.1f ms during a run of %.1f s, with the status %s and %+v",
 					before, during, run.ElapsedS, report.Status, run.Vitals.CPU)
+				for _, diagnosis := range report.Diagnoses {
+					b.Log(diagnosis.Cause, diagnosis.Summary)
+				}
 				b.ReportMetric(during-before, "p99-rise-ms")
 			}
 			b.ReportMetric(0, "ns/op")

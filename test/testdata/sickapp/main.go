@@ -146,7 +146,7 @@ func work(cpu time.Duration) {
 		check(unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now))
 		return time.Duration(now.Nano())
 	}
-	for end := used() + cpu; used() < end; {
+	for end := used() + cpu; used() < end; { //nolint:revive // the loop is the work
 	}
 }
 
