@@ -23,6 +23,8 @@ const (
 	heldThread = 0.4
 	// saturated is a thread with no time to spare.
 	saturated = 0.8
+	// computing is the least of its time that such a thread must run. With less, it is starved.
+	computing = 0.3
 	// throttledShare of the periods makes the wait for a CPU the limit's doing, and not the node's.
 	throttledShare = 0.1
 )
@@ -116,7 +118,7 @@ func explain(c scene) finding {
 	if f := blockedOutput(c); f.cause != "" || !c.harm.suffers() || blamesAPeer(c.snapshot.Vitals) {
 		return f
 	}
-	for _, rule := range []func(scene) finding{diskWait, starved, saturatedThread, blockedThread, fileLock, threadLock, parkedGoroutines} {
+	for _, rule := range []func(scene) finding{blockedPipe, diskWait, saturatedThread, starved, blockedThread, fileLock, threadLock, parkedGoroutines} {
 		if f := rule(c); f.cause != "" {
 			return f
 		}
@@ -142,6 +144,20 @@ func blockedOutput(c scene) finding {
 	return finding{}
 }
 
+// blockedPipe is for a pipe that could not be shown to be the app's output.
+func blockedPipe(c scene) finding {
+	g := c.groupWithMost(func(s record.ThreadStates) float64 { return s.InPipeWrite })
+	if !c.harm.stuck() || g.PipeStillMS < max(blockedPipeMS, mostTime*c.snapshot.Vitals.WatchedMS) {
+		return finding{}
+	}
+	return finding{
+		cause: report.CauseLogPipe, confidence: report.Possible,
+		summary: "The app is blocked writing to a pipe, such as that of its log, which nothing reads",
+		proof:   fmt.Sprintf("Thread %s stayed in one write to a full pipe for %s.", g.Name, human.Millis(g.PipeStillMS)),
+		fix:     "Find what should read that pipe: a log shipper, a wrapper or a child process. " + runtimeStep(c.snapshot),
+	}
+}
+
 func diskWait(c scene) finding {
 	if c.states.InDisk < heldThread {
 		return finding{}
@@ -160,7 +176,9 @@ func starved(c scene) finding {
 	// A limit has a check of its own, and threads that outnumber the CPUs wait for each other.
 	limited := cpu == nil || cpu.Cgroup == 0 || float64(cpu.ThrottledPeriods) > throttledShare*float64(cpu.Periods) ||
 		cpu.HeldBackMS > throttledShare*c.snapshot.Vitals.WatchedMS
-	if limited || c.states.WaitingForCPU < max(mostTime, c.states.Running) || c.states.Running >= saturated {
+	// On a busy node every app waits a little. Here that must be most of what its workers do.
+	elsewhere := c.active - c.states.WaitingForCPU
+	if limited || c.states.WaitingForCPU < max(saturated, c.states.Running, elsewhere) || c.states.Running >= saturated {
 		return finding{}
 	}
 	return finding{
@@ -184,7 +202,7 @@ func saturatedThread(c scene) finding {
 	switch {
 	case !c.harm.harmful():
 		return finding{}
-	case busiest.Running+busiest.WaitingForCPU >= saturated && busiest.Running >= heldThread && othersRun < busiest.Running*saturated:
+	case busiest.Running+busiest.WaitingForCPU >= saturated && busiest.Running >= computing && othersRun < busiest.Running*saturated:
 		f.summary = fmt.Sprintf("One thread, %s, is busy all the time while requests wait", g.Name)
 		f.proof = fmt.Sprintf("It ran or was ready to run for %s of the time %s. More CPUs cannot help one thread.",
 			human.Percent(min(busiest.Running+busiest.WaitingForCPU, 1)), c.when())

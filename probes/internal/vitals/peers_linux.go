@@ -81,7 +81,11 @@ func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time, surelyApps bo
 		if len(t.waiting) >= maxFollowedSockets {
 			return
 		}
+		// Its timer tells how long ago the SYN left. That reads 0 when it is about to fire, or not yet set.
 		c.since = now
+		if s.Expires > 0 {
+			c.since = now.Add(-max(s.Info.RTO-s.Expires, 0))
+		}
 	}
 	if surelyApps && (s.Retransmits > 0 || now.Sub(c.since) >= settleTime) {
 		p := t.peer(s.Remote, true)

@@ -54,7 +54,6 @@ type socketTracker struct {
 // listing is the state of one pass over the sockets.
 type listing struct {
 	at          time.Time
-	probed      map[netip.AddrPort]owntraffic.Use
 	ports       *portCount // nil unless closed connections are listed too
 	ownConnects []sockdiag.Socket
 }
@@ -86,7 +85,7 @@ func (t *socketTracker) readAll(ctx context.Context)  { t.read(ctx, true) }
 // read lists the sockets once. The kernel lists listeners before connects, so each SYN of ours that
 // a listener has dropped is then either still in progress, or in owntraffic.
 func (t *socketTracker) read(ctx context.Context, countPorts bool) {
-	l := &listing{at: time.Now(), probed: owntraffic.All()}
+	l := &listing{at: time.Now()}
 	if t.samples > 0 {
 		t.longestGap = max(t.longestGap, l.at.Sub(t.lastSample))
 	}
@@ -113,7 +112,7 @@ func (t *socketTracker) read(ctx context.Context, countPorts bool) {
 	t.addLookups()
 	var podCounters *waits.Counters
 	if countersErr == nil && !t.owners.onHost {
-		podCounters = &waits.Counters{TCP: counters, Own: owntraffic.Totals()}
+		podCounters = &waits.Counters{TCP: counters, Own: owntraffic.Totals(), Lag: time.Since(l.at)}
 	}
 	moment := t.waits.End(podCounters)
 	t.tally.Add(moment)
@@ -141,9 +140,8 @@ func (t *socketTracker) add(l *listing, s sockdiag.Socket) {
 }
 
 func (t *socketTracker) addOutbound(l *listing, s sockdiag.Socket, carriesData bool) {
-	_, probed := l.probed[s.Remote]
-	// A destination that we first tried during this listing is not among those yet.
-	owner := t.owners.of(s.Inode, s.UID, probed || s.State == sockdiag.SynSent)
+	probed := owntraffic.Tried(s.Remote)
+	owner := t.owners.of(s.Inode, s.UID, probed)
 	mayBeApps := owner == thePod || owner == undecided
 	if s.State == sockdiag.SynSent && mayBeApps {
 		t.peers.addConnect(s, l.at, owner == thePod)

@@ -28,10 +28,10 @@ const (
 	// publishTick is often enough for a live screen.
 	publishTick = 450 * time.Millisecond
 	// usualRest is how many times its own cost a sampler rests, which holds it to 0.25% of a core
-	// however many sockets and processes there are. Threads and live sockets may take 2% each, as
-	// what they miss is lost.
-	usualRest, briskRest = 400, 50
-	settleTime           = method.SettleTime
+	// however many sockets and processes there are. What the other two miss is lost, so
+	// threads may take 2%. Sockets may take 4%, as the kernel walks those of the whole node to list ours.
+	usualRest, threadsRest, socketsRest = 400, 50, 25
+	settleTime                          = method.SettleTime
 )
 
 // sampler is one kind of reading, repeated as often as its cost allows.
@@ -100,13 +100,13 @@ func newSession(in *run.Inputs) *session {
 	}
 	t.sockets = newSocketTracker(in, t.processes)
 	if !t.sockets.blind() {
-		live := &sampler{read: t.sockets.readLive, every: socketTick - tick/2, rest: briskRest}
+		live := &sampler{read: t.sockets.readLive, every: socketTick - tick/2, rest: socketsRest}
 		all := &sampler{read: t.sockets.readAll, every: slowTick, rest: usualRest, includes: live}
 		t.samplers = append(t.samplers, all, live)
 	}
 	if t.processes != nil {
 		readThreads := func(context.Context) { t.processes.threads.Sample(t.sockets.queued) }
-		t.samplers = append(t.samplers, &sampler{read: readThreads, rest: briskRest})
+		t.samplers = append(t.samplers, &sampler{read: readThreads, rest: threadsRest})
 	}
 	return t
 }

@@ -66,3 +66,11 @@ func Failed() { failed.Add(1) }
 
 // Totals gives the counts so far.
 func Totals() Connects { return Connects{started.Load(), failed.Load()} }
+
+// Tried reports whether this process has ever connected to a destination.
+func Tried(to netip.AddrPort) bool {
+	mu.Lock()
+	defer mu.Unlock()
+	_, tried := uses[to]
+	return tried
+}

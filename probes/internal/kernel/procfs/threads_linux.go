@@ -220,7 +220,7 @@ func (p Process) Pipes(limit int) (pipes []Pipe) {
 	_ = p.eachName("fd", func(name string) bool { // none, if we may not look
 		path := p.Path("fd/" + name)
 		target, _ := os.Readlink(path)
-		if strings.HasPrefix(target, "pipe:") {
+		if strings.HasPrefix(target, "pipe:") || strings.HasPrefix(target, "/") && isNamedPipe(path) {
 			fd, _ := strconv.Atoi(name)
 			link, err := os.Lstat(path) // its mode is that in which the file was opened
 			pipes = append(pipes, Pipe{FD: fd, Name: target, Writes: err == nil && link.Mode()&0o200 != 0})
@@ -229,4 +229,11 @@ func (p Process) Pipes(limit int) (pipes []Pipe) {
 		return limit > 0
 	})
 	return pipes
+}
+
+// isNamedPipe asks for cached facts alone, so that a file on a hung network mount cannot hang us.
+func isNamedPipe(path string) bool {
+	var info unix.Statx_t
+	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &info)
+	return err == nil && info.Mode&unix.S_IFMT == unix.S_IFIFO
 }

@@ -43,7 +43,7 @@ type Socket struct {
 	Drops           uint32
 	// Unread is the bytes of a connection that its program has not read. The peer's FIN counts as one.
 	Unread int
-	// Info is filled for a Lister with Details, for connections that are established or in CLOSE_WAIT.
+	// Info is filled for a Lister with Details, in the states Established, CloseWait and SynSent.
 	Info Info
 }
 
@@ -100,7 +100,7 @@ func parseSocket(b []byte) Socket {
 		Inode:       word(68),
 	}
 	switch s.State {
-	case Established, CloseWait:
+	case Established, CloseWait, SynSent:
 		s.Unread = int(word(56))
 		s.Info = parseInfo(netlink.Attributes(b[messageBytes:]).Get(attrInfo))
 	case Listen:

@@ -110,7 +110,9 @@ func (t *peerTally) record(length, idle time.Duration) record.Dependency {
 	peer.ConnectionsMean = t.open.over(length)
 	peer.WaitingMean = t.waiting.over(length)
 	peer.BehindMean = t.behind.over(length)
-	peer.IdleMean = t.whileIdle.over(idle)
+	if idle >= method.SlowRequest { // a single sample is no mean
+		peer.IdleMean = t.whileIdle.over(idle)
+	}
 	peer.AnswerMeanMS = run.Millis(t.answerTime / time.Duration(max(t.Answers, 1)))
 	peer.Delivery = t.delivery.record()
 	return peer
