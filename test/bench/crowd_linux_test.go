@@ -38,7 +38,7 @@ func BenchmarkCrowd(b *testing.B) {
 		if seen == nil || seen.Count < threads || seen.Followed >= seen.Count {
 			b.Fatalf("the threads were seen as %+v", seen)
 		}
-		b.ReportMetric(float64(seen.Samples), "thread-samples")
+		b.Logf("%d samples of the threads and %d of the sockets, in %v of CPU", seen.Samples, report.Measurements.Vitals.Sockets.Samples, usage.CPU)
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(100*cores, "%core")
