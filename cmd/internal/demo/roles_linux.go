@@ -27,7 +27,8 @@ func init() {
 	case databaseRole:
 		playDatabase(begin("demo-db"))
 	case clientsRole:
-		playClients(begin("demo-clients"), os.Args[1])
+		startClients(os.Args[1])
+		<-begin("demo-clients").Done()
 	default:
 		return
 	}

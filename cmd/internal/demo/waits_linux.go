@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -26,8 +27,7 @@ const (
 	stagedWorkers = 4
 	stagedClients = 16
 	stagedBacklog = 128
-	// clientSpacing keeps the clients out of step with each other.
-	clientSpacing = 70 * time.Millisecond
+	clientPause   = 70 * time.Millisecond
 	queryTime     = 2 * time.Second
 	// renderTime sets an answer and the next query apart on the kernel's coarse clock.
 	renderTime = 20 * time.Millisecond
@@ -128,17 +128,23 @@ func playDatabase(ctx context.Context) {
 	<-ctx.Done()
 }
 
-func playClients(ctx context.Context, address string) {
+// startClients returns once each has connected, so that the fault stands from the first sample.
+func startClients(address string) {
+	var connected sync.WaitGroup
+	connected.Add(stagedClients)
 	for range stagedClients {
+		tried := sync.OnceFunc(connected.Done)
 		go func() {
-			for staysOpen(ctx, clientSpacing) {
-				if conn, err := net.Dial("tcp4", address); err == nil {
+			for {
+				conn, err := net.Dial("tcp4", address)
+				tried()
+				if err == nil {
 					ask(conn)
 					_ = conn.Close()
 				}
+				time.Sleep(clientPause)
 			}
 		}()
-		staysOpen(ctx, clientSpacing)
 	}
-	<-ctx.Done()
+	connected.Wait()
 }
