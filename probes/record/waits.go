@@ -127,4 +127,6 @@ type Unsampled struct {
 	ShortConnects int64 `json:"short_connects"`
 	Segments      int64 `json:"segments"`
 	Retransmitted int64 `json:"retransmitted"`
+	// SYNRetransmits is all in the pod, also podtriage's own and those of its listeners' replies.
+	SYNRetransmits int64 `json:"syn_retransmits"`
 }

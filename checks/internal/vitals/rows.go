@@ -161,7 +161,7 @@ func appSYNLossCheck() family.Row {
 			ID: IDSYNLoss, Title: "The app's own stuck connects", Subject: "the destination",
 			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
 			Probe: record.ProbeVitals, Panel: display.App, Picture: display.StuckConnects, Discovers: true, Window: SecondsWatched,
-			Doc: fmt.Sprintf("The app's sockets in SYN_SENT are listed about twice a second. One that has been retransmitted, or is still there %s later, "+
+			Doc: fmt.Sprintf("The app's sockets in SYN_SENT are listed five times a second. One that has been retransmitted, or is still there %s later, "+
 				"is waiting for an answer that did not come. Nothing is sent, and podtriage's own sockets are left out.\n\n"+
 				"This shows where the app suffers, not how often: connects that succeed at once are never seen.",
 				family.Duration(method.SettleTime)),

@@ -129,7 +129,9 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 		Subject: "app", Status: report.OK, Figures: report.Figures{"stuck": 0},
 		Summary: fmt.Sprintf("None of the app's connects was stuck at %s in %s", human.Plural(sockets.Samples, "look"), SampledFor(s)),
 	}
-	if sockets.LongestGapMS > maxSampleGapMS {
+	waits := s.Vitals.Waits
+	noneResent := waits != nil && waits.Unsampled != nil && waits.Unsampled.SYNRetransmits == 0
+	if sockets.LongestGapMS > maxSampleGapMS && !noneResent {
 		result.Status = report.Unknown
 		result.Evidence = []string{"Looks were up to " + human.Millis(sockets.LongestGapMS) + " apart, to spare the pod's CPU, so a 1 s wait could slip through."}
 		result.Fix = "Test the app's peers directly:" + advice.Line(s, advice.Here.Run(append([]string{"connect"}, peersToTry(sockets, "HOST:PORT")...)...))

@@ -84,15 +84,25 @@ func (l link) dead() bool {
 	return l.Stuck > 0 && (l.StuckMS >= criticalStuckMS && l.Lossy <= 2*l.Stuck || !l.lossy() || l.Lossy <= l.Stuck)
 }
 
-func (l link) leaks() bool {
-	return l.Leaked >= minLeaked && l.LeakRises >= minRises || l.CloseWait >= manyCloseWait
+func (l link) leaks(files *record.FileVitals) bool {
+	// At the limit of open files a leak can grow no more.
+	fillsFiles := files != nil && l.CloseWait >= minLeaked && int64(l.CloseWait) >= files.Limit/2
+	return l.Leaked >= minLeaked && l.LeakRises >= minRises || l.CloseWait >= manyCloseWait || fillsFiles
 }
 
 func judgeConnections(s *record.Snapshot, w *record.Waits) []report.Result {
 	var results []report.Result
 	for _, l := range linksOf(w) {
-		if l.Open > 0 || l.Segments > 0 || l.Stuck > 0 {
-			results = append(results, judgeLink(s, l))
+		if l.Open == 0 && l.Segments == 0 && l.Stuck == 0 {
+			continue
+		}
+		// A listener of the pod can be a peer too. The worse end speaks for both.
+		result := judgeLink(s, l)
+		switch other := slices.IndexFunc(results, func(r report.Result) bool { return r.Subject == l.address }); {
+		case other < 0:
+			results = append(results, result)
+		case !results[other].Status.AtLeast(result.Status):
+			results[other] = result
 		}
 	}
 	if len(results) == 0 {
@@ -114,7 +124,7 @@ func judgeLink(s *record.Snapshot, l link) report.Result {
 		describeDead(l, &result)
 	case l.lossy():
 		describeLoss(s, l, &result)
-	case l.leaks():
+	case l.leaks(s.Vitals.Files):
 		describeLeak(s, l, &result)
 	case l.Segments == 0:
 		result.Status = report.OK

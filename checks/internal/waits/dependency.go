@@ -18,7 +18,8 @@ const (
 	// minBehind, in requests, keeps one sample of one request from blaming a peer.
 	minBehind = 0.2
 	// A pool is used up when busyPoolShare of its connections wait, nearly all the time.
-	busyPoolShare = 0.8
+	// Ties in the kernel's clock hide a part of their waits.
+	busyPoolShare = 0.7
 	// A peer that takes no data for notReadingMS has stopped. When requests suffer, stalledQueueMS will do.
 	notReadingMS = 5000
 )

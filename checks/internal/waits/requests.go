@@ -52,6 +52,11 @@ func judgeListener(s *record.Snapshot, h harm) report.Result {
 	case h.harmful():
 		result.Status, result.Summary = h.status(), harmSummary(h)
 		explainHarm(s, h, &result)
+	case h.slow && worstHarm(s.Vitals, false).harmful():
+		// A proxy in the pod passes on the wait of the listener behind it.
+		result.Status = report.Warning
+		result.Summary = fmt.Sprintf("Most requests on %s are slow: %s took %s on average", shortAddress(l), human.Count(l.Slow), human.Millis(l.SlowMeanMS))
+		explainHarm(s, h, &result)
 	case h.slow:
 		result.Status, result.Notable = report.Info, true
 		result.Summary = fmt.Sprintf("Most requests on %s are slow: %s took %s on average. None queued, and no client gave up",

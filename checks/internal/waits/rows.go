@@ -122,7 +122,7 @@ func connectionsRow() family.Row {
 				"Only what this pod sends is counted. Loss on the way in shows as a slow peer.",
 			Verdicts: fmt.Sprintf("A warning from %d retransmits that are %s of the segments to a peer, or %s of those to several clients; critical at %s. "+
 				"A warning for a connection to a peer with %d unanswered retransmits in a row, or for %d such clients; critical after %s. "+
-				"A warning when CLOSE_WAIT grows by %d, or stands at %d.",
+				"A warning when CLOSE_WAIT grows by %d, or stands at %d or half the limit of open files.",
 				minLost, percent(peerLossShare), percent(clientLossShare), percent(criticalLossShare), method.StuckRetransmits, minClients,
 				human.Millis(criticalStuckMS), minLeaked, manyCloseWait),
 			Figures: []report.FigureDoc{
@@ -140,7 +140,7 @@ func threadsRow() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDThreads, Title: "What the threads wait for", Subject: "app",
-			Cause: report.CauseLock, Topic: "locks", Picture: display.Threads, Demo: "log-pipe",
+			Cause: report.CauseLock, Topic: "locks in the app", Picture: display.Threads, Demo: "log-pipe",
 			Doc: "The threads of the app's container are sampled up to 20 times a second, from stat, schedstat and wchan. That shows which run, and which wait " +
 				"for a CPU, a disk, a full pipe, a file lock or each other. What they sleep on needs the app's UID and GID.\n\n" +
 				"Idle pools wait in a futex just as deadlocked threads do, so the threads are judged together with the requests. " +

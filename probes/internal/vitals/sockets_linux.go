@@ -77,6 +77,9 @@ func newSocketTracker(in *run.Inputs, processes *processTracker) *socketTracker 
 	return t
 }
 
+// queuedNow is false once the last listing is too old to tell.
+func (t *socketTracker) queuedNow() bool { return t.queued && time.Since(t.lastSample) < 2*socketTick }
+
 func (t *socketTracker) blind() bool { return t.otherNetwork || t.sharedNetwork }
 
 func (t *socketTracker) readLive(ctx context.Context) { t.read(ctx, false) }

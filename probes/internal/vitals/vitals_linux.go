@@ -105,7 +105,7 @@ func newSession(in *run.Inputs) *session {
 		t.samplers = append(t.samplers, all, live)
 	}
 	if t.processes != nil {
-		readThreads := func(context.Context) { t.processes.threads.Sample(t.sockets.queued) }
+		readThreads := func(context.Context) { t.processes.threads.Sample(t.sockets.queuedNow()) }
 		t.samplers = append(t.samplers, &sampler{read: readThreads, rest: threadsRest})
 	}
 	return t

@@ -41,12 +41,13 @@ func (t *counterTracker) addTo(m *Moment, now Counters, seen sampled, vanished [
 	connects := appConnects(now) - appConnects(*before)
 	failed := failedConnects(now) - failedConnects(*before)
 	m.unsampled = &record.Unsampled{
-		Accepted:      now.TCP.PassiveOpens - before.TCP.PassiveOpens - seen.accepted,
-		Connects:      connects,
-		Failed:        failed,
-		ShortConnects: connects - failed - seen.connected,
-		Segments:      now.TCP.DataSent - before.TCP.DataSent - seen.segments,
-		Retransmitted: lostSegments(now.TCP) - lostSegments(before.TCP) - seen.lost,
+		Accepted:       now.TCP.PassiveOpens - before.TCP.PassiveOpens - seen.accepted,
+		Connects:       connects,
+		Failed:         failed,
+		ShortConnects:  connects - failed - seen.connected,
+		Segments:       now.TCP.DataSent - before.TCP.DataSent - seen.segments,
+		SYNRetransmits: now.TCP.SYNRetransmits - before.TCP.SYNRetransmits,
+		Retransmitted:  lostSegments(now.TCP) - lostSegments(before.TCP) - seen.lost,
 	}
 	// Many servers close at once when their client hangs up, so CLOSE_WAIT never shows. Each close
 	// sends one FIN. If the pod sent no more than that, none of these requests was answered.

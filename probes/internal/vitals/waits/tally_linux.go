@@ -121,6 +121,7 @@ func (t *Tally) addUnsampled(u *record.Unsampled) {
 	t.unsampled.Failed += u.Failed
 	t.unsampled.ShortConnects += u.ShortConnects
 	t.unsampled.Segments += u.Segments
+	t.unsampled.SYNRetransmits += u.SYNRetransmits
 	t.unsampled.Retransmitted += u.Retransmitted
 }
 
@@ -146,6 +147,7 @@ func (t *Tally) Record(serviceOf func(netip.Addr) string) *record.Waits {
 		w.Unsampled = &record.Unsampled{
 			Accepted: max(u.Accepted, 0), Connects: max(u.Connects, 0), Failed: max(u.Failed, 0),
 			ShortConnects: max(u.ShortConnects, 0), Segments: max(u.Segments, 0), Retransmitted: max(u.Retransmitted, 0),
+			SYNRetransmits: u.SYNRetransmits,
 		}
 	}
 	return w
