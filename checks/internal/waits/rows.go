@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"podtriage/checks/internal/advice"
 	"podtriage/checks/internal/family"
 	"podtriage/checks/internal/vitals"
 	"podtriage/checks/report"
@@ -40,12 +41,25 @@ func ofWaits(topic string, judge func(*record.Snapshot, *record.Waits) []report.
 		}
 		var results []report.Result
 		for _, result := range judge(s, s.Vitals.Waits) {
+			result = sparseSample(s, result)
 			if result.Status != report.OK || len(results) < maxFine {
 				results = append(results, vitals.BriefSample(s, result))
 			}
 		}
 		return results
 	})
+}
+
+// sparseSample keeps a clean result from claiming more than a few listings can show.
+func sparseSample(s *record.Snapshot, result report.Result) report.Result {
+	const minListings, longGapMS = 4, 2000
+	sockets := s.Vitals.Sockets
+	if result.Status == report.OK && sockets.Samples < minListings && sockets.LongestGapMS > longGapMS {
+		result.Status = report.Unknown
+		result.Evidence = []string{"There are so many sockets that, to spare the pod's CPU, they were listed only " + human.Plural(sockets.Samples, "time") + "."}
+		result.Fix = "Watch for longer:" + advice.Line(s, advice.Here.Run("app", "-d", "2m"))
+	}
+	return result
 }
 
 func evaluateThreads(s *record.Snapshot) []report.Result {

@@ -85,6 +85,16 @@ func (t *socketTracker) blind() bool { return t.otherNetwork || t.sharedNetwork 
 func (t *socketTracker) readLive(ctx context.Context) { t.read(ctx, false) }
 func (t *socketTracker) readAll(ctx context.Context)  { t.read(ctx, true) }
 
+// readListeners keeps the accept queues up to date when there are too many connections to list often.
+func (t *socketTracker) readListeners(ctx context.Context) {
+	t.queues.begin()
+	err := t.lister.Each(ctx, sockdiag.Listen, func(s sockdiag.Socket) {
+		t.queues.add(s, t.owners.of(s.Inode, s.UID, false) == thePod)
+	})
+	counters, countersErr := procfs.Default.Self().TCPCounters()
+	t.queues.end(counters.ListenOverflows, err == nil && countersErr == nil, nil)
+}
+
 // read lists the sockets once. The kernel lists listeners before connects, so each SYN of ours that
 // a listener has dropped is then either still in progress, or in owntraffic.
 func (t *socketTracker) read(ctx context.Context, countPorts bool) {
@@ -196,7 +206,7 @@ func (t *socketTracker) record(v *record.Vitals) {
 		v.SocketError = safetext.Escape(t.err.Error())
 		return
 	}
-	v.Sockets = &record.SocketVitals{Samples: t.samples, LongestGapMS: run.Millis(t.longestGap)}
+	v.Sockets = &record.SocketVitals{Samples: t.samples, LongestGapMS: run.Millis(max(t.longestGap, time.Since(t.lastSample)))}
 	t.queues.record(v.Sockets, !t.owners.onHost)
 	t.peers.record(v.Sockets, !t.owners.onHost, t.queues.accepts)
 	v.Waits = t.tally.Record(func(peer netip.Addr) string { return t.services[peer] })

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/internal/method"
+	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/pace"
 	"podtriage/probes/record"
@@ -31,7 +32,9 @@ const (
 	// however many sockets and processes there are. What the other two miss is lost, so
 	// threads may take 2%. Sockets may take 4%, as the kernel walks those of the whole node to list ours.
 	usualRest, threadsRest, socketsRest = 400, 50, 25
-	settleTime                          = method.SettleTime
+	// dearReading is 1% of a core over a default run.
+	dearReading = 100 * time.Millisecond
+	settleTime  = method.SettleTime
 )
 
 // sampler is one kind of reading, repeated as often as its cost allows.
@@ -41,9 +44,13 @@ type sampler struct {
 	rest  int
 	// includes is a sampler whose reading is a part of this one's.
 	includes *sampler
+	// setsUp is set if the first reading costs many times the later ones, and so says nothing of them.
+	setsUp bool
 
 	due      time.Time
 	lastTick int
+	// dear is set when the last reading cost so much that the end of the watch makes do with a part of it.
+	dear bool
 }
 
 func (s *sampler) run(ctx context.Context, tick int) {
@@ -53,16 +60,22 @@ func (s *sampler) run(ctx context.Context, tick int) {
 	began, before := time.Now(), cpuClock(unix.CLOCK_THREAD_CPUTIME_ID)
 	s.read(ctx)
 	cost := cpuClock(unix.CLOCK_THREAD_CPUTIME_ID) - before
+	if s.setsUp && s.lastTick == 0 {
+		cost = 0
+	}
 	s.due, s.lastTick = began.Add(max(s.every, time.Duration(s.rest)*cost)), tick
-	if part := s.includes; part != nil {
+	s.dear = s.includes != nil && cost > dearReading
+	for part := s.includes; part != nil; part = part.includes {
 		part.due, part.lastTick = began.Add(part.every), tick
+		if part.includes != nil { // it may cost nearly as much
+			part.due, part.dear = began.Add(max(part.every, time.Duration(part.rest)*cost)), s.dear
+		}
 	}
 }
 
 func cpuClock(clock int32) time.Duration {
-	var now unix.Timespec
-	_ = unix.ClockGettime(clock, &now) // if denied, nothing seems to cost anything
-	return time.Duration(now.Nano())
+	used, _ := owncpu.ReadClock(clock) // if denied, nothing seems to cost anything
+	return used
 }
 
 // session joins the samplers of one start of the probe.
@@ -100,13 +113,14 @@ func newSession(in *run.Inputs) *session {
 	}
 	t.sockets = newSocketTracker(in, t.processes)
 	if !t.sockets.blind() {
-		live := &sampler{read: t.sockets.readLive, every: socketTick - tick/2, rest: socketsRest}
+		listeners := &sampler{read: t.sockets.readListeners, every: slowTick, rest: usualRest}
+		live := &sampler{read: t.sockets.readLive, every: socketTick - tick/2, rest: socketsRest, includes: listeners}
 		all := &sampler{read: t.sockets.readAll, every: slowTick, rest: usualRest, includes: live}
-		t.samplers = append(t.samplers, all, live)
+		t.samplers = append(t.samplers, all, live, listeners)
 	}
 	if t.processes != nil {
 		readThreads := func(context.Context) { t.processes.threads.Sample(t.sockets.queuedNow()) }
-		t.samplers = append(t.samplers, &sampler{read: readThreads, rest: threadsRest})
+		t.samplers = append(t.samplers, &sampler{read: readThreads, rest: threadsRest, setsUp: true})
 	}
 	return t
 }
@@ -119,7 +133,7 @@ func (t *session) sample(ctx context.Context, window time.Duration, publish func
 	var published time.Time
 	for count, last := 1, false; ctx.Err() == nil; count++ {
 		for _, s := range t.samplers {
-			if s.lastTick != count && (last || !time.Now().Before(s.due)) {
+			if s.lastTick != count && (last && !s.dear || !time.Now().Before(s.due)) {
 				s.run(ctx, count)
 			}
 		}
