@@ -10,6 +10,8 @@ type Diagnosis struct {
 	Status     Status     `json:"status"`
 	Confidence Confidence `json:"confidence"`
 	Summary    string     `json:"summary"`
+	// When is set for a fault that a long watch saw come or go.
+	When *When `json:"when,omitempty"`
 	// Evidence is the proof of the cause, and Effects what it does to the app and its clients.
 	Evidence []string `json:"evidence,omitempty"`
 	Effects  []string `json:"effects,omitempty"`

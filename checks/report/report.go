@@ -44,6 +44,8 @@ type Result struct {
 	Cause Cause `json:"cause,omitempty"`
 	// Confidence is set where the result suggests its cause, and does not prove it.
 	Confidence Confidence `json:"confidence,omitempty"`
+	// When is set for a finding that was made in stretches of a long watch. The rest is that of the worst.
+	When *When `json:"when,omitempty"`
 	// Notable marks an info result that is worth showing without --verbose.
 	Notable bool `json:"notable,omitempty"`
 	// Unexamined is true when the user named this target or command, and it could not be examined at all.

@@ -15,6 +15,8 @@ type Vitals struct {
 	Sockets *SocketVitals `json:"sockets,omitempty"`
 	Waits   *Waits        `json:"waits,omitempty"`
 	Threads *Threads      `json:"threads,omitempty"`
+	// Timeline is nil in the Vitals of a Stretch.
+	Timeline *Timeline `json:"timeline,omitempty"`
 
 	// CgroupError is why throttling or memory could not be read; CgroupDenied, that the app's user could.
 	CgroupError  string `json:"cgroup_error,omitempty"`

@@ -1,5 +1,7 @@
 package record
 
+import "time"
+
 // Watch is what entered the app's PID namespace from outside while we watched, as exec probes do.
 type Watch struct {
 	// Done is false while the watch goes on.
@@ -10,6 +12,9 @@ type Watch struct {
 	NoneDeclared bool `json:"none_declared,omitempty"`
 	// Error is the system's message, with WatchDenied.
 	Error string `json:"error,omitempty"`
+
+	// StartedAt is what the runs' starts count from.
+	StartedAt time.Time `json:"started_at,omitzero"`
 
 	WatchedS float64 `json:"watched_s"`
 	PlannedS float64 `json:"planned_s"`
