@@ -69,7 +69,7 @@ func start(ctx context.Context, options Options, table []definition) (*Collector
 		inputs: in, table: table, jobs: map[Probe]*job{}, steering: run.Steering{Targets: targets},
 		changed: make(chan struct{}, 1), done: make(chan struct{}), steered: make(chan struct{}),
 		snapshot: Snapshot{
-			StartedAt: started, Place: in.Place, App: in.App, Containers: containerStates(in, started),
+			StartedAt: started, Plugin: toldByPlugin(), Place: in.Place, App: in.App, Containers: containerStates(in, started),
 			Request: Request{
 				Probes: options.Probes, Targets: traffic.Labels(targets), Names: options.Names,
 				PID: options.PID, Staged: options.Staged,

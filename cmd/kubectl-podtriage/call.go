@@ -11,9 +11,11 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"podtriage/cmd/internal/binaries"
 	"podtriage/cmd/internal/cli"
 	"podtriage/cmd/internal/input"
 	"podtriage/cmd/internal/kubectl"
+	"podtriage/cmd/internal/remote"
 	"podtriage/cmd/internal/render"
 	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
@@ -38,6 +40,10 @@ type call struct {
 	all, allNamespaces, yes, dryRun        bool
 	parallel                               int
 
+	baseImage  string
+	privileged bool
+	binaries   *binaries.Folder // nil with an image
+
 	version, lint bool
 }
 
@@ -48,7 +54,9 @@ func (c *call) flagSet() *pflag.FlagSet {
 	flags.StringVar(&c.client.Context, "context", "", "the kubeconfig's context of this `NAME`")
 	flags.StringVar(&c.client.Kubeconfig, "kubeconfig", "", "the kubeconfig in `FILE`")
 	flags.StringVarP(&c.container, "container", "c", "", "the `NAME` of the app's container, if the wrong one was picked")
-	flags.StringVar(&c.image, "image", "", "podtriage's `IMAGE`; default $PODTRIAGE_IMAGE")
+	flags.StringVar(&c.image, "image", "", "an `IMAGE` that holds podtriage, instead of handing it in; default $PODTRIAGE_IMAGE")
+	flags.StringVar(&c.baseImage, "base-image", "", "an `IMAGE` with a shell, for a node or an app that has none (default "+remote.DefaultBaseImage+")")
+	flags.BoolVar(&c.privileged, "privileged", false, "use a privileged container, for an app that AppArmor or SELinux closes")
 	flags.StringVar(&c.pullPolicy, "image-pull-policy", "", "`POLICY`: Always, IfNotPresent or Never")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "print the kubectl commands, and change nothing")
 	flags.StringVarP(&c.selector, "selector", "l", "", "run in every pod, or on every node, that `SELECTOR` matches")
@@ -118,7 +126,22 @@ func (c *call) moveToNode() error {
 	if c.container != "" {
 		return errors.New("--container does not apply to a node")
 	}
+	if c.privileged {
+		return errors.New("--privileged does not apply to a node")
+	}
 	return c.MoveToNode()
+}
+
+// findBinaries makes sure that there is something to hand in, unless an image holds podtriage.
+func (c *call) findBinaries() (err error) {
+	if c.image != "" {
+		return nil
+	}
+	c.binaries, err = binaries.BesidePlugin()
+	if err == nil {
+		_, err = c.binaries.Any()
+	}
+	return err
 }
 
 // readPodFile fills in podSpec.
@@ -178,7 +201,12 @@ func (c *call) checkLint(flags *pflag.FlagSet) (err error) {
 }
 
 func (c *call) checkRun() error {
-	c.image = cmp.Or(c.image, os.Getenv("PODTRIAGE_IMAGE"))
+	if c.image != "" && c.baseImage != "" {
+		return errors.New("--image and --base-image exclude each other")
+	}
+	if c.baseImage == "" {
+		c.image = cmp.Or(c.image, os.Getenv("PODTRIAGE_IMAGE"))
+	}
 	if len(c.names) > 0 && slices.Contains([]string{"diff", "show", "explain"}, c.names[0]) {
 		return fmt.Errorf("%[1]s needs no cluster, so run podtriage %[1]s; a pod of that name is pod/%[1]s", c.names[0])
 	}
@@ -206,8 +234,6 @@ func (c *call) checkRun() error {
 		return errors.New("a fleet has no live screen; use -o text")
 	case c.Output == render.FormatTUI && !onTerminal() && !c.dryRun:
 		return errors.New("-o tui needs a terminal; use -o text")
-	case c.image == "":
-		return fmt.Errorf("name podtriage's image with --image or PODTRIAGE_IMAGE; none is published, so run `%s` in its source to build and push one", buildCommand)
 	}
 	return nil
 }

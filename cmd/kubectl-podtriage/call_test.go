@@ -13,6 +13,8 @@ var wrongCalls = map[string]string{
 	"deploy/":                            "neither POD nor TYPE/NAME",
 	"web -A":                             "lint alone",
 	"web --parallel 0":                   "bad --parallel",
+	"web --image a --base-image b":       "exclude each other",
+	"node/a --privileged":                "does not apply to a node",
 	"web --image-pull-policy sometimes":  "Always, IfNotPresent or Never",
 	"web --save /no/such/folder/a.json":  "cannot save",
 	"web -- -o yaml":                     "use auto, tui",
@@ -50,10 +52,6 @@ func TestWrongCallsAreRefusedBeforeAnyContainer(t *testing.T) {
 		if _, err := parseCall(strings.Fields(line)); err == nil || !strings.Contains(err.Error(), want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got %v, want %q", line, err, want)
 		}
-	}
-	t.Setenv("PODTRIAGE_IMAGE", "")
-	if _, err := parseCall([]string{"web"}); err == nil || !strings.Contains(err.Error(), buildCommand) {
-		t.Errorf("with no image: %v", err)
 	}
 }
 

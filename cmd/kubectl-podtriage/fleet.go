@@ -34,6 +34,9 @@ func (c *call) runFleet(ctx context.Context, targets []remote.Target) (int, erro
 		return 0, wrongCall("%v", err)
 	}
 	runner := c.newRunner(share)
+	if err := runner.Check(ctx, targets...); err != nil {
+		return 0, err
+	}
 	if c.dryRun {
 		return verdict.Passed, printFleetCommands(ctx, runner, targets)
 	}

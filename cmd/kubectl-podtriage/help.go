@@ -36,7 +36,8 @@ func printHelp() error {
 		"the app, runs podtriage in it, and shows the report here. A debug container ends by itself, but cannot be removed.")
 	section("Usage", usage)
 	section("Examples", examples)
-	section("The image", "None is published. In podtriage's source, build one and push it to a registry of yours:\n$ "+
+	section("The image", "None is needed: the debug container starts from the app's own image, or from --base-image, and gets podtriage "+
+		"through kubectl exec. Where that is not allowed, build an image in podtriage's source and push it to a registry of yours:\n$ "+
 		buildCommand+"\n$ export PODTRIAGE_IMAGE=IMAGE")
 	page.Blank()
 	page.Title("Flags")

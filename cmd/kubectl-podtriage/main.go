@@ -48,6 +48,9 @@ func (c *call) run(ctx context.Context) (int, error) {
 	if err := c.readPodFile(ctx); err != nil {
 		return 0, wrongCall("%v", err)
 	}
+	if err := c.findBinaries(); err != nil {
+		return 0, wrongCall("%v", err)
+	}
 	targets, err := c.findTargets(ctx)
 	if err != nil {
 		return 0, err

@@ -52,6 +52,7 @@ func (c *call) runOne(ctx context.Context, target remote.Target) (int, error) {
 func (c *call) newRunner(runs int) *remote.Runner {
 	runner := &remote.Runner{
 		Client: c.client, Image: c.image, PullPolicy: c.pullPolicy, Container: c.container, PodFile: c.podSpec,
+		Binaries: c.binaries, BaseImage: c.baseImage, Privileged: c.privileged,
 		Args: c.PodArgs(runs), PID: c.Options.PID, ReadsApp: c.Command.ReadsApp, Expected: c.Longest(runs),
 		Announce: func(string) {}, Note: onceEach(tell),
 	}
@@ -109,7 +110,7 @@ func printCommands(ctx context.Context, runner *remote.Runner, target remote.Tar
 
 func noteVersion(runner *remote.Runner, rep report.Report) {
 	if rep.Version != version.String() {
-		runner.Note(fmt.Sprintf("The image holds podtriage %s, and this plugin is %s. The verdicts are the image's.", rep.Version, version.String()))
+		runner.Note(fmt.Sprintf("The pod ran podtriage %s, and this plugin is %s. The verdicts are the pod's.", rep.Version, version.String()))
 	}
 }
 

@@ -1,11 +1,20 @@
 package record
 
-// Plugin is what the kubectl plugin knows of a run that it made. The probes never see it: the plugin
-// adds it afterwards.
+// PluginVariable holds a Plugin as JSON, in a container that the plugin made.
+const PluginVariable = "PODTRIAGE_PLUGIN"
+
+// Plugin is what the kubectl plugin knows of a run that it made.
 type Plugin struct {
-	// Kubeconfig and Context are set only if the user gave them.
+	// These are set only if the user gave them.
 	Kubeconfig string `json:"kubeconfig,omitempty"`
 	Context    string `json:"context,omitempty"`
+	Namespace  string `json:"namespace,omitempty"`
+	Image      string `json:"image,omitempty"`
+	BaseImage  string `json:"base_image,omitempty"`
+	PullPolicy string `json:"pull_policy,omitempty"`
+
+	// AppImage is true when podtriage ran in a container of the app's own image.
+	AppImage bool `json:"app_image,omitempty"`
 }
 
 // ClusterFlags lead kubectl to the cluster of the run. A nil Plugin has none.

@@ -106,11 +106,25 @@ func (c Client) Denied(ctx context.Context, verb, object, subresource string) bo
 
 // Stream hands a command's output to read as it comes. kubectl's own failure outranks read's.
 func (c Client) Stream(ctx context.Context, timeout time.Duration, read func(io.Reader) error, args ...string) error {
+	return c.stream(ctx, timeout, nil, read, args)
+}
+
+// Send gives a command data as its input, and returns its output.
+func (c Client) Send(ctx context.Context, timeout time.Duration, data []byte, args ...string) (out []byte, err error) {
+	err = c.stream(ctx, timeout, bytes.NewReader(data), func(r io.Reader) (err error) {
+		out, err = io.ReadAll(io.LimitReader(r, int64(len(data))+maxOutputBytes))
+		return err
+	}, args)
+	return out, err
+}
+
+func (c Client) stream(ctx context.Context, timeout time.Duration, input io.Reader, read func(io.Reader) error, args []string) error {
 	timed, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	reader, writer := io.Pipe()
 	stderr := &Tail{Limit: maxErrorBytes}
 	cmd := c.command(timed, args)
+	cmd.Stdin = input
 	cmd.Stdout = writer
 	cmd.Stderr = stderr
 	ended := make(chan error, 1)

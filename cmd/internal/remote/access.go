@@ -34,6 +34,9 @@ func (a access) securityContext() manifest.SecurityContext {
 		RunAsUser: &a.User.UID, RunAsGroup: &a.User.GID,
 		RunAsNonRoot: new(a.User.UID != 0), AllowPrivilegeEscalation: new(false),
 	}
+	if a.Name == debugprofile.SysAdmin {
+		custom.AllowPrivilegeEscalation = nil // the API server refuses false for a privileged container
+	}
 	if a.Name == debugprofile.NetAdmin {
 		custom.Capabilities.Drop = []string{"ALL"} // but the two that the profile adds
 	}
@@ -42,6 +45,10 @@ func (a access) securityContext() manifest.SecurityContext {
 
 func (a access) String() string {
 	switch {
+	case a.User == nil && a.Name == debugprofile.Baseline:
+		return "as the user that its image starts with"
+	case a.Name == debugprofile.SysAdmin:
+		return "as root with every privilege"
 	case a.User == nil:
 		return "with no privileges"
 	case a.Name == debugprofile.General:

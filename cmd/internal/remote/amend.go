@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 //
 // The verdicts stay those of the podtriage that measured, which may be of another release.
 func AimCommands(rep *report.Report, client kubectl.Client) {
-	plugin := &record.Plugin{Kubeconfig: client.Kubeconfig, Context: client.Context}
+	plugin := cmp.Or(rep.Measurements.Plugin, &record.Plugin{Kubeconfig: client.Kubeconfig, Context: client.Context, Namespace: client.Namespace})
 	rep.Measurements.Plugin = plugin
 	reworded := checks.Evaluate(rep.Measurements).Results
 	var unaimed []report.ResultRef

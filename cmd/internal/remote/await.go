@@ -47,21 +47,25 @@ var (
 	ErrArguments  error = &CallError{"podtriage refused its arguments"}
 )
 
-// await follows a container from its creation to its report.
-func (j *job) await(ctx context.Context) (report.Report, error) {
+// awaitStart gives the pod once the container runs, or has ended.
+func (j *job) awaitStart(ctx context.Context) (*manifest.Pod, error) {
 	pod, err := j.poll(ctx, startWait, func(s manifest.ContainerState) bool {
 		return s.Running != nil || s.Terminated != nil || j.cannotStart(s.Waiting) != nil
 	})
 	if err != nil {
-		return report.Report{}, err
+		return nil, err
 	}
-	switch state := pod.StatusOf(j.name).State; {
-	case j.cannotStart(state.Waiting) != nil:
-		return report.Report{}, j.cannotStart(state.Waiting)
-	case state.Running == nil && state.Terminated == nil:
-		return report.Report{}, fmt.Errorf("the debug container has not started after %v; see the events in: %s",
-			startWait, j.client.Line("describe", "pod/"+j.host))
-	case j.live && state.Running != nil:
+	state := pod.StatusOf(j.name).State
+	if state.Running != nil || state.Terminated != nil {
+		return pod, nil
+	}
+	return nil, cmp.Or(j.cannotStart(state.Waiting), fmt.Errorf("the debug container has not started after %v; see the events in: %s",
+		startWait, j.client.Line("describe", "pod/"+j.host)))
+}
+
+// await follows a container from its start to its report.
+func (j *job) await(ctx context.Context) (report.Report, error) {
+	if j.live && !j.ended {
 		return j.attach(ctx)
 	}
 	return j.follow(ctx)
@@ -109,9 +113,9 @@ func (j *job) cannotStart(waiting *manifest.StateDetail) error {
 	case waiting == nil || strings.Contains(waiting.Message, "pull QPS exceeded"): // as when a fleet starts on one node
 		return nil
 	case slices.Contains(imageReasons, waiting.Reason):
-		return fmt.Errorf("%w %s on node %s (%s: %s); push it where the node can pull it, as kubectl podtriage --help shows",
-			ErrImage, j.image, j.Node, waiting.Reason, lastWords(waiting.Message))
-	case strings.Contains(waiting.Message, tooLong):
+		return fmt.Errorf("%w %s on node %s (%s: %s); %s",
+			ErrImage, j.image, j.Node, waiting.Reason, lastWords(waiting.Message), j.otherImages())
+	case isTooLong(waiting.Message):
 		return &tooLongError{j, lastWords(waiting.Message)}
 	case isWrongImage(waiting.Message):
 		return j.wrongImage(lastWords(waiting.Message))
@@ -122,10 +126,14 @@ func (j *job) cannotStart(waiting *manifest.StateDetail) error {
 }
 
 func isWrongImage(said string) bool {
+	said = strings.ToLower(said) // runc has Go's words for an error, and crun the C library's
 	return strings.Contains(said, "executable file") || strings.Contains(said, "exec format error")
 }
 
 func (j *job) wrongImage(said string) error {
+	if j.binaries != nil && !j.released {
+		return j.unfit()
+	}
 	return fmt.Errorf("%w that runs on node %s: %s", ErrWrongImage, j.Node, said)
 }
 
@@ -231,9 +239,9 @@ func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (report.Repor
 	switch {
 	case end.ExitCode == verdict.WrongCall && strings.HasPrefix(said, "podtriage: "):
 		return rep, fmt.Errorf("%w: %s", ErrArguments, strings.TrimPrefix(said, "podtriage: "))
-	case strings.Contains(end.Message, tooLong):
+	case isTooLong(end.Message):
 		return rep, &tooLongError{j, lastWords(end.Message)}
-	case strings.Contains(said, tooLong):
+	case isTooLong(said):
 		return rep, &tooLongError{j, said}
 	case end.Reason == "OOMKilled":
 		j.noteFindings(end.Message)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"io"
+	"strings"
 	"time"
 
 	"podtriage/checks"
@@ -14,8 +15,10 @@ import (
 	"podtriage/probes/record"
 )
 
-// tooLong is how every runtime words E2BIG.
-const tooLong = "argument list too long"
+// isTooLong knows E2BIG, which crun and the shells word with a capital.
+func isTooLong(said string) bool {
+	return strings.Contains(strings.ToLower(said), "argument list too long")
+}
 
 const (
 	// ownEnvBytes is the most that a container's path, arguments and variables add to the links.

@@ -12,10 +12,12 @@ import (
 	"time"
 
 	"podtriage/checks/report"
+	"podtriage/cmd/internal/binaries"
 	"podtriage/cmd/internal/cli"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
+	"podtriage/probes/record"
 )
 
 // namePrefix is how podtriage knows its own containers from the app's.
@@ -27,8 +29,12 @@ type job struct {
 	client            kubectl.Client
 	name              string
 	image, pullPolicy string
-	app               string // the container whose processes it sees, if any
-	stopped           string // the app's container instead, when it is not running
+	binaries          *binaries.Folder // nil if the image holds podtriage
+	arch              string           // the node's, if known
+	plugin            record.Plugin
+	spec              manifest.Container // the app's
+	app               string             // the container whose processes it sees, if any
+	stopped           string             // the app's container instead, when it is not running
 	access            access
 	handedIn          string
 	args              []string
@@ -39,6 +45,10 @@ type job struct {
 	note              func(string)
 
 	host, hostUID string // the pod that holds it; for a node, known once that is made
+	ended         bool   // it was over by the time that we saw it start
+	madePod       bool   // a node's pod may exist
+	waiting       bool   // the container has its binary, and waits for the word to run it
+	released      bool   // it got that word
 }
 
 func newName() string { return namePrefix + strings.ToLower(rand.Text()[:5]) }
@@ -48,14 +58,17 @@ func (j *job) custom() []byte {
 	var container struct {
 		Env             []manifest.EnvVar        `json:"env"`
 		SecurityContext manifest.SecurityContext `json:"securityContext,omitzero"`
+		WorkingDir      string                   `json:"workingDir"`
 	}
 	set := func(name, value string) {
 		if value != "" {
 			container.Env = append(container.Env, manifest.EnvVar{Name: name, Value: literal(value)})
 		}
 	}
-	container.SecurityContext = j.access.securityContext()
-	set("PODTRIAGE_IMAGE", j.image)
+	container.SecurityContext = j.securityContext()
+	container.WorkingDir = "/" // the image's own may be closed to our user
+	set("PODTRIAGE_IMAGE", j.plugin.Image)
+	set(record.PluginVariable, string(mustJSON(j.plugin)))
 	set("PODTRIAGE_NODE", j.Node)
 	if j.Pod != nil {
 		set("PODTRIAGE_NAMESPACE", j.Namespace())
@@ -88,8 +101,12 @@ func (j *job) debugArgs(customFile string) []string {
 	} else if j.events != nil {
 		output = "ndjson"
 	}
-	args = append(args, "--attach=false", "--profile="+string(j.access.Name), "--custom", customFile, "--", "podtriage")
-	for _, arg := range j.args {
+	args = append(args, "--attach=false", "--profile="+string(j.access.Name), "--custom", customFile, "--")
+	command := []string{"podtriage"}
+	if j.binaries != nil {
+		command = shellCommand(waitScript)
+	}
+	for _, arg := range slices.Concat(command, j.args) {
 		args = append(args, literal(arg))
 	}
 	return append(args, "--output="+output)
@@ -117,6 +134,9 @@ func (j *job) commands() []string {
 		lines = append(lines, "# NODE-POD is the name that this prints.")
 	}
 	lines = append(lines, "# Once the container has started:")
+	if j.binaries != nil {
+		lines = append(lines, j.uploadCommands()...)
+	}
 	if j.live {
 		lines = append(lines, j.client.Line(j.attachArgs()...))
 	}
@@ -127,23 +147,59 @@ func (j *job) commands() []string {
 	return lines
 }
 
-// execute adds the container and waits for its report.
-func (r *Runner) execute(ctx context.Context, j *job) (report.Report, error) {
-	err := j.create(ctx)
-	kind := kubectl.KindOf(err)
-	mayExist := j.host != "" && kind != kubectl.Forbidden && kind != kubectl.Refused
-	if j.Pod == nil && mayExist {
-		defer r.deleteNodePod(ctx, j)
+// execute adds the container, unless it waits already, and gives its report.
+func (r *Runner) execute(ctx context.Context, j *job) (rep report.Report, err error) {
+	defer r.deleteNodePod(ctx, j)
+	if !j.waiting {
+		err = r.stage(ctx, j)
 	}
-	if err != nil {
-		return report.Report{}, j.describeCreation(err)
+	if err == nil && j.waiting {
+		err = j.release(ctx)
+		j.released = err == nil
 	}
-	r.Announce(j.announcement())
-	rep, err := j.await(ctx)
+	if err == nil {
+		rep, err = j.await(ctx)
+	}
 	if err != nil && ctx.Err() != nil {
 		return rep, j.interrupted()
 	}
 	return rep, err
+}
+
+// launch adds one container, waits for its start, and hands the binary in if the image lacks it.
+func (r *Runner) launch(ctx context.Context, j *job) error {
+	err := j.create(ctx)
+	kind := kubectl.KindOf(err)
+	j.madePod = j.Pod == nil && j.host != "" && kind != kubectl.Forbidden && kind != kubectl.Refused
+	if err != nil {
+		return j.describeCreation(err)
+	}
+	r.Announce(j.announcement())
+	pod, err := j.awaitStart(ctx)
+	if err != nil {
+		return err
+	}
+	j.ended = terminated(pod.StatusOf(j.name).State)
+	switch {
+	case j.binaries == nil:
+		return nil
+	case j.ended:
+		return j.endedEarly(ctx, pod)
+	}
+	err = j.upload(ctx)
+	j.waiting = err == nil
+	return err
+}
+
+// otherImages says what to try when the cluster does not take the job's image.
+func (j *job) otherImages() string {
+	switch {
+	case j.binaries == nil:
+		return "push it where the node can pull it, as kubectl podtriage --help shows"
+	case j.plugin.AppImage:
+		return offerImage
+	}
+	return "name any image with a shell that the node can get with --base-image, or " + offerImage
 }
 
 func (j *job) announcement() string {
@@ -184,7 +240,11 @@ func (j *job) create(ctx context.Context) error {
 }
 
 func (j *job) describeCreation(err error) error {
-	switch kind := kubectl.KindOf(err); {
+	kind := kubectl.KindOf(err)
+	if kind == kubectl.Refused && j.binaries != nil && strings.Contains(strings.ToLower(err.Error()), "image") {
+		err = fmt.Errorf("%w; if it is image %s that is refused, %s", err, j.image, j.otherImages())
+	}
+	switch {
 	case j.Pod != nil && kind == kubectl.NotFound:
 		return j.vanished()
 	case j.Pod != nil:
@@ -197,6 +257,9 @@ func (j *job) describeCreation(err error) error {
 
 // deleteNodePod runs after an interrupt too.
 func (r *Runner) deleteNodePod(ctx context.Context, j *job) {
+	if !j.madePod {
+		return
+	}
 	if _, err := j.client.Output(context.WithoutCancel(ctx), j.deleteArgs()...); err != nil {
 		r.Note(fmt.Sprintf("Pod %s is left behind: %v. Delete it with:\n$ %s", j.host, err, j.client.Line(j.deleteArgs()[:2]...)))
 	}
@@ -209,6 +272,9 @@ func (j *job) vanished() error {
 func (j *job) interrupted() error {
 	if j.Pod == nil {
 		return errors.New("interrupted")
+	}
+	if j.binaries != nil && !j.released {
+		return errors.New("interrupted; the container ends by itself")
 	}
 	return fmt.Errorf("interrupted; the container ends by itself, and then its report is in: %s | podtriage show -", j.client.Line(j.logArgs()...))
 }

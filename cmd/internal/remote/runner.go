@@ -10,34 +10,43 @@ import (
 	"time"
 
 	"podtriage/checks/report"
+	"podtriage/cmd/internal/binaries"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/debugprofile"
 	"podtriage/internal/human"
 	"podtriage/internal/manifest"
+	"podtriage/probes/record"
 )
 
 // Runner runs one podtriage command in targets of one namespace, any number at a time.
 type Runner struct {
 	Client            kubectl.Client
 	Image, PullPolicy string
-	Container         string        // the app's; picked if empty
-	Args              []string      // podtriage's, without --output
-	PID               int           // the --pid among Args
-	ReadsApp          bool          // the command looks at the app's environment or files
-	PodFile           *manifest.Pod // handed in instead of the live pod
-	Watch             Watch         // zero to leave the duration alone
-	Expected          time.Duration // the longest that Args can take
-	Live              bool          // show podtriage's screen on our terminal
+	// With no Image, one of Binaries is handed in to a container of the app's image, or of BaseImage.
+	Binaries   *binaries.Folder
+	BaseImage  string        // DefaultBaseImage if empty
+	Privileged bool          // read the app from a privileged container
+	Container  string        // the app's; picked if empty
+	Args       []string      // podtriage's, without --output
+	PID        int           // the --pid among Args
+	ReadsApp   bool          // the command looks at the app's environment or files
+	PodFile    *manifest.Pod // handed in instead of the live pod
+	Watch      Watch         // zero to leave the duration alone
+	Expected   time.Duration // the longest that Args can take
+	Live       bool          // show podtriage's screen on our terminal
 	// Events, if set, gets each line of -o ndjson as it comes.
 	Events func(line []byte)
 	// Announce is told of each container that is added, and Note of what the user should know besides.
 	Announce, Note func(text string)
 
-	scouts    sync.Map // of *scouted
-	levelOnce sync.Once
-	level     string
-	linksOnce sync.Once
-	services  serviceList
+	scouts        sync.Map // of *scouted
+	trials        sync.Map // of *imageTrial, by image
+	architectures sync.Map // by node
+	mayExec       sync.Map // by namespace
+	levelOnce     sync.Once
+	level         string
+	linksOnce     sync.Once
+	services      serviceList
 }
 
 // Outcome is a finished run.
@@ -57,11 +66,17 @@ func (r *Runner) Run(ctx context.Context, target Target) (Outcome, error) {
 	} else if target.Pod == nil {
 		r.nameContainers(ctx, target.Node, &rep)
 	}
+	plugin := r.plugin()
+	plugin.AppImage = rep.Measurements.Plugin != nil && rep.Measurements.Plugin.AppImage
+	rep.Measurements.Plugin = &plugin
 	AimCommands(&rep, r.Client)
 	return Outcome{Report: rep, Local: local}, err
 }
 
 func (r *Runner) examine(ctx context.Context, target Target) (report.Report, error) {
+	if err := r.checkExec(ctx, target); err != nil {
+		return report.Report{}, err
+	}
 	j, err := r.prepare(ctx, target, r.scout)
 	if err != nil {
 		return report.Report{}, err
@@ -79,6 +94,10 @@ func (r *Runner) examine(ctx context.Context, target Target) (report.Report, err
 func (r *Runner) Commands(ctx context.Context, target Target) ([]string, error) {
 	var lines []string
 	j, err := r.prepare(ctx, target, func(_ context.Context, j *job) (identity, bool, error) {
+		if j.binaries != nil {
+			lines = []string{"# The app's UID and GID are not declared. A real run finds them out, and puts them into --custom."}
+			return identity{}, false, nil
+		}
 		lines = append(r.scoutJob(j).commands(),
 			"# That report tells the app's UID and GID, which then go into --custom with the least profile that can read it:")
 		return identity{}, false, nil
@@ -93,6 +112,9 @@ func (r *Runner) Commands(ctx context.Context, target Target) ([]string, error) 
 type scoutFunc func(context.Context, *job) (identity, bool, error)
 
 func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*job, error) {
+	if err := r.Check(ctx, target); err != nil {
+		return nil, err
+	}
 	j := r.newJob(target)
 	if target.Pod == nil {
 		j.access = nodeAccess()
@@ -107,6 +129,10 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 		return nil, err
 	}
 	j.access = leastAccess(pod)
+	j.spec = container
+	if j.binaries != nil {
+		r.useAppImage(j)
+	}
 	r.handIn(j)
 	r.noteOthers(pod, container)
 	if pod.StatusOf(container.Name).State.Running == nil {
@@ -116,12 +142,15 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 	}
 	j.app = container.Name
 	r.coverProbes(j, container)
-	if !r.ReadsApp {
+	if r.Privileged {
+		j.access = access(debugprofile.ForConfinedApp())
+	}
+	if !r.ReadsApp || r.Privileged {
 		return j, nil
 	}
 	id, known, err := r.identify(ctx, j, container, scout)
-	if known {
-		r.grant(ctx, j, id.access())
+	if known && !j.waiting && r.allows(ctx, j, id.access()) {
+		j.access = id.access()
 	}
 	return j, err
 }
@@ -183,6 +212,9 @@ func (r *Runner) identify(ctx context.Context, j *job, container manifest.Contai
 }
 
 func (r *Runner) scout(ctx context.Context, j *job) (identity, bool, error) {
+	if j.binaries != nil {
+		return r.scoutInPlace(ctx, j)
+	}
 	rep, err := r.execute(ctx, r.scoutJob(j))
 	id, known := seenIdentity(rep.Measurements.App)
 	return id, known, err
@@ -204,20 +236,36 @@ func (r *Runner) scoutJob(main *job) *job {
 	return j
 }
 
-func (r *Runner) grant(ctx context.Context, j *job, wanted access) {
-	if wanted.Name != debugprofile.Restricted {
-		level := r.securityLevel(ctx, j.Namespace())
-		if !wanted.Name.AllowedAt(level) {
-			r.Note(fmt.Sprintf("The app can be read only %s, which the namespace's %s level forbids. What needs that will be unknown.", wanted, level))
-			return
-		}
+// allows tells the user if the namespace forbids the access.
+func (r *Runner) allows(ctx context.Context, j *job, wanted access) bool {
+	if wanted.Name == debugprofile.Restricted {
+		return true
 	}
-	j.access = wanted
+	level := r.securityLevel(ctx, j.Namespace())
+	allowed := wanted.Name.AllowedAt(level)
+	if !allowed {
+		r.Note(fmt.Sprintf("The app can be read only %s, which the namespace's %s level forbids. What needs that will be unknown.", wanted, level))
+	}
+	return allowed
+}
+
+// plugin is what the commands in a report must repeat of the user's call.
+func (r *Runner) plugin() record.Plugin {
+	return record.Plugin{
+		Kubeconfig: r.Client.Kubeconfig, Context: r.Client.Context, Namespace: r.Client.Namespace,
+		Image: r.Image, BaseImage: r.BaseImage, PullPolicy: r.PullPolicy,
+	}
 }
 
 func (r *Runner) newJob(target Target) *job {
-	return &job{
+	j := &job{
 		Target: target, client: r.Client.In(target.Namespace()), name: newName(), image: r.Image, pullPolicy: r.PullPolicy,
-		args: slices.Clone(r.Args), expected: r.Expected, live: r.Live, events: r.Events, note: r.Note,
+		plugin: r.plugin(), args: slices.Clone(r.Args), expected: r.Expected, live: r.Live, events: r.Events, note: r.Note,
 	}
+	if r.Image == "" {
+		j.binaries = r.Binaries
+		j.arch = r.architecture(target.Node)
+		r.useBaseImage(j)
+	}
+	return j
 }
