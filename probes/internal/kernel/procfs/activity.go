@@ -59,18 +59,28 @@ func (p Process) AddSockets(inodes map[uint32]bool, maxFiles int) error {
 	return errors.Join(err, denied)
 }
 
+// errNetworkUntold is what a sandbox such as gVisor gives, whose files under net are each task's own.
+var errNetworkUntold = errors.New("this kernel does not tell network namespaces apart")
+
 // SharesNetwork reports whether two processes are in one network namespace. Each namespace has
 // files of its own under net, which unlike ns/net any user may look at.
 func (p Process) SharesNetwork(other Process) (bool, error) {
-	var files [2]os.FileInfo
-	for i, process := range []Process{p, other} {
-		var err error
-		files[i], err = os.Stat(process.Path("net/dev"))
-		if err != nil {
-			return false, err
-		}
+	same, err := sameFile(p.Path("net/dev"), other.Path("net/dev"))
+	if same || err != nil {
+		return same, err
 	}
-	return os.SameFile(files[0], files[1]), nil
+	// The difference means something only if two ways to one task lead to one file.
+	telling, err := sameFile(p.Path("net/dev"), p.Path(fmt.Sprintf("task/%d/net/dev", p.PID)))
+	if err == nil && !telling {
+		err = errNetworkUntold
+	}
+	return false, err
+}
+
+func sameFile(a, b string) (bool, error) {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return os.SameFile(infoA, infoB), errors.Join(errA, errB)
 }
 
 // PortRange is the local ports that a connect can be given. Count leaves out the reserved ones.
