@@ -120,7 +120,7 @@ vm_down() {
   need_lab
   if emulator_runs; then run kill "$(<"$vm_state/pid")"; fi
   while emulator_runs; do sleep 0.2; done
-  if run test -e /sys/class/net/vm0; then run ip link delete vm0; fi
+  if run ip link show vm0 &>/dev/null; then run ip link delete vm0; fi
   run kubectl delete node vm --ignore-not-found >/dev/null
   # No kubelet is left to confirm that these have ended.
   run kubectl delete pods --all-namespaces --field-selector spec.nodeName=vm --force >/dev/null 2>&1
