@@ -59,12 +59,12 @@ func (s *Sampler) groupOf(threadName string) *group {
 	return s.groups[name]
 }
 
-func (g *group) noteLoad(t *thread) {
-	if t.load.ran > g.busiest.ran {
-		g.busiest = t.load
+func (g *group) noteLoad(all, queued load) {
+	if all.ran > g.busiest.ran {
+		g.busiest = all
 	}
-	if t.queuedLoad.ran > g.busiestQueued.ran {
-		g.busiestQueued = t.queuedLoad
+	if queued.ran > g.busiestQueued.ran {
+		g.busiestQueued = queued
 	}
 }
 
@@ -86,22 +86,11 @@ func (s *Sampler) Record() *record.Threads {
 	if s.mostFollowed == 0 {
 		return nil
 	}
-	r := &record.Threads{
-		Count: s.mostThreads, Followed: s.mostFollowed, Samples: s.samples, Runtime: s.runtime,
-		WaitsHidden: s.waitsHidden(), QueuedMS: run.Millis(s.now.queued),
-	}
 	groups, total := s.takeCensus()
-	r.Mean = total.all.mean(s.now.at)
-	r.WhileQueued = total.queued.mean(s.now.queued)
-	for _, c := range groups {
-		if len(r.Groups) < maxRecorded && (c.threads > 0 || c.sum.all.notIdle() > 0) {
-			r.Groups = append(r.Groups, c.record(s.now))
-		}
-	}
-	return r
+	return s.recordOf(groups, total, s.now)
 }
 
-// takeCensus gives the groups, the least idle first. The time since each thread's last poll goes to
+// takeCensus gives the groups. The time since each thread's last poll goes to
 // the state that it was in.
 func (s *Sampler) takeCensus() ([]*census, tally) {
 	total := s.total
@@ -129,9 +118,14 @@ func (s *Sampler) takeCensus() ([]*census, tally) {
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Values(byGroup), func(a, b *census) int {
+	return slices.Collect(maps.Values(byGroup)), total
+}
+
+// sortByInterest puts the least idle first.
+func sortByInterest(groups []*census) {
+	slices.SortFunc(groups, func(a, b *census) int {
 		return cmp.Or(cmp.Compare(b.interest(), a.interest()), cmp.Compare(a.name, b.name))
-	}), total
+	})
 }
 
 // interest counts a futex for little, or the idle pools that wait there would push a busy thread off the list.

@@ -197,7 +197,7 @@ func (s *Sampler) account(t *thread, used procfs.Schedule) {
 	added := tallyOf(interval, s.now.queuedSince(t.polled))
 	t.load.add(&added.all)
 	t.queuedLoad.add(&added.queued)
-	t.group.noteLoad(t)
+	t.group.noteLoad(t.load, t.queuedLoad)
 
 	if t.state == running || t.state == inDisk {
 		s.subset.setSingle(t, true)

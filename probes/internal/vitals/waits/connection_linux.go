@@ -71,6 +71,12 @@ func (c *connection) addDelivery(d *delivery, s step, n int) {
 	}
 	d.segments += s.segments * int64(n)
 	d.lost += s.lost * int64(n)
+	if s.segments > 0 {
+		d.senders += n
+	}
+	if s.lost > 0 {
+		d.lossy += n
+	}
 	if s.segments > 0 && !c.sent {
 		c.sent = true
 		d.newSenders += n

@@ -79,6 +79,8 @@ type delivery struct {
 	segments, lost  int64
 	// newSenders and newLossy count each connection once, when it first sends or loses.
 	newSenders, newLossy int
-	overdue, stuck       int
-	stuckFor             time.Duration
+	// senders and lossy count those that did so in this Moment.
+	senders, lossy int
+	overdue, stuck int
+	stuckFor       time.Duration
 }

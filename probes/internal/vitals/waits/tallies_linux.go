@@ -127,8 +127,9 @@ type deliveryTally struct {
 func (t *deliveryTally) add(d delivery, first bool) {
 	t.Segments += d.segments
 	t.Retransmitted += d.lost
-	t.Senders += d.newSenders
-	t.Lossy += d.newLossy
+	// A tally that starts late has missed the first time of older connections.
+	t.Senders = max(t.Senders+d.newSenders, d.senders)
+	t.Lossy = max(t.Lossy+d.newLossy, d.lossy)
 	t.Overdue += d.overdue
 	t.Stuck = max(t.Stuck, d.stuck)
 	t.StuckMS = max(t.StuckMS, run.Millis(d.stuckFor))
