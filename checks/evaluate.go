@@ -5,6 +5,7 @@ package checks
 import (
 	"podtriage/checks/internal/diagnose"
 	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/stretches"
 	"podtriage/checks/report"
 	"podtriage/internal/version"
 	"podtriage/probes/record"
@@ -12,9 +13,11 @@ import (
 
 // Evaluate runs every check on a snapshot, finished or not.
 func Evaluate(snapshot record.Snapshot) Report {
+	table := rows()
+	results := stretches.Amend(table, snapshot, family.Evaluate(table, snapshot))
 	rep := Report{
 		Schema: SchemaVersion, Version: version.String(), Complete: snapshot.Complete(), Status: Unknown,
-		StartedAt: snapshot.StartedAt.UTC(), Results: family.Evaluate(rows(), snapshot), Measurements: snapshot,
+		StartedAt: snapshot.StartedAt.UTC(), Results: results, Measurements: snapshot,
 		Pod: snapshot.Place.Pod, Namespace: snapshot.Place.Namespace, Node: snapshot.Place.Node,
 	}
 	if len(rep.Results) > 0 {

@@ -25,7 +25,7 @@ func tell(root *fault) report.Diagnosis {
 	diagnosis := report.Diagnosis{
 		Cause: lead.Cause, Subject: root.about(lead), Container: container(lead),
 		Status: root.status(), Confidence: cmp.Or(lead.Confidence, report.Proven),
-		Summary: root.headline(lead), Evidence: bestProof(lead.Evidence), Fix: lead.Fix,
+		Summary: root.headline(lead), Evidence: bestProof(lead.Evidence), Fix: lead.Fix, When: root.when(),
 	}
 	var effects []string
 	if lead.isListener() {

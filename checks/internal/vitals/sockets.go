@@ -114,8 +114,12 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 		if peer.MaxRetransmits > 0 {
 			evidence = "One had already sent its SYN again " + human.Plural(peer.MaxRetransmits, "time") + "."
 		}
+		status := stallStatus(int64(PerMinute(s.Vitals, peer.Stuck)))
+		if ByChance(s, peer.Stuck) {
+			status = report.Info
+		}
 		results = append(results, report.Result{
-			Subject: peer.Address, Status: stallStatus(int64(peer.Stuck)),
+			Subject: peer.Address, Status: status, Notable: status == report.Info,
 			Summary:  fmt.Sprintf("%s of the app's own connects to %s got no answer to a SYN in %s", human.Count(peer.Stuck), peer.Address, SampledFor(s)),
 			Evidence: []string{evidence, "Open connections to this address: " + human.Count(peer.Established) + "."},
 			Figures:  report.Figures{"stuck": float64(peer.Stuck), "max_retransmits": float64(peer.MaxRetransmits)},

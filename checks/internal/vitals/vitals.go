@@ -57,14 +57,27 @@ func OfProcess(topic string, judge func(*record.Snapshot, *record.Vitals) report
 			result = judge(s, v)
 		}
 		if v.Exited && !result.Status.AtLeast(report.Warning) {
-			result = report.Result{
-				Status: report.Unknown, Summary: "Cannot see " + topic + ": its process exited during the watch",
-				Fix: "Look at why it ended, and run this again once it is back.",
-			}
+			result = appExited(topic)
 		}
 		result.Subject = "app"
 		return []report.Result{result}
 	})
+}
+
+func appExited(topic string) report.Result {
+	return report.Result{
+		Subject: "app", Status: report.Unknown, Summary: "Cannot see " + topic + ": its process exited during the watch",
+		Fix: "Look at why it ended, and run this again once it is back.",
+	}
+}
+
+// findingsOrExited keeps what was found before the app exited. The calm after that is no good news.
+func findingsOrExited(topic string, results []report.Result) []report.Result {
+	findings := slices.DeleteFunc(results, func(r report.Result) bool { return !r.Status.AtLeast(report.Warning) })
+	if len(findings) == 0 {
+		return []report.Result{appExited(topic)}
+	}
+	return findings
 }
 
 // findAppFix is for a run that has no app at all.
@@ -80,6 +93,8 @@ func OfSockets(topic string, judge func(*record.Snapshot, *record.SocketVitals) 
 	return whileSampling(func(s *record.Snapshot, v *record.Vitals) []report.Result {
 		result := report.Result{Subject: "app", Status: report.Unknown, Unexamined: s.Request.Named(record.ProbeVitals) && v.Zombies == nil}
 		switch {
+		case v.Sockets != nil && v.Exited:
+			return findingsOrExited(topic, judge(s, v.Sockets))
 		case v.Sockets != nil:
 			return judge(s, v.Sockets)
 		case v.SharedNetwork:

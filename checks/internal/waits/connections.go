@@ -28,6 +28,8 @@ type link struct {
 	record.Delivery
 	address, name string
 	inbound       bool
+	// lostPerMinute is Retransmitted, scaled down in a longer watch.
+	lostPerMinute float64
 }
 
 func linksOf(w *record.Waits) []link {
@@ -71,9 +73,9 @@ func (l link) lossShare() float64 { return float64(l.Retransmitted) / float64(ma
 
 func (l link) lossy() bool {
 	if l.inbound {
-		return l.Retransmitted >= minLost && l.lossShare() >= clientLossShare && (l.Lossy >= minClients || 2*l.Lossy > l.Senders)
+		return l.lostPerMinute >= minLost && l.lossShare() >= clientLossShare && (l.Lossy >= minClients || 2*l.Lossy > l.Senders)
 	}
-	return l.Retransmitted >= minLost && l.lossShare() >= peerLossShare
+	return l.lostPerMinute >= minLost && l.lossShare() >= peerLossShare
 }
 
 func (l link) dead() bool {
@@ -96,6 +98,7 @@ func judgeConnections(s *record.Snapshot, w *record.Waits) []report.Result {
 		if l.Open == 0 && l.Segments == 0 && l.Stuck == 0 {
 			continue
 		}
+		l.lostPerMinute = vitals.PerMinute(s.Vitals, l.Retransmitted)
 		// A listener of the pod can be a peer too. The worse end speaks for both.
 		result := judgeLink(s, l)
 		switch other := slices.IndexFunc(results, func(r report.Result) bool { return r.Subject == l.address }); {

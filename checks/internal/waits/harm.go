@@ -3,6 +3,7 @@
 package waits
 
 import (
+	"podtriage/checks/internal/vitals"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -25,6 +26,8 @@ type harm struct {
 	listener record.Listener
 	// Each of these is harm by itself.
 	queues, abandoned, grows bool
+	// stands is set if the queue was there for much of the watch.
+	stands bool
 	// slow is harm only once the requests are seen to spend their time in one place.
 	slow bool
 }
@@ -37,10 +40,11 @@ func harmOf(v *record.Vitals, l record.Listener) harm {
 	standing := l.QueuedMS >= minStandingMS && l.QueuedMS >= standingShare*v.WatchedMS
 	return harm{
 		listener:  l,
+		stands:    standing,
 		queues:    l.OldestQueuedMS >= stalledQueueMS || standing,
-		abandoned: l.Abandoned >= minAbandoned && float64(l.Abandoned) >= abandonedShare*ended,
-		grows:     l.Growth >= minGrowth && l.Rises >= minRises && l.Slow+l.Late <= l.Growth,
-		slow:      l.Slow >= minSlow && float64(l.Slow) >= slowShare*ended && l.Slow > l.Held+l.Late,
+		abandoned: vitals.PerMinute(v, l.Abandoned) >= minAbandoned && float64(l.Abandoned) >= abandonedShare*ended,
+		grows:     vitals.PerMinute(v, l.Growth) >= minGrowth && l.Rises >= minRises && l.Slow+l.Late <= l.Growth,
+		slow:      vitals.PerMinute(v, l.Slow) >= minSlow && float64(l.Slow) >= slowShare*ended && l.Slow > l.Held+l.Late,
 	}
 }
 

@@ -34,8 +34,10 @@ func judgeLookups(s *record.Snapshot, w *record.Waits) []report.Result {
 			Fix: "Look up a name that the app uses, to tell lost packets from a resolver that is slow for that name:" +
 				advice.Line(s, advice.Here.Run("dns", "NAME")),
 		}
-		if resolver.Stalled >= manyStalledLookups {
+		if vitals.PerMinute(s.Vitals, resolver.Stalled) >= manyStalledLookups {
 			result.Status = report.Critical
+		} else if vitals.ByChance(s, resolver.Stalled) {
+			result.Status, result.Notable = report.Info, true
 		}
 		results = append(results, result)
 	}

@@ -34,6 +34,9 @@ func (p *Page) diagnosis(d report.Diagnosis, where string) {
 	if where != "" {
 		p.Entry("  In", margin, safetext.Escape(where))
 	}
+	if d.When != nil {
+		p.Entry("  When", margin, safetext.Escape(d.When.Summary)+".")
+	}
 	p.sentences("  Proof", d.Evidence)
 	var effects []string
 	for _, effect := range d.Effects {

@@ -42,6 +42,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Watch)) {
 		window = namedWindow
 	}
 	pod := surveyPod(r.Inputs)
+	pod.began = time.Now()
 	publish(pod.record(execwatch.Log{}, window))
 
 	watching, cancel := context.WithTimeout(ctx, window)
@@ -87,8 +88,9 @@ func hasExecProbe(spec *manifest.PodSpec) bool {
 
 // watchedPod is what is known of the pod before the watch.
 type watchedPod struct {
-	app        string   // the app's container; empty if the kubelet did not make it
-	containers []string // those in sight that can have exec probes
+	began      time.Time // of the watch
+	app        string    // the app's container; empty if the kubelet did not make it
+	containers []string  // those in sight that can have exec probes
 	limits     map[string]float64
 	shIsBash   bool // in the app's container
 	// inSpec names the containers of the pod file. It is empty if the file lacks the app's.

@@ -14,7 +14,7 @@ import (
 
 func (p *watchedPod) record(log execwatch.Log, window time.Duration) *record.Watch {
 	watch := &record.Watch{
-		WatchedS: seconds(log.Covered.To), PlannedS: seconds(window), HasPodFile: len(p.inSpec) > 0,
+		StartedAt: p.began, WatchedS: seconds(log.Covered.To), PlannedS: seconds(window), HasPodFile: len(p.inSpec) > 0,
 		UnseenProcesses: log.Unseen, PausedMs: run.Millis(log.Paused), OmittedRuns: log.Dropped,
 	}
 	grouping := execwatch.Group(log, p.declared)

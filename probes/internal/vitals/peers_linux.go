@@ -31,6 +31,7 @@ type peerTracker struct {
 	// The connects in progress at the last listing and at this one, by socket.
 	earlier, waiting map[uint64]waitingConnect
 	held             map[uint64]bool // see portCount.held
+	allStuck         int             // to any destination
 }
 
 type peer struct {
@@ -91,6 +92,7 @@ func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time, surelyApps bo
 		p := t.peer(s.Remote, true)
 		if !c.counted {
 			p.stuck++
+			t.allStuck++
 		}
 		c.counted = true
 		p.maxRetransmits = max(p.maxRetransmits, s.Retransmits)

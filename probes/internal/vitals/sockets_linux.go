@@ -45,6 +45,7 @@ type socketTracker struct {
 	peers      peerTracker
 	waits      *waits.Tracker
 	tally      waits.Tally
+	onMoment   func(*waits.Moment)
 	queued     bool // the app's requests queued at the last listing
 	samples    int
 	lastSample time.Time
@@ -129,6 +130,7 @@ func (t *socketTracker) read(ctx context.Context, countPorts bool) {
 	}
 	moment := t.waits.End(podCounters)
 	t.tally.Add(moment)
+	t.onMoment(moment)
 	t.queued = moment.Queued()
 }
 
@@ -209,8 +211,10 @@ func (t *socketTracker) record(v *record.Vitals) {
 	v.Sockets = &record.SocketVitals{Samples: t.samples, LongestGapMS: run.Millis(max(t.longestGap, time.Since(t.lastSample)))}
 	t.queues.record(v.Sockets, !t.owners.onHost)
 	t.peers.record(v.Sockets, !t.owners.onHost, t.queues.accepts)
-	v.Waits = t.tally.Record(func(peer netip.Addr) string { return t.services[peer] })
+	v.Waits = t.tally.Record(t.serviceOf)
 }
+
+func (t *socketTracker) serviceOf(peer netip.Addr) string { return t.services[peer] }
 
 // servicesByAddress names the Services that any of the environments has links for.
 func servicesByAddress(in *run.Inputs) map[netip.Addr]string {

@@ -15,13 +15,17 @@ import (
 	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/pace"
+	"podtriage/probes/internal/vitals/waits"
 	"podtriage/probes/record"
 )
 
 const (
 	// tick is the one clock of all sampling. At 20 a second, a default run tells a thread's share of
-	// waiting to within a few points. A watch that outlasts briskFor has samples enough at half that.
+	// waiting to within a few points. A watch that outlasts briskFor takes half that while requests queue.
 	tick, briskFor = 50 * time.Millisecond, 15 * time.Second
+	// calmTick is for the rest of such a watch. It misses no stall of a second, and the kernel's ages tell
+	// when one began. Samplers then rest calmRests times as long, but not beyond calmestRest for that.
+	calmTick, calmRests, calmestRest = 400 * time.Millisecond, 4, 550 * time.Millisecond
 	// socketTick sees every slow request twice, and every wait for a lost SYN four times.
 	socketTick = 200 * time.Millisecond
 	// slowTick is for what changes slowly or is counted by the kernel.
@@ -46,6 +50,8 @@ type sampler struct {
 	includes *sampler
 	// setsUp is set if the first reading costs many times the later ones, and so says nothing of them.
 	setsUp bool
+	// endsSeconds is set if it runs just before a row of the timeline is closed, and at no other time.
+	endsSeconds bool
 
 	due      time.Time
 	lastTick int
@@ -53,7 +59,7 @@ type sampler struct {
 	dear bool
 }
 
-func (s *sampler) run(ctx context.Context, tick int) {
+func (s *sampler) run(ctx context.Context, tick int, calm bool) {
 	// CPU time, as under a CPU limit the clock would also count the time that we were stopped.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -63,7 +69,11 @@ func (s *sampler) run(ctx context.Context, tick int) {
 	if s.setsUp && s.lastTick == 0 {
 		cost = 0
 	}
-	s.due, s.lastTick = began.Add(max(s.every, time.Duration(s.rest)*cost)), tick
+	rest := time.Duration(s.rest) * cost
+	if calm {
+		rest = max(rest, min(calmRests*rest, calmestRest))
+	}
+	s.due, s.lastTick = began.Add(max(s.every, rest)), tick
 	s.dear = s.includes != nil && cost > dearReading
 	for part := s.includes; part != nil; part = part.includes {
 		part.due, part.lastTick = began.Add(part.every), tick
@@ -86,6 +96,9 @@ type session struct {
 	processes *processTracker // nil with no app in sight
 	usage     *usageTracker   // the same
 	sockets   *socketTracker
+	chronicle *chronicle
+	// others gives what the other probes have published.
+	others func() record.Snapshot
 }
 
 // Measure runs the probe.
@@ -94,6 +107,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Vitals)) {
 		return
 	}
 	t := newSession(r.Inputs)
+	t.others = r.Snapshot
 	t.sample(ctx, r.Window, func(v *record.Vitals) {
 		publish(v)
 		r.Progress(min(v.WatchedMS/run.Millis(r.Window), 0.99))
@@ -101,17 +115,19 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Vitals)) {
 }
 
 func newSession(in *run.Inputs) *session {
-	t := &session{began: time.Now(), pace: in.Pace}
+	t := &session{began: time.Now(), pace: in.Pace, others: func() record.Snapshot { return record.Snapshot{} }}
+	t.chronicle = &chronicle{session: t}
 	if in.App != nil && in.App.PID != 0 {
 		t.processes = newProcessTracker(in)
 		t.usage = newUsageTracker(in.App)
 		t.samplers = append(t.samplers,
-			&sampler{read: t.usage.read, every: slowTick, rest: usualRest},
+			&sampler{read: t.usage.read, rest: usualRest, endsSeconds: true},
 			&sampler{read: t.processes.read, every: slowTick, rest: usualRest},
 			&sampler{read: t.processes.confirmZombies, every: publishTick, rest: usualRest},
 		)
 	}
 	t.sockets = newSocketTracker(in, t.processes)
+	t.sockets.onMoment = func(m *waits.Moment) { t.chronicle.addMoment(m, time.Since(t.began)) }
 	if !t.sockets.blind() {
 		listeners := &sampler{read: t.sockets.readListeners, every: slowTick, rest: usualRest}
 		live := &sampler{read: t.sockets.readLive, every: socketTick - tick/2, rest: socketsRest, includes: listeners}
@@ -132,18 +148,15 @@ func (t *session) sample(ctx context.Context, window time.Duration, publish func
 	}
 	var published time.Time
 	for count, last := 1, false; ctx.Err() == nil; count++ {
-		for _, s := range t.samplers {
-			if s.lastTick != count && (last && !s.dear || !time.Now().Before(s.due)) {
-				s.run(ctx, count)
-			}
-		}
+		t.readDue(ctx, count, last)
 		if last {
 			t.settleZombies(ctx)
 		}
 		if ctx.Err() != nil {
 			return // a reading may be half done
 		}
-		if last || time.Since(published) >= publishTick {
+		hasNewRow := t.chronicle.published == nil
+		if last || hasNewRow || !t.calm() && time.Since(published) >= publishTick {
 			publish(t.record(last))
 			published = time.Now()
 		}
@@ -156,11 +169,30 @@ func (t *session) sample(ctx context.Context, window time.Duration, publish func
 	}
 }
 
+// readDue runs the samplers of one tick, and closes the timeline's row if its second is over.
+func (t *session) readDue(ctx context.Context, count int, last bool) {
+	secondEnded := t.chronicle.secondEnded(time.Since(t.began))
+	for _, s := range t.samplers {
+		due := !time.Now().Before(s.due) && (secondEnded || !s.endsSeconds)
+		if s.lastTick != count && (due || last && !s.dear) {
+			s.run(ctx, count, t.calm())
+		}
+	}
+	if secondEnded || last {
+		t.chronicle.endSeconds(time.Since(t.began), last)
+	}
+}
+
+// calm is true in a long watch, while no request queues.
+func (t *session) calm() bool { return time.Since(t.began) > briskFor && !t.chronicle.windows.pressed }
+
 // pause is uneven, so that the samples never fall in step with an app that works to a rhythm.
 func (t *session) pause() time.Duration {
 	const mostSlowDown = 1.5 // for the sake of a CPU limit
 	mean := time.Duration(float64(tick) * t.pace.SlowDown(mostSlowDown))
-	if time.Since(t.began) > briskFor {
+	if t.calm() {
+		mean = calmTick
+	} else if time.Since(t.began) > briskFor {
 		mean = 2 * tick
 	}
 	return mean*3/4 + rand.N(mean/2)
@@ -183,6 +215,7 @@ func (t *session) record(done bool) *record.Vitals {
 		t.usage.record(v)
 	}
 	t.sockets.record(v)
+	v.Timeline = t.chronicle.record(time.Since(t.began))
 	return v
 }
 

@@ -1,0 +1,158 @@
+package vitals
+
+import (
+	"math"
+	"time"
+
+	"podtriage/probes/internal/vitals/threads"
+	"podtriage/probes/internal/vitals/timeline"
+	"podtriage/probes/internal/vitals/waits"
+	"podtriage/probes/record"
+)
+
+// recountedRows outlast a connect's timeout, as only then is it known to have been slow.
+const recountedRows = 12
+
+// mark is the kernel's accounts at one time of the watch. With no app in sight it is only that time.
+type mark struct {
+	at      time.Duration
+	threads *threads.Mark
+	usage   usageTracker
+	stuck   int // the app's connects that have been found stuck
+}
+
+// chronicle turns the samples into the rows of the timeline, and keeps the windows that stood out.
+type chronicle struct {
+	*session
+	log timeline.Log
+	// row is the second that is being filled, and next a sample that was taken after its end.
+	row, next record.TimelineRow
+	last      *mark
+	// stuckIn is the app's stuck connects in the latest rows, by their second modulo its length.
+	stuckIn [recountedRows]int
+	windows windows
+	// published is nil when the log has changed since.
+	published *record.Timeline
+}
+
+// addMoment takes a listing of the sockets.
+func (c *chronicle) addMoment(m *waits.Moment, at time.Duration) {
+	glance := m.Glance()
+	row := &c.row
+	if c.last != nil && c.secondEnded(at) {
+		row = &c.next
+	}
+	timeline.Absorb(row, glance.Row)
+	c.windows.addMoment(m, glance, at)
+}
+
+// secondEnded reports whether the row that is being filled is due.
+func (c *chronicle) secondEnded(now time.Duration) bool {
+	return c.last == nil || now >= time.Duration(c.row.StartS+1)*time.Second
+}
+
+// endSeconds adds a row for each second that has ended. There are several only if we were held up.
+// At the end of the watch, the last may be a part of one.
+func (c *chronicle) endSeconds(now time.Duration, watchEnded bool) {
+	earlier := c.last
+	c.last = c.mark(now)
+	if earlier == nil {
+		c.windows.remember(c.last)
+		return
+	}
+	counted := c.perSecond(earlier)
+	stuck := c.last.stuck - earlier.stuck
+	rowsUpTo := now
+	if watchEnded {
+		rowsUpTo += time.Second - socketTick // a shorter rest may hold no sample
+	}
+	for c.secondEnded(rowsUpTo) {
+		c.row.LengthS, c.row.Threads = 1, counted.Threads
+		timeline.Absorb(&c.row, counted)
+		c.stuckIn[c.row.StartS%recountedRows] = stuck
+		c.log.AddRow(c.row)
+		c.next.StartS = c.row.EndS()
+		c.row, c.next = c.next, record.TimelineRow{}
+		stuck = 0
+	}
+	c.windows.addCounted(counted, earlier.at, now)
+	c.keepStretch(watchEnded)
+	c.countOthers()
+}
+
+func (c *chronicle) mark(now time.Duration) *mark {
+	m := &mark{at: now, stuck: c.sockets.peers.allStuck}
+	if c.processes != nil {
+		m.threads, m.usage = c.processes.threads.Mark(), *c.usage
+	}
+	return m
+}
+
+// perSecond gives the lanes that the kernel counts, for each second since a mark.
+func (c *chronicle) perSecond(earlier *mark) (row record.TimelineRow) {
+	if c.processes == nil {
+		return row
+	}
+	row.Threads = c.last.threads.MeanSince(earlier.threads)
+	row.Threads.Idle = 0
+	var used record.Vitals
+	c.usage.since(&earlier.usage).record(&used)
+	each := func(ms float64) float64 { return math.Round(ms / max(c.last.at-earlier.at, tick).Seconds()) }
+	if cpu := used.CPU; cpu != nil {
+		row.ThrottledMS = each(max(cpu.ThrottledMS, cpu.HeldBackMS))
+	}
+	return row
+}
+
+// since is the tracker as if the watch had begun at an earlier state of it.
+func (t usageTracker) since(earlier *usageTracker) *usageTracker {
+	if earlier.lastCPU != nil {
+		t.firstCPU = earlier.lastCPU
+	}
+	if earlier.lastMemory != nil {
+		t.firstMemory, t.fullestMemory = earlier.lastMemory, t.lastMemory
+	}
+	return &t
+}
+
+// countOthers fills the lanes that come from other probes' records.
+func (c *chronicle) countOthers() {
+	rows := c.log.Latest(recountedRows)
+	for i := range rows {
+		rows[i].SlowConnects = c.stuckIn[rows[i].StartS%recountedRows]
+		rows[i].ExecRuns = 0
+	}
+	rowAt := func(at time.Time) *record.TimelineRow {
+		second := int(math.Floor(at.Sub(c.began).Seconds()))
+		if len(rows) == 0 || second < rows[0].StartS || second-rows[0].StartS >= len(rows) {
+			return &record.TimelineRow{}
+		}
+		return &rows[second-rows[0].StartS]
+	}
+	others := c.others()
+	if others.Connect != nil {
+		for _, target := range others.Connect.Targets {
+			for _, slow := range target.Slow {
+				rowAt(slow.At).SlowConnects++
+			}
+		}
+	}
+	if watch := others.Watch; watch != nil {
+		for _, schedule := range watch.Schedules {
+			for _, run := range schedule.Runs {
+				rowAt(watch.StartedAt.Add(time.Duration(run.StartS*float64(time.Second)))).ExecRuns++
+			}
+		}
+	}
+}
+
+func (c *chronicle) record(now time.Duration) *record.Timeline {
+	if c.published == nil {
+		c.published = c.log.Record()
+		c.published.StartedAt = c.began
+		if now <= briskFor {
+			c.published.Stretches = nil
+		}
+	}
+	return c.published
+}
