@@ -79,13 +79,9 @@ func diagnosisHeadline(d *report.Diagnosis, width int) []line {
 
 // diagnosisParts are the headline, the proof, the effect and the fix. Any but the first may be empty.
 func diagnosisParts(d *report.Diagnosis, width int) [][]line {
-	fixLabel := "Fix"
-	if d.Cause == report.CauseUnexplained {
-		fixLabel = "Next"
-	}
 	return [][]line{
 		diagnosisHeadline(d, width),
-		section("Proof", width, d.Evidence...), section("Effect", width, d.Effects...), section(fixLabel, width, d.Fix),
+		section("Proof", width, d.Evidence...), section("Effect", width, d.Effects...), section(d.FixLabel(), width, d.Fix),
 	}
 }
 
@@ -149,5 +145,7 @@ func (m *model) withFixOfCause(result *report.Result) *report.Result {
 	}
 	effect := *result
 	effect.Fix = d.Fix
+	effect.Cause = d.Cause // with the confidence, it labels the fix
+	effect.Confidence = d.Confidence
 	return &effect
 }

@@ -62,11 +62,7 @@ func proofLines(m *model, result *report.Result, width int) []line {
 		cause = section("Cause", width, d.Summary)
 	}
 	result = m.withFixOfCause(result)
-	fixLabel := "Fix"
-	if result.Status == report.Unknown {
-		fixLabel = "Next"
-	}
-	parts := [][]line{section("Evidence", width, result.Evidence...), cause, section(fixLabel, width, result.Fix)}
+	parts := [][]line{section("Evidence", width, result.Evidence...), cause, section(result.FixLabel(), width, result.Fix)}
 	for i, suspect := range result.Suspects {
 		parts = append(parts, hang(bold(fmt.Sprintf("Suspect %d", i+1)), labelWidth, suspectLines(suspect, width-labelWidth)))
 	}

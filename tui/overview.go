@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"podtriage/checks/report"
+	"podtriage/internal/display"
 	"podtriage/internal/human"
 	"podtriage/tui/internal/cells"
 )
@@ -87,7 +88,7 @@ func overviewCards(m *model, width, height int) []card {
 		answer = slices.Insert(answer, 0, note(wrap(cells.Bold, noCause(m), width)...))
 	}
 	if len(m.ruledOut) > 0 {
-		answer = append(answer, note(fact("Ruled out", strings.Join(m.ruledOut, ", "), width)...))
+		answer = append(answer, note(fact("Ruled out", display.FewTopics(m.ruledOut), width)...))
 	}
 	answer = append(answer, note(aboutRun(m, width)...))
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 	"time"
@@ -58,9 +57,7 @@ func (c *call) runFleet(ctx context.Context, targets []remote.Target) (int, erro
 	d = fleet.Merge(d)
 
 	printErr := errors.Join(s.printErr, render.Fleet(os.Stdout, c.Output, d, c.ReportStyle()))
-	err = c.saveAfter(printErr, func() error {
-		return reportfile.Replace(c.Save, func(w io.Writer) error { return render.Fleet(w, render.FormatJSON, d, render.Style{}) })
-	})
+	err = c.saveAfter(printErr, func() error { return reportfile.SaveFleet(c.Save, d) })
 	if err == nil && d.Examined() == 0 {
 		err = s.wrongCall
 	}

@@ -21,9 +21,12 @@ func runDiff(ctx context.Context, c *call) (int, error) {
 		return 0, err
 	}
 	d := diff.Compare(before, after)
-	if c.Output == render.FormatJSON {
+	switch {
+	case c.Output == render.FormatJSON:
 		err = d.WriteJSON(os.Stdout)
-	} else {
+	case c.Output.ForSharing():
+		err = render.Sheet(os.Stdout, c.Output, d.Sheet(before, after), render.Style{})
+	default:
 		err = d.WriteText(os.Stdout, render.StyleFor(os.Stdout))
 	}
 	switch {

@@ -105,7 +105,7 @@ func TestDiffProvesThatLossHasEnded(t *testing.T) {
 func TestDiffRefusesWrongCalls(t *testing.T) {
 	testlab.Parallel(t)
 	for call, want := range map[string]string{
-		"diff - -": "only one report", "diff a b -o prometheus": "use text or json", "diff " + lintChart + " -": "chart.yaml: no podtriage report",
+		"diff - -": "only one report", "diff a b -o prometheus": "use text, markdown, html or json", "diff " + lintChart + " -": "chart.yaml: no podtriage report",
 	} {
 		res := testlab.Run(t, testlab.Command{Args: strings.Fields(call)})
 		if res.WantExit(t, 2); res.Stdout != "" || !strings.Contains(res.Stderr, want) {

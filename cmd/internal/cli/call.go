@@ -253,8 +253,8 @@ func checkLint(c *Call) error {
 }
 
 func checkDiff(c *Call) error {
-	if !slices.Contains([]render.Format{render.FormatAuto, render.FormatText, render.FormatJSON}, c.Output) {
-		return fmt.Errorf("diff has no --output %s; use text or json", c.Output)
+	if !slices.Contains([]render.Format{render.FormatAuto, render.FormatText, render.FormatJSON}, c.Output) && !c.Output.ForSharing() {
+		return fmt.Errorf("diff has no --output %s; use text, markdown, html or json", c.Output)
 	}
 	if c.Operands[0] == "-" && c.Operands[1] == "-" {
 		return errors.New("only one report can be - (standard input)")

@@ -129,10 +129,10 @@ func commands() []Command {
 		flags:    reports | lintFlags, check: checkLint,
 		examples: []string{"podtriage lint deploy/", "kubectl get services,pods -A -o json | podtriage lint -"},
 	}, {
-		Name: "show", summary: "Show a saved report, or the one in a container's log",
+		Name: "show", summary: "Show a saved report or fleet, or the one in a container's log",
 		operands: operands{usage: "REPORT", least: 1, most: 1, choices: anyFile},
 		flags:    reports,
-		examples: []string{"podtriage show before.json", "kubectl logs POD -c debugger-x7k2p | podtriage show -"},
+		examples: []string{"podtriage show before.json", "podtriage show before.json -o html >before.html", "kubectl logs POD -c debugger-x7k2p | podtriage show -"},
 	}, {
 		Name: "diff", summary: "Compare two reports: what was fixed, what is new, what moved",
 		operands: operands{usage: "BEFORE AFTER", least: 2, most: 2, choices: anyFile},

@@ -70,10 +70,10 @@ func (c *Call) flags() []flag {
 	o := &c.Options
 	return []flag{{
 		name: "output", short: "o", group: outputFlags, value: &c.Output, choices: oneOf(render.Formats()...), route: local,
-		usage: "the `FORMAT`: auto (the live screen on a terminal, else text), tui, text, json, ndjson or prometheus",
+		usage: "the `FORMAT`: auto (the live screen on a terminal, else text), tui, text, markdown, html, json, ndjson or prometheus",
 	}, {
 		name: "verbose", short: "v", group: textFlags, value: toggle{&c.verbose}, route: local,
-		usage: "in text, show every result, not only the diagnoses and what is unknown",
+		usage: "in text and Markdown, show every result, not only the diagnoses and what is unknown",
 	}, {
 		name: "save", group: saveFlags, value: fileName(&c.Save), choices: anyFile, route: local,
 		usage: "also write the JSON report to `FILE`",

@@ -43,7 +43,7 @@ func (d *Diff) WriteText(w io.Writer, style render.Style) error {
 			page.Entry("", column, c.Note)
 		}
 		for _, m := range c.Figures {
-			page.Entry("", column, safetext.Escape(fmt.Sprintf("%s: %s -> %s", m.Name, amount(m.Before, m.OfBefore), amount(m.After, m.OfAfter))))
+			page.Entry("", column, m.describe())
 		}
 	}
 	page.Blank()
@@ -87,6 +87,10 @@ func (r Run) describe() string {
 }
 
 func (v *Verdict) describe() string { return safetext.Escape(string(v.Status) + ": " + v.Summary) }
+
+func (m Move) describe() string {
+	return safetext.Escape(fmt.Sprintf("%s: %s -> %s", m.Name, amount(m.Before, m.OfBefore), amount(m.After, m.OfAfter)))
+}
 
 func amount(value, of float64) string {
 	if of > 0 {

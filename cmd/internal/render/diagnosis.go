@@ -38,14 +38,18 @@ func (p *Page) diagnosis(d report.Diagnosis, where string) {
 		p.Entry("  When", margin, safetext.Escape(d.When.Summary)+".")
 	}
 	p.sentences("  Proof", d.Evidence)
+	p.sentences("  Effect", effectSentences(d))
+	if d.Fix != "" {
+		p.Entry("  "+d.FixLabel(), margin, p.once(d.Fix, string(d.Cause)))
+	}
+}
+
+func effectSentences(d report.Diagnosis) []string {
 	var effects []string
 	for _, effect := range d.Effects {
 		effects = append(effects, strings.TrimSuffix(effect, ".")+".")
 	}
-	p.sentences("  Effect", effects)
-	if d.Fix != "" {
-		p.Entry(fixLabel(d), margin, p.once(d.Fix, string(d.Cause)))
-	}
+	return effects
 }
 
 // sentences runs prose together, which saves lines. A quotation and its lead-in start lines of their own.
@@ -91,16 +95,6 @@ func describeCause(d report.Diagnosis) string {
 		return text + " (only possible, not proven)"
 	}
 	return text
-}
-
-// fixLabel tells a remedy from a step that only looks further.
-func fixLabel(d report.Diagnosis) string {
-	// These lie in the app's code or in a peer, where only a dump, a profile or another run can see.
-	outOfSight := []report.Cause{report.CauseUnexplained, report.CauseSlowDependency, report.CauseLock, report.CauseOneThread}
-	if slices.Contains(outOfSight, d.Cause) || d.Confidence == report.Possible {
-		return "  Next"
-	}
-	return "  Fix"
 }
 
 func refTo(result report.Result) report.ResultRef {

@@ -10,24 +10,12 @@ import (
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/fleet"
 	"podtriage/internal/human"
-	"podtriage/internal/layout"
 	"podtriage/internal/safetext"
-)
-
-const (
-	// maxAlikeRows keeps a large fleet's table to what differs. The JSON has every pod.
-	maxAlikeRows = 10
-	// maxConcerns keeps a row to a line.
-	maxConcerns = 2
 )
 
 func fleetText(w io.Writer, d fleet.Document, style Style) error {
 	page := NewPage(style)
-	members := human.Plural(len(d.Members), d.Kind)
-	if d.Namespace != "" {
-		members += " in " + d.Namespace
-	}
-	page.Paragraph(fmt.Sprintf("podtriage %s, %s (%s), %s", d.Version, members, d.Selection, d.StartedAt.UTC().Format("2006-01-02 15:04:05 UTC")))
+	page.Paragraph(safetext.Escape(fmt.Sprintf("podtriage %s, %s, %s", d.Version, fleetName(d), d.StartedAt.UTC().Format(dateAndTime))))
 	page.fleetDiagnoses(d)
 	page.Blank()
 	page.fleetTable(d)
@@ -48,28 +36,46 @@ func isNamedFleet(d fleet.Document) bool {
 	return !slices.ContainsFunc(d.Members, ranEverything)
 }
 
-// fleetDiagnoses gives each cause once, with the members that share it.
-func (p *Page) fleetDiagnoses(d fleet.Document) {
+func fleetName(d fleet.Document) string {
+	members := human.Plural(len(d.Members), d.Kind)
+	if d.Namespace != "" {
+		members += " in " + d.Namespace
+	}
+	return members + " (" + d.Selection + ")"
+}
+
+// fleetNoCause says how much it means that there is no finding. It is empty if there is one.
+func fleetNoCause(d fleet.Document) string {
 	switch {
 	case isFinding(d.Status) || isNamedFleet(d):
+		return ""
 	case d.Status == report.Unknown || !d.Complete:
+		return "Inconclusive: no cause found, but one may hide in what is unknown."
+	}
+	return "No cause found in " + human.Plural(len(d.Members), d.Kind) + "."
+}
+
+// fleetDiagnoses gives each cause once, with the members that share it.
+func (p *Page) fleetDiagnoses(d fleet.Document) {
+	if verdict := fleetNoCause(d); verdict != "" {
 		p.Blank()
-		p.Paragraph("Inconclusive: no cause found, but one may hide in what is unknown.")
-	default:
-		p.Blank()
-		p.Paragraph("No cause found in " + human.Plural(len(d.Members), d.Kind) + ".")
+		p.Paragraph(verdict)
 	}
 	for _, shared := range d.Diagnoses {
-		where := fleetShare(d, len(shared.Members))
-		if len(shared.Members) < len(d.Members) {
-			where += ": " + fleet.Names(shared.Members)
-		}
-		if len(shared.Members) > 1 && !shared.Pooled {
-			where += "; the figures are " + shared.Example + "'s"
-		}
 		p.Blank()
-		p.diagnosis(shared.Diagnosis, where)
+		p.diagnosis(shared.Diagnosis, sharedBy(d, shared))
 	}
+}
+
+func sharedBy(d fleet.Document, shared fleet.Diagnosis) string {
+	where := fleetShare(d, len(shared.Members))
+	if len(shared.Members) < len(d.Members) {
+		where += ": " + fleet.Names(shared.Members)
+	}
+	if len(shared.Members) > 1 && !shared.Pooled {
+		where += "; the figures are " + shared.Example + "'s"
+	}
+	return where
 }
 
 // fleetRuledOut claims nothing unless every member ran to its end.
@@ -81,11 +87,15 @@ func fleetRuledOut(d fleet.Document) string {
 	for _, finding := range d.Findings {
 		merged.Results = append(merged.Results, finding.Result)
 	}
-	return ruledOut(merged, everyTopic)
+	return ruledOut(merged)
 }
 
 // isFleetEffect is true of a finding that only follows from other causes. --verbose treats none as such.
 func (p *Page) isFleetEffect(d fleet.Document, finding fleet.Finding) bool {
+	return !p.style.Verbose && followsFromOthers(d, finding)
+}
+
+func followsFromOthers(d fleet.Document, finding fleet.Finding) bool {
 	var diagnoses []report.Diagnosis
 	for _, shared := range d.Diagnoses {
 		if slices.Index(shared.Results, refTo(finding.Result)) == 0 {
@@ -93,7 +103,7 @@ func (p *Page) isFleetEffect(d fleet.Document, finding fleet.Finding) bool {
 		}
 		diagnoses = append(diagnoses, shared.Diagnosis)
 	}
-	return !p.style.Verbose && isEffect(diagnoses, finding.Result) && d.Explains(finding)
+	return isEffect(diagnoses, finding.Result) && d.Explains(finding)
 }
 
 // needsTelling is true of what the diagnoses leave unsaid.
@@ -129,60 +139,6 @@ func (p *Page) fleetFindings(d fleet.Document, everything bool) {
 		p.Blank()
 	}
 	p.fleetFine(d, fine)
-}
-
-// fleetConcerns is a member's causes, or else its checks that are unknown or worse. --verbose gives the checks.
-func (p *Page) fleetConcerns(m fleet.Member) []string {
-	if p.style.Verbose || len(m.Causes) == 0 {
-		return m.Concerns
-	}
-	var causes []string
-	for _, cause := range m.Causes {
-		causes = append(causes, string(cause))
-	}
-	return causes
-}
-
-func (p *Page) fleetTable(d fleet.Document) {
-	type row struct {
-		status            report.Status
-		name, node, notes string
-	}
-	rows := []row{{"status", strings.ToUpper(d.Kind), "NODE", "FINDINGS"}}
-	alike, hidden := map[string]int{}, 0
-	for _, m := range d.Members {
-		concerns := p.fleetConcerns(m)
-		notes := strings.Join(concerns[:min(len(concerns), maxConcerns)], ", ")
-		if more := len(concerns) - maxConcerns; more > 0 {
-			notes += fmt.Sprintf(" +%d", more)
-		}
-		if m.Report == nil {
-			notes = "no report"
-		}
-		look := string(m.Status) + notes
-		alike[look]++
-		if alike[look] > maxAlikeRows {
-			hidden++
-			continue
-		}
-		rows = append(rows, row{m.Status, safetext.Escape(m.Name), safetext.Escape(cmp.Or(m.Node, "-")), safetext.Escape(notes)})
-	}
-	const gap = 2
-	var nameWidth, nodeWidth int
-	for _, r := range rows {
-		nameWidth = max(nameWidth, layout.Width(r.name)+gap)
-		nodeWidth = max(nodeWidth, layout.Width(r.node)+gap)
-	}
-	for _, r := range rows {
-		line := p.style.Status(r.status, pad(strings.ToUpper(string(r.status)), margin)) + pad(r.name, nameWidth)
-		if d.Kind != "node" {
-			line += pad(r.node, nodeWidth)
-		}
-		p.text.WriteString(strings.TrimRight(line+r.notes, " ") + "\n")
-	}
-	if hidden > 0 {
-		p.Entry("", margin, fmt.Sprintf("and %s like those above; -o json lists all", human.Plural(hidden, "more "+d.Kind)))
-	}
 }
 
 func (p *Page) fleetApart(d fleet.Document) {
@@ -244,29 +200,6 @@ func (p *Page) fleetFine(d fleet.Document, findings []fleet.Finding) {
 	slices.SortStableFunc(groups, func(a, b group) int { return cmp.Or(a.status.Compare(b.status), b.count-a.count) })
 	for _, g := range groups {
 		p.fleetRemark(g.status, "In "+fleetShare(d, g.count), strings.Join(ids[g], ", "))
-	}
-}
-
-// fleetFailures takes failures for the same when they differ only in the member's name.
-func (p *Page) fleetFailures(d fleet.Document) {
-	var causes []string
-	groups := map[string][]fleet.Member{}
-	for _, m := range d.Members {
-		if m.Report == nil {
-			cause := strings.ReplaceAll(m.Error, m.Name, "")
-			groups[cause] = append(groups[cause], m)
-			if len(groups[cause]) == 1 {
-				causes = append(causes, cause)
-			}
-		}
-	}
-	for _, cause := range causes {
-		var names []string
-		for _, m := range groups[cause] {
-			names = append(names, m.Name)
-		}
-		p.Blank()
-		p.fleetRemark(report.Unknown, "No report from "+fleet.Names(names), groups[cause][0].Error)
 	}
 }
 

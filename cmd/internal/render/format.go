@@ -20,12 +20,14 @@ const (
 	FormatJSON       Format = "json"
 	FormatNDJSON     Format = "ndjson"
 	FormatPrometheus Format = "prometheus"
+	FormatMarkdown   Format = "markdown"
+	FormatHTML       Format = "html"
 )
 
 // Formats lists what --output takes.
 func Formats() []string {
 	return []string{
-		string(FormatAuto), string(FormatTUI), string(FormatText),
+		string(FormatAuto), string(FormatTUI), string(FormatText), string(FormatMarkdown), string(FormatHTML),
 		string(FormatJSON), string(FormatNDJSON), string(FormatPrometheus),
 	}
 }
@@ -33,7 +35,7 @@ func Formats() []string {
 // Set parses the flag.
 func (f *Format) Set(text string) error {
 	if !slices.Contains(Formats(), text) {
-		return errors.New("use auto, tui, text, json, ndjson or prometheus")
+		return errors.New("use auto, tui, text, markdown, html, json, ndjson or prometheus")
 	}
 	*f = Format(text)
 	return nil
@@ -46,8 +48,11 @@ func (*Format) Type() string { return "FORMAT" }
 
 // ForMachines reports whether a program reads this format, so that nothing else may be mixed in.
 func (f *Format) ForMachines() bool {
-	return *f == FormatJSON || *f == FormatNDJSON || *f == FormatPrometheus
+	return *f == FormatJSON || *f == FormatNDJSON || *f == FormatPrometheus || f.ForSharing()
 }
+
+// ForSharing reports whether the format is one that [Sheet] writes.
+func (f *Format) ForSharing() bool { return *f == FormatMarkdown || *f == FormatHTML }
 
 // Write renders a finished report.
 func Write(w io.Writer, format Format, rep report.Report, style Style) error {
@@ -58,6 +63,8 @@ func Write(w io.Writer, format Format, rep report.Report, style Style) error {
 		return NewStream(w).Close(rep)
 	case FormatPrometheus:
 		return Prometheus(w, rep)
+	case FormatMarkdown, FormatHTML:
+		return Sheet(w, format, reportSheet(rep), style)
 	default:
 		return Text(w, rep, style)
 	}

@@ -100,10 +100,8 @@ func (p *Page) Result(result report.Result) {
 			p.Entry("", margin, "If so: "+p.once(suspect.Fix, suspect.Cause))
 		}
 	}
-	if result.Fix != "" && result.Status == report.Unknown {
-		p.Entry("  Next", margin, p.once(result.Fix, result.ID))
-	} else if result.Fix != "" {
-		p.Entry("  Fix", margin, p.once(result.Fix, result.ID))
+	if result.Fix != "" {
+		p.Entry("  "+result.FixLabel(), margin, p.once(result.Fix, result.ID))
 	}
 }
 

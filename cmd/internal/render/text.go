@@ -3,12 +3,12 @@ package render
 import (
 	"fmt"
 	"io"
-	"math"
 	"slices"
 	"strings"
 
 	"podtriage/checks"
 	"podtriage/checks/report"
+	"podtriage/internal/display"
 	"podtriage/internal/human"
 	"podtriage/internal/layout"
 	"podtriage/internal/safetext"
@@ -17,18 +17,13 @@ import (
 // screenLines leaves the last line of a 24-line terminal to the prompt.
 const screenLines = 23
 
-// How many of the topics that were ruled out are named.
-const (
-	everyTopic = math.MaxInt
-	fewTopics  = 6 // two lines, with the hint that follows
-)
+const dateAndTime = "2006-01-02 15:04:05 UTC"
 
 // tightness is what a brief text gives up for room. Each level includes those before it.
 type tightness int
 
 const (
 	roomy tightness = iota
-	fewerTopics
 	noBlanks
 	noLooks  // the commands that would examine what is unknown
 	tightest = noLooks
@@ -52,7 +47,7 @@ func Text(w io.Writer, rep report.Report, style Style) error {
 
 // fitToScreen makes the page of one fault tighter until it fits, and cuts the proof last.
 func fitToScreen(page *Page, rep report.Report) *Page {
-	for tighter := fewerTopics; tighter <= tightest && page.lines() > screenLines; tighter++ {
+	for tighter := noBlanks; tighter <= tightest && page.lines() > screenLines; tighter++ {
 		page = briefText(rep, page.style, tighter)
 	}
 	rep.Diagnoses = slices.Clone(rep.Diagnoses)
@@ -98,7 +93,7 @@ func briefText(rep report.Report, style Style, tight tightness) *Page {
 		page.statement(note.Status, fmt.Sprintf("%s (%s %s)", note.Summary, note.ID, note.Subject))
 	}
 	page.Blank()
-	page.Paragraph(closing(rep, tight))
+	page.Paragraph(closing(rep))
 	if tight >= noBlanks {
 		page.dropBlanks()
 	}
@@ -106,16 +101,8 @@ func briefText(rep report.Report, style Style, tight tightness) *Page {
 }
 
 // closing says what was ruled out, unless a diagnosis has, and where the rest is.
-func closing(rep report.Report, tight tightness) string {
-	hint := "--verbose shows " + allOf(len(rep.Results), "result") + "."
-	sentence := ruledOutSentence(checks.RuledOut(rep))
-	switch {
-	case slices.ContainsFunc(rep.Diagnoses, func(d report.Diagnosis) bool { return slices.Contains(d.Evidence, sentence) }):
-		return hint
-	case tight >= fewerTopics:
-		return ruledOut(rep, fewTopics) + hint
-	}
-	return ruledOut(rep, everyTopic) + hint
+func closing(rep report.Report) string {
+	return ruledOut(rep) + "--verbose shows " + allOf(len(rep.Results), "result") + "."
 }
 
 // fullText is the diagnoses, and then every result, less the proof that they have given.
@@ -142,8 +129,8 @@ func fullText(rep report.Report, style Style) *Page {
 		page.Result(result)
 	}
 	page.Blank()
-	if cleared := ruledOut(rep, everyTopic); cleared != "" && !isNamedRun(rep) {
-		page.Paragraph(cleared)
+	if topics := checks.RuledOut(rep); len(topics) > 0 && !isNamedRun(rep) {
+		page.Paragraph(ruledOutSentence(strings.Join(topics, ", ")))
 	}
 	page.Paragraph(tally(rep))
 	page.recallWorst(rep)
@@ -156,17 +143,28 @@ func fullText(rep report.Report, style Style) *Page {
 // opening says what was examined and, if there is no finding, how much that means.
 func (p *Page) opening(rep report.Report) {
 	p.Paragraph(safetext.Escape(heading(rep)))
-	if staged := rep.Measurements.Request.Staged; len(staged) > 0 {
-		p.Paragraph("This is a demo. These faults were staged: " + human.List(staged) + ".")
+	for _, line := range circumstances(rep) {
+		p.Paragraph(safetext.Escape(line))
 	}
-	if about := aboutApp(rep); about != "" {
-		p.Paragraph(safetext.Escape(about))
-	}
-	found := len(rep.Diagnoses) > 0 || slices.ContainsFunc(rep.Results, func(r report.Result) bool { return isFinding(r.Status) })
-	if !found && !isNamedRun(rep) {
+	if !foundFault(rep) && !isNamedRun(rep) {
 		p.Blank()
 		p.Paragraph(noCause(rep))
 	}
+}
+
+func circumstances(rep report.Report) []string {
+	var lines []string
+	if staged := rep.Measurements.Request.Staged; len(staged) > 0 {
+		lines = append(lines, "This is a demo. These faults were staged: "+human.List(staged)+".")
+	}
+	if about := aboutApp(rep); about != "" {
+		lines = append(lines, about)
+	}
+	return lines
+}
+
+func foundFault(rep report.Report) bool {
+	return len(rep.Diagnoses) > 0 || slices.ContainsFunc(rep.Results, func(r report.Result) bool { return isFinding(r.Status) })
 }
 
 func noCause(rep report.Report) string {
@@ -182,21 +180,18 @@ func noCause(rep report.Report) string {
 	return "No cause found. If the slowness comes and goes, watch for longer, with -d 5m."
 }
 
-// ruledOut is a sentence and a space, or nothing.
-func ruledOut(rep report.Report, most int) string {
+// ruledOut is a short sentence and a space. It is empty if a diagnosis has given the whole list.
+func ruledOut(rep report.Report) string {
 	topics := checks.RuledOut(rep)
-	if len(topics) == 0 {
+	whole := ruledOutSentence(strings.Join(topics, ", "))
+	told := slices.ContainsFunc(rep.Diagnoses, func(d report.Diagnosis) bool { return slices.Contains(d.Evidence, whole) })
+	if len(topics) == 0 || told {
 		return ""
 	}
-	if more := len(topics) - most; more > 1 {
-		topics = append(topics[:most], fmt.Sprintf("and %d more", more))
-	}
-	return ruledOutSentence(topics) + " "
+	return ruledOutSentence(display.FewTopics(topics)) + " "
 }
 
-func ruledOutSentence(topics []string) string {
-	return "Ruled out: " + strings.Join(topics, ", ") + "."
-}
+func ruledOutSentence(topics string) string { return "Ruled out: " + topics + "." }
 
 func allOf(count int, noun string) string {
 	if count == 1 {
@@ -248,7 +243,7 @@ func heading(rep report.Report) string {
 	if rep.Node != "" {
 		parts = append(parts, "node "+rep.Node)
 	}
-	return strings.Join(append(parts, rep.StartedAt.UTC().Format("2006-01-02 15:04:05 UTC")), ", ")
+	return strings.Join(append(parts, rep.StartedAt.UTC().Format(dateAndTime)), ", ")
 }
 
 func aboutApp(rep report.Report) string {

@@ -45,23 +45,6 @@ func Load(ctx context.Context, path string) (report.Report, error) {
 	return rep, nil
 }
 
-// LoadVerdicts is Load that also takes a fleet's document, as a report with no measurements:
-// its results are the fleet's worst finding on each check and subject.
-func LoadVerdicts(ctx context.Context, path string) (report.Report, error) {
-	rep, err := Load(ctx, path)
-	if fleet, ok := errors.AsType[*fleetError](err); ok {
-		return fleet.verdicts, nil
-	}
-	return rep, err
-}
-
-// fleetError is a fleet's document where a report was looked for.
-type fleetError struct{ verdicts report.Report }
-
-func (*fleetError) Error() string {
-	return "this is a fleet's document; take one pod's report out of it, as with: jq '.pods[0].report'"
-}
-
 // Parse finds the last report in data, among any other lines.
 func Parse(data []byte) (report.Report, error) {
 	if len(data) > 0 && data[0] >= utf8.RuneSelf { // it may be a byte order mark
@@ -114,17 +97,7 @@ func objectStart(line []byte) int {
 type document struct {
 	report.Report
 	Streamed *report.Report  `json:"report"`   // the last line of -o ndjson
-	Findings []report.Result `json:"findings"` // a fleet's, worst first
-}
-
-func (d *document) worstFindings() []report.Result {
-	seen := map[[2]string]bool{}
-	return slices.DeleteFunc(d.Findings, func(r report.Result) bool {
-		key := [2]string{r.ID, r.Subject}
-		repeated := seen[key]
-		seen[key] = true
-		return repeated
-	})
+	Findings []report.Result `json:"findings"` // a fleet's
 }
 
 // decode reads the JSON value at the start of data. The caller skips length even after an error,
@@ -147,7 +120,7 @@ func decode(data []byte) (rep report.Report, length int, err error) {
 	}
 	isFleet := d.Schema > 0 && d.Findings != nil
 	if isFleet {
-		rep.Results = d.worstFindings()
+		rep.Results = d.Findings
 	}
 	holds := func(name string) bool { return bytes.Contains(data[:length], []byte(name)) }
 	// Results that are there and could not be decoded make a damaged report.
@@ -162,7 +135,7 @@ func decode(data []byte) (rep report.Report, length int, err error) {
 	case err != nil:
 		err = fmt.Errorf("the report is damaged: %w", err)
 	case isFleet:
-		err = cmp.Or(validate(rep), error(&fleetError{rep}))
+		err = cmp.Or(validate(rep), error(&fleetError{data[:length], rep}))
 	default:
 		return rep, length, validate(rep)
 	}
