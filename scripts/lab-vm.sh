@@ -34,7 +34,7 @@ vm_build() (
   flock "$lock"
   conda_install "$vm_tools/runc" --relocate-prefix=/lab/runc runc=1.4
   [[ $(cat "$vm_tools/packages" 2>/dev/null) != "${vm_packages[*]}" ]] || return 0
-  rm -rf "$vm_tools"/{packages,root,boot,system.disk}
+  rm -rf "${vm_tools:?}"/{packages,root,boot,system.disk}
   # Its mounts end with it, even if it is killed. Its apt judges dates as this machine's does.
   unshare --mount mmdebstrap --quiet --variant=essential --include="${vm_packages[*]}" --dpkgopt=force-unsafe-io \
     --aptopt="$(apt-config dump Acquire::Check-Valid-Until Acquire::Check-Date; echo 'Acquire::Retries "3";')" \
@@ -97,6 +97,7 @@ emulator_runs() {
 }
 
 vm_up() {
+  # shellcheck disable=SC2034 # await reads it
   local linux=${1:-6.1} start_timeout=$vm_start_timeout
   [[ $linux == 6.1 || $linux == 6.12 ]] || die "the emulated node has Linux 6.1 and 6.12, not $linux"
   need_lab
