@@ -43,6 +43,9 @@ type Check struct {
 	Window func(s *record.Snapshot, subject string) float64 `json:"-"`
 	// Pool is nil when a fleet only groups equal verdicts.
 	Pool *Pool `json:"-"`
+	// Rejudge, if set, ranks a member's suspects again once a fleet has shown how far the fault reaches.
+	// It gives nil if the sample has no such subject.
+	Rejudge func(Sample, Spread) *Result `json:"-"`
 }
 
 // Figure finds the description of one of the check's figures.
@@ -134,3 +137,13 @@ type Sample struct {
 	Snapshot *record.Snapshot
 	Subject  string
 }
+
+// Spread is how far a fault reaches in a fleet.
+type Spread int
+
+// The spreads.
+const (
+	Anywhere    Spread = iota // no member is known to be spared
+	InSomePods                // other pods are spared
+	OnSomeNodes               // other nodes are spared
+)

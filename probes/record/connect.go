@@ -69,6 +69,10 @@ type ConnectTarget struct {
 	Role    ConnectRole  `json:"role"`
 	Address string       `json:"address,omitempty"` // empty until the name is resolved
 	Scope   ConnectScope `json:"scope,omitempty"`
+	// Service is the name that the Service links give the address.
+	Service string `json:"service,omitempty"`
+	// ListensHere is set if our own network namespace offers the same port to others.
+	ListensHere bool `json:"listens_here,omitempty"`
 
 	// Planned is the number of attempts to make, or 0 to go on until stopped.
 	Planned  int        `json:"planned"`
@@ -155,6 +159,8 @@ type ConnectLoss struct {
 	NoDirection int `json:"no_direction,omitempty"`
 	// RefusedLate counts the refusals that came only after a retransmit.
 	RefusedLate int `json:"refused_late,omitempty"`
+	// Rejected counts the refusals that were an ICMP error. A filter sends those, and a host a reset.
+	Rejected int `json:"rejected,omitempty"`
 	// Quick counts retransmits that came with no wait. They are no loss.
 	Quick int `json:"quick,omitempty"`
 	// ByTiming counts the handshakes that were judged without TCP_INFO.

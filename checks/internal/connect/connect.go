@@ -31,6 +31,8 @@ type connectCase struct {
 	address  netip.AddrPort
 	// control and closed are the comparisons, where the run has them.
 	control, closed *record.ConnectTarget
+	// spread is known only in a fleet.
+	spread report.Spread
 }
 
 // eachConnectCase makes a check's function out of one that judges a single

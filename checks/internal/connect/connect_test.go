@@ -131,7 +131,7 @@ func TestSuspectsUseTheOtherProbes(t *testing.T) {
 	}{
 		{"alone", connectSnapshot(connectSample(300, 9)), "snat", "race", true},
 		{"control spared", connectSnapshot(connectSample(300, 9), connectControlSample(0)), "snat", "API Service", true},
-		{"control suffers", connectSnapshot(connectSample(300, 9), connectControlSample(8)), "path-loss", "API Service", true},
+		{"control suffers", connectSnapshot(connectSample(300, 9), connectControlSample(8)), "snat", "API Service", true},
 		{"failed inserts", onNode(record.Conntrack{InsertFailed: 9, Drops: 9}, 1), "snat", "rose by 9", false},
 		{"failed inserts, random ports", onNode(record.Conntrack{InsertFailed: 9, Drops: 9}, 0), "nat-ports", "rose by 9", false},
 		{"no failed insert", onNode(record.Conntrack{Entries: 10, MaxEntries: 1000}, 1), "path-loss", "", true},
@@ -142,6 +142,32 @@ func TestSuspectsUseTheOtherProbes(t *testing.T) {
 		inDoubt := slices.ContainsFunc(got.Evidence, func(line string) bool { return strings.Contains(line, "cannot tell") })
 		if first := got.Suspects[0]; first.Cause != tc.cause || !strings.Contains(first.Why, tc.says) || inDoubt != tc.inDoubt {
 			t.Errorf("%s: %s (%s), in doubt %v", tc.name, first.Cause, first.Why, inDoubt)
+		}
+	}
+}
+
+// Without /proc/net/stat/nf_conntrack, as on Ubuntu, the counters take NET_ADMIN.
+func TestCommandsForTheNodeCanReadConntrack(t *testing.T) {
+	s := connectSnapshot(connectSample(300, 9), connectControlSample(8))
+	suspects := connectResult(s, IDSYNLoss).Suspects
+	if !slices.ContainsFunc(suspects, func(s report.Suspect) bool { return s.Cause == causeConntrackFull }) {
+		t.Fatalf("suspects %v", suspects)
+	}
+	for _, suspect := range suspects {
+		if strings.Contains(suspect.Confirm, "podtriage node") && !strings.Contains(suspect.Confirm, "--profile=netadmin") {
+			t.Errorf("%s: %s", suspect.Cause, suspect.Confirm)
+		}
+	}
+}
+
+func TestServiceRanges(t *testing.T) {
+	for api, want := range map[string]string{
+		"10.96.0.1:443": "10.96.0.0/12", "10.43.0.1:443": "10.43.0.0/16", "10.0.0.1:443": "10.0.0.0/12",
+		"34.118.224.1:443": "34.118.224.0/19", "[fd00:10:96::1]:443": "fd00:10:96::/64",
+		"192.168.1.7:6443": "invalid Prefix", "api.example.com:443": "invalid Prefix",
+	} {
+		if got := family.ServiceRange(&record.Snapshot{Place: record.Place{APIService: api}}); got.String() != want {
+			t.Errorf("%s: %s, want %s", api, got, want)
 		}
 	}
 }

@@ -2,6 +2,7 @@ package connect
 
 import (
 	"fmt"
+	"slices"
 
 	"podtriage/checks/internal/advice"
 	"podtriage/checks/report"
@@ -85,8 +86,13 @@ func (c *connectCase) failureFix() string {
 		return "With this timeout one lost SYN is a failure. The default tells the two apart:" + advice.Line(c.snapshot, c.connectAgain())
 	case c.Connected() > 0:
 		return "Confirm a suspect before you change anything."
+	case c.TimedOut == 0 && c.looksLikeService() && !c.hasNoRoute():
+		return "A Service with no ready endpoint turns connects away: kube-proxy refuses them, and Cilium says \"no route to host\" " +
+			"or \"operation not permitted\". Check the port, and the endpoints:" + advice.Line(c.snapshot, advice.EndpointsOf(c.address.Addr()))
 	case c.Refused == c.Attempts:
 		return "Check the port, that the server is up, and that it listens on this address."
+	case c.Unreachable == c.Attempts && !c.hasNoRoute():
+		return "Check that the host is up, and that no filter rejects this pod. Under Cilium, a Service with no ready endpoint fails like this too."
 	case c.Unreachable == c.Attempts:
 		return "Check the address, and that this pod has a route to it in this address family (-4, -6)."
 	}
@@ -97,4 +103,10 @@ func (c *connectCase) failureFix() string {
 func (c *connectCase) timeoutHidesGaps() bool {
 	const firstGapMS = 1100
 	return c.snapshot.Connect.TimeoutMS < firstGapMS
+}
+
+// hasNoRoute tells a lack in this pod from a host, a filter or a Service that turns connects away.
+func (c *connectCase) hasNoRoute() bool {
+	turnedAway := []string{"no route to host", "operation not permitted", "permission denied"}
+	return c.Unreachable > 0 && !slices.Contains(turnedAway, c.UnreachableCause)
 }

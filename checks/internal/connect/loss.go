@@ -192,6 +192,11 @@ func (c *connectCase) sampleNotes() []string {
 	var notes []string
 	switch limit := human.Plural(c.Planned, "attempt"); c.Cap {
 	case record.ConnectCapPublic:
+		if c.isControl() && c.Scope != record.ConnectPublic {
+			notes = append(notes, "On Azure the API Service gets only "+limit+", as each may hold one of the node's few ports "+
+				"on the load balancer. -c lifts this cap.")
+			break
+		}
 		notes = append(notes, "A public address gets only "+limit+", as each one holds a port on the NAT gateway, "+
 			"which may have only 64, and many can look like a scan. -c lifts this cap.")
 	case record.ConnectCapMySQL:

@@ -54,3 +54,18 @@ func targetOf(s *record.Snapshot, subject string) *record.ConnectTarget {
 	}
 	return nil
 }
+
+// rejudged makes a check's Rejudge out of the function that judges one target.
+func rejudged(judge func(*connectCase) *report.Result) func(report.Sample, report.Spread) *report.Result {
+	return func(sample report.Sample, spread report.Spread) *report.Result {
+		t := targetOf(sample.Snapshot, sample.Subject)
+		if t == nil {
+			return nil
+		}
+		c := newConnectCase(sample.Snapshot, t)
+		if !c.isLocal() { // each pod has a server of its own there
+			c.spread = spread
+		}
+		return judge(c)
+	}
+}

@@ -17,6 +17,7 @@ const (
 	causeConntrackFull = "conntrack-full"
 	causeAcceptQueue   = "accept-queue"
 	causeDeadEndpoint  = "dead-endpoint"
+	causeHairpin       = "hairpin"
 	causeNATPorts      = "nat-ports"
 	causeReplyLoss     = "reply-loss"
 	causePathLoss      = "path-loss"
@@ -63,10 +64,23 @@ func (k *candidate) weigh(holds bool, points int, clue string) {
 // against lowers the score if something speaks against the cause.
 func (k *candidate) against(holds bool, points int) { k.weigh(holds, -points, "") }
 
+// weighSpread takes in what a fleet shows. A fault at the server would hit every client alike.
+func (k *candidate) weighSpread(spread report.Spread) {
+	switch k.cause {
+	case causeAcceptQueue, causeDeadEndpoint:
+		k.against(spread != report.Anywhere, 2*sign)
+	case causeSNAT, causeConntrackFull, causeNATPorts, causePathLoss, causeReplyLoss, causeNeighbour:
+		k.weigh(spread == report.OnSomeNodes, hint, "Pods on other nodes are spared.")
+	}
+}
+
 // A lineup is the candidates worth listing, likeliest first.
 type lineup []candidate
 
-func newLineup(candidates ...candidate) lineup {
+func (k *clues) lineup(candidates ...candidate) lineup {
+	for i := range candidates {
+		candidates[i].weighSpread(k.spread)
+	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
 	listed := 1
 	for listed < min(len(candidates), mostSuspects) && candidates[listed].score >= worthListing {
@@ -100,12 +114,12 @@ func rankLossSuspects(c *connectCase) lineup {
 	k := gatherClues(c)
 	switch {
 	case c.isLocal():
-		return newLineup(k.acceptQueue(), k.policy(), k.replyLoss())
+		return k.lineup(k.acceptQueue(), k.policy(), k.replyLoss())
 	case c.Loss.SYNs == 0 && c.Loss.SYNACKs > 0:
 		// Every SYN arrived, which clears whatever drops SYNs.
-		return newLineup(k.replyLoss(), k.pathLoss())
+		return k.lineup(k.replyLoss(), k.pathLoss())
 	}
-	return newLineup(k.snat(), k.pathLoss(), k.acceptQueue(), k.natPorts(), k.deadEndpoint(), k.conntrackFull(), k.replyLoss(), k.policy())
+	return k.lineup(k.snat(), k.pathLoss(), k.acceptQueue(), k.natPorts(), k.deadEndpoint(), k.hairpin(), k.conntrackFull(), k.replyLoss(), k.policy())
 }
 
 // rankFailureSuspects explains connects that failed.
@@ -117,12 +131,12 @@ func rankFailureSuspects(c *connectCase) lineup {
 	case c.isLocal() && c.TimedOut == 0:
 		return nil // nothing listens
 	case c.isLocal():
-		return newLineup(k.acceptQueue(), k.policy())
+		return k.lineup(k.acceptQueue(), k.policy())
 	case c.TimedOut == 0:
 		// Something answered, so nothing was dropped.
-		return newLineup(k.deadEndpoint(), k.policy())
+		return k.lineup(k.deadEndpoint(), k.policy())
 	case c.Connected() == 0 && !c.timeoutHidesGaps():
-		return newLineup(k.policy(), k.deadEndpoint(), k.natPorts(), k.acceptQueue())
+		return k.lineup(k.policy(), k.deadEndpoint(), k.hairpin(), k.natPorts(), k.acceptQueue())
 	}
 	return rankLossSuspects(c)
 }
@@ -140,5 +154,5 @@ func rankStallSuspects(c *connectCase) lineup {
 	path.score = unlikely
 	path.clues = []string{"A long or congested path delays packets without losing them."}
 	path.weigh(2*c.Stalled > c.Attempts, sign, "Most connects are this slow.")
-	return newLineup(neighbour, reply, path)
+	return k.lineup(neighbour, reply, path)
 }

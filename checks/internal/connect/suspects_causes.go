@@ -21,10 +21,10 @@ func (k *clues) snat() candidate {
 		fix:     "If insert_failed rises, look at the node's SNAT rules. " + family.FullyRandomFix + " More nodes only dilute the race.",
 	}
 	c.weigh(k.Scope == record.ConnectPublic, hint, "Traffic to a public address goes through SNAT.")
-	c.weigh(k.ofControl == spared, hint/2, "The API Service, which is usually reached without SNAT, is spared.")
+	c.weigh(k.ofControl == spared, hint/2, "The API Service, which some clusters reach without SNAT, is spared.")
+	c.weigh(k.ofControl == suffers, hint, "The API Service, which many clusters reach through SNAT, loses SYNs too.")
 	c.weigh(k.insertFailed() > 0 && !k.allSNATFullyRandom(), proof,
 		fmt.Sprintf("This node's insert_failed rose by %s meanwhile.", human.Count(k.insertFailed())))
-	c.against(k.ofControl == suffers || k.isControl(), hint)
 	c.against(k.cliff || k.inRuns || k.constant || k.ofClosed == spared, sign)
 	c.against(k.share(k.bad) >= heavyLoss, sign)
 	c.against(k.Loss.SYNACKs > 0, hint)
@@ -55,6 +55,9 @@ func (k *clues) acceptQueue() candidate {
 		confirm: k.confirmAcceptQueue(),
 		fix:     "Make the server accept faster (is it throttled or blocked?), then raise its listen backlog and net.core.somaxconn.",
 	}
+	if k.looksLikeService() {
+		c.clues = append(c.clues, "Behind a Service, each endpoint has its own.")
+	}
 	overflows, backlog := k.overflows()
 	c.weigh(overflows > 0, proof,
 		fmt.Sprintf("This listener, with a backlog of %s, dropped %s meanwhile.", human.Count(backlog), human.Plural(overflows, "packet")))
@@ -69,12 +72,10 @@ func (k *clues) acceptQueue() candidate {
 	return c
 }
 
+// confirmAcceptQueue reads the queue's own count of drops. Nothing that a client sees can clear it.
 func (k *clues) confirmAcceptQueue() advice.Command {
-	switch {
-	case k.isLocal():
+	if k.isLocal() {
 		return advice.Here.Run(string(record.ProbeVitals))
-	case k.closed == nil && !k.isControl():
-		return k.connectAgain("--closed-port", spareClosedPort)
 	}
 	return advice.InServerPod.Run(string(record.ProbeVitals))
 }
@@ -93,19 +94,22 @@ func (k *clues) natPorts() candidate {
 	c.weigh(k.Scope == record.ConnectPublic && !k.scattered, hint/2, "Traffic to a public address goes through NAT.")
 	c.weigh(k.insertFailed() > 0 && (k.allSNATFullyRandom() || k.cliff || k.constant), proof,
 		fmt.Sprintf("This node's insert_failed, which counts this too, rose by %s meanwhile.", human.Count(k.insertFailed())))
-	c.against(k.ofControl == suffers, hint)
 	return c
 }
 
 func (k *clues) deadEndpoint() candidate {
-	byAddress := fmt.Sprintf(`{.items[?(@.spec.clusterIP=="%s")].metadata.name}`, k.address.Addr().WithZone(""))
-	serviceName := advice.Kubectl("get", "services -A -o jsonpath=%s", advice.Word(byAddress))
 	c := candidate{
 		cause: causeDeadEndpoint, score: unlikely,
 		clues:   []string{"A Service or load balancer can go on sending to an endpoint that is gone."},
-		confirm: advice.Kubectl("get", "endpointslices -A -l kubernetes.io/service-name=$(%s)", serviceName),
+		confirm: advice.EndpointsOf(k.address.Addr()),
 		fix:     "Connect to each endpoint to find the dead one. Replace it, and give it a readiness probe that fails when it does.",
 	}
+	if k.surelyNoService() {
+		c.clues = []string{"This address is no Service, but a load balancer can go on sending to a server that is gone."}
+		c.confirm = advice.Here.Run("connect", "BACKEND:PORT")
+		c.fix = "If a load balancer has this address, connect to each of its backends to find the dead one."
+	}
+	c.against(k.surelyNoService(), hint)
 	outright := k.Failed() - k.NoPorts
 	if k.timeoutHidesGaps() {
 		outright -= k.TimedOut
@@ -127,11 +131,27 @@ func (k *clues) deadEndpoint() candidate {
 	return c
 }
 
+func (k *clues) hairpin() candidate {
+	c := candidate{
+		cause:   causeHairpin,
+		clues:   []string{"With hairpin mode off, a node drops the connects that a Service sends back to the pod that made them."},
+		confirm: advice.EndpointsOf(k.address.Addr()),
+		fix: "If this pod is among the endpoints, and other pods reach the Service, turn hairpin mode on in the network plugin " +
+			"or the kubelet (hairpinMode). Or have the app call itself on localhost.",
+	}
+	place := k.snapshot.Place
+	// The share that comes back to this pod is steady, and a retransmit takes the same way.
+	fits := k.looksLikeService() && !k.isControl() && !place.HostNetwork && 2*k.TimedOut > k.bad && !k.cliff && !k.inRuns
+	c.weigh(fits && k.namedLikeThisPod(), proof, "The Service is named like this pod.")
+	c.weigh(fits && k.ListensHere, 2*sign, "This pod listens on the same port, so it may be one of the endpoints.")
+	return c
+}
+
 func (k *clues) conntrackFull() candidate {
 	c := candidate{
 		cause: causeConntrackFull, score: unlikely,
 		clues:   []string{"A node whose connection table is full drops new connections, wherever they go."},
-		confirm: advice.OnNode.Run("node", k.Address),
+		confirm: advice.OnNodeAsAdmin.Run("node", k.Address),
 		fix:     "Raise net.netfilter.nf_conntrack_max (kube-proxy: conntrack.maxPerCore), and find what opens so many connections.",
 	}
 	c.weigh(k.ofControl == suffers, sign, "The API Service loses SYNs too.")

@@ -61,7 +61,7 @@ func gatherClues(c *connectCase) *clues {
 	if t := c.control; t != nil && t.Connected() > 0 && !redirected(t) {
 		k.ofControl = k.compare(t.Retransmitted()+t.TimedOut, t.Attempts)
 	}
-	if t := c.closed; t != nil && t.Refused > 0 {
+	if t := c.closed; c.closedPortTells() {
 		k.ofClosed = k.compare(t.Loss.RefusedLate+t.TimedOut, t.Attempts)
 	}
 	return k
@@ -91,9 +91,14 @@ func (c *connectCase) comparisonNotes() []string {
 	if t := c.control; t != nil && t.Connected() > 0 && !redirected(t) {
 		note("The API Service", t.Retransmitted()+t.TimedOut, t.Attempts)
 	}
-	if t := c.closed; t != nil && t.Refused > 0 {
+	switch t := c.closed; {
+	case t == nil:
+	case c.closedPortTells():
 		note("The closed port "+t.Address, t.Loss.RefusedLate+t.TimedOut, t.Attempts)
-	} else if t != nil && t.Done && t.Connected() == 0 {
+	case t.Refused > 0:
+		notes = append(notes, "The closed port "+t.Address+" is refused by a filter or by this node, and not by the server's host, "+
+			"so it tells nothing. For a Service, connect to an endpoint's own address.")
+	case t.Done && t.Connected() == 0:
 		notes = append(notes, "The closed port "+t.Address+" is filtered and never refused, so it tells nothing.")
 	}
 	return notes

@@ -74,8 +74,8 @@ func (n dnsName) unresolved() report.Result {
 	result := report.Result{Status: report.Critical, Evidence: n.queryTable()}
 	reach := "Check that the server runs, and that UDP and TCP port 53 are open to it."
 	if n.inCluster() {
-		reach = "Check that the DNS pods run, and that no NetworkPolicy blocks egress to them on UDP and TCP port 53:" +
-			advice.Line(n.snapshot, advice.Kubectl("get", "pods -n kube-system -l k8s-app=kube-dns"))
+		reach = "Check that the DNS pods run, and that no NetworkPolicy blocks egress to them over UDP or TCP. " +
+			"A policy sees the pods' own port: " + dnsPodPorts + "." + advice.Line(n.snapshot, n.dnsPods())
 	}
 	switch n.Outcome {
 	case record.DNSPending, record.DNSNotSent:
@@ -105,6 +105,9 @@ func (n dnsName) unresolved() report.Result {
 	case record.DNSTruncated:
 		result.Summary = "The lookup fails: the reply is truncated, and TCP to the server fails" + n.firstError()
 		result.Fix = "Open TCP port 53 to the resolver beside UDP, in each NetworkPolicy and firewall on the way."
+		if n.inCluster() {
+			result.Fix += " A policy sees the DNS pods' own port: " + dnsPodPorts + "."
+		}
 	default:
 		result.Summary = fmt.Sprintf("The lookup fails with %s from %s", n.Outcome, n.serverNames())
 		result.Fix = n.serverAdvice()

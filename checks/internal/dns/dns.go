@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -145,5 +146,33 @@ func (n dnsName) serverAdvice() string {
 		return "Look at the resolver's log, and at the servers that it forwards to."
 	}
 	return "Look at the cluster's DNS pods, and at the servers that they forward to:" +
-		advice.Line(n.snapshot, advice.Kubectl("logs", "-n kube-system -l k8s-app=kube-dns --prefix --tail=50"))
+		advice.Line(n.snapshot, n.dnsLogs())
+}
+
+const dnsPodPorts = "53, or 5353 on OpenShift"
+
+// dnsService is the first server that is a Service. Its address finds the DNS pods in any distribution.
+// There is none behind a cache on the node.
+func (n dnsName) dnsService() (netip.Addr, bool) {
+	for _, server := range n.config.Servers {
+		address, err := netip.ParseAddrPort(server)
+		if err == nil && family.ServiceRange(n.snapshot).Contains(address.Addr()) {
+			return address.Addr(), true
+		}
+	}
+	return netip.Addr{}, false
+}
+
+func (n dnsName) dnsPods() advice.Command {
+	if service, ok := n.dnsService(); ok {
+		return advice.EndpointsOf(service)
+	}
+	return advice.Kubectl("get", "pods -A -l %s", advice.Word("k8s-app in (kube-dns,node-local-dns)"))
+}
+
+func (n dnsName) dnsLogs() advice.Command {
+	if service, ok := n.dnsService(); ok {
+		return advice.Kubectl("logs", "$(%s) --tail=50", advice.ServiceAt(service, "-n {.metadata.namespace} service/{.metadata.name}"))
+	}
+	return advice.Kubectl("logs", "-n kube-system -l k8s-app=kube-dns --prefix --tail=50")
 }

@@ -54,3 +54,24 @@ func TestDNSLossVerdicts(t *testing.T) {
 		}
 	}
 }
+
+func TestLossAdviceSuitsEveryCluster(t *testing.T) {
+	judge := func(samples []record.DNSSample) report.Result {
+		s := dnsSnapshot(samples)
+		s.Place = record.Place{InPod: true, APIService: "172.30.0.1:443"} // OpenShift's
+		s.DNS.Config.Servers = []string{"172.30.0.10:53"}
+		s.DNS.Config.ClusterDomain = "cluster.local"
+		return eachDNSName(judgeDNSLoss)(&s)[0]
+	}
+	plain := judge(dnsHalves(75, 3, 3))
+	if strings.Contains(plain.Fix, "kube-system") || !strings.Contains(plain.Fix, `clusterIP=="172.30.0.10"`) {
+		t.Errorf("the DNS pods are not found by their Service's address: %s", plain.Fix)
+	}
+	if strings.Contains(plain.Fix, "dnsConfig") || !strings.Contains(strings.Join(plain.Evidence, " "), "again after 2.5") {
+		t.Errorf("musl is not allowed for: %s %s", plain.Evidence, plain.Fix)
+	}
+	// Without /proc/net/stat/nf_conntrack, as on Ubuntu, insert_failed takes NET_ADMIN.
+	if race := judge(dnsHalves(75, 6, 0)); !strings.Contains(race.Fix, "--profile=netadmin") {
+		t.Errorf("the node's counters may be out of reach: %s", race.Fix)
+	}
+}

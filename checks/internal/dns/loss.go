@@ -83,6 +83,8 @@ func (l dnsLoss) lossy() report.Result {
 	if len(l.Steps) > 1 {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("The app runs this risk %d times for each lookup: once for each name of the search path.", len(l.Steps)))
 	}
+	muslStallMS := float64(l.config.TimeoutS*1000) / float64(max(l.config.Attempts, 1))
+	result.Evidence = append(result.Evidence, "That stall is glibc's and Go's. musl (Alpine) asks again after "+human.Millis(muslStallMS)+".")
 	l.explain(&result)
 	return result
 }
@@ -101,7 +103,7 @@ func (l dnsLoss) explain(result *report.Result) {
 			"That points to the conntrack race on the node, or to a resolver that takes one query of a pair; it proves neither.")
 		result.Fix = "Have glibc send one query at a time (musl ignores this option):" + l.optionFix("single-request-reopen", "") +
 			"\nNodeLocal DNSCache avoids the race for every image. If it is the race, insert_failed rises on the node meanwhile:" +
-			advice.Line(l.snapshot, advice.OnNode.Run("node"))
+			advice.Line(l.snapshot, advice.OnNodeAsAdmin.Run("node"))
 		if l.config.Mode == record.DNSSerial {
 			result.Status = report.Info
 			result.Summary = fmt.Sprintf("%s of %s lost a reply, but resolv.conf keeps glibc from sending pairs",
@@ -117,7 +119,8 @@ func (l dnsLoss) explain(result *report.Result) {
 		}
 		result.Fix = "Find what drops the packets: an overloaded or restarting resolver, a rate limit, or the path to it. " + l.serverAdvice()
 		if l.config.TimeoutS > 1 {
-			result.Fix += "\nA shorter timeout makes each loss cheaper meanwhile:" + l.optionFix("timeout", "1")
+			result.Fix += "\nWith glibc, a shorter timeout option makes each loss cheaper meanwhile. Leave it alone with musl (Alpine): " +
+				"there it covers all attempts together, so a slow answer would become a failure."
 		}
 	}
 }

@@ -24,7 +24,7 @@ func judgeConntrack(s *record.Snapshot) report.Result {
 	c := s.Node.Conntrack
 	switch {
 	case c == nil:
-		return notOnNode(s, "the conntrack counters", false)
+		return notOnNode(s, "the conntrack counters")
 	case c.Absent:
 		return report.Result{Status: report.Skipped, Summary: "The kernel tracks no connections here"}
 	}

@@ -29,11 +29,11 @@ func onNode(judge func(*record.Snapshot) report.Result) func(*record.Snapshot) [
 	}
 }
 
-func notOnNode(s *record.Snapshot, what string, netAdmin bool) report.Result {
+func notOnNode(s *record.Snapshot, what string) report.Result {
 	return report.Result{
 		Status: report.Unknown, Unexamined: s.Request.Named(record.ProbeNode) && s.Node.ExecLoad == nil,
 		Summary: "This is a pod's network namespace, not the node's: " + what + " here would be the pod's own",
-		Fix:     lookOnNode(s, netAdmin),
+		Fix:     lookOnNode(s, true),
 	}
 }
 

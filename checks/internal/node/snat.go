@@ -21,7 +21,7 @@ const maxRuleComment = 44
 func judgeSNATRules(s *record.Snapshot) report.Result {
 	snat := s.Node.SNAT
 	if snat == nil {
-		return notOnNode(s, "the NAT rules", true)
+		return notOnNode(s, "the NAT rules")
 	}
 	failures := family.InsertFailureStatus(s.Node)
 	listed := maxCalmRules

@@ -164,7 +164,7 @@ func describeLoss(s *record.Snapshot, l link, result *report.Result) {
 	result.Evidence = []string{fmt.Sprintf("The kernel counted this on %s in %s. Each loss of a small request or answer costs 200 ms or more.",
 		human.Plural(l.Lossy, "connection"), vitals.SampledFor(s))}
 	result.Fix = "The loss is on the path: the node's link, a firewall, a NAT or the peer's node. Start with this node's own drops:" +
-		advice.Line(s, advice.OnNode.Run("node"))
+		advice.Line(s, advice.OnNodeAsAdmin.Run("node"))
 }
 
 func describeLeak(s *record.Snapshot, l link, result *report.Result) {

@@ -40,7 +40,7 @@ func place(kind string, names []string) string {
 }
 
 // apart names the nodes, or else the members, that have more of the loss than chance explains.
-func (s sampling) apart(sampled []*entry, kind string) string {
+func (s sampling) apart(sampled []*entry, kind string) (string, report.Spread) {
 	risk := doubt
 	if kind == "pod" && slices.ContainsFunc(sampled, func(e *entry) bool { return e.Node != sampled[0].Node }) {
 		risk /= 2 // nodes and pods each get a try
@@ -50,8 +50,10 @@ func (s sampling) apart(sampled []*entry, kind string) string {
 	// One bad pod makes its node look bad too. The node is to blame when its other pods share in it.
 	lossyOnNodes := slices.DeleteFunc(slices.Clone(onNodes), func(e *entry) bool { return e.result.Figures[s.Lost] == 0 })
 	where, group := place("node", nodes), onNodes
+	spread := report.OnSomeNodes
 	if len(lossyOnNodes) <= len(nodes) || 2*len(lossyOnNodes) <= len(onNodes) {
 		where, group = place(kind, members), inMembers
+		spread = spreadAmong(kind)
 		if kind == "pod" && len(members) == 1 && len(onNodes) == 1 {
 			where += ", the only one on node " + nodes[0]
 		}
@@ -59,14 +61,22 @@ func (s sampling) apart(sampled []*entry, kind string) string {
 	all, there := s.sum(sampled), s.sum(group)
 	elsewhere := all.without(there)
 	if there.members == 0 || elsewhere.members == 0 {
-		return ""
+		return "", report.Anywhere
 	}
 	how := "only"
 	if elsewhere.lost > 0 {
 		how = "mostly"
 	}
 	return fmt.Sprintf("Loss %s %s: %s of %s there, %s of %s elsewhere", how, where,
-		human.Count(there.lost), human.Plural(there.tried, s.Noun), human.Count(elsewhere.lost), human.Count(elsewhere.tried))
+		human.Count(there.lost), human.Plural(there.tried, s.Noun), human.Count(elsewhere.lost), human.Count(elsewhere.tried)), spread
+}
+
+// spreadAmong is that of a fault which only some members of this kind have.
+func spreadAmong(kind string) report.Spread {
+	if kind == "node" {
+		return report.OnSomeNodes
+	}
+	return report.InSomePods
 }
 
 // outliers splits the entries by key, and gives the keys and entries that stand out from the others.
@@ -119,7 +129,7 @@ func chanceOfAtLeast(k, n int, share float64) float64 {
 }
 
 // apart says where an alarm is confined to, if other members are known to be clear of it.
-func (t *topic) apart(affected []*entry, d Document) string {
+func (t *topic) apart(affected []*entry, d Document) (string, report.Spread) {
 	nodes, names := map[string]bool{}, map[string]bool{}
 	for _, e := range affected {
 		nodes[e.Node], names[e.Name] = true, true
@@ -136,11 +146,11 @@ func (t *topic) apart(affected []*entry, d Document) string {
 	others := fmt.Sprintf("; not in %s", human.Plural(spared, "other "+d.Kind))
 	switch {
 	case spared > 0 && sparedOnNodes == 0 && len(names) > len(nodes):
-		return "Seen only " + place("node", slices.Sorted(maps.Keys(nodes))) + others
+		return "Seen only " + place("node", slices.Sorted(maps.Keys(nodes))) + others, report.OnSomeNodes
 	case spared >= len(names):
-		return "Seen only " + place(d.Kind, slices.Sorted(maps.Keys(names))) + others
+		return "Seen only " + place(d.Kind, slices.Sorted(maps.Keys(names))) + others, spreadAmong(d.Kind)
 	}
-	return ""
+	return "", report.Anywhere
 }
 
 // clearIn is false for a member that could not look. Some checks are silent when all is well.

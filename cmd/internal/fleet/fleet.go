@@ -206,20 +206,30 @@ func (t *topic) findings(d Document) (findings []Finding) {
 	}
 	for _, status := range report.Statuses() {
 		if group := byStatus[status]; len(group) > 0 {
-			finding := t.finding(group)
+			where, spread := "", report.Anywhere
 			if status == report.Warning {
-				finding.StandsApart = t.apart(group, d)
+				where, spread = t.apart(group, d)
 			}
+			finding := t.finding(group, spread)
+			finding.StandsApart = where
 			findings = append(findings, finding)
 		}
 	}
 	return findings
 }
 
-func (t *topic) finding(group []*entry) Finding {
+func (t *topic) finding(group []*entry, spread report.Spread) Finding {
 	worst := slices.MinFunc(group, func(a, b *entry) int { return a.status.Compare(b.status) })
 	finding := Finding{Result: *worst.result, Example: worst.Name}
 	finding.Subject = t.subject
+	if rejudge := t.catalog[t.id].Rejudge; rejudge != nil && spread != report.Anywhere {
+		again := rejudge(report.Sample{Snapshot: &worst.Report.Measurements, Subject: worst.result.Subject}, spread)
+		if again != nil {
+			finding.Suspects = again.Suspects
+			finding.Evidence = again.Evidence
+			finding.Fix = again.Fix
+		}
+	}
 	for _, e := range group {
 		finding.Members = append(finding.Members, e.Name)
 		finding.Unexamined = finding.Unexamined || e.result.Unexamined

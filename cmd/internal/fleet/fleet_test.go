@@ -184,3 +184,27 @@ func TestAMissingReportIsNeverHealthy(t *testing.T) {
 		t.Errorf("%+v", d)
 	}
 }
+
+// A fault at the server hits every client, so it cannot explain loss that other nodes are spared.
+func TestSuspectsFollowTheSpread(t *testing.T) {
+	causes := func(lost ...int) (causes []string) {
+		d := Document{Kind: "pod"}
+		for i, node := range "aabb" {
+			s := connects(100, lost[i])
+			s.Connect.TimeoutMS = 3500
+			s.Connect.Targets[0].FirstTrouble = 2
+			s.Connect.Targets[0].TroubleRuns = lost[i]
+			d.Members = append(d.Members, measured(fmt.Sprint("p", i), string(node), s))
+		}
+		for _, suspect := range Merge(d).Findings[0].Suspects {
+			causes = append(causes, suspect.Cause)
+		}
+		return causes
+	}
+	if got := causes(20, 20, 20, 20); got[0] != "dead-endpoint" {
+		t.Errorf("loss in every pod: %v", got)
+	}
+	if got := causes(0, 0, 20, 20); got[0] != "path-loss" || slices.Contains(got, "dead-endpoint") || slices.Contains(got, "accept-queue") {
+		t.Errorf("loss on one node: %v", got)
+	}
+}

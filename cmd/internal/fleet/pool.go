@@ -89,17 +89,18 @@ func (s sampling) pooled(finding *Finding, entries []*entry, kind string) report
 }
 
 func (s sampling) lossFinding(t *topic, lossy, clean []*entry, kind string) (finding Finding, separate bool) {
-	finding = t.finding(lossy)
 	sampled := slices.Concat(lossy, clean)
 	if len(sampled) < 2 || s.sum(sampled).lost == 0 {
-		return finding, false
+		return t.finding(lossy, report.Anywhere), false
 	}
+	where, spread := s.apart(sampled, kind)
+	finding = t.finding(lossy, spread)
 	finding.Evidence = slices.Concat([]string{aloneIn(finding.Example, finding.Summary)}, finding.Evidence)
 	status := s.pooled(&finding, sampled, kind)
 	if status.AtLeast(finding.Status) {
 		finding.Status = status
 	}
-	finding.StandsApart = s.apart(sampled, kind)
+	finding.StandsApart = where
 	if finding.StandsApart == "" && len(clean) > 0 {
 		finding.Evidence = append(finding.Evidence, fmt.Sprintf("The counts single out no %s: those with no loss may only have been lucky. A larger sample can tell.", kind))
 	}
@@ -110,7 +111,7 @@ func (s sampling) lossFinding(t *topic, lossy, clean []*entry, kind string) (fin
 func aloneIn(member, summary string) string { return fmt.Sprintf("In %s alone: %s.", member, summary) }
 
 func (s sampling) cleanFinding(t *topic, clean []*entry, kind string) Finding {
-	finding := t.finding(clean)
+	finding := t.finding(clean, report.Anywhere)
 	finding.Evidence, finding.Fix = nil, ""
 	finding.Status = s.pooled(&finding, clean, kind)
 	if finding.Status == report.OK {

@@ -15,6 +15,7 @@ import (
 	"podtriage/probes/internal/connect/engine"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/shared/environments"
 	"podtriage/probes/internal/shared/netscope"
 	"podtriage/probes/internal/shared/panics"
 	"podtriage/probes/internal/shared/resolver"
@@ -50,6 +51,7 @@ type session struct {
 	steering      run.Steering
 	resolved      chan resolution
 	resolving     sync.WaitGroup
+	services      func() map[netip.Addr]string
 	slowDown      float64 // for the sake of the pod's CPU limit
 }
 
@@ -68,6 +70,7 @@ func (p *Probe) Measure(ctx context.Context, r *run.Run, publish func(*record.Co
 		p.kept = newMemory(r.Options)
 	}
 	s := &session{memory: p.kept, run: r, publishRecord: publish, resolved: make(chan resolution), slowDown: 1}
+	s.services = sync.OnceValue(func() map[netip.Addr]string { return environments.ServicesByAddress(r.Inputs) })
 	s.failure = s.engine.Open()
 	defer s.engine.Close()
 	ctx, cancel := context.WithCancel(ctx)
@@ -106,7 +109,7 @@ func (s *session) loop(ctx context.Context) {
 		case <-steered:
 			steered, published = s.steer(ctx), time.Time{}
 		case answer := <-s.resolved:
-			s.start(answer)
+			s.start(ctx, answer)
 		default:
 			s.engine.Step()
 		}
@@ -184,7 +187,7 @@ func (s *session) resolve(ctx context.Context, host string) ([]netip.Addr, error
 }
 
 // start begins to connect to a resolved target, and to the closed port on its host.
-func (s *session) start(answer resolution) {
+func (s *session) start(ctx context.Context, answer resolution) {
 	t := answer.target
 	t.err = cmp.Or(answer.err, s.failure)
 	if t.err != nil || !slices.Contains(s.targets, t) {
@@ -197,11 +200,7 @@ func (s *session) start(answer resolution) {
 	for _, addr := range answer.addrs[1:] {
 		t.others = append(t.others, s.engine.Add(netip.AddrPortFrom(addr, t.Port), engine.Plan{}))
 	}
-	if netscope.IsLocal(t.addr) {
-		t.scope = record.ConnectLocal
-	} else if t.role != record.ConnectClosedPort {
-		t.flow.OnFirstConnect = func(ours netip.AddrPort) { t.answerer, t.answererErr = findAnswerer(ours) }
-	}
+	s.locate(ctx, t)
 	t.flow.RefusalIsAnswer = t.role == record.ConnectClosedPort
 
 	port := uint16(s.run.Options.ClosedPort)
@@ -211,6 +210,31 @@ func (s *session) start(answer resolution) {
 		closed.Label = netip.AddrPortFrom(t.addr, port).String()
 		closed.Port = port
 		s.targets = append(s.targets, closed)
-		s.start(resolution{target: closed, addrs: answer.addrs[:1]})
+		s.start(ctx, resolution{target: closed, addrs: answer.addrs[:1]})
+	}
+}
+
+// locate finds out whether the target's server is in our network namespace, or may be.
+func (s *session) locate(ctx context.Context, t *targetState) {
+	var listErr error
+	if t.role == record.ConnectNamed && !t.addr.IsLoopback() {
+		t.service = s.services()[t.addr]
+		t.listensHere, listErr = listensFor(ctx, t.Port)
+	}
+	if !netscope.IsLocal(t.addr) {
+		if t.role != record.ConnectClosedPort {
+			t.flow.OnFirstConnect = func(ours netip.AddrPort) { t.answerer, t.answererErr = findAnswerer(ours) }
+		}
+		return
+	}
+	elsewhere := t.scope
+	t.scope = record.ConnectLocal
+	if t.role == record.ConnectNamed && t.addr.IsGlobalUnicast() && !t.listensHere && listErr == nil {
+		// A port that answers with no listener is forwarded, as a NodePort or a hostPort is.
+		t.flow.OnFirstConnect = func(netip.AddrPort) {
+			if listens, _ := listensFor(ctx, t.Port); !listens {
+				t.scope = elsewhere
+			}
+		}
 	}
 }

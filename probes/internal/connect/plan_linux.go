@@ -3,6 +3,7 @@ package connect
 import (
 	"cmp"
 	"math"
+	"strings"
 	"time"
 
 	"podtriage/internal/traffic"
@@ -85,4 +86,10 @@ func (p plan) capped(o run.Options, scope record.ConnectScope, port uint16, r ri
 // concurrencyFor allows enough attempts in flight that none is sent late.
 func concurrencyFor(o run.Options, rate float64, timeout time.Duration) int {
 	return cmp.Or(o.Concurrency, max(leastConcurrency, int(min(rate*timeout.Seconds(), math.MaxInt32-1))+1))
+}
+
+// onAzure goes by the kernels of AKS nodes: Ubuntu's and Azure Linux's. The API server of a public
+// cluster there is reached through a load balancer that gives a large cluster's node 256 ports or fewer.
+func onAzure(kernel string) bool {
+	return strings.Contains(kernel, "-azure") || strings.Contains(kernel, ".azl") || strings.HasSuffix(kernel, ".cm2")
 }

@@ -73,3 +73,16 @@ func TestADefaultRunKeepsToItsWindow(t *testing.T) {
 		t.Errorf("after the window: %+v", got)
 	}
 }
+
+func TestTheControlSparesAzuresPorts(t *testing.T) {
+	for kernel, want := range map[string]int{"5.15.0-1079-azure": 50, "6.6.64.2-9.azl3": 50, "5.15.176.3-3.cm2": 50, "6.8.0-1021-aws": 300} {
+		m := newMemory(run.Options{})
+		s := &session{memory: m, run: &run.Run{Inputs: &run.Inputs{Place: record.Place{Kernel: kernel}}}, slowDown: 1}
+		s.run.Window = time.Minute
+		control := &targetState{role: record.ConnectControl, scope: record.ConnectPrivate, since: time.Now(), flow: new(engine.Target)}
+		s.replan(control, time.Now())
+		if got := control.flow.Plan.Count; got != want {
+			t.Errorf("%s: %d connects, want %d", kernel, got, want)
+		}
+	}
+}

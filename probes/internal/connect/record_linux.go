@@ -56,6 +56,8 @@ func (t *targetState) record(started time.Time) record.ConnectTarget {
 	}
 	r.Address = safetext.Escape(netip.AddrPortFrom(t.addr, t.Port).String())
 	r.Scope = t.scope
+	r.Service = t.service
+	r.ListensHere = t.listensHere
 	r.RatePerS, r.Cap = t.plan.rate, t.plan.cap
 	if t.plan.count != unlimitedConnects {
 		r.Planned = max(t.plan.count, t.flow.Sent)
@@ -98,7 +100,7 @@ func setCounts(t *record.ConnectTarget, tally *engine.Tally) {
 	t.Unreachable, t.NoPorts = n[engine.Unreachable], n[engine.NoPorts]
 	t.Loss = record.ConnectLoss{
 		SYNs: tally.SYNsLost, SYNACKs: tally.SYNACKsLost, NoDirection: tally.NoDirection,
-		RefusedLate: tally.RefusedLate, Quick: tally.QuickRetransmits, ByTiming: tally.ByTiming,
+		RefusedLate: tally.RefusedLate, Rejected: tally.Rejected, Quick: tally.QuickRetransmits, ByTiming: tally.ByTiming,
 	}
 	if _, end := usedRange(tally.Gaps[:]); end > 0 {
 		t.Loss.Gaps = slices.Clone(tally.Gaps[:end])

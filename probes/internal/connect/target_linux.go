@@ -36,6 +36,8 @@ type targetState struct {
 	// The rest is set once the name is resolved.
 	addr        netip.Addr
 	scope       record.ConnectScope
+	service     string
+	listensHere bool
 	flow        *engine.Target
 	others      []*engine.Target // to the name's further addresses
 	sample      int              // the attempts that make up its planned work
@@ -74,6 +76,9 @@ func (s *session) replan(t *targetState, now time.Time) {
 	withinCaps := func(p plan) plan {
 		if s.steering.CapsLifted {
 			return p
+		}
+		if t.role == record.ConnectControl && onAzure(s.run.Place.Kernel) {
+			return p.capped(o, record.ConnectPublic, t.Port, s.rivalsOf(t))
 		}
 		return p.capped(o, t.scope, t.Port, s.rivalsOf(t))
 	}
@@ -143,4 +148,12 @@ func findAnswerer(ours netip.AddrPort) (answerer netip.AddrPort, err error) {
 		}
 	})
 	return answerer, err
+}
+
+// listensFor reports whether a socket of our network namespace takes other hosts' connects to the port.
+func listensFor(ctx context.Context, port uint16) (listens bool, err error) {
+	err = new(sockdiag.Lister).Each(ctx, sockdiag.Listen, func(socket sockdiag.Socket) {
+		listens = listens || socket.Local.Port() == port && !socket.Local.Addr().IsLoopback()
+	})
+	return listens, err
 }

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"podtriage/internal/safetext"
-	"podtriage/internal/servicelinks"
 	"podtriage/probes/internal/kernel/owntraffic"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/kernel/sockdiag"
@@ -61,7 +60,7 @@ type listing struct {
 
 func newSocketTracker(in *run.Inputs, processes *processTracker) *socketTracker {
 	t := &socketTracker{
-		lister: sockdiag.Lister{Details: true}, owners: newOwners(processes), services: servicesByAddress(in),
+		lister: sockdiag.Lister{Details: true}, owners: newOwners(processes), services: environments.ServicesByAddress(in),
 		queues: newQueueTracker(), peers: newPeerTracker(), waits: waits.New(),
 	}
 	if processes == nil {
@@ -215,20 +214,6 @@ func (t *socketTracker) record(v *record.Vitals) {
 }
 
 func (t *socketTracker) serviceOf(peer netip.Addr) string { return t.services[peer] }
-
-// servicesByAddress names the Services that any of the environments has links for.
-func servicesByAddress(in *run.Inputs) map[netip.Addr]string {
-	names := map[netip.Addr]string{}
-	// Ours comes first and has today's links, so an address that was given out again gets its present name.
-	for _, source := range slices.Backward(environments.Read(in)) {
-		for _, service := range source.Links.Services {
-			if address, err := netip.ParseAddr(service.Address); err == nil {
-				names[address] = safetext.Escape(servicelinks.ServiceName(service.Prefix))
-			}
-		}
-	}
-	return names
-}
 
 func sysctlNumber(path string) int {
 	text, _ := procfs.Default.Sysctl(path)

@@ -48,12 +48,14 @@ type Result struct {
 	QuickRetransmit bool // a retransmit with no wait: the peer still knew our port
 	NoDirection     bool // retransmitted, but without timestamps to say which packet was lost
 	ByTiming        bool // judged without TCP_INFO
+	Rejected        bool // refused by an ICMP error, and not by a reset
 }
 
 // kernelView is the part of TCP_INFO that matters here.
 type kernelView struct {
 	filled      bool
 	retransmits int
+	heard       bool // a TCP segment came from the peer
 	// rtt is exact when nothing was retransmitted. Otherwise it runs from the
 	// SYN whose timestamp the peer echoed, and is 0 without timestamps.
 	rtt time.Duration
@@ -95,6 +97,7 @@ func (s *Schedule) classify(o *observation) Result {
 
 // classifyRefusal notes the packets lost before the refusal came.
 func (s *Schedule) classifyRefusal(o *observation, r *Result) {
+	r.Rejected = o.kernel.filled && !o.kernel.heard
 	r.Retransmits = min(o.kernel.retransmits, s.reached(o.seen-o.afterSend))
 	if r.Retransmits > 0 {
 		r.Duration = max(r.Duration, s[r.Retransmits-1])

@@ -112,6 +112,7 @@ func readKernelView(fd int) kernelView {
 		// Sandboxed runtimes answer the call but leave most fields 0.
 		filled:      errno == 0 && info.Snd_mss != 0,
 		retransmits: int(info.Total_retrans),
+		heard:       info.Segs_in > 0,
 		rtt:         time.Duration(info.Rtt) * time.Microsecond,
 		// The kernel starts this clock with the connection, and we send no data.
 		established: time.Duration(info.Last_data_sent) * time.Millisecond,

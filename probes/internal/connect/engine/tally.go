@@ -21,6 +21,7 @@ type Tally struct {
 	Gaps                  [scheduleSteps]int
 	SYNsLost, SYNACKsLost int
 	RefusedLate           int // refusals that came only after a retransmit
+	Rejected              int // refusals by ICMP
 	QuickRetransmits      int
 	NoDirection           int
 	ByTiming              int
@@ -49,6 +50,7 @@ func (t *Tally) add(r *Result) {
 	}
 	if !r.Outcome.Connected() {
 		t.RefusedLate += count(r.Retransmits > 0)
+		t.Rejected += count(r.Rejected)
 		return
 	}
 	t.Durations.add(r.Duration)

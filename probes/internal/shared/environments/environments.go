@@ -4,8 +4,11 @@ package environments
 import (
 	"errors"
 	"io/fs"
+	"net/netip"
 	"os"
+	"slices"
 
+	"podtriage/internal/safetext"
 	"podtriage/internal/servicelinks"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
@@ -62,4 +65,18 @@ func (s Source) Size() record.EnvSize {
 		size.LinkBytes += service.Bytes
 	}
 	return size
+}
+
+// ServicesByAddress names the Services that any of the environments has links for.
+func ServicesByAddress(in *run.Inputs) map[netip.Addr]string {
+	names := map[netip.Addr]string{}
+	// Ours comes first and has today's links, so an address that was given out again gets its present name.
+	for _, source := range slices.Backward(Read(in)) {
+		for _, service := range source.Links.Services {
+			if address, err := netip.ParseAddr(service.Address); err == nil {
+				names[address] = safetext.Escape(servicelinks.ServiceName(service.Prefix))
+			}
+		}
+	}
+	return names
 }

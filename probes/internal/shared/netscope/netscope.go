@@ -15,6 +15,26 @@ func IsLocal(addr netip.Addr) bool {
 		return true
 	}
 	links, _ := net.InterfaceAddrs() // without them, only loopback is known to be ours
+	return holds(links, addr) && !isVirtual(addr)
+}
+
+// isVirtual is true of a Service's address on a node with IPVS. kube-proxy and kube-router bind each
+// to a dummy interface, though its servers are elsewhere.
+func isVirtual(addr netip.Addr) bool {
+	for _, name := range []string{"kube-ipvs0", "kube-dummy-if"} {
+		dummy, err := net.InterfaceByName(name)
+		if err != nil {
+			continue
+		}
+		links, _ := dummy.Addrs()
+		if holds(links, addr) {
+			return true
+		}
+	}
+	return false
+}
+
+func holds(links []net.Addr, addr netip.Addr) bool {
 	for _, link := range links {
 		if own, ok := link.(*net.IPNet); ok && own.IP.Equal(addr.AsSlice()) {
 			return true
