@@ -11,6 +11,7 @@ import (
 	"podtriage/checks/internal/family"
 	"podtriage/checks/internal/http"
 	"podtriage/checks/internal/lint"
+	"podtriage/checks/internal/mesh"
 	"podtriage/checks/internal/node"
 	"podtriage/checks/internal/run"
 	"podtriage/checks/internal/state"
@@ -20,7 +21,7 @@ import (
 
 // rows lists every check. Among results of one status, a report keeps this order.
 func rows() []family.Row {
-	return slices.Concat(
+	return mesh.Attribute(slices.Concat(
 		run.Rows(),
 		exec.Rows(),
 		env.Rows(),
@@ -33,7 +34,7 @@ func rows() []family.Row {
 		vitals.Rows(),
 		node.Rows(),
 		lint.Rows(),
-	)
+	))
 }
 
 // Catalog lists every check, in the order that a report keeps among results of one status.

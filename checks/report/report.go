@@ -46,6 +46,8 @@ type Result struct {
 	Confidence Confidence `json:"confidence,omitempty"`
 	// When is set for a finding that was made in stretches of a long watch. The rest is that of the worst.
 	When *When `json:"when,omitempty"`
+	// Party is whose figures these are, in a pod with a proxy.
+	Party Party `json:"party,omitempty"`
 	// Notable marks an info result that is worth showing without --verbose.
 	Notable bool `json:"notable,omitempty"`
 	// Unexamined is true when the user named this target or command, and it could not be examined at all.

@@ -64,6 +64,8 @@ type DNSName struct {
 	// LostInSteps counts the replies that those lookups lost, for names about which the server did reply.
 	LostInSteps int         `json:"lost_in_steps,omitempty"`
 	Samples     []DNSSample `json:"samples,omitempty"`
+	// Redirected is true when a query for a server elsewhere stayed in the pod, where a proxy takes it.
+	Redirected bool `json:"redirected,omitempty"`
 	// Done is true when nothing more is to be sent or awaited.
 	Done bool `json:"done"`
 }

@@ -99,6 +99,9 @@ type SocketVitals struct {
 	UnplacedOverflows int64 `json:"unplaced_overflows,omitempty"`
 	MaxBacklog        int   `json:"max_backlog,omitempty"` // net.core.somaxconn
 	EphemeralPorts    int   `json:"ephemeral_ports,omitempty"`
+	// Coarse is set if sock_diag was denied. Backlogs are then 0 unless the queue overflowed, and Waits
+	// has no more than the connections and the accept queues.
+	Coarse bool `json:"coarse,omitempty"`
 	// Samples is how often the connects in progress were listed, and LongestGapMS the longest time
 	// between two lists.
 	Samples      int     `json:"samples"`

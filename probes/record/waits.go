@@ -9,6 +9,10 @@ type Waits struct {
 	// ActiveMean is the mean number of requests that the app had read and not answered, without
 	// those that it holds as long polls.
 	ActiveMean float64 `json:"active_mean"`
+	// ProxyPort is where a redirect hands the app's connections to a proxy in the pod, and
+	// ProxyWaitingMean the mean number of that proxy's own that waited for a peer.
+	ProxyPort        uint16  `json:"proxy_port,omitempty"`
+	ProxyWaitingMean float64 `json:"proxy_waiting_mean,omitempty"`
 
 	Listeners    []Listener   `json:"listeners,omitempty"`
 	Dependencies []Dependency `json:"dependencies,omitempty"`
@@ -25,6 +29,7 @@ type Listener struct {
 	Unix bool `json:"unix,omitempty"`
 	// Foreign is set when it is known that no process of the app's container holds the socket.
 	Foreign bool `json:"foreign,omitempty"`
+	UID     int  `json:"uid,omitempty"` // of a TCP listener
 
 	// Queued is the requests that were not yet accepted or read, and Unread those of the second kind.
 	Queued         int     `json:"queued"`
@@ -65,6 +70,10 @@ type Dependency struct {
 	Service string `json:"service,omitempty"`
 	// Local is set when the peer is one of the Listeners.
 	Local bool `json:"local,omitempty"`
+	// Proxied is set when the app's connections end at a proxy in the pod. ProxysOwn is that proxy's
+	// connections to this address, which count in Delivery alone.
+	Proxied   bool `json:"proxied,omitempty"`
+	ProxysOwn int  `json:"proxys_own,omitempty"`
 
 	Connections     int     `json:"connections"`
 	ConnectionsMean float64 `json:"connections_mean"`

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -16,8 +17,43 @@ func TestVitalsWithoutSockDiag(t *testing.T) {
 	}
 	pod := vitalsPod(t, testlab.NewNamespace(t), "-stuck", vitalsLocal, "-dial", vitalsLocal)
 	report := vitalsReport(t, testlab.Command{Pod: pod, Prepare: func() error { return denyCalls([]uint32{unix.SYS_SOCKET}) }}, "app", "-d", "1s")
-	wantNothingOK(t, report, "app.listen-queue", "app.syn-loss", "app.ports")
+	wantNothingOK(t, report, "app.requests", "app.dependency", "app.connections")
+	if sockets := report.Measurements.Vitals.Sockets; sockets == nil || !sockets.Coarse || len(sockets.Listeners) != 1 {
+		t.Fatalf("/proc/net/tcp gave %+v, and the app has one listener", sockets)
+	}
+	if queue := report.Measurements.Vitals.Sockets.Listeners[0]; queue.Address != vitalsLocal || queue.PeakQueued == 0 {
+		t.Errorf("the app accepts nothing, and its queue is %+v", queue)
+	}
 	report.Want(t, "app.zombies", "app", checks.OK)
+}
+
+// denyNetlink is what an older SELinux policy does to sock_diag. Other sockets still open.
+func denyNetlink() error {
+	const load, equals, answer = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_RET | unix.BPF_K
+	const firstArgument = 16
+	filter := []unix.SockFilter{
+		{Code: load}, {Code: equals, K: unix.SYS_SOCKET, Jf: 3},
+		{Code: load, K: firstArgument}, {Code: equals, K: unix.AF_NETLINK, Jf: 1},
+		{Code: answer, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EACCES)},
+		{Code: answer, K: unix.SECCOMP_RET_ALLOW},
+	}
+	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	if _, _, errno := unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_SECCOMP, unix.SECCOMP_MODE_FILTER, uintptr(unsafe.Pointer(&program))); errno != 0 {
+		return errno
+	}
+	return nil
+}
+
+func TestASidecarIsFoundWithoutSockDiag(t *testing.T) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
+		return
+	}
+	lab := testlab.NewNetwork(t)
+	connectStageRedirect(false)(t, lab, true)
+	report := vitalsReport(t, testlab.Command{Net: lab.Client, Prepare: denyNetlink}, "connect", connectServer, "-c", "300", "--rate", "300")
+	report.Want(t, "connect.intercepted", connectServer, checks.Warning)
+	report.Want(t, "connect.syn-loss", connectServer, checks.Unknown)
 }
 
 func TestVitalsUnderHidepid(t *testing.T) {

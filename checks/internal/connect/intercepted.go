@@ -18,19 +18,11 @@ const (
 	spareClosedPort = "9"
 )
 
-// redirected reports whether a local proxy answered: REDIRECT hands it the
-// connection on loopback, and TPROXY under the target's own address. A socket on
-// another of our addresses is a Service's endpoint that happens to be here.
-func redirected(t *record.ConnectTarget) bool {
-	answerer := addrPortOf(t.AnsweredBy)
-	return answerer.IsValid() && (answerer.Addr().IsLoopback() || t.AnsweredBy == t.Address)
-}
-
 func (c *connectCase) closedPortAnswers() bool {
 	return !c.isLocal() && c.closed != nil && c.closed.Connected() > 0 && c.closed.Refused == 0
 }
 
-func (c *connectCase) intercepted() bool { return redirected(c.ConnectTarget) || c.closedPortAnswers() }
+func (c *connectCase) intercepted() bool { return c.Redirected() || c.closedPortAnswers() }
 
 func (c *connectCase) connectFromNode() advice.Run {
 	return advice.OnNode.Run("connect", c.Address)
@@ -68,7 +60,7 @@ func (c *connectCase) interceptionFound() *report.Result {
 		Fix: "These connects say nothing about the path or the target. Connect from the node, past the proxy, " +
 			"or read the proxy's own connect failures:" + advice.Line(c.snapshot, c.connectFromNode()),
 	}
-	if redirected(c.ConnectTarget) {
+	if c.Redirected() {
 		r.Summary = "A sidecar or redirect answers these connects itself, at " + c.AnsweredBy
 		r.Evidence = []string{fmt.Sprintf("The other end of our connection to %s was a socket in our own network namespace.", c.Address)}
 	} else {
@@ -76,8 +68,10 @@ func (c *connectCase) interceptionFound() *report.Result {
 		r.Evidence = []string{"If something really listens on that port, choose another for --closed-port."}
 	}
 	r.Evidence = append(r.Evidence, c.percentileNote())
-	if c.isControl() {
-		r.Status = report.Info // every pod of a mesh would warn, about a target that nobody named
+	// Every healthy pod of a mesh would warn. It is news only to one who asked for these very connects.
+	if c.isControl() || !c.snapshot.Request.Named(record.ProbeConnect) {
+		r.Status = report.Info
+		r.Notable = !c.isControl()
 	}
 	return r
 }

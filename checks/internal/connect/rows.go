@@ -65,7 +65,7 @@ func interceptedCheck() family.Row {
 				"other end among the sockets of its own network namespace. A proxy outside that namespace shows " +
 				"only with --closed-port, when a port that should refuse connects answers them.",
 			Verdicts: fmt.Sprintf("Warning: a local socket answered for a named target, or the closed port answered; "+
-				"for the API Service this is info. Info: a public address answers in under %s. "+
+				"for the API Service, and in a default run, this is info. Info: a public address answers in under %s. "+
 				"Unknown: the sockets could not be listed, and the answers came within %s. Ok otherwise.",
 				family.Millis(sameMachineMS), family.Millis(otherMachineMS)),
 		},

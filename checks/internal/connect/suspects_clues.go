@@ -58,7 +58,7 @@ func gatherClues(c *connectCase) *clues {
 		k.inRuns = !solid && float64(k.bad)*(1-c.share(k.bad)) >= 2*float64(c.TroubleRuns)
 		k.scattered = !solid && !k.inRuns
 	}
-	if t := c.control; t != nil && t.Connected() > 0 && !redirected(t) {
+	if t := c.control; t != nil && t.Connected() > 0 && !t.Redirected() {
 		k.ofControl = k.compare(t.Retransmitted()+t.TimedOut, t.Attempts)
 	}
 	if t := c.closed; c.closedPortTells() {
@@ -88,7 +88,7 @@ func (c *connectCase) comparisonNotes() []string {
 		}
 		notes = append(notes, fmt.Sprintf("%s lost %s in %s.", who, count, human.Count(attempts)))
 	}
-	if t := c.control; t != nil && t.Connected() > 0 && !redirected(t) {
+	if t := c.control; t != nil && t.Connected() > 0 && !t.Redirected() {
 		note("The API Service", t.Retransmitted()+t.TimedOut, t.Attempts)
 	}
 	switch t := c.closed; {

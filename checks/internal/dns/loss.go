@@ -51,6 +51,8 @@ func judgeDNSLoss(n dnsName) (report.Result, bool) {
 			Status: report.Unknown, Summary: "Loss was not measured: no server replied in time",
 			Fix: "Mend what " + IDAnswer + " reports, then run:" + advice.Line(n.snapshot, n.rerun()),
 		}, true
+	case n.Redirected:
+		result = l.proxied()
 	default:
 		result = l.clean()
 	}
@@ -145,6 +147,19 @@ func (l dnsLoss) byServer() []string {
 			name, human.List(parts), human.Millis(server.MedianMS), human.Millis(server.MaxMS)))
 	}
 	return lines
+}
+
+func (l dnsLoss) proxied() report.Result {
+	absolute := l.Name
+	if len(l.Steps) > 0 {
+		absolute = l.Steps[len(l.Steps)-1].Name
+	}
+	server := dnsServerName(l.inUse.Server)
+	return report.Result{
+		Status: report.Unknown, Evidence: l.byServer(),
+		Summary: "A proxy in the pod answered the queries, so loss on the way to " + server + " could not be measured",
+		Fix:     "Ask from the node, past the proxy:" + advice.Line(l.snapshot, advice.OnNode.Run("dns", absolute, "--dns-server", server)),
+	}
 }
 
 func (l dnsLoss) clean() report.Result {

@@ -50,6 +50,11 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 		Summary: fmt.Sprintf("The accept queue did not overflow in %s (backlog %s)", SampledFor(s), human.Count(q.Backlog)),
 		Figures: report.Figures{"overflows": float64(q.Overflows), "backlog": float64(q.Backlog), "peak_queued": float64(q.PeakQueued)},
 	}
+	backlogUnknown := sockets.Coarse && q.Overflows+q.OwnOverflows == 0
+	if backlogUnknown {
+		result.Summary = "The accept queue did not overflow in " + SampledFor(s)
+		delete(result.Figures, "backlog")
+	}
 	mostlyFull := q.FullSamples >= 2 && 2*q.FullSamples > q.Samples
 	switch {
 	case q.Overflows > 0:
@@ -69,13 +74,21 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 	case q.OwnOverflows > 0:
 		result.Status = report.Info
 		result.Summary = fmt.Sprintf("The accept queue overflowed, but no more often than podtriage's own connects explain (backlog %s)", human.Count(q.Backlog))
+	case backlogUnknown && sockets.UnplacedOverflows > 0:
+		result.Status = report.Unknown
+		result.Summary = "An accept queue overflowed, and without sock_diag it is not known whether it was this one"
+		result.Fix = "Watch again to catch the port:" + advice.Line(s, advice.Here.Run("app"))
 	case sockets.Overflows == nil:
 		result.Status = report.Unknown
 		result.Summary = "The kernel's count of overflows could not be read"
 		result.Fix = "Look for ListenOverflows in:" + advice.Line(s, advice.Here.Tool("cat /proc/net/netstat"))
 	}
-	result.Evidence = append(result.Evidence, fmt.Sprintf("It was full at %d of %s, with up to %s waiting.",
-		q.FullSamples, human.Plural(q.Samples, "look"), human.Plural(q.PeakQueued, "connection")))
+	waiting := "up to " + human.Plural(q.PeakQueued, "connection") + " waiting."
+	fill := fmt.Sprintf("It was full at %d of %s, with %s", q.FullSamples, human.Plural(q.Samples, "look"), waiting)
+	if sockets.Coarse {
+		fill = "It had " + waiting
+	}
+	result.Evidence = append(result.Evidence, fill)
 	if q.OwnOverflows > 0 {
 		result.Evidence = append(result.Evidence, "Not counted: "+human.Plural(q.OwnOverflows, "overflow")+" that may be podtriage's own.")
 	}

@@ -102,7 +102,9 @@ func judgeDependencies(s *record.Snapshot, w *record.Waits) []report.Result {
 	h := worstHarm(s.Vitals, false)
 	var results []report.Result
 	for _, d := range w.Dependencies {
-		results = append(results, judgeDependency(s, d, h))
+		if d.Proxied || d.ProxysOwn == 0 { // the app waits for none of the proxy's own peers directly
+			results = append(results, judgeDependency(s, d, h))
+		}
 	}
 	if len(results) > 0 {
 		return results
@@ -133,6 +135,7 @@ func judgeDependency(s *record.Snapshot, d record.Dependency, h harm) report.Res
 	case b.confidence != "":
 		result.Status, result.Cause, result.Confidence = h.status(), report.CauseSlowDependency, b.confidence
 		describeSlowPeer(s, d, h, b, &result)
+		weighProxy(s, d, &result)
 	case d.OldestMS >= notableWaitMS && !d.Local:
 		result.Status, result.Notable = report.Info, true
 		result.Summary = fmt.Sprintf("The app waited up to %s for %s, as a blocking read of a queue does: no request is seen to suffer from it",
@@ -166,6 +169,21 @@ func describeSlowPeer(s *record.Snapshot, d record.Dependency, h harm, b blame, 
 	}
 	result.Evidence = []string{sent, share + "."}
 	result.Fix = peerFix(s, d, lead)
+}
+
+// weighProxy tells a slow peer from a proxy that holds the app's calls back.
+func weighProxy(s *record.Snapshot, d record.Dependency, result *report.Result) {
+	switch {
+	case !d.Proxied:
+	case s.Vitals.Waits.ProxyWaitingMean >= minBehind:
+		result.Evidence = append(result.Evidence, "The proxy waits too, on its own connections, so the time is spent beyond it.")
+	default:
+		result.Party = report.PartyProxy
+		result.Confidence = report.Possible
+		result.Evidence = append(result.Evidence, "The calls go through the pod's proxy, which was not seen to wait for any peer: it may hold them itself.")
+		result.Fix = "Read the proxy's log for retries and limits, and examine its container before the peer:" +
+			advice.Line(s, advice.Here.Run().In(advice.Container{Name: "CONTAINER"}))
+	}
 }
 
 func peerFix(s *record.Snapshot, d record.Dependency, lead string) string {

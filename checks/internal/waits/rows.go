@@ -99,7 +99,7 @@ func requestsRow() family.Row {
 				{Name: "growth", Kind: report.Count, Meaning: "how many more slow requests were open at the end than at the start"},
 			},
 		},
-		Evaluate: ofWaits("whether requests wait", judgeRequests),
+		Evaluate: needsTCPInfo("whether requests wait", judgeRequests),
 	}
 }
 
@@ -122,7 +122,7 @@ func dependencyRow() family.Row {
 				{Name: "request_share", Kind: report.Share, Meaning: "the share of the requests' time that went to this peer"},
 			},
 		},
-		Evaluate: ofWaits("whom the app waits for", judgeDependencies),
+		Evaluate: needsTCPInfo("whom the app waits for", judgeDependencies),
 	}
 }
 
@@ -146,7 +146,7 @@ func connectionsRow() family.Row {
 				{Name: "close_wait", Kind: report.Level, Worse: report.Higher, Meaning: "connections that only the other side has closed"},
 			},
 		},
-		Evaluate: ofWaits("the app's open connections", judgeConnections),
+		Evaluate: needsTCPInfo("the app's open connections", judgeConnections),
 	}
 }
 

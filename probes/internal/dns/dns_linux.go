@@ -46,11 +46,12 @@ type session struct {
 
 // nameRun is one name's part. session.mu guards it.
 type nameRun struct {
-	name    string
-	walks   []searchWalk
-	tallies []*tally
-	planned int
-	done    bool
+	name       string
+	walks      []searchWalk
+	tallies    []*tally
+	planned    int
+	redirected bool
+	done       bool
 }
 
 // searchWalk is one lookup down the search path.

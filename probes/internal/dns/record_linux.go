@@ -62,6 +62,7 @@ func (n *nameRun) record() record.DNSName {
 		return name
 	}
 	first := n.walks[0].Lookup
+	name.Redirected = n.redirected
 	name.Local = first.Source != resolver.FromDNS
 	name.Outcome = record.DNSOutcome(first.Outcome())
 	name.Steps = stepsOf(first)

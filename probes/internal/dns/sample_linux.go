@@ -5,6 +5,7 @@ import (
 	"context"
 	"math"
 	"math/rand/v2"
+	"net"
 	"slices"
 	"sync"
 	"time"
@@ -100,6 +101,7 @@ func (p samplePlan) shareOfDuration() float64 {
 // sampler repeats one absolute name at one server.
 type sampler struct {
 	*session
+	name     *nameRun
 	exchange resolver.Exchange
 	count    int
 	tallies  []*tally // one for each mode
@@ -122,7 +124,7 @@ func (d *session) samplers(n *nameRun, name string, walk *resolver.Lookup) []*sa
 		if slices.Contains(config.Servers[:i], server) {
 			continue
 		}
-		s := &sampler{session: d, count: d.plan.count, exchange: resolver.Exchange{
+		s := &sampler{session: d, name: n, count: d.plan.count, exchange: resolver.Exchange{
 			// -t can lengthen the wait. A shorter one would call a slow reply lost.
 			Server: server, Name: name, Types: types, EDNS0: config.EDNS0, Timeout: max(config.Timeout, d.plan.timeout),
 		}}
@@ -176,6 +178,9 @@ func (s *sampler) run(ctx context.Context) {
 		}
 		tally, exchange := s.tallies[(i+turn)%len(s.tallies)], s.exchange
 		exchange.Mode = tally.mode
+		if i == 0 && !netscope.IsLocal(exchange.Server.Addr()) {
+			exchange.Write = s.writeAndTrace
+		}
 		panics.Go(ctx, &lookups, func() {
 			var queries []resolver.Query
 			paused := s.pauses.During(func() { queries = exchange.Do(ctx) })
@@ -191,6 +196,14 @@ func (s *sampler) run(ctx context.Context) {
 			}
 		})
 	}
+}
+
+func (s *sampler) writeAndTrace(conn net.Conn, packet []byte) error {
+	stayedHere, err := writeTraced(conn, packet)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.name.redirected = s.name.redirected || stayedHere
+	return err
 }
 
 func (s *sampler) acquire(ctx context.Context) bool {

@@ -69,7 +69,7 @@ func (t *queueTracker) add(s sockdiag.Socket, apps bool) {
 	if q.round != t.round {
 		q.round, q.Samples = t.round, q.Samples+1
 	}
-	if s.Queued > s.Backlog && q.fullRound != t.round { // the kernel admits one more than the backlog
+	if !s.Coarse && s.Queued > s.Backlog && q.fullRound != t.round { // the kernel admits one more than the backlog
 		q.fullRound, q.FullSamples = t.round, q.FullSamples+1
 	}
 }
@@ -139,6 +139,9 @@ func splitOverflows(all int64, own owntraffic.Use) (others, ours int64) {
 
 func (t *queueTracker) record(v *record.SocketVitals, wholeNamespace bool) {
 	total, placed := t.lastOverflows-t.firstOverflows, int64(0)
+	if v.Coarse && total > 0 {
+		t.blameLongestQueue(total)
+	}
 	var list []record.ListenQueue
 	for address, q := range t.queues {
 		overflows := min(q.drops, total)
@@ -159,5 +162,20 @@ func (t *queueTracker) record(v *record.SocketVitals, wholeNamespace bool) {
 	}
 	if t.counted && wholeNamespace && placed == 0 {
 		v.UnplacedOverflows, _ = splitOverflows(total, t.ownAt(netip.AddrPort{}))
+	}
+}
+
+// blameLongestQueue stands in for the listeners' own counts of drops, where those cannot be read.
+func (t *queueTracker) blameLongestQueue(overflows int64) {
+	var longest *acceptQueue
+	for _, q := range t.queues {
+		q.drops = 0
+		if longest == nil || q.PeakQueued > longest.PeakQueued {
+			longest = q
+		}
+	}
+	if longest != nil && longest.PeakQueued > 0 {
+		longest.drops = overflows
+		longest.Backlog = longest.PeakQueued - 1
 	}
 }

@@ -141,6 +141,7 @@ func (t *socketTracker) add(l *listing, s sockdiag.Socket) {
 		t.queues.add(s, apps)
 		if apps {
 			t.waits.AddListener(s.Local, t.owners.isForeign(s.Inode))
+			t.waits.SetUser(s.Local, s.UID)
 		}
 	case s.State != sockdiag.SynSent && t.queues.accepts(s.Local):
 		if carriesData {
@@ -208,6 +209,7 @@ func (t *socketTracker) record(v *record.Vitals) {
 		return
 	}
 	v.Sockets = &record.SocketVitals{Samples: t.samples, LongestGapMS: run.Millis(max(t.longestGap, time.Since(t.lastSample)))}
+	v.Sockets.Coarse = t.lister.Coarse()
 	t.queues.record(v.Sockets, !t.owners.onHost)
 	t.peers.record(v.Sockets, !t.owners.onHost, t.queues.accepts)
 	v.Waits = t.tally.Record(t.serviceOf)

@@ -97,7 +97,7 @@ func parseUDPSockets(table string) []UDPSocket {
 		if len(fields) <= inodeField {
 			continue
 		}
-		remote := parseHexAddress(fields[remoteField])
+		remote := ParseHexAddress(fields[remoteField])
 		if remote.Port() != 0 {
 			sockets = append(sockets, UDPSocket{remote, parseUint32(fields[uidField]), parseUint32(fields[inodeField])})
 		}
@@ -105,8 +105,8 @@ func parseUDPSockets(table string) []UDPSocket {
 	return sockets
 }
 
-// parseHexAddress reads 0100007F:0035, where each 4 bytes of the address are one number of this machine.
-func parseHexAddress(text string) netip.AddrPort {
+// ParseHexAddress reads 0100007F:0035, where each 4 bytes of the address are one number of this machine.
+func ParseHexAddress(text string) netip.AddrPort {
 	addressText, portText, _ := strings.Cut(text, ":")
 	raw, addressErr := hex.DecodeString(addressText)
 	port, portErr := strconv.ParseUint(portText, 16, 16)

@@ -45,6 +45,8 @@ type Socket struct {
 	Unread int
 	// Info is filled for a Lister with Details, in the states Established, CloseWait and SynSent.
 	Info Info
+	// Coarse is set for a socket from /proc/net/tcp. It has no Info, Backlog or Drops, and a Cookie that may recur.
+	Coarse bool
 }
 
 // From linux/inet_diag.h.
@@ -64,11 +66,23 @@ type Lister struct {
 	// Details asks for each connection's Info, which makes the answer several times larger.
 	Details bool
 	reader  netlink.Reader
+	allowed bool // sock_diag has answered
 }
 
-// Each calls visit with every socket in one of the states.
+// Coarse reports whether the listings so far were of Coarse sockets.
+func (l *Lister) Coarse() bool { return !l.allowed }
+
+// Each calls visit with every socket in one of the states. Where sock_diag gives nothing but an error,
+// as under an older SELinux policy, the sockets are Coarse.
 func (l *Lister) Each(ctx context.Context, states State, visit func(Socket)) error {
-	err := l.reader.Dump(ctx, l.request(states), func(reply []byte) { visit(parseSocket(reply)) })
+	err := l.reader.Dump(ctx, l.request(states), func(reply []byte) {
+		l.allowed = true
+		visit(parseSocket(reply))
+	})
+	l.allowed = l.allowed || err == nil
+	if !l.allowed && eachInTables(ctx, states, visit) == nil {
+		return nil
+	}
 	if err != nil {
 		return fmt.Errorf("sock_diag: %w", err)
 	}

@@ -43,6 +43,8 @@ type Exchange struct {
 	Mode    Mode
 	EDNS0   bool
 	Timeout time.Duration
+	// Write, if set, sends each query in place of the connection's own method.
+	Write func(conn net.Conn, packet []byte) error
 }
 
 // Do sends the queries and returns what became of each one that was due. As
@@ -144,11 +146,19 @@ func (s *session) send(ctx context.Context) error {
 		return err
 	}
 	for _, packet := range packets {
-		if _, err := s.conn.Write(packet); err != nil {
+		if err := s.write(packet); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (s *session) write(packet []byte) error {
+	if s.Write != nil {
+		return s.Write(s.conn, packet)
+	}
+	_, err := s.conn.Write(packet)
+	return err
 }
 
 func (s *session) dial(ctx context.Context) (err error) {

@@ -25,7 +25,9 @@ type connection struct {
 	// counted is false while the connection may be podtriage's own, or another program's.
 	counted bool
 	// old is set if it was open before the watch, so that its counters hold an unknown past.
-	old bool
+	old       bool
+	firstSeen time.Time
+	leg       leg
 
 	listener string
 	// unreadSince is when the bytes came that the app has not begun to read, after readBytes.
@@ -42,6 +44,9 @@ type step struct {
 }
 
 func (c *connection) step(now time.Time) step {
+	if c.socket.Coarse {
+		return step{} // nothing tells who spoke last
+	}
 	info, before := c.socket.Info, c.before
 	hasUnknownPast := c.old && !c.sampled
 	s := step{exchange: c.advance(c.socket, now)}
@@ -106,6 +111,9 @@ func (c *connection) addRequest(r *requests, s step, n int, now time.Time) (unre
 	switch {
 	case c.socket.Inode == 0: // not accepted yet
 		age = c.socket.Info.SinceReceived
+		if c.socket.Coarse {
+			age = now.Sub(c.firstSeen)
+		}
 		r.queued += n
 		r.oldestQueued = max(r.oldestQueued, age)
 	case !c.waiting() || c.oneWay():

@@ -10,6 +10,9 @@ import (
 
 // Moment is one sample: what stood at that time, and what happened in the Length before it.
 type Moment struct {
+	proxyPort    uint16
+	proxyWaiting int
+
 	Length time.Duration
 
 	listeners map[string]*requests
@@ -34,6 +37,7 @@ func (m *Moment) Queued() bool {
 // requests is one listener in a Moment.
 type requests struct {
 	unix, foreign bool
+	uid           uint32
 
 	queued, unread   int
 	oldestQueued     time.Duration
@@ -62,6 +66,9 @@ func (r *requests) end(took time.Duration, n int) {
 // dependency is one peer in a Moment.
 type dependency struct {
 	local bool
+	// proxied is set if the app's connections end at a proxy, and proxysOwn counts that proxy's.
+	proxied   bool
+	proxysOwn int
 	// waiting is the connections that wait for an answer; behind, those that a request can be waiting for.
 	waiting, behind int
 	oldest          time.Duration

@@ -39,6 +39,7 @@ type listenerTally struct {
 
 func (t *listenerTally) add(r *requests, length time.Duration, first bool) {
 	t.Unix, t.Foreign = r.unix, r.foreign
+	t.UID = int(r.uid)
 	t.Queued = max(t.Queued, r.queued)
 	t.Unread = max(t.Unread, r.unread)
 	t.InProgress = max(t.InProgress, r.inProgress)
@@ -85,12 +86,14 @@ type peerTally struct {
 
 func (t *peerTally) add(d *dependency, m *Moment, first bool) {
 	t.Local = d.local
-	t.Connections = max(t.Connections, d.delivery.open)
+	t.Proxied = t.Proxied || d.proxied
+	t.ProxysOwn = max(t.ProxysOwn, d.proxysOwn)
+	t.Connections = max(t.Connections, d.delivery.open-d.proxysOwn)
 	t.Waiting = max(t.Waiting, d.waiting)
 	t.OldestMS = max(t.OldestMS, run.Millis(d.oldest))
 	t.NotReading = max(t.NotReading, d.notReading)
 	t.NotReadingMS = max(t.NotReadingMS, run.Millis(d.notReadingFor))
-	t.open.add(d.delivery.open-d.delivery.closeWait, m.Length)
+	t.open.add(max(d.delivery.open-d.delivery.closeWait-d.proxysOwn, 0), m.Length)
 	t.waiting.add(d.waiting, m.Length)
 	t.behind.add(min(d.behind, m.active), m.Length)
 	if m.active == 0 {

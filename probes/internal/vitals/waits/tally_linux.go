@@ -21,6 +21,8 @@ type Tally struct {
 	length, idle time.Duration // idle is the part with no request
 	active       mean
 	thinnest     float64
+	proxyPort    uint16
+	proxyWaiting mean
 
 	listeners map[string]*listenerTally
 	peers     map[netip.AddrPort]*peerTally
@@ -54,6 +56,8 @@ func (t *Tally) Add(m *Moment) {
 		t.idle += m.Length
 	}
 	t.active.add(m.active, m.Length)
+	t.proxyPort = m.proxyPort
+	t.proxyWaiting.add(m.proxyWaiting, m.Length)
 	t.thinnest = min(t.thinnest, m.followedShare)
 
 	first := t.moments == 1
@@ -128,6 +132,8 @@ func (t *Tally) addUnsampled(u *record.Unsampled) {
 // Record gives a value that the Tally never changes. serviceOf names a peer, or gives "".
 func (t *Tally) Record(serviceOf func(netip.Addr) string) *record.Waits {
 	w := &record.Waits{FollowedShare: t.thinnest, ActiveMean: t.active.over(t.length)}
+	w.ProxyPort = t.proxyPort
+	w.ProxyWaitingMean = t.proxyWaiting.over(t.length)
 
 	for _, address := range worstFirst(t.listeners, cmp.Compare, (*listenerTally).trouble) {
 		listener := t.listeners[address].record(t.length)

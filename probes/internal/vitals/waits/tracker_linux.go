@@ -31,6 +31,9 @@ type Tracker struct {
 	// lastAnswer is when each listener was last seen to answer anyone.
 	lastAnswer map[string]time.Time
 
+	users map[netip.AddrPort]uint32 // of the listeners
+	proxy proxyFinder
+
 	unix     unixTracker
 	lookups  lookupTracker
 	counters counterTracker
@@ -53,6 +56,7 @@ func (s *subset) chosen(cookie uint64) bool {
 // New starts a Tracker.
 func New() *Tracker {
 	return &Tracker{
+		users: map[netip.AddrPort]uint32{}, proxy: proxyFinder{redirected: map[netip.AddrPort]sockdiag.Socket{}},
 		listeners: map[netip.AddrPort]bool{}, notApps: map[netip.AddrPort]bool{}, lastAnswer: map[string]time.Time{},
 		inbound: subset{connections: map[uint64]*connection{}}, outbound: subset{connections: map[uint64]*connection{}},
 	}
@@ -63,6 +67,7 @@ func (t *Tracker) Begin(now time.Time) {
 	t.round++
 	t.last, t.now = t.now, now
 	clear(t.listeners)
+	clear(t.users)
 	clear(t.notApps)
 }
 
@@ -73,12 +78,20 @@ func (t *Tracker) AddListener(address netip.AddrPort, foreign bool) {
 	}
 }
 
+// SetUser says whose a listener is.
+func (t *Tracker) SetUser(listener netip.AddrPort, uid uint32) {
+	if len(t.users) < maxAddresses {
+		t.users[listener] = uid
+	}
+}
+
 // AddInbound adds a connection that came in through a listener.
 func (t *Tracker) AddInbound(s sockdiag.Socket) {
 	listener, ok := t.listenerOf(s.Local)
 	if !ok {
 		return
 	}
+	t.proxy.addInbound(s)
 	if c := t.follow(&t.inbound, s); c != nil && !c.inbound {
 		c.inbound, c.counted = true, true
 		c.listener = listener.String()
@@ -114,7 +127,7 @@ func (t *Tracker) follow(set *subset, s sockdiag.Socket) *connection {
 		return nil
 	}
 	if c == nil {
-		c = &connection{old: t.round == 1}
+		c = &connection{old: t.round == 1, firstSeen: t.now}
 		set.connections[s.Cookie] = c
 	}
 	c.socket, c.round = s, t.round
@@ -143,8 +156,10 @@ func (t *Tracker) End(counters *Counters) *Moment {
 		m.Length = t.now.Sub(t.last)
 	}
 	for address, foreign := range t.listeners {
-		m.listeners[address.String()] = &requests{foreign: foreign}
+		m.listeners[address.String()] = &requests{foreign: foreign, uid: t.users[address]}
 	}
+	t.sortLegs()
+	m.proxyPort = t.proxy.port
 	var seen sampled
 	vanished := t.sumRequests(m, &seen)
 	t.sumDependencies(m, &seen)
@@ -177,6 +192,9 @@ func (t *Tracker) sumRequests(m *Moment, seen *sampled) (vanished []*requests) {
 			continue
 		}
 		c.addDelivery(&r.delivery, step, n)
+		if c.leg == atProxy && c.socket.Inode != 0 {
+			continue // the proxy has taken the app's call, and the wait for its answer shows at the peer
+		}
 		oldestUnread[c.listener] = max(oldestUnread[c.listener], c.addRequest(r, step, n, t.now))
 	}
 	for address, r := range m.listeners {
@@ -194,7 +212,7 @@ func (t *Tracker) sumRequests(m *Moment, seen *sampled) (vanished []*requests) {
 
 // endVanished reports whether the client had waited long enough to have given up.
 func (t *Tracker) endVanished(c *connection, r *requests, n int) bool {
-	if !c.counted || !c.waiting() || c.oneWay() {
+	if !c.counted || c.leg == atProxy || !c.waiting() || c.oneWay() {
 		return false
 	}
 	r.ended += n
@@ -212,7 +230,7 @@ func (t *Tracker) vanishedAfter(c *connection) time.Duration {
 }
 
 func (t *Tracker) step(c *connection, seen *sampled, n int) step {
-	isNew := !c.old && !c.sampled
+	isNew := !c.old && c.firstSeen.Equal(t.now)
 	step := c.step(t.now)
 	seen.segments += step.segments * int64(n)
 	seen.lost += step.lost * int64(n)
@@ -240,9 +258,11 @@ func (t *Tracker) sumDependencies(m *Moment, seen *sampled) {
 		switch {
 		case d == nil:
 		case !gone:
-			c.addDelivery(&d.delivery, step, n)
-			c.addWait(d, step, n, t.now, oldestRequest)
-		case c.waiting() && !c.oneWay():
+			c.addLeg(d, step, n, m)
+			if c.leg != pastProxy {
+				c.addWait(d, step, n, t.now, oldestRequest)
+			}
+		case c.leg != pastProxy && c.waiting() && !c.oneWay():
 			d.answers += n
 			d.answerTime += t.vanishedAfter(c) * time.Duration(n)
 		}
