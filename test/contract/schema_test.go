@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"maps"
 	"reflect"
 	"strings"
 	"testing"
@@ -54,7 +55,13 @@ func TestSchemaFile(t *testing.T) {
 // fieldsOf lists what a script may rely on at a path and below it. Go's names for the types are no part of that.
 func fieldsOf(schema *jsonschema.Schema, path string, definitions jsonschema.Definitions) []string {
 	if schema.Ref != "" {
-		schema = definitions[strings.TrimPrefix(schema.Ref, "#/$defs/")]
+		name := strings.TrimPrefix(schema.Ref, "#/$defs/")
+		if definitions[name] == nil {
+			return []string{path + " object"} // it is within itself, and its fields are listed there
+		}
+		schema = definitions[name]
+		definitions = maps.Clone(definitions)
+		delete(definitions, name)
 	}
 	lines := []string{path + " " + schema.Type}
 	for _, value := range schema.Enum {
@@ -79,8 +86,13 @@ func fieldsOf(schema *jsonschema.Schema, path string, definitions jsonschema.Def
 
 // Go writes a nil slice, map or pointer as null, which the schema does not allow and scripts do not expect.
 func TestNoMeasurementCanBeNull(t *testing.T) {
+	seen := map[reflect.Type]bool{}
 	var walk func(reflect.Type)
 	walk = func(of reflect.Type) {
+		if seen[of] {
+			return
+		}
+		seen[of] = true
 		if kind := of.Kind(); kind == reflect.Slice || kind == reflect.Map || kind == reflect.Pointer {
 			walk(of.Elem())
 		}
