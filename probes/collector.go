@@ -34,6 +34,7 @@ type Collector struct {
 	snapshot Snapshot
 	jobs     map[Probe]*job // the latest of each
 	active   int
+	enough   bool // the run was ended early, having served its purpose
 	steering run.Steering
 	steered  chan struct{} // closed and replaced when steering changes
 }
@@ -109,6 +110,14 @@ func (c *Collector) Stop() Snapshot {
 	c.working.Wait()
 	c.inputs.Pace.Rest(context.Background(), lastRest)
 	return c.Snapshot()
+}
+
+// EndEarly ends a run that has found what it was waiting for. Unlike one that is cut short, it counts as complete.
+func (c *Collector) EndEarly() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.enough = true
+	c.cancel()
 }
 
 // Rerun starts a probe afresh, whether or not it was part of the run.

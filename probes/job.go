@@ -157,6 +157,9 @@ func (j *job) lastProgress(cutShort bool) Progress {
 	c := j.collector
 	fraction := c.snapshot.Progress[c.progressIndex(j.probe)].Fraction
 	if j.failure != "" || cutShort && fraction < 1 {
+		if c.enough {
+			fraction = 1
+		}
 		return Progress{Probe: j.probe, State: Stopped, Fraction: fraction, Failure: j.failure}
 	}
 	return Progress{Probe: j.probe, State: Done, Fraction: 1}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"runtime/debug"
+	"sync"
 	"time"
 
 	"podtriage/checks"
@@ -46,12 +47,22 @@ func (c *call) measure(ctx context.Context) (report.Report, error) {
 	if c.Output == render.FormatNDJSON {
 		stream = render.NewStream(os.Stdout)
 	}
+	viewing, endView := context.WithCancel(ctx)
+	var lookout sync.WaitGroup
+	lookout.Go(func() {
+		c.keepLookout(viewing, collector, func() {
+			collector.EndEarly()
+			endView()
+		})
+	})
 	var viewErr error
 	if onScreen {
-		viewErr = watchOnScreen(ctx, c, collector)
+		viewErr = watchOnScreen(viewing, c, collector)
 	} else {
 		viewErr = c.follow(collector, stream)
 	}
+	endView()
+	lookout.Wait()
 	rep := checks.Evaluate(collector.Stop())
 	writeTerminationMessage(rep)
 	handedOver := handOver(rep)
@@ -77,6 +88,9 @@ func (c *call) follow(collector *probes.Collector, stream *render.Stream) error 
 		case <-ticker.C:
 		}
 		snapshot := collector.Snapshot()
+		if time.Since(snapshot.StartedAt) > firstLookout {
+			ticker.Reset(time.Second) // a long watch has news no more often
+		}
 		if stream == nil {
 			progress.show(snapshot)
 		} else if err := stream.Update(checks.Evaluate(snapshot)); err != nil {

@@ -45,7 +45,7 @@ func terminationMessage(rep report.Report) string {
 		lines = append(lines, safetext.Clip(safetext.Escape(line), maxTerminationLine)+"\n")
 	}
 	for _, d := range rep.Diagnoses {
-		add(d.Status, fmt.Sprintf("cause %s (%s)", render.CauseName(d), d.Confidence), d.Summary)
+		add(d.Status, fmt.Sprintf("cause %s (%s)", render.CauseName(d), d.Confidence), summaryWithTime(d))
 	}
 	for _, r := range rep.Results {
 		if r.Status.AtLeast(report.Unknown) {
@@ -66,6 +66,13 @@ func terminationMessage(rep report.Report) string {
 		message += line
 	}
 	return message
+}
+
+func summaryWithTime(d report.Diagnosis) string {
+	if d.When == nil {
+		return d.Summary
+	}
+	return d.Summary + ". " + d.When.Summary
 }
 
 // ownsContainer reports whether we are the container's command or come from it. Through

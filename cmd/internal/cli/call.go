@@ -38,6 +38,8 @@ type Call struct {
 	FailOn  verdict.FailOn
 	Options probes.Options // without the input files, which are not read yet
 
+	UntilFound bool
+
 	EnvFile, PodFile, ResolvConf string
 
 	Lint      lint.Options
@@ -124,7 +126,7 @@ func (c *Call) chooseCommand(words []string) error {
 
 // check refuses all that can be told wrong from the arguments, and completes Options.
 func (c *Call) check() error {
-	steps := []func() error{c.checkOperandCount, c.checkFlagsApply, c.chooseFamily, c.aimProbes, c.checkOwnRule, c.checkFiles}
+	steps := []func() error{c.checkOperandCount, c.checkFlagsApply, c.checkUntilFound, c.chooseFamily, c.aimProbes, c.checkOwnRule, c.checkFiles}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -158,6 +160,13 @@ func (c *Call) checkFlagsApply() error {
 		if given.group != 0 && !c.Command.takes(given.flag) {
 			return fmt.Errorf("--%s does not apply to %s; see %[2]s --help", given.name, c.Command.title())
 		}
+	}
+	return nil
+}
+
+func (c *Call) checkUntilFound() error {
+	if c.UntilFound && c.Options.Duration == 0 {
+		return errors.New("--until-found needs the longest time to wait, as in: --until-found -d 2h")
 	}
 	return nil
 }

@@ -84,6 +84,9 @@ func (c *Call) flags() []flag {
 		name: "duration", short: "d", group: durationFlags, value: duration(&o.Duration, maxDuration),
 		usage: "watch or keep connecting for this `TIME`; lifts no safety cap",
 	}, {
+		name: "until-found", group: durationFlags, value: toggle{&c.UntilFound},
+		usage: "end a long --duration soon after the first warning",
+	}, {
 		name: "count", short: "c", group: attemptFlags, value: number(&o.Count, maxCount),
 		usage: fmt.Sprintf("`N` attempts per target; lifts the safety caps (connects: default %d)", traffic.DefaultConnects),
 	}, {

@@ -247,6 +247,7 @@ func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (report.Repor
 		j.noteFindings(end.Message)
 		return rep, j.outOfMemory()
 	case j.appRestarted(pod):
+		j.noteFindings(end.Message)
 		return rep, fmt.Errorf("container %s stopped during the run and took the debug container with it; see: %s",
 			j.app, j.client.Line("logs", "pod/"+j.host, "--container="+j.app, "--previous"))
 	case isWrongImage(said):

@@ -21,7 +21,8 @@ type Stream struct {
 	started   bool
 	findings  []toldFinding
 	diagnoses []toldDiagnosis
-	lastSlow  map[streamedTarget]int // the number of the last slow connect that was told
+	lastSlow  map[streamedTarget]int    // the number of the last slow connect that was told
+	toldUpTo  map[streamedCause]float64 // the end of the last stretch that was told
 }
 
 // toldFinding is what the reader last heard of a result.
@@ -60,7 +61,9 @@ type reportEvent struct {
 }
 
 // NewStream starts a stream.
-func NewStream(w io.Writer) *Stream { return &Stream{out: w, lastSlow: map[streamedTarget]int{}} }
+func NewStream(w io.Writer) *Stream {
+	return &Stream{out: w, lastSlow: map[streamedTarget]int{}, toldUpTo: map[streamedCause]float64{}}
+}
 
 // Update writes what is new in a report of the run so far.
 func (s *Stream) Update(rep report.Report) error {
@@ -104,7 +107,7 @@ func (s *Stream) news(rep report.Report, settle time.Duration) (events []streame
 		s.started = true
 		events = append(events, startEvent{event{"start", eventTime(rep.StartedAt, 0)}, rep.Version, rep.Pod, rep.Namespace, rep.Node})
 	}
-	return slices.Concat(events, s.slowConnects(rep), s.changedDiagnoses(rep, settle), s.changedFindings(rep, settle))
+	return slices.Concat(events, s.slowConnects(rep), s.changedDiagnoses(rep, settle), s.changedFindings(rep, settle), s.endedStretches(rep))
 }
 
 func (s *Stream) changedFindings(rep report.Report, settle time.Duration) (events []streamed) {

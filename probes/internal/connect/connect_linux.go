@@ -41,6 +41,15 @@ type memory struct {
 	targets []*targetState
 	// failure is why the engine could not be opened.
 	failure error
+	// spent is what targets that are gone have sent to each address. The safety caps count it too.
+	spent map[netip.AddrPort]int
+}
+
+// retire takes a target's attempts over into spent.
+func (m *memory) retire(t *targetState) {
+	if t.flow != nil {
+		m.spent[t.flow.Address()] += t.flow.Sent
+	}
 }
 
 // session is one start of the probe.
@@ -66,8 +75,15 @@ type Probe struct{ kept *memory }
 
 // Measure runs the probe. A resumed start goes on with the samples of the one before.
 func (p *Probe) Measure(ctx context.Context, r *run.Run, publish func(*record.Connect)) {
-	if !r.Resumed || p.kept == nil {
+	switch earlier := p.kept; {
+	case earlier == nil:
 		p.kept = newMemory(r.Options)
+	case !r.Resumed:
+		for _, t := range earlier.targets {
+			earlier.retire(t)
+		}
+		p.kept = newMemory(r.Options)
+		p.kept.spent = earlier.spent
 	}
 	s := &session{memory: p.kept, run: r, publishRecord: publish, resolved: make(chan resolution), slowDown: 1}
 	s.services = sync.OnceValue(func() map[netip.Addr]string { return environments.ServicesByAddress(r.Inputs) })
@@ -86,7 +102,7 @@ func newMemory(options run.Options) *memory {
 		Timeout:  cmp.Or(options.Timeout, defaultTimeout),
 		HalfOpen: !options.NormalClose,
 	}
-	return &memory{engine: engine.New(config), config: config}
+	return &memory{engine: engine.New(config), config: config, spent: map[netip.AddrPort]int{}}
 }
 
 func (s *session) loop(ctx context.Context) {
@@ -141,6 +157,7 @@ func (s *session) steer(ctx context.Context) <-chan struct{} {
 		case t.role == record.ConnectClosedPort && slices.ContainsFunc(wanted, sameHost):
 			wanted = append(wanted, t)
 		case !slices.Contains(wanted, t) && t.flow != nil:
+			s.retire(t)
 			for _, flow := range t.flows() {
 				s.engine.Remove(flow)
 			}

@@ -59,6 +59,7 @@ func (t *targetState) busy() bool {
 type rivals struct{ count, sent int }
 
 func (s *session) rivalsOf(t *targetState) (r rivals) {
+	r.sent = s.spent[t.flow.Address()]
 	for _, other := range s.targets {
 		if other != t && other.flow != nil && other.flow.Address() == t.flow.Address() {
 			r.count, r.sent = r.count+1, r.sent+other.flow.Sent

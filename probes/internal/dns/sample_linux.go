@@ -48,10 +48,13 @@ const (
 
 // samplePlan is the sample of each name at each server in use.
 type samplePlan struct {
-	start       time.Time
-	duration    time.Duration // how long to send; 0 means until count is reached
-	count       int
-	publicCap   int
+	start     time.Time
+	duration  time.Duration // how long to send; 0 means until count is reached
+	count     int
+	publicCap int
+	// ledger holds all starts of the probe to runCap together. It is nil where the user sets the count.
+	ledger      *run.Ledger
+	runCap      int
 	interval    time.Duration
 	concurrency int
 	timeout     time.Duration // 0 means the resolver's
@@ -67,6 +70,7 @@ func planSample(r *run.Run, names, queriesPerLookup int) samplePlan {
 		start: time.Now(), publicCap: share(max(traffic.PublicCap/runs, 1)),
 		interval: time.Duration(names*runs) * time.Second / lookupRate, concurrency: defaultConcurrency,
 	}
+	plan.ledger, plan.runCap = r.Lookups, plan.publicCap*names
 	if !r.Named {
 		plan.count = share(defaultQueries / queriesPerLookup)
 		plan.duration = max(r.Window-lastReplyWait, r.Window/2)
@@ -80,6 +84,7 @@ func planSample(r *run.Run, names, queriesPerLookup int) samplePlan {
 	plan.concurrency = min(cmp.Or(o.Concurrency, defaultConcurrency), maxConcurrency)
 	if o.Count > 0 {
 		plan.count, plan.publicCap = o.Count, o.Count
+		plan.ledger = nil
 	} else if o.Duration > 0 {
 		plan.count = math.MaxInt32
 	}
@@ -131,9 +136,13 @@ func (d *session) samplers(n *nameRun, name string, walk *resolver.Lookup) []*sa
 		if standby {
 			s.count = min(s.count, standbyLookups)
 		}
-		capped := netscope.Of(server.Addr(), d.api) == record.ConnectPublic && s.count >= d.plan.publicCap
+		public := netscope.Of(server.Addr(), d.api) == record.ConnectPublic
+		capped := public && s.count >= d.plan.publicCap
 		if capped {
 			s.count = d.plan.publicCap
+		}
+		if public && d.plan.ledger != nil {
+			s.count = d.plan.ledger.Take(server, s.count, d.plan.runCap)
 		}
 		for _, mode := range modes {
 			sample := record.DNSSample{Server: safetext.Escape(server.String()), Mode: modeOf(mode), Standby: standby, Capped: capped}

@@ -23,11 +23,13 @@ type Inputs struct {
 	Place      record.Place
 	App        *record.App // nil where no app is to be expected; its PID is 0 when none is visible
 	Pace       *pace.Pacer // nil where we share no CPU limit with the app
+	// Lookups is the one part that changes: those made at public resolvers.
+	Lookups *Ledger
 }
 
 // ParseInputs leaves Place, App and Pace to its caller.
 func ParseInputs(options Options) (*Inputs, error) {
-	in := &Inputs{Options: options}
+	in := &Inputs{Options: options, Lookups: &Ledger{}}
 	var err error
 	if file := options.PodFile; file != nil {
 		in.Pod, err = manifest.ParsePod(file.Data)
