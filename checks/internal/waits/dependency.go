@@ -38,6 +38,9 @@ func blameOf(v *record.Vitals, d record.Dependency, h harm) blame {
 	if !h.suffers() || h.stuck() && keepsAnswering && d.BehindMean < minSlow || d.Local && !isSlowSidecar(v, d) {
 		return blame{}
 	}
+	if onlyTookTheBacklog(v, d, h) {
+		return blame{}
+	}
 	if requestShare(w, d) >= mostTime || leadsOthers(w, d) {
 		return blame{confidence: report.Likely}
 	}

@@ -20,3 +20,16 @@ func Sustained(v *record.Vitals) bool {
 func RestsOnHarm(r report.Result) bool {
 	return r.ID == IDRequests || r.ID == IDDependency || r.ID == IDThreads
 }
+
+// onlyTookTheBacklog is true of a peer that answered quickly, when the queue stood behind a busy thread.
+// The requests that such a stall lets go all reach the peer at once, and it seems to take their time.
+func onlyTookTheBacklog(v *record.Vitals, d record.Dependency, h harm) bool {
+	const quickShare = 0.25 // of the wait in the queue
+	if !h.queues || v.Threads == nil || v.Threads.QueuedMS < minQueuedMS || d.OldestMS > quickShare*h.listener.OldestQueuedMS {
+		return false
+	}
+	return slices.ContainsFunc(v.Threads.Groups, func(g record.ThreadGroup) bool {
+		busiest := g.BusiestWhileQueued
+		return busiest.Running >= computing && busiest.Running+busiest.WaitingForCPU >= saturated
+	})
+}
