@@ -30,6 +30,21 @@ func onlyTookTheBacklog(v *record.Vitals, d record.Dependency, h harm) bool {
 	}
 	return slices.ContainsFunc(v.Threads.Groups, func(g record.ThreadGroup) bool {
 		busiest := g.BusiestWhileQueued
-		return busiest.Running >= computing && busiest.Running+busiest.WaitingForCPU >= saturated
+		return computes(v, g, busiest) && busiest.Running+busiest.WaitingForCPU >= saturated
 	})
+}
+
+// computes tells a thread that has much to do from one that is only starved. On a busy node both get
+// little of a CPU, but the first runs many times more while requests queue than it does otherwise.
+func computes(v *record.Vitals, g record.ThreadGroup, busiest record.ThreadLoad) bool {
+	const surge = 4
+	queuedMS, calmMS := v.Threads.QueuedMS, v.WatchedMS-v.Threads.QueuedMS
+	if busiest.Running >= computing {
+		return true
+	}
+	if queuedMS < minQueuedMS || calmMS < queuedMS {
+		return false
+	}
+	otherwise := (g.Busiest.Running*v.WatchedMS - g.BusiestWhileQueued.Running*queuedMS) / calmMS
+	return busiest.Running >= max(surge*otherwise, computing/2)
 }

@@ -202,7 +202,7 @@ func saturatedThread(c scene) finding {
 	switch {
 	case !c.harm.harmful():
 		return finding{}
-	case busiest.Running+busiest.WaitingForCPU >= saturated && busiest.Running >= computing && othersRun < busiest.Running*saturated:
+	case busiest.Running+busiest.WaitingForCPU >= saturated && computes(c.snapshot.Vitals, g, busiest) && othersRun < busiest.Running*saturated:
 		f.summary = fmt.Sprintf("One thread, %s, is busy all the time while requests wait", g.Name)
 		f.proof = fmt.Sprintf("It ran or was ready to run for %s of the time %s. More CPUs cannot help one thread.",
 			human.Percent(min(busiest.Running+busiest.WaitingForCPU, 1)), c.when())
