@@ -95,6 +95,8 @@ func bestExplanation(candidates []*fault, effect *fault) *fault {
 			// A probe with a wrong answer accounts for "not ready" better than any stall does.
 			trueFirst(a.hasEffect(effect), b.hasEffect(effect)),
 			trueFirst(a.rule.symptom == noSymptom, b.rule.symptom == noSymptom),
+			// What the app is seen to wait for comes before a fault that only we met.
+			trueFirst(seenInApp(a) && !a.doubtful(), seenInApp(b) && !b.doubtful()),
 			compareStrength(a, b),
 		)
 	})
