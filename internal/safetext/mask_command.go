@@ -90,7 +90,7 @@ func (c *commandReader) word(i int) marked {
 
 func (c *commandReader) markOperand(i int) {
 	word := c.words[i]
-	program := strings.ReplaceAll(strings.ToLower(strings.Trim(path.Base(word.text), "${}")), "_", "-")
+	program := programName(word.text)
 	name, value, assigned := strings.Cut(word.text, "=")
 	switch {
 	case i > 0 && isScriptFlag(c.words[i-1].text) && strings.ContainsAny(word.text, whiteSpace):
@@ -110,6 +110,17 @@ func (c *commandReader) markOperand(i int) {
 			c.program = program
 		}
 	}
+}
+
+// programName also reads a variable that is named like a program, or has one as its default: ${CLI:-redis-cli}.
+func programName(word string) string {
+	name := strings.Trim(path.Base(word), "${}")
+	for _, operator := range []string{":-", ":="} {
+		if _, fallback, found := strings.Cut(name, operator); found {
+			name = fallback
+		}
+	}
+	return strings.ReplaceAll(strings.ToLower(name), "_", "-")
 }
 
 // isScriptFlag recognises a shell's -c, -ec or -lc.
@@ -170,15 +181,20 @@ func (c *commandReader) markShortFlags(i int) {
 		markLogin(value)
 	case letter == 'H':
 		markHeaderLine(value)
-	case letter == 'p' && c.hasUser && c.program == "" && !isNumber(value.text) && strings.IndexAny(value.text, "/-") != 0:
+	case c.program == "" && strings.HasPrefix(c.words[0].text, "$") && strings.IndexByte("apPw", letter) >= 0 && mayBePassword(value.text):
+		value.hideAll() // the program is in a variable, and may be any of those that we know
+	case letter == 'p' && c.hasUser && c.program == "" && mayBePassword(value.text):
 		value.hideAll() // an unknown program given a user: -p is a port or a password
 	}
 }
 
-// markLogin marks the password of user:password.
+// mayBePassword leaves out a port, a path and the next flag.
+func mayBePassword(value string) bool { return !isNumber(value) && strings.IndexAny(value, "/-") != 0 }
+
+// markLogin marks the password of user:password, or of Samba's user%password.
 func markLogin(value marked) {
-	if user, _, ok := strings.Cut(value.text, ":"); ok && !strings.Contains(value.text, "://") {
-		value.from(len(user) + 1).hideAll()
+	if end := strings.IndexAny(value.text, ":%"); end >= 0 && !strings.Contains(value.text, "://") {
+		value.from(end + 1).hideAll()
 	}
 }
 

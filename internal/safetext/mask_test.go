@@ -20,7 +20,7 @@ var (
 		"curl -u admin:§ localhost", "curl -fsSu admin:§ localhost", "curl -uadmin:§ localhost", "curl --user admin:§ localhost",
 		"curl -HX-Api-Key:§ localhost", "curl -b § localhost", "curl https://§@example.com/", "etcdctl --user=root:§ endpoint health",
 		"wget --header=X-Auth-Token:§ localhost", "rabbitmqctl authenticate_user § §", "sqlplus -s system/§",
-		"check root:§@localhost/db", "rabbitmq-diagnostics --erlang-cookie § ping",
+		"smbclient -L localhost -U backup%§", "check root:§@localhost/db", "rabbitmq-diagnostics --erlang-cookie § ping",
 	}
 	secretScripts = []string{
 		`redis-cli -a "§" ping | grep PONG`, `[ "$(redis-cli -a § ping)" = PONG ]`, "x=`mysql -p'§'`; echo $x",
@@ -28,6 +28,7 @@ var (
 		`curl -H "Authorization: Bearer §" localhost`, `curl -H 'Cookie: §' 'localhost/?a=1&token=§&b=2'`,
 		`PGPASSWORD=§ psql -c 'select 1'`, `export DB_PASSWORD='§'; check`, `bash -c "redis-cli -a § ping"`, `psql "host=db password=§ user=app"`,
 		`curl -d '{"password": "§"}' localhost`, `echo "AUTH §" | nc localhost 6379`, `$REDIS_CLI -a § ping`,
+		`${TOOL:-redis-cli} -a § ping`, `$TOOL -h db -p 6379 -a § ping`, `$(which redis-cli) -a § ping`,
 	}
 	secretTexts = []string{
 		`{"db":"down","password":"§","n":1}`, `{"apiKey": "§"}`, `{\"secret\":\"§\"}`, `{"tokens":1,"access_token":"§`,
@@ -37,6 +38,8 @@ var (
 		`{"spring.datasource.password": {"value": "§"}, "port": {"value": 80}}`, `[{"name":"DB_PASSWORD","value":"§"},{"name":"PORT","value":"80"}]`,
 		"- name: API_TOKEN\n  value: §\n", `{"secret":{"v":"§","status":"locked","old":{"v":"§"}},"db":"gone"}`, `{"tokens": [§]}`, "\"password\":\n  \"§\"",
 		`<tr><td>DB_PASSWORD </td> <td class="v"><pre>§</pre></td></tr>`, "{&quot;password&quot;:&quot;§&quot;}", "&#39;pwd&#39;: &#39;§&#39;",
+		`login failed with password "§" for app`, "to=amqp%3A%2F%2Fapp%3A§%40broker", "to=%2Fcb%253Ftoken%253D§",
+		"\x1b[1;31mdb_password\x1b[0m=§", `{"msg":"\u001b[36mtoken\u001b[0m: §"}`,
 		"-----BEGIN RSA PRIVATE KEY-----§-----END RSA PRIVATE KEY----- ok", "-----BEGIN PRIVATE KEY-----§",
 	}
 )
@@ -198,6 +201,23 @@ func BenchmarkMaskRepetitiveInput(b *testing.B) {
 					MaskCommand(argv)
 				}
 			})
+		}
+	}
+}
+
+func TestAPasswordWithSpacesIsHiddenWhole(t *testing.T) {
+	for text, want := range map[string]string{
+		"password: three plain words\nhost: db":           "password: ***\nhost: db",
+		"db.password = three plain words\nport = 80":      "db.password = ***\nport = 80",
+		"error: bad login: passphrase: two words user: a": "error: bad login: passphrase: *** user: a",
+		"PASSWORD=two words HOST=db":                      "PASSWORD=*** HOST=db",
+		"\x1b[1mpassword\x1b[0m: two words, port: 1":      "\x1b[1mpassword\x1b[0m: ***, port: 1",
+		"login with password=x7q failed twice":            "login with password=*** failed twice",
+		"password: expired three days ago":                "password: expired three days ago",
+		`secret "db-login" not found`:                     `secret "db-login" not found`,
+	} {
+		if got := MaskText(text); got != want {
+			t.Errorf("MaskText(%q) = %q, want %q", text, got, want)
 		}
 	}
 }

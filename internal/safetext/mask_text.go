@@ -15,7 +15,10 @@ const (
 // tokens, URL credentials and private keys. The text may be cut short.
 func MaskText(text string) string {
 	m := newMarked(text)
-	markText(m)
+	markInEveryReading(m, func(reading marked) {
+		markPlainText(reading)
+		markPhrases(reading)
+	})
 	return m.String()
 }
 
@@ -28,7 +31,9 @@ func MaskURLs(text string) string {
 	return m.String()
 }
 
-func markText(m marked) {
+func markText(m marked) { markInEveryReading(m, markPlainText) }
+
+func markPlainText(m marked) {
 	markPrivateKeys(m)
 	markLogins(m)
 	markURLs(m)
@@ -107,6 +112,9 @@ func markAfterWord(m marked, start, end int, around *surroundings) int {
 		closing := until(m.text, end, ")")
 		m.hide(min(until(m.text[:closing], end, ",")+1, closing), closing)
 		return closing
+	// Kubernetes says secret "NAME" of its own objects.
+	case strings.HasPrefix(rest, " ") && openingQuote(rest[1:]) != "" && isSecretName(word) && !oneOf(word, "secret", "secrets", "auth") && word[0] != '-':
+		return end + 1 + markValue(m.from(end+1), word, false)
 	case start > 0 && m.text[start-1] == '<' && strings.HasPrefix(rest, ">") && isSecretName(word):
 		m.hide(end+1, until(m.text, end, "<"))
 	case endsCell(rest) && isSecretName(word):
