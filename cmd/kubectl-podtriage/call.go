@@ -94,6 +94,7 @@ func parseCall(args []string) (*call, error) {
 	if err := c.checkRun(); err != nil {
 		return nil, err
 	}
+	c.WarnOfIdleFlags(os.Stderr)
 	if c.namesNodes() {
 		return c, c.moveToNode()
 	}

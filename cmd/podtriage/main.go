@@ -44,6 +44,7 @@ func dispatch(ctx context.Context, args []string) (int, error) {
 	if parsed.Help {
 		return verdict.Passed, cli.PrintHelp(parsed.Command)
 	}
+	parsed.WarnOfIdleFlags(os.Stderr)
 	runCommand := runnerFor(parsed.Command)
 	return runCommand(ctx, &call{parsed})
 }

@@ -77,7 +77,7 @@ func (s *jsonSplitter) document() error {
 	if err != nil {
 		return err
 	}
-	return s.emit(append(text, '}'), line, header{})
+	return s.emit(append(text, '}'), line, func(document source) ([]Object, error) { return objectsOf(document, header{}, 0, nil) })
 }
 
 func (s *jsonSplitter) array(implied header) error {
@@ -89,16 +89,16 @@ func (s *jsonSplitter) array(implied header) error {
 			return err
 		}
 		size = len(text)
-		return s.emit(text, line, implied)
+		return s.emit(text, line, func(item source) ([]Object, error) { return objectsOfItem(item, implied, nil) })
 	})
 }
 
-func (s *jsonSplitter) emit(text []byte, line int, implied header) error {
+func (s *jsonSplitter) emit(text []byte, line int, decode func(source) ([]Object, error)) error {
 	return s.q.add(func() ([]Object, error) {
 		if !json.Valid(text) {
 			return nil, fmt.Errorf("the object at line %d is not valid JSON: %w", line, json.Unmarshal(text, new(header)))
 		}
-		return objectsOf(jsonSource{text, line}, implied, 0, nil)
+		return decode(jsonSource{text, line})
 	})
 }
 

@@ -11,6 +11,12 @@ import (
 // Object is one Kubernetes object of a file. For a kind that podtriage does not
 // know only Kind is set, and for a document that is no object not even that.
 type Object struct {
+	// IsList marks the end of a list, whose items have come before it. It has no other field set.
+	IsList bool
+	// itemHeader is what such a list says of its items, and kindless an item that has no kind of its own.
+	itemHeader header
+	kindless   source
+
 	Kind     string
 	Pod      *Pod
 	Service  *Service
@@ -145,6 +151,9 @@ func objectsOf(src source, implied header, lists int, out []Object) ([]Object, e
 			return append(out, Object{}), nil //nolint:nilerr // Another tool's file may have a "kind" of any type.
 		}
 		h = cmp.Or(h, implied)
+		if h.Kind == "" && h.APIVersion != "" && hasItems(src) {
+			return nil, atLine(src.line(), errListCutShort)
+		}
 		if !h.isList() {
 			object, err := decodeObject(src, h)
 			return append(out, object), err
@@ -162,6 +171,24 @@ func objectsOf(src source, implied header, lists int, out []Object) ([]Object, e
 		if err != nil {
 			break
 		}
+	}
+	if h.isList() {
+		out = append(out, Object{IsList: true, itemHeader: h.item()})
+	}
+	return out, err
+}
+
+func hasItems(src source) bool {
+	items, _ := src.items() // another tool's file may have "items" of any type
+	return len(items) > 0
+}
+
+// objectsOfItem is for a list that is streamed, whose kind may come only after its items.
+func objectsOfItem(item source, implied header, out []Object) ([]Object, error) {
+	before := len(out)
+	out, err := objectsOf(item, implied, 0, out)
+	if len(out) == before+1 && out[before].Kind == "" && !out[before].IsList && item.isObject() {
+		out[before].kindless = item
 	}
 	return out, err
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 )
 
 const prunable = `- kind: Pod
@@ -62,7 +63,7 @@ func TestPruneDropsOnlyWhatIsNotRead(t *testing.T) {
 		t.Fatal(want, err)
 	}
 	got, err := decodeItems(pruned, 1, header{})
-	if diff := cmp.Diff(want, got); diff != "" || err != nil {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreUnexported(Object{})); diff != "" || err != nil {
 		t.Error(diff, err)
 	}
 }

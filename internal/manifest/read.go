@@ -34,18 +34,27 @@ const (
 )
 
 var (
-	errFileSize    = fmt.Errorf("larger than the limit of %d GiB", MaxFileBytes>>30)
-	errObjectSize  = fmt.Errorf("an object is larger than the limit of %d MiB", MaxObjectBytes>>20)
-	errDepth       = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
-	errNestedLists = fmt.Errorf("lists within lists, deeper than the limit of %d", maxNestedLists)
-	errAliases     = fmt.Errorf("YAML aliases expand to more than the limit of %d values", MaxAliasedValues)
+	errFileSize     = fmt.Errorf("larger than the limit of %d GiB", MaxFileBytes>>30)
+	errObjectSize   = fmt.Errorf("an object is larger than the limit of %d MiB", MaxObjectBytes>>20)
+	errDepth        = fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
+	errNestedLists  = fmt.Errorf("lists within lists, deeper than the limit of %d", maxNestedLists)
+	errListCutShort = errors.New("a list of items with no kind: is the file cut short? kubectl prints the kind last")
+	errAliases      = fmt.Errorf("YAML aliases expand to more than the limit of %d values", MaxAliasedValues)
 )
 
 // Read calls visit for each object in r, in order, and stops at the first error.
-func Read(r io.Reader, visit func(Object) error) error { return read(r, objectShape(), visit) }
+func Read(r io.Reader, visit func(Object) error) error {
+	return read(r, objectShape(), func(o Object) error {
+		if o.IsList {
+			return nil
+		}
+		return visit(o)
+	})
+}
 
 // Skim is a faster Read for a whole cluster. It may leave out annotations, resources, security
-// contexts and the containers' states.
+// contexts and the containers' states. It also marks the end of each list, which tells an empty
+// one from no input.
 func Skim(r io.Reader, visit func(Object) error) error { return read(r, skimShape(), visit) }
 
 func read(r io.Reader, wanted shape, visit func(Object) error) error {
@@ -160,10 +169,11 @@ func (l *limitedReader) Read(p []byte) (n int, err error) {
 
 // queue decodes pieces of a file side by side, and hands their objects on in order.
 type queue struct {
-	visit   func(Object) error
-	width   int
-	pending []chan decoded
-	err     error
+	visit    func(Object) error
+	width    int
+	pending  []chan decoded
+	kindless []source
+	err      error
 }
 
 type decoded struct {
@@ -187,10 +197,29 @@ func (q *queue) drain(keep int) error {
 		q.pending = q.pending[1:]
 		q.err = piece.err
 		for i := 0; q.err == nil && i < len(piece.objects); i++ {
-			q.err = q.visit(piece.objects[i])
+			q.err = q.handOn(piece.objects[i])
 		}
 	}
 	return q.err
+}
+
+// handOn holds items with no kind back until their list says what they are.
+func (q *queue) handOn(o Object) error {
+	if o.kindless != nil {
+		q.kindless = append(q.kindless, o.kindless)
+		return nil
+	}
+	for o.IsList && len(q.kindless) > 0 {
+		item, err := decodeObject(q.kindless[0], o.itemHeader)
+		if err != nil {
+			return err
+		}
+		q.kindless = q.kindless[1:]
+		if err := q.visit(item); err != nil {
+			return err
+		}
+	}
+	return q.visit(o)
 }
 
 func atLine(line int, err error) error { return fmt.Errorf("line %d: %w", line, err) }

@@ -141,7 +141,7 @@ func decodeItems(text []byte, line int, implied header) (objects []Object, err e
 	}
 	items, err := batch.items()
 	for i := 0; err == nil && i < len(items); i++ {
-		objects, err = objectsOf(items[i], implied, 0, objects)
+		objects, err = objectsOfItem(items[i], implied, objects)
 	}
 	return objects, err
 }
@@ -153,14 +153,37 @@ func (s *yamlSplitter) endDocument(nextLine int) error {
 		}
 	}
 	text, line := s.text, s.startLine
+	wasLongList := s.split
 	s.yamlDocument = yamlDocument{startLine: nextLine}
 	return s.q.add(func() ([]Object, error) {
 		root, err := parseYAML(text, line)
 		if err != nil || root == nil {
 			return nil, err
 		}
+		if key := root.repeatedHeaderKey(); key != nil {
+			const hint = "are these two files, joined with no line of --- between them?"
+			return nil, atLine(key.line(), fmt.Errorf("the key %s is repeated; %s", key.node.Value, hint))
+		}
+		var h header
+		if wasLongList && root.decode(&h) == nil && h.Kind == "" && h.APIVersion != "" {
+			return nil, atLine(line, errListCutShort)
+		}
 		return objectsOf(*root, header{}, 0, nil)
 	})
+}
+
+// repeatedHeaderKey finds the start of a second object within a document, which would replace the first.
+func (y yamlSource) repeatedHeaderKey() *yamlSource {
+	seen := false
+	for i := 0; y.isObject() && i < len(y.node.Content); i += 2 {
+		key := y.at(y.node.Content[i])
+		isKind := key.node.Value == "kind"
+		if isKind && seen {
+			return &key
+		}
+		seen = seen || isKind
+	}
+	return nil
 }
 
 func startsWithWord(text []byte, word string) bool {

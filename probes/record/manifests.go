@@ -10,6 +10,16 @@ type Manifests struct {
 	Workloads  int                 `json:"workloads"`
 	Namespaces []ManifestNamespace `json:"namespaces,omitempty"`
 	ExecProbes ManifestExecProbes  `json:"exec_probes"`
+	// UnreadFiles counts the files of a folder that could not be read whole, and Unread lists the first.
+	UnreadFiles int          `json:"unread_files,omitempty"`
+	Unread      []UnreadFile `json:"unread,omitempty"`
+}
+
+// UnreadFile is a file whose objects, from its fault on, are missing.
+type UnreadFile struct {
+	File string `json:"file"`
+	// Reason starts with the file's name.
+	Reason string `json:"reason"`
 }
 
 // ManifestNamespace is the links that a new pod would get in one namespace.

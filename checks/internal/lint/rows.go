@@ -14,6 +14,7 @@ import (
 const (
 	IDCollision    = "lint.collision"
 	IDServiceLinks = "lint.service-links"
+	IDUnread       = "lint.unread"
 	IDExecProbes   = "lint.exec-probes"
 )
 
@@ -22,7 +23,7 @@ const panel = "Lint"
 
 // Rows lists this family's checks.
 func Rows() []family.Row {
-	return []family.Row{linksCheck(), collisionCheck(), execProbesCheck()}
+	return []family.Row{linksCheck(), collisionCheck(), execProbesCheck(), unreadCheck()}
 }
 
 func collisionCheck() family.Row {

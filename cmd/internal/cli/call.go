@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -235,7 +236,7 @@ func (c *Call) checkFiles() error {
 	if c.Save == "" {
 		return nil
 	}
-	return reportfile.CheckWritable(c.Save)
+	return cmp.Or(c.checkSaveSparesInputs(), reportfile.CheckWritable(c.Save))
 }
 
 // checkConnect needs no target in a pod, where the API Service is always one.

@@ -12,6 +12,7 @@ func TestEveryExampleIsARightCall(t *testing.T) {
 		for _, example := range cmd.examples {
 			const program = "podtriage "
 			args := example[strings.LastIndex(example, program)+len(program):]
+			args, _, _ = strings.Cut(args, " >") // that is for the shell
 			if _, err := Parse(strings.Fields(args)); err != nil {
 				t.Errorf("%s: %v", example, err)
 			}

@@ -70,8 +70,16 @@ func number(into *int, largest int) parsed {
 func duration(into *time.Duration, longest time.Duration) parsed {
 	return func(typed string) error {
 		d, err := time.ParseDuration(typed)
-		if err != nil || d < time.Millisecond || d > longest {
-			return fmt.Errorf("use a time with its unit, such as 500ms, 30s or 5m, up to %v", longest)
+		_, notBare := strconv.ParseFloat(typed, 64)
+		switch {
+		case err != nil && notBare == nil:
+			return errors.New("use a time with its unit, such as 500ms, 30s or 5m")
+		case err != nil:
+			return errors.New("the units are ms, s, m and h, as in 500ms, 1m30s or 72h; there is none for days")
+		case d < time.Millisecond:
+			return errors.New("the shortest time is 1ms")
+		case d > longest:
+			return fmt.Errorf("the longest time is %v", longest)
 		}
 		*into = d
 		return nil

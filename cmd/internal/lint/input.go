@@ -8,20 +8,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 	"time"
 
-	"podtriage/cmd/internal/input"
 	"podtriage/internal/manifest"
 	"podtriage/internal/servicelinks"
+	"podtriage/probes/record"
 )
 
 // MaxObjects bounds memory. Kubernetes supports 150,000 pods in a cluster.
 const MaxObjects = 500_000
+
+var (
+	errInterrupted = errors.New("interrupted")
+	errTooMany     = fmt.Errorf("more than the limit of %d pods, workloads, Services and nodes", MaxObjects)
+)
 
 // Options say what the objects themselves cannot.
 type Options struct {
@@ -38,6 +38,8 @@ type Input struct {
 	options  Options
 	started  time.Time
 	objects  int
+	lists    int
+	unread   []record.UnreadFile
 	services map[ref]service
 	units    map[ref]*unit
 	nodes    map[string]bool
@@ -68,12 +70,14 @@ func NewInput(options Options) *Input {
 func (in *Input) Add(ctx context.Context, file string, r io.Reader) error {
 	return manifest.Skim(r, func(o manifest.Object) error {
 		if ctx.Err() != nil {
-			return errors.New("interrupted")
+			return errInterrupted
 		}
 		if o.Kind != "" {
 			in.objects++
 		}
 		switch {
+		case o.IsList:
+			in.lists++
 		case o.Service != nil:
 			in.addService(o.Service)
 		case o.Node != nil:
@@ -84,49 +88,10 @@ func (in *Input) Add(ctx context.Context, file string, r io.Reader) error {
 			in.addUnit(workloadUnit(o.Workload), &o.Workload.Metadata, file)
 		}
 		if len(in.services)+len(in.units)+len(in.nodes) > MaxObjects {
-			return fmt.Errorf("more than the limit of %d pods, workloads, Services and nodes", MaxObjects)
+			return errTooMany
 		}
 		return nil
 	})
-}
-
-// AddPath reads a file, standard input for "-", or the .yaml, .yml and .json files below a
-// folder, except hidden ones.
-func (in *Input) AddPath(ctx context.Context, path string) error {
-	if info, err := os.Stat(path); path == "-" || err != nil || !info.IsDir() {
-		return in.addFile(ctx, path)
-	}
-	// The final separator makes the walk enter a folder that is named by a symbolic link.
-	root := filepath.Clean(path) + string(filepath.Separator)
-	return filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		hidden := err == nil && file != root && strings.HasPrefix(entry.Name(), ".")
-		switch {
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case err != nil || hidden || !slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(file))):
-			return err
-		}
-		if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
-			return err
-		}
-		return in.addFile(ctx, file)
-	})
-}
-
-func (in *Input) addFile(ctx context.Context, path string) error {
-	file, err := input.Open(ctx, path)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	shown := path
-	if path == "-" {
-		shown = ""
-	}
-	if err := in.Add(ctx, shown, file); err != nil {
-		return fmt.Errorf("%s: %w", input.Name(path), err)
-	}
-	return nil
 }
 
 // ErrNoObjects means that there is nothing to judge, as when the kubectl before a pipe has failed.

@@ -70,6 +70,9 @@ func (in *Input) namespaces(workloads []*workload) map[string]*namespace {
 // Links gives the variables that a new pod with links on would get, sorted and escaped.
 // With no name, the Services must all be of one namespace.
 func (in *Input) Links(name string) ([]string, error) {
+	if len(in.unread) > 0 { // a list has no place to say what it lacks
+		return nil, errors.New(in.unread[0].Reason)
+	}
 	all := in.namespaces(nil)
 	names := slices.Sorted(maps.Keys(all))
 	switch {

@@ -12,6 +12,9 @@ import (
 	"podtriage/probes/record"
 )
 
+// maxUnreadListed keeps a folder of unrendered templates from filling the report.
+const maxUnreadListed = 10
+
 // Report reads the objects of one stream, such as `kubectl get -o json`, and judges them.
 func Report(ctx context.Context, r io.Reader, options Options) (report.Report, error) {
 	in := NewInput(options)
@@ -38,6 +41,7 @@ func (in *Input) record() *record.Manifests {
 		Objects: in.objects, Workloads: len(workloads),
 		ServicesKnown: len(in.services) > 0 || in.options.AllServices,
 		ExecProbes:    execProbes(workloads, nodes),
+		UnreadFiles:   len(in.unread), Unread: in.unread[:min(len(in.unread), maxUnreadListed)],
 	}
 	namespaces := in.namespaces(workloads)
 	for _, name := range slices.Sorted(maps.Keys(namespaces)) {

@@ -1,6 +1,7 @@
 package reportfile
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -100,4 +101,14 @@ func describe(path string, err error) error {
 		err = pathErr.Err // its path is the temporary file's
 	}
 	return fmt.Errorf("cannot save to %s: %w", path, err)
+}
+
+// IsReport reports whether a file holds one saved report, and nothing else.
+func IsReport(path string) bool {
+	var header struct {
+		Schema  int    `json:"schema"`
+		Version string `json:"version"`
+	}
+	data, err := os.ReadFile(path)
+	return err == nil && json.Unmarshal(data, &header) == nil && header.Schema > 0 && header.Version != ""
 }

@@ -43,8 +43,10 @@ func ParseInputs(options Options) (*Inputs, error) {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
 	}
-	if file := options.ResolvConf; file != nil && slices.Contains(file.Data, 0) {
-		return nil, fmt.Errorf("%s: binary or UTF-16, where a resolv.conf is plain text", file.Name)
+	if file := options.ResolvConf; file != nil {
+		if err := resolver.CheckConfig(string(file.Data)); err != nil {
+			return nil, fmt.Errorf("%s: %w", file.Name, err)
+		}
 	}
 	in.DNSServers, err = traffic.ParseDNSServers(options.DNSServers)
 	if err != nil {

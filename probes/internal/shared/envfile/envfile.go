@@ -5,6 +5,7 @@ package envfile
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -67,10 +68,48 @@ func parseNULs(text string) ([]string, error) {
 }
 
 func parseLines(text string) ([]string, error) {
-	text = strings.ReplaceAll(text, "\r\n", "\n")
+	text = lineEnd.ReplaceAllString(text, "\n")
 	if !strings.Contains(text, "\n") {
 		text = strings.ReplaceAll(text, "\r", "\n")
 	}
+	environ, err := parseEitherSyntax(text)
+	if err != nil {
+		return nil, err
+	}
+	return environ, refuseSwallowedLinks(environ)
+}
+
+var (
+	// lineEnd takes several carriage returns, as each terminal that the text has passed adds one.
+	lineEnd = regexp.MustCompile(`\r+\n`)
+	// linkInValue matches a variable that only the kubelet makes, with the white space before it.
+	linkInValue = regexp.MustCompile(`(\s*)\w*_PORT_\d+_(TCP|UDP|SCTP)_PROTO=`)
+)
+
+// refuseSwallowedLinks finds a dump that has lost what stood between its variables. Read as it is,
+// it would seem to have no links.
+func refuseSwallowedLinks(environ []string) error {
+	for _, entry := range environ {
+		_, value, _ := strings.Cut(entry, "=")
+		if !strings.Contains(value, "_PROTO=") {
+			continue
+		}
+		match := linkInValue.FindStringSubmatch(value)
+		if match == nil {
+			continue
+		}
+		damage := "its variables are joined on one line, as by an unquoted $(env)"
+		if match[1] == "" {
+			damage = "nothing stands between its variables, as when an environ file has lost its NUL bytes"
+		} else if strings.Contains(match[1], "\n") {
+			damage = "its lines are indented, so they read as one long value"
+		}
+		return fmt.Errorf("%s; save it again with: kubectl exec POD -- env >FILE", damage)
+	}
+	return nil
+}
+
+func parseEitherSyntax(text string) ([]string, error) {
 	if !isShellSyntax(text) {
 		return parseListing(text)
 	}

@@ -4,8 +4,10 @@
 package resolver
 
 import (
+	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -72,6 +74,33 @@ func ParseConfig(text string) Config {
 		c.Servers = []netip.AddrPort{netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 0, 0, 1}), dnsPort)}
 	}
 	return c
+}
+
+// CheckConfig refuses a file that the user has named, where the C library would quietly fall back
+// to its defaults and ask 127.0.0.1.
+func CheckConfig(text string) error {
+	if strings.Contains(text, "\x00") {
+		return errors.New("binary or UTF-16, where a resolv.conf is plain text")
+	}
+	number, settings := 0, 0
+	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+		number++
+		words := strings.Fields(line)
+		if len(words) < 2 || !slices.Contains([]string{"nameserver", "domain", "search", "options"}, words[0]) {
+			continue
+		}
+		if !strings.HasPrefix(line, words[0]) {
+			return fmt.Errorf("line %d is indented, so the C library would skip it", number)
+		}
+		if _, err := netip.ParseAddr(words[1]); words[0] == "nameserver" && err != nil {
+			return fmt.Errorf("line %d: a nameserver must be an IP address, with no port", number)
+		}
+		settings++
+	}
+	if settings == 0 {
+		return errors.New("holds no setting; a resolv.conf has lines that start with nameserver, search or options")
+	}
+	return nil
 }
 
 // searchList keeps a "#" and what follows it: to glibc those are domains too.

@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+)
+
+// WarnOfIdleFlags says which flags were accepted and, with these arguments, have nothing to act on.
+// Earlier releases took them in silence, so they are a warning and no error.
+func (c *Call) WarnOfIdleFlags(w io.Writer) {
+	for _, given := range c.given {
+		if reason := c.whyIdle(given.flag); reason != "" {
+			fmt.Fprintf(w, "podtriage: --%s has no effect %s\n", given.name, reason)
+		}
+	}
+}
+
+func (c *Call) whyIdle(f flag) string {
+	const sending = attemptFlags | rateFlags | connectFlags | resolverFlags
+	sendsOnlyToTargets := len(c.Command.targetProbes) > 0
+	switch {
+	case len(c.Operands) == 0 && (f.name == "closed-port" || sendsOnlyToTargets && f.group&sending != 0 && f.route != reworked):
+		return "without a TARGET"
+	case c.ListLinks && (f.name == "nodes" || f.group&(failFlags|textFlags) != 0):
+		return "with --list-links, which prints no report"
+	}
+	return ""
+}
