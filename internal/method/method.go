@@ -69,3 +69,6 @@ const (
 	// StalledLookup is just under the shortest timeout that a resolver can be given.
 	StalledLookup = 800 * time.Millisecond
 )
+
+// OrdinaryProbePeriod is the kubelet's default, and the longest that a default run waits for an exec probe.
+const OrdinaryProbePeriod = 10 * time.Second

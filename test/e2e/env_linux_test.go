@@ -194,7 +194,7 @@ func TestEnvOutOfReachIsUnknown(t *testing.T) {
 		app := testlab.Start(t, testlab.Command{Program: "perl", Args: []string{"-e", `$0 = "x" x 300; $| = 1; print "set"; sleep 600`}, Env: envOfServices(300)})
 		testlab.Eventually(t, "the title", func() bool { return app.Stdout() == "set" })
 		report := reportOf(t, testlab.Command{Args: []string{"env", "--pid", strconv.Itoa(app.PID)}}, 3)
-		if summary := report.Want(t, "env.service-links", "app", checks.Unknown).Summary; !strings.Contains(summary, "overwritten") {
+		if summary := report.Want(t, "env.service-links", "app", checks.Info).Summary; !strings.Contains(summary, "overwritten") {
 			t.Error(summary)
 		}
 	})
@@ -205,7 +205,7 @@ func TestEnvCollisions(t *testing.T) {
 	links := slices.Concat(envOfService("redis", "10.96.0.2"), envOfService("shop-web", "10.96.0.3"), envOfService("other", "10.96.0.4"))
 	report := reportOf(t, testlab.Command{Args: []string{"env"}, Env: append(links, "HOSTNAME=shop-web-7d9f8b6c5d-x7k2p")}, 0)
 	report.Want(t, "env.collision", "REDIS_PORT", checks.Warning)
-	report.Want(t, "env.collision", "SHOP_WEB_PORT", checks.Warning)
+	report.Want(t, "env.collision", "SHOP_WEB_PORT", checks.Info)
 	if found := report.All("env.collision"); len(found) != 2 {
 		t.Errorf("want two collisions:\n%s", report)
 	}

@@ -43,12 +43,14 @@ func judgeCollision(clash record.Clash, seenIn []string) report.Result {
 			Summary: fmt.Sprintf("The Service %s would set %s to a URL, but the app sets it itself", service, clash.Variable),
 		}
 	}
+	status := report.Warning
 	harm := servicelinks.Breaks(clash.Variable)
 	if harm == "" {
+		status = report.Info // most apps have a Service of their name
 		harm = "The app has the same name, and if it reads its port from this variable it gets a URL"
 	}
 	return report.Result{
-		Subject: clash.Variable, Status: report.Warning, Confidence: report.Possible,
+		Subject: clash.Variable, Status: status, Confidence: report.Possible,
 		Summary:  fmt.Sprintf("The Service %s sets %s=%s, a URL and not a number", service, clash.Variable, clash.Value),
 		Evidence: []string{harm + ".", "Seen in " + human.List(seenIn) + "."},
 		Fix: "Set " + clash.Variable + " in the container's env, which overrides the link, or rename the Service. " +

@@ -132,7 +132,7 @@ func judgeOwnVariables(s *record.Snapshot, env record.Environment) report.Result
 	}
 }
 
-// UnreadEnvironment says why the app's environment is unknown, and how to read it.
+// UnreadEnvironment says why the app's environment was not read, and how to read it.
 func UnreadEnvironment(s *record.Snapshot, obstacle record.Obstacle) report.Result {
 	result := report.Result{Status: report.Unknown, Unexamined: s.Request.PID != 0}
 	app := s.App
@@ -144,6 +144,13 @@ func UnreadEnvironment(s *record.Snapshot, obstacle record.Obstacle) report.Resu
 		result.Summary = fmt.Sprintf("The app's environment is closed to us: %s runs as %d:%d, and we as %d:%d",
 			app.Name, app.UID, app.GID, s.Place.UID, s.Place.GID)
 		result.Fix = advice.AccessFix(s)
+	case obstacle == record.ObstacleOverwritten && (previewsRestart(s) || s.Place.InPod && app.SameContainer):
+		return report.Result{
+			Status:   report.Info,
+			Summary:  fmt.Sprintf("%s has overwritten its environment in /proc; ours stands in, as a pod's containers get the same Service links", app.Name),
+			Evidence: []string{"Redis, nginx and PostgreSQL do this to set their process titles. The app's other variables were not counted."},
+			Fix:      overwrittenFix(s),
+		}
 	case obstacle == record.ObstacleOverwritten:
 		result.Summary = fmt.Sprintf("%s has overwritten or emptied its environment in /proc, so its size is not known", app.Name)
 		result.Evidence = []string{"Redis, nginx and PostgreSQL do this to set their process titles."}

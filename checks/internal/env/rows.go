@@ -32,7 +32,8 @@ func Rows() []family.Row {
 				"Thousands of them slow each process start, and shells most of all.\n\n" +
 				"A variable counts as a link only if its name, its value and its siblings are what the kubelet would have made. " +
 				"A debug container gets today's links, so self previews the app's next restart; app is what the app started with.",
-			Verdicts: fmt.Sprintf("Warning from %s link variables, info from %s. Unknown when the app's environment is out of reach or overwritten.",
+			Verdicts: fmt.Sprintf("Warning from %s link variables, info from %s. Unknown when the app's environment is out of reach. "+
+				"For an app that has overwritten it, ours stands in where we run in its pod.",
 				human.Count(VariablesWarning), human.Count(VariablesInfo)),
 			Figures: []report.FigureDoc{
 				{Name: "variables", Kind: report.Level, Noise: report.Exact, Meaning: "all variables"},
@@ -81,7 +82,7 @@ func collisionCheck() family.Row {
 			Probe: record.ProbeEnv, Panel: display.Environment, Discovers: true,
 			Doc: "A Service named redis sets REDIS_PORT=tcp://ADDRESS:6379. Programs that read that variable as their own " +
 				"port number fail to start.",
-			Verdicts: "Warning when the name is known to break a program (Redis, RedisInsight, vLLM, Confluent's images) or is the " +
+			Verdicts: "Warning when the name is known to break a program (Redis, RedisInsight, vLLM, Confluent's images). Info when it is the " +
 				"app's own: its workload's, container's or program's. Ok when the app sets the variable itself. Other names give no result.",
 		},
 		Evaluate: evaluateCollisions,

@@ -9,6 +9,7 @@ import (
 	"podtriage/checks/internal/state"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
+	"podtriage/internal/method"
 	"podtriage/probes/record"
 )
 
@@ -93,12 +94,24 @@ func (p *watchedProbe) describeUnseen(result *finding) {
 	case p.Spec != nil && p.Spec.OutOfSight:
 		result.Summary = fmt.Sprintf("%s, due every %s, runs in a container that cannot be seen from here", p.name(), probeSeconds(p.PeriodS))
 		result.Fix = "Watch that container:" + advice.Line(p.s, specWatch().In(advice.Container{Name: p.Container}))
+	case p.rare():
+		result.Status = report.Info
+		result.Notable = true
+		result.Summary = fmt.Sprintf("%s runs only every %s, and was not waited for", p.name(), probeSeconds(p.PeriodS))
+		result.Fix = "To wait for it:" + advice.Line(p.s, oneRunWatch(p.Spec))
+		result.advisesLongerWatch = true
 	case p.s.Watch.WatchedS > 2*p.PeriodS:
 		result.Fix = "It may be waiting for a startup probe or its initial delay, or the pod file may be out of date. Try the live spec:" +
 			advice.Line(p.s, specWatch())
 	default:
 		result.adviseLongerWatch(p.s)
 	}
+}
+
+// rare is true of a probe whose period outlasts a default run. Not seeing it is to be expected.
+func (p *watchedProbe) rare() bool {
+	longPeriod := p.PeriodS > max(method.OrdinaryProbePeriod.Seconds(), p.s.Watch.PlannedS-1)
+	return p.Spec != nil && longPeriod && !p.s.Request.Named(record.ProbeWatch)
 }
 
 func (p *watchedProbe) describeSchedule(result *finding) {

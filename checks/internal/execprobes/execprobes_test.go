@@ -1,6 +1,7 @@
 package execprobes
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -202,6 +203,20 @@ func TestAFailingProbeIsNotSaidToNeedNoChange(t *testing.T) {
 		s.Containers = []record.ContainerState{{Name: "app", Running: true, Ready: ready, AgeS: 900}}
 		if fix := evaluateExecProbes(s)[0].Fix; !strings.Contains(fix, want) {
 			t.Errorf("want %q in: %s", want, fix)
+		}
+	}
+}
+
+func TestADefaultRunListsARareProbeWithTheCommandThatWaitsForIt(t *testing.T) {
+	for periodS, want := range map[float64]report.Status{10: report.Unknown, 15: report.Info, 60: report.Info} {
+		unseen := watchSchedule(periodS, 2, 0, record.ExecRun{})
+		unseen.Runs, unseen.RunCount = nil, 0
+		s := watchSnapshot(record.Watch{Done: true, WatchedS: 10.9, PlannedS: 10.9, HasPodFile: true, Schedules: []record.ExecSchedule{unseen}})
+		s.Request = record.Request{}
+		got := evaluateExecProbes(s)[0]
+		waits := got.Notable && strings.Contains(got.Fix, fmt.Sprintf("probes -d %.0fs", periodS+3))
+		if got.Status != want || waits != (want == report.Info) {
+			t.Errorf("every %v s: want %s, got %+v", periodS, want, got)
 		}
 	}
 }

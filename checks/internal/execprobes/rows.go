@@ -31,7 +31,7 @@ func Rows() []family.Row {
 				"also names each probe. The node's cost cannot be seen from a pod: it is an estimate from the rate.",
 				method.RunsForPeriod),
 			Verdicts: fmt.Sprintf("Warning for a period under %d s, or for a command of %d ms of CPU or more that takes %.0f%% of a core or %.0f%% of "+
-				"the container's limit; the runtime's own work counts too when it takes %d ms a run. Otherwise info. Unknown for runs with no period, for a declared probe that was not seen, and "+
+				"the container's limit; the runtime's own work counts too when it takes %d ms a run. Otherwise info. Unknown for runs with no period, for a declared probe that was not seen (info if it is too rare for a default run), and "+
 				"without --target or with hostPID. When nothing ran: ok after %d s or with a pod file that has no exec probe, info after %d s or if a few "+
 				"processes ended unseen, and unknown if the watch was shorter or many did.",
 				fastProbeS, cheapProbeMs, heavyProbeCores*100, heavyLimitShare*100, slowSetupMs, thoroughWatchS, tooShortWatchS),

@@ -124,7 +124,6 @@ func watchedFor(s *record.Snapshot) string {
 
 // longerWatch watches for three times as long, or for three of the longest declared periods.
 func longerWatch(s *record.Snapshot) advice.Run {
-	const longestWatchS = 24 * 60 * 60
 	longest := s.Watch.PlannedS
 	for _, schedule := range s.Watch.Schedules {
 		longest = max(longest, schedule.PeriodS)
@@ -141,7 +140,14 @@ func longerWatch(s *record.Snapshot) advice.Run {
 	return advice.Here.Run(args...)
 }
 
+// oneRunWatch lasts long enough for the probe to start once, and to end.
+func oneRunWatch(spec *record.ExecSpec) advice.Run {
+	seconds := min(spec.PeriodS+spec.TimeoutS+1, longestWatchS)
+	return advice.Here.Run("probes", "-d", fmt.Sprintf("%ds", seconds)).WithPodSpec(seconds + specWatchSlackS)
+}
+
 const (
+	longestWatchS = 24 * 60 * 60
 	// usualWatchS is how long the probes command watches by default.
 	usualWatchS = 35
 	// specWatchSlackS is the time for a debug container to start.

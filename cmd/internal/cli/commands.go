@@ -17,7 +17,7 @@ type Command struct {
 	Name string // empty for the default run
 	// ReadsApp is true if it looks at the app's environment or files, which takes access.
 	ReadsApp bool
-	// Watch is zero unless it watches exec probes.
+	// Watch is zero unless the plugin may stretch it to fit the periods of exec probes.
 	Watch Watch
 
 	summary  string
@@ -64,8 +64,6 @@ func commands() []Command {
 		operands: operands{usage: "[TARGET...]", most: unlimited, kind: targetOperands},
 		flags:    reports | connects | appFlags | envFlags | shellFlags,
 		measures: true, ReadsApp: true,
-		// The longest shows two runs of a probe with a period of 30 s.
-		Watch: Watch{Usual: 9500 * time.Millisecond, Longest: 65 * time.Second},
 		examples: []string{
 			"podtriage demo",
 			"kubectl debug POD -it --image=podtriage --target=app --profile=restricted -- podtriage db.example.com:5432",

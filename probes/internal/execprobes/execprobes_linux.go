@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"podtriage/internal/manifest"
+	"podtriage/internal/method"
 	"podtriage/internal/safetext"
 	"podtriage/probes/internal/execprobes/execwatch"
 	"podtriage/probes/internal/kernel/cgroup"
@@ -22,6 +23,8 @@ import (
 const (
 	// namedWindow holds three runs of an exec probe with the default period of 10 s.
 	namedWindow = 35 * time.Second
+	// lastRunWait lets a run that starts at the end of a period be seen to its end, within a run of 15 s.
+	lastRunWait = 900 * time.Millisecond
 
 	// These keep the saved report small.
 	maxSchedules         = 24
@@ -37,12 +40,9 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Watch)) {
 		publish(&record.Watch{Done: true, Blind: blind, NoneDeclared: none})
 		return
 	}
-	window := r.Window
-	if r.Named && r.Options.Duration == 0 {
-		window = namedWindow
-	}
 	pod := surveyPod(r.Inputs)
 	pod.began = time.Now()
+	window := pod.window(r)
 	publish(pod.record(execwatch.Log{}, window))
 
 	watching, cancel := context.WithTimeout(ctx, window)
@@ -59,6 +59,23 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Watch)) {
 	result := pod.record(log, window)
 	result.Done = true
 	publish(result)
+}
+
+// window stretches a default run to hold one run of each ordinary probe: the spec gives the period.
+func (p *watchedPod) window(r *run.Run) time.Duration {
+	window := r.Window
+	switch {
+	case r.Options.Duration > 0:
+		return window
+	case r.Named:
+		return namedWindow
+	}
+	for _, probe := range p.declared {
+		if !probe.Startup && probe.Period <= method.OrdinaryProbePeriod {
+			window = max(window, probe.Period+lastRunWait)
+		}
+	}
+	return window
 }
 
 func blindness(in *run.Inputs) record.WatchBlindness {
