@@ -177,6 +177,23 @@ func TestEnvClearedIsNoDrift(t *testing.T) {
 	}
 }
 
+func TestEnvOfOursStandsInForAnOverwrittenOne(t *testing.T) {
+	testlab.Parallel(t)
+	testlab.NeedTool(t, "perl")
+	if !testlab.Isolate(t) {
+		return
+	}
+	env := envOfPod(envOfServices(3))
+	pod := testlab.NewPod(t, testlab.Command{Program: "perl", Args: []string{"-e", `$0 = "x" x 300; $| = 1; print "set"; sleep 600`}, Env: env})
+	testlab.Eventually(t, "the title", func() bool { return pod.Init.Stdout() == "set" })
+	for services, want := range map[int]checks.Status{3: checks.Info, 300: checks.Warning} {
+		report := reportOf(t, testlab.Command{Pod: pod, Args: []string{"env"}, Env: envOfPod(envOfServices(services))}, 0)
+		if summary := report.Want(t, "env.service-links", "app", checks.Info).Summary; !strings.Contains(summary, "overwritten") || report.Status != want {
+			t.Errorf("with %d Services, want %s:\n%s", services, want, report)
+		}
+	}
+}
+
 func TestEnvOutOfReachIsUnknown(t *testing.T) {
 	testlab.Parallel(t)
 	t.Run("another user's", func(t *testing.T) {
@@ -194,7 +211,7 @@ func TestEnvOutOfReachIsUnknown(t *testing.T) {
 		app := testlab.Start(t, testlab.Command{Program: "perl", Args: []string{"-e", `$0 = "x" x 300; $| = 1; print "set"; sleep 600`}, Env: envOfServices(300)})
 		testlab.Eventually(t, "the title", func() bool { return app.Stdout() == "set" })
 		report := reportOf(t, testlab.Command{Args: []string{"env", "--pid", strconv.Itoa(app.PID)}}, 3)
-		if summary := report.Want(t, "env.service-links", "app", checks.Info).Summary; !strings.Contains(summary, "overwritten") {
+		if summary := report.Want(t, "env.service-links", "app", checks.Unknown).Summary; !strings.Contains(summary, "overwritten") {
 			t.Error(summary)
 		}
 	})
