@@ -53,6 +53,9 @@ func TestEachExecCountsOnce(t *testing.T) {
 		t.Fatal(err)
 	}
 	runc := "runc --root /run/runc exec --process /tmp/p --detach " + someID
+	crun := func(file string) string {
+		return "/usr/bin/crun exec --pid-file /p --process " + file + " -d " + someID
+	}
 	now := time.Now()
 	for i, step := range []struct {
 		tasks []task
@@ -65,7 +68,13 @@ func TestEachExecCountsOnce(t *testing.T) {
 			{pid: 32003, group: 32003, parent: 32001, name: "runc", command: runc}, // its child, before execve
 			{pid: 32004, group: 32004, parent: 32000, name: "runc", command: "runc kill " + someID},
 		}, 1},
-		{[]task{{pid: 301, group: 301, parent: 300, name: "3", command: "/usr/bin/crun exec --pid-file /p --process /tmp/p -d " + someID}}, 2},
+		{[]task{{pid: 301, group: 301, parent: 300, name: "3", command: crun("/tmp/a")}}, 2},
+		{[]task{
+			{pid: 302, group: 302, parent: 301, name: "3", command: crun("/tmp/a")}, // its child
+			{pid: 303, group: 303, parent: 302, name: "3", command: crun("/tmp/a")}, // its grandchild
+		}, 2},
+		{[]task{{pid: 304, group: 304, parent: 300, name: "crun", command: crun("/tmp/b")}}, 3},
+		{[]task{{pid: 306, group: 306, parent: 300, name: "crun", command: crun("/tmp/b")}}, 3}, // a grandchild whose parent has ended
 	} {
 		proc.set(step.tasks...)
 		counter.Poll(now.Add(time.Duration(i) * PollEvery))

@@ -39,11 +39,15 @@ type Counter struct {
 	lastPID int
 	young   map[int]time.Time
 	counted map[int]time.Time
+	// commands are those of the counted execs. Each names a --process file of its own, so a second
+	// process with the same one is a fork: crun forks twice, and the grandchild is soon an orphan.
+	commands map[string]time.Time
 }
 
 // NewCounter counts from now on.
 func NewCounter(proc procfs.FS) (*Counter, error) {
 	c := &Counter{proc: proc, ByContainer: map[string]int{}, young: map[int]time.Time{}, counted: map[int]time.Time{}}
+	c.commands = map[string]time.Time{}
 	var err error
 	c.lastPID, err = c.newestPID()
 	return c, err
@@ -69,6 +73,7 @@ func (c *Counter) Poll(now time.Time) {
 		}
 		c.lastPID = newest
 		maps.DeleteFunc(c.counted, func(_ int, at time.Time) bool { return now.Sub(at) > remember })
+		maps.DeleteFunc(c.commands, func(_ string, at time.Time) bool { return now.Sub(at) > remember })
 	}
 	// In rising order, so that a parent is counted before its child is seen.
 	for _, pid := range slices.Sorted(maps.Keys(c.young)) {
@@ -117,15 +122,19 @@ func (c *Counter) examine(pid int, now time.Time, first bool) (again bool) {
 	}
 	argv, _ := process.Cmdline()
 	if id, isExec := execTarget(argv); isExec {
-		c.count(pid, id, now)
+		c.count(pid, id, strings.Join(argv, " "), now)
 		return false
 	}
 	return len(argv) == 0 // it is empty for a moment during execve
 }
 
-func (c *Counter) count(pid int, id string, now time.Time) {
-	c.Execs++
+func (c *Counter) count(pid int, id, command string, now time.Time) {
 	c.counted[pid] = now
+	if _, isFork := c.commands[command]; isFork {
+		return
+	}
+	c.commands[command] = now
+	c.Execs++
 	if id != "" && (c.ByContainer[id] > 0 || len(c.ByContainer) < maxContainers) {
 		c.ByContainer[strings.Clone(id)]++
 	}
