@@ -20,6 +20,8 @@ type Watch struct {
 	PlannedS float64 `json:"planned_s"`
 	// HasPodFile tells that there was a pod file with the app's container in it.
 	HasPodFile bool `json:"has_pod_file,omitempty"`
+	// OnGKE tells that the pod's node is named as GKE names its nodes.
+	OnGKE bool `json:"on_gke,omitempty"`
 
 	Schedules []ExecSchedule `json:"schedules,omitempty"`
 	// NotProbes entered too, and are known to be something else.

@@ -67,7 +67,7 @@ spec:
     spec:
       nodeSelector: {none: such}
       initContainers:
-      - {name: proxy, image: a, restartPolicy: Always, readinessProbe: {exec: {command: [grpc_health_probe, "-addr=:9000"]}}}
+      - {name: proxy, image: a, restartPolicy: Always, ports: [{containerPort: 9000}], readinessProbe: {exec: {command: [grpc_health_probe, "-addr=:9000"]}}}
       containers:
       - name: web
         image: a
@@ -115,8 +115,8 @@ func TestLintPatchesApply(t *testing.T) {
 	after := lintLive("services,deployments,statefulsets,cronjobs")
 	after.WantNoAlarm(t)
 	after.WantFigure(t, "lint.service-links", c.Namespace, "workloads_with_links", 0)
-	if got := after.Get(t, "lint.exec-probes", "cluster").Figures; got["exec_probes"] != 1 || got["execs_per_second"] > 0.04 {
-		t.Errorf("want only the probe with no port left, every 30 s: %v", got)
+	if got := after.Get(t, "lint.exec-probes", "cluster").Figures; got["exec_probes"] != 5 || got["execs_per_second"] > 5.01/30 {
+		t.Errorf("want only the five probes with no equal handler left, every 30 s: %v", got)
 	}
 	const probe = "jsonpath={.spec.template.spec.containers[0].livenessProbe['httpGet', 'periodSeconds']}"
 	if got := c.Kubectl(t, "get", "deployment/web", "-o", probe); !strings.Contains(got, `"port":8443,"scheme":"HTTPS"} 3`) {
@@ -126,7 +126,7 @@ func TestLintPatchesApply(t *testing.T) {
 
 // lintOfKind is a workload of any kind, with an exec probe and links on, that runs no pod.
 func lintOfKind(kind string) string {
-	const spec = `{nodeSelector: {none: such}, restartPolicy: %s, containers: [{name: redis, image: a, livenessProbe: {exec: {command: [redis-cli, ping]}}}]}`
+	const spec = `{nodeSelector: {none: such}, restartPolicy: %s, containers: [{name: redis, image: a, ports: [{containerPort: 9121}], livenessProbe: {exec: {command: [curl, -f, "localhost:9121"]}}}]}`
 	const head = "---\n{apiVersion: %s, kind: %s, metadata: {name: a}, spec: "
 	switch kind {
 	case "Pod":
@@ -147,8 +147,8 @@ func TestLintPatchesApplyToDaemonSetsAndReplicaSets(t *testing.T) {
 			testlab.Run(t, c.Command(t, "bash", "-c", command)).WantExit(t, 0)
 		}
 	}
-	const changed = "jsonpath={range .items[*].spec.template.spec}{.enableServiceLinks} {.containers[0].livenessProbe.tcpSocket.port}{.containers[0].livenessProbe.exec};{end}"
-	if got := strings.TrimSpace(c.Kubectl(t, "get", "daemonsets,replicasets", "-o", changed)); got != "false 6379;false 6379;" {
+	const changed = "jsonpath={range .items[*].spec.template.spec}{.enableServiceLinks} {.containers[0].livenessProbe.httpGet.port}{.containers[0].livenessProbe.exec};{end}"
+	if got := strings.TrimSpace(c.Kubectl(t, "get", "daemonsets,replicasets", "-o", changed)); got != "false 9121;false 9121;" {
 		t.Errorf("after the patches: %s", got)
 	}
 }

@@ -128,8 +128,8 @@ func watchWithPodFile(t *testing.T, c *testlab.Cluster, command string) {
 		t.Errorf("the kubelet saw no timeout:\n%s", events)
 	}
 	report.Want(t, "probes.timeout", quick, checks.OK)
-	if fix := report.Get(t, "probes.exec", quick).Fix; !strings.Contains(fix, "livenessProbe:\n    tcpSocket: {port: 6379}") {
-		t.Errorf("no form to move to in: %s", fix)
+	if fix := report.Get(t, "probes.exec", quick).Fix; strings.Contains(fix, "port:") {
+		t.Errorf("no handler is equal to this command, but: %s", fix)
 	}
 }
 

@@ -163,8 +163,8 @@ func TestWatchNamesProbesFromThePodFile(t *testing.T) {
 	const subject = "sh -c 'exec sleep $(NAP)'"
 	report.WantFigure(t, "probes.exec", subject, "period_s", 10)
 	report.Want(t, "probes.timeout", subject, checks.OK)
-	if fix := report.Want(t, "probes.exec", subject, checks.Info).Fix; !strings.Contains(fix, "readinessProbe:\n    tcpSocket: {port: 8000}") {
-		t.Errorf("no form to move to in: %s", fix)
+	if fix := report.Want(t, "probes.exec", subject, checks.Info).Fix; strings.Contains(fix, "port:") || !strings.Contains(fix, "health endpoint") {
+		t.Errorf("no handler is equal to this command, but: %s", fix)
 	}
 	report.Want(t, "probes.exec", "/usr/bin/touch "+marker, checks.Unknown)
 	if _, err := os.Stat(marker); err == nil {

@@ -3,7 +3,6 @@ package execprobes
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"podtriage/checks/internal/advice"
 	"podtriage/checks/internal/state"
@@ -237,31 +236,23 @@ func (p *watchedProbe) patch(change advice.Field) advice.Field {
 	return advice.Object(p.Spec.Kind+"Probe", change)
 }
 
-// moveFix gives the probe that starts no process.
+// moveFix gives the equal probe that starts no process or, failing that, a longer period.
 func (p *watchedProbe) moveFix(status report.Status) string {
-	port := 0
-	if p.Spec != nil {
-		port = p.Spec.Port
-	}
-	handler, found := HandlerFor(p.Command, port)
-	fix := "Replace exec with a probe that starts no process:"
-	if !found {
-		handler = ProbeHandler{Kind: "httpGet", Port: 8080, Path: "/healthz"}
-		fix = "Give the app a health endpoint, and replace exec with it. With your port and path:"
-	}
+	var fix string
 	if status == report.Info {
 		if check := p.troubleIn(); check != "" {
 			return "Its cost is not the trouble: see " + check + "."
 		}
-		fix = "Its cost needs no change, unless a node has many such pods. " + fix
+		fix = "Its cost needs no change, unless a node has many such pods. "
 	}
-	fix += advice.YAML(p.patch(handler.Field().Inline()))
-	after := handler.Caveat
+	if p.Spec != nil {
+		if handler, equal := HandlerFor(p.Command, p.Spec.Port); equal {
+			return fix + "Replace exec with a probe that starts no process:" + advice.YAML(p.patch(handler.Field().Inline())) + "\n" + HandlerCaveat
+		}
+	}
+	fix += "Have the kubelet call an HTTP or gRPC health endpoint on the pod's IP that makes the same check, which starts no process."
 	if status != report.Info && p.PeriodS < calmProbeS {
-		after += fmt.Sprintf(" If the command has to stay, raise periodSeconds, to %d if you can wait that long for a failure.", calmProbeS)
-	}
-	if after != "" {
-		fix += "\n" + strings.TrimSpace(after)
+		fix += " If the command has to stay, run it less often:" + advice.YAML(p.patch(advice.Int("periodSeconds", calmProbeS))) + "\n" + PeriodCaveat
 	}
 	return fix
 }

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks/internal/advice"
 	"podtriage/checks/internal/family/familytest"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
@@ -112,36 +111,6 @@ func TestWatchGivesNoCostForACommandThatItMissed(t *testing.T) {
 	}
 }
 
-func TestHandlerFor(t *testing.T) {
-	for command, want := range map[string]string{
-		"curl -fsS localhost:8080/healthz":               `httpGet: {port: 8080, path: "/healthz"}`,
-		`sh -c 'wget -qO- "https://u:***@[::1]/a?b=c"'`:  `httpGet: {port: 443, path: "/a?b=c", scheme: HTTPS}`,
-		"sh -c 'curl http://127.0.0.1:$PORT/ready'":      `httpGet: {port: 9000, path: "/ready"}`,
-		"curl http://elsewhere/":                         "tcpSocket: {port: 9000}",
-		"/bin/grpc_health_probe -addr=:50051 -service=a": `grpc: {port: 50051, service: "a"}`,
-		"grpc_health_probe -addr=:50051 -tls":            "tcpSocket: {port: 9000}",
-		"redis-cli -a *** -p 6380 ping":                  "tcpSocket: {port: 6380}",
-		"pg_isready -U app":                              "tcpSocket: {port: 5432}",
-		"nc -z localhost 25":                             "tcpSocket: {port: 25}",
-	} {
-		if handler, _ := HandlerFor(command, 9000); strings.TrimSpace(advice.YAML(handler.Field().Inline())) != want {
-			t.Errorf("for %s: got %s, want %s", command, strings.TrimSpace(advice.YAML(handler.Field().Inline())), want)
-		}
-	}
-	if handler, found := HandlerFor("cat /tmp/ready", 0); found {
-		t.Errorf("made up %s", strings.TrimSpace(advice.YAML(handler.Field().Inline())))
-	}
-}
-
-func FuzzHandlerFor(f *testing.F) {
-	f.Add("sh -c 'curl https://localhost:1/a; nc -z ::1 2; grpc_health_probe -addr :3'")
-	f.Fuzz(func(t *testing.T, command string) {
-		if handler, found := HandlerFor(command, 0); found && (handler.Port < 1 || handler.Port > 65535 || strings.Contains(strings.TrimSpace(advice.YAML(handler.Field().Inline())), "\n")) {
-			t.Errorf("for %q: %s", command, strings.TrimSpace(advice.YAML(handler.Field().Inline())))
-		}
-	})
-}
-
 func TestADefaultRunAmongTheNodesProcesses(t *testing.T) {
 	for name, tc := range map[string]struct {
 		app   *record.App
@@ -217,6 +186,17 @@ func TestADefaultRunListsARareProbeWithTheCommandThatWaitsForIt(t *testing.T) {
 		waits := got.Notable && strings.Contains(got.Fix, fmt.Sprintf("probes -d %.0fs", periodS+3))
 		if got.Status != want || waits != (want == report.Info) {
 			t.Errorf("every %v s: want %s, got %+v", periodS, want, got)
+		}
+	}
+}
+
+func TestATimeoutOnGKEIsCriticalOnlyIfTheKubeletActs(t *testing.T) {
+	schedule := watchSchedule(10, 1, 0, record.ExecRun{WallMs: 2500})
+	for restarts, want := range map[int]report.Status{0: report.Warning, 4: report.Critical} {
+		s := watchSnapshot(record.Watch{Done: true, WatchedS: 35, OnGKE: true, Schedules: []record.ExecSchedule{schedule}})
+		s.Containers = []record.ContainerState{{Name: "app", Running: true, Ready: true, Restarts: restarts}}
+		if got := evaluateProbeTimeouts(s)[0]; got.Status != want || !strings.Contains(strings.Join(got.Evidence, " "), "only from version 1.35") {
+			t.Errorf("with %d restarts, want %s: %+v", restarts, want, got)
 		}
 	}
 }

@@ -2,8 +2,10 @@ package execprobes
 
 import (
 	"cmp"
+	"net"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,122 +13,151 @@ import (
 	"podtriage/checks/internal/advice"
 )
 
+// A wrong probe gets a healthy app restarted, or a dead one left alone. So a handler is offered only
+// for a command whose every word is understood. It is never tcpSocket, which proves less than a
+// client's ping does, and under Linkerd always passes.
+
 // ProbeHandler is a probe that starts no process.
 type ProbeHandler struct {
-	Kind    string // httpGet, tcpSocket or grpc
+	Kind    string // httpGet or grpc
 	Port    int
 	Path    string // of httpGet
+	Host    string // the Host header of httpGet, which the kubelet would otherwise set to the pod's IP
 	HTTPS   bool
 	Service string // of grpc
-	// Caveat says what the move changes, in whole sentences.
-	Caveat string
 }
 
+// What a patch changes, in whole sentences.
 const (
-	podIPCaveat = "The kubelet calls the pod's IP, so the app must not listen on loopback alone."
-	// TCPCaveat says what is lost with a move to tcpSocket.
-	TCPCaveat = "tcpSocket proves only that the port is open. " + podIPCaveat
+	HandlerCaveat = "The new probe makes the command's request, but to the pod's IP, where the container declares that port. " +
+		"The kubelet also follows a relative redirect."
+	PeriodCaveat = "A longer period notices a failure, and a recovery, later."
 )
 
-// HandlerFor finds the network probe nearest to a masked command line. port is one that the
-// container declares, or 0.
+var (
+	// shellWord is quoted as a whole, or has nothing that a shell would act on.
+	shellWord = regexp.MustCompile(`^(?:'([^']*)'|"([^"]*)"|([\w./:=@%+,?-]+))(?: +|$)`)
+	// idleEnding changes a script's output or its exit code, and not whether it passes.
+	idleEnding = regexp.MustCompile(`( +[12]?> ?/dev/null| +2>&1)*( *\|\| *exit 1)? *$`)
+
+	// The options that change neither the request nor the verdict, and those that the tool must have.
+	curlOptions = regexp.MustCompile(`^( (-[fsSk]+|--fail|--silent|--show-error|--insecure|(-o|--output) /dev/null))*$`)
+	curlFails   = regexp.MustCompile(` (-[sSk]*f|--fail)`)
+	curlTrusts  = regexp.MustCompile(` (-[fsS]*k|--insecure)`)
+	wgetOptions = regexp.MustCompile(`^( (-q|--quiet|-nv|--no-check-certificate|-q?O ?(-|/dev/null)))*$`)
+)
+
+// HandlerFor finds the network probe that is equal to a masked command line. port is the one that
+// the container declares: on any other, the app may listen on loopback alone.
 func HandlerFor(command string, port int) (ProbeHandler, bool) {
-	words := strings.FieldsFunc(command, func(r rune) bool { return strings.ContainsRune(` '"();|`, r) })
-	for i, word := range words {
-		if handler := handlerForTool(path.Base(word), words[i+1:], port); handler.Port != 0 {
-			return handler, true
-		}
+	// What is masked, cut off or left to a variable is not known.
+	if strings.ContainsAny(command, "*$`\\") || strings.Contains(command, "...") {
+		return ProbeHandler{}, false
 	}
-	return ProbeHandler{Kind: "tcpSocket", Port: port, Caveat: TCPCaveat}, port != 0
-}
-
-func handlerForTool(tool string, args []string, declaredPort int) ProbeHandler {
-	tcp := func(usual int, flags ...string) ProbeHandler {
-		port := usual
-		if value := FlagValue(args, flags...); value != "" {
-			port = cmp.Or(portNumber(value), declaredPort, usual) // a variable, if not a number
-		}
-		return ProbeHandler{Kind: "tcpSocket", Port: port, Caveat: TCPCaveat}
+	words := splitWords(command)
+	if len(words) == 3 && slices.Contains([]string{"sh", "bash", "ash", "dash"}, path.Base(words[0])) && words[1] == "-c" {
+		script := idleEnding.ReplaceAllString(strings.TrimPrefix(words[2], "exec "), "")
+		words = splitWords(script)
 	}
-	switch tool {
+	if len(words) == 0 {
+		return ProbeHandler{}, false
+	}
+	var handler ProbeHandler
+	switch tool := path.Base(words[0]); tool {
 	case "curl", "wget":
-		return httpHandler(args, declaredPort)
+		handler = httpHandler(tool, words[1:])
 	case "grpc_health_probe", "grpc-health-probe":
-		if slices.Contains(args, "-tls") || slices.Contains(args, "--tls") {
-			return ProbeHandler{} // the kubelet's grpc probe has no TLS
-		}
-		address := FlagValue(args, "-addr", "--addr")
-		return ProbeHandler{
-			Kind: "grpc", Port: cmp.Or(portNumber(address[strings.LastIndexByte(address, ':')+1:]), declaredPort),
-			Service: FlagValue(args, "-service", "--service"), Caveat: podIPCaveat,
-		}
-	case "redis-cli", "valkey-cli":
-		return tcp(6379, "-p")
-	case "pg_isready", "psql":
-		return tcp(5432, "-p", "--port")
-	case "mongo", "mongosh":
-		return tcp(27017, "--port")
-	case "rabbitmqctl", "rabbitmq-diagnostics":
-		return tcp(5672)
-	case "mysql", "mysqladmin", "mariadb", "mariadb-admin":
-		handler := tcp(3306, "-P", "--port")
-		handler.Caveat += " MySQL counts each such connect as an error: raise max_connect_errors, or it bans the node."
-		return handler
-	case "nc":
-		if host := slices.IndexFunc(args, IsOwnHost); host >= 0 && host+1 < len(args) {
-			return ProbeHandler{Kind: "tcpSocket", Port: portNumber(args[host+1]), Caveat: podIPCaveat}
-		}
+		handler = grpcHandler(words[1:])
 	}
-	return ProbeHandler{}
+	if handler.Port == 0 || handler.Port != port {
+		return ProbeHandler{}, false
+	}
+	return handler, true
 }
 
-func httpHandler(args []string, declaredPort int) ProbeHandler {
-	for _, arg := range args {
-		scheme, rest, found := strings.Cut(arg, "://")
-		if !found {
-			scheme, rest = "http", arg
+// splitWords gives nothing for a line that is more than one plain command.
+func splitWords(line string) []string {
+	var words []string
+	for line != "" {
+		match := shellWord.FindStringSubmatch(line)
+		if match == nil {
+			return nil
 		}
-		authority, target, _ := strings.Cut(rest, "/")
-		address := url.URL{Host: authority[strings.LastIndexByte(authority, '@')+1:]}
-		host, _, variablePort := strings.Cut(address.Host, ":$")
-		if !variablePort {
-			host = address.Hostname()
-		}
-		if !IsOwnHost(host) {
-			continue
-		}
-		handler := ProbeHandler{Kind: "httpGet", Path: "/" + target, HTTPS: scheme == "https", Port: 80}
-		switch {
-		case variablePort:
-			handler.Port = declaredPort
-		case address.Port() != "":
-			handler.Port = portNumber(address.Port())
-		case handler.HTTPS:
-			handler.Port = 443
-		}
-		handler.Caveat = podIPCaveat + " Copy any header to httpHeaders. If it fails, podtriage http shows the response's body."
-		return handler
+		words = append(words, match[1]+match[2]+match[3])
+		line = line[len(match[0]):]
 	}
-	return ProbeHandler{}
+	return words
 }
 
-// IsOwnHost reports whether a host in a probe's command is the pod itself.
-func IsOwnHost(host string) bool {
-	return slices.Contains([]string{"localhost", "127.0.0.1", "0.0.0.0", "::1", "$POD_IP", "${POD_IP}", "$HOSTNAME", "${HOSTNAME}"}, host)
+func httpHandler(tool string, args []string) ProbeHandler {
+	at := slices.IndexFunc(args, func(arg string) bool { return ownURL(arg) != nil })
+	if at < 0 {
+		return ProbeHandler{}
+	}
+	target := ownURL(args[at])
+	https := target.Scheme == "https"
+	var options string
+	for _, option := range slices.Concat(args[:at], args[at+1:]) {
+		options += " " + option
+	}
+	// The kubelet fails from status 400, as curl does only with -f, and it checks no certificate.
+	equal := curlOptions.MatchString(options) && curlFails.MatchString(options) && (!https || curlTrusts.MatchString(options))
+	if tool == "wget" {
+		equal = wgetOptions.MatchString(options) && (!https || strings.Contains(options, "--no-check-certificate"))
+	}
+	if !equal {
+		return ProbeHandler{}
+	}
+	usualPort := "80"
+	if https {
+		usualPort = "443"
+	}
+	return ProbeHandler{Kind: "httpGet", Port: portNumber(cmp.Or(target.Port(), usualPort)), Path: target.RequestURI(), Host: target.Host, HTTPS: https}
 }
 
-// FlagValue finds "-p 80" or "-p=80".
-func FlagValue(args []string, flags ...string) string {
-	for i, arg := range args {
-		switch flag, value, attached := strings.Cut(arg, "="); {
-		case !slices.Contains(flags, flag):
-		case attached:
-			return value
-		case i+1 < len(args):
-			return args[i+1]
+// ownURL is nil for all but a plain URL of the pod itself.
+func ownURL(arg string) *url.URL {
+	if !strings.Contains(arg, "://") {
+		arg = "http://" + arg
+	}
+	target, err := url.Parse(arg)
+	if err != nil || target.User != nil || !isOwnHost(target.Hostname()) || target.Scheme != "http" && target.Scheme != "https" {
+		return nil
+	}
+	if strings.ContainsAny(arg, "{}[] ") { // curl makes several URLs of these
+		return nil
+	}
+	return target
+}
+
+func grpcHandler(args []string) ProbeHandler {
+	handler := ProbeHandler{Kind: "grpc"}
+	for len(args) > 0 {
+		flag, value, attached := strings.Cut(args[0], "=")
+		args = args[1:]
+		if !attached && len(args) > 0 {
+			value = args[0]
+			args = args[1:]
+		}
+		switch flag {
+		case "-addr", "--addr":
+			host, port, err := net.SplitHostPort(value)
+			if err != nil || host != "" && !isOwnHost(host) {
+				return ProbeHandler{}
+			}
+			handler.Port = portNumber(port)
+		case "-service", "--service":
+			handler.Service = value
+		case "-connect-timeout", "--connect-timeout", "-rpc-timeout", "--rpc-timeout":
+		default:
+			return ProbeHandler{}
 		}
 	}
-	return ""
+	return handler
+}
+
+func isOwnHost(host string) bool {
+	return host == "localhost" || host == "127.0.0.1" || host == "0.0.0.0"
 }
 
 // portNumber is 0 if the text is no port.
@@ -146,6 +177,9 @@ func (h ProbeHandler) Field() advice.Field {
 	}
 	if h.HTTPS {
 		fields = append(fields, advice.Keyword("scheme", "HTTPS"))
+	}
+	if h.Host != "" {
+		fields = append(fields, advice.List("httpHeaders", advice.Entry(advice.Keyword("name", "Host"), advice.String("value", h.Host))))
 	}
 	if h.Service != "" {
 		fields = append(fields, advice.String("service", h.Service))

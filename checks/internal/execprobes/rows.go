@@ -60,7 +60,7 @@ func Rows() []family.Row {
 				"podtriage shares the pod's CPU limit, so time in which it was held up as well is not counted against a probe, " +
 				"unless the probe's own CPU time explains it.",
 			Verdicts: fmt.Sprintf("Critical when as many runs in a row as the failure threshold reached the timeout, or when every run of a liveness or "+
-				"readiness probe did, and there were %d or more. Warning when the median run takes %.0f%% of it, or any run %.0f%%. Unknown when that holds only for the default timeout, with no pod file, or only "+
+				"readiness probe did, and there were %d or more; on GKE, only if the container is also unready or has restarted. Warning when the median run takes %.0f%% of it, or any run %.0f%%. Unknown when that holds only for the default timeout, with no pod file, or only "+
 				"while the whole pod was held up.", alwaysTimingOut, nearTimeoutUsually*100, nearTimeoutOnce*100),
 			Figures: []report.FigureDoc{
 				{Name: "runs", Kind: report.Count, Noise: report.Incidental, Meaning: "the runs seen"},

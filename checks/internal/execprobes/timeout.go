@@ -114,6 +114,9 @@ func (p *watchedProbe) judgeTimeout() report.Result {
 	if timedOut > 0 {
 		result.Summary = fmt.Sprintf("%s reached its %d s timeout in %d of %s", p.name(), p.Spec.TimeoutS, timedOut, human.Plural(len(p.decidedRuns()), "run"))
 	}
+	if result.Status == report.Critical && p.mayBeUnenforced() {
+		result.Status = report.Warning
+	}
 	switch {
 	case result.Status != report.OK:
 		result.Evidence = append(result.Evidence, p.consequence())
@@ -147,7 +150,18 @@ func (p *watchedProbe) consequence() string {
 	if p.Spec.Kind == "readiness" {
 		effect = "the pod is taken out of its Services"
 	}
-	return fmt.Sprintf("After %s in a row, %s.", human.Plural(p.Spec.FailureThreshold, "failure"), effect)
+	consequence := fmt.Sprintf("%s in a row, %s.", human.Plural(p.Spec.FailureThreshold, "failure"), effect)
+	if p.s.Watch.OnGKE {
+		return "GKE counts an exec probe's timeout as a failure only from version 1.35. There, after " + consequence
+	}
+	return "After " + consequence
+}
+
+// mayBeUnenforced is true on GKE, whose version a pod cannot learn, unless the kubelet is seen to act.
+func (p *watchedProbe) mayBeUnenforced() bool {
+	container := advice.StateOf(p.s, p.Container)
+	harmed := container != nil && (!container.Ready || p.Spec.Kind != "readiness" && container.Restarts > 0)
+	return p.s.Watch.OnGKE && !harmed
 }
 
 func (p *watchedProbe) timeoutFix(longestMs float64, cutShort bool) string {
@@ -156,7 +170,7 @@ func (p *watchedProbe) timeoutFix(longestMs float64, cutShort bool) string {
 	timeoutS := int(math.Ceil(margin*longestMs/1000 - 0.1))
 	fix += advice.YAML(p.patch(advice.Int("timeoutSeconds", timeoutS)))
 	if cutShort {
-		fix += "\nA run is killed at the timeout, so it may need more than that: watch again afterwards."
+		fix += "\nA run may have been killed at the timeout, and need more than that: watch again afterwards."
 	}
 	return fix
 }

@@ -61,17 +61,15 @@ func TestLintExecProbeVerdicts(t *testing.T) {
 }
 
 func TestLintPatchesAProbeOnlyToWhatWorksAsItStands(t *testing.T) {
-	const tcp = `{"exec":null,"tcpSocket":{"port":8080}}`
+	const slower = `{"periodSeconds":30}`
 	for command, want := range map[string]string{
-		"curl -f http://localhost:8080/ready":            `{"exec":null,"httpGet":{"port":8080,"path":"/ready"}}`,
-		"grpc_health_probe -addr=:9000":                  `{"exec":null,"grpc":{"port":9000}}`,
-		"sh -c 'curl localhost:8080/$BASE/ready'":        tcp,
-		"curl 'http://localhost:8080/ready?token=***'":   tcp,
-		"curl -H 'Host: a' http://localhost:8080/health": tcp,
-		"redis-cli -h cache ping":                        `{"periodSeconds":30}`,
-		"cat /tmp/ok":                                    `{"periodSeconds":30}`,
+		"curl -f http://localhost:8080/ready": `{"exec":null,"httpGet":{"port":8080,"path":"/ready","httpHeaders":[{"name":"Host","value":"localhost:8080"}]}}`,
+		"grpc_health_probe -addr=:8080":       `{"exec":null,"grpc":{"port":8080}}`,
+		"curl -s http://localhost:8080/ready": slower,
+		"redis-cli -p 8080 ping":              slower,
+		"cat /tmp/ok":                         slower,
 	} {
-		if got := patchJSON(cheaperProbe(record.ManifestProbe{Command: command, PeriodS: 3})); got != want {
+		if got := patchJSON(cheaperProbe(record.ManifestProbe{Command: command, PeriodS: 3, Port: 8080})); got != want {
 			t.Errorf("%s: got %s, want %s", command, got, want)
 		}
 	}

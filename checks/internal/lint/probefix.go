@@ -79,7 +79,7 @@ func containerEntries(execProbes []record.ManifestProbe) []advice.Field {
 }
 
 func cheaperProbe(p record.ManifestProbe) []advice.Field {
-	if handler, ok := patchHandler(p); ok {
+	if handler, equal := execprobes.HandlerFor(p.Command, p.Port); equal {
 		return []advice.Field{advice.Null("exec"), handler.Field()}
 	}
 	if p.PeriodS < slowPeriodS {
@@ -88,35 +88,19 @@ func cheaperProbe(p record.ManifestProbe) []advice.Field {
 	return nil
 }
 
-// patchHandler is HandlerFor for a patch, which must work as it stands: a request that rests on a
-// variable, a hidden secret or credentials would fail, and get the app restarted.
-func patchHandler(p record.ManifestProbe) (execprobes.ProbeHandler, bool) {
-	words := strings.Fields(p.Command)
-	if host := execprobes.FlagValue(words, "-h", "--host"); host != "" && !execprobes.IsOwnHost(strings.Trim(host, `'"`)) {
-		return execprobes.ProbeHandler{}, false // It asks another host, whose port this pod need not have.
-	}
-	handler, ok := execprobes.HandlerFor(p.Command, p.Port)
-	needsMore := slices.ContainsFunc(words, func(word string) bool {
-		flag, _, _ := strings.Cut(word, "=")
-		return slices.Contains([]string{"-H", "--header", "-u", "--user", "-X", "--request", "-d", "--data", "--cert"}, flag)
-	})
-	if handler.Kind != "tcpSocket" && (needsMore || strings.Contains(p.Command, "***") || strings.ContainsAny(handler.Path+handler.Service, "$`\\")) {
-		handler = execprobes.ProbeHandler{Kind: "tcpSocket", Port: handler.Port, Caveat: execprobes.TCPCaveat}
-	}
-	return handler, ok
-}
-
-// caveats gives each sentence once.
-func caveats(workloads []record.ManifestWorkload) (text string) {
+// caveats says once what each kind of patch changes.
+func caveats(workloads []record.ManifestWorkload) string {
+	var sentences []string
 	for _, w := range workloads {
 		for _, p := range w.ExecProbes {
-			handler, ok := patchHandler(p)
-			for sentence := range strings.SplitAfterSeq(handler.Caveat+" ", ". ") {
-				if ok && !strings.Contains(text, sentence) {
-					text += sentence
-				}
+			caveat := execprobes.PeriodCaveat
+			if _, equal := execprobes.HandlerFor(p.Command, p.Port); equal {
+				caveat = execprobes.HandlerCaveat
+			}
+			if cheaperProbe(p) != nil && !slices.Contains(sentences, caveat) {
+				sentences = append(sentences, caveat)
 			}
 		}
 	}
-	return text
+	return strings.Join(sentences, " ")
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"strings"
 	"time"
 
 	"podtriage/internal/manifest"
@@ -110,6 +111,7 @@ type watchedPod struct {
 	containers []string  // those in sight that can have exec probes
 	limits     map[string]float64
 	shIsBash   bool // in the app's container
+	onGKE      bool
 	// inSpec names the containers of the pod file. It is empty if the file lacks the app's.
 	inSpec     []string
 	declared   []execwatch.Declared
@@ -142,6 +144,7 @@ func (p *watchedPod) readSpec(spec *manifest.PodSpec) {
 	if p.app != "" && !slices.ContainsFunc(containers, func(c manifest.Container) bool { return c.Name == p.app }) {
 		return
 	}
+	p.onGKE = strings.HasPrefix(spec.NodeName, "gke-") || strings.HasPrefix(spec.NodeName, "gk3-") // the second is Autopilot's
 	for _, c := range containers {
 		p.inSpec = append(p.inSpec, c.Name)
 		p.limits[c.Name] = float64(c.Resources.Limits.CPU.MilliValue()) / 1000

@@ -15,7 +15,7 @@ import (
 func (p *watchedPod) record(log execwatch.Log, window time.Duration) *record.Watch {
 	watch := &record.Watch{
 		StartedAt: p.began, WatchedS: seconds(log.Covered.To), PlannedS: seconds(window), HasPodFile: len(p.inSpec) > 0,
-		UnseenProcesses: log.Unseen, PausedMs: run.Millis(log.Paused), OmittedRuns: log.Dropped,
+		UnseenProcesses: log.Unseen, PausedMs: run.Millis(log.Paused), OmittedRuns: log.Dropped, OnGKE: p.onGKE,
 	}
 	grouping := execwatch.Group(log, p.declared)
 	for i, found := range grouping.Declared {
