@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"strconv"
 
 	"podtriage/internal/display"
@@ -84,7 +85,7 @@ func endpointCard(m *model, endpoint record.HTTPEndpoint, width int) card {
 
 func attemptLine(attempt record.HTTPAttempt, longest float64, width int) line {
 	const timeWidth = 8
-	answer := "open"
+	answer := cmp.Or(attempt.Health, "open")
 	switch {
 	case attempt.Error != "":
 		answer = "failed"

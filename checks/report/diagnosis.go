@@ -50,6 +50,7 @@ const (
 	CauseSlowDependency    Cause = "slow-dependency"
 	CausePacketLoss        Cause = "packet-loss"
 	CauseDeadConnection    Cause = "dead-connection"
+	CauseCertificate       Cause = "certificate"
 	CauseWorkersBusy       Cause = "workers-busy"
 	CauseLock              Cause = "lock"
 	CauseOneThread         Cause = "one-thread"

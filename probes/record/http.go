@@ -1,6 +1,8 @@
 package record
 
-// HTTP is the replay of the pod's httpGet and tcpSocket probes, and of the URLs given.
+import "time"
+
+// HTTP is the replay of the pod's httpGet, tcpSocket and grpc probes, and the requests to the URLs given.
 type HTTP struct {
 	Done      bool           `json:"done"`
 	Endpoints []HTTPEndpoint `json:"endpoints,omitempty"`
@@ -12,7 +14,7 @@ type HTTP struct {
 // HTTPEndpoint is one probe or URL.
 type HTTPEndpoint struct {
 	// Name is the URL as typed, or CONTAINER/KIND for a probe. URL is what was asked for, with the
-	// scheme tcp for a tcpSocket probe. Both are masked.
+	// scheme tcp for a tcpSocket probe, and as grpc://ADDRESS/SERVICE for a grpc probe. Both are masked.
 	Name string `json:"name"`
 	URL  string `json:"url,omitempty"`
 	Done bool   `json:"done"`
@@ -27,15 +29,23 @@ type HTTPEndpoint struct {
 	// GraceS is how much longer the container may take to start before this probe counts against it.
 	GraceS int `json:"grace_s,omitempty"`
 
-	// TimeoutMS is the kubelet's. Requests wait longer, to show how late an answer is.
+	// TimeoutMS is the probe's or the user's. Requests wait longer, to show how late an answer is.
 	TimeoutMS float64 `json:"timeout_ms"`
-	// TimeoutAssumed is set if nobody gave a timeout, and it is the kubelet's default.
+	// TimeoutAssumed is set if nobody gave a URL a timeout, and it is the default.
 	TimeoutAssumed bool `json:"timeout_assumed,omitempty"`
 
 	NotSent       NotSent `json:"not_sent,omitempty"`
 	NotSentDetail string  `json:"not_sent_detail,omitempty"`
 
 	Attempts []HTTPAttempt `json:"attempts,omitempty"`
+	// OmittedPassed and OmittedFailed count the requests of a long run that Attempts leaves out.
+	OmittedPassed int `json:"omitted_passed,omitempty"`
+	OmittedFailed int `json:"omitted_failed,omitempty"`
+	// Asked is the count that the user gave, or 0. Capped is set if a safety cap limited the requests.
+	Asked  int  `json:"asked,omitempty"`
+	Capped bool `json:"capped,omitempty"`
+	// Certificates are the different ones that a URL's servers showed. A probe has none.
+	Certificates []HTTPCertificate `json:"certificates,omitempty"`
 	// Body is that of the first answer with a status from 400: masked, escaped line by line, and bounded.
 	Body    []string `json:"body,omitempty"`
 	BodyCut bool     `json:"body_cut,omitempty"`
@@ -44,6 +54,16 @@ type HTTPEndpoint struct {
 	Local     bool      `json:"local,omitempty"`
 	Listening []string  `json:"listening,omitempty"`
 	Path      *HTTPPath `json:"path,omitempty"`
+}
+
+// HTTPCertificate is a server's own certificate. Its issuer is not verified.
+type HTTPCertificate struct {
+	NotBefore time.Time `json:"not_before"`
+	NotAfter  time.Time `json:"not_after"`
+	// Names are the first few names and addresses that it is for.
+	Names []string `json:"names,omitempty"`
+	// CoversHost tells whether it is valid for the URL's host.
+	CoversHost bool `json:"covers_host"`
 }
 
 // NotSent is the reason why a probe was not replayed.
@@ -64,6 +84,8 @@ type HTTPAttempt struct {
 	StatusCode int    `json:"status_code,omitempty"`
 	Redirects  int    `json:"redirects,omitempty"`
 	Location   string `json:"location,omitempty"` // of a redirect to another host, which is not followed
+	// Health is a gRPC server's answer. Any but SERVING is an Error too.
+	Health string `json:"health,omitempty"`
 
 	Error string `json:"error,omitempty"`
 	// FailedIn is dns, connect, tls, first-byte, headers or body.

@@ -45,9 +45,13 @@ func TestHTTPVerdictsEqualTheKubelets(t *testing.T) {
 		"slow":       "httpGet: {port: 8081, path: /slow/1500ms}",
 		"loopback":   "httpGet: {port: 8082}",
 		"tcp-closed": "tcpSocket: {port: 9}",
+		"grpc":       "timeoutSeconds: 5, grpc: {port: 9000, service: shop.Orders}",
+		"grpc-down":  "timeoutSeconds: 5, grpc: {port: 9000, service: down}",
+		"grpc-name":  "timeoutSeconds: 5, grpc: {port: 9000, service: misspelt}",
+		"grpc-slow":  "grpc: {port: 9001, service: slow}",
 	}
 	c := testlab.NewCluster(t)
-	containers := fmt.Sprintf("containers:\n- {name: app, image: %q, imagePullPolicy: Never, command: [sickapp, -serve, ':8080,:8081,127.0.0.1:8082']}\n",
+	containers := fmt.Sprintf("containers:\n- {name: app, image: %q, imagePullPolicy: Never, command: [sickapp, -serve, ':8080,:8081,127.0.0.1:8082', -grpc, ':9000,:9001']}\n",
 		c.ImageWith(t, sickAppPackage))
 	for name, probe := range probes {
 		containers += fmt.Sprintf("- {name: %s, image: %q, imagePullPolicy: Never, command: [sleep, inf], readinessProbe: {periodSeconds: 1, %s}}\n",
@@ -75,13 +79,16 @@ func TestHTTPVerdictsEqualTheKubelets(t *testing.T) {
 	res := c.Debug(t, testlab.Debug{Pod: "table", Program: "bash", Args: []string{"-c", `podtriage http --pod-file - -o json <<<"$0"`, pod}})
 	report := verdict.Parse(t, res.Stdout)
 	for name, want := range kubelet {
-		if got := report.Get(t, "http.probe", name+"/readiness"); !strings.HasPrefix(got.Summary, "The kubelet would "+want+" this") {
+		if got := report.Get(t, "http.probe", name+"/readiness"); !strings.HasPrefix(got.Summary, "The kubelet would "+want+" th") {
 			t.Errorf("%s: the kubelet's verdict is %q, ours %q", name, want, got.Summary)
 		}
 	}
 	failing := report.Want(t, "http.probe", "failing/readiness", checks.Critical)
 	if !strings.Contains(strings.Join(failing.Evidence, "\n"), "the database pool is exhausted") || strings.Contains(res.Stdout, "hunter2") {
 		t.Errorf("want the 500's body without its password: %q", failing.Evidence)
+	}
+	if down := report.Get(t, "http.probe", "grpc-down/readiness"); !strings.Contains(down.Summary, "NOT_SERVING") {
+		t.Errorf("the gRPC status is not named: %q", down.Summary)
 	}
 	if loopback := report.Get(t, "http.probe", "loopback/readiness"); !strings.Contains(loopback.Summary, "loopback only") {
 		t.Errorf("the loopback listener is not named: %q", loopback.Summary)

@@ -137,7 +137,7 @@ func TestHTTPSURLIsTimedByPhase(t *testing.T) {
 	url := strings.Replace(server.URL, "//", "//user:planted-one@", 1) + "/?token=planted-two"
 	report, res := httpReplay(t, nil, "", url, "-t", "30s")
 	subject := report.Measurements.Request.Targets[0]
-	httpWantText(t, report.Want(t, "http.probe", subject, checks.Warning), "would fail 1 of 3 requests: status 502")
+	httpWantText(t, report.Want(t, "http.probe", subject, checks.Warning), "1 of 3 requests to "+subject+" failed: status 502")
 	phases := report.Get(t, "http.phases", subject).Figures
 	if phases["connect_ms"] <= 0 || phases["tls_ms"] <= 0 || phases["first_byte_ms"] <= 0 {
 		t.Errorf("a phase is missing: %v", phases)
@@ -185,6 +185,9 @@ func TestHTTPServerThatNeverAnswers(t *testing.T) {
 	report, _ := httpReplay(t, lab.Client, "", url)
 	httpWantText(t, report.Want(t, "http.probe", url, checks.Critical), "still waiting for the answer")
 	report.Want(t, "http.mtu", url, checks.Unknown)
+	if phases := report.Want(t, "http.phases", url, checks.Info); phases.Figures["connect_ms"] <= 0 || !strings.Contains(phases.Summary, "waiting for the answer") {
+		t.Errorf("the phases of a request that timed out: %+v", phases)
+	}
 }
 
 func TestHTTPSlowPhasesAreToldApart(t *testing.T) {
@@ -250,7 +253,7 @@ func TestHTTPDependencyThatWantsALogin(t *testing.T) {
 	report.WantDiagnosis(t, "failing-dependency", url+"503")
 	report, _ = httpReplay(t, ns, "", url+"401", "-t", "8s")
 	report.Want(t, "http.probe", url+"401", checks.Critical)
-	report.WantDiagnosis(t, "failing-probe", url+"401")
+	report.WantDiagnosis(t, "failing-dependency", url+"401")
 }
 
 func TestHTTPProbeOfAContainerThatIsStillStarting(t *testing.T) {

@@ -40,7 +40,9 @@ func late(f *finding) bool {
 	}
 	code := f.Figures["status_code"]
 	if code >= 300 {
-		return code == badGateway || code == gatewayTimeout
+		// A proxy that gives up on the app, as Istio's agent does, answers with an error when the time is up.
+		gaveUp := code >= 500 && f.Figures["total_ms"] >= endpoint.TimeoutMS
+		return code == badGateway || code == gatewayTimeout || gaveUp
 	}
 	wrong := func(a record.HTTPAttempt) bool { return a.Error != "" && !a.TimedOut && !a.Inconclusive }
 	return endpoint.NotSent == "" && !slices.ContainsFunc(endpoint.Attempts, wrong)
@@ -245,6 +247,11 @@ func fillsFiles(leak, files *fault) bool {
 func answersWithError(root, probe *fault) bool {
 	const serverError = 500
 	return (seenInApp(root) || critical(root)) && probe.figure("status_code") >= serverError
+}
+
+// refusesCalls leaves out a certificate that is only about to expire.
+func refusesCalls(certificate, probe *fault) bool {
+	return critical(certificate) && answersWithError(certificate, probe)
 }
 
 func keepsUnready(probe, state *fault) bool {

@@ -109,6 +109,7 @@ func rules() []rule {
 			{report.CauseSYNLoss, samePeer},
 		}, sameDependency...)},
 		{cause: report.CauseSYNLoss, per: peer, about: subject, stalls: losesManySYNs, explains: sameDependency},
+		{cause: report.CauseCertificate, per: subject, about: subject, explains: []effect{{report.CauseFailingProbe, refusesCalls}}},
 		{cause: report.CauseSlowDependency, per: peer, about: subject, stalls: seenInApp, explains: []effect{
 			{report.CauseLock, surelyHoldsUpApp}, {report.CauseFailingDependency, samePeer}, failingProbe,
 		}},

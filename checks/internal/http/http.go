@@ -1,4 +1,4 @@
-// Package http judges HTTP requests, and the pod's HTTP and TCP probes.
+// Package http judges HTTP requests, and the pod's HTTP, TCP and gRPC probes.
 package http
 
 import (
@@ -97,7 +97,9 @@ func httpFigures(e record.HTTPEndpoint) report.Figures {
 
 func judgePhases(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool) {
 	result := report.Result{Status: report.OK, Figures: httpFigures(e)}
-	if result.Figures["first_byte_ms"] == 0 {
+	answered := result.Figures["first_byte_ms"] > 0
+	stalled := slices.IndexFunc(e.Attempts, func(a record.HTTPAttempt) bool { return a.TimedOut && !a.Inconclusive })
+	if !answered && (stalled < 0 || isProbe(e)) {
 		return result, false // http.probe says where it stopped
 	}
 	var parts []string
@@ -113,11 +115,15 @@ func judgePhases(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool
 		slowAnswer = slowAnswer || phase.figure == "first_byte_ms" && sureMedian >= slowAnswerMS
 		if fix := slowPhaseFix(s, e, phase.figure); sureLongest >= slowHandshakeMS && fix != "" && result.Status == report.OK {
 			result.Status, result.Fix = report.Warning, fix
-			result.Cause, result.Confidence = slowPhaseCause(s, e, phase.figure)
+			result.Cause, result.Confidence = slowPhaseCause(e, phase.figure)
 			result.Summary = fmt.Sprintf("A request spent %s on %s, before the server could begin on it", human.Millis(longest), phase.label)
 		}
 	}
 	result.Evidence = append(result.Evidence, pauseEvidence(e.Attempts)...)
+	if result.Status == report.OK && !answered {
+		result.Status = report.Info
+		result.Summary = "No answer came: " + phasesUntilTimeout(e.Attempts[stalled])
+	}
 	if result.Status == report.OK {
 		result.Summary = "Medians of " + human.Plural(len(e.Attempts), "request") + ": " + strings.Join(parts, ", ")
 	}
@@ -126,6 +132,33 @@ func judgePhases(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool
 		result.Summary = fmt.Sprintf("The server takes %s to begin its answer; connecting takes %s", human.Millis(wait), human.Millis(result.Figures["connect_ms"]))
 	}
 	return result, true
+}
+
+// phasesUntilTimeout gives the phases that a request got through, and the one that it never left.
+func phasesUntilTimeout(a record.HTTPAttempt) string {
+	var parts []string
+	waitedMS := a.TotalMS
+	for _, phase := range httpPhases() {
+		if ms := phase.of(a); ms > 0 && phase.figure != "total_ms" {
+			parts = append(parts, phase.label+" "+human.Millis(ms))
+			waitedMS -= ms
+		}
+	}
+	return strings.Join(append(parts, human.Millis(max(waitedMS, 0))+" of waiting for "+awaited(a.FailedIn)), ", ")
+}
+
+func awaited(phase string) string {
+	switch phase {
+	case "dns":
+		return "the lookup"
+	case "connect":
+		return "the connection"
+	case "tls":
+		return "the TLS handshake"
+	case "headers", "body":
+		return "the rest of the answer"
+	}
+	return "the answer"
 }
 
 func slowPhaseFix(s *record.Snapshot, e record.HTTPEndpoint, figure string) string {

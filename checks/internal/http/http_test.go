@@ -1,6 +1,7 @@
 package http
 
 import (
+	"strings"
 	"testing"
 
 	"podtriage/checks/internal/family/familytest"
@@ -38,6 +39,16 @@ func TestHTTPProbeVerdicts(t *testing.T) {
 		s := record.Snapshot{HTTP: &record.HTTP{Endpoints: []endpoint{test.endpoint}}}
 		if got := familytest.Status(Rows(), s, "http.probe"); got != test.want {
 			t.Errorf("%s: %q, want %q", name, got, test.want)
+		}
+	}
+}
+
+func TestAnEmpty500FromIstiosAgentIsNotBlamedOnTheApp(t *testing.T) {
+	for url, viaAgent := range map[string]bool{"http://10.0.0.7:15020/app-health/web/readyz": true, "http://10.0.0.7:8080/readyz": false} {
+		e := record.HTTPEndpoint{Done: true, Kind: "readiness", URL: url, TimeoutMS: 1000, Attempts: []record.HTTPAttempt{{StatusCode: 500, TotalMS: 1}}}
+		got, _ := judgeHTTPProbe(&record.Snapshot{}, e)
+		if got.Status != report.Critical || strings.Contains(got.Fix, "-c istio-proxy") != viaAgent || strings.Contains(got.Fix, "gives no reason") == viaAgent {
+			t.Errorf("%s: %+v", url, got)
 		}
 	}
 }

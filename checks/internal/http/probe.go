@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/checks/internal/advice"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -53,22 +52,22 @@ func judgeHTTPProbe(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, b
 	failed := len(slices.DeleteFunc(slices.Clone(attempts), func(a record.HTTPAttempt) bool { return verdict(a) != kubeletFails }))
 
 	result := report.Result{Status: report.Warning, Figures: httpFigures(e), Evidence: []string{requestLine(e, worst)}}
-	result.Cause = causeOf(s, e, worst)
-	result.Figures["attempts"] = float64(len(attempts))
+	result.Cause = causeOf(e, worst)
+	failed += e.OmittedFailed
+	made := len(attempts) + e.OmittedPassed + e.OmittedFailed
+	result.Figures["attempts"] = float64(made)
 	result.Figures["failed"] = float64(failed)
 	result.Figures["timeout_ms"] = e.TimeoutMS
 	if worst.StatusCode != 0 {
 		result.Figures["status_code"] = float64(worst.StatusCode)
 	}
-	if isDependency(s, e) && !slices.ContainsFunc(attempts, func(a record.HTTPAttempt) bool { return !turnsAway(a, e.TimeoutMS) }) {
-		result.Status = report.Info
-		result.Summary = fmt.Sprintf("It is reachable, and answers with status %d; as a probe's URL it would not do", worst.StatusCode)
-		result.Evidence = append(result.Evidence, bodyEvidence(e)...)
+	if !isProbe(e) {
+		describeDependency(s, &result, e, attempts)
 		return result, true
 	}
 	switch verdict(worst) {
 	case kubeletFails:
-		describeFailure(s, &result, e, worst, failed, len(attempts))
+		describeFailure(s, &result, e, worst, failed, made)
 	case kubeletDiscards:
 		result.Summary = fmt.Sprintf("The kubelet would discard this result: status %d, but the body is broken or late (%s)", worst.StatusCode, cmp.Or(worst.Error, human.Millis(worst.TotalMS)))
 		result.Evidence = append(append(result.Evidence, discardedNote), bodyEvidence(e)...)
@@ -85,18 +84,6 @@ func judgeHTTPProbe(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, b
 	return result, true
 }
 
-// isDependency is true of a URL that was named as something that the app calls, and not as a probe to replay.
-func isDependency(s *record.Snapshot, e record.HTTPEndpoint) bool {
-	return e.Kind == "" && !s.Request.Named(record.ProbeHTTP)
-}
-
-// turnsAway is how a healthy server answers a request that has no login, or names no page of its own.
-func turnsAway(a record.HTTPAttempt, timeoutMS float64) bool {
-	const requestTimeout, tooManyRequests = 408, 429 // net/http stays out of the plugin
-	overloaded := a.StatusCode == requestTimeout || a.StatusCode == tooManyRequests
-	return a.Error == "" && a.TotalMS <= timeoutMS && a.StatusCode >= 300 && a.StatusCode < 500 && !overloaded
-}
-
 const discardedNote = `It logs "probe errored" and changes nothing: a container that is not ready never becomes so, and a dead one is not restarted.`
 
 func requestLine(e record.HTTPEndpoint, a record.HTTPAttempt) string {
@@ -104,9 +91,13 @@ func requestLine(e record.HTTPEndpoint, a record.HTTPAttempt) string {
 	if address, ok := strings.CutPrefix(e.URL, "tcp://"); ok {
 		line = "Connect to " + address
 	}
+	if address, ok := strings.CutPrefix(e.URL, grpcScheme); ok {
+		address, service, _ := strings.Cut(address, "/")
+		line = fmt.Sprintf("gRPC health check of %s, service %q", address, service)
+	}
 	line += ", timeout " + human.Millis(e.TimeoutMS)
 	if e.TimeoutAssumed {
-		line += " (the kubelet's default; -t sets another)"
+		line += " (the default; -t sets another)"
 	}
 	if a.Redirects > 0 {
 		line += ", after " + human.Plural(a.Redirects, "redirect")
@@ -116,12 +107,15 @@ func requestLine(e record.HTTPEndpoint, a record.HTTPAttempt) string {
 
 func describePass(s *record.Snapshot, result *report.Result, e record.HTTPEndpoint, a record.HTTPAttempt) {
 	took := result.Figures["total_ms"]
-	outcome := "connected"
+	outcome := cmp.Or(a.Health, "connected")
 	if a.StatusCode != 0 {
 		outcome = fmt.Sprintf("status %d", a.StatusCode)
 	}
 	result.Status = report.OK
 	result.Summary = fmt.Sprintf("The kubelet would pass this: %s in %s", outcome, human.Millis(took))
+	if !isProbe(e) {
+		result.Summary = fmt.Sprintf("It answered %s: %s in %s", human.Plural(int(result.Figures["attempts"]), "request"), outcome, human.Millis(took))
+	}
 	result.Evidence = append(result.Evidence, pauseEvidence(e.Attempts)...)
 	surely, _ := httpPhase{of: func(a record.HTTPAttempt) float64 { return a.TotalMS }}.surely(e.Attempts)
 	switch {
@@ -143,27 +137,22 @@ const loopbackFix = "Make the app listen on 0.0.0.0 or [::]. The kubelet connect
 
 func slowProbeFix(e record.HTTPEndpoint) string {
 	if e.Kind == "" {
-		return IDPhases + " shows where the time goes. If this is a probe's URL, give it a longer timeoutSeconds, or a handler that calls no other service."
+		return "The time goes to the server, so look at it and at what it waits for. If that is normal for it, set a longer limit with -t."
 	}
 	return fmt.Sprintf("Make the handler quick, with no calls to other services, or raise %sProbe.timeoutSeconds. If the app is throttled, mend that first.", e.Kind)
 }
 
 func describeFailure(s *record.Snapshot, result *report.Result, e record.HTTPEndpoint, a record.HTTPAttempt, failed, attempts int) {
 	cause, fix := failureCause(s, e, a)
-	result.Summary = "The kubelet would fail " + probeName(e) + ": " + cause
+	result.Summary = fmt.Sprintf("The kubelet would fail the %s probe of %s: %s", e.Kind, e.Container, cause)
 	result.Fix = fix
-	result.Unexamined = a.FailedIn == "dns" && failed == attempts
-	onlyLate := a.Error == "" && a.StatusCode < 400
 	switch {
 	case failed < attempts:
 		result.Summary = fmt.Sprintf("The kubelet would fail %d of %d requests: %s", failed, attempts, cause)
-	case e.Done && (!onlyLate || !e.TimeoutAssumed || s.Request.Named(record.ProbeHTTP)):
+	case e.Done:
 		result.Status = report.Critical
 	}
-	if a.Refused && e.Local && len(e.Listening) > 0 {
-		result.Evidence = append(result.Evidence, "Listening here: "+human.List(e.Listening)+".")
-	}
-	result.Evidence = append(result.Evidence, bodyEvidence(e)...)
+	result.Evidence = append(result.Evidence, failureEvidence(e, a)...)
 	switch {
 	case e.Started:
 		result.Status = report.Info
@@ -173,9 +162,17 @@ func describeFailure(s *record.Snapshot, result *report.Result, e record.HTTPEnd
 		result.Summary = "The container is still starting, and this probe does not pass yet: " + cause
 		result.Evidence = append(result.Evidence, fmt.Sprintf("Its initial delay or startup probe leaves it another %d s.", e.GraceS))
 		result.Fix = "Run again after that. If it still fails: " + fix
-	case e.Kind != "":
+	default:
 		result.Evidence = append(result.Evidence, probeConsequence(e))
 	}
+}
+
+func failureEvidence(e record.HTTPEndpoint, a record.HTTPAttempt) []string {
+	var evidence []string
+	if a.Refused && e.Local && len(e.Listening) > 0 {
+		evidence = append(evidence, "Listening here: "+human.List(e.Listening)+".")
+	}
+	return append(evidence, bodyEvidence(e)...)
 }
 
 func probeConsequence(e record.HTTPEndpoint) string {
@@ -186,72 +183,18 @@ func probeConsequence(e record.HTTPEndpoint) string {
 	return fmt.Sprintf("The kubelet probes every %d s, and after %s in a row %s.", e.PeriodS, human.Plural(e.FailureThreshold, "failure"), outcome)
 }
 
-func failureCause(s *record.Snapshot, e record.HTTPEndpoint, a record.HTTPAttempt) (cause, fix string) {
-	late := cmp.Or(a.HeadersMS, a.TotalMS)
-	switch {
-	case a.Refused && loopbackOnly(e, a) && !isLoopbackAddress(a.Address):
-		return "the app listens on loopback only", loopbackFix
-	case a.Refused:
-		return "connection refused", "Nothing listens on " + a.Address + ". Check the port, and the address family that the app binds."
-	case a.FailedIn == "dns":
-		return "the name was not resolved (" + a.Error + ")", "See each query and its answer:" + advice.Line(s, advice.Here.Run("dns", urlHostname(e.URL)))
-	case a.FailedIn == "connect":
-		return "no connection (" + a.Error + " after " + human.Millis(a.TotalMS) + ")", "Find where the SYNs go:" + advice.Line(s, advice.Here.Run("connect", a.Address))
-	case a.TimedOut && e.Path != nil && e.Path.StallsBytes > 0:
-		return "it connects, and then full-size packets are lost", "Mend the MTU black hole that http.mtu describes."
-	case a.TimedOut && a.StatusCode == 0:
-		return fmt.Sprintf("connected, but still waiting for %s after %s", awaited(a.FailedIn), human.Millis(a.TotalMS)), slowProbeFix(e)
-	case a.StatusCode == 0 && a.Error != "":
-		return a.Error, protocolFix(a)
-	case late > e.TimeoutMS && a.StatusCode == 0:
-		return "connecting took " + human.Millis(late) + ", past its timeout", "Find where the SYNs go:" + advice.Line(s, advice.Here.Run("connect", a.Address))
-	case late > e.TimeoutMS:
-		return fmt.Sprintf("status %d came after %s, past its timeout", a.StatusCode, human.Millis(late)), slowProbeFix(e)
-	}
-	return fmt.Sprintf("status %d", a.StatusCode), statusFix(a.StatusCode, len(e.Body) > 0)
-}
-
-func awaited(phase string) string {
-	if phase == "tls" {
-		return "the TLS handshake"
-	}
-	return "the answer"
-}
-
-func protocolFix(a record.HTTPAttempt) string {
-	switch {
-	case strings.Contains(a.Error, "redirects"):
-		return "The path redirects in a loop. Probe one that answers 200 itself."
-	case strings.Contains(a.Error, "invalid header"):
-		return "Mend the probe's httpHeaders."
-	case a.FailedIn == "tls":
-		return "If the port serves plain HTTP, use the scheme HTTP. The kubelet checks no certificate, and has none to present."
-	}
-	return "Check that this port speaks HTTP. If it serves TLS, use the scheme HTTPS; if gRPC or another protocol, a grpc or tcpSocket probe."
-}
-
-func statusFix(code int, hasBody bool) string {
-	switch {
-	case code == 401 || code == 403:
-		return "Serve the health path without authentication, or send what it needs in httpHeaders."
-	case code == 404 || code == 405:
-		return "Check the path, and whether the server needs a Host header in httpHeaders. The kubelet sends GET."
-	case code == 400 || code == 421:
-		return "Check the scheme, and whether the server accepts its address as Host; httpHeaders can set another."
-	case hasBody:
-		return "Mend what the body names. Have the handler log the same reason, since the kubelet never shows it."
-	}
-	return "The app gives no reason. Have the handler put it in the body and in its log."
-}
-
 func bodyEvidence(e record.HTTPEndpoint) []string {
 	if len(e.Body) == 0 {
 		return nil
 	}
-	evidence := []string{"The body, which the kubelet does not show:"}
+	heading := "The body"
 	if e.BodyCut {
-		evidence[0] = "The start of the body, which the kubelet does not show:"
+		heading = "The start of the body"
 	}
+	if isProbe(e) {
+		heading += ", which the kubelet does not show"
+	}
+	evidence := []string{heading + ":"}
 	for _, line := range e.Body {
 		evidence = append(evidence, "  | "+line)
 	}

@@ -15,10 +15,32 @@ const (
 	IDPhases = "http.phases"
 	IDMTU    = "http.mtu"
 	IDProbe  = "http.probe"
+
+	IDCertificate = "http.certificate"
 )
 
 // Rows lists this family's checks.
-func Rows() []family.Row { return []family.Row{httpProbeCheck(), httpPhasesCheck(), httpMTUCheck()} }
+func Rows() []family.Row {
+	return []family.Row{httpProbeCheck(), httpPhasesCheck(), httpMTUCheck(), certificateCheck()}
+}
+
+func certificateCheck() family.Row {
+	return family.Row{
+		Check: report.Check{
+			ID: IDCertificate, Title: "A dependency's certificate", Subject: "the URL",
+			Cause: report.CauseCertificate, Topic: "certificates",
+			Probe: record.ProbeHTTP, Panel: display.HTTP,
+			Doc: "The dates and names of the certificate that an https URL's server shows. Its issuer and the rest of its chain are not " +
+				"checked, as podtriage does not have the app's trust store. Replayed probes verify nothing, like the kubelet.",
+			Verdicts: fmt.Sprintf("Critical when it has expired, is not yet valid or is for another name; for a URL with an IP address, the last is a warning. "+
+				"With under %d days left: a warning if that is also under %s of its life, and otherwise info.", expiryWarning/day, family.Percent(overdueShare)),
+			Figures: []report.FigureDoc{
+				{Name: "days_left", Kind: report.Level, Noise: report.Incidental, Meaning: "days until it expires; negative once it has"},
+			},
+		},
+		Evaluate: eachEndpoint(judgeCertificates),
+	}
+}
 
 func httpPhasesCheck() family.Row {
 	return family.Row{
@@ -29,7 +51,7 @@ func httpPhasesCheck() family.Row {
 			Doc: fmt.Sprintf("Each of %d requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, "+
 				"the TLS handshake, and the wait for the first byte. The first three belong to the network; the last, to the server.",
 				method.HTTPAttempts),
-			Verdicts: fmt.Sprintf("A warning when a lookup or a handshake took %s or more. Info when the first byte takes %s or more. "+
+			Verdicts: fmt.Sprintf("A warning when a lookup or a handshake took %s or more. Info when the first byte takes %s or more, or when a URL never answers. "+
 				"Pauses of podtriage itself count for neither.",
 				family.Millis(slowHandshakeMS), family.Millis(slowAnswerMS)),
 			Figures: []report.FigureDoc{
@@ -74,25 +96,25 @@ func httpMTUCheck() family.Row {
 func httpProbeCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
-			ID: IDProbe, Title: "HTTP and TCP probes", Subject: "the URL, or CONTAINER/KIND of a probe",
+			ID: IDProbe, Title: "HTTP, TCP and gRPC probes, and URLs", Subject: "the URL, or CONTAINER/KIND of a probe",
 			Cause: report.CauseFailingProbe, Topic: "failing probes",
 			Probe: record.ProbeHTTP, Panel: display.HTTP, Demo: "http",
-			Doc: fmt.Sprintf("The kubelet reports a failed HTTP probe by its status code alone. Each httpGet and tcpSocket probe of --pod-file, and each URL, "+
-				"is requested %d times as the kubelet would, and the body of a failure is shown.\n\n"+
-				"A status from 200 to 399 within the timeout passes. Redirects are followed on the same host name only. "+
+			Doc: fmt.Sprintf("The kubelet reports a failed HTTP probe by its status code alone. Each httpGet, tcpSocket and grpc probe of --pod-file "+
+				"is requested %d times as the kubelet would, and the body of a failure is shown. A URL is requested in the same way, or as -c and -d say, and judged as a dependency.\n\n"+
+				"A status from 200 to 399 within the timeout passes, and for gRPC only SERVING. Redirects are followed on the same host name only. "+
 				"A probe is replayed only from inside its own pod, and only to the pod's own address.",
 				method.HTTPAttempts),
 			Verdicts: fmt.Sprintf("Critical when every request fails, a warning when some do. A warning too when the kubelet would pass it with one (a final 3xx), "+
 				"would discard the result (a broken body, an unknown port name), or when it takes %s of its timeout. "+
 				"A failure is info while an initial delay or a startup probe still gives the container time, and for a startup probe that has passed. "+
 				"A request that was late only through a pause of podtriage itself does not count. A URL is held to the default timeout of 1 s unless -t gives another; "+
-				"outside the http command, missing that default is only a warning, and a steady 3xx or 4xx other than 408 and 429 is info.",
+				"a late answer by that default is only a warning. Its steady 3xx is info, and outside the http command so is a steady 4xx other than 408 and 429.",
 				family.Percent(nearTimeoutShare)),
 			Figures: []report.FigureDoc{
 				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "requests made"},
 				{
 					Name: "failed", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Noise: report.FewTries,
-					Meaning: "those that the kubelet would count as failures",
+					Meaning: "those that failed, or came after the timeout",
 				},
 				{Name: "timeout_ms", Kind: report.Time, Noise: report.Exact, Meaning: "the timeout applied"},
 				{Name: "status_code", Kind: report.Level, Noise: report.Exact, Meaning: "the status of the request shown"},
@@ -105,7 +127,7 @@ func httpProbeCheck() family.Row {
 		},
 		Evaluate: func(s *record.Snapshot) []report.Result {
 			if s.HTTP != nil && len(s.HTTP.Endpoints) == 0 {
-				return []report.Result{{Subject: "pod", Status: report.Skipped, Summary: "There is no httpGet or tcpSocket probe, and no URL, to replay"}}
+				return []report.Result{{Subject: "pod", Status: report.Skipped, Summary: "There is no httpGet, tcpSocket or grpc probe, and no URL, to replay"}}
 			}
 			return eachEndpoint(judgeHTTPProbe)(s)
 		},

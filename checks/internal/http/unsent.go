@@ -53,7 +53,7 @@ func judgeUnanswered(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
 			result.Summary = fmt.Sprintf("The request took %s, but podtriage itself was held up for up to %s of that", human.Millis(a.TotalMS), human.Millis(min(a.PausedMS, a.TotalMS)))
 			result.Evidence = []string{family.OwnPauseNote}
 		case a.TimedOut:
-			result.Summary = fmt.Sprintf("No answer in %s, which was all the time left; the kubelet would wait %s", human.Millis(a.TotalMS), human.Millis(e.TimeoutMS))
+			result.Summary = fmt.Sprintf("No answer in %s, which was all the time left; its timeout is %s", human.Millis(a.TotalMS), human.Millis(e.TimeoutMS))
 		}
 	}
 	result.Fix = "Try it alone:" + advice.Line(s, advice.Here.Run(append(replayArgs(e), "-t", fmt.Sprintf("%gs", e.TimeoutMS/1000))...))
@@ -63,6 +63,10 @@ func judgeUnanswered(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
 // replayArgs name one endpoint on the command line.
 func replayArgs(e record.HTTPEndpoint) []string {
 	if address, ok := strings.CutPrefix(e.URL, "tcp://"); ok {
+		return []string{"connect", address}
+	}
+	if target, ok := strings.CutPrefix(e.URL, grpcScheme); ok {
+		address, _, _ := strings.Cut(target, "/")
 		return []string{"connect", address}
 	}
 	return []string{"http", e.URL}

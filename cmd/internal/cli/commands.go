@@ -96,11 +96,11 @@ func commands() []Command {
 		measures: true, probes: []record.Probe{record.ProbeDNS},
 		examples: []string{"podtriage dns api.example.com", "podtriage dns --dns-server 10.96.0.10 -d 1m api.example.com"},
 	}, {
-		Name: "http", summary: "Replay HTTP probes as the kubelet does, and show a failure's body",
+		Name: "http", summary: "Replay the kubelet's probes or request URLs, and show a failure's body",
 		operands: operands{usage: "[URL...]", most: unlimited, kind: urlOperands},
-		flags:    reports | attemptFlags | resolverFlags | appFlags, check: checkHTTP,
+		flags:    reports | samples | appFlags, check: checkHTTP,
 		measures: true, probes: []record.Probe{record.ProbeHTTP},
-		examples: []string{"podtriage http http://10.244.0.7:8080/healthz", "podtriage http --pod-file pod.yaml"},
+		examples: []string{"podtriage http -c 100 https://api.example.com/", "podtriage http --pod-file pod.yaml"},
 	}, {
 		Name: "probes", summary: "Watch exec probes for 35 s: how often they run and what they cost",
 		flags:    reports | durationFlags | appFlags,

@@ -101,7 +101,11 @@ func (c *Call) PassesNothing() bool {
 }
 
 // SharesTraffic reports whether the command sends at a rate that a fleet must share.
-func (c *Call) SharesTraffic() bool { return c.Command.flags&rateFlags != 0 }
+func (c *Call) SharesTraffic() bool {
+	o := c.Options
+	fewRequests := slices.Contains(o.Probes, record.ProbeHTTP) && o.Count == 0 && o.Duration == 0
+	return c.Command.flags&rateFlags != 0 && !fewRequests
+}
 
 // PodArgs are podtriage's arguments, for one of so many runs that share the rate and the safety caps.
 func (c *Call) PodArgs(runs int) []string {
@@ -148,7 +152,8 @@ func (c *Call) sendingSeconds(runs int, timeout float64) float64 {
 	count := float64(cmp.Or(o.Count, traffic.DefaultConnects))
 	rate := cmp.Or(o.Rate, traffic.SafeRate)
 	usualSample := o.Count == 0 && o.Rate == 0 && !o.Unpaced && o.Concurrency == 0
-	serverSetsPace := o.Unpaced || o.Concurrency > 0 || slices.Contains(o.Probes, record.ProbeHTTP)
+	namesURL := slices.ContainsFunc(c.Targets, func(t traffic.Target) bool { return t.URL != nil })
+	serverSetsPace := o.Unpaced || o.Concurrency > 0 || slices.Contains(o.Probes, record.ProbeHTTP) || namesURL && o.Count > 0
 	switch {
 	case o.Duration > 0:
 		return o.Duration.Seconds()

@@ -1,21 +1,14 @@
-// Package http is the probe that replays the kubelet's HTTP and TCP probes, and requests the URLs
+// Package http is the probe that replays the kubelet's HTTP, TCP and gRPC probes, and requests the URLs
 // that the user named.
 package http
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"podtriage/internal/method"
-
-	"golang.org/x/sys/unix"
-
-	"podtriage/internal/safetext"
 	"podtriage/probes/internal/http/httpcheck"
 	"podtriage/probes/internal/kernel/owntraffic"
 	"podtriage/probes/internal/kernel/pauses"
@@ -28,7 +21,6 @@ import (
 )
 
 const (
-	attempts = method.HTTPAttempts
 	// grace is how much longer than the kubelet we wait, to show how late an answer is and what it says.
 	grace = 2 * time.Second
 	// requestGap separates two requests to one server.
@@ -50,6 +42,7 @@ const (
 type session struct {
 	run           *run.Run
 	publishRecord func(*record.HTTP)
+	began         time.Time
 	deadline      time.Time
 	resolver      *resolver.Resolver
 	pauses        *pauses.Heartbeat
@@ -65,10 +58,14 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.HTTP)) {
 		publish(nil) // a view may have removed the last URL
 		return
 	}
-	h := &session{
-		run: r, publishRecord: publish,
-		deadline: time.Now().Add(windowFor(plan, r.Named)), resolver: r.NewResolver(), pauses: pauses.Start(ctx),
+	for _, p := range plan {
+		p.quota = quotaFor(p, r)
+		if p.quota.asked {
+			p.Asked = r.Options.Count
+		}
 	}
+	h := &session{run: r, publishRecord: publish, resolver: r.NewResolver(), pauses: pauses.Start(ctx), began: time.Now()}
+	h.deadline = h.began.Add(max(windowFor(plan, r), r.Options.Duration+grace))
 	defer h.pauses.Stop()
 	// One request at a time to each server: side by side they could make each other late.
 	servers := map[string][]*replay{}
@@ -91,17 +88,6 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.HTTP)) {
 	working.Wait()
 }
 
-// windowFor stretches for a long timeout only when the user asked for nothing else.
-func windowFor(plan []*replay, named bool) time.Duration {
-	window := run.DefaultWindow
-	for _, p := range plan {
-		if named && p.url != nil {
-			window = max(window, min(p.timeout, maxTimeout)+grace)
-		}
-	}
-	return window
-}
-
 // publish stores one endpoint's present state, with the others' last.
 func (h *session) publish(changed *replay) {
 	h.mu.Lock()
@@ -112,6 +98,7 @@ func (h *session) publish(changed *replay) {
 		if changed != nil && h.endpoints[i].Name == changed.Name {
 			h.endpoints[i] = changed.HTTPEndpoint
 			h.endpoints[i].Attempts = slices.Clone(changed.Attempts)
+			h.endpoints[i].Certificates = slices.Clone(changed.Certificates)
 		}
 		if h.endpoints[i].Done {
 			done++
@@ -128,12 +115,17 @@ func (h *session) publish(changed *replay) {
 
 // replayAll goes round one server's endpoints, so that each gets a first request before any a second.
 func (h *session) replayAll(ctx context.Context, replays []*replay) {
-	for round := range attempts {
+	for again := true; again; {
+		again = false
 		for i, p := range replays {
-			left := time.Until(h.deadline)
-			if p.Done || left <= 0 || round > 0 && left < p.timeout && p.slowest() > left/2 {
+			if !h.hasTurn(p) {
 				continue
 			}
+			again = true
+			if !run.SleepUntil(ctx, p.lastAt.Add(p.quota.gap)) {
+				return
+			}
+			left := time.Until(h.deadline)
 			share := left / time.Duration(len(replays)-i)
 			h.attempt(ctx, p, min(left, max(p.timeout, min(share, p.timeout+grace))))
 			if !run.SleepUntil(ctx, time.Now().Add(requestGap)) {
@@ -145,6 +137,21 @@ func (h *session) replayAll(ctx context.Context, replays []*replay) {
 		p.Done = true
 		h.publish(p)
 	}
+}
+
+// hasTurn reports whether the endpoint is due another request, and whether there is time for it.
+func (h *session) hasTurn(p *replay) bool {
+	wait := max(time.Until(p.lastAt.Add(p.quota.gap)), 0)
+	left := time.Until(h.deadline) - wait
+	switch duration := h.run.Options.Duration; {
+	case p.Done || p.sent >= p.quota.count || left <= 0:
+		return false
+	case p.sent == 0:
+		return true
+	case p.quota.asked && duration > 0 && time.Since(h.began)+wait >= duration:
+		return false
+	}
+	return left >= p.timeout || p.slowest() <= left/2
 }
 
 func (p *replay) slowest() (slowest time.Duration) {
@@ -159,6 +166,8 @@ func (h *session) attempt(ctx context.Context, p *replay, wait time.Duration) {
 		owntraffic.Connecting(to, false)
 		owntraffic.Unanswered(to, quickRequestDrops)
 	}}
+	p.sent++
+	p.lastAt = time.Now()
 	var res httpcheck.Response
 	paused := h.pauses.During(func() { res = httpcheck.Do(ctx, req) })
 	if res.Total > firstRetransmit && res.Address.IsValid() {
@@ -168,7 +177,8 @@ func (h *session) attempt(ctx context.Context, p *replay, wait time.Duration) {
 		return
 	}
 	p.note(res, wait, paused)
-	if len(p.Attempts) == 1 && res.Address.IsValid() && netscope.IsLocal(res.Address.Addr()) {
+	h.applyCap(p, res.Address)
+	if p.sent == 1 && res.Address.IsValid() && netscope.IsLocal(res.Address.Addr()) {
 		p.Local, p.Listening = true, listeningNear(ctx, res.Address.Port())
 	}
 	h.publish(p)
@@ -195,48 +205,6 @@ func (h *session) testPath(ctx context.Context, p *replay, req httpcheck.Request
 	}
 	p.Done = path.BlackHole && first.Stalled() // more requests would only stall again
 	h.publish(p)
-}
-
-func (p *replay) note(res httpcheck.Response, wait, paused time.Duration) {
-	onlyLate := res.Total > p.timeout && res.StatusCode < 400 && (res.Err == nil || res.TimedOut)
-	attempt := record.HTTPAttempt{
-		StatusCode: res.StatusCode, Redirects: res.Redirects, Location: p.conceal(safetext.MaskURL(res.Location)),
-		FailedIn: string(res.FailedIn), TimedOut: res.TimedOut, Refused: errors.Is(res.Err, unix.ECONNREFUSED),
-		Inconclusive: res.TimedOut && wait < p.timeout || onlyLate && res.Total-paused <= p.timeout || isOwnLack(res.Err),
-		DNSMS:        run.Millis(res.DNS), ConnectMS: run.Millis(res.Connect), TLSMS: run.Millis(res.TLS),
-		FirstByteMS: run.Millis(res.FirstByte), HeadersMS: run.Millis(res.Headers), TotalMS: run.Millis(res.Total), PausedMS: run.Millis(paused),
-	}
-	if res.Address.IsValid() {
-		attempt.Address = res.Address.String()
-	}
-	if res.Err != nil {
-		attempt.Error = p.conceal(errorText(res))
-	}
-	firstFailure := res.StatusCode >= 400 && !slices.ContainsFunc(p.Attempts, func(a record.HTTPAttempt) bool { return a.StatusCode >= 400 })
-	p.Attempts = append(p.Attempts, attempt)
-	if firstFailure {
-		p.Body, p.BodyCut = bodyLines(p.hideSent(string(res.Body)))
-		p.BodyCut = p.BodyCut || res.BodyCut
-	}
-}
-
-// errorText leaves out the addresses, with a port that changes from run to run.
-func errorText(res httpcheck.Response) string {
-	if res.TimedOut {
-		return "timed out"
-	}
-	if errno, ok := errors.AsType[unix.Errno](res.Err); ok {
-		return errno.Error()
-	}
-	return res.Err.Error()
-}
-
-// isOwnLack knows the errors that say nothing of the server. The kubelet has its own files and ports.
-func isOwnLack(err error) bool {
-	errno, _ := errors.AsType[unix.Errno](err)
-	return slices.Contains([]unix.Errno{
-		unix.EMFILE, unix.ENFILE, unix.ENOMEM, unix.ENOBUFS, unix.EADDRNOTAVAIL, unix.EPERM, unix.EACCES, unix.ENOSYS, unix.EAFNOSUPPORT,
-	}, errno) || err != nil && strings.Contains(err.Error(), "response headers exceeded")
 }
 
 // listeningNear gives the addresses that listen on a port or, if none does, on any.

@@ -23,8 +23,10 @@ import (
 )
 
 const (
-	// kubeletTimeout is a kubelet probe's default.
-	kubeletTimeout = time.Second
+	// urlTimeout is how soon a URL should answer, unless the user says otherwise.
+	urlTimeout = time.Second
+	// urlUserAgent keeps a dependency, or a proxy before it, from answering as it does to a kubelet.
+	urlUserAgent = "podtriage"
 	// maxReplayed is three kubelet probes for each of 32 containers.
 	maxReplayed = 96
 	// maxTextBytes bounds a URL or an error in the report.
@@ -37,13 +39,16 @@ type replay struct {
 	url     *url.URL // nil if nothing is to be sent
 	header  http.Header
 	timeout time.Duration
+	quota   quota
+	sent    int
+	lastAt  time.Time // when the last request began
 }
 
 func planURLs(targets []traffic.Target, timeout time.Duration) []*replay {
 	var plan []*replay
 	for _, t := range targets {
 		if t.URL != nil {
-			p := &replay{url: t.URL, timeout: cmp.Or(timeout, kubeletTimeout)}
+			p := &replay{url: t.URL, timeout: cmp.Or(timeout, urlTimeout), header: http.Header{"User-Agent": {urlUserAgent}}}
 			p.HTTPEndpoint = record.HTTPEndpoint{Name: t.Label, URL: t.Label, TimeoutMS: run.Millis(p.timeout), TimeoutAssumed: timeout == 0}
 			plan = append(plan, p)
 		}
@@ -61,7 +66,7 @@ func planKubeletProbes(in *run.Inputs) []*replay {
 		for _, probe := range container.Probes() {
 			name := safeText(container.Name) + "/" + string(probe.Kind)
 			taken := slices.ContainsFunc(plan, func(p *replay) bool { return p.Name == name })
-			if probe.HTTPGet == nil && probe.TCPSocket == nil || taken || len(plan) == maxReplayed {
+			if probe.HTTPGet == nil && probe.TCPSocket == nil && probe.GRPC == nil || taken || len(plan) == maxReplayed {
 				continue
 			}
 			p := &replay{timeout: probe.Timeout(), HTTPEndpoint: record.HTTPEndpoint{
@@ -84,7 +89,13 @@ func planKubeletProbes(in *run.Inputs) []*replay {
 // aim builds the kubelet's request, and returns the kubelet probe's host field.
 func (p *replay) aim(container *manifest.Container, probe *manifest.Probe, addresses []netip.Addr) string {
 	action := probe.HTTPGet
-	if action == nil {
+	other := &url.URL{Scheme: "tcp"}
+	switch {
+	case action != nil:
+	case probe.GRPC != nil:
+		action = &manifest.HTTPGetAction{Port: manifest.IntOrString{Number: probe.GRPC.Port}}
+		other = &url.URL{Scheme: "grpc", Path: "/" + probe.GRPC.Service}
+	default:
 		action = &manifest.HTTPGetAction{Host: probe.TCPSocket.Host, Port: probe.TCPSocket.Port}
 	}
 	port, ok := container.Port(action.Port)
@@ -96,12 +107,15 @@ func (p *replay) aim(container *manifest.Container, probe *manifest.Probe, addre
 	if action.Host == "" && len(addresses) > 0 {
 		host = addresses[0].String()
 	}
-	var err error
-	if probe.HTTPGet == nil {
-		p.url = &url.URL{Scheme: "tcp", Host: net.JoinHostPort(host, strconv.Itoa(port))}
-	} else if p.url, err = httpcheck.ProbeURL(action.Scheme, host, port, action.Path); err != nil {
-		p.refuse(record.NotSentInvalid, err.Error())
-		return ""
+	other.Host = net.JoinHostPort(host, strconv.Itoa(port))
+	p.url = other
+	if probe.HTTPGet != nil {
+		var err error
+		p.url, err = httpcheck.ProbeURL(action.Scheme, host, port, action.Path)
+		if err != nil {
+			p.refuse(record.NotSentInvalid, err.Error())
+			return ""
+		}
 	}
 	p.URL = safeText(safetext.MaskURL(p.url.String()))
 	p.header = http.Header{}

@@ -22,6 +22,7 @@ import (
 
 var (
 	serve   = flag.String("serve", "", "addresses, with commas between, on which to answer HTTP")
+	grpc    = flag.String("grpc", "", "addresses, with commas between, on which to answer gRPC health checks")
 	stuck   = flag.String("stuck", "", "an address on which to listen and never accept")
 	backlog = flag.Int("backlog", 1, "the backlog of -stuck")
 	dial    = flag.String("dial", "", "an address to connect to five times a second")
@@ -58,6 +59,10 @@ func network() {
 	for address := range strings.FieldsFuncSeq(*serve, func(r rune) bool { return r == ',' }) {
 		listener := must(net.Listen("tcp", address))
 		go func() { log.Fatal(http.Serve(listener, http.HandlerFunc(answer))) }()
+	}
+	for address := range strings.FieldsFuncSeq(*grpc, func(r rune) bool { return r == ',' }) {
+		listener := must(net.Listen("tcp", address))
+		go func() { log.Fatal(grpcServer().Serve(listener)) }()
 	}
 	if *stuck != "" {
 		listener := must(net.Listen("tcp4", *stuck)).(*net.TCPListener)

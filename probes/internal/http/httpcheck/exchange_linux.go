@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"net"
 	"net/http/httptrace"
@@ -32,6 +33,7 @@ type exchange struct {
 	phaseBegan                   time.Time
 	dns, connect, tls, firstByte time.Duration
 	address                      netip.AddrPort
+	certificate                  *x509.Certificate
 	conns                        []*conn
 	finished                     bool
 }
@@ -57,6 +59,16 @@ func (x *exchange) trace() *httptrace.ClientTrace {
 		},
 		GotFirstResponseByte: func() { x.enter(PhaseHeaders, &x.firstByte) },
 	}
+}
+
+// noteCertificate runs within the handshake, so it also sees a server that then refuses us.
+func (x *exchange) noteCertificate(state tls.ConnectionState) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	if x.certificate == nil && len(state.PeerCertificates) > 0 {
+		x.certificate = state.PeerCertificates[0]
+	}
+	return nil
 }
 
 func (x *exchange) dial(ctx context.Context, address string) (net.Conn, error) {
@@ -150,6 +162,7 @@ func (x *exchange) finish(res *Response) {
 		res.flow = c.flow
 	}
 	res.Address = x.address
+	res.Certificate = x.certificate
 	res.DNS = x.dns
 	res.Connect = x.connect
 	res.TLS = x.tls

@@ -4,6 +4,7 @@ package httpcheck
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -44,6 +45,7 @@ const (
 )
 
 // Request is what to ask for. The scheme "tcp" connects and closes, as a tcpSocket probe does.
+// The scheme "grpc" asks for the health of the service that the path names.
 type Request struct {
 	URL    *url.URL
 	Header http.Header
@@ -65,6 +67,9 @@ type Response struct {
 	Body       []byte
 	BodyCut    bool // the kubelet would have stopped reading
 	Address    netip.AddrPort
+	Health     string // a gRPC server's answer
+	// Certificate is the server's own, from the first handshake. It is not verified.
+	Certificate *x509.Certificate
 
 	Err      error
 	FailedIn Phase
@@ -104,9 +109,12 @@ func Do(ctx context.Context, req Request) Response {
 	defer cancel()
 	x := &exchange{req: req, began: time.Now(), phase: PhaseConnect}
 	var res Response
-	if req.URL.Scheme == "tcp" {
+	switch req.URL.Scheme {
+	case "tcp":
 		_, res.Err = x.dial(ctx, req.URL.Host)
-	} else {
+	case "grpc":
+		res.Health, res.Err = x.checkHealth(ctx)
+	default:
 		res.Err = x.get(ctx, &res)
 	}
 	res.Total = time.Since(x.began)
@@ -126,19 +134,7 @@ func (x *exchange) get(ctx context.Context, res *Response) error {
 	request.Header = kubeletHeader(x.req.Header)
 	request.Host = request.Header.Get("Host")
 	client := http.Client{
-		Transport: &http.Transport{
-			// The transport's own context outlives the request's.
-			DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
-				defer panics.Recover(ctx) // the transport dials in a goroutine of its own
-				return x.dial(ctx, address)
-			},
-			TLSClientConfig:        &tls.Config{InsecureSkipVerify: true}, // as the kubelet
-			ForceAttemptHTTP2:      true,
-			DisableKeepAlives:      true,
-			DisableCompression:     true,
-			MaxResponseHeaderBytes: maxHeaderBytes,
-			HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: 64 << 10},
-		},
+		Transport: x.transport(ctx),
 		CheckRedirect: func(next *http.Request, earlier []*http.Request) error {
 			if next.URL.Hostname() != earlier[0].URL.Hostname() {
 				res.Location = next.URL.String()
@@ -166,6 +162,23 @@ func (x *exchange) get(ctx context.Context, res *Response) error {
 		return ctx.Err()
 	}
 	return err
+}
+
+func (x *exchange) transport(ctx context.Context) *http.Transport {
+	return &http.Transport{
+		// The transport's own context outlives the request's.
+		DialContext: func(_ context.Context, _, address string) (net.Conn, error) {
+			defer panics.Recover(ctx) // the transport dials in a goroutine of its own
+			return x.dial(ctx, address)
+		},
+		// The kubelet verifies nothing, and our image has no trust store.
+		TLSClientConfig:        &tls.Config{InsecureSkipVerify: true, VerifyConnection: x.noteCertificate},
+		ForceAttemptHTTP2:      true,
+		DisableKeepAlives:      true,
+		DisableCompression:     true,
+		MaxResponseHeaderBytes: maxHeaderBytes,
+		HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: 64 << 10},
+	}
 }
 
 // kubeletHeader adds the kubelet's defaults. An empty value removes one.

@@ -1,0 +1,97 @@
+package http
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+const (
+	day = 24 * time.Hour
+	// expiryWarning leaves two weeks to renew by hand.
+	expiryWarning = 14 * day
+	// overdueShare of its life left means that automatic renewal has failed: issuers renew with a
+	// third or more to go. It keeps a certificate that lives for a day from being an alarm.
+	overdueShare = 0.2
+	// clockSlack allows for a certificate that was issued during the run.
+	clockSlack = 5 * time.Minute
+)
+
+// judgeCertificates gives the verdict on the worst that the URL's servers showed.
+func judgeCertificates(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool) {
+	var results []report.Result
+	for _, certificate := range e.Certificates {
+		results = append(results, judgeCertificate(e, certificate, s.StartedAt))
+	}
+	if len(results) == 0 {
+		return report.Result{}, false
+	}
+	worst := slices.MinFunc(results, func(a, b report.Result) int { return a.Status.Compare(b.Status) })
+	if len(results) > 1 {
+		worst.Evidence = append(worst.Evidence, fmt.Sprintf("Its servers showed %d different certificates, and this is the worst.", len(results)))
+	}
+	return worst, true
+}
+
+func judgeCertificate(e record.HTTPEndpoint, c record.HTTPCertificate, now time.Time) report.Result {
+	const renew = "Renew the certificate, and make the server load the new one."
+	host := urlHostname(e.URL)
+	left := c.NotAfter.Sub(now)
+	overdue := left.Seconds() < overdueShare*c.NotAfter.Sub(c.NotBefore).Seconds()
+	names := "no name (clients ignore the common name)"
+	if len(c.Names) > 0 {
+		names = human.List(c.Names)
+	}
+	whose := "The certificate of " + e.Name
+	result := report.Result{
+		Status: report.Critical, Figures: report.Figures{"days_left": left.Hours() / day.Hours()},
+		Evidence: []string{fmt.Sprintf("It is for %s, and valid from %s to %s.", names, utc(c.NotBefore), utc(c.NotAfter))},
+	}
+	switch {
+	case left < 0:
+		result.Summary = whose + " expired " + roughly(-left) + " ago"
+		result.Fix = renew
+	case c.NotBefore.After(now.Add(clockSlack)):
+		result.Summary = whose + " is not valid for another " + roughly(c.NotBefore.Sub(now))
+		result.Fix = "Check this node's clock, and that of the issuer."
+	case !c.CoversHost:
+		result.Summary = whose + " is for another name than " + host
+		result.Fix = "Call the server by a name that its certificate has, or reissue it with " + host + " among its alternative names."
+		if _, err := netip.ParseAddr(host); err == nil {
+			result.Status = report.Warning
+			result.Confidence = report.Possible
+			result.Fix = "If the app calls this server by a name, give that name in the URL. If not: " + result.Fix
+		}
+	case left < expiryWarning && overdue:
+		result.Status = report.Warning
+		result.Summary = whose + " expires in " + roughly(left)
+		result.Fix = renew
+	case left < expiryWarning:
+		result.Status = report.Info
+		result.Summary = whose + " expires in " + roughly(left) + ", but is short-lived and not yet overdue for renewal"
+	default:
+		result.Status = report.OK
+		result.Summary = "Its certificate has the right name and " + roughly(left) + " left; the issuer was not checked"
+	}
+	if result.Status == report.Critical {
+		result.Evidence = append(result.Evidence, "A client that verifies certificates refuses it. podtriage does not, so its own requests may pass.")
+	}
+	return result
+}
+
+func utc(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+
+func roughly(d time.Duration) string {
+	switch {
+	case d >= 2*day:
+		return human.Plural(int(d/day), "day")
+	case d >= 2*time.Hour:
+		return human.Plural(int(d/time.Hour), "hour")
+	}
+	return human.Plural(int(d/time.Minute), "minute")
+}

@@ -1,0 +1,146 @@
+//go:build linux
+
+package e2e
+
+import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"math/big"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"podtriage/checks"
+	"podtriage/test/testlab"
+	"podtriage/test/testlab/verdict"
+)
+
+func TestHTTPReplaysGRPCProbes(t *testing.T) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
+		return
+	}
+	ns := testlab.NewNamespace(t)
+	awaitSickApp(t, testlab.Start(t, sickApp(t, ns, "-serve", ":8080", "-grpc", ":9000,:9001")))
+	probes := map[string]string{
+		"serving":  "timeoutSeconds: 8, grpc: {port: 9000}",
+		"down":     "timeoutSeconds: 8, grpc: {port: 9000, service: down}",
+		"misspelt": "timeoutSeconds: 8, grpc: {port: 9000, service: oders}",
+		"stuck":    "grpc: {port: 9001, service: stuck}",
+		"http":     "timeoutSeconds: 8, grpc: {port: 8080}",
+		"closed":   "timeoutSeconds: 8, grpc: {port: 9}",
+	}
+	report, _ := httpReplay(t, ns, httpPodFile("127.0.0.1", probes))
+	httpWantText(t, report.Want(t, "http.probe", "serving/readiness", checks.OK), "SERVING in")
+	for name, text := range map[string]string{
+		"down": "NOT_SERVING", "misspelt": "NOT_FOUND: unknown service", "stuck": "still waiting for the answer",
+		"http": "speaks gRPC without TLS", "closed": "connection refused",
+	} {
+		httpWantText(t, report.Want(t, "http.probe", name+"/readiness", checks.Critical), text)
+	}
+}
+
+// serveCertificate starts a server with a self-signed certificate, and gives its port.
+func serveCertificate(t *testing.T, name string, age, left time.Duration) string {
+	t.Helper()
+	public, private, _ := ed25519.GenerateKey(nil)
+	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{name}, NotBefore: time.Now().Add(-age), NotAfter: time.Now().Add(left)}
+	signed, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: private}}}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	return server.URL[strings.LastIndexByte(server.URL, ':')+1:]
+}
+
+func TestHTTPCertificatesOfURLs(t *testing.T) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
+		return
+	}
+	const day = 24 * time.Hour
+	for _, c := range []struct {
+		name      string
+		age, left time.Duration
+		status    checks.Status
+		text      string
+	}{
+		{"api.test", 30 * day, 60*day + time.Hour, checks.OK, "60 days left"},
+		{"api.test", 8 * time.Hour, 16 * time.Hour, checks.Info, "short-lived"},
+		{"api.test", 85 * day, 5*day + time.Hour, checks.Warning, "expires in 5 days"},
+		{"api.test", 93 * day, -3*day - time.Hour, checks.Critical, "expired 3 days ago"},
+		{"api.test", -day, 90 * day, checks.Critical, "is not valid for another"},
+		{"shop.test", 30 * day, 60 * day, checks.Critical, "another name than api.test"},
+	} {
+		port := serveCertificate(t, c.name, c.age, c.left)
+		url := "https://api.test:" + port + "/"
+		probe := fmt.Sprintf("timeoutSeconds: 30, httpGet: {scheme: HTTPS, port: %s}", port)
+		report := verdict.Parse(t, testlab.Run(t, testlab.Command{
+			Args:  []string{"http", url, "--pod-file", "-", "-t", "30s", "-o", "json"},
+			Stdin: httpPodFile("127.0.0.1", map[string]string{"app": probe}),
+			Files: map[string]string{"/etc/hosts": "127.0.0.1 api.test\n"},
+		}).Stdout)
+		httpWantText(t, report.Want(t, "http.certificate", url, c.status), c.text)
+		report.Want(t, "http.probe", "app/readiness", checks.OK)
+		if judged := report.All("http.certificate"); len(judged) != 1 {
+			t.Errorf("a probe verifies nothing, but:\n%s", report)
+		}
+		if c.status.AtLeast(checks.Warning) {
+			report.WantDiagnosis(t, "certificate", url)
+		}
+	}
+}
+
+func TestHTTPCountFindsARareFailure(t *testing.T) {
+	testlab.Parallel(t)
+	var requests atomic.Int32
+	flaky := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if requests.Add(1)%5 == 0 {
+			w.WriteHeader(http.StatusServiceUnavailable)
+		}
+	}))
+	defer flaky.Close()
+	healthy := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer healthy.Close()
+
+	const count = 220 // more than a report keeps
+	report, res := httpReplay(t, nil, "", flaky.URL, healthy.URL, "-c", fmt.Sprint(count), "-t", "30s")
+	report.Want(t, "http.probe", healthy.URL, checks.OK)
+	report.Want(t, "http.probe", flaky.URL, checks.Warning)
+	report.WantFigure(t, "http.probe", flaky.URL, "attempts", count)
+	report.WantFigure(t, "http.probe", flaky.URL, "failed", count/5)
+	report.WantDiagnosis(t, "failing-dependency", flaky.URL)
+	if requests.Load() != count || strings.Contains(res.Stdout, "kubelet") {
+		t.Errorf("the server got %d requests, and the kubelet has no part in them:\n%s", requests.Load(), report)
+	}
+}
+
+func TestHTTPDurationLiftsNoCap(t *testing.T) {
+	testlab.Parallel(t)
+	if !testlab.Isolate(t) {
+		return
+	}
+	const public = "203.0.113.9" // an address of this namespace alone
+	ns := testlab.NewNamespace(t)
+	ns.Exec(t, "ip", "address", "add", public+"/32", "dev", "lo")
+	awaitSickApp(t, testlab.Start(t, sickApp(t, ns, "-serve", ":8000")))
+	const capped, free = "http://" + public + ":8000/", "http://127.0.0.1:8000/"
+	// Ten runs share the cap of 50, and this one has two URLs.
+	report, _ := httpReplay(t, ns, "", capped, free, "-d", "4s", "--rate", "200", "--share", "10", "-t", "30s")
+	httpWantText(t, report.Get(t, "http.probe", capped), "safety cap")
+	if sent := report.Get(t, "http.probe", capped).Figures["attempts"]; sent > 2 {
+		t.Errorf("%v requests to a public address", sent)
+	}
+	if sent := report.Get(t, "http.probe", free).Figures["attempts"]; sent <= 3 {
+		t.Errorf("only %v requests in 4 s", sent)
+	}
+}
