@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"podtriage/checks/report"
+	"podtriage/internal/lanes"
 	"podtriage/tui/internal/cells"
 )
 
@@ -77,10 +78,10 @@ func diagnosisHeadline(d *report.Diagnosis, width int) []line {
 	return hang(badge(d.Status), labelWidth, lines)
 }
 
-// diagnosisParts are the headline, the proof, the effect and the fix. Any but the first may be empty.
+// diagnosisParts are the headline with its times, the proof, the effect and the fix. Any but the first may be empty.
 func diagnosisParts(d *report.Diagnosis, width int) [][]line {
 	return [][]line{
-		diagnosisHeadline(d, width),
+		append(diagnosisHeadline(d, width), section("When", width, lanes.When(d.When))...),
 		section("Proof", width, d.Evidence...), section("Effect", width, d.Effects...), section(d.FixLabel(), width, d.Fix),
 	}
 }

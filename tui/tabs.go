@@ -31,6 +31,7 @@ func drawnTabs() []*tab {
 	return []*tab{
 		{title: display.Overview, panel: &overviewPanel{}, filled: func(*model) bool { return true }},
 		{title: display.Waits, key: "W", panel: &waitsPanel{}, filled: hasWaits},
+		{title: "Timeline", key: "T", panel: &timelinePanel{}, filled: hasTimeline},
 		{title: display.Connects, panel: &connectsPanel{}, filled: hasConnects},
 		{title: display.Exec, panel: &execPanel{}, filled: func(m *model) bool { return m.snapshot().Exec != nil }},
 		{title: display.Environment, short: "Env", panel: &environmentPanel{}, filled: func(m *model) bool { return m.snapshot().Env != nil }},

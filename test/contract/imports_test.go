@@ -7,10 +7,15 @@ import (
 )
 
 // layers lists the top folders, each before those that may import it.
-var layers = []string{"internal", "probes", "checks", "tui", "cmd", "scripts", "test"}
+var layers = []string{"internal", "probes", "checks", "internal/lanes", "tui", "cmd", "scripts", "test"}
 
 func layerOf(folder string) int {
-	return slices.IndexFunc(layers, func(layer string) bool { return within(folder, layer) })
+	for i, layer := range slices.Backward(layers) { // so that internal/lanes comes before internal
+		if within(folder, layer) {
+			return i
+		}
+	}
+	return -1
 }
 
 // forEachImport visits the product's imports of our own packages, both by their folders.

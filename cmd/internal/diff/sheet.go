@@ -33,7 +33,7 @@ func (d *Diff) Sheet(before, after report.Report) *sheet.Sheet {
 		Verdict: d.conclusion(),
 		Answer:  []sheet.Section{{Title: "Causes", Cards: causes}, {Title: "Results", Cards: changes}},
 		Details: []sheet.Section{{Title: human.Plural(len(moved), "result") + " with no finding, whose figures moved", Folded: true, Cards: moved}},
-		Runs:    []sheet.Run{{Name: "Before", Measured: &before.Measurements}, {Name: "After", Measured: &after.Measurements}},
+		Runs:    []sheet.Run{{Name: "Before", Report: &before}, {Name: "After", Report: &after}},
 	}
 }
 

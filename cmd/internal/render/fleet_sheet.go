@@ -88,7 +88,7 @@ func fleetRuns(d fleet.Document) []sheet.Run {
 		quoted := slices.ContainsFunc(d.Diagnoses, func(shared fleet.Diagnosis) bool { return shared.Example == m.Name })
 		standsIn := len(d.Diagnoses) == 0 && len(runs) == 0
 		if m.Report != nil && (quoted || standsIn) && len(runs) < maxDrawnMembers {
-			runs = append(runs, sheet.Run{Name: m.Name, Measured: &m.Report.Measurements})
+			runs = append(runs, sheet.Run{Name: m.Name, Report: m.Report})
 		}
 	}
 	return runs

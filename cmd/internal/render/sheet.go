@@ -12,6 +12,7 @@ import (
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/sheet"
 	"podtriage/internal/human"
+	"podtriage/internal/lanes"
 )
 
 // Sheet writes an outline in one of the formats for sharing.
@@ -27,7 +28,7 @@ func reportSheet(rep report.Report) *sheet.Sheet {
 	if rep.Measurements.Manifests != nil {
 		rep.Diagnoses = nil // Lint's user wants each namespace's own finding and patch.
 	}
-	s := &sheet.Sheet{Title: examined(rep), About: aboutRun(rep), Runs: []sheet.Run{{Measured: &rep.Measurements}}}
+	s := &sheet.Sheet{Title: examined(rep), About: aboutRun(rep), Runs: []sheet.Run{{Report: &rep}}}
 	if !foundFault(rep) && !isNamedRun(rep) {
 		s.Verdict = noCause(rep)
 	}
@@ -90,6 +91,7 @@ func diagnosisCard(d report.Diagnosis, where string) sheet.Card {
 	card := sheet.Card{Status: d.Status, Headline: d.Summary}
 	card.Add("Cause", describeCause(d))
 	card.Add("In", where)
+	card.Add("When", lanes.When(d.When))
 	card.Add("Proof", d.Evidence...)
 	card.Add("Effect", effectSentences(d)...)
 	card.Add(d.FixLabel(), d.Fix)
@@ -104,6 +106,7 @@ func headlineCard(result report.Result) sheet.Card {
 
 func resultCard(result report.Result) sheet.Card {
 	card := headlineCard(result)
+	card.Add("When", lanes.When(result.When))
 	card.Add("Proof", result.Evidence...)
 	for _, suspect := range result.Suspects {
 		lines := []string{suspect.Cause + ": " + suspect.Why}

@@ -39,7 +39,7 @@ type dot struct {
 }
 
 func connectPlots(run Run) []connectPlot {
-	measured := run.Measured.Connect
+	measured := run.Report.Measurements.Connect
 	if measured == nil {
 		return nil
 	}

@@ -23,9 +23,10 @@ var (
 // page is what the template reads.
 type page struct {
 	*Sheet
-	Policy   string
-	Style    template.CSS
-	Connects []connectPlot
+	Policy    string
+	Style     template.CSS
+	Timelines []timelinePlot
+	Connects  []connectPlot
 }
 
 // HTML writes the sheet as one page that has no script and loads nothing.
@@ -37,6 +38,7 @@ func (s *Sheet) HTML(w io.Writer) error {
 	}
 	p := page{Sheet: s, Policy: policy(), Style: template.CSS(pageStyle)}
 	for _, run := range s.Runs {
+		p.Timelines = append(p.Timelines, timelinePlots(run)...)
 		p.Connects = append(p.Connects, connectPlots(run)...)
 	}
 	var whole bytes.Buffer

@@ -8,7 +8,6 @@ import (
 	"podtriage/checks/report"
 	"podtriage/internal/layout"
 	"podtriage/internal/safetext"
-	"podtriage/probes/record"
 )
 
 // Sheet is a report, a fleet or a comparison, with the answer first.
@@ -23,10 +22,10 @@ type Sheet struct {
 	Runs []Run
 }
 
-// Run is one set of measurements. Name tells it from the sheet's others.
+// Run is one report to draw. Name tells it from the sheet's others.
 type Run struct {
-	Name     string
-	Measured *record.Snapshot
+	Name   string
+	Report *report.Report
 }
 
 // Section is a table, some cards, or both.
