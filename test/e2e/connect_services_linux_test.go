@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"podtriage/checks"
+	"podtriage/internal/servicelinks"
 	"podtriage/test/testlab"
 )
 
@@ -103,7 +104,8 @@ func TestServiceFaults(t *testing.T) {
 		"SNAT race that hits the API Service too": func(t *testing.T) {
 			const onePort = "snat to " + testlab.RouterIP + ":30000"
 			lab := serviceLab(t)
-			connectStageSNAT(t, lab, true)
+			connectStageSNAT(t, lab, true) // it empties the table
+			connectNAT(t, lab.Router, "prerouting", "ip daddr "+apiServiceIP+" dnat to "+testlab.ServerIP)
 			connectNAT(t, lab.Router, "postrouting", `tcp dport 443 numgen inc mod 30 == 0 `+onePort)
 			connectHold(t, lab.Client, apiServiceIP+":443")
 			report := connectReport(t, serviceRun(t, lab.Client, "web", connectServer, "-c", "300"))
@@ -124,8 +126,8 @@ func TestServiceFaults(t *testing.T) {
 			own.Router.Nft(t, "insert rule ip nat prerouting ip daddr "+connectServiceIP+" dnat to "+testlab.ClientIP)
 			own.Router.Filter(t, "forward", "ip saddr "+testlab.ClientIP+" ip daddr "+testlab.ClientIP+" drop")
 			other.Router.Filter(t, "forward", "tcp dport 8000 drop")
-			link := []string{"WEB_SERVICE_HOST=" + connectServiceIP, "WEB_SERVICE_PORT=8000", "WEB_PORT=tcp://" + connectService,
-				"WEB_PORT_8000_TCP=tcp://" + connectService, "KUBERNETES_SERVICE_HOST=" + apiServiceIP}
+			web := servicelinks.Service{Name: "web", ClusterIP: connectServiceIP, Ports: []servicelinks.Port{{Number: 8000}}}
+			link := slices.Clip(append(web.Variables(), "KUBERNETES_SERVICE_HOST="+apiServiceIP))
 			toItself := connectStart(t, own.Client, append(link, "PODTRIAGE_POD_NAME=web-7d9f-x2x"), connectService)
 			blocked := connectStart(t, other.Client, append(link, "PODTRIAGE_POD_NAME=cart-5c4b-k8k"), connectService)
 			if got := suspectsOf(connectReport(t, toItself).Get(t, "connect.failures", connectService)); got[0] != "hairpin" {

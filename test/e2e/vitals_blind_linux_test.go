@@ -17,7 +17,12 @@ func TestVitalsWithoutSockDiag(t *testing.T) {
 	}
 	pod := vitalsPod(t, testlab.NewNamespace(t), "-stuck", vitalsLocal, "-dial", vitalsLocal)
 	report := vitalsReport(t, testlab.Command{Pod: pod, Prepare: func() error { return denyCalls([]uint32{unix.SYS_SOCKET}) }}, "app", "-d", "1s")
-	wantNothingOK(t, report, "app.requests", "app.dependency", "app.connections")
+	wantNothingOK(t, report, "app.dependency", "app.connections")
+	for _, result := range report.All("app.requests") {
+		if result.Status == checks.OK {
+			t.Errorf("app.requests is ok: %s", result.Summary)
+		}
+	}
 	if sockets := report.Measurements.Vitals.Sockets; sockets == nil || !sockets.Coarse || len(sockets.Listeners) != 1 {
 		t.Fatalf("/proc/net/tcp gave %+v, and the app has one listener", sockets)
 	}

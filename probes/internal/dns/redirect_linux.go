@@ -28,8 +28,9 @@ func writeTraced(conn net.Conn, packet []byte) (stayedHere bool, err error) {
 	setOption(raw, unix.IPPROTO_IPV6, unix.IPV6_RECVPKTINFO, 1)
 	setOption(raw, unix.SOL_SOCKET, unix.SO_TIMESTAMPING, unix.SOF_TIMESTAMPING_TX_SCHED|unix.SOF_TIMESTAMPING_OPT_CMSG)
 	_, err = conn.Write(packet)
-	setOption(raw, unix.SOL_SOCKET, unix.SO_TIMESTAMPING, 0)
 	_ = raw.Control(func(fd uintptr) { stayedHere = firstDevice(int(fd)) == loopbackIndex })
+	// Only now: the kernel names the device only while the option is set.
+	setOption(raw, unix.SOL_SOCKET, unix.SO_TIMESTAMPING, 0)
 	return stayedHere, err
 }
 
