@@ -54,6 +54,7 @@ type PodSpec struct {
 	ShareProcessNamespace bool              `json:"shareProcessNamespace,omitempty"`
 	EnableServiceLinks    *bool             `json:"enableServiceLinks,omitempty"`
 	SecurityContext       SecurityContext   `json:"securityContext,omitzero"`
+	Resources             Resources         `json:"resources,omitzero"`
 	InitContainers        []Container       `json:"initContainers,omitempty"`
 	Containers            []Container       `json:"containers"`
 	EphemeralContainers   []Container       `json:"ephemeralContainers,omitempty"`
@@ -73,6 +74,19 @@ func (s *PodSpec) LongRunning() []Container {
 		}
 	}
 	return all
+}
+
+// SharedMemoryLimit is the pod's own memory limit where its containers compete for it, and otherwise 0.
+func (s *PodSpec) SharedMemoryLimit() int64 {
+	limit, containers := s.Resources.Limits.Memory.Value(), s.LongRunning()
+	var promised int64
+	for _, c := range containers {
+		promised += cmp.Or(c.Resources.Limits.Memory.Value(), limit)
+	}
+	if promised <= limit {
+		return 0
+	}
+	return limit
 }
 
 // SecurityContext is a pod's or a container's. A nil field is not set.
@@ -101,6 +115,7 @@ type Container struct {
 	EnvFrom         []EnvSource     `json:"envFrom,omitempty"`
 	Ports           []ContainerPort `json:"ports,omitempty"`
 	Resources       Resources       `json:"resources,omitzero"`
+	VolumeMounts    []VolumeMount   `json:"volumeMounts,omitempty"`
 	RestartPolicy   string          `json:"restartPolicy,omitempty"`
 	SecurityContext SecurityContext `json:"securityContext,omitzero"`
 	LivenessProbe   *Probe          `json:"livenessProbe,omitempty"`
@@ -139,9 +154,16 @@ type ContainerPort struct {
 	Protocol      string `json:"protocol,omitempty"`
 }
 
-// Resources holds a container's limits.
+// VolumeMount is where a container has one of the pod's volumes.
+type VolumeMount struct {
+	Name      string `json:"name"`
+	MountPath string `json:"mountPath"`
+}
+
+// Resources holds a container's or a pod's requests and limits.
 type Resources struct {
-	Limits Limits `json:"limits,omitzero"`
+	Requests Limits `json:"requests,omitzero"`
+	Limits   Limits `json:"limits,omitzero"`
 }
 
 // Limits are empty where there is none.

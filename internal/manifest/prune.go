@@ -20,7 +20,7 @@ func objectShape() shape {
 }
 
 func skimShape() shape {
-	return objectShape().without("annotations", "resources", "securityContext",
+	return objectShape().without("annotations", "resources", "volumeMounts", "securityContext",
 		"containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses", "podIPs")
 }
 

@@ -72,3 +72,6 @@ const (
 
 // OrdinaryProbePeriod is the kubelet's default, and the longest that a default run waits for an exec probe.
 const OrdinaryProbePeriod = 10 * time.Second
+
+// LowRoom is the free share of a volume below which the app's use of it is looked into.
+const LowRoom = 0.1

@@ -15,6 +15,8 @@ type Vitals struct {
 	Sockets *SocketVitals `json:"sockets,omitempty"`
 	Waits   *Waits        `json:"waits,omitempty"`
 	Threads *Threads      `json:"threads,omitempty"`
+
+	Resources *Resources `json:"resources,omitempty"`
 	// Timeline is nil in the Vitals of a Stretch.
 	Timeline *Timeline `json:"timeline,omitempty"`
 

@@ -37,7 +37,7 @@ func trimPod(pod *manifest.Pod, envNames bool) manifest.Pod {
 		Metadata: manifest.Metadata{Name: m.Name, GenerateName: m.GenerateName, Namespace: m.Namespace, UID: m.UID, OwnerReferences: m.OwnerReferences},
 		Spec: manifest.PodSpec{
 			NodeName: spec.NodeName, HostNetwork: spec.HostNetwork, HostPID: spec.HostPID,
-			ShareProcessNamespace: spec.ShareProcessNamespace, EnableServiceLinks: spec.EnableServiceLinks,
+			ShareProcessNamespace: spec.ShareProcessNamespace, EnableServiceLinks: spec.EnableServiceLinks, Resources: spec.Resources,
 		},
 		Status: manifest.PodStatus{
 			Phase: status.Phase, PodIP: status.PodIP, PodIPs: status.PodIPs,
@@ -51,7 +51,7 @@ func trimPod(pod *manifest.Pod, envNames bool) manifest.Pod {
 		}
 		*list = append(*list, manifest.Container{
 			Name: c.Name, Image: c.Image, Ports: c.Ports, Resources: c.Resources, RestartPolicy: c.RestartPolicy, Env: trimEnv(c, envNames),
-			LivenessProbe: c.LivenessProbe, ReadinessProbe: c.ReadinessProbe, StartupProbe: c.StartupProbe,
+			LivenessProbe: c.LivenessProbe, ReadinessProbe: c.ReadinessProbe, StartupProbe: c.StartupProbe, VolumeMounts: c.VolumeMounts,
 		})
 	}
 	return trimmed

@@ -36,6 +36,7 @@ type processTracker struct {
 	firstFiles  map[int]int
 	files       *record.FileVitals
 
+	tasks     int64 // the family's threads and zombies
 	processes int
 	zombies   map[int]*zombie
 	summary   record.ZombieVitals
@@ -88,7 +89,9 @@ func (t *processTracker) read(context.Context) {
 		t.findZombies(family)
 	}
 	reading := &processReading{at: time.Now(), own: owncpu.Used()}
+	t.tasks = 0
 	for _, stat := range family {
+		t.tasks += int64(max(stat.Threads, 1))
 		reading.used += stat.CPU + stat.ChildrenCPU
 	}
 	family = slices.DeleteFunc(family, procfs.Stat.Zombie)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"time"
 
@@ -13,6 +12,7 @@ import (
 	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/vitals/heap"
 	"podtriage/probes/record"
 )
 
@@ -51,7 +51,7 @@ func (t *usageTracker) read(context.Context) {
 	memory, memoryErr := t.group.Memory()
 	if memoryErr == nil {
 		if t.shared {
-			memory.WorkingSetBytes = max(memory.WorkingSetBytes-ownAnonymousBytes(), memory.ReclaimableBytes)
+			memory.WorkingSetBytes = max(memory.WorkingSetBytes-heap.AnonymousBytes(procfs.Default.Self()), memory.ReclaimableBytes)
 		}
 		t.firstMemory, t.lastMemory = cmp.Or(t.firstMemory, &memory), &memory
 		if t.fullestMemory == nil || memory.Pinned() > t.fullestMemory.Pinned() {
@@ -61,13 +61,19 @@ func (t *usageTracker) read(context.Context) {
 	t.err = cmp.Or(cpuErr, memoryErr)
 }
 
-func ownAnonymousBytes() int64 {
-	var size, resident, fileBacked int64
-	statm, _ := procfs.Default.Self().ReadFile("statm")
-	if _, err := fmt.Sscan(string(statm), &size, &resident, &fileBacked); err != nil {
-		return 0
+func (t *usageTracker) paging() *record.Paging {
+	first, last := t.firstMemory, t.lastMemory
+	if last == nil {
+		return nil
 	}
-	return (resident - fileBacked) * int64(os.Getpagesize())
+	paging := &record.Paging{
+		MajorFaults: max(last.MajorFaults-first.MajorFaults, 0), UsedBytes: last.UsedBytes, OfPod: last.OfPod,
+		HighBytes: last.HighBytes, HighEvents: max(last.HighEvents-first.HighEvents, 0),
+	}
+	if last.CountsRefaults {
+		paging.RefaultBytes = new(max(last.Refaults-first.Refaults, 0) * int64(os.Getpagesize()))
+	}
+	return paging
 }
 
 // record adds to what the processes' own figures have put in v.CPU.

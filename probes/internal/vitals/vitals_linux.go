@@ -93,8 +93,9 @@ type session struct {
 	began     time.Time
 	pace      *pace.Pacer
 	samplers  []*sampler
-	processes *processTracker // nil with no app in sight
-	usage     *usageTracker   // the same
+	processes *processTracker  // nil with no app in sight
+	usage     *usageTracker    // the same
+	resources *resourceTracker // the same
 	sockets   *socketTracker
 	chronicle *chronicle
 	// others gives what the other probes have published.
@@ -120,9 +121,11 @@ func newSession(in *run.Inputs) *session {
 	if in.App != nil && in.App.PID != 0 {
 		t.processes = newProcessTracker(in)
 		t.usage = newUsageTracker(in.App)
+		t.resources = newResourceTracker(in, t.processes, t.usage)
 		t.samplers = append(t.samplers,
 			&sampler{read: t.usage.read, rest: usualRest, endsSeconds: true},
 			&sampler{read: t.processes.read, every: slowTick, rest: usualRest},
+			&sampler{read: t.resources.read, every: slowTick, rest: usualRest},
 			&sampler{read: t.processes.confirmZombies, every: publishTick, rest: usualRest},
 		)
 	}
@@ -213,6 +216,7 @@ func (t *session) record(done bool) *record.Vitals {
 	if t.processes != nil {
 		t.processes.record(v)
 		t.usage.record(v)
+		t.resources.record(v)
 	}
 	t.sockets.record(v)
 	v.Timeline = t.chronicle.record(time.Since(t.began))

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"path"
 	"strconv"
 	"strings"
 	"time"
@@ -42,6 +43,14 @@ type Memory struct {
 	// HiddenLimitBytes is a tighter limit of an ancestor out of sight, such as the pod's. Others share
 	// it, and their usage is not known. Only v1 tells it.
 	HiddenLimitBytes int64
+	// OfPod is set when the account is that of the pod's group.
+	OfPod     bool
+	UsedBytes int64 // with all cache
+	// Refaults is the pages that were read again soon after their eviction. Older kernels do not count them on v1.
+	Refaults, MajorFaults int64
+	CountsRefaults        bool
+	// HighBytes is v2's memory.high, or 0, and HighEvents how often the group was held back there.
+	HighBytes, HighEvents int64
 }
 
 // Version is 1 or 2.
@@ -127,10 +136,12 @@ func (g *Group) Memory() (Memory, error) {
 		if err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return Memory{}, err
 		}
-		if m.tighter(limit) {
+		// With pod-level resources a container's limit is a copy of the pod's, which fills first.
+		if m.tighter(limit) || limit == m.LimitBytes && limit > 0 && isPodGroup(path.Base(d)) {
 			m.LimitBytes, dir = limit, d
 		}
 	}
+	m.OfPod = isPodGroup(path.Base(dir))
 	usage, usageErr := readNumber(dir + files.usage)
 	stat, statErr := readCounters(dir + "/memory.stat")
 	// The kills are those of the process's own group, whichever limit caused them.
@@ -140,7 +151,16 @@ func (g *Group) Memory() (Memory, error) {
 			return Memory{}, err
 		}
 	}
-	m.OOMKills = events["oom_kill"]
+	m.OOMKills, m.HighEvents = events["oom_kill"], events["high"]
+	m.UsedBytes, m.MajorFaults = usage, stat[files.statPrefix+"pgmajfault"]
+	for _, name := range []string{"workingset_refault", "workingset_refault_file", "workingset_refault_anon"} {
+		pages, counted := stat[files.statPrefix+name]
+		m.Refaults += pages
+		m.CountsRefaults = m.CountsRefaults || counted
+	}
+	if g.memory.v2 {
+		m.HighBytes, _ = readNumber(g.memory.dirs[0] + "/memory.high") // the root has none
+	}
 	m.WorkingSetBytes = max(usage-stat[files.statPrefix+"inactive_file"], 0)
 	// Only v2 tells the kernel's own caches, such as dentries, which can grow to fill any limit.
 	m.ReclaimableBytes = min(stat[files.statPrefix+"active_file"]+stat["slab_reclaimable"], m.WorkingSetBytes)

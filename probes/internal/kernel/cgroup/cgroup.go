@@ -1,4 +1,4 @@
-// Package cgroup reads the CPU and memory accounts of a process's control group, v1 or v2.
+// Package cgroup reads the accounts of a process's control group, v1 or v2.
 //
 // What /sys/fs/cgroup holds depends on who looks: the container's own group, the host's root, or
 // nothing. So the directory is worked out from the process's own tables, and accepted only if
@@ -31,7 +31,7 @@ var ErrNotVisible = errors.New("the cgroup is not mounted where it can be read")
 
 // Group is one process's control group. Its methods read the present values at each call.
 type Group struct {
-	cpu, cpuacct, memory place
+	cpu, cpuacct, memory, pids, io place
 }
 
 // place is where one controller keeps a group's files.
@@ -72,6 +72,8 @@ func open(proc string, pid int) (*Group, error) {
 		cpu:     locate("cpu", pid, members, mounts),
 		cpuacct: locate("cpuacct", pid, members, mounts),
 		memory:  locate("memory", pid, members, mounts),
+		pids:    locate("pids", pid, members, mounts),
+		io:      locate("blkio", pid, members, mounts),
 	}
 	if g.cpu.err != nil && g.memory.err != nil {
 		return nil, g.cpu.err

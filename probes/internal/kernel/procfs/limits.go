@@ -14,6 +14,7 @@ type Limit string
 const (
 	StackSize Limit = "Max stack size"
 	OpenFiles Limit = "Max open files"
+	Processes Limit = "Max processes"
 )
 
 // Unlimited is the value of a limit that is not set.

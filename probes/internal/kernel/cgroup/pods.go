@@ -1,0 +1,70 @@
+package cgroup
+
+import (
+	"os"
+	"path"
+	"strings"
+	"time"
+)
+
+// maxPodDepth reaches a pod below kubepods and its QoS class, under a kubelet with a root of its own.
+const maxPodDepth = 5
+
+// Pod is the lifetime use of one pod's group.
+type Pod struct {
+	CPU time.Duration
+	IO  IO
+	// Children are the names of the groups in it, which hold its containers' IDs.
+	Children []string
+}
+
+// Pods reads every pod's group in the node's cgroup mount, by the name of the group.
+func Pods(mount string) map[string]Pod {
+	_, err := os.Stat(mount + "/cgroup.controllers")
+	v2 := err == nil
+	cpuRoot, ioRoot := mount, mount
+	if !v2 {
+		cpuRoot, ioRoot = mount+"/cpuacct", mount+"/blkio"
+	}
+	pods := map[string]Pod{}
+	for _, group := range findPods(cpuRoot, "", maxPodDepth) {
+		pod := Pod{CPU: readUsage(cpuRoot+group, v2), Children: subgroups(cpuRoot + group)}
+		for _, device := range readIO(ioRoot+group, v2) {
+			pod.IO.Operations += device.Operations
+			pod.IO.Bytes += device.Bytes
+		}
+		pods[path.Base(group)] = pod
+	}
+	return pods
+}
+
+func readUsage(dir string, v2 bool) time.Duration {
+	if v2 {
+		stat, _ := readCounters(dir + "/cpu.stat") // a pod may go meanwhile
+		return time.Duration(stat["usage_usec"]) * time.Microsecond
+	}
+	ns, _ := readNumber(dir + "/cpuacct.usage")
+	return time.Duration(ns)
+}
+
+func findPods(root, group string, depth int) (pods []string) {
+	for _, name := range subgroups(root + group) {
+		switch {
+		case isPodGroup(name):
+			pods = append(pods, group+"/"+name)
+		case depth > 1 && name != "system.slice" && !strings.HasSuffix(name, ".scope"):
+			pods = append(pods, findPods(root, group+"/"+name, depth-1)...)
+		}
+	}
+	return pods
+}
+
+func subgroups(dir string) (names []string) {
+	entries, _ := os.ReadDir(dir) // a group may go meanwhile
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names
+}

@@ -1,0 +1,52 @@
+// Package errand makes calls that may never return, as any on a hung mount, without waiting for them.
+package errand
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"podtriage/probes/internal/shared/panics"
+)
+
+// Errand repeats one call. At most one is under way, so a hung mount costs one thread.
+type Errand[Answer any] struct {
+	answers chan Answer // nil with no call under way
+	began   time.Time
+}
+
+// Start makes the call, unless the last one has not been collected.
+func (e *Errand[Answer]) Start(ctx context.Context, call func() Answer) {
+	if e.answers != nil {
+		return
+	}
+	answers := make(chan Answer, 1)
+	e.answers, e.began = answers, time.Now()
+	panics.Go(ctx, &sync.WaitGroup{}, func() { answers <- call() })
+}
+
+// Collect gives the answer, if it comes within patience of the call's start.
+func (e *Errand[Answer]) Collect(patience time.Duration) (answer Answer, came bool) {
+	if e.answers == nil {
+		return answer, false
+	}
+	if len(e.answers) == 0 {
+		select {
+		case answer = <-e.answers:
+		case <-time.After(time.Until(e.began.Add(patience))):
+			return answer, false
+		}
+	} else {
+		answer = <-e.answers
+	}
+	e.answers = nil
+	return answer, true
+}
+
+// Pending is how long the call under way has gone unanswered, or 0.
+func (e *Errand[Answer]) Pending() time.Duration {
+	if e.answers == nil || len(e.answers) > 0 {
+		return 0
+	}
+	return time.Since(e.began)
+}
