@@ -13,6 +13,7 @@ import (
 	"podtriage/checks/internal/lint"
 	"podtriage/checks/internal/mesh"
 	"podtriage/checks/internal/node"
+	"podtriage/checks/internal/resources"
 	"podtriage/checks/internal/run"
 	"podtriage/checks/internal/state"
 	"podtriage/checks/internal/vitals"
@@ -32,6 +33,7 @@ func rows() []family.Row {
 		state.Rows(),
 		waits.Rows(),
 		vitals.Rows(),
+		resources.Rows(),
 		node.Rows(),
 		lint.Rows(),
 	))

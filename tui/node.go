@@ -11,7 +11,7 @@ import (
 	"podtriage/tui/internal/cells"
 )
 
-// nodePanel shows conntrack, the SNAT rules and the load of execs.
+// nodePanel shows conntrack, the SNAT rules, the load of execs and the busiest pods.
 type nodePanel struct{ deck }
 
 func hasNode(m *model) bool {
@@ -34,6 +34,7 @@ func (p *nodePanel) draw(m *model, width, height int) []line {
 	add("Conntrack", display.Conntrack, conntrackLines(node.Conntrack, inner-2))
 	add("SNAT", display.SNATRules, ruleLines(node.SNAT, inner-2))
 	add("Execs", display.ExecLoad, loadLines(node, inner-2))
+	add("Pods", display.Pods, podLines(node.Pods, inner-2))
 	cards = append(cards, unpictured(m, inner)...)
 	return p.show(filtered(m, cards), width, height)
 }
@@ -90,4 +91,20 @@ func loadLines(node *record.Node, width int) []line {
 	}
 	titles, busiest := table([]column{{title: "CONTAINER"}, {title: "EXECS"}, {title: "A SECOND"}}, rows, width)
 	return append(append(lines, titles), busiest...)
+}
+
+func podLines(load *record.PodLoad, width int) []line {
+	if load == nil || len(load.Busiest) == 0 || load.WatchedMS <= 0 {
+		return nil
+	}
+	seconds := load.WatchedMS / 1000
+	var rows [][]line
+	for _, pod := range load.Busiest {
+		rows = append(rows, []line{
+			plain(cmp.Or(strings.Trim(pod.Namespace+"/"+pod.Pod, "/"), pod.UID)), plain(fmt.Sprintf("%.0fm", pod.CPUMS/seconds)),
+			plain(fmt.Sprintf("%.0f", float64(pod.Operations)/seconds)), plain(human.Bytes(int64(float64(pod.Bytes) / seconds))),
+		})
+	}
+	titles, lines := table([]column{{title: "POD"}, {title: "CPU"}, {title: "IOPS"}, {title: "A SECOND", rank: 1}}, rows, width)
+	return append([]line{titles}, lines...)
 }

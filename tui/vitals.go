@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -70,7 +71,14 @@ func (p *vitalsPanel) draw(m *model, width, height int) []line {
 	}
 	add("State", display.State)
 	add("CPU", display.CPU, cpuMeters(v.CPU, colourOf(m.worstIn(display.CPU)), inner)...)
+	resources := cmp.Or(v.Resources, &record.Resources{})
+	add("Node", display.NodeLoad, loadMeter(resources.Load, colourOf(m.worstIn(display.NodeLoad)), inner)...)
 	add("Memory", display.Memory, memoryMeter(v.Memory, colourOf(m.worstIn(display.Memory)), inner)...)
+	add("Paging", display.Paging, stallMeter(resources.Stalls, colourOf(m.worstIn(display.Paging)), inner)...)
+	add("GC", display.GC, heapMeter(resources.Heap, colourOf(m.worstIn(display.GC)), inner)...)
+	add("Disk", display.DiskWait)
+	add("Volumes", display.DiskSpace, volumeMeters(m, resources.Volumes, inner)...)
+	add("Processes", display.Tasks, tasksMeter(resources.Tasks, colourOf(m.worstIn(display.Tasks)), inner)...)
 	add("Files", display.Files, filesMeter(v.Files, colourOf(m.worstIn(display.Files)), inner)...)
 	add("Zombies", display.Zombies)
 	if v.Sockets != nil {

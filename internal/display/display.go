@@ -33,6 +33,12 @@ const (
 	State         = "state"
 	CPU           = "CPU"
 	Memory        = "memory"
+	NodeLoad      = "node load"
+	Paging        = "paging"
+	GC            = "garbage collection"
+	DiskWait      = "disk wait"
+	DiskSpace     = "disk space"
+	Tasks         = "tasks"
 	Files         = "files"
 	Zombies       = "zombies"
 	ListenQueues  = "listen queues"
@@ -43,4 +49,5 @@ const (
 	Conntrack = "conntrack"
 	SNATRules = "SNAT rules"
 	ExecLoad  = "exec load"
+	Pods      = "pods"
 )

@@ -9,6 +9,8 @@ type Node struct {
 	SNAT      *SNAT      `json:"snat,omitempty"`
 	// ExecLoad is nil when no container runtime is among the visible processes.
 	ExecLoad *ExecLoad `json:"exec_load,omitempty"`
+	// Pods is nil there too.
+	Pods *PodLoad `json:"pods,omitempty"`
 }
 
 // NodeNetwork says whose network namespace podtriage ran in.
@@ -91,4 +93,25 @@ type DaemonCPU struct {
 	CPUMS     float64 `json:"cpu_ms"`
 	// ChildrenCPUMS is that of the children reaped during the run: runc, and the commands themselves.
 	ChildrenCPUMS float64 `json:"children_cpu_ms"`
+}
+
+// PodLoad is the use of the node's CPUs during the run, and the pods that used most.
+type PodLoad struct {
+	WatchedMS float64 `json:"watched_ms"`
+	CPUs      int     `json:"cpus"`
+	BusyMS    float64 `json:"busy_ms"` // summed over the CPUs
+	// Pods is 0 where the node's cgroups are not mounted.
+	Pods int `json:"pods"`
+	// Busiest has the first few by CPU, and then the first few of the rest by I/O.
+	Busiest []PodUse `json:"busiest,omitempty"`
+}
+
+// PodUse is one pod's CPU time, and its reads and writes on block devices.
+type PodUse struct {
+	UID        string  `json:"uid"`
+	Namespace  string  `json:"namespace,omitempty"`
+	Pod        string  `json:"pod,omitempty"`
+	CPUMS      float64 `json:"cpu_ms"`
+	Operations int64   `json:"operations"`
+	Bytes      int64   `json:"bytes"`
 }

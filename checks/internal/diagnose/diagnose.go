@@ -66,7 +66,7 @@ func (r *run) diagnoses() []report.Diagnosis {
 		)
 	})
 	var diagnoses []report.Diagnosis
-	for _, root := range roots {
+	for _, root := range afterFaultsOfTheApp(roots) {
 		diagnoses = append(diagnoses, tell(root))
 	}
 	return diagnoses
@@ -97,6 +97,8 @@ func bestExplanation(candidates []*fault, effect *fault) *fault {
 			trueFirst(a.rule.symptom == noSymptom, b.rule.symptom == noSymptom),
 			// What the app is seen to wait for comes before a fault that only we met.
 			trueFirst(seenInApp(a) && !a.doubtful(), seenInApp(b) && !b.doubtful()),
+			trueFirst(!a.doubtful(), !b.doubtful()),
+			trueFirst(!isContention(a), !isContention(b)),
 			compareStrength(a, b),
 		)
 	})

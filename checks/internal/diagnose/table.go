@@ -72,7 +72,16 @@ func rules() []rule {
 
 		// What the app runs out of.
 		{cause: report.CauseOOMKill, per: container, stalls: always, explains: []effect{{report.CauseMemoryLimit, sameContainer}}},
+		{cause: report.CauseMemoryThrash, per: container, stalls: always, explains: []effect{
+			{report.CauseMemoryLimit, sameContainer}, {report.CauseDiskSlow, waitsForPages}, {report.CauseGC, sameContainer},
+			{report.CauseCPULimit, sameContainer}, {report.CauseOneThread, sameContainer}, {report.CauseLock, sameContainer},
+		}},
+		{cause: report.CauseGC, per: container, about: subject, stalls: always, explains: []effect{
+			{report.CauseCPULimit, sameContainer}, {report.CauseCPUContention, sameContainer}, {report.CauseOneThread, sameContainer},
+			{report.CauseLock, sameContainer}, {report.CauseSlowDependency, merelyPossible},
+		}},
 		{cause: report.CauseMemoryLimit, per: container},
+		{cause: report.CauseDiskFull, per: subject, about: subject, stalls: critical, explains: []effect{failingProbe}},
 		{cause: report.CauseSocketLeak, per: peer, about: subject, explains: []effect{
 			{report.CauseFileLimit, fillsFiles}, {report.CausePorts, samePeer},
 		}},
@@ -80,7 +89,8 @@ func rules() []rule {
 		{cause: report.CausePorts, per: peer, about: subject, stalls: critical, explains: []effect{
 			{report.CauseUnreachable, holdsUpApp}, failingProbe,
 		}},
-		{cause: report.CauseZombies, per: container},
+		{cause: report.CauseZombies, per: container, explains: []effect{{report.CauseProcessLimit, fillsTasks}}},
+		{cause: report.CauseProcessLimit, per: container, stalls: critical, explains: []effect{failingProbe}},
 		{cause: report.CauseCPULimit, per: container, stalls: always, explains: []effect{
 			{report.CauseCPUContention, sameContainer}, {report.CauseOneThread, sameContainer}, {report.CauseLock, sameContainer},
 			{report.CauseSlowDependency, merelyPossible},

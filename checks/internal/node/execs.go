@@ -18,6 +18,10 @@ const (
 	busySystemdCores     = 0.5
 	// BusyNodeExecs a second cost the node about a sixth of a core before the commands do anything.
 	BusyNodeExecs = 5
+	// On a slow node far fewer are too many: the daemons then take heavyDaemons of all its CPUs at steadyExecs a second.
+	heavyDaemons, steadyExecs = 0.5, 0.5
+	// dearestExecMS bounds what reaped children count for, as one may be a container with a long life behind it.
+	dearestExecMS = 2000
 	// maxBlindShare is the error that a rate may have and still be called low.
 	maxBlindShare       = 0.15
 	maxListedContainers = 5
@@ -56,6 +60,10 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 	case rate >= BusyNodeExecs:
 		result.Status, result.Fix = report.Warning, fewer
 		result.Evidence = append([]string{fmt.Sprintf("Estimate: starting them takes %s, which shows in no pod's metrics.", family.Cores(rate*execprobes.ExecProbeNodeMs))}, result.Evidence...)
+	case rate >= steadyExecs && daemonShare(s.Node) >= heavyDaemons:
+		result.Evidence = append([]string{result.Summary + "."}, result.Evidence...)
+		result.Status, result.Confidence, result.Fix = report.Warning, report.Likely, fewer
+		result.Summary = fmt.Sprintf("The daemons that run execs take %s of the node's CPUs, at %.1f execs a second", human.Percent(daemonShare(s.Node)), rate)
 	case load.BlindS > maxBlindShare*watched:
 		result.Summary = "Execs may have been missed, as podtriage was short of CPU; it saw " + result.Summary
 		result.Status = report.Unknown
@@ -82,6 +90,20 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 		}
 	}
 	return result
+}
+
+// daemonShare is the daemons' part of all the node's CPUs, or 0 if their number is not known.
+func daemonShare(node *record.Node) float64 {
+	if node.Pods == nil || node.Pods.CPUs == 0 {
+		return 0
+	}
+	var own, children float64
+	for _, daemon := range node.ExecLoad.Daemons {
+		own += daemon.CPUMS
+		children += daemon.ChildrenCPUMS
+	}
+	spentMS := own + min(children, float64(node.ExecLoad.Execs*dearestExecMS))
+	return min(spentMS/1000/node.WatchedS/float64(node.Pods.CPUs), 1)
 }
 
 func addDaemonCPU(result *report.Result, load *record.ExecLoad, watchedS float64) {

@@ -14,6 +14,7 @@ const (
 	IDSNAT      = "node.snat"
 	IDConntrack = "node.conntrack"
 	IDExecLoad  = "node.exec-load"
+	IDPods      = "node.pods"
 )
 
 // Rows lists this family's checks.
@@ -65,9 +66,9 @@ func Rows() []family.Row {
 				"podtriage counts the runtime's exec commands as they start, and reads the CPU time of systemd, containerd or CRI-O, " +
 				"the shims and the kubelet, with the children that they reap. It needs the node's PID namespace, and no capability.\n\n" +
 				"systemd has one thread. When that is busy all the time, pods stop starting.",
-			Verdicts: fmt.Sprintf("Critical when systemd itself uses %s of a core. Warning at %s, or at %d execs a second. Info for fewer execs. "+
+			Verdicts: fmt.Sprintf("Critical when systemd itself uses %s of a core. Warning at %s, at %d execs a second, or when at %g a second the daemons take %s of the node's CPUs. Info for fewer execs. "+
 				"Unknown when the watch took under %d s, or was held up for over %s of its time.",
-				family.Percent(criticalSystemdCores), family.Percent(busySystemdCores), BusyNodeExecs, shortestSampleS,
+				family.Percent(criticalSystemdCores), family.Percent(busySystemdCores), BusyNodeExecs, steadyExecs, family.Percent(heavyDaemons), shortestSampleS,
 				family.Percent(maxBlindShare)),
 			Figures: []report.FigureDoc{
 				{Name: "execs", Kind: report.Count, Worse: report.Higher, Meaning: "execs during the run"},
@@ -77,7 +78,7 @@ func Rows() []family.Row {
 			},
 		},
 		Evaluate: onNode(judgeExecLoad),
-	}}
+	}, podsRow()}
 }
 
 func secondsWatched(s *record.Snapshot, _ string) float64 {

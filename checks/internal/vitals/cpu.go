@@ -33,7 +33,7 @@ const (
 func judgeThrottling(s *record.Snapshot, v *record.Vitals) report.Result {
 	cpu := v.CPU
 	if cpu == nil || cpu.Cgroup == 0 && cpu.RunQueueMS == nil {
-		why, how := cgroupAdvice(s, v)
+		why, how := CgroupAdvice(s, v)
 		return report.Result{
 			Status: report.Unknown, Summary: "Cannot see whether the app is throttled", Fix: how,
 			Evidence: []string{why, "The run queue cannot stand in: the kernel keeps no account of it, or the app's work is done by short-lived processes."},
@@ -58,7 +58,7 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 	result := report.Result{
 		Status: throttledStatus(cpu, share, v.WatchedMS),
 		Summary: fmt.Sprintf("The app was throttled in %s of %s (%s) at its CPU limit of %s",
-			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period"), human.Percent(share), millicores(cpu.LimitCores)),
+			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period"), human.Percent(share), Millicores(cpu.LimitCores)),
 		Evidence: cgroupCPUEvidence(s, cpu),
 		Figures: report.Figures{
 			"periods": float64(cpu.Periods), "throttled_periods": float64(cpu.ThrottledPeriods),
@@ -82,20 +82,21 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period")))
 		result.Status, result.Fix = byPod, throttlingFix(cpu)
 		result.Summary = fmt.Sprintf("The app is throttled: in %s the pod's CPU limit held it back for %s, summed over CPUs",
-			SampledFor(s), human.Millis(podHeldBack(cpu)))
-		result.Figures["held_back_ms"] = podHeldBack(cpu)
+			SampledFor(s), human.Millis(PodHeldBack(cpu)))
+		result.Figures["held_back_ms"] = PodHeldBack(cpu)
 	case alarm:
 		result.Fix = throttlingFix(cpu)
-	case cpu.RunQueueMS != nil && isStarved(cpu, *cpu.RunQueueMS, v.WatchedMS) && cpu.UsedCores >= cpu.OwnCores:
+	case v.Resources == nil && cpu.RunQueueMS != nil && isStarved(cpu, *cpu.RunQueueMS, v.WatchedMS) && cpu.UsedCores >= cpu.OwnCores:
+		// An older release recorded too little for the check of a busy node.
 		result.Status = report.Info
 		result.Summary = fmt.Sprintf("The app is not held at its own limit, but in %s its threads waited %s in all for a CPU", SampledFor(s), human.Millis(*cpu.RunQueueMS))
 		result.Fix = "The node is busy, or the pod is at a limit of its own. A larger resources.requests.cpu gives the app a larger share."
 	case cpu.LimitCores == 0 && cpu.UsedByCgroup:
-		result.Summary = "The app has no CPU limit of its own, and its container used " + millicores(cpu.UsedCores)
+		result.Summary = "The app has no CPU limit of its own, and its container used " + Millicores(cpu.UsedCores)
 	case cpu.LimitCores == 0:
-		result.Summary = "The app has no CPU limit of its own, and its process and children used " + millicores(cpu.UsedCores)
+		result.Summary = "The app has no CPU limit of its own, and its process and children used " + Millicores(cpu.UsedCores)
 	case cpu.ThrottledPeriods == 0:
-		result.Summary = fmt.Sprintf("The app was not throttled in %s; it used %s of its %s", SampledFor(s), millicores(cpu.UsedCores), millicores(cpu.LimitCores))
+		result.Summary = fmt.Sprintf("The app was not throttled in %s; it used %s of its %s", SampledFor(s), Millicores(cpu.UsedCores), Millicores(cpu.LimitCores))
 	}
 	return result
 }
@@ -117,7 +118,7 @@ func throttledStatus(cpu *record.CPUVitals, share, sampledMS float64) report.Sta
 // podLimitStatus judges the pod's limit. It is often the same as the app's, and with podtriage inside
 // it runs out a moment sooner, so that the app's own counters miss most of its throttling.
 func podLimitStatus(cpu *record.CPUVitals, sampledMS float64) report.Status {
-	heldBack := podHeldBack(cpu)
+	heldBack := PodHeldBack(cpu)
 	appsDoing := cpu.UsedCores >= cpu.OwnCores &&
 		(cpu.UsedCores >= busyShare*cpu.LimitCores || cpu.OwnCores <= minorShare*cpu.LimitCores)
 	switch {
@@ -129,9 +130,9 @@ func podLimitStatus(cpu *record.CPUVitals, sampledMS float64) report.Status {
 	return report.Warning
 }
 
-// podHeldBack is the time that the app lost to any limit. Where the kernel does not tell, the run
+// PodHeldBack is the time that the app lost to any limit. Where the kernel does not tell, the run
 // queue does if the limit is seen to be used up.
-func podHeldBack(cpu *record.CPUVitals) float64 {
+func PodHeldBack(cpu *record.CPUVitals) float64 {
 	exhausted := cpu.LimitCores > 0 && cpu.UsedCores+cpu.OwnCores >= exhaustedShare*cpu.LimitCores
 	if cpu.HeldBackMS == 0 && exhausted && cpu.RunQueueMS != nil {
 		return *cpu.RunQueueMS
@@ -147,14 +148,14 @@ func cgroupCPUEvidence(s *record.Snapshot, cpu *record.CPUVitals) []string {
 	var evidence []string
 	if cpu.ThrottledPeriods > 0 {
 		evidence = append(evidence, fmt.Sprintf("In %s it used %s on average and was stopped for %s, summed over CPUs.",
-			SampledFor(s), millicores(cpu.UsedCores), human.Millis(cpu.ThrottledMS)))
+			SampledFor(s), Millicores(cpu.UsedCores), human.Millis(cpu.ThrottledMS)))
 	}
 	if cpu.LifetimePeriods > 0 {
 		evidence = append(evidence, fmt.Sprintf("Since the container started: %s of %s throttled (%s).", human.Count(cpu.LifetimeThrottledPeriods),
 			human.Plural(cpu.LifetimePeriods, "period"), human.Percent(float64(cpu.LifetimeThrottledPeriods)/float64(cpu.LifetimePeriods))))
 	}
 	if cpu.Shared && cpu.LimitCores > 0 {
-		evidence = append(evidence, "podtriage runs in the same cgroup and used "+millicores(cpu.OwnCores)+", which is left out of the app's use.")
+		evidence = append(evidence, "podtriage runs in the same cgroup and used "+Millicores(cpu.OwnCores)+", which is left out of the app's use.")
 	}
 	return evidence
 }
@@ -170,13 +171,13 @@ func throttlingFix(cpu *record.CPUVitals) string {
 
 func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
 	cpu, waited := v.CPU, *v.CPU.RunQueueMS
-	why, how := cgroupAdvice(s, v)
+	why, how := CgroupAdvice(s, v)
 	result := report.Result{
 		Status: report.OK, Figures: report.Figures{},
 		Summary: fmt.Sprintf("By run-queue wait, the app is not short of CPU: it waited %s in %s", human.Millis(waited), SampledFor(s)),
 		Evidence: []string{
 			why + " The run-queue wait stands in for its counters, and includes any throttling.",
-			fmt.Sprintf("The app's process and children used %s, which leaves out any exec probes, and podtriage %s.", millicores(cpu.UsedCores), millicores(cpu.OwnCores)),
+			fmt.Sprintf("The app's process and children used %s, which leaves out any exec probes, and podtriage %s.", Millicores(cpu.UsedCores), Millicores(cpu.OwnCores)),
 		},
 	}
 	if waited < throttledInfoShare*v.WatchedMS {
@@ -198,8 +199,8 @@ func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
 	return result
 }
 
-// millicores writes an amount of CPU as Kubernetes does.
-func millicores(cores float64) string {
+// Millicores writes an amount of CPU as Kubernetes does.
+func Millicores(cores float64) string {
 	if cores > 0 && cores < 0.0005 {
 		return "under 1m"
 	}

@@ -25,12 +25,13 @@ const (
 func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 	m := v.Memory
 	if m == nil {
-		why, how := cgroupAdvice(s, v)
+		why, how := CgroupAdvice(s, v)
 		return report.Result{Status: report.Unknown, Summary: "Cannot see the app's memory limit and OOM kills", Evidence: []string{why}, Fix: how}
 	}
 	use := "The app's cgroup uses " + human.Bytes(m.WorkingSetBytes) + " and has no memory limit of its own"
+	who, sharedLimit := memoryOwner(v)
 	if m.LimitBytes > 0 {
-		use = fmt.Sprintf("The app uses %s of its %s memory limit (%s)", human.Bytes(m.WorkingSetBytes), human.Bytes(m.LimitBytes),
+		use = fmt.Sprintf("The %s uses %s of its %s memory limit (%s)", who, human.Bytes(m.WorkingSetBytes), human.Bytes(m.LimitBytes),
 			human.Percent(float64(m.WorkingSetBytes)/float64(m.LimitBytes)))
 	}
 	result := report.Result{Status: report.OK, Summary: use, Figures: report.Figures{
@@ -47,6 +48,11 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 	case m.LimitBytes > 0 && float64(m.WorkingSetBytes-m.ReclaimableBytes) >= memoryTightShare*float64(m.LimitBytes):
 		result.Status, result.Fix = report.Warning, fix
 		result.Cause = report.CauseMemoryLimit
+	case sharedLimit > 0 && m.LifetimeOOMKills == 0:
+		result.Status = report.Unknown
+		result.Summary = fmt.Sprintf("The app uses %s, but shares the pod's memory limit of %s with containers whose use it cannot see",
+			human.Bytes(m.WorkingSetBytes), human.Bytes(sharedLimit))
+		result.Fix = "Add up what all of them use:" + advice.Line(s, advice.Kubectl("top", "pod %s --containers", advice.Pod))
 	case m.LifetimeOOMKills > 0:
 		result.Status, result.Notable = report.Info, true
 		result.Fix = fix
@@ -63,6 +69,18 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Evidence = append(result.Evidence, "Since the container started: "+human.Plural(m.LifetimeOOMKills, "OOM kill")+".")
 	}
 	return result
+}
+
+// memoryOwner says whose the figures are, and gives a limit of the pod that they say too little about.
+func memoryOwner(v *record.Vitals) (who string, sharedLimit int64) {
+	r := v.Resources
+	switch {
+	case r != nil && r.Paging != nil && r.Paging.OfPod:
+		return "pod", 0
+	case r != nil && r.Spec != nil:
+		return "app", r.Spec.PodMemoryBytes
+	}
+	return "app", 0
 }
 
 func judgeZombies(s *record.Snapshot, v *record.Vitals) report.Result {

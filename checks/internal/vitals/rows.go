@@ -75,7 +75,8 @@ func memoryCheck() family.Row {
 				"On cgroup v1 a killed worker leaves the container running, so Kubernetes may show nothing. On v2 the kubelet by default has the whole " +
 				"container killed, and the count starts again with the next one: such a kill shows only as OOMKilled in kubectl describe pod.\n\n" +
 				"The figures are those of the app's own cgroup, and need its UID and GID. Cache is not held against the limit.",
-			Verdicts: fmt.Sprintf("Critical for an OOM kill during the watch. A warning when memory that cannot be reclaimed is at %s of the limit. Info for earlier kills.",
+			Verdicts: fmt.Sprintf("Critical for an OOM kill during the watch. A warning when memory that cannot be reclaimed is at %s of the limit. Info for earlier kills. "+
+				"Unknown when the pod has a limit of its own that other containers can use up.",
 				family.Percent(memoryTightShare)),
 			Figures: []report.FigureDoc{
 				{Name: "working_set_bytes", Kind: report.Level, Meaning: "the working set at its fullest, as kubectl top counts it"},

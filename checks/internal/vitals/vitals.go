@@ -44,23 +44,31 @@ func whileSampling(judge vitalsJudge) func(*record.Snapshot) []report.Result {
 
 // OfProcess is for the checks that need the app's process. topic completes "Cannot see ...".
 func OfProcess(topic string, judge func(*record.Snapshot, *record.Vitals) report.Result) func(*record.Snapshot) []report.Result {
+	return OfProcessParts(topic, func(s *record.Snapshot, v *record.Vitals) []report.Result { return []report.Result{judge(s, v)} })
+}
+
+// OfProcessParts is OfProcess for a judge with any number of results, which may name their subjects.
+func OfProcessParts(topic string, judge vitalsJudge) func(*record.Snapshot) []report.Result {
 	return whileSampling(func(s *record.Snapshot, v *record.Vitals) []report.Result {
-		result := report.Result{Status: report.Unknown}
+		unseen := func(why, fix string) []report.Result {
+			return []report.Result{{Status: report.Unknown, Summary: "Cannot see " + topic + ": " + why, Fix: fix}}
+		}
+		var results []report.Result
 		switch {
 		case s.App == nil:
-			result.Summary = "Cannot see " + topic + ": no process was named"
-			result.Fix = findAppFix(s)
+			results = unseen("no process was named", findAppFix(s))
 		case s.App.PID == 0:
-			result.Summary = "Cannot see " + topic + ": its process is not visible from this container"
-			result.Fix = advice.AccessFix(s)
+			results = unseen("its process is not visible from this container", advice.AccessFix(s))
 		default:
-			result = judge(s, v)
+			results = judge(s, v)
 		}
-		if v.Exited && !result.Status.AtLeast(report.Warning) {
-			result = appExited(topic)
+		if v.Exited && !slices.ContainsFunc(results, func(r report.Result) bool { return r.Status.AtLeast(report.Warning) }) {
+			results = []report.Result{appExited(topic)}
 		}
-		result.Subject = "app"
-		return []report.Result{result}
+		for i := range results {
+			results[i].Subject = cmp.Or(results[i].Subject, "app")
+		}
+		return results
 	})
 }
 
@@ -125,8 +133,8 @@ func unreadProcess(s *record.Snapshot, v *record.Vitals, summary string) report.
 	return result
 }
 
-// cgroupAdvice says why the app's cgroup was not read, and how to read it.
-func cgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
+// CgroupAdvice says why the app's cgroup was not read, and how to read it.
+func CgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
 	if v.CgroupDenied || !s.App.Readable {
 		return fmt.Sprintf("The app's cgroup is not readable as UID %d.", s.Place.UID), advice.AccessFix(s)
 	}

@@ -112,7 +112,7 @@ func TestCgroupAdviceNamesThePod(t *testing.T) {
 		{InPod: true, Pod: "web"}:      `grep -F 'pod="'web'"'`,
 		{InPod: true, PodUID: "0b-1c"}: `{end}') -o jsonpath='{.metadata.name}')'"'`,
 	} {
-		_, got := cgroupAdvice(&record.Snapshot{Place: *place, App: &record.App{Readable: true}}, &record.Vitals{})
+		_, got := CgroupAdvice(&record.Snapshot{Place: *place, App: &record.App{Readable: true}}, &record.Vitals{})
 		if !strings.HasSuffix(got, want) {
 			t.Errorf("%s\ndoes not end in %s", got, want)
 		}

@@ -159,8 +159,8 @@ func threadsRow() family.Row {
 				"for a CPU, a disk, a full pipe, a file lock or each other. What they sleep on needs the app's UID and GID.\n\n" +
 				"Idle pools wait in a futex just as deadlocked threads do, so the threads are judged together with the requests. " +
 				"Go parks goroutines and not threads, so its deadlocks show in the requests alone.",
-			Verdicts: fmt.Sprintf("A warning when a write to the app's output blocks for %s. Otherwise only when requests suffer: for %s of a thread in a disk wait, "+
-				"a full pipe or a file lock; for one thread that is %s busy; for threads that mostly wait for a CPU; or for threads that wait for each other. "+
+			Verdicts: fmt.Sprintf("A warning when a write to the app's output blocks for %s. Otherwise only when requests suffer: for %s of a thread at "+
+				"a full pipe or a file lock; for one thread that is %s busy; or for threads that wait for each other. "+
 				"Critical when %s is. Unknown when requests suffer and the waits cannot be read.",
 				human.Millis(blockedPipeMS), percent(heldThread), percent(saturated), IDRequests),
 			Figures: []report.FigureDoc{

@@ -25,8 +25,6 @@ const (
 	saturated = 0.8
 	// computing is the least of its time that such a thread must run. With less, it is starved.
 	computing = 0.3
-	// throttledShare of the periods makes the wait for a CPU the limit's doing, and not the node's.
-	throttledShare = 0.1
 )
 
 // scene is what the threads did while the app's requests suffered.
@@ -118,7 +116,7 @@ func explain(c scene) finding {
 	if f := blockedOutput(c); f.cause != "" || !c.harm.suffers() || blamesAPeer(c.snapshot.Vitals) {
 		return f
 	}
-	for _, rule := range []func(scene) finding{blockedPipe, diskWait, saturatedThread, starved, blockedThread, fileLock, threadLock, parkedGoroutines} {
+	for _, rule := range []func(scene) finding{blockedPipe, saturatedThread, blockedThread, fileLock, threadLock, parkedGoroutines} {
 		if f := rule(c); f.cause != "" {
 			return f
 		}
@@ -155,38 +153,6 @@ func blockedPipe(c scene) finding {
 		summary: "The app is blocked writing to a pipe, such as that of its log, which nothing reads",
 		proof:   fmt.Sprintf("Thread %s stayed in one write to a full pipe for %s.", g.Name, human.Millis(g.PipeStillMS)),
 		fix:     "Find what should read that pipe: a log shipper, a wrapper or a child process. " + runtimeStep(c.snapshot),
-	}
-}
-
-func diskWait(c scene) finding {
-	if c.states.InDisk < heldThread {
-		return finding{}
-	}
-	g := c.groupWithMost(func(s record.ThreadStates) float64 { return s.InDisk })
-	return finding{
-		cause: report.CauseDiskSlow, confidence: report.Likely,
-		summary: "The app waits for a disk",
-		proof:   fmt.Sprintf("On average %s threads were in uninterruptible sleep %s, most of them named %s.", family.Number(c.states.InDisk), c.when(), g.Name),
-		fix:     "Give the volume more IOPS or throughput, or make the app read and sync less.",
-	}
-}
-
-func starved(c scene) finding {
-	cpu := c.snapshot.Vitals.CPU
-	// A limit has a check of its own, and threads that outnumber the CPUs wait for each other.
-	limited := cpu == nil || cpu.Cgroup == 0 || float64(cpu.ThrottledPeriods) > throttledShare*float64(cpu.Periods) ||
-		cpu.HeldBackMS > throttledShare*c.snapshot.Vitals.WatchedMS
-	// On a busy node every app waits a little. Here that must be most of what its workers do.
-	elsewhere := c.active - c.states.WaitingForCPU
-	if limited || c.states.WaitingForCPU < max(saturated, c.states.Running, elsewhere) || c.states.Running >= saturated {
-		return finding{}
-	}
-	return finding{
-		cause: report.CauseCPUContention, confidence: report.Likely,
-		summary: "The app waits for a CPU that others on the node are using",
-		proof: fmt.Sprintf("On average %s threads were ready and not running %s, and %s ran. It was not at its CPU limit.",
-			family.Number(c.states.WaitingForCPU), c.when(), family.Number(c.states.Running)),
-		fix: "Raise resources.requests.cpu, which sets its share of a busy node, or move it to another node.",
 	}
 }
 

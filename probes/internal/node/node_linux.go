@@ -54,7 +54,9 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Node)) {
 	defer polling.Wait()
 	pollCtx, stopPolling := context.WithCancel(ctx)
 	defer stopPolling()
+	var pods *podTracker
 	if execs != nil {
+		pods = trackPods()
 		panics.Go(ctx, &polling, func() { execs.poll(pollCtx) })
 	}
 	for start := time.Now(); ; {
@@ -68,6 +70,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Node)) {
 		}
 		if execs != nil {
 			sample.ExecLoad = execs.sample(last)
+			sample.Pods = pods.sample(last, execs.names)
 		}
 		publish(&sample)
 		if last {

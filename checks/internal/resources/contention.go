@@ -1,0 +1,111 @@
+package resources
+
+import (
+	"fmt"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/vitals"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+)
+
+const (
+	// throttledShare of the periods makes the wait for a CPU the limit's doing, and not the node's.
+	throttledShare = 0.1
+	// notableWait is the share of one thread's time that is worth a line.
+	notableWait = 0.25
+	// busyNode is the use of the app's CPUs at which it can be kept from them.
+	busyNode = 0.7
+	// starvedJob is how many times as long as it runs an app with no requests must wait.
+	starvedJob = 4
+)
+
+func judgeContention(c scene) report.Result {
+	if c.snapshot.Vitals.Threads == nil {
+		return report.Result{Status: report.Unknown, Summary: "Cannot see whether the app waits for a CPU", Fix: advice.AccessFix(c.snapshot)}
+	}
+	waiting, running := c.States.WaitingForCPU, c.States.Running
+	result := report.Result{Status: report.OK, Figures: report.Figures{"waiting": waiting}, Summary: "The app hardly waited for a CPU in " + c.watched()}
+	if load := c.Load; load != nil {
+		result.Figures["node_busy"] = load.BusyCores / float64(load.CPUs)
+	}
+	if waiting < notableWait {
+		result.Evidence = c.shareEvidence()
+		return result
+	}
+	if c.cpu.Cgroup == 0 {
+		return c.unseenCgroup("Cannot tell whether the app waits for a busy node or at its own limit")
+	}
+	wait := fmt.Sprintf("On average %s threads were ready and not running %s, and %s ran.", family.Number(waiting), c.When, family.Number(running))
+	result.Evidence = append([]string{wait}, c.shareEvidence()...)
+	switch {
+	case c.throttled():
+		result.Summary = "The app waits for a CPU at its own limit, which hides any wait for the node"
+		result.Status = report.Skipped
+		return result
+	case c.Load != nil && result.Figures["node_busy"] < busyNode:
+		result.Status = report.Info
+		result.Summary = "The app waits for a CPU though the node has some to spare: its threads wake in bursts, or the pod is at a limit"
+		return result
+	case !c.othersTakeTheCPUs():
+		result.Status = report.Info
+		result.Summary = "The app's threads wait for each other's CPUs: more are ready than it has CPUs"
+		return result
+	}
+	result.Evidence[0] += " It was not at its CPU limit."
+	result.Fix = "Raise resources.requests.cpu, which sets its share of a busy node, or move it to another node. This names the neighbour:" +
+		advice.Line(c.snapshot, advice.OnNode.Run("node"))
+	if !c.snapshot.Place.InPod {
+		result.Fix = "Give it a larger share of the machine's CPUs, or find what else uses them:" + advice.Line(c.snapshot, advice.Here.Tool("top"))
+	}
+	// On a busy node every app waits a little. For a warning, that must be most of what its workers do.
+	elsewhere := c.Active - waiting
+	holdsRequests := c.waitsHere() && waiting >= max(mostOfAThread, running, elsewhere)
+	holdsJob := !c.Serves && waiting >= max(mostOfAThread, starvedJob*running)
+	if !holdsRequests && !holdsJob {
+		result.Status, result.Summary = report.Info, "The node is busy and the app waits for a CPU at times, but no request is seen to be held up by that"
+		return result
+	}
+	result.Status, result.Confidence = c.alarm(), report.Likely
+	result.Summary = "The app waits for a CPU that others on the node are using"
+	return result
+}
+
+func (c scene) throttled() bool {
+	return float64(c.cpu.ThrottledPeriods) > throttledShare*float64(c.cpu.Periods) || vitals.PodHeldBack(c.cpu) > throttledShare*1000*c.seconds
+}
+
+// othersTakeTheCPUs is false when the app, with podtriage, is itself most of their load.
+func (c scene) othersTakeTheCPUs() bool {
+	if c.Load == nil {
+		return c.States.Running < mostOfAThread
+	}
+	return 2*(c.cpu.UsedCores+c.cpu.OwnCores) < c.Load.BusyCores
+}
+
+// shareEvidence sets the app's request beside the node's load.
+func (c scene) shareEvidence() []string {
+	load := c.Load
+	if load == nil {
+		return nil
+	}
+	busy := human.Percent(load.BusyCores / float64(load.CPUs))
+	line := fmt.Sprintf("The node was %s busy, on %s", busy, human.Plural(load.CPUs, "CPU"))
+	if load.CPUs < load.NodeCPUs {
+		line = fmt.Sprintf("It may run on %d of the node's %d CPUs, which had a load of %s", load.CPUs, load.NodeCPUs, busy)
+	}
+	line += ". The app used " + vitals.Millicores(c.cpu.UsedCores)
+	switch {
+	case c.Spec == nil:
+	case c.Spec.RequestCores == 0:
+		line += ", and requests no CPU"
+	default:
+		line += ", and requests " + vitals.Millicores(c.Spec.RequestCores)
+	}
+	evidence := []string{line + "."}
+	if stolen := load.StolenCores / float64(load.CPUs); stolen >= throttledShare {
+		evidence = append(evidence, "The hypervisor gave "+human.Percent(stolen)+" of their time to other machines.")
+	}
+	return evidence
+}

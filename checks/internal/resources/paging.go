@@ -1,0 +1,79 @@
+package resources
+
+import (
+	"fmt"
+
+	"podtriage/checks/internal/family"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+)
+
+const (
+	// rereadRate, in bytes a second, is more than a cache loses in passing. At heavyRereadRate a fast
+	// disk hides the wait, and the app pays in the CPU time of faults and reclaim.
+	rereadRate, heavyRereadRate = 1 << 20, 8 << 20
+	// stalledShare of the time without memory is felt, and at criticalStall the app hardly works.
+	stalledShare, criticalStall = 0.1, 0.5
+	// waitingForPages is the mean number of threads in disk waits that stands in for a stall on cgroup v1.
+	waitingForPages = 0.25
+	// atLimit leaves room for what one round of reclaim frees.
+	atLimit = 0.9
+	// smallestPage makes major faults a lower bound of the bytes read.
+	smallestPage = 4096
+)
+
+func judgePaging(c scene) report.Result {
+	p := c.Paging
+	if p == nil {
+		return c.unseenCgroup("Cannot see whether the app rereads its pages")
+	}
+	result := report.Result{Status: report.OK, Figures: report.Figures{"major_faults": float64(p.MajorFaults)}}
+	limit := c.memoryLimit()
+	full := limit > 0 && float64(p.UsedBytes) >= atLimit*float64(limit)
+	var reread int64
+	if p.RefaultBytes != nil {
+		reread = *p.RefaultBytes
+		result.Figures["refault_bytes"] = float64(reread)
+	} else if full { // below the limit, a major fault is a first read
+		reread = p.MajorFaults * smallestPage
+	}
+	rate := float64(reread) / c.seconds
+	result.Summary = fmt.Sprintf("The app has room for its pages: it reread %s in %s", human.Bytes(reread), c.watched())
+	result.Evidence = []string{fmt.Sprintf("In %s it read back %s that had just been evicted, and had %s.", c.watched(), human.Bytes(reread), human.Plural(p.MajorFaults, "major fault"))}
+
+	stalled := c.States.InDisk >= waitingForPages && (c.Suffers || rate >= heavyRereadRate/2)
+	wait := fmt.Sprintf("On average %s threads waited for a disk %s.", family.Number(c.States.InDisk), c.When)
+	if c.Stalls != nil {
+		result.Figures["stalled"] = c.Stalls.Memory
+		stalled = c.Stalls.Memory >= stalledShare
+		wait = fmt.Sprintf("It was stalled on memory for %s of the time (memory.pressure).", human.Percent(c.Stalls.Memory))
+	}
+	result.Evidence = append(result.Evidence, wait)
+	perSecond := human.Bytes(int64(rate))
+	switch {
+	case p.HighEvents > 0 && stalled:
+		result.Summary = "The kernel holds the app back at its memory.high of " + human.Bytes(p.HighBytes)
+		result.Evidence = append([]string{fmt.Sprintf("It went over that mark %s in %s.", human.Plural(p.HighEvents, "time"), c.watched()), wait}, result.Evidence[0])
+		result.Fix = "Raise resources.requests.memory and resources.limits.memory: the kubelet sets memory.high between them."
+	case rate < rereadRate:
+		return result
+	case !stalled && (rate < heavyRereadRate || !c.waitsHere()):
+		result.Status, result.Notable = report.Info, true
+		result.Summary = "The app rereads " + perSecond + " a second that did not stay in its cache, and is not seen to wait for it"
+		return result
+	case full:
+		result.Summary = fmt.Sprintf("The app thrashes at its memory limit of %s: it rereads %s of its files a second", human.Bytes(limit), perSecond)
+		result.Fix = "Raise resources.limits.memory until the files that it reads fit beside its heap, or make the heap smaller. Their cache counts towards the limit."
+	default:
+		result.Summary = "The app thrashes, as the pod or the node is short of memory: it rereads " + perSecond + " of its files a second"
+		result.Fix = "It is not at a limit of its own. Raise the pod's memory limit if it has one, or else resources.requests.memory, so that it gets a node with room."
+	}
+	result.Status = c.alarm()
+	if result.Figures["stalled"] >= criticalStall {
+		result.Status = report.Critical
+	}
+	if !stalled || p.RefaultBytes == nil {
+		result.Confidence = report.Likely
+	}
+	return result
+}

@@ -1,0 +1,84 @@
+package node
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes/internal/kernel/cgroup"
+	"podtriage/probes/internal/kernel/procfs"
+	"podtriage/probes/internal/node/execload"
+	"podtriage/probes/internal/run"
+	"podtriage/probes/record"
+)
+
+const (
+	// podsEvery spaces the readings, each of which opens a few files for every pod.
+	podsEvery = 3 * time.Second
+	// maxRanked pods are kept by their CPU, and as many by their I/O.
+	maxRanked = 5
+)
+
+// podTracker follows what each pod of the node uses.
+type podTracker struct {
+	mount       string
+	first       map[string]cgroup.Pod
+	firstCPUs   map[int]procfs.CPUTime
+	began, read time.Time
+	load        *record.PodLoad
+}
+
+// trackPods looks where `kubectl debug node/` mounts the node's root, and then on the node itself.
+func trackPods() *podTracker {
+	t := &podTracker{firstCPUs: procfs.Default.CPUTimes(), began: time.Now(), read: time.Now()}
+	for _, mount := range []string{"/host/sys/fs/cgroup", "/sys/fs/cgroup"} {
+		if len(t.first) == 0 {
+			t.mount, t.first = mount, cgroup.Pods(mount)
+		}
+	}
+	return t
+}
+
+func (t *podTracker) sample(last bool, names map[string]execload.Name) *record.PodLoad {
+	if !last && time.Since(t.read) < podsEvery {
+		return t.load
+	}
+	t.read = time.Now()
+	load := &record.PodLoad{WatchedMS: run.Millis(t.read.Sub(t.began)), CPUs: len(t.firstCPUs)}
+	for number, cpu := range procfs.Default.CPUTimes() {
+		load.BusyMS += run.Millis(cpu.Busy - cmp.Or(t.firstCPUs[number], cpu).Busy)
+	}
+	if len(t.first) > 0 {
+		pods := cgroup.Pods(t.mount)
+		load.Pods, load.Busiest = len(pods), rankPods(t.first, pods, names)
+	}
+	t.load = load
+	return load
+}
+
+// rankPods gives those that used most CPU, and then any others that did most I/O.
+func rankPods(before, after map[string]cgroup.Pod, names map[string]execload.Name) []record.PodUse {
+	var uses []record.PodUse
+	for _, group := range slices.Sorted(maps.Keys(after)) {
+		now, then := after[group], before[group]
+		uid := strings.TrimSuffix(group[strings.LastIndex(group, "pod")+len("pod"):], ".slice")
+		use := record.PodUse{
+			UID: strings.ReplaceAll(uid, "_", "-"), CPUMS: run.Millis(max(now.CPU-then.CPU, 0)),
+			Operations: max(now.IO.Operations-then.IO.Operations, 0), Bytes: max(now.IO.Bytes-then.IO.Bytes, 0),
+		}
+		for _, child := range now.Children {
+			id := strings.TrimSuffix(child[strings.LastIndexByte(child, '-')+1:], ".scope")
+			if name, known := names[id]; known {
+				use.Namespace, use.Pod = safetext.Escape(name.Namespace), safetext.Escape(name.Pod)
+			}
+		}
+		uses = append(uses, use)
+	}
+	slices.SortStableFunc(uses, func(a, b record.PodUse) int { return cmp.Compare(b.CPUMS, a.CPUMS) })
+	others := uses[min(len(uses), maxRanked):]
+	slices.SortStableFunc(others, func(a, b record.PodUse) int { return cmp.Compare(b.Operations, a.Operations) })
+	return uses[:min(len(uses), 2*maxRanked)]
+}
