@@ -79,3 +79,12 @@ func TestNodeSaysOnlyAlarmsWhileItWatches(t *testing.T) {
 		t.Errorf("after a failed insert: %+v", got)
 	}
 }
+
+func TestFewExecsAreTooManyForASlowNode(t *testing.T) {
+	load := &record.ExecLoad{Execs: 10, Daemons: []record.DaemonCPU{{Name: "shims", CPUMS: 5000, ChildrenCPUMS: 8000}}}
+	for cpus, want := range map[int]report.Status{2: report.Warning, 32: report.Info} {
+		if got := judgeExecLoad(nodeSnapshot(record.Node{ExecLoad: load, Pods: &record.PodLoad{CPUs: cpus}})); got.Status != want {
+			t.Errorf("1.3 cores of %d: got %s (%s), want %s", cpus, got.Status, got.Summary, want)
+		}
+	}
+}

@@ -1,0 +1,87 @@
+package resources
+
+import (
+	"testing"
+
+	"podtriage/checks/internal/family/familytest"
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+// These snapshots are made up, to pin each rule's edges.
+
+func calmApp() record.Snapshot {
+	return record.Snapshot{
+		App: &record.App{PID: 1, Readable: true},
+		Vitals: &record.Vitals{
+			Done: true, WatchedMS: 10000,
+			CPU: &record.CPUVitals{Cgroup: 2, UsedCores: 0.05}, Memory: &record.MemoryVitals{LimitBytes: 100 << 20},
+			Threads: &record.Threads{}, Waits: &record.Waits{Listeners: []record.Listener{{Address: "0.0.0.0:80"}}},
+			Resources: &record.Resources{
+				Volumes: []record.Volume{{Mount: "/data", Room: &record.Room{Bytes: 1 << 30, FreeBytes: 1 << 29}}},
+				Paging:  &record.Paging{UsedBytes: 100 << 20, RefaultBytes: new(int64(0))},
+				Load:    &record.NodeLoad{CPUs: 4, NodeCPUs: 4, BusyCores: 4}, Tasks: &record.Tasks{Count: 5, Cgroup: true},
+			},
+		},
+	}
+}
+
+func TestVerdicts(t *testing.T) {
+	type change = func(*record.Vitals)
+	queue := func(v *record.Vitals) { v.Waits.Listeners[0].OldestQueuedMS = 2000 }
+	full := func(v *record.Vitals) { v.Resources.Volumes[0].Room.FreeBytes = 0 }
+	noInodes := func(v *record.Vitals) { v.Resources.Volumes[0].Room.Inodes = 100 }
+	writes := func(v *record.Vitals) { v.Resources.Volumes[0].OpenFiles, v.Resources.Volumes[0].WritingFiles = 1, 1 }
+	readOnly := func(v *record.Vitals) { v.Resources.Volumes[0].ReadOnly = true }
+	hung := func(v *record.Vitals) { v.Resources.Volumes[0].UnansweredMS = 9000 }
+	inDisk := func(v *record.Vitals) { v.Threads.Mean.InDisk = 1 }
+	starved := func(v *record.Vitals) { v.Threads.Mean.WaitingForCPU = 3 }
+	throttled := func(v *record.Vitals) { v.CPU.Periods, v.CPU.ThrottledPeriods = 100, 90 }
+	rereads := func(v *record.Vitals) { *v.Resources.Paging.RefaultBytes = 100 << 20 }
+	high := func(v *record.Vitals) { v.Resources.Paging.HighEvents = 50 }
+	pressure := func(v *record.Vitals) { v.Resources.Stalls = &record.Stalls{Memory: 0.15} }
+	paused := func(v *record.Vitals) {
+		v.Threads.Runtime = record.RuntimeJVM
+		v.Resources.Heap = &record.Heap{JVM: &record.JVMCounters{WatchedMS: 10000, PausedMS: 4000}}
+	}
+	fullGoHeap := func(v *record.Vitals) {
+		v.Threads.Runtime = record.RuntimeGo
+		v.Resources.Heap = &record.Heap{AnonymousBytes: 99, Settings: []record.Setting{{Runtime: record.RuntimeGo, Kind: record.HeapLimit, Value: 100}}}
+	}
+	refused := func(v *record.Vitals) { v.Resources.Tasks.Refused = 1 }
+	for name, test := range map[string]struct {
+		id      string
+		changes []change
+		want    report.Status
+	}{
+		"full and written to":       {IDDiskSpace, []change{full, writes}, report.Critical},
+		"no inodes":                 {IDDiskSpace, []change{noInodes, writes}, report.Critical},
+		"full and unused":           {IDDiskSpace, []change{full}, report.Info},
+		"full and read-only":        {IDDiskSpace, []change{full, readOnly}, report.OK},
+		"slow disk":                 {IDDiskWait, []change{inDisk, queue}, report.Warning},
+		"background I/O":            {IDDiskWait, []change{inDisk}, report.Info},
+		"hung and in use":           {IDDiskWait, []change{hung, writes, inDisk}, report.Critical},
+		"hung and unused":           {IDDiskWait, []change{hung}, report.Info},
+		"full cache":                {IDPaging, nil, report.OK},
+		"thrashing on v1":           {IDPaging, []change{rereads, inDisk}, report.Warning},
+		"thrashing on v2":           {IDPaging, []change{rereads, pressure}, report.Warning},
+		"held at memory.high":       {IDPaging, []change{high, pressure}, report.Warning},
+		"one pass at memory.high":   {IDPaging, []change{high}, report.OK},
+		"noisy neighbour":           {IDCPUContention, []change{starved, queue}, report.Warning},
+		"busy node, users are fine": {IDCPUContention, []change{starved}, report.Info},
+		"its own limit":             {IDCPUContention, []change{starved, queue, throttled}, report.Skipped},
+		"paused JVM":                {IDGC, []change{paused}, report.Warning},
+		"full Go heap at work":      {IDGC, []change{fullGoHeap, starved, throttled}, report.Warning},
+		"full Go heap at rest":      {IDGC, []change{fullGoHeap}, report.OK},
+		"refused by a hidden limit": {IDProcessLimit, []change{refused}, report.Critical},
+		"no limit":                  {IDProcessLimit, nil, report.OK},
+	} {
+		s := calmApp()
+		for _, apply := range test.changes {
+			apply(s.Vitals)
+		}
+		if got := familytest.Status(Rows(), s, test.id); got != test.want {
+			t.Errorf("%s: got %q, want %s", name, got, test.want)
+		}
+	}
+}
