@@ -74,7 +74,9 @@ write_vm_disks() {
 
 # The emulator is a process of the lab, so it ends with it, and its only link is to the lab's node.
 start_emulator() {
-  local linux=$1
+  local linux=$1 options="root=/dev/vda rw quiet console=ttyS0 net.ifnames=0 mitigations=off systemd.hostname=vm"
+  # The search for devices can take minutes on a busy machine, and the initrd has found the disks.
+  options+=" systemd.mask=systemd-udev-trigger.service systemd.mask=getty.target"
   run ip -batch - <<END
 tuntap add vm0 mode tap
 addr add 10.201.0.1/24 dev vm0
@@ -85,7 +87,7 @@ END
   run env TMPDIR="$vm_state/tmp" qemu-system-x86_64 -nodefaults -display none -daemonize -pidfile "$vm_state/pid" \
     -accel tcg,thread=multi -smp 2 -m 3G -device virtio-rng-pci -serial "file:$state/log/vm.log" \
     -kernel "$vm_tools/boot/vmlinuz-$linux".* -initrd "$vm_tools/boot/initrd.img-$linux".* \
-    -append "root=/dev/vda rw quiet console=ttyS0 net.ifnames=0 mitigations=off systemd.hostname=vm" \
+    -append "$options" \
     -drive "if=virtio,format=raw,file=$vm_tools/system.disk,snapshot=on" \
     -drive "if=virtio,format=raw,file=$vm_state/lab.disk,readonly=on" \
     -drive "if=virtio,format=raw,file=$vm_state/slow.disk,cache=unsafe,throttling.iops-total=$slow_disk_iops" \
