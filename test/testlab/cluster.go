@@ -39,6 +39,7 @@ type Cluster struct {
 	lab        *runningLab
 	api        apiClient
 	kubeconfig string
+	hasVM      bool
 }
 
 type runningLab struct {
@@ -80,6 +81,11 @@ func newCluster(t testing.TB, securityLevel string) *Cluster {
 	t.Helper()
 	Need(t, os.Getenv(clusterVariable) == "1",
 		"needs the lab; as root: scripts/lab up && %s=1 go test ./test/cluster", clusterVariable)
+	return joinLab(t, securityLevel)
+}
+
+func joinLab(t testing.TB, securityLevel string) *Cluster {
+	t.Helper()
 	NeedRoot(t)
 	Podtriage(t) // compile before taking the lab from others
 	lab, err := findLab()

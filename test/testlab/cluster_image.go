@@ -62,6 +62,9 @@ func (c *Cluster) loadOnce(t testing.TB, repository string, inputs []string, loa
 	if !strings.Contains(c.OnNode(t, "ctr", "-n", "k8s.io", "images", "list", "-q"), name) {
 		load(name)
 	}
+	if c.hasVM {
+		c.copyToVM(t, name)
+	}
 	images.byRepository[repository] = name
 	return name
 }

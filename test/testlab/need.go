@@ -14,11 +14,17 @@ import (
 const (
 	strictVariable = "PODTRIAGE_TEST_STRICT"
 
-	// patience bounds every wait. Only a hang reaches it, even on a busy machine.
-	patience = 3 * time.Minute
 	// A condition is first polled quickly, then ever more slowly, as some polls start a process.
 	firstPoll, slowestPoll = 5 * time.Millisecond, 500 * time.Millisecond
 )
+
+// patience bounds every wait. Only a hang reaches it, even on a busy machine.
+var patience = func() time.Duration {
+	if os.Getenv(vmVariable) == "1" {
+		return 6 * time.Minute // the emulated node can take a minute to start a container
+	}
+	return 3 * time.Minute
+}()
 
 // Need ends the test unless have is true: it skips with the reason, or fails
 // when PODTRIAGE_TEST_STRICT=1.

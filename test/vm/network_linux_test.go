@@ -1,0 +1,77 @@
+package vm
+
+import (
+	"fmt"
+	"testing"
+
+	"podtriage/checks"
+	"podtriage/test/testlab"
+)
+
+const synLoss = "connect.syn-loss"
+
+// serve listens on the host outside the cluster, and returns the address.
+func (n node) serve(t *testing.T, port string) string {
+	t.Helper()
+	n.Outside.Accept(t, ":"+port)
+	return testlab.OutsideIP + ":" + port
+}
+
+func synsTo(port string) string {
+	return "ip saddr " + testlab.VMIP + " tcp dport " + port + " tcp flags == syn "
+}
+
+// Before Linux 6.5 the wait doubles from the first lost SYN on, so two cost 3 s and not 2 s.
+func TestLostSYNsCostOneSecondAndThenThree(t *testing.T) {
+	t.Parallel()
+	const oncePort, twicePort = "7101", "7102"
+	n := newNode(t)
+	n.start(t, testlab.App{Name: "app"})
+	once, twice := n.serve(t, oncePort), n.serve(t, twicePort)
+	for _, set := range []string{"alone", "first", "second"} {
+		n.Node.Nft(t, fmt.Sprintf("table inet %s { set %s { type inet_service; flags dynamic; }; }", n.Namespace, set))
+	}
+	n.Node.Filter(t, "forward",
+		synsTo(oncePort)+`tcp sport != @alone numgen inc mod 10 == 5 add @alone { tcp sport } counter drop comment "alone"`,
+		synsTo(twicePort)+"tcp sport @second accept",
+		synsTo(twicePort)+`tcp sport @first add @second { tcp sport } counter drop comment "second"`,
+		synsTo(twicePort)+`numgen inc mod 10 == 5 add @first { tcp sport } counter drop comment "first"`,
+	)
+	report := n.examine(t, "app", "connect", "-c", "50", "--rate", "10", once, twice)
+
+	report.Want(t, synLoss, once, checks.Critical)
+	report.WantFigure(t, synLoss, once, "syns_lost", n.Node.Counter(t, "alone"))
+	report.WantFigure(t, synLoss, once, "gap_1s", n.Node.Counter(t, "alone"))
+	report.Want(t, synLoss, twice, checks.Critical)
+	report.WantFigure(t, synLoss, twice, "syns_lost", n.Node.Counter(t, "first")+n.Node.Counter(t, "second"))
+	report.WantFigure(t, synLoss, twice, "gap_3s", n.Node.Counter(t, "second"))
+}
+
+// inPodNetwork is the start of a command that runs in the network of the pod "app".
+func (n node) inPodNetwork(t *testing.T) string {
+	t.Helper()
+	return "nsenter --net -t " + n.OnVM(t, "head -1 "+n.cgroup(t, "app")+"/cgroup.procs") + " "
+}
+
+func TestDelayIsNotLossAndLossIs(t *testing.T) {
+	t.Parallel()
+	const delayMS = 200
+	n := newNode(t)
+	n.start(t, testlab.App{Name: "app"})
+	target := n.serve(t, "7103")
+	inPod := n.inPodNetwork(t)
+	dropped := func() float64 { return n.count(t, inPod+"tc -s qdisc show dev eth0", "dropped") }
+
+	n.OnVM(t, inPod+fmt.Sprintf("tc qdisc add dev eth0 root netem delay %dms", delayMS))
+	report := n.examine(t, "app", "connect", "-c", "50", "--rate", "10", target)
+	report.WantFigure(t, synLoss, target, "syns_lost", int(dropped()))
+	if delayed := report.Want(t, synLoss, target, checks.OK, checks.Unknown); delayed.Figures["p50_ms"] < delayMS {
+		t.Errorf("no connect can be quicker than the link's %d ms: %v", delayMS, delayed.Figures)
+	}
+
+	// The chance that this spares all of 100 SYNs is one in ten million.
+	n.OnVM(t, inPod+"tc qdisc replace dev eth0 root netem delay 0ms loss 15%")
+	report = n.examine(t, "app", "connect", "-c", "100", "--rate", "15", target)
+	lossy := report.Want(t, synLoss, target, checks.Critical, checks.Warning)
+	wantPartOf(t, "lost SYNs", lossy.Figures["syns_lost"], dropped())
+}
