@@ -69,7 +69,7 @@ func TestANewCheckShowsOnThePanelThatItsRowNames(t *testing.T) {
 func TestANewCheckRerunsItsOwnProbe(t *testing.T) {
 	m, run := liveModel(t)
 	addCheck(m, report.Check{ID: "new.threads", Panel: "Threads", Probe: "threads"})
-	after(m, "T r")
+	after(m, "H r") // the first letter of Threads that is free
 	if !slices.Equal(run.asked, []string{"rerun threads"}) {
 		t.Errorf("asked for %q", run.asked)
 	}

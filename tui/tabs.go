@@ -23,7 +23,7 @@ type tab struct {
 // capital letter that is no command.
 const (
 	tabDigits  = "1234567890"
-	tabLetters = "ABDEFHIJMNOPSTVXZ"
+	tabLetters = "ABDEFHIJMNOPSVXZ"
 )
 
 // drawnTabs lists the panels that have pictures.
