@@ -6,7 +6,7 @@ import "time"
 type Timeline struct {
 	StartedAt time.Time `json:"started_at"`
 	// Rows follow one another with no gap, oldest first. In a long watch, old quiet ones are merged.
-	Rows []TimelineRow `json:"rows"`
+	Rows []TimelineRow `json:"rows,omitempty"`
 	// Stretches is bounded, oldest first. A watch as short as a default run has none: it is one window itself.
 	Stretches []Stretch `json:"stretches,omitempty"`
 }

@@ -41,7 +41,7 @@ func (l *Log) Latest(n int) []record.TimelineRow {
 
 // Record gives a value that the Log never changes.
 func (l *Log) Record() *record.Timeline {
-	return &record.Timeline{Rows: append([]record.TimelineRow{}, l.rows...), Stretches: slices.Clone(l.stretches)}
+	return &record.Timeline{Rows: slices.Clone(l.rows), Stretches: slices.Clone(l.stretches)}
 }
 
 // mergeOldRows lets a row's length grow with its age.
