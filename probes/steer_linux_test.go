@@ -124,3 +124,16 @@ func TestConnectSurvivesALostDNSReply(t *testing.T) {
 		t.Errorf("%d clean connects after %d queries; error %q", got.Clean, asked, got.Error)
 	}
 }
+
+func TestRerunsShareOneSafetyCap(t *testing.T) {
+	if !testlab.Isolate(t) {
+		return
+	}
+	mysql := connectListener(t, "127.0.0.1:3306")
+	c := startConnects(t, Options{Targets: []string{mysql}, Unpaced: true})
+	awaitConnects(t, c, mysql, "to use up its cap", func(t ConnectTarget) bool { return t.Done && t.Attempts == mysqlCap })
+	if err := c.Rerun(ProbeConnect); err != nil {
+		t.Fatal(err)
+	}
+	awaitConnects(t, c, mysql, "to make a single try", func(t ConnectTarget) bool { return t.Done && t.Attempts == 1 })
+}

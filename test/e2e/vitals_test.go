@@ -306,6 +306,23 @@ func TestVitalsOfAnAppThatExitsAreUnknown(t *testing.T) {
 	}
 }
 
+func TestSocketsOfAnAppThatExitsAreUnknown(t *testing.T) {
+	testlab.Slow(t)
+	if !vitalsIsolated(t) {
+		return
+	}
+	app := awaitSickApp(t, testlab.Start(t, sickApp(t, nil, "-serve", vitalsLocal)))
+	watch := testlab.Start(t, testlab.Command{Args: []string{"app", "-d", "8s", "--pid", strconv.Itoa(app.PID), "-o", "text", "-v"}})
+	testlab.Eventually(t, "the watch to begin", func() bool { return strings.Contains(watch.Stderr(), "Measuring") })
+	app.Signal(t, os.Kill)
+	out := watch.Wait(t).Stdout
+	for _, id := range []string{"app.syn-loss", "app.ports", "app.requests", "app.connections"} {
+		if strings.Contains(out, "OK        "+id) || !strings.Contains(out, id) {
+			t.Errorf("want %s unknown, as the app exited:\n%s", id, out)
+		}
+	}
+}
+
 func TestDemoOfTheAppAndItsHealthPage(t *testing.T) {
 	testlab.Slow(t)
 	testlab.Parallel(t)

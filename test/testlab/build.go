@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -22,6 +23,9 @@ import (
 
 // buildsVariable hands the build folder to an isolated test, whose user ID differs.
 const buildsVariable = "PODTRIAGE_TEST_BUILDS"
+
+// raceVariable has podtriage built with the race detector.
+const raceVariable = "PODTRIAGE_TEST_RACE"
 
 // Podtriage returns the path of the podtriage binary.
 func Podtriage(t testing.TB) string {
@@ -42,7 +46,8 @@ func Build(t testing.TB, pkg string) string {
 	t.Helper()
 	src, err := findSources()
 	must(t, err)
-	dir := filepath.Join(src.builds, digest(pkg))
+	underDetector := pkg == "./cmd/podtriage" && os.Getenv(raceVariable) == "1"
+	dir := filepath.Join(src.builds, digest(fmt.Sprint(pkg, underDetector)))
 	must(t, makeOpenDir(dir))
 	lock, err := lockFile(filepath.Join(dir, "lock"))
 	must(t, err)
@@ -55,6 +60,10 @@ func Build(t testing.TB, pkg string) string {
 	}
 	build := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", binary, pkg)
 	build.Dir, build.Env = src.root, append(os.Environ(), "CGO_ENABLED=0")
+	if underDetector {
+		build.Args = slices.Insert(build.Args, 2, "-race")
+		build.Env = append(build.Env, "CGO_ENABLED=1")
+	}
 	if out, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("building %s: %v\n%s", pkg, err, out)
 	}

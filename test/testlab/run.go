@@ -151,6 +151,9 @@ func (p *Process) Wait(t testing.TB) Result {
 	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {
 		code = 128 + int(status.Signal())
 	}
+	if strings.Contains(p.Stderr(), "WARNING: DATA RACE") {
+		t.Errorf("%s has a data race:\n%s", p.cmd, p.Stderr())
+	}
 	return Result{Stdout: p.Stdout(), Stderr: p.Stderr(), ExitCode: code}
 }
 

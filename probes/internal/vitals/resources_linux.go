@@ -18,7 +18,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// resourceTracker follows the app's volumes, heap and tasks, its stalls, and the node's CPUs.
+// resourceTracker follows the app's volumes, heap and tasks, and the node's CPUs.
 type resourceTracker struct {
 	app       *record.App
 	processes *processTracker
@@ -35,7 +35,6 @@ type resourceReading struct {
 	at      time.Time
 	cpus    map[int]procfs.CPUTime
 	allowed unix.CPUSet
-	stalled map[cgroup.Resource]time.Duration
 	refused int64
 }
 
@@ -58,17 +57,12 @@ func (t *resourceTracker) read(ctx context.Context) {
 	if t.processes.exited {
 		return
 	}
-	reading := &resourceReading{at: time.Now(), cpus: procfs.Default.CPUTimes(), stalled: map[cgroup.Resource]time.Duration{}}
+	reading := &resourceReading{at: time.Now(), cpus: procfs.Default.CPUTimes()}
 	_ = unix.SchedGetaffinity(t.app.PID, &reading.allowed) // with none, the load is not known
 	tasks := t.tasksOfUser()
 	var traffic map[string]cgroup.IO
 	if group := t.usage.group; group != nil {
 		traffic = group.IO()
-		for _, resource := range []cgroup.Resource{cgroup.OnCPU, cgroup.OnMemory, cgroup.OnIO} {
-			if total, known := group.Stalled(resource); known {
-				reading.stalled[resource] = total
-			}
-		}
 		if account, err := group.Tasks(); err == nil {
 			reading.refused = account.Refused
 			tasks = tighterOf(tasks, record.Tasks{Count: account.Current, Limit: account.Limit})
@@ -114,12 +108,7 @@ func (t *resourceTracker) record(v *record.Vitals) {
 		return
 	}
 	v.Resources.Load = loadBetween(first, last)
-	if len(first.stalled) > 0 && len(last.stalled) > 0 {
-		share := func(on cgroup.Resource) float64 {
-			return min(coresOf(last.stalled[on]-first.stalled[on], last.at.Sub(first.at)), 1)
-		}
-		v.Resources.Stalls = &record.Stalls{CPU: share(cgroup.OnCPU), Memory: share(cgroup.OnMemory), IO: share(cgroup.OnIO)}
-	}
+	v.Resources.Stalls = t.usage.stalls()
 }
 
 func loadBetween(first, last *resourceReading) *record.NodeLoad {

@@ -96,10 +96,16 @@ func (c *chronicle) perSecond(earlier *mark) (row record.TimelineRow) {
 	row.Threads = c.last.threads.MeanSince(earlier.threads)
 	row.Threads.Idle = 0
 	var used record.Vitals
-	c.usage.since(&earlier.usage).record(&used)
+	usage := c.usage.since(&earlier.usage)
+	usage.record(&used)
 	each := func(ms float64) float64 { return math.Round(ms / max(c.last.at-earlier.at, tick).Seconds()) }
 	if cpu := used.CPU; cpu != nil {
 		row.ThrottledMS = each(max(cpu.ThrottledMS, cpu.HeldBackMS))
+	}
+	// Without pressure files, the threads' own waits for a disk stand in.
+	row.DiskStallMS = math.Round(1000 * min(row.Threads.InDisk, 1))
+	if stalls := usage.stalls(); stalls != nil {
+		row.MemoryStallMS, row.DiskStallMS = math.Round(1000*stalls.Memory), math.Round(1000*stalls.IO)
 	}
 	return row
 }
@@ -111,6 +117,9 @@ func (t usageTracker) since(earlier *usageTracker) *usageTracker {
 	}
 	if earlier.lastMemory != nil {
 		t.firstMemory, t.fullestMemory = earlier.lastMemory, t.lastMemory
+	}
+	if earlier.lastStalls != nil {
+		t.firstStalls = earlier.lastStalls
 	}
 	return &t
 }

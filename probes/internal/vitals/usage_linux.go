@@ -25,6 +25,12 @@ type usageTracker struct {
 
 	firstCPU, lastCPU                      *cpuReading
 	firstMemory, lastMemory, fullestMemory *cgroup.Memory
+	firstStalls, lastStalls                *stallReading // nil where the kernel does not tell
+}
+
+type stallReading struct {
+	at              time.Time
+	cpu, memory, io time.Duration
 }
 
 type cpuReading struct {
@@ -59,6 +65,26 @@ func (t *usageTracker) read(context.Context) {
 		}
 	}
 	t.err = cmp.Or(cpuErr, memoryErr)
+	t.readStalls()
+}
+
+func (t *usageTracker) readStalls() {
+	cpu, cpuKnown := t.group.Stalled(cgroup.OnCPU)
+	memory, memoryKnown := t.group.Stalled(cgroup.OnMemory)
+	io, ioKnown := t.group.Stalled(cgroup.OnIO)
+	if cpuKnown || memoryKnown || ioKnown {
+		t.lastStalls = &stallReading{time.Now(), cpu, memory, io}
+		t.firstStalls = cmp.Or(t.firstStalls, t.lastStalls)
+	}
+}
+
+func (t *usageTracker) stalls() *record.Stalls {
+	first, last := t.firstStalls, t.lastStalls
+	if first == last {
+		return nil
+	}
+	share := func(stalled time.Duration) float64 { return min(coresOf(stalled, last.at.Sub(first.at)), 1) }
+	return &record.Stalls{CPU: share(last.cpu - first.cpu), Memory: share(last.memory - first.memory), IO: share(last.io - first.io)}
 }
 
 func (t *usageTracker) paging() *record.Paging {

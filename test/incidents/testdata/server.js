@@ -1,4 +1,4 @@
-// A web server on Node's event loop. With STALL_MS it computes for that long in every 4 s.
+// A web server on Node's event loop. With STALL_MS it computes for that long in every 4 s, or STALL_EVERY_MS.
 const dns = require('node:dns/promises');
 const { once } = require('node:events');
 const http = require('node:http');
@@ -86,5 +86,5 @@ if (process.env.STALL_MS) {
     while (Date.now() < end) {
       JSON.stringify(process.versions);
     }
-  }, 4000);
+  }, Number(process.env.STALL_EVERY_MS ?? 4000));
 }
