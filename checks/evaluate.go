@@ -3,6 +3,7 @@
 package checks
 
 import (
+	"podtriage/checks/internal/containers"
 	"podtriage/checks/internal/diagnose"
 	"podtriage/checks/internal/family"
 	"podtriage/checks/internal/stretches"
@@ -15,6 +16,7 @@ import (
 func Evaluate(snapshot record.Snapshot) Report {
 	table := rows()
 	results := stretches.Amend(table, snapshot, family.Evaluate(table, snapshot))
+	results = containers.Add(table, snapshot, results)
 	rep := Report{
 		Schema: SchemaVersion, Version: version.String(), Complete: snapshot.Complete(), Status: Unknown,
 		StartedAt: snapshot.StartedAt.UTC(), Results: results, Measurements: snapshot,

@@ -25,6 +25,8 @@ type Report struct {
 	Diagnoses    []Diagnosis     `json:"diagnoses,omitempty"`
 	Results      []Result        `json:"results"` // worst first
 	Measurements record.Snapshot `json:"measurements"`
+	// Followed is the pods that the plugin's --follow examined as well, in the order of its steps.
+	Followed []Followed `json:"followed,omitempty"`
 }
 
 // Result is one check's verdict on one subject.
@@ -32,14 +34,16 @@ type Report struct {
 // In Evidence and in a Fix, a line that starts with "$ " is a shell command, and one that
 // starts with two spaces is literal text, such as YAML. Other lines are prose.
 type Result struct {
-	ID       string    `json:"id"`
-	Subject  string    `json:"subject"`
-	Status   Status    `json:"status"`
-	Summary  string    `json:"summary"`
-	Evidence []string  `json:"evidence,omitempty"`
-	Figures  Figures   `json:"figures,omitempty"`
-	Suspects []Suspect `json:"suspects,omitempty"` // likeliest first
-	Fix      string    `json:"fix,omitempty"`      // when Status is Unknown, how to look
+	ID      string `json:"id"`
+	Subject string `json:"subject"`
+	// Container is set when the result is from the watch of another container than the app's.
+	Container string    `json:"container,omitempty"`
+	Status    Status    `json:"status"`
+	Summary   string    `json:"summary"`
+	Evidence  []string  `json:"evidence,omitempty"`
+	Figures   Figures   `json:"figures,omitempty"`
+	Suspects  []Suspect `json:"suspects,omitempty"` // likeliest first
+	Fix       string    `json:"fix,omitempty"`      // when Status is Unknown, how to look
 	// Cause is what a warning or critical result points to, unless another result explains it.
 	Cause Cause `json:"cause,omitempty"`
 	// Confidence is set where the result suggests its cause, and does not prove it.

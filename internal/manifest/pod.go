@@ -58,6 +58,8 @@ type PodSpec struct {
 	InitContainers        []Container       `json:"initContainers,omitempty"`
 	Containers            []Container       `json:"containers"`
 	EphemeralContainers   []Container       `json:"ephemeralContainers,omitempty"`
+
+	TerminationGracePeriodSeconds *int `json:"terminationGracePeriodSeconds,omitempty"`
 }
 
 // ServiceLinks reports whether the kubelet injects Service links, as it does by default.
@@ -179,9 +181,17 @@ type PodStatus struct {
 	Message                    string            `json:"message,omitempty"`
 	PodIP                      string            `json:"podIP,omitempty"`
 	PodIPs                     []PodIP           `json:"podIPs,omitempty"`
+	Conditions                 []PodCondition    `json:"conditions,omitempty"`
 	InitContainerStatuses      []ContainerStatus `json:"initContainerStatuses,omitempty"`
 	ContainerStatuses          []ContainerStatus `json:"containerStatuses,omitempty"`
 	EphemeralContainerStatuses []ContainerStatus `json:"ephemeralContainerStatuses,omitempty"`
+}
+
+// PodCondition is one of a pod's conditions, and since when it has had its status.
+type PodCondition struct {
+	Type               string `json:"type"`
+	Status             string `json:"status"`
+	LastTransitionTime string `json:"lastTransitionTime,omitempty"`
 }
 
 // PodIP is one of a pod's addresses.
@@ -221,10 +231,11 @@ type ContainerState struct {
 
 // StateDetail says why a container is in its state.
 type StateDetail struct {
-	Reason    string `json:"reason,omitempty"`
-	Message   string `json:"message,omitempty"`
-	StartedAt string `json:"startedAt,omitempty"`
-	ExitCode  int    `json:"exitCode,omitempty"`
+	Reason     string `json:"reason,omitempty"`
+	Message    string `json:"message,omitempty"`
+	StartedAt  string `json:"startedAt,omitempty"`
+	FinishedAt string `json:"finishedAt,omitempty"`
+	ExitCode   int    `json:"exitCode,omitempty"`
 }
 
 // setDefaults fills in what the API server would, so that a manifest and a live pod read alike.

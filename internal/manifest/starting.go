@@ -32,3 +32,23 @@ func (p *Pod) GraceLeft(c *Container, probe *Probe, now time.Time) time.Duration
 	}
 	return max(began.Add(time.Duration(seconds)*time.Second).Sub(now), 0)
 }
+
+// UnreadySince is when the pod's containers were last all ready, or else when the kubelet took the pod.
+// It is the zero time while they are ready, or if the file does not tell.
+func (p *Pod) UnreadySince() time.Time {
+	for _, condition := range p.Status.Conditions {
+		if condition.Type == "ContainersReady" && condition.Status == "False" {
+			return ParseTime(condition.LastTransitionTime)
+		}
+	}
+	return time.Time{}
+}
+
+// ParseTime gives the zero time for text that is none.
+func ParseTime(text string) time.Time {
+	parsed, _ := time.Parse(time.RFC3339, text)
+	return parsed
+}
+
+// StatusLag is how long after a restart the kubelet may report that the run before it has ended.
+const StatusLag = 5 * time.Second

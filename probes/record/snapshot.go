@@ -45,8 +45,11 @@ type Snapshot struct {
 	Manifests *Manifests `json:"manifests,omitempty"`
 
 	// The kubectl plugin adds these.
-	Plugin       *Plugin       `json:"plugin,omitempty"`
-	RefusedStart *RefusedStart `json:"refused_start,omitempty"`
+	Plugin          *Plugin          `json:"plugin,omitempty"`
+	RefusedStart    *RefusedStart    `json:"refused_start,omitempty"`
+	Histories       []History        `json:"histories,omitempty"`
+	OtherContainers []OtherContainer `json:"other_containers,omitempty"`
+	PeerOwners      []PeerOwner      `json:"peer_owners,omitempty"`
 }
 
 // Request is what the user asked for, with secrets masked.

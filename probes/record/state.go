@@ -11,6 +11,8 @@ type ContainerState struct {
 
 	Running bool `json:"running"`
 	Ready   bool `json:"ready"`
+	// WasReady is true when it is not ready, and has been since its start.
+	WasReady bool `json:"was_ready,omitempty"`
 	// Started tells that its startup probe, if it has one, had passed.
 	Started  bool `json:"started,omitempty"`
 	Restarts int  `json:"restarts,omitempty"`
@@ -26,6 +28,10 @@ type ContainerState struct {
 	// that its startup probe allows.
 	ReadyByS float64 `json:"ready_by_s,omitempty"`
 	StartupS float64 `json:"startup_s,omitempty"`
+
+	// Ports and MemoryLimit are as its spec declares them.
+	Ports       []int  `json:"ports,omitempty"`
+	MemoryLimit string `json:"memory_limit,omitempty"`
 }
 
 // ContainerExit is how a container ended.

@@ -8,6 +8,7 @@ import (
 	"cmp"
 	"slices"
 
+	"podtriage/checks/internal/containers"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -38,12 +39,18 @@ func newRun(catalog []report.Check, s *record.Snapshot, results []report.Result)
 			continue
 		}
 		f := &finding{Result: result, run: r}
+		if view := containers.View(s, result.Container); view != nil {
+			f.run = &run{Snapshot: view, coverage: r.coverage}
+		}
 		if check := find(catalog, func(c report.Check) bool { return c.ID == result.ID }); check != nil {
 			f.check = *check
 		}
 		// A result of another release may come with no cause.
 		f.Cause = cmp.Or(f.Cause, f.check.Cause, report.CauseOther)
 		r.findings = append(r.findings, f)
+	}
+	for _, f := range r.findings {
+		f.run.findings = r.findings
 	}
 	return r
 }
@@ -69,6 +76,7 @@ func (r *run) diagnoses() []report.Diagnosis {
 	for _, root := range afterFaultsOfTheApp(roots) {
 		diagnoses = append(diagnoses, tell(root))
 	}
+	r.addClusterFacts(diagnoses)
 	return diagnoses
 }
 
@@ -98,6 +106,7 @@ func bestExplanation(candidates []*fault, effect *fault) *fault {
 			// What the app is seen to wait for comes before a fault that only we met.
 			trueFirst(seenInApp(a) && !a.doubtful(), seenInApp(b) && !b.doubtful()),
 			trueFirst(!a.doubtful(), !b.doubtful()),
+			trueFirst(onTheWay(a, effect), onTheWay(b, effect)),
 			trueFirst(!isContention(a), !isContention(b)),
 			compareStrength(a, b),
 		)

@@ -92,7 +92,7 @@ func (f *fault) stalls() bool { return f.rule.stalls != nil && f.rule.stalls(f) 
 
 func (f *fault) explains(other *fault) bool {
 	switch {
-	case f.depth >= other.depth || apartInTime(f, other):
+	case f.depth >= other.depth || apartInTime(f, other) || standsAside(f, other):
 		return false
 	case f.hasEffect(other):
 		return true

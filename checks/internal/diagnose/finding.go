@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/containers"
 	"podtriage/checks/internal/lint"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
@@ -73,7 +74,7 @@ func find[T any](list []T, matches func(T) bool) *T {
 // What a finding is about.
 
 func subject(f *finding) string {
-	if f.Subject == theApp {
+	if f.Subject == theApp || f.Container != "" && f.Subject == containers.Subject(f.Container, theApp) {
 		return ""
 	}
 	return f.Subject
@@ -89,8 +90,10 @@ func namespace(f *finding) string {
 
 // container is the app's, unless the finding is about another.
 func container(f *finding) string {
-	var named string
-	if endpoint := f.endpoint(); endpoint != nil {
+	named := f.Container
+	if f.isListener() {
+		named = advice.Holder(f.run.Snapshot, f.Subject)
+	} else if endpoint := f.endpoint(); endpoint != nil {
 		named = endpoint.Container
 	} else if schedule := f.schedule(); schedule != nil {
 		named = schedule.Container

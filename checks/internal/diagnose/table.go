@@ -48,7 +48,7 @@ const (
 func rules() []rule {
 	slowStarts := []effect{
 		{report.CauseExecProbe, slowsProbe}, {report.CauseFailingProbe, slowsProbe},
-		{report.CauseCPULimit, shellsBurnCPU}, {report.CauseOneThread, shellsBurnCPU},
+		{report.CauseCPULimit, shellsBurnCPU}, {report.CauseOneThread, shellsBurnCPU}, {report.CauseCrash, overflowsArguments},
 	}
 	failingProbe := effect{report.CauseFailingProbe, answersWithError}
 	sameDependency := []effect{
@@ -62,16 +62,17 @@ func rules() []rule {
 		{cause: report.CauseServiceLinks, per: namespace, about: namespace, stalls: startsProcesses, explains: slowStarts},
 		{cause: report.CauseLargeEnvironment, stalls: startsProcesses, explains: slowStarts},
 		{cause: report.CauseSlowShell, stalls: startsProcesses},
-		{cause: report.CauseLinkCollision, per: subject, about: subject},
+		{cause: report.CauseLinkCollision, per: subject, about: subject, explains: []effect{{report.CauseCrash, failsByItself}}},
 		{cause: report.CauseExecProbe, only: from(execprobes.IDExec), per: subject, about: subject, stalls: spendsQuota, explains: []effect{
 			{report.CauseCPULimit, usesMuchOfCPU}, {report.CauseCPUContention, holdsUpApp},
 			{report.CauseFailingProbe, outrunsTimeout}, {report.CauseZombies, leavesChildren},
 		}},
 		{cause: report.CauseExecProbe},
 		{cause: report.CauseConntrack, explains: []effect{{report.CauseSYNLoss, dropsPackets}, {report.CauseDNS, dropsQueries}}},
+		{cause: report.CauseSlowStart, per: container, explains: []effect{{report.CauseFailingProbe, isNotUpYet}}},
 
 		// What the app runs out of.
-		{cause: report.CauseOOMKill, per: container, stalls: always, explains: []effect{{report.CauseMemoryLimit, sameContainer}}},
+		{cause: report.CauseOOMKill, per: container, stalls: isNotOver, explains: []effect{{report.CauseMemoryLimit, sameContainer}}},
 		{cause: report.CauseMemoryThrash, per: container, stalls: always, explains: []effect{
 			{report.CauseMemoryLimit, sameContainer}, {report.CauseDiskSlow, waitsForPages}, {report.CauseGC, sameContainer},
 			{report.CauseCPULimit, sameContainer}, {report.CauseOneThread, sameContainer}, {report.CauseLock, sameContainer},

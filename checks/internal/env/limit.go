@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/state"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/internal/servicelinks"
@@ -92,6 +94,9 @@ func judgeLongStrings(s *record.Snapshot, env record.Environment, result *report
 		status := report.Info
 		if env.Origin != record.OriginFile && s.App != nil && strings.HasPrefix(s.App.Name, "nginx") {
 			status = report.Warning
+		}
+		if env.Origin != record.OriginFile && state.DiesOfLongArguments(s, advice.StateOf(s, "")) {
+			status = report.Critical
 		}
 		var shrinkIt report.Result
 		Blame(&shrinkIt, 2*env.LinkVariables >= env.Variables)

@@ -21,7 +21,7 @@ const (
 )
 
 func evaluateStates(s *record.Snapshot) []report.Result {
-	if request := s.Request; len(request.Probes) > 0 && !request.Named(record.ProbeVitals) && !request.Named(record.ProbeWatch) {
+	if !watchesApp(s) && !s.Request.Named(record.ProbeWatch) {
 		return nil
 	}
 	var results []report.Result
@@ -36,6 +36,12 @@ func evaluateStates(s *record.Snapshot) []report.Result {
 			result.Fix = advice.StoppedFix(s, c)
 		}
 		result.Cause = causeOf(c)
+		if result.Cause == report.CauseOOMKill && result.Status.AtLeast(report.Warning) {
+			result.Fix = oomFix(s, c)
+		}
+		if killed := killedWhileStarting(s, c); killed != nil {
+			state = killed.judge(s, &result)
+		}
 		result.Notable = result.Status == report.Info && (c.Running || c.Ended == nil)
 		if c.Deleting {
 			result.Status, result.Notable = report.Info, true
@@ -44,12 +50,17 @@ func evaluateStates(s *record.Snapshot) []report.Result {
 		}
 		result.Summary = "The kubelet says that container " + c.Name + " " + state
 		if c.Previous != nil {
-			result.Evidence = []string{fmt.Sprintf("It has had %s; its previous run %s.", human.Plural(c.Restarts, "restart"), exitWords(c.Previous))}
+			restarts := fmt.Sprintf("It has had %s; its previous run %s.", human.Plural(c.Restarts, "restart"), exitWords(c.Previous))
+			result.Evidence = append(result.Evidence, restarts)
 		}
 		result.Evidence = append(result.Evidence, "That is its status at the time of the pod file, and was not measured here.")
 		results = append(results, result)
 	}
 	return results
+}
+
+func watchesApp(s *record.Snapshot) bool {
+	return len(s.Request.Probes) == 0 || s.Request.Named(record.ProbeVitals)
 }
 
 // LastExit is how the container last ended, or nil if it never has.
@@ -62,26 +73,43 @@ func causeOf(c *record.ContainerState) report.Cause {
 		return report.CauseFailingProbe
 	case !c.Running && c.Ended == nil && c.Waiting != "CrashLoopBackOff":
 		return report.CauseCannotStart
-	case last != nil && last.Reason == "OOMKilled":
+	case outOfMemory(last):
 		return report.CauseOOMKill
 	}
 	return report.CauseCrash
 }
 
-func starting(c *record.ContainerState) bool { return c.AgeS > 0 && c.AgeS <= c.ReadyByS+stateLagS }
+func outOfMemory(end *record.ContainerExit) bool { return end != nil && end.Reason == "OOMKilled" }
+
+func oomFix(s *record.Snapshot, c *record.ContainerState) string {
+	fix := "Raise its memory limit of " + c.MemoryLimit + ", or find the request or leak that takes the memory. "
+	if c.MemoryLimit == "" {
+		fix = "It has no memory limit of its own, so the pod or the node ran out. Request the memory that it needs. "
+	}
+	return fix + advice.ExitFix(s, c)
+}
+
+func starting(c *record.ContainerState) bool {
+	return !c.WasReady && c.AgeS > 0 && c.AgeS <= c.ReadyByS+stateLagS
+}
 
 // undated is true when its startup probe may only just have passed: the status does not say when.
 func undated(c *record.ContainerState) bool {
-	return c.AgeS == 0 || c.StartupS > 0 && (!c.Started || c.AgeS <= c.StartupS+stateLagS)
+	return c.AgeS == 0 || !c.WasReady && c.StartupS > 0 && (!c.Started || c.AgeS <= c.StartupS+stateLagS)
 }
 
 func judgeRunning(s *record.Snapshot, c *record.ContainerState) (status report.Status, state, fix string) {
 	age := ageWords(c.AgeS)
 	restarted := c.Restarts > 0 && c.AgeS > 0 && c.AgeS < settledS
 	switch {
+	case c.WasReady:
+		return report.Critical, "was ready and is no longer: the pod gets no traffic from its Services",
+			"Its readiness probe fails. The events say how:" + advice.Line(s, advice.Events())
 	case !c.Ready && !starting(c) && !undated(c):
 		return report.Critical, "is not ready, " + age + " after its start: the pod gets no traffic from its Services",
 			"Its readiness probe fails. The events say how:" + advice.Line(s, advice.Events())
+	case restarted && outOfMemory(c.Previous):
+		return report.Warning, "ran out of memory and was killed; it was restarted " + age + " ago", ""
 	case restarted && c.Restarts >= loopingRestarts:
 		return report.Warning, fmt.Sprintf("has restarted %s, the last %s ago", human.Plural(c.Restarts, "time"), age), advice.ExitFix(s, c)
 	case !c.Ready && starting(c):

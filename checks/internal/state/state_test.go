@@ -17,6 +17,7 @@ func stateSnapshot(c record.ContainerState) record.Snapshot {
 func TestStateVerdicts(t *testing.T) {
 	type state = record.ContainerState
 	failed, done := &record.ContainerExit{Code: 1, Reason: "Error"}, &record.ContainerExit{Reason: "Completed"}
+	killed := &record.ContainerExit{Code: 137, Reason: "OOMKilled"}
 	const events, previous = "$ kubectl events --for pod/web -n shop", "$ kubectl logs web -n shop -c app --previous"
 	for name, tc := range map[string]struct {
 		state state
@@ -31,6 +32,9 @@ func TestStateVerdicts(t *testing.T) {
 		"just past a startup probe": {state{Running: true, Started: true, AgeS: 200, ReadyByS: 10, StartupS: 300}, report.Unknown, events},
 		"long past a startup probe": {state{Running: true, Started: true, AgeS: 900, ReadyByS: 10, StartupS: 300}, report.Critical, events},
 		"an old file of its start":  {state{Running: true, AgeS: 9000, ReadyByS: 310, StartupS: 300}, report.Unknown, events},
+		"no longer ready":           {state{Running: true, WasReady: true, AgeS: 12, ReadyByS: 10, StartupS: 300}, report.Critical, events},
+		"out of memory once":        {state{Running: true, Ready: true, AgeS: 50, Restarts: 1, Previous: killed, MemoryLimit: "1Gi"}, report.Warning, "1Gi"},
+		"out of memory long ago":    {state{Running: true, Ready: true, AgeS: 9000, Restarts: 1, Previous: killed}, report.OK, ""},
 		"being deleted":             {state{Running: true, Deleting: true, AgeS: 900}, report.Info, ""},
 		"backing off":               {state{Waiting: "CrashLoopBackOff", Restarts: 4, Previous: failed}, report.Critical, previous},
 		"just crashed":              {state{Ended: failed}, report.Critical, "-c app\n"},
@@ -57,7 +61,7 @@ func TestStateCauses(t *testing.T) {
 		report.CauseOOMKill:      {Running: true, Ready: true, AgeS: 3, Restarts: 4, Previous: killed},
 		report.CauseCrash:        {Waiting: "CrashLoopBackOff", Restarts: 4, Previous: failed},
 		report.CauseCannotStart:  {Waiting: "ImagePullBackOff"},
-		"":                       {Running: true, Ready: true, AgeS: 30, Restarts: 1, Previous: killed},
+		"":                       {Running: true, Ready: true, AgeS: 30, Restarts: 1, Previous: failed},
 	} {
 		result := familytest.Evaluate(Rows(), stateSnapshot(container))[0]
 		if result.Cause != want || result.Notable != (want == "") {

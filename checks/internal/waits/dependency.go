@@ -192,8 +192,9 @@ func weighProxy(s *record.Snapshot, d record.Dependency, result *report.Result) 
 func peerFix(s *record.Snapshot, d record.Dependency, lead string) string {
 	switch {
 	case d.Local:
-		return lead + " It is another container of this pod, so examine that one:" +
-			advice.Line(s, advice.Here.Run().In(advice.Container{Name: "CONTAINER"}))
+		return lead + " " + advice.HolderFix(s, d.Address)
+	case advice.OwnerOf(s, d.Address) != nil:
+		return lead // the diagnosis adds the command that examines its pods
 	case d.Service != "":
 		return lead + " Examine it:" + advice.Line(s, advice.WithPlugin.Run("service/"+d.Service))
 	}

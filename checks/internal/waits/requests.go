@@ -98,8 +98,7 @@ func explainHarm(s *record.Snapshot, h harm, result *report.Result) {
 		result.Fix = "Add workers or replicas, or make each request quicker. " + result.Fix
 	}
 	if l.Foreign {
-		result.Fix = "Another container of the pod holds this listener. Examine that one:" +
-			advice.Line(s, advice.Here.Run().In(advice.Container{Name: "CONTAINER"}))
+		result.Fix = advice.HolderFix(s, l.Address)
 	}
 }
 

@@ -40,7 +40,7 @@ func trimPod(pod *manifest.Pod, envNames bool) manifest.Pod {
 			ShareProcessNamespace: spec.ShareProcessNamespace, EnableServiceLinks: spec.EnableServiceLinks, Resources: spec.Resources,
 		},
 		Status: manifest.PodStatus{
-			Phase: status.Phase, PodIP: status.PodIP, PodIPs: status.PodIPs,
+			Phase: status.Phase, PodIP: status.PodIP, PodIPs: status.PodIPs, Conditions: status.Conditions,
 			ContainerStatuses: trimStatuses(status.ContainerStatuses), InitContainerStatuses: trimStatuses(status.InitContainerStatuses),
 		},
 	}

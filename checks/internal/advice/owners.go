@@ -1,0 +1,101 @@
+package advice
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+// Holder names the container that listens at an address of the pod. It is empty for the app's own,
+// and where nothing tells.
+func Holder(s *record.Snapshot, address string) string {
+	if s.Vitals == nil || s.Vitals.Waits == nil {
+		return ""
+	}
+	foreign := func(l record.Listener) bool { return l.Foreign && samePort(l.Address, address) }
+	if !slices.ContainsFunc(s.Vitals.Waits.Listeners, foreign) {
+		return ""
+	}
+	for _, other := range s.OtherContainers {
+		if slices.ContainsFunc(other.Listens, func(held string) bool { return samePort(held, address) }) {
+			return other.Name
+		}
+	}
+	var others []string
+	for _, c := range s.Containers {
+		if c.App {
+			continue
+		}
+		if slices.Contains(c.Ports, portOf(address)) {
+			return c.Name
+		}
+		others = append(others, c.Name)
+	}
+	if len(others) == 1 {
+		return others[0]
+	}
+	return ""
+}
+
+// portOf is 0 for a Unix socket.
+func portOf(address string) int {
+	parsed, _ := netip.ParseAddrPort(address)
+	return int(parsed.Port())
+}
+
+func samePort(a, b string) bool { return a == b || portOf(a) != 0 && portOf(a) == portOf(b) }
+
+// HolderFix is the next step for a listener of another container than the app's.
+func HolderFix(s *record.Snapshot, address string) string {
+	if name := Holder(s, address); name != "" {
+		return "Container " + name + " of this pod holds that listener. Examine it:" + Line(s, Here.Run().In(Container{Name: name}))
+	}
+	ports := Kubectl("get", `pod %s -o jsonpath='{range .spec["containers","initContainers"][*]}{.name} {.ports[*].containerPort}{"\n"}{end}'`, Pod)
+	return "Another container of this pod holds that listener. See which, and examine it:" +
+		Line(s, ports) + Line(s, Here.Run().In(Container{Name: "CONTAINER"}))
+}
+
+// OwnerOf gives what stands behind a peer in the cluster, or nil.
+func OwnerOf(s *record.Snapshot, subject string) *record.PeerOwner {
+	at := slices.IndexFunc(s.PeerOwners, func(owner record.PeerOwner) bool { return owner.Subject == subject })
+	if at < 0 {
+		return nil
+	}
+	return &s.PeerOwners[at]
+}
+
+// OwnerWords completes "The peer is ...".
+func OwnerWords(owner *record.PeerOwner) string {
+	pods := strings.Join(owner.Pods, ", ")
+	if more := owner.PodCount - len(owner.Pods); more > 0 {
+		pods += fmt.Sprintf(" and %d more", more)
+	}
+	switch {
+	case owner.Direct && owner.Service == "":
+		return fmt.Sprintf("pod %s in namespace %s", pods, owner.Namespace)
+	case owner.Direct:
+		return fmt.Sprintf("pod %s of Service %s in namespace %s", pods, owner.Service, owner.Namespace)
+	case owner.PodCount == 0:
+		return fmt.Sprintf("Service %s in namespace %s, behind which no running pod was found", owner.Service, owner.Namespace)
+	}
+	return fmt.Sprintf("Service %s in namespace %s, with %s: %s", owner.Service, owner.Namespace, human.Plural(owner.PodCount, "pod"), pods)
+}
+
+// OwnerFix is the step that leads on to the peer's pods.
+func OwnerFix(s *record.Snapshot, owner *record.PeerOwner) string {
+	if owner.PodCount == 0 {
+		return "See where it leads:" + Line(s, Kubectl("describe", "service %s -n %s", Word(owner.Service), Word(owner.Namespace)))
+	}
+	args := []string{"service/" + owner.Service, "-n", owner.Namespace}
+	if owner.Direct {
+		args[0] = "pod/" + owner.Pods[0]
+	}
+	if owner.PodCount > 1 {
+		args = append(args, "--all")
+	}
+	return "Examine it, or give --follow to this run:" + Line(s, WithPlugin.Run(args...))
+}

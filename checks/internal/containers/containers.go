@@ -1,0 +1,125 @@
+// Package containers judges a pod's other containers with the checks that judge the app's.
+package containers
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/state"
+	"podtriage/checks/internal/vitals"
+	"podtriage/checks/internal/waits"
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+// theApp is the subject of a result about the container that a run targets.
+const theApp = "app"
+
+// Add joins to the app's results those of every other container that was examined, worst first.
+func Add(rows []family.Row, s record.Snapshot, results []report.Result) []report.Result {
+	if len(s.OtherContainers) == 0 {
+		return results
+	}
+	ownRows := slices.DeleteFunc(slices.Clone(rows), func(row family.Row) bool { return !ofOneContainer(row) })
+	for _, other := range s.OtherContainers {
+		view := View(&s, other.Name)
+		if view == nil {
+			continue
+		}
+		for _, result := range family.Evaluate(ownRows, *view) {
+			results = append(results, renamed(result, other.Name))
+		}
+	}
+	slices.SortStableFunc(results, func(a, b report.Result) int { return a.Status.Compare(b.Status) })
+	return results
+}
+
+// ofOneContainer leaves out what the app's run has judged for the whole pod: its sockets and its status.
+func ofOneContainer(row family.Row) bool {
+	podWide := []string{
+		state.IDState, state.IDContainers,
+		waits.IDRequests, waits.IDDependency, waits.IDConnections, waits.IDDNS, waits.IDRefused,
+		vitals.IDListenQueue, vitals.IDSYNLoss, vitals.IDPorts, vitals.IDPeers,
+	}
+	return row.Probe == record.ProbeVitals && !slices.Contains(podWide, row.ID)
+}
+
+// View is the snapshot with another container in the app's place, or nil if that one was not examined.
+func View(s *record.Snapshot, container string) *record.Snapshot {
+	at := slices.IndexFunc(s.OtherContainers, func(other record.OtherContainer) bool { return other.Name == container })
+	if at < 0 || s.OtherContainers[at].Vitals == nil {
+		return nil
+	}
+	other := s.OtherContainers[at]
+	measured := *other.Vitals
+	if s.Vitals != nil {
+		measured.Sockets = s.Vitals.Sockets
+		measured.Waits = waitsSeenBy(other, s.Vitals.Waits)
+	}
+	view := *s
+	view.Place = other.Place
+	view.Progress = other.Progress
+	view.App = other.App
+	view.Vitals = &measured
+	view.Watch = nil // its exec probes were not watched
+	view.Containers = slices.Clone(s.Containers)
+	for i := range view.Containers {
+		view.Containers[i].App = view.Containers[i].Name == container
+	}
+	return &view
+}
+
+// waitsSeenBy marks as foreign the listeners that this container does not hold.
+func waitsSeenBy(container record.OtherContainer, pod *record.Waits) *record.Waits {
+	if pod == nil {
+		return nil
+	}
+	seen := *pod
+	seen.Listeners = slices.Clone(pod.Listeners)
+	for i := range seen.Listeners {
+		seen.Listeners[i].Foreign = !slices.Contains(container.Listens, seen.Listeners[i].Address)
+	}
+	return &seen
+}
+
+// Subject is that of a container's result, given the one that it would have as the app's.
+func Subject(container, subject string) string {
+	switch {
+	case subject != theApp:
+		return container + ":" + subject
+	case container == theApp:
+		return "container/" + container
+	}
+	return container
+}
+
+var appInWords = regexp.MustCompile(`\b[Tt]he app\b`)
+
+// renamed makes a result say which container it is about.
+func renamed(result report.Result, container string) report.Result {
+	result.Container = container
+	result.Subject = Subject(container, result.Subject)
+	if !appInWords.MatchString(result.Summary) {
+		result.Summary = "Container " + container + ": " + result.Summary
+	}
+	result.Summary = reworded(result.Summary, container)
+	result.Fix = reworded(result.Fix, container)
+	for i, line := range result.Evidence {
+		result.Evidence[i] = reworded(line, container)
+	}
+	return result
+}
+
+// reworded leaves commands and literal lines as they are.
+func reworded(text, container string) string {
+	name := strings.NewReplacer("The app", "Container "+container, "the app", "container "+container)
+	lines := strings.Split(text, "\n")
+	for i, line := range lines {
+		if !strings.HasPrefix(line, "$ ") && !strings.HasPrefix(line, "  ") {
+			lines[i] = appInWords.ReplaceAllStringFunc(line, name.Replace)
+		}
+	}
+	return strings.Join(lines, "\n")
+}

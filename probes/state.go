@@ -1,0 +1,20 @@
+package probes
+
+import (
+	"time"
+
+	"podtriage/internal/manifest"
+	"podtriage/probes/internal/shared/podstate"
+	"podtriage/probes/record"
+)
+
+// ContainerStates records what a pod's file says of its containers, as a run in that pod would.
+// The kubectl plugin needs it when the app ends, and takes the run with it.
+func ContainerStates(pod *manifest.Pod, app string, now time.Time) (states []record.ContainerState) {
+	for _, container := range pod.Spec.LongRunning() {
+		state := podstate.Of(pod, &container, now)
+		state.App = container.Name == app
+		states = append(states, state)
+	}
+	return states
+}
