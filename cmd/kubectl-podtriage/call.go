@@ -32,6 +32,7 @@ type call struct {
 	*cli.Call               // podtriage's arguments, and the flags that both programs take
 	podSpec   *manifest.Pod // from --pod-file, or nil
 
+	reach
 	client kubectl.Client
 	names  []string // POD or TYPE/NAME
 	nodes  bool     // -l and --all pick nodes
@@ -53,7 +54,7 @@ func (c *call) flagSet() *pflag.FlagSet {
 	flags.StringVarP(&c.client.Namespace, "namespace", "n", "", "the `NAMESPACE` of the pods, or the one to put a node's pod in")
 	flags.StringVar(&c.client.Context, "context", "", "the kubeconfig's context of this `NAME`")
 	flags.StringVar(&c.client.Kubeconfig, "kubeconfig", "", "the kubeconfig in `FILE`")
-	flags.StringVarP(&c.container, "container", "c", "", "the `NAME` of the app's container, if the wrong one was picked")
+	flags.StringVarP(&c.container, "container", "c", "", "the `NAME` of the only container to examine")
 	flags.StringVar(&c.image, "image", "", "an `IMAGE` that holds podtriage, instead of handing it in; default $PODTRIAGE_IMAGE")
 	flags.StringVar(&c.baseImage, "base-image", "", "an `IMAGE` with a shell, for a node or an app that has none (default "+remote.DefaultBaseImage+")")
 	flags.BoolVar(&c.privileged, "privileged", false, "use a privileged container, for an app that AppArmor or SELinux closes")
@@ -64,6 +65,7 @@ func (c *call) flagSet() *pflag.FlagSet {
 	flags.IntVar(&c.parallel, "parallel", defaultParallel, "run in `N` pods at a time (default 10)")
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask before touching more than 10 pods")
 	flags.BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "lint every namespace")
+	c.reach.addFlags(flags)
 	c.AddLocalFlags(flags)
 	flags.BoolVar(&c.version, "version", false, "print the version")
 	return flags
@@ -91,7 +93,7 @@ func parseCall(args []string) (*call, error) {
 	case c.lint:
 		return c, c.checkLint(flags)
 	}
-	if err := c.checkRun(); err != nil {
+	if err := cmp.Or(c.checkRun(), c.checkFollow()); err != nil {
 		return nil, err
 	}
 	c.WarnOfIdleFlags(os.Stderr)

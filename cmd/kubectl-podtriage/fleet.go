@@ -37,7 +37,7 @@ func (c *call) runFleet(ctx context.Context, targets []remote.Target) (int, erro
 		return 0, err
 	}
 	if c.dryRun {
-		return verdict.Passed, printFleetCommands(ctx, runner, targets)
+		return verdict.Passed, c.printFleetCommands(ctx, runner, targets)
 	}
 	d := fleet.Document{Kind: "pod", Namespace: targets[0].Namespace(), Selection: c.selection()}
 	if targets[0].Pod == nil {
@@ -73,9 +73,9 @@ func countRunning(targets []remote.Target) (count int) {
 	return count
 }
 
-func printFleetCommands(ctx context.Context, runner *remote.Runner, targets []remote.Target) error {
+func (c *call) printFleetCommands(ctx context.Context, runner *remote.Runner, targets []remote.Target) error {
 	for _, target := range targets {
-		problem := printCommands(ctx, runner, target)
+		problem := c.printCommands(ctx, runner, target)
 		if problem == nil {
 			continue
 		}

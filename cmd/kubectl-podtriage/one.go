@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -24,28 +25,50 @@ func (c *call) runOne(ctx context.Context, target remote.Target) (int, error) {
 	var printErr error
 	if c.Output == render.FormatNDJSON {
 		runner.Events = func(line []byte) {
-			if printErr == nil {
+			// The pod's report lacks what is added here.
+			if printErr == nil && !isReportEvent(line) {
 				_, printErr = fmt.Printf("%s\n", line)
 			}
 		}
 	}
 	if c.dryRun {
-		return verdict.Passed, printCommands(ctx, runner, target)
+		return verdict.Passed, c.printCommands(ctx, runner, target)
 	}
 	if err := c.checkRights(ctx, target); err != nil {
 		return 0, err
 	}
 	runner.Announce = c.narrate
-	outcome, err := runner.Run(ctx, target)
+	outcome, err := runner.Examine(ctx, target, c.scope())
 	if err != nil {
 		return 0, err
 	}
 	rep := outcome.Report
 	noteVersion(runner, rep)
+	if c.follow {
+		if err := c.followCause(ctx, &rep); err != nil {
+			return 0, err
+		}
+	}
 	if runner.Events == nil || outcome.Local {
 		printErr = c.print(rep)
+	} else if printErr == nil {
+		printErr = printReportEvent(rep)
 	}
 	return verdict.ExitCode(rep, c.FailOn), c.saveReport(rep, printErr)
+}
+
+func isReportEvent(line []byte) bool { return bytes.HasPrefix(line, []byte(`{"event":"report"`)) }
+
+// printReportEvent ends a stream whose other events the pod has told.
+func printReportEvent(rep report.Report) error {
+	var events bytes.Buffer
+	err := render.Write(&events, render.FormatNDJSON, rep, render.Style{})
+	for line := range bytes.Lines(events.Bytes()) {
+		if err == nil && isReportEvent(line) {
+			_, err = os.Stdout.Write(line)
+		}
+	}
+	return err
 }
 
 // newRunner is for so many runs that share the rate and the safety caps.
@@ -100,12 +123,17 @@ func podOf(target remote.Target) string {
 	return target.String()
 }
 
-func printCommands(ctx context.Context, runner *remote.Runner, target remote.Target) error {
-	lines, err := runner.Commands(ctx, target)
-	if err == nil {
-		_, err = fmt.Println(strings.Join(lines, "\n"))
+func (c *call) printCommands(ctx context.Context, runner *remote.Runner, target remote.Target) error {
+	for _, container := range append([]remote.Target{target}, runner.Others(target, c.scope())...) {
+		lines, err := runner.Commands(ctx, container)
+		if err == nil {
+			_, err = fmt.Println(strings.Join(lines, "\n"))
+		}
+		if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func noteVersion(runner *remote.Runner, rep report.Report) {

@@ -88,7 +88,7 @@ func (s *sweep) examine(ctx context.Context, i int) {
 	var outcome remote.Outcome
 	err := s.whyNot(ctx)
 	if err == nil {
-		outcome, err = s.runner.Run(ctx, s.targets[i])
+		outcome, err = s.runner.Examine(ctx, s.targets[i], s.scope())
 	}
 	s.record(i, outcome, err)
 }

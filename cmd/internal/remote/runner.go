@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -13,7 +14,6 @@ import (
 	"podtriage/cmd/internal/binaries"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/debugprofile"
-	"podtriage/internal/human"
 	"podtriage/internal/manifest"
 	"podtriage/probes/record"
 )
@@ -121,7 +121,7 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 		return j, nil
 	}
 	pod := target.Pod
-	container, err := appContainer(pod, r.Container)
+	container, err := appContainer(pod, cmp.Or(target.other.name, r.Container))
 	if err == nil {
 		err = checkRunning(pod)
 	}
@@ -134,14 +134,13 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 		r.useAppImage(j)
 	}
 	r.handIn(j)
-	r.noteOthers(pod, container)
 	if pod.StatusOf(container.Name).State.Running == nil {
 		r.Note(fmt.Sprintf("Container %s of pod %s is not running, so only the pod around it can be examined.", container.Name, j.Name()))
 		j.stopped = container.Name
 		return j, nil
 	}
 	j.app = container.Name
-	r.coverProbes(j, container)
+	r.planWatch(j, container)
 	if r.Privileged {
 		j.access = access(debugprofile.ForConfinedApp())
 	}
@@ -153,20 +152,6 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 		j.access = id.access()
 	}
 	return j, err
-}
-
-// noteOthers names no pod, so that a fleet hears it once.
-func (r *Runner) noteOthers(pod *manifest.Pod, app manifest.Container) {
-	var others []string
-	for _, container := range pod.Spec.LongRunning() {
-		if container.Name != app.Name {
-			others = append(others, container.Name)
-		}
-	}
-	if len(others) > 0 && r.ReadsApp && r.Container == "" && r.PID == 0 {
-		r.Note(fmt.Sprintf("Container %s is taken for the app. The CPU, memory and environment of %s are not examined; to pick another, give -c %s before any --.",
-			app.Name, human.List(others), others[0]))
-	}
 }
 
 func (r *Runner) handIn(j *job) {

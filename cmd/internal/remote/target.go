@@ -17,6 +17,8 @@ const defaultContainerAnnotation = "kubectl.kubernetes.io/default-container"
 type Target struct {
 	Pod  *manifest.Pod // nil for a node
 	Node string
+
+	other otherContainer // zero for the app
 }
 
 // PodTarget examines a pod.

@@ -1,0 +1,113 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"podtriage/cmd/internal/kubectl"
+	"podtriage/internal/manifest"
+	"podtriage/probes/record"
+)
+
+const (
+	maxErrorLines = 3
+	// maxLineBytes leaves out dumps and payloads, which are not messages.
+	maxLineBytes = 8 << 10
+	// minHiddenBytes keeps values such as "true" and "8080" from blotting out ordinary words.
+	minHiddenBytes = 6
+)
+
+var (
+	errorWords = regexp.MustCompile(`(?i)(error|exception)\b|\b(fatal|panic|emerg|crit(ical)?|failed|refused|denied|timed out|out of memory|too long|too many|no space)\b`)
+	// noError is a field that says that there was none, as in error=null.
+	noError = regexp.MustCompile(`(?i)\b(error|failed)"?\s*[=:]\s*(null|nil|<nil>|none|false|0\b|"")`)
+	// varying is a time, a count, an address or an ID.
+	varying = regexp.MustCompile(`[0-9a-fA-F-]*[0-9][0-9a-fA-F-]*`)
+)
+
+// readLog adds the error lines at the end of a container's log, and of its previous one.
+func readLog(ctx context.Context, client kubectl.Client, pod *manifest.Pod, container manifest.Container, history *record.History) {
+	tail := func(flag string) string {
+		out, err := client.Output(ctx, "logs", "pod/"+pod.Metadata.Name, "--container="+container.Name, "--tail=200", "--limit-bytes=1000000", flag)
+		if err != nil && history.LogError == "" {
+			history.LogError = whyUnread(err, "get on pods/log")
+		}
+		return out
+	}
+	var present, ended string
+	switch status := pod.StatusOf(container.Name); {
+	case status.State.Running != nil:
+		present = tail("--since=" + recent.String())
+		if status.LastState.Terminated != nil && restartedRecently(status) {
+			ended = tail("--previous")
+		}
+	case status.State.Terminated != nil:
+		ended = tail("--previous=false")
+	case status.LastState.Terminated != nil:
+		ended = tail("--previous")
+	}
+	history.ErrorLines = errorLines(container, present, ended)
+}
+
+func restartedRecently(status manifest.ContainerStatus) bool {
+	return time.Since(manifest.ParseTime(status.State.Running.StartedAt)) < recent
+}
+
+// errorLines gives the last error of a run that ended, which each crash repeats, and then the most repeated.
+func errorLines(container manifest.Container, present, ended string) []record.ErrorLine {
+	var lines []record.ErrorLine
+	index := map[string]int{}
+	count := func(log string) (last int) {
+		last = -1
+		for text := range strings.Lines(log) {
+			if len(text) > maxLineBytes || !errorWords.MatchString(noError.ReplaceAllString(text, "")) {
+				continue
+			}
+			shape := varying.ReplaceAllString(strings.TrimSpace(text), "0")
+			if _, seen := index[shape]; !seen {
+				index[shape] = len(lines)
+				lines = append(lines, record.ErrorLine{})
+			}
+			last = index[shape]
+			lines[last].Text = text
+			lines[last].Count++
+		}
+		return last
+	}
+	if last := count(ended); last >= 0 {
+		lines[last].Ended = true
+	}
+	count(present)
+	lines = slices.DeleteFunc(lines, func(line record.ErrorLine) bool { return line.Count < 2 && !line.Ended })
+	slices.SortStableFunc(lines, func(a, b record.ErrorLine) int { return cmp.Compare(weight(b), weight(a)) })
+	lines = lines[:min(len(lines), maxErrorLines)]
+	for i := range lines {
+		lines[i].Text = quoteOutput(container, lines[i].Text)
+	}
+	return lines
+}
+
+func weight(line record.ErrorLine) int {
+	if line.Ended {
+		return math.MaxInt
+	}
+	return line.Count
+}
+
+// quoteOutput also hides the values that the spec gives the container's variables.
+func quoteOutput(container manifest.Container, text string) string {
+	variables := slices.Clone(container.Env)
+	// The longest first, as one value may be a part of another.
+	slices.SortFunc(variables, func(a, b manifest.EnvVar) int { return len(b.Value) - len(a.Value) })
+	for _, variable := range variables {
+		if len(variable.Value) >= minHiddenBytes {
+			text = strings.ReplaceAll(text, variable.Value, "$"+variable.Name)
+		}
+	}
+	return quote(strings.Join(strings.Fields(text), " "))
+}

@@ -1,0 +1,116 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"podtriage/checks/report"
+	"podtriage/internal/manifest"
+	"podtriage/probes/record"
+)
+
+const (
+	// maxOthers bounds the debug containers of one command, as none can be removed. The rest are unknown.
+	maxOthers = 7
+	// othersWait is how long they may outlast the app's run: enough for one that had to learn its IDs first.
+	othersWait = 30 * time.Second
+)
+
+// otherContainer makes a Target of one of a pod's containers that is not taken for the app.
+type otherContainer struct {
+	name string
+	args []string
+}
+
+// Others gives a target for each further container that Examine looks at.
+func (r *Runner) Others(target Target, scope Scope) (others []Target) {
+	if target.Pod == nil || len(scope.OtherArgs) == 0 || !target.Runs() {
+		return nil
+	}
+	app, err := appContainer(target.Pod, r.Container)
+	if err != nil {
+		return nil
+	}
+	for _, container := range target.Pod.Spec.LongRunning() {
+		running := target.Pod.StatusOf(container.Name).State.Running != nil
+		if container.Name != app.Name && running && len(others) < maxOthers {
+			target.other = otherContainer{name: container.Name, args: scope.OtherArgs}
+			others = append(others, target)
+		}
+	}
+	return others
+}
+
+// planWatch makes the job of another container a quiet one: the screen and the stream are the app's.
+func (r *Runner) planWatch(j *job, container manifest.Container) {
+	if j.other.name == "" {
+		r.coverProbes(j, container)
+		return
+	}
+	j.args = slices.Clone(j.other.args)
+	j.live = false
+	j.events = nil
+}
+
+// otherRuns go on beside the app's.
+type otherRuns struct {
+	running  sync.WaitGroup
+	cancel   context.CancelFunc
+	examined []record.OtherContainer
+}
+
+func (r *Runner) startOthers(ctx context.Context, target Target, scope Scope) *otherRuns {
+	ctx, cancel := context.WithCancel(ctx)
+	runs := &otherRuns{cancel: cancel}
+	others := r.Others(target, scope)
+	runs.examined = slices.Grow(runs.examined, len(others))[:len(others)]
+	for i, other := range others {
+		runs.running.Go(func() {
+			rep, err := r.examine(ctx, other)
+			if err != nil && ctx.Err() != nil {
+				err = errors.New("its watch had not ended with the app's")
+			}
+			runs.examined[i] = recordOther(other.other.name, rep, err)
+		})
+	}
+	return runs
+}
+
+func (o *otherRuns) wait() []record.OtherContainer {
+	limit := time.AfterFunc(othersWait, o.cancel)
+	defer limit.Stop()
+	o.running.Wait()
+	return o.examined
+}
+
+func (o *otherRuns) stop() {
+	o.cancel()
+	o.running.Wait()
+}
+
+// recordOther keeps what is the container's own. Its view of the pod's sockets would count the
+// connections of the app's run as the app's.
+func recordOther(name string, rep report.Report, err error) record.OtherContainer {
+	measured := rep.Measurements
+	if err == nil && (measured.Vitals == nil || !measured.Finished(record.ProbeVitals)) {
+		err = errors.New("its watch was cut short")
+	}
+	if err != nil {
+		return record.OtherContainer{Name: quote(name), Error: quote(err.Error())}
+	}
+	other := record.OtherContainer{Name: quote(name), Place: measured.Place, Progress: measured.Progress, App: measured.App, Vitals: measured.Vitals}
+	// Without access every listener seems its own.
+	if waits := other.Vitals.Waits; waits != nil && other.App != nil && other.App.Readable {
+		for _, listener := range waits.Listeners {
+			if !listener.Foreign {
+				other.Listens = append(other.Listens, listener.Address)
+			}
+		}
+	}
+	other.Vitals.Sockets = nil
+	other.Vitals.Waits = nil
+	return other
+}

@@ -1,0 +1,38 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/pflag"
+
+	"podtriage/cmd/internal/remote"
+)
+
+// reach is the flags that say how far a run looks beyond the app's container.
+type reach struct{ follow, noLogs bool }
+
+func (r *reach) addFlags(flags *pflag.FlagSet) {
+	flags.BoolVar(&r.follow, "follow", false, "also examine the pods behind a blamed peer, up to three steps away")
+	flags.BoolVar(&r.noLogs, "no-logs", false, "do not read the app's log")
+}
+
+func (c *call) checkFollow() error {
+	if c.follow && (c.isFleet() || c.namesNodes()) {
+		return errors.New("--follow starts from one pod, not from a fleet or a node")
+	}
+	return nil
+}
+
+// scope has the other containers only watched: connects, lookups and exec timing hold for the whole pod.
+func (c *call) scope() remote.Scope {
+	scope := remote.Scope{NoLogs: c.noLogs}
+	watchesApp := c.Command.Name == "" || c.Command.Name == "app"
+	if !watchesApp || c.container != "" || c.Options.PID != 0 {
+		return scope
+	}
+	scope.OtherArgs = []string{"app"}
+	if c.Options.Duration > 0 {
+		scope.OtherArgs = append(scope.OtherArgs, "--duration="+c.Options.Duration.String())
+	}
+	return scope
+}
