@@ -131,10 +131,13 @@ func TestPluginFollowsACauseToTheNextPodWithNoImage(t *testing.T) {
 	})
 	c.Apply(t, "{apiVersion: v1, kind: Service, metadata: {name: api}, spec: {selector: {app: api}, ports: [{port: 8080}]}}")
 	service := c.Kubectl(t, "get", "service", "api", "-o", "jsonpath={.spec.clusterIP}") + ":8080"
+	installed := t.TempDir()
+	for _, program := range []string{testlab.Plugin(t), testlab.Podtriage(t)} {
+		testlab.WriteProgram(t, filepath.Join(installed, filepath.Base(program)), pluginReadFile(t, program))
+	}
 	run := func(peer string, flags ...string) verdict.Report {
-		command := pluginCommand(t, c, slices.Concat([]string{"web", "-o", "json"}, flags, []string{"--", "connect", "-c", "5", "--timeout", "1s", peer})...)
+		command := c.Command(t, filepath.Join(installed, "kubectl-podtriage"), slices.Concat([]string{"web", "-o", "json"}, flags, []string{"--", "connect", "-c", "5", "--timeout", "1s", peer})...)
 		command.Env = slices.DeleteFunc(command.Env, func(variable string) bool { return strings.HasPrefix(variable, "PODTRIAGE_IMAGE=") })
-		command.Env[0] += ":" + filepath.Dir(testlab.Podtriage(t))
 		res := testlab.Run(t, command)
 		res.WantExit(t, 1)
 		return verdict.Parse(t, res.Stdout)
