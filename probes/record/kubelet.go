@@ -65,7 +65,7 @@ type OtherContainer struct {
 	Place    Place      `json:"place,omitzero"`
 	Progress []Progress `json:"progress,omitempty"`
 	App      *App       `json:"app,omitempty"`
-	// Vitals has no sockets: those are the whole pod's, and the snapshot has them once.
+	// Vitals has no sockets and no timeline: the snapshot has those once, for the whole pod.
 	Vitals *Vitals `json:"vitals,omitempty"`
 	// Listens is the addresses of the pod's listeners that it holds.
 	Listens []string `json:"listens,omitempty"`

@@ -112,5 +112,6 @@ func recordOther(name string, rep report.Report, err error) record.OtherContaine
 	}
 	other.Vitals.Sockets = nil
 	other.Vitals.Waits = nil
+	other.Vitals.Timeline = nil
 	return other
 }
