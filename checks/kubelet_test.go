@@ -38,10 +38,14 @@ func TestASlowStartIsToldFromOtherEnds(t *testing.T) {
 
 func TestACrashOnTooManyLinksLeadsWithThem(t *testing.T) {
 	for code, want := range map[int]report.Cause{126: report.CauseServiceLinks, 1: report.CauseCrash} {
+		env := record.Environment{Origin: record.OriginSelf}
+		env.Variables = 6000
+		env.LinkVariables = 5990
+		env.NameListBytes = 140 << 10
+		env.UsedBytes = 300 << 10
+		env.LimitBytes = 2 << 20
 		rep := checks.Evaluate(record.Snapshot{
-			Env: &record.Env{Sources: []record.Environment{{
-				Origin: record.OriginSelf, Variables: 6000, LinkVariables: 5990, NameListBytes: 140 << 10, UsedBytes: 300 << 10, LimitBytes: 2 << 20,
-			}}},
+			Env:        &record.Env{Sources: []record.Environment{env}},
 			Containers: []record.ContainerState{{Name: "app", App: true, Waiting: "CrashLoopBackOff", Restarts: 2, Previous: &record.ContainerExit{Code: code}}},
 		})
 		if rep.Diagnoses[0].Cause != want {

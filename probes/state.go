@@ -10,11 +10,15 @@ import (
 
 // ContainerStates records what a pod's file says of its containers, as a run in that pod would.
 // The kubectl plugin needs it when the app ends, and takes the run with it.
-func ContainerStates(pod *manifest.Pod, app string, now time.Time) (states []record.ContainerState) {
+func ContainerStates(podFile []byte, app string, now time.Time) (states []record.ContainerState, err error) {
+	pod, err := manifest.ParsePod(podFile)
+	if err != nil {
+		return nil, err
+	}
 	for _, container := range pod.Spec.LongRunning() {
 		state := podstate.Of(pod, &container, now)
 		state.App = container.Name == app
 		states = append(states, state)
 	}
-	return states
+	return states, nil
 }

@@ -29,8 +29,9 @@ type ContainerState struct {
 	ReadyByS float64 `json:"ready_by_s,omitempty"`
 	StartupS float64 `json:"startup_s,omitempty"`
 
-	// Ports and MemoryLimit are as its spec declares them.
-	Ports       []int  `json:"ports,omitempty"`
+	// Declared is nil when its spec declares no port.
+	Declared *DeclaredPorts `json:"declared,omitempty"`
+	// MemoryLimit is as its spec has it.
 	MemoryLimit string `json:"memory_limit,omitempty"`
 }
 
@@ -38,4 +39,9 @@ type ContainerState struct {
 type ContainerExit struct {
 	Code   int    `json:"code"`
 	Reason string `json:"reason,omitempty"`
+}
+
+// DeclaredPorts are those in a container's spec.
+type DeclaredPorts struct {
+	Ports []int `json:"ports,omitempty"`
 }

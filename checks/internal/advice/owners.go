@@ -30,7 +30,7 @@ func Holder(s *record.Snapshot, address string) string {
 		if c.App {
 			continue
 		}
-		if slices.Contains(c.Ports, portOf(address)) {
+		if c.Declared != nil && slices.Contains(c.Declared.Ports, portOf(address)) {
 			return c.Name
 		}
 		others = append(others, c.Name)

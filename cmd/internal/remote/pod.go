@@ -53,11 +53,15 @@ func (r *Runner) examineEnded(ctx context.Context, target Target, scope Scope, f
 		return Outcome{}, failure
 	}
 	now := time.Now().UTC()
+	states, err := probes.ContainerStates(mustJSON(pod), app.Name, now)
+	if err != nil {
+		return Outcome{}, failure
+	}
 	rep := checks.Evaluate(record.Snapshot{
 		StartedAt:  now,
 		Place:      record.Place{InPod: true, Pod: target.Name(), Namespace: target.Namespace(), Node: target.Node},
 		Progress:   []record.Progress{{Probe: record.ProbeVitals, State: record.Stopped}},
-		Containers: probes.ContainerStates(pod, app.Name, now),
+		Containers: states,
 		Plugin:     new(r.plugin()),
 	})
 	r.addHistories(ctx, pod, &rep, scope)

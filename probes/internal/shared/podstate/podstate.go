@@ -2,6 +2,7 @@
 package podstate
 
 import (
+	"cmp"
 	"time"
 
 	"podtriage/internal/manifest"
@@ -21,7 +22,8 @@ func Of(pod *manifest.Pod, c *manifest.Container, now time.Time) record.Containe
 		MemoryLimit: stateWord(string(c.Resources.Limits.Memory)),
 	}
 	for _, port := range c.Ports[:min(len(c.Ports), maxPorts)] {
-		state.Ports = append(state.Ports, port.ContainerPort)
+		state.Declared = cmp.Or(state.Declared, &record.DeclaredPorts{})
+		state.Declared.Ports = append(state.Declared.Ports, port.ContainerPort)
 	}
 	if waiting := status.State.Waiting; waiting != nil {
 		state.Waiting = stateWord(waiting.Reason)
