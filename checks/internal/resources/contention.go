@@ -64,7 +64,7 @@ func judgeContention(c scene) report.Result {
 	holdsRequests := c.waitsHere() && waiting >= max(mostOfAThread, running, elsewhere)
 	holdsJob := !c.Serves && waiting >= max(mostOfAThread, starvedJob*running)
 	if !holdsRequests && !holdsJob {
-		result.Status, result.Summary = report.Info, "The node is busy and the app waits for a CPU at times, but no request is seen to be held up by that"
+		result.Status, result.Summary = report.Info, "The node is busy and the app waits for a CPU at times, but that is not seen to be what holds up requests"
 		return result
 	}
 	result.Status, result.Confidence = c.alarm(), report.Likely

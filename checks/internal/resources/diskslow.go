@@ -121,7 +121,9 @@ func (c scene) volumeEvidence(suspects []record.Volume) []string {
 	}
 	var others []string
 	for _, other := range suspects[1:] {
-		others = append(others, other.Mount)
+		if other.OpenFiles > 0 {
+			others = append(others, other.Mount)
+		}
 	}
 	if len(others) > 0 {
 		evidence = append(evidence, "It may also be waiting for "+family.ListSome(others, len(others))+".")

@@ -20,6 +20,8 @@ const (
 	// collecting is the share of a thread's time that collectors must run or want to, and
 	// collectorsShare their part of the app's CPU.
 	collecting, collectorsShare = 0.3, 0.5
+	// starvedCollectorsShare is that part on a busy node, which stretches the pauses of any heap.
+	starvedCollectorsShare = 0.75
 	// fullHeap of its limit makes a runtime collect again and again.
 	fullHeap = 0.85
 	// dotNetPercent of the memory limit is the heap that .NET allows itself in a container.
@@ -66,12 +68,20 @@ func judgeGC(c scene) report.Result {
 	}
 	result := report.Result{Subject: string(runtime), Status: report.OK, Figures: report.Figures{}, Summary: gc.name + " shows no sign of heavy garbage collection"}
 	paused := c.notePauses(&result)
-	dominates := c.noteCollectorThreads(gc, &result)
+	collectorsBusy, share := c.noteCollectorThreads(gc, &result)
+	dominates := collectorsBusy && share >= collectorsShare
 	heapIsFull := c.noteHeap(runtime, &result)
 	// A concurrent collector may have CPUs to spare, and a full heap may be at rest.
 	hurts := c.waitsHere() || c.throttled() || !c.Serves
 	busy := c.States.Running+c.States.WaitingForCPU >= busyApp
+	starved := !c.throttled() && c.States.WaitingForCPU >= max(notableWait, 2*c.States.Running)
 	switch {
+	case starved && share < starvedCollectorsShare:
+		if paused >= notablePause {
+			result.Status = report.Info
+			result.Summary += ", mostly as it waits for a CPU"
+		}
+		return result
 	case paused >= pausedShare:
 		result.Status = c.alarm()
 		result.Summary = fmt.Sprintf("The JVM is stopped for garbage collection %s of the time", human.Percent(paused))
@@ -115,8 +125,8 @@ func (c scene) notePauses(result *report.Result) float64 {
 	return paused
 }
 
-// noteCollectorThreads reports whether they are busy, and take most of the app's CPU.
-func (c scene) noteCollectorThreads(gc collector, result *report.Result) bool {
+// noteCollectorThreads reports whether they are busy, and gives their part of the app's CPU.
+func (c scene) noteCollectorThreads(gc collector, result *report.Result) (busy bool, share float64) {
 	var running, waiting float64
 	var names []string
 	for _, g := range c.threads().Groups {
@@ -128,13 +138,13 @@ func (c scene) noteCollectorThreads(gc collector, result *report.Result) bool {
 		}
 	}
 	if len(names) == 0 {
-		return false
+		return false, 0
 	}
-	share := min(running/max(c.States.Running, running), 1)
+	share = min(running/max(c.States.Running, running), 1)
 	result.Figures["collector_cores"] = running
 	result.Evidence = append(result.Evidence, fmt.Sprintf("Its collector threads (%s) used %s %s: %s of the app's CPU time.",
 		family.ListSome(names, len(names)), vitals.Millicores(running), c.When, human.Percent(share)))
-	return running+waiting >= collecting && share >= collectorsShare
+	return running+waiting >= collecting, share
 }
 
 // noteHeap sets the runtime's settings against the container's limits, and reports whether the heap looks full.

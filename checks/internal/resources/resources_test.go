@@ -71,6 +71,7 @@ func TestVerdicts(t *testing.T) {
 		"busy node, users are fine": {IDCPUContention, []change{starved}, report.Info},
 		"its own limit":             {IDCPUContention, []change{starved, queue, throttled}, report.Skipped},
 		"paused JVM":                {IDGC, []change{paused}, report.Warning},
+		"JVM paused by a busy node": {IDGC, []change{paused, starved, queue}, report.Info},
 		"full Go heap at work":      {IDGC, []change{fullGoHeap, starved, throttled}, report.Warning},
 		"full Go heap at rest":      {IDGC, []change{fullGoHeap}, report.OK},
 		"refused by a hidden limit": {IDProcessLimit, []change{refused}, report.Critical},

@@ -123,9 +123,9 @@ func gcRow() family.Row {
 				"For Go, Node.js and .NET there are only thread names and the heap's settings, so the cause is no more than possible.",
 			Verdicts: fmt.Sprintf("A warning when a JVM is paused for %s of the time, critical at %s, info at %s. "+
 				"Where requests suffer, the app is throttled or it listens on no socket, also a warning when collector threads are busy for %s of the time and take %s of its CPU, "+
-				"or when a busy app holds %s of its heap limit.",
+				"or when a busy app holds %s of its heap limit. An app that mostly waits for a busy node needs %s of its CPU in collector threads.",
 				family.Percent(pausedShare), family.Percent(criticalPause), family.Percent(notablePause), family.Percent(collecting),
-				family.Percent(collectorsShare), family.Percent(fullHeap)),
+				family.Percent(collectorsShare), family.Percent(fullHeap), family.Percent(starvedCollectorsShare)),
 			Figures: []report.FigureDoc{
 				{Name: "paused", Kind: report.Share, Worse: report.Higher, Meaning: "the share of the watch in which the JVM was stopped"},
 				{Name: "collector_cores", Kind: report.Share, Worse: report.Higher, Meaning: "the CPU of the collector's threads"},
