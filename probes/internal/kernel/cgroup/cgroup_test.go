@@ -73,7 +73,7 @@ var (
 		Quota: 20 * time.Millisecond, Period: 100 * time.Millisecond, Periods: 119, ThrottledPeriods: 105,
 		Throttled: 8514345 * time.Microsecond, Usage: 4322905 * time.Microsecond,
 	}
-	recordedMemory = Memory{LimitBytes: 64 << 20, WorkingSetBytes: 8867840, ReclaimableBytes: 8396800 + 315760}
+	recordedMemory = Memory{LimitBytes: 64 << 20, WorkingSetBytes: 8867840, ReclaimableBytes: 8396800 + 315760, UsedBytes: 8867840, CountsRefaults: true}
 )
 
 func wantAccounts(t *testing.T, f files, cpu CPU, memory Memory) {
@@ -139,7 +139,7 @@ func TestReadsV1(t *testing.T) {
 	const us = time.Microsecond
 	wantAccounts(t, v1,
 		CPU{Quota: 20000 * us, Period: 100000 * us, Periods: 50, ThrottledPeriods: 20, Throttled: 1500 * us, Usage: 900 * us, HeldBack: 1700 * us},
-		Memory{LimitBytes: 1000, WorkingSetBytes: 500, ReclaimableBytes: 100, OOMKills: 2})
+		Memory{LimitBytes: 1000, WorkingSetBytes: 500, ReclaimableBytes: 100, OOMKills: 2, UsedBytes: 800})
 }
 
 func TestNeverTakesAnotherGroup(t *testing.T) {
@@ -195,7 +195,7 @@ func TestTheNodesLimitIsNotTheApps(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := g.Memory(); got != (Memory{WorkingSetBytes: 5}) || err != nil {
+		if got, err := g.Memory(); got != (Memory{WorkingSetBytes: 5, UsedBytes: 5}) || err != nil {
 			t.Errorf("in %s: Memory() = %+v, %v; want the app's 5 bytes and no limit", pod, got, err)
 		}
 	}

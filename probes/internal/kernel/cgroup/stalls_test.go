@@ -9,7 +9,8 @@ func TestReadsStallsTasksAndIOOnV2(t *testing.T) {
 	g, err := openFake(t, v2Process("/", "/").under(appView, limitedV2).under(appView, files{
 		"memory.pressure": "some avg10=15.00 avg60=0.00 avg300=0.00 total=2500\nfull avg10=0.00 avg60=0.00 avg300=0.00 total=900\n",
 		"pids.current":    "7\n", "pids.max": "10\n", "pids.events": "max 3\n",
-		"io.stat": "8:0 rbytes=100 wbytes=20 rios=3 wios=4 dbytes=9 dios=9\n",
+		"io.pressure": "",
+		"io.stat":     "8:0 rbytes=100 wbytes=20 rios=3 wios=4 dbytes=9 dios=9\n",
 	}))
 	if err != nil {
 		t.Fatal(err)
