@@ -3,6 +3,7 @@
 package checks
 
 import (
+	"podtriage/checks/internal/advice"
 	"podtriage/checks/internal/containers"
 	"podtriage/checks/internal/diagnose"
 	"podtriage/checks/internal/family"
@@ -21,6 +22,9 @@ func Evaluate(snapshot record.Snapshot) Report {
 		Schema: SchemaVersion, Version: version.String(), Complete: snapshot.Complete(), Status: Unknown,
 		StartedAt: snapshot.StartedAt.UTC(), Results: results, Measurements: snapshot,
 		Pod: snapshot.Place.Pod, Namespace: snapshot.Place.Namespace, Node: snapshot.Place.Node,
+	}
+	for i := range rep.Results {
+		advice.NoteNeeds(&rep.Results[i])
 	}
 	if len(rep.Results) > 0 {
 		rep.Status = rep.Results[0].Status

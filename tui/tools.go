@@ -152,7 +152,10 @@ func (m *model) askSave() {
 	}
 	p := &prompt{label: "Save as:", suggested: true, accept: m.saveUnlessTaken}
 	p.text = m.report.StartedAt.UTC().Format("podtriage-20060102-150405.json")
-	if m.hasLog() {
+	if m.options.SavesElsewhere {
+		p.about = "It goes to your machine, into the folder where you ran the plugin. No file is replaced."
+		p.accept = m.save
+	} else if m.hasLog() {
 		p.text = toLog
 		p.about = "A debug container's files end with it. The name - saves to its log, which stays."
 	}
@@ -180,7 +183,9 @@ func (m *model) save(name string) error {
 	m.repaint = true // the name may be that of this terminal
 	err := m.options.Save(name, m.report)
 	switch {
-	case err != nil && name != toLog && m.hasLog():
+	case err == nil && m.options.SavesElsewhere:
+		m.tell("Sent to your machine. The plugin names the file when you quit.")
+	case err != nil && name != toLog && m.hasLog() && !m.options.SavesElsewhere:
 		return fmt.Errorf("%w; the name - saves to the container's log", err)
 	case err != nil:
 		return err

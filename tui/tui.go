@@ -36,6 +36,8 @@ type Options struct {
 	// Save stores a report under the name that the user typed, or on Output if that is "-".
 	// Without it the screen offers no saving.
 	Save func(name string, rep report.Report) error
+	// SavesElsewhere says that Save stores on the user's machine, where this program does not run.
+	SavesElsewhere bool
 }
 
 // Watch shows a run and lets the user steer it. It returns, with the terminal restored, when the

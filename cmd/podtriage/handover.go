@@ -7,13 +7,14 @@ import (
 
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/cli"
+	"podtriage/cmd/internal/reportfile"
 )
 
 // handOver leaves the report in the container's log for the plugin, which prints and saves it on
 // the user's machine. A terminal and the log are one stream, so the JSON is written concealed on
 // the alternate screen, of which a terminal keeps nothing. It reports whether it was asked to.
 func handOver(rep report.Report) bool {
-	if os.Getenv(cli.HandOverVariable) == "" {
+	if !underPlugin() {
 		return false
 	}
 	const hide, show = "\x1b[?1049h\x1b[8m", "\x1b[0m\x1b[2J\x1b[?1049l"
@@ -22,4 +23,23 @@ func handOver(rep report.Report) bool {
 		_, err = fmt.Printf("%s\n%s\n%s", hide, document, show)
 	}
 	return err == nil
+}
+
+func underPlugin() bool { return os.Getenv(cli.HandOverVariable) != "" }
+
+// saveThroughPlugin gives the save key's action under the plugin, which follows the log.
+// The screen is painted afresh after it.
+func saveThroughPlugin() func(name string, rep report.Report) error {
+	saves := 0
+	return func(name string, rep report.Report) error {
+		if err := reportfile.CheckPlainName(name); err != nil {
+			return err
+		}
+		saves++
+		line, err := json.Marshal(reportfile.SaveRequest{Number: saves, Name: name, Report: rep})
+		if err == nil {
+			_, err = fmt.Printf("\x1b[8m\r\n%s\r\n\x1b[0m", line)
+		}
+		return err
+	}
 }

@@ -72,8 +72,12 @@ func (c *call) onScreen(show func(tui.Options) error) error {
 	defer release()
 	// A user who asked for a long run may leave it alone. The minute is for the probes before and after.
 	idleLimit := max(tui.DefaultIdleLimit, c.Options.Duration+time.Minute)
+	save := saveFromScreen
+	if underPlugin() {
+		save = saveThroughPlugin()
+	}
 	return show(tui.Options{
-		Input: keys, Output: os.Stdout, IdleLimit: idleLimit, Save: saveFromScreen,
+		Input: keys, Output: os.Stdout, IdleLimit: idleLimit, Save: save, SavesElsewhere: underPlugin(),
 		NoColor: os.Getenv("NO_COLOR") != "" || isVT(), ASCII: wantsASCII(),
 	})
 }

@@ -35,6 +35,7 @@ const (
 type ExecTiming struct {
 	Workload     Workload   `json:"workload"`
 	Program      string     `json:"program"`
+	File         string     `json:"file,omitempty"` // a shell's, behind any links
 	Origin       Origin     `json:"origin"`
 	Full         StartTimes `json:"full"`
 	WithoutLinks StartTimes `json:"without_links"`

@@ -1,5 +1,7 @@
 package record
 
+import "slices"
+
 // PluginVariable holds a Plugin as JSON, in a container that the plugin made.
 const PluginVariable = "PODTRIAGE_PLUGIN"
 
@@ -12,6 +14,7 @@ type Plugin struct {
 	Image      string `json:"image,omitempty"`
 	BaseImage  string `json:"base_image,omitempty"`
 	PullPolicy string `json:"pull_policy,omitempty"`
+	Privileged bool   `json:"privileged,omitempty"`
 
 	// AppImage is true when podtriage ran in a container of the app's own image.
 	AppImage bool `json:"app_image,omitempty"`
@@ -22,14 +25,22 @@ func (p *Plugin) ClusterFlags() []string {
 	if p == nil {
 		return nil
 	}
-	var flags []string
-	if p.Kubeconfig != "" {
-		flags = append(flags, "--kubeconfig="+p.Kubeconfig)
+	return append(given("kubeconfig", p.Kubeconfig), given("context", p.Context)...)
+}
+
+// ImageFlags make another run of the plugin use the same image. A nil Plugin has none.
+func (p *Plugin) ImageFlags() []string {
+	if p == nil {
+		return nil
 	}
-	if p.Context != "" {
-		flags = append(flags, "--context="+p.Context)
+	return slices.Concat(given("image", p.Image), given("base-image", p.BaseImage), given("image-pull-policy", p.PullPolicy))
+}
+
+func given(flag, value string) []string {
+	if value == "" {
+		return nil
 	}
-	return flags
+	return []string{"--" + flag + "=" + value}
 }
 
 // RefusedStart is a debug container that the kernel refused to start, with "argument list too long".

@@ -141,11 +141,17 @@ func (c *Cluster) path(resource string) string {
 // PATH and leads to the test's namespace, and PODTRIAGE_IMAGE names [Cluster.Image].
 func (c *Cluster) Command(t testing.TB, program string, args ...string) Command {
 	t.Helper()
+	command := c.CommandWithNoImage(program, args...)
+	command.Env = append(command.Env, "PODTRIAGE_IMAGE="+c.Image(t))
+	return command
+}
+
+// CommandWithNoImage is Command without PODTRIAGE_IMAGE.
+func (c *Cluster) CommandWithNoImage(program string, args ...string) Command {
 	command := c.kubectl(args...)
 	if program != "kubectl" {
 		command.Program = program
 	}
-	command.Env = append(command.Env, "PODTRIAGE_IMAGE="+c.Image(t))
 	return command
 }
 

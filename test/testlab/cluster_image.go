@@ -38,6 +38,19 @@ func (c *Cluster) ImageWith(t testing.TB, pkg string) string {
 	})
 }
 
+// ImageWithNoShell returns the name of [BusyboxImage] with its shells deleted.
+func (c *Cluster) ImageWithNoShell(t testing.TB) string {
+	t.Helper()
+	return c.loadOnce(t, "lab/no-shell", []string{c.lab.script}, func(name string) {
+		dir := t.TempDir()
+		must(t, os.Mkdir(filepath.Join(dir, "bin"), 0o755))
+		for _, shell := range []string{"sh", "ash", "bash"} {
+			must(t, os.WriteFile(filepath.Join(dir, "bin", ".wh."+shell), nil, 0o644)) // a layer's way to delete
+		}
+		runScript(t, c.lab.script, "image", name, dir)
+	})
+}
+
 var images = struct {
 	sync.Mutex
 	byRepository map[string]string

@@ -26,6 +26,8 @@ func AccessFix(s *record.Snapshot) string {
 	case appUnseen && s.Place.HostPID:
 		return "This pod sees all of the node's processes, and the app's was not found among them. Name it:" +
 			Line(s, Here.Run(sameArgs(s)...).AskingForPID())
+	case appUnseen && s.Plugin != nil:
+		return "The app's process was not found among those of its container. Name it:" + Line(s, Here.Run(sameArgs(s)...).AskingForPID())
 	case appUnseen:
 		how = "Share the app's processes with --target:"
 	case confined(s):

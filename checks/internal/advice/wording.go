@@ -1,6 +1,7 @@
 package advice
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
@@ -31,6 +32,9 @@ func (w wording) kubectl(verb string) string {
 
 func (r Run) text(w wording) string {
 	w = r.examining(w)
+	if w.Plugin != nil {
+		return r.throughPlugin(w)
+	}
 	args := r.Args
 	input := r.Input
 	if r.PodSpec {
@@ -96,7 +100,7 @@ func (w wording) podtriageAt(where Where, args []string) string {
 	case AsRoot:
 		return "sudo " + bare
 	case WithPlugin:
-		return w.kubectl("podtriage") + shellWords(args)
+		return w.pluginCall(args)
 	}
 	return bare
 }
@@ -105,13 +109,15 @@ func (w wording) inSamePlace(bare, samePID string) string {
 	switch {
 	case !InDebugContainer(w.Snapshot):
 		return samePID
-	case w.Place.HostPID && w.Place.HostNetwork && w.App == nil:
+	case w.ranOnNode():
 		return w.debugNode("--profile=general", bare)
 	case w.App != nil && w.App.Readable:
 		return w.debugPod(w.appAccess(), samePID)
 	}
 	return w.debugPod(w.leastAccess(), samePID)
 }
+
+func (w wording) ranOnNode() bool { return w.Place.HostPID && w.Place.HostNetwork && w.App == nil }
 
 func (w wording) debugPod(access, command string) string {
 	// With hostPID all processes are in sight anyway, and an app that was not found may be down.
@@ -131,6 +137,9 @@ func (w wording) debug(object, access, command string) string {
 }
 
 func (l Lint) text(w wording) string {
+	if w.Plugin != nil {
+		return l.throughPlugin(w)
+	}
 	objects := l.Kinds + " -A"
 	switch {
 	case l.Kinds == "":
@@ -141,7 +150,26 @@ func (l Lint) text(w wording) string {
 	return w.kubectl("get") + " " + objects + " -o json | podtriage lint -"
 }
 
-func (t Tool) text(wording) string { return t.Line }
+// text says in a comment where a tool has to run, as it would mislead on the user's own machine.
+func (t Tool) text(w wording) string {
+	pod := "pod " + cmp.Or(w.Place.Pod, "POD")
+	switch {
+	case !w.Place.InPod:
+		return t.Line
+	case t.Where == OnNode || t.Where == OnNodeAsAdmin || w.ranOnNode():
+		return t.Line + "  # on " + cmp.Or(w.namedNode(), "the pod's node")
+	case t.Where == WithAppAccess:
+		return t.Line + "  # in " + pod + ", from kubectl debug with --target"
+	}
+	return t.Line + "  # in " + pod
+}
+
+func (w wording) namedNode() string {
+	if w.Place.Node == "" {
+		return ""
+	}
+	return "node " + w.Place.Node
+}
 
 func (k kubectlCall) text(w wording) string {
 	var parts []any

@@ -169,7 +169,7 @@ func (k *clues) replyLoss() candidate {
 	c := candidate{
 		cause: causeReplyLoss, score: unlikely,
 		clues:   []string{"The SYN arrives, and the server's SYN-ACK is lost on the way back."},
-		confirm: advice.Here.Tool(fmt.Sprintf("tcpdump -ni any host %s and tcp port %d", k.address.Addr().WithZone(""), k.address.Port())),
+		confirm: advice.OnNode.Tool(fmt.Sprintf("tcpdump -ni any host %s and tcp port %d", k.address.Addr().WithZone(""), k.address.Port())),
 		fix: "Capture on the server, then on this node, to see where the reply ends. Look for an asymmetric route " +
 			"(rp_filter), and for a stateless filter that blocks part of the ephemeral ports.",
 	}

@@ -217,7 +217,7 @@ func (c execCase) shellEvidence(status report.Status) []string {
 	if !c.shell {
 		return nil
 	}
-	var evidence []string
+	evidence := c.whoseShell()
 	if pipeline := c.sibling(record.WorkloadPipeline); WasTimed(pipeline.Full) && !pipeline.Full.LowerBound && WasTimed(pipeline.Minimal) {
 		evidence = append(evidence, fmt.Sprintf("With one pipeline: %s against %s.", c.time(pipeline.Full), c.time(pipeline.Minimal)))
 	}
@@ -229,6 +229,18 @@ func (c execCase) shellEvidence(status report.Status) []string {
 		evidence = append(evidence, "Every script, shell probe and kubectl exec that starts such a shell pays this.")
 	}
 	return evidence
+}
+
+// whoseShell matters in a pod, where the shell at hand need not be the app's.
+func (c execCase) whoseShell() []string {
+	plugin := c.s.Plugin
+	switch {
+	case c.File == "" || !advice.InDebugContainer(c.s):
+		return nil
+	case plugin != nil && plugin.AppImage:
+		return []string{"This is the app's own shell: " + c.File + " of its image."}
+	}
+	return []string{"This is " + c.File + " of the debug container's image, not the app's own shell."}
 }
 
 func (c execCase) sibling(workload record.Workload) record.ExecTiming {

@@ -140,7 +140,7 @@ func CgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
 	}
 	why = "The app's cgroup could not be read: " + cmp.Or(v.CgroupError, "no reason was recorded") + "."
 	if !s.Place.InPod {
-		return why, "Find its folder under /sys/fs/cgroup:" + advice.Line(s, advice.Here.Tool(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID)))
+		return why, "Find its folder under /sys/fs/cgroup:" + advice.Line(s, advice.WithAppAccess.Tool(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID)))
 	}
 	metrics := advice.Kubectl("get",
 		`--raw /api/v1/nodes/%s/proxy/metrics/cadvisor | grep -E '^container_(cpu_cfs|memory_working|oom)' | grep -F 'pod="'%s'"'`,

@@ -163,7 +163,7 @@ func (c Client) OnTerminal(ctx context.Context, args ...string) error {
 }
 
 func (c Client) command(ctx context.Context, args []string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, "kubectl", c.Args(args...)...)
+	cmd := exec.CommandContext(ctx, "kubectl", c.Args(overrideKuberc(args)...)...)
 	cmd.WaitDelay = strayWait
 	return cmd
 }

@@ -2,6 +2,7 @@ package remote
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -140,16 +141,14 @@ func (j *job) wrongImage(said string) error {
 func terminated(state manifest.ContainerState) bool { return state.Terminated != nil }
 
 // follow reads the log to its end, and again when the connection drops before that.
+// A log that cannot be read is no reason to give up, as the status will hold the findings.
 func (j *job) follow(ctx context.Context) (report.Report, error) {
 	deadline := time.Now().Add(j.expected + endSlack)
-	var relayed, failures int
+	var relayed int
 	for {
-		log, logErr := j.readLog(ctx, time.Until(deadline), &relayed, "--follow")
+		log, _ := j.readLog(ctx, time.Until(deadline), &relayed, "--follow")
 		rep, parseErr := reportfile.Parse(log)
 		pod, err := j.poll(ctx, statusWait, terminated)
-		if logErr != nil {
-			failures++
-		}
 		switch {
 		case parseErr == nil && (err != nil || !terminated(pod.StatusOf(j.name).State)):
 			if err != nil && !rep.Complete {
@@ -161,12 +160,10 @@ func (j *job) follow(ctx context.Context) (report.Report, error) {
 		case parseErr == nil:
 			return j.asEnded(pod, rep), nil
 		case terminated(pod.StatusOf(j.name).State):
-			log, logErr = j.readLog(ctx, endSlack, &relayed)
+			log, logErr := j.readLog(ctx, endSlack, &relayed)
 			return j.outcome(pod, log, logErr)
 		case !time.Now().Before(deadline):
 			return report.Report{}, fmt.Errorf("no report after %v; it may yet come in: %s", j.expected+endSlack, j.client.Line(j.logArgs()...))
-		case failures == maxFailedPolls || kubectl.KindOf(logErr) == kubectl.Forbidden:
-			return report.Report{}, fmt.Errorf("cannot read the log of container %s: %w", j.name, logErr)
 		}
 	}
 }
@@ -202,7 +199,15 @@ func (j *job) attach(ctx context.Context) (report.Report, error) {
 	// A kubectl that is killed leaves the terminal raw, and a lost connection leaves it on podtriage's screen.
 	const leaveScreen = "\x1b[0m\x1b[?25h\x1b[?1047l"
 	mode, modeErr := term.GetState(int(os.Stdin.Fd()))
+	saves := new(saver)
+	stopSaving := j.saveMeanwhile(ctx, saves)
 	attachErr := j.client.OnTerminal(ctx, j.attachArgs()...)
+	stopSaving()
+	defer func() {
+		for _, note := range saves.notes {
+			j.note(note)
+		}
+	}()
 	if modeErr == nil {
 		_ = term.Restore(int(os.Stdin.Fd()), mode)
 	}
@@ -212,6 +217,7 @@ func (j *job) attach(ctx context.Context) (report.Report, error) {
 		return report.Report{}, err
 	}
 	log, logErr := j.readLog(ctx, endSlack, new(int))
+	_ = saves.read(bytes.NewReader(log)) // no line of it is too long
 	if terminated(pod.StatusOf(j.name).State) {
 		return j.outcome(pod, log, logErr)
 	}
@@ -253,7 +259,7 @@ func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (report.Repor
 	case isWrongImage(said):
 		return rep, j.wrongImage(said)
 	case logErr != nil && end.Reason != "StartError":
-		return rep, fmt.Errorf("cannot read the log of container %s: %w", j.name, logErr)
+		return rep, j.lostLog(logErr, end.Message)
 	case errors.Is(parseErr, io.ErrUnexpectedEOF):
 		j.noteFindings(end.Message)
 		return rep, fmt.Errorf("%w; the node's runtime did not log all of it, so run this again", parseErr)

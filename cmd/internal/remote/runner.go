@@ -12,6 +12,7 @@ import (
 
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/binaries"
+	"podtriage/cmd/internal/cli"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/debugprofile"
 	"podtriage/internal/manifest"
@@ -52,13 +53,17 @@ type Runner struct {
 // Outcome is a finished run.
 type Outcome struct {
 	Report report.Report
-	// Local is true when podtriage could not start, and the report was made here.
+	// Local is true when podtriage could not start or its log is out of reach, and the report was made here.
 	Local bool
 }
 
 // Run examines a target.
 func (r *Runner) Run(ctx context.Context, target Target) (Outcome, error) {
 	rep, err := r.examine(ctx, target)
+	if lost, ok := errors.AsType[*lostLogError](err); ok {
+		r.Note(lost.note())
+		return Outcome{Report: lost.kept, Local: true}, nil
+	}
 	died, local := errors.AsType[*tooLongError](err)
 	if local {
 		rep = r.proveExecLimit(ctx, target, died)
@@ -105,6 +110,7 @@ func (r *Runner) Commands(ctx context.Context, target Target) ([]string, error) 
 	if err != nil {
 		return nil, err
 	}
+	lines = append(lines, r.hideSecrets(j)...)
 	return append(lines, j.commands()...), nil
 }
 
@@ -154,12 +160,15 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 	return j, err
 }
 
+func (r *Runner) podToHandIn(j *job) *manifest.Pod { return cmp.Or(r.PodFile, j.Pod) }
+
 func (r *Runner) handIn(j *job) {
-	pod := j.Pod
-	if r.PodFile != nil {
-		pod = r.PodFile
-	}
+	pod := r.podToHandIn(j)
 	j.handedIn = encodePod(pod)
+	if _, secret := withoutSecrets(pod); secret {
+		r.Note("A probe seems to hold a secret. Reports mask it, but a run copies it into the debug container's " +
+			cli.PodVariable + ", in base64, where it stays in the pod's spec.")
+	}
 	if j.handedIn == "" {
 		r.Note("The pod's spec is too large to hand in, so its probes are neither named nor replayed.")
 	}
@@ -201,6 +210,9 @@ func (r *Runner) scout(ctx context.Context, j *job) (identity, bool, error) {
 		return r.scoutInPlace(ctx, j)
 	}
 	rep, err := r.execute(ctx, r.scoutJob(j))
+	if errors.Is(err, errNoLog) { // the run itself may still leave its findings
+		return identity{}, false, nil
+	}
 	id, known := seenIdentity(rep.Measurements.App)
 	return id, known, err
 }
@@ -238,7 +250,7 @@ func (r *Runner) allows(ctx context.Context, j *job, wanted access) bool {
 func (r *Runner) plugin() record.Plugin {
 	return record.Plugin{
 		Kubeconfig: r.Client.Kubeconfig, Context: r.Client.Context, Namespace: r.Client.Namespace,
-		Image: r.Image, BaseImage: r.BaseImage, PullPolicy: r.PullPolicy,
+		Image: r.Image, BaseImage: r.BaseImage, PullPolicy: r.PullPolicy, Privileged: r.Privileged,
 	}
 }
 

@@ -119,6 +119,15 @@ func findShells(named []string) []program {
 	return shells
 }
 
+// file tells which shell an sh is.
+func (p program) file() string {
+	if !p.shell {
+		return ""
+	}
+	target, _ := filepath.EvalSymlinks(p.path)
+	return safetext.Escape(target)
+}
+
 func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
@@ -153,7 +162,7 @@ func planTrials(programs []program, sources []environments.Source) ([]trial, []*
 			}
 			minimal := newCell(&later, []string{"PATH=" + os.Getenv("PATH")}, starts[0].minimal)
 			for i, s := range sources {
-				t := trial{timing: record.ExecTiming{Workload: workload, Program: p.name, Origin: s.Origin}, source: s, minimal: minimal}
+				t := trial{timing: record.ExecTiming{Workload: workload, Program: p.name, File: p.file(), Origin: s.Origin}, source: s, minimal: minimal}
 				t.full = newCell(&first, full[i], starts[i].full)
 				t.withoutLinks = t.full
 				if len(trimmed[i]) < len(full[i]) {
