@@ -47,7 +47,7 @@ func TestFindingsComeFromTheStatusWhenTheLogIsOutOfReach(t *testing.T) {
 case $1 in
 debug) echo "$3" >"$0.name" ;;
 logs) echo 'Error from server: dial tcp 10.0.0.1:10250: i/o timeout' >&2; exit 1 ;;
-get) printf '{"status": {"ephemeralContainerStatuses": [{"name": "%s", "state": {"terminated": {"exitCode": 1, "message": "%s"}}}]}}' "$(cut -d= -f2 "$0.name")" \
+get) printf '{"status": {"containerStatuses": [{"name": "app", "state": {"running": {}}}], "ephemeralContainerStatuses": [{"name": "%s", "state": {"terminated": {"exitCode": 1, "message": "%s"}}}]}}' "$(cut -d= -f2 "$0.name")" \
   'podtriage: critical; 1 finding in 9 results\nCRITICAL cause syn-loss (proven): Lost\nCRITICAL connect.syn-loss 10.0.0.2:80: 9 of 10: lost\n' ;;
 esac`)
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
