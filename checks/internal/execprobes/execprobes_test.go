@@ -66,7 +66,7 @@ func TestWatchThatFoundNothing(t *testing.T) {
 	}{
 		"thorough":         {record.Watch{Done: true, WatchedS: 35}, report.OK},
 		"a default run":    {record.Watch{Done: true, WatchedS: 9.5}, report.Info},
-		"with a pod file":  {record.Watch{Done: true, WatchedS: 9.5, HasPodFile: true}, report.OK},
+		"with a pod file":  {record.Watch{Done: true, WatchedS: 8.7, HasPodFile: true}, report.OK},
 		"going on":         {record.Watch{WatchedS: 31}, report.Unknown},
 		"cut short":        {record.Watch{Done: true, WatchedS: 2}, report.Unknown},
 		"a few unseen":     {record.Watch{Done: true, WatchedS: 35, UnseenProcesses: 3}, report.Info},

@@ -18,11 +18,11 @@ func noExecProbe(s *record.Snapshot) finding {
 	switch {
 	case !watch.Done:
 		result.Summary = "Watching for exec probes: none yet in " + watchedFor(s)
-	case watch.WatchedS < tooShortWatchS:
-		result.Summary += ", which is too short to rule one out"
 	case watch.HasPodFile:
 		result.Status = report.OK
 		result.Summary += ", and the pod file has none that should"
+	case watch.WatchedS < tooShortWatchS:
+		result.Summary += ", which is too short to rule one out"
 	case watch.UnseenProcesses > 0:
 		if float64(watch.UnseenProcesses) <= fewUnseenPerS*watch.WatchedS && watch.PausedMs < littlePausedShare*watch.WatchedS*1000 {
 			result.Status = report.Info
