@@ -119,6 +119,7 @@ type Delivery struct {
 
 // Resolver is the app's own DNS queries to one server that stayed unanswered.
 type Resolver struct {
+	// Address is empty for the lookups of musl, whose sockets name no server.
 	Address string `json:"address"`
 	// Ended is those of the Stalled whose socket was closed during the watch.
 	Stalled   int     `json:"stalled"`

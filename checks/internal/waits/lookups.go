@@ -1,6 +1,7 @@
 package waits
 
 import (
+	"cmp"
 	"fmt"
 
 	"podtriage/checks/internal/advice"
@@ -25,10 +26,14 @@ func judgeLookups(s *record.Snapshot, w *record.Waits) []report.Result {
 		if resolver.Ended == 0 && resolver.Stalled < 2 {
 			continue
 		}
+		// Without an address the sockets are known only by how long they lasted, and one may be chance.
+		if resolver.Address == "" && resolver.Stalled < 2 {
+			continue
+		}
 		result := report.Result{
-			Subject: resolver.Address, Status: report.Warning, Cause: report.CauseDNS, Confidence: report.Likely,
+			Subject: cmp.Or(resolver.Address, "resolver"), Status: report.Warning, Cause: report.CauseDNS, Confidence: report.Likely,
 			Summary: fmt.Sprintf("%s of the app's own DNS lookups got no answer from %s for up to %s",
-				human.Count(resolver.Stalled), resolver.Address, human.Millis(resolver.LongestMS)),
+				human.Count(resolver.Stalled), cmp.Or(resolver.Address, "its resolver"), human.Millis(resolver.LongestMS)),
 			Evidence: []string{"Their sockets stayed open that long. An answered lookup closes its socket within milliseconds."},
 			Figures:  report.Figures{"stalled": float64(resolver.Stalled), "longest_ms": resolver.LongestMS},
 			Fix: "Look up a name that the app uses, to tell lost packets from a resolver that is slow for that name:" +

@@ -136,7 +136,7 @@ func requestEvidence(s *record.Snapshot, l record.Listener) []string {
 		evidence = append(evidence, fmt.Sprintf("A queue stood for %s of %s: up to %s not yet accepted or read.",
 			human.Millis(l.QueuedMS), vitals.SampledFor(s), human.Plural(l.Queued, "request")))
 	}
-	if !l.Unix && (l.InProgress > 0 || l.Slow > 0) {
+	if !l.Unix && l.InProgress > 0 {
 		evidence = append(evidence, fmt.Sprintf("Up to %s had been read and not answered. %s ended after a long wait.",
 			human.Plural(l.InProgress, "request"), human.Count(l.Slow+l.Late)))
 	}

@@ -180,7 +180,8 @@ func lookupsRow() family.Row {
 		Check: report.Check{
 			ID: IDDNS, Title: "The app's own DNS lookups", Subject: "the resolver", Cause: report.CauseDNS, Topic: "DNS", Discovers: true,
 			Doc: "Most resolver libraries open a UDP socket for a lookup and close it on the answer, so a socket to port 53 that stays open is waiting. " +
-				"That finds trouble with names that podtriage does not know. musl (Alpine) and proxies with one lasting socket do not show this way.",
+				"That finds trouble with names that podtriage does not know. The sockets of musl (Alpine) name no server, and are known by closing after its 2.5 s or 5 s. " +
+				"Proxies with one lasting socket do not show this way.",
 			Verdicts: fmt.Sprintf("A warning when a lookup has waited %s or more, and critical from %d.", words(method.StalledLookup), manyStalledLookups),
 			Figures: []report.FigureDoc{
 				{Name: "stalled", Kind: report.Count, Worse: report.Higher, Meaning: "lookups seen waiting"},

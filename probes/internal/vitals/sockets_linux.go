@@ -193,7 +193,7 @@ func (t *socketTracker) addUnixListeners() {
 func (t *socketTracker) addLookups() {
 	sockets, _ := procfs.Default.Self().UDPSockets()
 	for _, s := range sockets {
-		if s.Remote.Port() == dnsPort {
+		if port := s.Remote.Port(); port == dnsPort || port == 0 {
 			t.waits.AddLookup(s, t.owners.of(s.Inode, s.UID, true) == thePod)
 		}
 	}

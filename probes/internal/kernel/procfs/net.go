@@ -69,13 +69,13 @@ func readCounters(text, prefix string, wanted map[string]*int64) (found int) {
 	return found
 }
 
-// UDPSocket is a UDP socket that is connected to a peer.
+// UDPSocket is a UDP socket. Its Remote has port 0 unless it is connected.
 type UDPSocket struct {
 	Remote     netip.AddrPort
 	UID, Inode uint32
 }
 
-// UDPSockets lists the connected UDP sockets of the process's network namespace. Unlike sock_diag
+// UDPSockets lists the UDP sockets of the process's network namespace. Unlike sock_diag
 // for UDP, these files need no kernel module.
 func (p Process) UDPSockets() ([]UDPSocket, error) {
 	var sockets []UDPSocket
@@ -98,7 +98,7 @@ func parseUDPSockets(table string) []UDPSocket {
 			continue
 		}
 		remote := ParseHexAddress(fields[remoteField])
-		if remote.Port() != 0 {
+		if remote.IsValid() {
 			sockets = append(sockets, UDPSocket{remote, parseUint32(fields[uidField]), parseUint32(fields[inodeField])})
 		}
 	}

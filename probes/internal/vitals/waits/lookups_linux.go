@@ -26,14 +26,25 @@ type stalledLookup struct {
 	isNew, ended bool
 }
 
-// AddLookup adds a socket to a DNS server. apps is false unless it is surely not ours.
+// endedLikeMusl is for a socket that names no peer, as musl's do. Other programs have such sockets
+// too, so it counts only if it closed when musl tries again, or gives up.
+func (l *lookup) endedLikeMusl(now time.Time) bool {
+	const retryAfter, giveUpAfter, unseenStart = 2500 * time.Millisecond, 5 * time.Second, 500 * time.Millisecond
+	lasted := func(d time.Duration) bool { return l.last.Sub(l.first) <= d && d <= now.Sub(l.first)+unseenStart }
+	return !l.old && (lasted(retryAfter) || lasted(giveUpAfter))
+}
+
+// AddLookup adds a socket to a DNS server, or one with no peer. apps is false unless it is surely not ours.
 func (t *Tracker) AddLookup(s procfs.UDPSocket, apps bool) {
 	if t.lookups.open == nil {
 		t.lookups.open = map[uint32]*lookup{}
 	}
 	l := t.lookups.open[s.Inode]
 	if l == nil && len(t.lookups.open) < maxFollowed {
-		l = &lookup{server: s.Remote, first: t.now, old: t.round == 1}
+		l = &lookup{first: t.now, old: t.round == 1}
+		if s.Remote.Port() != 0 {
+			l.server = s.Remote
+		}
 		t.lookups.open[s.Inode] = l
 	}
 	if l != nil {
@@ -49,7 +60,11 @@ func (t *lookupTracker) addTo(m *Moment, now time.Time) {
 		}
 		took := l.last.Sub(l.first)
 		// Proxies keep one socket open for good, so an old one counts only once it has closed.
-		if l.apps && took >= method.StalledLookup && (ended || !l.old) {
+		isLookup := ended || !l.old
+		if l.server.Port() == 0 {
+			isLookup = ended && l.endedLikeMusl(now)
+		}
+		if l.apps && took >= method.StalledLookup && isLookup {
 			m.lookups = append(m.lookups, stalledLookup{server: l.server, took: took, isNew: !l.counted, ended: ended})
 			l.counted = true
 		}

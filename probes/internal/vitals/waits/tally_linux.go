@@ -104,7 +104,9 @@ func (t *Tally) addLookups(lookups []stalledLookup) {
 		if resolver == nil {
 			continue
 		}
-		resolver.Address = l.server.String()
+		if l.server.Port() != 0 {
+			resolver.Address = l.server.String()
+		}
 		resolver.LongestMS = max(resolver.LongestMS, run.Millis(l.took))
 		if l.isNew {
 			resolver.Stalled++
