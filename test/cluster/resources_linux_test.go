@@ -34,7 +34,7 @@ func TestResourcesInRealPods(t *testing.T) {
 		{name: "roomy", command: "hungryapp append 1", volume: inMemory, witness: "fine", id: "app.disk-space"},
 		{name: "slow-disk", command: "hungryapp sync 40", iops: 10, witness: "slow", id: "app.disk-wait", subject: "/data", cause: report.CauseDiskSlow},
 		{name: "no-disk", command: "hungryapp sync 40", volume: inMemory, witness: "fine", id: "app.disk-wait"},
-		{name: "thrashing", command: "hungryapp read 96", iops: 2500, limits: "memory: 48Mi", witness: "slow", id: "app.paging", cause: report.CauseMemoryThrash},
+		{name: "thrashing", command: "hungryapp read 96", iops: 1000, limits: "memory: 48Mi", witness: "slow", id: "app.paging", cause: report.CauseMemoryThrash},
 		{name: "cached", command: "hungryapp read 8", limits: "memory: 96Mi", witness: "fine", id: "app.paging"},
 		{name: "full-heap", command: "GOMEMLIMIT=16MiB exec hungryapp keep 32", limits: "cpu: 100m", witness: "slow", id: "app.gc", subject: "go", cause: report.CauseGC},
 		{name: "free-heap", command: "GOMEMLIMIT=512MiB exec hungryapp keep 8", limits: "cpu: 100m", witness: "fine", id: "app.gc", subject: "go"},

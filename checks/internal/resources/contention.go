@@ -19,6 +19,8 @@ const (
 	busyNode = 0.7
 	// starvedJob is how many times as long as it runs an app with no requests must wait.
 	starvedJob = 4
+	// starvedOut is how many times as long an app waits that hardly gets a CPU at all.
+	starvedOut = 20
 )
 
 func judgeContention(c scene) report.Result {
@@ -61,6 +63,10 @@ func judgeContention(c scene) report.Result {
 	}
 	// On a busy node every app waits a little. For a warning, that must be most of what its workers do.
 	elsewhere := c.Active - waiting
+	if waiting >= starvedOut*running {
+		// Those in a futex wait for a lock whose holder gets no CPU.
+		elsewhere = min(elsewhere, c.States.InDisk+c.States.OnSocket+c.States.Sleeping+c.States.InPipeWrite+c.States.OnFileLock)
+	}
 	holdsRequests := c.waitsHere() && waiting >= max(mostOfAThread, running, elsewhere)
 	holdsJob := !c.Serves && waiting >= max(mostOfAThread, starvedJob*running)
 	if !holdsRequests && !holdsJob {

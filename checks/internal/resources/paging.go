@@ -41,7 +41,7 @@ func judgePaging(c scene) report.Result {
 	result.Summary = fmt.Sprintf("The app has room for its pages: it reread %s in %s", human.Bytes(reread), c.watched())
 	result.Evidence = []string{fmt.Sprintf("In %s it read back %s that had just been evicted, and had %s.", c.watched(), human.Bytes(reread), human.Plural(p.MajorFaults, "major fault"))}
 
-	stalled := c.States.InDisk >= waitingForPages && (c.Suffers || rate >= heavyRereadRate/2)
+	stalled := c.States.InDisk >= waitingForPages && (c.Suffers || !c.Serves || rate >= heavyRereadRate/2)
 	wait := fmt.Sprintf("On average %s threads waited for a disk %s.", family.Number(c.States.InDisk), c.When)
 	if c.Stalls != nil {
 		result.Figures["stalled"] = c.Stalls.Memory

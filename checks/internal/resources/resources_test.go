@@ -36,6 +36,8 @@ func TestVerdicts(t *testing.T) {
 	hung := func(v *record.Vitals) { v.Resources.Volumes[0].UnansweredMS = 9000 }
 	inDisk := func(v *record.Vitals) { v.Threads.Mean.InDisk = 1 }
 	starved := func(v *record.Vitals) { v.Threads.Mean.WaitingForCPU = 3 }
+	manyRequests := func(v *record.Vitals) { v.Waits.ActiveMean = 60 }
+	onSockets := func(v *record.Vitals) { v.Threads.Mean.OnSocket = 57 }
 	throttled := func(v *record.Vitals) { v.CPU.Periods, v.CPU.ThrottledPeriods = 100, 90 }
 	rereads := func(v *record.Vitals) { *v.Resources.Paging.RefaultBytes = 100 << 20 }
 	high := func(v *record.Vitals) { v.Resources.Paging.HighEvents = 50 }
@@ -54,28 +56,30 @@ func TestVerdicts(t *testing.T) {
 		changes []change
 		want    report.Status
 	}{
-		"full and written to":       {IDDiskSpace, []change{full, writes}, report.Critical},
-		"no inodes":                 {IDDiskSpace, []change{noInodes, writes}, report.Critical},
-		"full and unused":           {IDDiskSpace, []change{full}, report.Info},
-		"full and read-only":        {IDDiskSpace, []change{full, readOnly}, report.OK},
-		"slow disk":                 {IDDiskWait, []change{inDisk, queue}, report.Warning},
-		"background I/O":            {IDDiskWait, []change{inDisk}, report.Info},
-		"hung and in use":           {IDDiskWait, []change{hung, writes, inDisk}, report.Critical},
-		"hung and unused":           {IDDiskWait, []change{hung}, report.Info},
-		"full cache":                {IDPaging, nil, report.OK},
-		"thrashing on v1":           {IDPaging, []change{rereads, inDisk}, report.Warning},
-		"thrashing on v2":           {IDPaging, []change{rereads, pressure}, report.Warning},
-		"held at memory.high":       {IDPaging, []change{high, pressure}, report.Warning},
-		"one pass at memory.high":   {IDPaging, []change{high}, report.OK},
-		"noisy neighbour":           {IDCPUContention, []change{starved, queue}, report.Warning},
-		"busy node, users are fine": {IDCPUContention, []change{starved}, report.Info},
-		"its own limit":             {IDCPUContention, []change{starved, queue, throttled}, report.Skipped},
-		"paused JVM":                {IDGC, []change{paused}, report.Warning},
-		"JVM paused by a busy node": {IDGC, []change{paused, starved, queue}, report.Info},
-		"full Go heap at work":      {IDGC, []change{fullGoHeap, starved, throttled}, report.Warning},
-		"full Go heap at rest":      {IDGC, []change{fullGoHeap}, report.OK},
-		"refused by a hidden limit": {IDProcessLimit, []change{refused}, report.Critical},
-		"no limit":                  {IDProcessLimit, nil, report.OK},
+		"full and written to":          {IDDiskSpace, []change{full, writes}, report.Critical},
+		"no inodes":                    {IDDiskSpace, []change{noInodes, writes}, report.Critical},
+		"full and unused":              {IDDiskSpace, []change{full}, report.Info},
+		"full and read-only":           {IDDiskSpace, []change{full, readOnly}, report.OK},
+		"slow disk":                    {IDDiskWait, []change{inDisk, queue}, report.Warning},
+		"background I/O":               {IDDiskWait, []change{inDisk}, report.Info},
+		"hung and in use":              {IDDiskWait, []change{hung, writes, inDisk}, report.Critical},
+		"hung and unused":              {IDDiskWait, []change{hung}, report.Info},
+		"full cache":                   {IDPaging, nil, report.OK},
+		"thrashing on v1":              {IDPaging, []change{rereads, inDisk}, report.Warning},
+		"thrashing on v2":              {IDPaging, []change{rereads, pressure}, report.Warning},
+		"held at memory.high":          {IDPaging, []change{high, pressure}, report.Warning},
+		"one pass at memory.high":      {IDPaging, []change{high}, report.OK},
+		"noisy neighbour":              {IDCPUContention, []change{starved, queue}, report.Warning},
+		"busy node, users are fine":    {IDCPUContention, []change{starved}, report.Info},
+		"behind a starved lock holder": {IDCPUContention, []change{starved, queue, manyRequests}, report.Warning},
+		"mostly waiting for peers":     {IDCPUContention, []change{starved, queue, manyRequests, onSockets}, report.Info},
+		"its own limit":                {IDCPUContention, []change{starved, queue, throttled}, report.Skipped},
+		"paused JVM":                   {IDGC, []change{paused}, report.Warning},
+		"JVM paused by a busy node":    {IDGC, []change{paused, starved, queue}, report.Info},
+		"full Go heap at work":         {IDGC, []change{fullGoHeap, starved, throttled}, report.Warning},
+		"full Go heap at rest":         {IDGC, []change{fullGoHeap}, report.OK},
+		"refused by a hidden limit":    {IDProcessLimit, []change{refused}, report.Critical},
+		"no limit":                     {IDProcessLimit, nil, report.OK},
 	} {
 		s := calmApp()
 		for _, apply := range test.changes {

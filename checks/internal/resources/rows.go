@@ -79,7 +79,7 @@ func pagingRow() family.Row {
 				"Its memory looks nearly free, and it waits for the disk. A cache that is merely full is healthy.\n\n" +
 				"Refaults and major faults are read from the app's cgroup, and on v2 memory.pressure and the events of memory.high.",
 			Verdicts: fmt.Sprintf("A warning when the app rereads %s a second or meets memory.high, and is stalled for %s of the time; critical at %s, or when the requests are. "+
-				"On cgroup v1, %s of a thread in disk waits stands in for the stall, if requests suffer or it rereads %s a second. "+
+				"On cgroup v1, %s of a thread in disk waits stands in for the stall, if requests suffer, it listens on no socket, or it rereads %s a second. "+
 				"Also a warning at %s a second while requests suffer. Info for rereading with no wait.",
 				human.Bytes(rereadRate), family.Percent(stalledShare), family.Percent(criticalStall), family.Percent(waitingForPages),
 				human.Bytes(heavyRereadRate/2), human.Bytes(heavyRereadRate)),

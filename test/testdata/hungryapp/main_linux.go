@@ -69,7 +69,7 @@ func readIndex(size int) func() error {
 	index := must(syscall.Mmap(int(file.Fd()), 0, size*mebibyte, syscall.PROT_READ, syscall.MAP_SHARED))
 	must(0, syscall.Madvise(index, syscall.MADV_RANDOM))
 	return func() error {
-		for range 1000 {
+		for range 5000 {
 			block[0] += index[rand.N(len(index))]
 		}
 		return nil
@@ -87,7 +87,7 @@ func keepHeap(size int) func() error {
 		kept = &link{next: kept}
 	}
 	return func() error {
-		for range 100 {
+		for range 4000 {
 			sink = make([]byte, 4096)
 		}
 		runtime.KeepAlive(kept)
