@@ -18,6 +18,8 @@ const (
 	waitingForPages = 0.25
 	// atLimit leaves room for what one round of reclaim frees.
 	atLimit = 0.9
+	// ownBytes is what podtriage may take of the pod's limit, which is often the same as the app's.
+	ownBytes = 24 << 20
 	// smallestPage makes major faults a lower bound of the bytes read.
 	smallestPage = 4096
 )
@@ -29,7 +31,7 @@ func judgePaging(c scene) report.Result {
 	}
 	result := report.Result{Status: report.OK, Figures: report.Figures{"major_faults": float64(p.MajorFaults)}}
 	limit := c.memoryLimit()
-	full := limit > 0 && float64(p.UsedBytes) >= atLimit*float64(limit)
+	full := limit > 0 && float64(p.UsedBytes+ownBytes) >= atLimit*float64(limit)
 	var reread int64
 	if p.RefaultBytes != nil {
 		reread = *p.RefaultBytes
