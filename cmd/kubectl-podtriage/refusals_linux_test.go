@@ -19,9 +19,9 @@ func refusedByBoth() map[string]string {
 	}
 	return map[string]string{
 		"-4 -6":                          "exclude each other",
-		"-t 1h":                          "up to 10m0s",
-		"-d 200h":                        "up to 168h0m0s",
-		"-d 1us":                         "such as 500ms",
+		"-t 1h":                          "the longest time is 10m0s",
+		"-d 200h":                        "the longest time is 168h0m0s",
+		"-d 1us":                         "the shortest time is 1ms",
 		"-c 0":                           "from 1 to 1000000000",
 		"--rate 1e7":                     "0 for unpaced",
 		"--concurrency 65536":            "from 1 to 65535",
