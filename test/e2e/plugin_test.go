@@ -286,16 +286,15 @@ func TestPluginSaysWhatToDoAboutALogThatWasCutOff(t *testing.T) {
 		run(t, "web", 3, "cut off", "run this again", "WARNING app.memory app: It is full")
 }
 
-func TestPluginNamesTheContainersThatItLeavesOut(t *testing.T) {
+func TestPluginWatchesOtherContainersUnlessOneIsPicked(t *testing.T) {
 	testlab.Parallel(t)
-	const note = "environment of db are not examined; to pick another, give -c db"
-	fake := newPluginFake(t, `*) app='{"runAsUser": 5, "runAsGroup": 5}}, {"name": "db", "securityContext": {}';;`)
-	fake.run(t, "web", 0, note)
-	for _, line := range []string{"web -c app", "web -- dns"} {
-		if res := fake.run(t, line, 0); strings.Contains(res.Stderr, "examined") {
-			t.Errorf("%s: %s", line, res.Stderr)
+	fake := newPluginFake(t, `*) app+='}, {"name": "db", "securityContext": '$app; app_state+='}, {"name": "db", "state": '$app_state;;`)
+	for line, want := range map[string]int{"web --dry-run": 2, "web --dry-run -c db": 1, "web --dry-run -- dns": 1} {
+		if res := fake.run(t, line, 0); strings.Count(res.Stdout, "kubectl debug") != want {
+			t.Errorf("%s: want %d debug containers in:\n%s", line, want, res.Stdout)
 		}
 	}
+	fake.run(t, "web --dry-run", 0, "--target=db", "-- podtriage app --output=json")
 }
 
 func TestPluginShowsTheFindingsOfAContainerKilledForMemory(t *testing.T) {

@@ -308,7 +308,7 @@ func TestVitalsOfAnAppThatExitsAreUnknown(t *testing.T) {
 
 func TestSocketsOfAnAppThatExitsAreUnknown(t *testing.T) {
 	testlab.Slow(t)
-	if !vitalsIsolated(t) {
+	if !testlab.Isolate(t) {
 		return
 	}
 	app := awaitSickApp(t, testlab.Start(t, sickApp(t, nil, "-serve", vitalsLocal)))

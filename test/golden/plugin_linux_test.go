@@ -30,7 +30,8 @@ case $verb:$* in
   debug:*) sed -i "s/DEBUGGER/$container/" "$name.pod" ;;
   get:*--selector=*) cat ./*.pod ;;
   get:*pod/*) cat "$name.pod" ;;
-  logs:*) cat "$name.log" ;;
+  get:*events*) echo '{"items": []}' ;;
+  logs:*--container=podtriage*) cat "$name.log" ;;
 esac
 `
 

@@ -9,6 +9,7 @@ import (
 	"podtriage/checks/internal/vitals"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
+	"podtriage/internal/sidecars"
 	"podtriage/probes/record"
 )
 
@@ -185,8 +186,18 @@ func weighProxy(s *record.Snapshot, d record.Dependency, result *report.Result) 
 		result.Confidence = report.Possible
 		result.Evidence = append(result.Evidence, "The calls go through the pod's proxy, which was not seen to wait for any peer: it may hold them itself.")
 		result.Fix = "Read the proxy's log for retries and limits, and examine its container before the peer:" +
-			advice.Line(s, advice.Here.Run().In(advice.Container{Name: "CONTAINER"}))
+			advice.Line(s, advice.Here.Run().In(advice.Container{Name: proxyContainer(s)}))
 	}
+}
+
+// proxyContainer is a placeholder where the pod's spec is not known.
+func proxyContainer(s *record.Snapshot) string {
+	for _, c := range s.Containers {
+		if !c.App && sidecars.Known(c.Name) {
+			return c.Name
+		}
+	}
+	return "CONTAINER"
 }
 
 func peerFix(s *record.Snapshot, d record.Dependency, lead string) string {

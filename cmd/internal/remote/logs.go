@@ -25,7 +25,7 @@ const (
 var (
 	errorWords = regexp.MustCompile(`(?i)(error|exception)\b|\b(fatal|panic|emerg|crit(ical)?|failed|refused|denied|timed out|out of memory|too long|too many|no space)\b`)
 	// noError is a field that says that there was none, as in error=null.
-	noError = regexp.MustCompile(`(?i)\b(error|failed)"?\s*[=:]\s*(null|nil|<nil>|none|false|0\b|"")`)
+	noError = regexp.MustCompile(`(?i)\bno ?error|\b(error|failed)"?\s*[=:]\s*(null|nil|<nil>|none|false|0\b|"")`)
 	// varying is a time, a count, an address or an ID.
 	varying = regexp.MustCompile(`[0-9a-fA-F-]*[0-9][0-9a-fA-F-]*`)
 )
