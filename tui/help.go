@@ -22,7 +22,7 @@ func (p *helpPanel) draw(m *model, width, height int) []line {
 	})
 	steering := keyList("Measure", []hint{
 		{"a", "add a target"}, {"x", "remove the chosen target"}, {"t", "try the app's chosen peer"}, {"K", "keep connecting, or stop"},
-		{"L", "lift the safety caps"}, {"r", "rerun this probe"}, {"R", "rerun all"},
+		{"L", "lift the safety caps"}, {"r", "rerun this panel"}, {"R", "rerun all"},
 	})
 	taking := keyList("Take away", []hint{{"c", "copy the fix"}, {"C", "copy its command"}, {"s", "save the report"}})
 	keys := paragraphs(moving, steering, taking, screen)

@@ -183,7 +183,7 @@ func absent(m *model, advice string, width int) []card {
 		return append(cards, note(wrap(cells.Plain, advice, width)...))
 	}
 	progress := m.snapshot().Progress
-	text := "There was nothing for this probe to examine. " + advice
+	text := "There was nothing here to examine. " + advice
 	probe := m.catalog.probeOf(m.tab.title)
 	i := slices.IndexFunc(progress, func(p record.Progress) bool { return p.Probe == probe })
 	switch {

@@ -23,7 +23,7 @@ func runDemo(ctx context.Context, c *call) (int, error) {
 		stories = append(stories, fault.Story)
 	}
 	c.Options = stage.Options
-	c.narrate("Demo: staging " + strings.Join(stories, "; ") + ". The faults are real, and so are the probes.")
+	c.narrate("Demo: staging " + strings.Join(stories, "; ") + ". The faults are real, and so are the measurements.")
 	report, err := c.measure(ctx)
 	if err != nil {
 		return 0, err

@@ -24,13 +24,18 @@ func TestSharedFormatsHoldTheVerdicts(t *testing.T) {
 		if report.Measurements.Manifests != nil {
 			return // lint shows no diagnoses
 		}
-		markdown := strings.ReplaceAll(show("markdown"), "`", "")
+		markdown := withoutCodeSpans(show("markdown"))
 		for _, d := range report.Diagnoses {
-			if !strings.Contains(markdown, d.Summary) || !strings.Contains(page, d.Summary) {
+			if !strings.Contains(markdown, withoutCodeSpans(d.Summary)) || !strings.Contains(page, d.Summary) {
 				t.Errorf("%q is left out of the page, or of\n%s", d.Summary, markdown)
 			}
 		}
 	})
+}
+
+// withoutCodeSpans drops the backticks that keep text literal, and the spaces that pad them.
+func withoutCodeSpans(text string) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(text, "`", "")), " ")
 }
 
 func TestShowReadsASavedFleet(t *testing.T) {

@@ -91,7 +91,7 @@ func (c *connectCase) nothingConnected() *report.Result {
 		}
 	case len(c.snapshot.Request.Targets) > 0:
 		r.Status = report.Skipped
-		r.Summary = "The API Service does not answer this pod, so this run has no control"
+		r.Summary = "The API Service does not answer this pod, so there is nothing to compare your targets with"
 	default:
 		r.Summary = "The API Service does not answer this pod, so loss could not be measured"
 		r.Fix = "Name something that the app connects to:" + advice.Line(c.snapshot, advice.Here.Run("connect", "HOST:PORT"))

@@ -34,7 +34,7 @@ func connectFailuresCheck() family.Row {
 				"fail, nothing listens or something blocks the way. When a steady share fails, a Service probably "+
 				"still sends to a dead endpoint.\n\n"+
 				"podtriage stops after %d failures with no success. A policy may well keep a pod from the API "+
-				"Service, so a control that never answers is no alarm.\n\n"+
+				"Service, so its silence is no alarm.\n\n"+
 				"A name's first address gets the sample, and up to %d more get %d connects each.",
 				method.GiveUpAfter, method.MaxAddresses-1, method.OtherAddressConnects),
 			Verdicts: fmt.Sprintf("Critical: every attempt failed, or %d or more that are at least %s of the attempts. "+
@@ -84,7 +84,7 @@ func synLossCheck() family.Row {
 				"The average hides this, and the 99th percentile rises by exactly 1 s, 2 s or 3 s.\n\n"+
 				"podtriage makes %d connects at %d a second, and asks the kernel (TCP_INFO) whether each was "+
 				"retransmitted and which packet was lost. A gap is a retransmit together with its wait, so a pause "+
-				"of podtriage itself is never counted. In a pod the API Service is measured too, as a control.\n\n"+
+				"of podtriage itself is never counted. In a pod the API Service is measured too, for comparison.\n\n"+
 				"A gap proves a lost packet, not its cause. The suspects are ranked from the pattern of the loss, "+
 				"and each comes with the command that settles it.",
 				traffic.DefaultConnects, traffic.SafeRate),

@@ -168,7 +168,7 @@ func overwrittenFix(s *record.Snapshot) string {
 		return "Save the output of env from where the app is started, and read that:" + advice.Line(s, advice.Anywhere.Run("env", "--env-file", "FILE"))
 	}
 	if s.App.SameContainer {
-		return "We run in the app's container, so self has the variables that it started with."
+		return "We run in the app's container, so podtriage has the variables that it started with."
 	}
 	run := advice.Run{
 		Args:    []string{"env", "--env-file", "-"},

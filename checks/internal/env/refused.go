@@ -40,7 +40,7 @@ func judgeRefusedStart(s *record.Snapshot, refused *record.RefusedStart) report.
 	// A node is examined from a new pod, which has no name here.
 	if s.Place.Pod == "" {
 		result.Summary = `No new pod with Service links can start in this namespace: "argument list too long"`
-		result.Fix = "The node was not examined. Name another namespace for its pod with -n, and mend this one with the help of:" +
+		result.Fix = "The node was not examined. Name another namespace for its pod with -n, and fix this one with:" +
 			advice.Line(s, advice.WithPlugin.Run("lint"))
 	}
 	return result

@@ -180,7 +180,7 @@ func (c execCase) sizeEvidence() string {
 		text += fmt.Sprintf("; %s of them link %s", human.Count(c.size.LinkVariables), human.Plural(c.size.Services, "Service"))
 	}
 	if c.Origin != record.OriginSelf {
-		return text + ". We timed a stand-in of that size."
+		return text + ". podtriage timed a made-up environment of that size."
 	}
 	if app := c.s.App; app != nil && c.s.Exec.AppObstacle == "" && !c.timedOrigin(record.OriginApp) {
 		return text + ". The app's is as large."
@@ -201,7 +201,7 @@ func (c execCase) sampleEvidence() string {
 	var text string
 	switch samples := len(c.Full.SamplesMs); {
 	case c.Full.LowerBound:
-		text = "We stopped it there, to spare the pod's CPU."
+		text = "podtriage stopped it there, to spare the pod's CPU."
 	case samples == 1:
 		text = fmt.Sprintf("One start, with %s of CPU.", human.Millis(c.Full.CPUMs))
 	default:

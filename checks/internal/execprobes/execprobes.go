@@ -164,7 +164,7 @@ func (p *watchedProbe) commandEvidence() []string {
 func (p *watchedProbe) cost(verb string) string {
 	switch {
 	case !p.measured():
-		return "ended between two looks"
+		return "ended between two samples"
 	case p.unfinished:
 		verb += " at least"
 	}

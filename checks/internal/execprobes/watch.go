@@ -93,7 +93,7 @@ func watchCoverage(s *record.Snapshot, advised bool) []string {
 		missed = append(missed, "those of containers other than "+s.App.Container)
 	}
 	if watch.UnseenProcesses > 0 {
-		missed = append(missed, human.Plural(watch.UnseenProcesses, "process")+", perhaps the app's own, that came and went between two looks")
+		missed = append(missed, human.Plural(watch.UnseenProcesses, "process")+", perhaps the app's own, that came and went between two samples")
 	}
 	var limits []string
 	if len(missed) > 0 {

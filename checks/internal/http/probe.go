@@ -139,7 +139,7 @@ func slowProbeFix(e record.HTTPEndpoint) string {
 	if e.Kind == "" {
 		return "The time goes to the server, so look at it and at what it waits for. If that is normal for it, set a longer limit with -t."
 	}
-	return fmt.Sprintf("Make the handler quick, with no calls to other services, or raise %sProbe.timeoutSeconds. If the app is throttled, mend that first.", e.Kind)
+	return fmt.Sprintf("Make the handler quick, with no calls to other services, or raise %sProbe.timeoutSeconds. If the app is throttled, fix that first.", e.Kind)
 }
 
 func describeFailure(s *record.Snapshot, result *report.Result, e record.HTTPEndpoint, a record.HTTPAttempt, failed, attempts int) {

@@ -15,9 +15,9 @@ const (
 func Rows() []family.Row {
 	return []family.Row{{
 		Check: report.Check{
-			ID: IDIncomplete, Title: "The run was cut short", Subject: "run, or the probe that failed",
+			ID: IDIncomplete, Title: "The run was cut short", Subject: "run, or the measurement that failed",
 			Panel: display.Overview,
-			Doc: "A signal or the quit key ended the run before every probe had finished, a probe failed on a bug of ours, or podtriage could not start. " +
+			Doc: "A signal or the quit key ended the run before every measurement had finished, a measurement failed on a bug of ours, or podtriage could not start. " +
 				"The other results hold for what was measured until then.",
 			Verdicts: "Always unknown. A complete run has no such result.",
 		},

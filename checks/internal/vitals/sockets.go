@@ -84,7 +84,7 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 		result.Fix = "Look for ListenOverflows in:" + advice.Line(s, advice.Here.Tool("cat /proc/net/netstat"))
 	}
 	waiting := "up to " + human.Plural(q.PeakQueued, "connection") + " waiting."
-	fill := fmt.Sprintf("It was full at %d of %s, with %s", q.FullSamples, human.Plural(q.Samples, "look"), waiting)
+	fill := fmt.Sprintf("It was full in %d of %s, with %s", q.FullSamples, human.Plural(q.Samples, "sample"), waiting)
 	if sockets.Coarse {
 		fill = "It had " + waiting
 	}
@@ -144,13 +144,13 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 	}
 	result := report.Result{
 		Subject: "app", Status: report.OK, Figures: report.Figures{"stuck": 0},
-		Summary: fmt.Sprintf("None of the app's connects was stuck at %s in %s", human.Plural(sockets.Samples, "look"), SampledFor(s)),
+		Summary: fmt.Sprintf("None of the app's connects was stuck in %s over %s", human.Plural(sockets.Samples, "sample"), SampledFor(s)),
 	}
 	waits := s.Vitals.Waits
 	noneResent := waits != nil && waits.Unsampled != nil && waits.Unsampled.SYNRetransmits == 0
 	if sockets.LongestGapMS > maxSampleGapMS && !noneResent {
 		result.Status = report.Unknown
-		result.Evidence = []string{"Looks were up to " + human.Millis(sockets.LongestGapMS) + " apart, to spare the pod's CPU, so a 1 s wait could slip through."}
+		result.Evidence = []string{"Samples were up to " + human.Millis(sockets.LongestGapMS) + " apart, to spare the pod's CPU, so a 1 s wait could slip through."}
 		result.Fix = "Test the app's peers directly:" + advice.Line(s, advice.Here.Run(append([]string{"connect"}, peersToTry(sockets, "HOST:PORT")...)...))
 	}
 	return []report.Result{BriefSample(s, result)}

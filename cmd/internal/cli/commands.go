@@ -108,7 +108,7 @@ func commands() []Command {
 		Watch:    Watch{Usual: longestUsualRun, Longest: 5 * time.Minute},
 		examples: []string{"podtriage probes", "podtriage probes -d 2m --pod-file pod.yaml"},
 	}, {
-		Name: "app", summary: "Watch the app's throttling, memory, queues, ports and zombies",
+		Name: "app", summary: "Watch what the app waits for: peers, locks, CPU, memory and disks",
 		flags:    reports | durationFlags | appFlags,
 		measures: true, probes: []record.Probe{record.ProbeVitals}, ReadsApp: true,
 		examples: []string{"podtriage app", "podtriage app --pid 7 -d 30s"},

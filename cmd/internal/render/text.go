@@ -77,7 +77,7 @@ func briefText(rep report.Report, style Style, tight tightness) *Page {
 	for _, result := range foldUnknowns(rep.Results) {
 		undiagnosed := isFinding(result.Status) && !isDiagnosed(rep.Diagnoses, result) // as in a report of an earlier release
 		if tight >= noLooks && result.Status == report.Unknown && layout.FirstCommand(result.Fix) != "" {
-			result.Fix = "--verbose gives the command that would look."
+			result.Fix = "--verbose gives the command that can check it."
 		}
 		if undiagnosed || result.Status == report.Unknown {
 			page.Blank()
