@@ -18,6 +18,7 @@ func Evaluate(snapshot record.Snapshot) Report {
 	table := rows()
 	results := stretches.Amend(table, snapshot, family.Evaluate(table, snapshot))
 	results = containers.Add(table, snapshot, results)
+	advice.LeadToOwners(&snapshot, results)
 	rep := Report{
 		Schema: SchemaVersion, Version: version.String(), Complete: snapshot.Complete(), Status: Unknown,
 		StartedAt: snapshot.StartedAt.UTC(), Results: results, Measurements: snapshot,

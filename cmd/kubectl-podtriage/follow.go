@@ -51,7 +51,14 @@ func (c *call) followCause(ctx context.Context, rep *report.Report) error {
 		return nil
 	}
 	rep.Followed = t.followed
-	rep.Diagnoses[0] = tellChain(t.chain, t.end)
+	told := tellChain(t.chain, t.end)
+	rep.Diagnoses[0] = told
+	// A diagnosis has the fix of its first result.
+	for i, result := range rep.Results {
+		if (report.ResultRef{ID: result.ID, Subject: result.Subject}) == told.Results[0] {
+			rep.Results[i].Fix = told.Fix
+		}
+	}
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
 )
@@ -85,8 +86,16 @@ func OwnerWords(owner *record.PeerOwner) string {
 	return fmt.Sprintf("Service %s in namespace %s, with %s: %s", owner.Service, owner.Namespace, human.Plural(owner.PodCount, "pod"), pods)
 }
 
-// OwnerFix is the step that leads on to the peer's pods.
-func OwnerFix(s *record.Snapshot, owner *record.PeerOwner) string {
+// LeadToOwners adds to each finding about a peer the step that leads on to its pods.
+func LeadToOwners(s *record.Snapshot, results []report.Result) {
+	for i, result := range results {
+		if owner := OwnerOf(s, result.Subject); owner != nil && result.Status.AtLeast(report.Warning) {
+			results[i].Fix = strings.TrimSpace(result.Fix + "\n" + ownerFix(s, owner))
+		}
+	}
+}
+
+func ownerFix(s *record.Snapshot, owner *record.PeerOwner) string {
 	if owner.PodCount == 0 {
 		return "See where it leads:" + Line(s, Kubectl("describe", "service %s -n %s", Word(owner.Service), Word(owner.Namespace)))
 	}

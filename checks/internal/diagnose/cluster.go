@@ -2,7 +2,6 @@ package diagnose
 
 import (
 	"slices"
-	"strings"
 
 	"podtriage/checks/internal/advice"
 	"podtriage/checks/internal/state"
@@ -19,7 +18,6 @@ func (r *run) addClusterFacts(diagnoses []report.Diagnosis) {
 		d := &diagnoses[i]
 		if owner := advice.OwnerOf(r.Snapshot, d.Subject); owner != nil {
 			d.Evidence = append(d.Evidence, d.Subject+" is "+advice.OwnerWords(owner)+".")
-			d.Fix = strings.TrimSpace(d.Fix + "\n" + advice.OwnerFix(r.Snapshot, owner))
 		}
 		if !heard[d.Container] {
 			d.Evidence = append(d.Evidence, state.Witnesses(r.Snapshot, d.Container)...)

@@ -205,7 +205,7 @@ func peerFix(s *record.Snapshot, d record.Dependency, lead string) string {
 	case d.Local:
 		return lead + " " + advice.HolderFix(s, d.Address)
 	case advice.OwnerOf(s, d.Address) != nil:
-		return lead // the diagnosis adds the command that examines its pods
+		return lead // LeadToOwners adds the command that examines its pods
 	case d.Service != "":
 		return lead + " Examine it:" + advice.Line(s, advice.WithPlugin.Run("service/"+d.Service))
 	}
