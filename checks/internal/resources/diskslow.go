@@ -16,6 +16,8 @@ import (
 const (
 	// diskHeld is the share of one thread's time in disk waits that matters, when requests suffer.
 	diskHeld = 0.4
+	// Requests of feltMS that spend inDiskShare of their time on a disk suffer, though none queues.
+	feltMS, inDiskShare = 300, 0.7
 	// hungMS is far longer than a file system that works takes to tell its size.
 	hungMS = 3000
 	// busyDevice is the mean number of operations under way at which a device can account for a wait.
@@ -51,13 +53,26 @@ func judgeDiskWait(c scene) report.Result {
 	case !c.snapshot.App.Readable:
 		result.Fix += " Its open files tell which volume. " + advice.AccessFix(c.snapshot)
 	}
-	if c.waitsHere() || !c.Serves && waiting >= mostOfAThread {
+	if c.waitsHere() || c.requestsSitInDisk(waiting) || !c.Serves && waiting >= mostOfAThread {
 		result.Status, result.Confidence = c.alarm(), report.Likely
 		return result
 	}
 	result.Status, result.Notable = report.Info, true
 	result.Summary += ", but no request is seen to suffer from it"
 	return result
+}
+
+// requestsSitInDisk needs as many threads in disk waits as requests in progress: with many more,
+// the waits are those of background work.
+func (c scene) requestsSitInDisk(waiting float64) bool {
+	if c.BlamesPeer || waiting < inDiskShare*c.Active || inDiskShare*waiting > c.Active {
+		return false
+	}
+	return slices.ContainsFunc(c.snapshot.Vitals.Waits.Listeners, func(l record.Listener) bool {
+		const fewest = 3
+		meanMS := l.InProgressMean * 1000 * c.seconds / float64(max(l.Ended, 1))
+		return !l.Foreign && l.Ended >= fewest && min(meanMS, l.OldestMS) >= feltMS
+	})
 }
 
 func judgeHung(c scene, v record.Volume, result report.Result) report.Result {

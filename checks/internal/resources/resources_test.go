@@ -38,6 +38,12 @@ func TestVerdicts(t *testing.T) {
 	starved := func(v *record.Vitals) { v.Threads.Mean.WaitingForCPU = 3 }
 	manyRequests := func(v *record.Vitals) { v.Waits.ActiveMean = 60 }
 	onSockets := func(v *record.Vitals) { v.Threads.Mean.OnSocket = 57 }
+	taking := func(ms float64) change {
+		return func(v *record.Vitals) {
+			v.Waits.ActiveMean = 1
+			v.Waits.Listeners[0] = record.Listener{InProgressMean: 1, OldestMS: ms, Ended: int(v.WatchedMS / ms)}
+		}
+	}
 	throttled := func(v *record.Vitals) { v.CPU.Periods, v.CPU.ThrottledPeriods = 100, 90 }
 	rereads := func(v *record.Vitals) { *v.Resources.Paging.RefaultBytes = 100 << 20 }
 	high := func(v *record.Vitals) { v.Resources.Paging.HighEvents = 50 }
@@ -61,6 +67,8 @@ func TestVerdicts(t *testing.T) {
 		"full and unused":              {IDDiskSpace, []change{full}, report.Info},
 		"full and read-only":           {IDDiskSpace, []change{full, readOnly}, report.OK},
 		"slow disk":                    {IDDiskWait, []change{inDisk, queue}, report.Warning},
+		"slow commits, no queue":       {IDDiskWait, []change{inDisk, taking(450)}, report.Warning},
+		"many quick commits":           {IDDiskWait, []change{inDisk, taking(5)}, report.Info},
 		"background I/O":               {IDDiskWait, []change{inDisk}, report.Info},
 		"hung and in use":              {IDDiskWait, []change{hung, writes, inDisk}, report.Critical},
 		"hung and unused":              {IDDiskWait, []change{hung}, report.Info},

@@ -38,9 +38,9 @@ func diskWaitRow() family.Row {
 			Doc: "A thread that waits for a disk is in uninterruptible sleep. Those are sampled, and on cgroup v2 io.pressure is read too.\n\n" +
 				"The kernel does not say which file a thread waits for. The volume is picked by the app's open files, its device's own wait, " +
 				"and the app's reads and writes on it. That needs the app's UID and GID.",
-			Verdicts: fmt.Sprintf("A warning when %s of a thread waits while requests suffer, or %s in an app that listens on no socket; info otherwise. "+
+			Verdicts: fmt.Sprintf("A warning when %s of a thread waits while requests suffer or take %s, mostly in that wait; or %s in an app that listens on no socket; info otherwise. "+
 				"Also a warning for a mount with open files that does not answer for %s. Critical when the requests are, or threads wait while a mount hangs.",
-				family.Percent(diskHeld), family.Percent(mostOfAThread), family.Millis(hungMS)),
+				family.Percent(diskHeld), family.Millis(feltMS), family.Percent(mostOfAThread), family.Millis(hungMS)),
 			Figures: []report.FigureDoc{
 				{Name: "waiting", Kind: report.Share, Worse: report.Higher, Meaning: "the mean number of threads that waited for a disk"},
 			},
