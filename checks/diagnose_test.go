@@ -204,7 +204,7 @@ func TestAnyMixOfFindingsIsToldOnceWithTheRootsFix(t *testing.T) {
 
 func TestRecordedFaultsGetTheirCause(t *testing.T) {
 	want := map[string]string{
-		"demo-app": "workers-busy zombies", "demo-dns": "dns", "demo-exec-probe": "exec-probe", "demo-http": "failing-probe",
+		"demo-app": "workers-busy zombies", "demo-dns": "dns", "demo-exec-probe": "exec-probe", "demo-http": "failing-dependency",
 		"demo-links": "service-links", "demo-syn-loss": "syn-loss", "lint": "service-links link-collision",
 		"pod-failing-probe": "failing-probe", "pod-healthy": "", "pod-heavy-probe": "exec-probe", "pod-links": "service-links link-collision",
 	}

@@ -34,7 +34,7 @@ func TestNoCommandTargetsAContainerThatIsNotRunning(t *testing.T) {
 func TestAProbeThatPanickedIsUnknownAndTheRestSurvives(t *testing.T) {
 	got := Evaluate(record.Snapshot{
 		Progress:   []record.Progress{{Probe: record.ProbeDNS, State: record.Stopped, Failure: "index out of range"}},
-		Containers: []record.ContainerState{{Name: "app", Running: true, Ready: true}},
+		Containers: []record.ContainerState{{Name: "app", App: true, Running: true, Ready: true}},
 	})
 	if got.Complete || len(got.Results) != 2 || got.Results[1].Status != OK {
 		t.Fatalf("%+v", got)
@@ -89,7 +89,7 @@ func TestEveryCallOfKubectlNamesThePluginsCluster(t *testing.T) {
 		for _, command := range commandsOf(Evaluate(s).Results) {
 			n := strings.Count(command, "kubectl ")
 			calls += n
-			if strings.Count(command, " --context=prod ") != n {
+			if strings.Count(command+" ", " --context=prod ") != n {
 				t.Errorf("%s: %s", name, command)
 			}
 		}

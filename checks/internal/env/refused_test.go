@@ -21,7 +21,7 @@ func TestARefusedStartBlamesLinksOnlyIfTheyExplainIt(t *testing.T) {
 		"many links": {"web-1", record.RefusedStart{Links: many}, "$ kubectl patch --context=prod deployment/web -n shop"},
 		"few links":  {"web-1", record.RefusedStart{Links: few}, "lower stack limit"},
 		"links off":  {"web-1", record.RefusedStart{Links: many, LinksOff: true}, "lower stack limit"},
-		"not listed": {"web-1", record.RefusedStart{ListError: "forbidden"}, "$ kubectl podtriage --context=prod lint -n shop"},
+		"not listed": {"web-1", record.RefusedStart{ListError: "forbidden"}, "$ kubectl podtriage lint -n shop --context=prod"},
 		"a node":     {"", record.RefusedStart{Links: many}, "The node was not examined"},
 	} {
 		results := familytest.Evaluate(Rows(), record.Snapshot{

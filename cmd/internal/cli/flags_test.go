@@ -35,6 +35,9 @@ func TestNoCommandIgnoresAFlagThatItAccepts(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, cmd := range commands() {
 		bare := append(strings.Fields(cmd.Name), sampleOperands(cmd)...)
+		if cmd.takes(findFlag("duration")) {
+			bare = append(bare, "--duration=1h") // which --until-found needs
+		}
 		without, err := Parse(bare)
 		if err != nil {
 			t.Fatalf("%s: %v", cmd.title(), err)

@@ -70,7 +70,7 @@ func TestClassify(t *testing.T) {
 		{"paused over a lost SYN", linear, observation{seen: 3020 * ms, paused: 3000 * ms, kernel: kernel(1, ms, 2000*ms)},
 			Result{Outcome: SYNLost, Duration: 1020 * ms, Retransmits: 1, SYNsLost: 1}},
 		{"refused late", linear, observation{outcome: Refused, seen: 1020 * ms, kernel: kernel(1, 0, 0)},
-			Result{Outcome: Refused, Duration: 1020 * ms, Retransmits: 1}},
+			Result{Outcome: Refused, Duration: 1020 * ms, Retransmits: 1, Rejected: true}},
 		{"timing: on a step", exponential, observation{seen: 3100 * ms},
 			Result{Outcome: SYNLost, Duration: 3100 * ms, Retransmits: 2, SYNsLost: 2, NoDirection: true, ByTiming: true}},
 		{"timing: between steps", exponential, observation{seen: 2000 * ms},
