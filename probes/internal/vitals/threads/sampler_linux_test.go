@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -160,6 +161,8 @@ func TestOutputIsToldWithoutTheSystemCall(t *testing.T) {
 
 func TestCrowdIsScaledAndItsBusyThreadsAreNot(t *testing.T) {
 	const parked, spinners = 2100, 3
+	// With fewer, Go would let the spinners take turns, and park the others in a futex.
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(spinners + 2))
 	c := newCast(t)
 	c.park("pool-%d", parked)
 	for range spinners {
