@@ -30,7 +30,7 @@ func TestWrongCallsGetOneLine(t *testing.T) {
 		"http 127.0.0.1:1":                "http://127.0.0.1:1/healthz",
 		"dns --resolv-conf /bin/sh x":     "a resolv.conf is plain text",
 		"dns --dns-server a.b x":          "use IP, IP:PORT",
-		"env -o yaml":                     "use auto, tui, text, json",
+		"env -o yaml":                     "use auto, tui, text, markdown",
 		"env --fail-on info":              "use critical, warning",
 		"env --rate 5":                    "--rate does not apply to podtriage env",
 		"env extra":                       `unexpected argument "extra"`,
