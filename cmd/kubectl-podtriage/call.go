@@ -65,7 +65,7 @@ func (c *call) flagSet() *pflag.FlagSet {
 	flags.IntVar(&c.parallel, "parallel", defaultParallel, "run in `N` pods at a time (default 10)")
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask before touching more than 10 pods")
 	flags.BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "lint every namespace")
-	c.reach.addFlags(flags)
+	c.addFlags(flags)
 	c.AddLocalFlags(flags)
 	flags.BoolVar(&c.version, "version", false, "print the version")
 	return flags

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -155,7 +156,7 @@ func TestNoImageSavesFromTheLiveScreenOnTheUsersMachine(t *testing.T) {
 	u := install(t, testlab.NewRestrictedCluster(t))
 	u.StartApps(t, testlab.App{Name: "web"})
 	cmd := exec.Command(testlab.NeedTool(t, "nsenter"), "--net="+u.Node.Path(), filepath.Join(u.folder, "kubectl-podtriage"), "web", "--", "env")
-	cmd.Env = append(u.command("kubectl").Env, "TERM=xterm")
+	cmd.Env = slices.Concat(u.command("kubectl").Env, []string{"TERM=xterm"})
 	cmd.Dir = t.TempDir()
 	taken := filepath.Join(cmd.Dir, "mine.json")
 	testlab.WriteProgram(t, taken, "keep")

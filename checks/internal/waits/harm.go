@@ -77,7 +77,7 @@ func worstHarm(v *record.Vitals, appOnly bool) harm {
 	for _, l := range v.Waits.Listeners {
 		h := harmOf(v, l)
 		worse := h.status().Compare(worst.status()) < 0 || h.harmful() && !worst.harmful()
-		if worse && !(appOnly && l.Foreign) {
+		if worse && (!appOnly || !l.Foreign) {
 			worst = h
 		}
 	}

@@ -109,11 +109,11 @@ func outsideCode(t *testing.T, markdown string) string {
 			span := ""
 			runs := append(backticks.FindAllString(line, -1), "")
 			for i, text := range backticks.Split(line, -1) {
-				switch {
-				case span == "":
+				switch span {
+				case "":
 					prose.WriteString(text)
 					span = runs[i]
-				case span == runs[i]:
+				case runs[i]:
 					prose.WriteString("code")
 					span = ""
 				}

@@ -79,7 +79,7 @@ func (o *owners) of(inode, uid uint32, likeOurs bool) owner {
 		return thePod
 	case o.onHost && !byInode && uid != o.appUID:
 		return another
-	case !byInode && !(likeOurs && uid == o.ownUID):
+	case !byInode && (!likeOurs || uid != o.ownUID):
 		return thePod
 	}
 	if len(o.doubted) < maxDoubted {

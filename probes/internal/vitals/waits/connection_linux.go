@@ -62,7 +62,8 @@ func (c *connection) step(now time.Time) step {
 func (c *connection) addDelivery(d *delivery, s step, n int) {
 	socket, info := c.socket, c.socket.Info
 	d.open += n
-	if socket.State == sockdiag.CloseWait && !(c.inbound && c.waiting()) {
+	owesAnswer := c.inbound && c.waiting()
+	if socket.State == sockdiag.CloseWait && !owesAnswer {
 		d.closeWait += n
 	}
 	if info.Unacked > 0 && socket.Retransmits >= method.StuckRetransmits {
