@@ -3,6 +3,7 @@ package e2e
 import (
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -22,7 +23,8 @@ const (
 )
 
 // One run gets a secret and an escape sequence through each of its inputs: the three environments,
-// the pod file, resolv.conf, a URL, a server's answer, a probe's command line and a process's name.
+// the pod file, resolv.conf, a URL, a server's answer, a probe's command line, a socket's path, and the
+// name of a process and its thread.
 func TestNoSecretOrEscapeSequenceReachesAnyOutput(t *testing.T) {
 	testlab.Slow(t)
 	testlab.Parallel(t)
@@ -42,6 +44,20 @@ func TestNoSecretOrEscapeSequenceReachesAnyOutput(t *testing.T) {
 		w.Header().Set("Set-Cookie", "session="+plantedSecret)
 		w.WriteHeader(http.StatusInternalServerError)
 		_, _ = io.WriteString(w, fmt.Sprintf("body %s {\"password\": %q}\nGET %s\nAuthorization: %s", plantedEscape, plantedSecret, r.URL, r.Header.Get("Authorization")))
+	})
+
+	network.Client.Do(t, func() error {
+		path := "@socket" + plantedEscape + "/token=" + plantedSecret
+		listener, err := net.Listen("unix", path)
+		if err != nil {
+			return err
+		}
+		t.Cleanup(func() { listener.Close() })
+		client, err := net.Dial("unix", path)
+		if err == nil {
+			t.Cleanup(func() { client.Close() })
+		}
+		return err
 	})
 
 	environ := envOfPod([]string{
@@ -90,6 +106,7 @@ spec:
 	outputs := map[string]testlab.Result{"the run": run.Wait(t), "the saved report": {Stdout: string(document)}}
 	for _, args := range [][]string{
 		{"show", hostile, "-o", "text"}, {"show", hostile, "-o", "json"}, {"show", hostile, "-o", "ndjson"}, {"show", hostile, "-o", "prometheus"},
+		{"show", hostile, "-o", "markdown"}, {"show", hostile, "-o", "html"}, {"diff", saved, hostile, "-o", "markdown"}, {"diff", saved, hostile, "-o", "html"},
 		{"show", hostile, "--verbose"}, {"diff", saved, hostile}, {"diff", saved, hostile, "-o", "json"}, {"lint", podFile}, {"lint", podFile, "-o", "json"},
 		{strings.Replace(url, "http", "ftp"+plantedEscape, 1)}, {"env", url}, {"dns", url}, {"--rate", url}, {"show", url}, {"explain", url},
 	} {
@@ -111,6 +128,7 @@ func wantPlantedInputsShown(t *testing.T, report verdict.Report) {
 	t.Helper()
 	for id, want := range map[string]string{
 		"env.size-limit": `LONG\x1b]0;planted`, "http.probe": `body \x1b]0;planted`, "probes.exec": "mysql",
+		"app.requests": `@socket\x1b]0;planted`, "app.threads": "planted",
 	} {
 		if text := fmt.Sprint(report.All(id)); !strings.Contains(text, want) {
 			t.Errorf("%s does not show %q: %s", id, want, text)

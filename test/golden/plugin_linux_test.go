@@ -30,13 +30,15 @@ case $verb:$* in
   debug:*) sed -i "s/DEBUGGER/$container/" "$name.pod" ;;
   get:*--selector=*) cat ./*.pod ;;
   get:*pod/*) cat "$name.pod" ;;
-  get:*events*) echo '{"items": []}' ;;
+  get:*events*) echo "{\"items\": [$(<events)]}" ;;
   logs:*--container=podtriage*) cat "$name.log" ;;
+  logs:*) cat app-log ;;
 esac
 `
 
 const replayedPod = `{"kind": "Pod", "metadata": {"name": %q, "namespace": %q, "uid": "1"},
-  "spec": {"nodeName": %q, "containers": [{"name": "app", "securityContext": {"runAsUser": 1000, "runAsGroup": 2000}}]},
+  "spec": {"nodeName": %q, "containers": [{"name": "app", "readinessProbe": {"tcpSocket": {"port": 80}},
+    "securityContext": {"runAsUser": 1000, "runAsGroup": 2000}}]},
   "status": {"phase": "Running", "podIP": %q, "containerStatuses": [{"name": "app", "state": {"running": {}}}],
     "ephemeralContainerStatuses": [{"name": "DEBUGGER", "state": {"terminated": {"exitCode": 0}}}]}}
 `
@@ -44,6 +46,8 @@ const replayedPod = `{"kind": "Pod", "metadata": {"name": %q, "namespace": %q, "
 type savedFleet struct {
 	Namespace string
 	Pods      []savedPod
+	// events is the items of a list, and appLog what each app has printed.
+	events, appLog string
 }
 
 type savedPod struct {
@@ -59,6 +63,8 @@ func (f savedFleet) replay(t *testing.T, args ...string) testlab.Result {
 	write := func(name, content string) {
 		must(t, os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 	}
+	write("events", f.events)
+	write("app-log", f.appLog)
 	for _, pod := range f.Pods {
 		write(pod.Name+".pod", fmt.Sprintf(replayedPod, pod.Name, f.Namespace, pod.Node, pod.IP))
 		write(pod.Name+".log", encode(t, judgedAgain(pod.Report)))

@@ -31,6 +31,8 @@ func FuzzVitalsFiles(f *testing.F) {
 		_, _ = parseTCPCounters(text, text)
 		parseUDPSockets(text)
 		parseUnixListeners(text)
+		parseCPUTimes(text)
+		parseFileInfo(text)
 		if ports, _ := parseEphemeralPorts(text, reserved); ports.Count < 0 || ports.Count > 1<<16 {
 			t.Errorf("%d ports", ports.Count)
 		}
