@@ -3,6 +3,7 @@ package diagnose
 import (
 	"slices"
 
+	"podtriage/checks/internal/waits"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -37,6 +38,14 @@ func Cover(catalog []report.Check, s *record.Snapshot, results []report.Result) 
 				unseen[topic] = true
 			case result.Status != report.Skipped:
 				clean[topic] = true
+			}
+		}
+	}
+	// Requests that wait long with no harm to be seen may still be stuck, on a lock or a peer that does not show.
+	if slices.ContainsFunc(results, func(r report.Result) bool { return r.ID == waits.IDRequests && r.Notable }) {
+		for _, check := range catalog {
+			if check.ID == waits.IDThreads || check.ID == waits.IDDependency {
+				clean[check.Topic] = false
 			}
 		}
 	}

@@ -59,7 +59,10 @@ func judgePaging(c scene) report.Result {
 		result.Fix = "Raise resources.requests.memory and resources.limits.memory: the kubelet sets memory.high between them."
 	case rate < rereadRate:
 		return result
-	case !stalled && (rate < heavyRereadRate || !c.waitsHere()):
+	case !stalled && limit == 0 && c.snapshot.App.Container == "":
+		result.Summary = "The app is not seen to wait for pages. Its cgroup rereads some, but may be a whole host's"
+		return result
+	case !stalled && (rate < heavyRereadRate || !c.waitsHere() || c.States.Running+c.States.InDisk < waitingForPages):
 		result.Status, result.Notable = report.Info, true
 		result.Summary = "The app rereads " + perSecond + " a second that did not stay in its cache, and is not seen to wait for it"
 		return result

@@ -13,7 +13,7 @@ func evaluateIncomplete(s *record.Snapshot) []report.Result {
 		return []report.Result{{
 			Subject: "run", Status: report.Unknown, Unexamined: true,
 			Summary: "Nothing else was examined, as podtriage could not start",
-			Fix:     "Run it again once that is mended.",
+			Fix:     "Run it again once that is fixed.",
 		}}
 	}
 	var results []report.Result
@@ -22,7 +22,7 @@ func evaluateIncomplete(s *record.Snapshot) []report.Result {
 		switch {
 		case progress.Failure != "":
 			results = append(results, brokenProbe(s, progress))
-		case progress.State == record.Stopped:
+		case progress.State == record.Stopped && !s.Finished(progress.Probe):
 			stopped = append(stopped, string(progress.Probe))
 		}
 	}

@@ -21,6 +21,8 @@ const (
 	// A pool is used up when busyPoolShare of its connections wait, nearly all the time.
 	// Ties in the kernel's clock hide a part of their waits.
 	busyPoolShare = 0.7
+	// ceilingShare of their peak, on average, is a number of waits that something holds fixed.
+	ceilingShare = 0.9
 	// A peer that takes no data for notReadingMS has stopped. When requests suffer, stalledQueueMS will do.
 	notReadingMS = 5000
 )
@@ -46,7 +48,10 @@ func blameOf(v *record.Vitals, d record.Dependency, h harm) blame {
 		return blame{confidence: report.Likely}
 	}
 	waiting := d.WaitingMean - d.IdleMean
-	usedUp := waiting >= busyPoolShare*max(d.ConnectionsMean, 1) && w.ActiveMean > waiting
+	allWait := waiting >= busyPoolShare*max(d.ConnectionsMean, 1)
+	// A proxy may keep idle connections beside a fixed number in use, whose answers then set the requests' pace.
+	atCeiling := d.Waiting >= 2 && waiting >= ceilingShare*float64(d.Waiting) && 2*d.Answers >= h.listener.Slow && d.Answers <= 2*h.listener.Slow
+	usedUp := (allWait || atCeiling && keepsAnswering) && w.ActiveMean > waiting
 	// One connection that always waits is far more often a background poll than a pool.
 	if !usedUp || d.Waiting < 2 && !h.harmful() || threadsAreOtherwiseBusy(v) {
 		return blame{}
@@ -163,8 +168,11 @@ func describeSlowPeer(s *record.Snapshot, d record.Dependency, h harm, b blame, 
 	}
 	share := fmt.Sprintf("That is %s of the time of the app's requests", human.Percent(requestShare(s.Vitals.Waits, d)))
 	lead := "The time is spent in the peer, not in this pod."
-	if b.pool {
-		result.Summary += ", and every connection to it is in use"
+	switch {
+	case b.pool && d.Answers == 0:
+		share = fmt.Sprintf("It answered nothing in %s, while on average %.0f requests were in progress", vitals.SampledFor(s), s.Vitals.Waits.ActiveMean)
+	case b.pool:
+		result.Summary += ", and has no connection to it to spare"
 		share = fmt.Sprintf("On average %.0f requests were in progress, so most wait for a free connection", s.Vitals.Waits.ActiveMean)
 		lead = "Make the peer's answers quicker or, if it has room, enlarge the app's pool of connections."
 	}

@@ -64,8 +64,9 @@ func judgeListener(s *record.Snapshot, h harm) report.Result {
 		result.Fix = runtimeStep(s)
 	case !l.Unix && l.OldestMS >= notableWaitMS:
 		result.Status, result.Notable = report.Info, true
-		result.Summary = fmt.Sprintf("%s stayed open on %s for up to %s, as long polls and streams do: no queue stands, and clients do not give up",
+		result.Summary = fmt.Sprintf("%s stayed open on %s for up to %s. That is normal for long polls and streams; any other request is stuck",
 			human.Plural(max(l.InProgress, 1), "request"), shortAddress(l), human.Millis(l.OldestMS))
+		result.Fix = runtimeStep(s)
 	case l.InProgress == 0 && l.Ended == 0 && unsampledAccepts(s) == 0:
 		result.Summary = fmt.Sprintf("No request came to %s in %s", shortAddress(l), vitals.SampledFor(s))
 	default:

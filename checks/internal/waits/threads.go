@@ -183,12 +183,15 @@ func saturatedThread(c scene) finding {
 	return f
 }
 
-// blockedThread finds an event loop that makes a blocking call: one thread sleeps just when requests queue.
+// blockedThread finds an event loop that makes a blocking call: one thread sleeps while requests queue.
 func blockedThread(c scene) finding {
 	blocked := func(s record.ThreadStates) float64 { return s.Sleeping + s.OnChild }
 	g := c.groupWithMost(blocked)
 	during, overall := blocked(g.WhileQueued), blocked(g.Mean)
-	if !c.inQueue || during < saturated || during > 2-saturated || during-overall < 1-saturated {
+	justThen := during-overall >= 1-saturated
+	// A lone thread that has taken up several requests at once is an event loop, and no plain worker.
+	holdsSeveral := g.Threads == 1 && c.threads.Count < int(c.active) && c.active >= minConvoy
+	if !c.inQueue || during < saturated || during > 2-saturated || !justThen && !holdsSeveral {
 		return finding{}
 	}
 	return finding{

@@ -16,6 +16,8 @@ const (
 	streamRatio, fullSegmentBytes = 8, 1000
 	// habitExchanges is enough to tell how a client acknowledges answers.
 	habitExchanges = 8
+	// openingAcks is the segments with no data that a client sends at first: two of the handshake, and one for the first answer.
+	openingAcks = 3
 )
 
 // speech is what the two sides of a connection have said, whichever of them is ours.
@@ -121,7 +123,9 @@ func (c *conversation) breakInboundTie(s sockdiag.Socket, asks, answers uint32) 
 	case info.Unacked > 0 || info.SinceAck < info.SinceReceived && s.State != sockdiag.CloseWait:
 		return false // a client with nothing more to ask acknowledges our answer by itself
 	case !c.sampled:
-		return answers >= habitExchanges && asks > answers && info.BareAcks < answers/2
+		// A client that has acknowledged the earlier answers with its requests would have delayed a bare one.
+		neverPaused := answers >= 2 && asks == answers+1 && info.BareAcks <= openingAcks
+		return neverPaused || answers >= habitExchanges && asks > answers && info.BareAcks < answers/2
 	}
 	ackedByRequest := info.BareAcks == c.before.BareAcks
 	return ackedByRequest || c.waiting() && asks >= answers

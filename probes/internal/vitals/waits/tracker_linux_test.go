@@ -130,6 +130,12 @@ func TestTiesAreBroken(t *testing.T) {
 			p.want(0, 0)
 		}
 	})
+	t.Run("idle after a short login", func(t *testing.T) {
+		p := newPair(t)
+		p.accept()
+		p.exchange(2)
+		p.want(0, 0)
+	})
 	t.Run("waiting", func(t *testing.T) {
 		p := newPair(t)
 		p.accept()
