@@ -98,9 +98,12 @@ func (s *Sampler) poll(t *thread) bool {
 		t.stillSince = s.now.at
 	}
 	unsettled := t.state == running || t.blanks > 0 && t.blanks < maxBlankLooks
+	before := t.state
 	if (moved || unsettled || s.nameIsOld(t) || !s.accounted) && !s.look(t) {
 		return false
 	}
+	// Without schedstat a short run may move no counter, and only the new state shows it.
+	t.active = t.active || !s.accounted && t.state != before
 	s.account(t, procfs.Schedule{Ran: max(schedule.Ran-t.schedule.Ran, 0), Waited: max(schedule.Waited-t.schedule.Waited, 0)})
 	t.schedule = schedule
 	t.runs = runs
