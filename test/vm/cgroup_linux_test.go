@@ -40,3 +40,80 @@ func TestThrottlingAndItsIdleTwin(t *testing.T) {
 	idle.WantFigure(t, "app.memory", "app", "limit_bytes", 64<<20)
 	idle.WantNoAlarm(t)
 }
+
+// On cgroup v2 the whole container is killed, and its successor's cgroup knows nothing of that.
+func TestOOMKillOfTheWholeContainer(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.start(t, testlab.App{
+		Name: "app", Spec: roomForUs + "volumes: [{name: tmp, emptyDir: {}}]",
+		Container: "resources: {limits: {memory: 32Mi}}\nvolumeMounts: [{name: tmp, mountPath: /tmp}]",
+		// The pause lets containerd begin to watch the cgroup.
+		Command: []string{"sh", "-c", "mkdir /tmp/once && sleep 10 && dd if=/dev/zero of=/dev/null bs=100M count=1; exec sleep inf"},
+	})
+	const status = "jsonpath={.status.containerStatuses[0]['restartCount', 'started']}"
+	testlab.Eventually(t, "the restart", func() bool { return n.Kubectl(t, "get", "pod", "app", "-o", status) == "1 true" })
+	reason := n.Kubectl(t, "get", "pod", "app", "-o", "jsonpath={.status.containerStatuses[0].lastState.terminated.reason}")
+
+	r := parse(t, n.plugin(t, "app", "-o", "json").Stdout)
+	r.WantFigure(t, "app.state", "app", "restarts", 1)
+	// Now and then systemd removes the cgroup before containerd has read why it ended.
+	t.Logf("the kubelet's reason is %s", reason)
+	if reason == "OOMKilled" {
+		wantCause(t, r, report.CauseOOMKill, true)
+	} else {
+		r.Want(t, "app.state", "app", checks.Critical, checks.Warning)
+	}
+}
+
+// Both use the one slow disk, and so take turns.
+func TestSlowDiskAndThrashingAreToldApart(t *testing.T) {
+	t.Parallel()
+	t.Run("slow disk", func(t *testing.T) {
+		n := newNode(t)
+		n.startStuck(t, "", "disk")
+		pressure := "grep some " + n.cgroup(t, "app") + "/io.pressure"
+		before := n.count(t, pressure, "total")
+		r := n.examine(t, "app", "app")
+		if n.count(t, pressure, "total") == before {
+			t.Fatal("the kernel saw no wait for the disk")
+		}
+		if readers := threadGroup(t, r.Measurements.Vitals.Threads, "disk"); readers.InDisk < 2 {
+			t.Errorf("four threads do nothing but wait for the disk: %+v", readers)
+		}
+		wantCause(t, r, report.CauseDiskSlow, true)
+		wantCause(t, r, "memory-thrash", false)
+	})
+	t.Run("thrashing", func(t *testing.T) {
+		const pageBytes = 4096
+		n := newNode(t)
+		n.startStuck(t, "resources: {limits: {memory: 32Mi}}", "thrash")
+		stat := "cat " + n.cgroup(t, "app") + "/memory.stat"
+		var before float64
+		testlab.Eventually(t, "the app to reread its pages", func() bool {
+			before = n.count(t, stat, "workingset_refault_file")
+			return before > 0
+		})
+		r := n.examine(t, "app", "app")
+		paging := r.Want(t, "app.paging", "app", checks.Critical, checks.Warning)
+		wantPartOf(t, "pages reread", paging.Figures["refault_bytes"]/pageBytes, n.count(t, stat, "workingset_refault_file")-before)
+		wantCause(t, r, "memory-thrash", true)
+		wantCause(t, r, report.CauseDiskSlow, false)
+	})
+}
+
+func TestProcessLimit(t *testing.T) {
+	t.Parallel()
+	n := newNode(t)
+	n.startStuck(t, "", "fork")
+	group := n.cgroup(t, "app")
+	refused := func() float64 { return n.count(t, "cat "+group+"/pids.events", "max") }
+	n.OnVM(t, "echo 2 >"+group+"/pids.max") // as a runtime's pids_limit does
+	testlab.Eventually(t, "a refused fork", func() bool { return refused() > 0 })
+
+	r := n.examine(t, "app", "app")
+	limit := r.Want(t, "app.process-limit", "app", checks.Critical)
+	r.WantFigure(t, "app.process-limit", "app", "limit", 2)
+	wantPartOf(t, "refused forks", limit.Figures["refused"], refused())
+	wantCause(t, r, "process-limit", true)
+}

@@ -2,6 +2,7 @@ package vm
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"podtriage/checks"
@@ -74,4 +75,53 @@ func TestDelayIsNotLossAndLossIs(t *testing.T) {
 	report = n.examine(t, "app", "connect", "-c", "100", "--rate", "15", target)
 	lossy := report.Want(t, synLoss, target, checks.Critical, checks.Warning)
 	wantPartOf(t, "lost SYNs", lossy.Figures["syns_lost"], dropped())
+}
+
+// It cuts off the whole node, so it runs alone.
+func TestFullConntrackTable(t *testing.T) {
+	const (
+		maxEntries = 64
+		setting    = "net.netfilter.nf_conntrack_max"
+		// Each port is a new entry.
+		fill = `systemd-run --unit=fill --collect -p RuntimeMaxSec=300 bash -c ` +
+			`'while sleep 0.5; do for _ in {1..20}; do echo >/dev/udp/127.0.0.1/$((20000 + RANDOM)); done; done 2>/dev/null'`
+	)
+	n := newNode(t)
+	debug := testlab.Debug{Pod: "node/" + testlab.VMName, Profile: "general", Args: []string{"node", "-d", "5s", "-o", "json"}}
+	parse(t, n.Debug(t, debug).Stdout).Want(t, "node.conntrack", "node", checks.OK)
+
+	turnedAway := func() float64 { return n.count(t, "conntrack -S", "drop") + n.count(t, "conntrack -S", "early_drop") }
+	before := turnedAway()
+	mend := "systemctl stop fill || true; sysctl " + setting + "=" + n.OnVM(t, "sysctl -n "+setting)
+	t.Cleanup(func() { n.OnVM(t, mend) })
+	n.OnVM(t, fmt.Sprintf("sysctl %s=%d; %s", setting, maxEntries, fill))
+	testlab.Eventually(t, "the table to overflow", func() bool { return turnedAway() > before })
+	pod, container := n.StartDebug(t, debug)
+	// The pod's status still arrives, on a connection that is open already. Its log would not.
+	n.Kubectl(t, "wait", "pod/"+pod, "--timeout=170s", "--for=jsonpath={.status.containerStatuses[0].state.terminated.reason}")
+	n.OnVM(t, mend)
+
+	report := parse(t, n.AwaitExit(t, pod, container).Stdout)
+	full := report.Want(t, "node.conntrack", "node", checks.Critical)
+	report.WantFigure(t, "node.conntrack", "node", "max_entries", maxEntries)
+	wantPartOf(t, "drops and evictions", full.Figures["drops"]+full.Figures["early_drops"], turnedAway()-before)
+}
+
+func TestFleetPointsToTheNodeThatLosesSYNs(t *testing.T) {
+	t.Parallel()
+	const port = "7104"
+	n := newNode(t)
+	web := map[string]string{"app": "web"}
+	n.StartApps(t, testlab.App{Name: "a", Labels: web}, testlab.App{Name: "b", Labels: web})
+	n.start(t, testlab.App{Name: "c", Labels: web}, testlab.App{Name: "d", Labels: web})
+	target := n.serve(t, port)
+	n.Node.Nft(t, fmt.Sprintf("table inet %s { set hit { type inet_service; flags dynamic; }; }", n.Namespace))
+	n.Node.Filter(t, "forward", synsTo(port)+`tcp sport != @hit numgen inc mod 5 == 2 add @hit { tcp sport } counter drop comment "dropped"`)
+
+	res := n.plugin(t, "-l", "app=web", "--verbose", "--", "connect", "-c", "100", target)
+	res.WantExit(t, 1)
+	want := fmt.Sprintf("Loss only on node %s: %d of 200 connects there, 0 of 200 elsewhere", testlab.VMName, n.Node.Counter(t, "dropped"))
+	if !strings.Contains(strings.Join(strings.Fields(res.Stdout), " "), want) {
+		t.Errorf("want %q in:\n%s", want, res.Stdout)
+	}
 }

@@ -1,6 +1,8 @@
 package vm
 
 import (
+	"fmt"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -26,11 +28,13 @@ func newNode(t *testing.T) node {
 	return n
 }
 
-// start runs pods on the emulated node.
+// start runs pods on the emulated node, as the usual user. They have no seccomp
+// filter, which the runtime would spend seconds on for each container and exec.
 func (n node) start(t *testing.T, apps ...testlab.App) {
 	t.Helper()
 	for i := range apps {
 		apps[i].Spec = onVM + "automountServiceAccountToken: false\n" + apps[i].Spec
+		apps[i].Container = fmt.Sprintf("securityContext: {runAsUser: %d, runAsGroup: %d}\n", testlab.AppUID, testlab.AppGID) + apps[i].Container
 	}
 	n.StartApps(t, apps...)
 }
@@ -53,7 +57,7 @@ func (n node) startStuck(t *testing.T, container string, ways ...string) {
 // examine runs podtriage beside a pod's app, with the app's IDs.
 func (n node) examine(t *testing.T, pod string, args ...string) verdict.Report {
 	t.Helper()
-	debug := testlab.Debug{Pod: pod, Target: "app", Custom: testlab.SameUserAsApp, Args: append(args, "-o", "json")}
+	debug := testlab.Debug{Pod: pod, Target: "app", Profile: "baseline", Custom: testlab.SameUserAsApp, Args: append(args, "-o", "json")}
 	return parse(t, n.Debug(t, debug).Stdout)
 }
 
@@ -64,6 +68,13 @@ func (n node) witnessed(t *testing.T, debug testlab.Debug, script string) (strin
 	debug.Args = []string{"-c", script}
 	line, report, _ := strings.Cut(n.Debug(t, debug).Stdout, "\n")
 	return line, parse(t, report)
+}
+
+func (n node) plugin(t *testing.T, args ...string) testlab.Result {
+	t.Helper()
+	command := n.Command(t, "kubectl", append([]string{"podtriage"}, args...)...)
+	command.Env[0] += ":" + filepath.Dir(testlab.Plugin(t))
+	return testlab.Run(t, command)
 }
 
 func parse(t *testing.T, output string) verdict.Report {
