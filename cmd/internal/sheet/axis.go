@@ -32,8 +32,8 @@ func (a axis) clock(seconds float64) string {
 	return a.start.Add(time.Duration(seconds * float64(time.Second))).UTC().Format(time.TimeOnly)
 }
 
-// Ticks are at round times of the clock, and few enough for a phone.
-func (a axis) Ticks() []tick {
+// ticks are at round times of the clock, and few enough for a phone.
+func (a axis) ticks() []tick {
 	const most, hour = 4, 3600
 	least := (a.toS - a.fromS) / most
 	step := math.Ceil(least/hour) * hour
