@@ -152,6 +152,10 @@ func (t *session) sample(ctx context.Context, window time.Duration, publish func
 	var published time.Time
 	for count, last := 1, false; ctx.Err() == nil; count++ {
 		t.readDue(ctx, count, last)
+		if count == 1 {
+			// A pod that gets no CPU starves us too, and the first readings alone may take the whole window.
+			window = max(window, time.Since(t.began)+window/2)
+		}
 		if last {
 			t.settleZombies(ctx)
 		}

@@ -49,7 +49,11 @@ type group struct {
 func (s *Sampler) groupOf(threadName string) *group {
 	s.runtime = cmp.Or(s.runtime, runtimeOfThread(threadName))
 	// Masking comes first, since a secret without its digits may no longer look like one.
-	name := safetext.Escape(withoutNumbers(safetext.MaskText(threadName)))
+	name := safetext.MaskText(threadName)
+	if threadName != s.program { // whose number is a version, as in python3
+		name = withoutNumbers(name)
+	}
+	name = safetext.Escape(name)
 	if s.groups[name] == nil && len(s.groups) >= maxGroups {
 		name = otherGroups
 	}
@@ -90,8 +94,7 @@ func (s *Sampler) Record() *record.Threads {
 	return s.recordOf(groups, total, s.now)
 }
 
-// takeCensus gives the groups. The time since each thread's last poll goes to
-// the state that it was in.
+// takeCensus gives the groups, with the time that their threads have not been charged yet.
 func (s *Sampler) takeCensus() ([]*census, tally) {
 	total := s.total
 	byGroup := make(map[*group]*census, len(s.groups))
@@ -103,12 +106,7 @@ func (s *Sampler) takeCensus() ([]*census, tally) {
 		weight := s.subset.weightOf(t)
 		c.threads += weight
 		c.processes[t.process.PID] = true
-		if t.state == running {
-			continue
-		}
-		var since spent
-		since[t.state] = max(s.now.at-t.polled.at+t.unassigned, 0).Seconds()
-		pending := tallyOf(since, s.now.queuedSince(t.polled))
+		pending := s.pending(t)
 		c.sum.add(&pending, weight)
 		total.add(&pending, weight)
 		if t.state == inFutex && t.polled.at-t.stillSince >= stillAfter {
@@ -119,6 +117,20 @@ func (s *Sampler) takeCensus() ([]*census, tally) {
 		}
 	}
 	return slices.Collect(maps.Values(byGroup)), total
+}
+
+// pending gives the time since a thread's last poll to the state that it was in.
+func (s *Sampler) pending(t *thread) tally {
+	var since spent
+	switch {
+	case t.state != running:
+		since[t.state] = max(s.now.at-t.polled.at+t.unassigned, 0).Seconds()
+		return tallyOf(since, s.now.queuedSince(t.polled))
+	case t.blanks == 0:
+		// The kernel counts a wait for a CPU only at its end, which a starved thread may not reach in a watch.
+		since[waitingForCPU] = max(min(t.polled.at-t.stillSince, t.unassigned), 0).Seconds()
+	}
+	return tallyOf(since, s.now.queuedSince(moment{}))
 }
 
 // sortByInterest puts the least idle first.

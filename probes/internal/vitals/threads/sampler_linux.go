@@ -16,9 +16,11 @@ const maxOpenFiles = 384
 
 // Sampler follows the threads of some processes. It is for one goroutine.
 type Sampler struct {
-	proc   procfs.FS
-	app    int
-	reader procfs.ThreadReader
+	proc procfs.FS
+	app  int
+	// program is the name of the app's process, which its threads inherit.
+	program string
+	reader  procfs.ThreadReader
 	// accounted is unset on a kernel that keeps no schedstat.
 	accounted bool
 	runtime   record.Runtime
@@ -44,6 +46,8 @@ type Sampler struct {
 func New(app int) *Sampler {
 	s := &Sampler{proc: procfs.Default, app: app, followed: map[int]*thread{}, groups: map[string]*group{}}
 	s.subset = subset{stride: 1, weight: 1}
+	stat, _ := s.proc.Process(app).Stat() // if it has ended, it has no threads to name
+	s.program = stat.Name
 	var files unix.Rlimit
 	_ = unix.Getrlimit(unix.RLIMIT_NOFILE, &files) // if denied, none stays open
 	s.reader.MaxOpen = int(min(maxOpenFiles, files.Cur/4))
