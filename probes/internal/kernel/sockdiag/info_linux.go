@@ -14,8 +14,9 @@ type Info struct {
 	SinceSent, SinceReceived, SinceAck time.Duration
 	RTT, RTO                           time.Duration
 
-	// Sent and Received count segments with data, BareAcks those that came with none.
-	Sent, Received, BareAcks  uint32
+	// Sent and Received count segments with data. BareAcks came with none, and OwnBareAcks left with none.
+	Sent, Received            uint32
+	BareAcks, OwnBareAcks     uint32
 	BytesAcked, BytesReceived uint64
 	// Unacked is segments on their way, and Unsent bytes that wait for the peer to take more.
 	Unacked, Unsent uint32
@@ -36,6 +37,7 @@ func parseInfo(attribute []byte) Info {
 		Sent:          raw.Data_segs_out,
 		Received:      raw.Data_segs_in,
 		BareAcks:      raw.Segs_in - raw.Data_segs_in,
+		OwnBareAcks:   raw.Segs_out - raw.Data_segs_out,
 		BytesAcked:    raw.Bytes_acked,
 		BytesReceived: raw.Bytes_received,
 		Unacked:       raw.Unacked,

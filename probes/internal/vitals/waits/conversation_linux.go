@@ -143,7 +143,9 @@ func (c *conversation) breakOutboundTie(s sockdiag.Socket, asks, answers uint32)
 	case asks == 0:
 		return c.waiting()
 	}
-	return c.waiting() && asks >= answers && info.BareAcks > c.before.BareAcks
+	// Had the answer been the last word, we would have acknowledged it by itself by now.
+	ackedByRequest := info.OwnBareAcks == c.before.OwnBareAcks && info.SinceReceived >= overdueAck
+	return (c.waiting() || ackedByRequest) && asks >= answers && info.BareAcks > c.before.BareAcks
 }
 
 // oneWay reports whether the client sends without expecting answers, as one that ships logs does.

@@ -143,6 +143,25 @@ func TestTiesAreBroken(t *testing.T) {
 		p.say(p.client, p.server, request)
 		p.want(1, 1)
 	})
+	// A server that has been slow acknowledges at once, which hides the usual sign of a wait.
+	t.Run("a used-up pool, first seen at a tie", func(t *testing.T) {
+		p := newPair(t)
+		p.accept()
+		p.say(p.client, p.server, request)
+		answerAndAskAgain := func() {
+			p.say(p.server, p.client, "ok")
+			p.say(p.client, p.server, request)
+		}
+		for range 2 {
+			time.Sleep(maxAckDelay)
+			answerAndAskAgain()
+		}
+		time.Sleep(maxAckDelay)
+		p.tracker = New()
+		p.sample()
+		answerAndAskAgain()
+		p.want(1, 1)
+	})
 }
 
 func TestAHeartbeatIsNoRequest(t *testing.T) {
