@@ -31,7 +31,7 @@ func stateCheck() family.Row {
 			Verdicts: fmt.Sprintf("Critical for a container that has failed or cannot start, or is still not ready %d s after its initial delay, its startup probe's "+
 				"allowance and its readiness period. Until then info, as for one that has finished or is being deleted. Unknown when it is not ready and the file cannot tell "+
 				"how long ago its startup probe passed. A warning for %d restarts or more with the last in the past %d minutes, and info for fewer. "+
-				"One OOM kill in that time is a warning too. A container that was ready and is no longer is critical at once. "+
+				"One OOM kill in that time is a warning too, and under the plugin so is a SIGKILL that no probe accounts for. A container that was ready and is no longer is critical at once. "+
 				"One that a probe kills at the first chance, before it has ever passed, is a slow start: critical, or a warning once a later run has got through.",
 				stateLagS, loopingRestarts, settledS/60),
 			Figures: []report.FigureDoc{

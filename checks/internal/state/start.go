@@ -57,7 +57,6 @@ func (k *earlyKill) latestS() float64 {
 
 // atFirstChance falls back on the length of the run, as the kubelet soon drops repeated events.
 func (k *earlyKill) atFirstChance(last *record.ContainerExit) bool {
-	const killed, terminated = 137, 143
 	if k.probe.KilledAfterS > 0 {
 		return k.probe.KilledAfterS <= k.latestS()
 	}

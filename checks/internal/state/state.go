@@ -35,9 +35,9 @@ func evaluateStates(s *record.Snapshot) []report.Result {
 			result.Status, state = judgeStopped(c)
 			result.Fix = advice.StoppedFix(s, c)
 		}
-		result.Cause = causeOf(c)
+		result.Cause = causeOf(s, c)
 		if result.Cause == report.CauseOOMKill && result.Status.AtLeast(report.Warning) {
-			result.Fix = oomFix(s, c)
+			explainOOMKill(s, c, &result)
 		}
 		if killed := killedWhileStarting(s, c); killed != nil {
 			state = killed.judge(s, &result)
@@ -66,27 +66,16 @@ func watchesApp(s *record.Snapshot) bool {
 // LastExit is how the container last ended, or nil if it never has.
 func LastExit(c *record.ContainerState) *record.ContainerExit { return cmp.Or(c.Ended, c.Previous) }
 
-func causeOf(c *record.ContainerState) report.Cause {
-	last := LastExit(c)
+func causeOf(s *record.Snapshot, c *record.ContainerState) report.Cause {
 	switch {
 	case c.Running && !c.Ready && !starting(c) && !undated(c):
 		return report.CauseFailingProbe
 	case !c.Running && c.Ended == nil && c.Waiting != "CrashLoopBackOff":
 		return report.CauseCannotStart
-	case outOfMemory(last):
+	case outOfMemory(LastExit(c)) || killedUnasked(s, c):
 		return report.CauseOOMKill
 	}
 	return report.CauseCrash
-}
-
-func outOfMemory(end *record.ContainerExit) bool { return end != nil && end.Reason == "OOMKilled" }
-
-func oomFix(s *record.Snapshot, c *record.ContainerState) string {
-	fix := "Raise its memory limit of " + c.MemoryLimit + ", or find the request or leak that takes the memory. "
-	if c.MemoryLimit == "" {
-		fix = "It has no memory limit of its own, so the pod or the node ran out. Request the memory that it needs. "
-	}
-	return fix + advice.ExitFix(s, c)
 }
 
 func starting(c *record.ContainerState) bool {
@@ -110,6 +99,8 @@ func judgeRunning(s *record.Snapshot, c *record.ContainerState) (status report.S
 			"Its readiness probe fails. The events say how:" + advice.Line(s, advice.Events())
 	case restarted && outOfMemory(c.Previous):
 		return report.Warning, "ran out of memory and was killed; it was restarted " + age + " ago", ""
+	case restarted && killedUnasked(s, c):
+		return report.Warning, "was killed, probably for lack of memory; it was restarted " + age + " ago", ""
 	case restarted && c.Restarts >= loopingRestarts:
 		return report.Warning, fmt.Sprintf("has restarted %s, the last %s ago", human.Plural(c.Restarts, "time"), age), advice.ExitFix(s, c)
 	case !c.Ready && starting(c):

@@ -69,3 +69,28 @@ func TestStateCauses(t *testing.T) {
 		}
 	}
 }
+
+func TestASIGKILLThatNoProbeExplainsMayBeAnOOMKill(t *testing.T) {
+	liveness := func(kills int) *record.KillingProbe { return &record.KillingProbe{Kind: "liveness", Kills: kills} }
+	for name, tc := range map[string]struct {
+		code    int
+		history record.History
+		want    report.Cause
+	}{
+		"it has no probe":       {137, record.History{}, report.CauseOOMKill},
+		"its probe passed":      {137, record.History{Killer: liveness(0), ReadyInLastRun: true}, report.CauseOOMKill},
+		"its probe killed it":   {137, record.History{Killer: liveness(1), ReadyInLastRun: true}, ""},
+		"the events are closed": {137, record.History{Killer: liveness(0), ReadyInLastRun: true, EventsError: "forbidden"}, ""},
+		"it ended by itself":    {1, record.History{}, ""},
+	} {
+		s := stateSnapshot(record.ContainerState{
+			Running: true, Ready: true, AgeS: 30, Restarts: 1, Previous: &record.ContainerExit{Code: tc.code, Reason: "Error"},
+		})
+		tc.history.Container = "app"
+		s.Histories = []record.History{tc.history}
+		result := familytest.Evaluate(Rows(), s)[0]
+		if result.Cause != tc.want || (result.Confidence == report.Possible) != (tc.want != "") {
+			t.Errorf("%s: want %q, got %+v", name, tc.want, result)
+		}
+	}
+}
