@@ -22,6 +22,8 @@ const (
 	ownBytes = 24 << 20
 	// smallestPage makes major faults a lower bound of the bytes read.
 	smallestPage = 4096
+	// leastFaultRate, in major faults a second, can be all that a slow disk gives.
+	leastFaultRate = 5
 )
 
 func judgePaging(c scene) report.Result {
@@ -44,11 +46,18 @@ func judgePaging(c scene) report.Result {
 	result.Evidence = []string{fmt.Sprintf("In %s it read back %s that had just been evicted, and had %s.", c.watched(), human.Bytes(reread), human.Plural(p.MajorFaults, "major fault"))}
 
 	stalled := c.States.InDisk >= waitingForPages && (c.Suffers || !c.Serves || rate >= heavyRereadRate/2)
-	wait := fmt.Sprintf("On average %s threads waited for a disk %s.", family.Number(c.States.InDisk), c.When)
+	diskWait := fmt.Sprintf("On average %s threads waited for a disk %s.", family.Number(c.States.InDisk), c.When)
+	wait := diskWait
 	if c.Stalls != nil {
 		result.Figures["stalled"] = c.Stalls.Memory
 		stalled = c.Stalls.Memory >= stalledShare
 		wait = fmt.Sprintf("It was stalled on memory for %s of the time (memory.pressure).", human.Percent(c.Stalls.Memory))
+	}
+	// A slow disk keeps the rate low, and memory.pressure leaves out the waits for pages that were read ahead.
+	diskBound := full && c.States.InDisk >= waitingForPages && (c.Suffers || !c.Serves) && c.mostReadsAreRereads(reread)
+	if diskBound && !stalled {
+		stalled = true
+		wait = diskWait
 	}
 	result.Evidence = append(result.Evidence, wait)
 	perSecond := human.Bytes(int64(rate))
@@ -57,7 +66,7 @@ func judgePaging(c scene) report.Result {
 		result.Summary = "The kernel holds the app back at its memory.high of " + human.Bytes(p.HighBytes)
 		result.Evidence = append([]string{fmt.Sprintf("It went over that mark %s in %s.", human.Plural(p.HighEvents, "time"), c.watched()), wait}, result.Evidence[0])
 		result.Fix = "Raise resources.requests.memory and resources.limits.memory: the kubelet sets memory.high between them."
-	case rate < rereadRate:
+	case rate < rereadRate && !diskBound:
 		return result
 	case !stalled && limit == 0 && c.snapshot.App.Container == "":
 		result.Summary = "The app is not seen to wait for pages. Its cgroup rereads some, but may be a whole host's"
@@ -81,4 +90,15 @@ func judgePaging(c scene) report.Result {
 		result.Confidence = report.Likely
 	}
 	return result
+}
+
+// mostReadsAreRereads is true when the app's work on its disks is mostly faults on pages that it has just lost.
+func (c scene) mostReadsAreRereads(rereadBytes int64) bool {
+	var operations int64
+	for _, volume := range c.Volumes {
+		operations = max(operations, volume.Operations) // several mounts may share a device
+	}
+	faults := c.Paging.MajorFaults
+	often := float64(faults) >= leastFaultRate*c.seconds
+	return often && operations > 0 && 2*faults >= operations && c.Paging.RefaultBytes != nil && 2*rereadBytes >= faults*smallestPage
 }

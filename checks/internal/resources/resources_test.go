@@ -46,6 +46,14 @@ func TestVerdicts(t *testing.T) {
 	}
 	throttled := func(v *record.Vitals) { v.CPU.Periods, v.CPU.ThrottledPeriods = 100, 90 }
 	rereads := func(v *record.Vitals) { *v.Resources.Paging.RefaultBytes = 100 << 20 }
+	// So many operations on a slow disk, of which 200 are faults on so many KiB that were evicted.
+	trickle := func(operations, rereadKiB int64) change {
+		return func(v *record.Vitals) {
+			v.Resources.Volumes[0].Operations = operations
+			v.Resources.Paging.MajorFaults = 200
+			*v.Resources.Paging.RefaultBytes = rereadKiB << 10
+		}
+	}
 	high := func(v *record.Vitals) { v.Resources.Paging.HighEvents = 50 }
 	pressure := func(v *record.Vitals) { v.Resources.Stalls = &record.Stalls{Memory: 0.15} }
 	paused := func(v *record.Vitals) {
@@ -75,6 +83,9 @@ func TestVerdicts(t *testing.T) {
 		"full cache":                   {IDPaging, nil, report.OK},
 		"thrashing on v1":              {IDPaging, []change{rereads, inDisk}, report.Warning},
 		"thrashing on v2":              {IDPaging, []change{rereads, pressure}, report.Warning},
+		"thrashing on a slow disk":     {IDPaging, []change{trickle(200, 800), inDisk, queue}, report.Warning},
+		"first reads of a slow disk":   {IDPaging, []change{trickle(200, 0), inDisk, queue}, report.OK},
+		"mostly slow writes":           {IDPaging, []change{trickle(900, 800), inDisk, queue}, report.OK},
 		"held at memory.high":          {IDPaging, []change{high, pressure}, report.Warning},
 		"one pass at memory.high":      {IDPaging, []change{high}, report.OK},
 		"noisy neighbour":              {IDCPUContention, []change{starved, queue}, report.Warning},

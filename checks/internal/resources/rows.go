@@ -80,7 +80,8 @@ func pagingRow() family.Row {
 				"Refaults and major faults are read from the app's cgroup, and on v2 memory.pressure and the events of memory.high.",
 			Verdicts: fmt.Sprintf("A warning when the app rereads %s a second or meets memory.high, and is stalled for %s of the time; critical at %s, or when the requests are. "+
 				"On cgroup v1, %s of a thread in disk waits stands in for the stall, if requests suffer, it listens on no socket, or it rereads %s a second. "+
-				"Also a warning at %s a second while requests suffer. Info for rereading with no wait.",
+				"Also a warning at %s a second while requests suffer, and at any rate when it is at its limit and waits for a disk whose work is mostly such pages. "+
+				"Info for rereading with no wait.",
 				human.Bytes(rereadRate), family.Percent(stalledShare), family.Percent(criticalStall), family.Percent(waitingForPages),
 				human.Bytes(heavyRereadRate/2), human.Bytes(heavyRereadRate)),
 			Figures: []report.FigureDoc{
