@@ -41,10 +41,9 @@ func TestPluginSaysWhyItCannotRun(t *testing.T) {
 	}
 }
 
-func TestPluginNamesEachMissingRight(t *testing.T) {
-	t.Parallel()
-	c := testlab.NewRestrictedCluster(t)
-	c.StartApps(t, testlab.App{Name: "web"})
+// kubeconfigWithNoRights is that of the namespace's default service account.
+func kubeconfigWithNoRights(t *testing.T, c *testlab.Cluster) string {
+	t.Helper()
 	kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 	admin := c.Kubectl(t, "config", "view", "--raw")
 	adminToken := c.Kubectl(t, "config", "view", "--raw", "-o", "jsonpath={.users[0].user.token}")
@@ -52,6 +51,26 @@ func TestPluginNamesEachMissingRight(t *testing.T) {
 	if err := os.WriteFile(kubeconfig, []byte(strings.Replace(admin, adminToken, token, 1)), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	return kubeconfig
+}
+
+// grant gives that account a right, and waits until it holds.
+func grant(t *testing.T, c *testlab.Cluster, kubeconfig, verb, resource, subresource string) {
+	t.Helper()
+	role := "role" + subresource
+	c.Kubectl(t, "create", "role", role, "--verb="+verb, "--resource="+strings.TrimSuffix(resource+"/"+subresource, "/"))
+	c.Kubectl(t, "create", "rolebinding", role, "--role="+role, "--serviceaccount="+c.Namespace+":default")
+	testlab.Eventually(t, "the right to be granted", func() bool {
+		ask := c.Command(t, "kubectl", "auth", "can-i", "--kubeconfig", kubeconfig, verb, resource, "--subresource="+subresource)
+		return testlab.Run(t, ask).ExitCode == 0
+	})
+}
+
+func TestPluginNamesEachMissingRight(t *testing.T) {
+	t.Parallel()
+	c := testlab.NewRestrictedCluster(t)
+	c.StartApps(t, testlab.App{Name: "web"})
+	kubeconfig := kubeconfigWithNoRights(t, c)
 	for _, right := range []struct{ verb, resource, subresource, want string }{
 		{"get", "pods", "", `cannot get resource "pods"`},
 		{"get", "pods", "log", "get on pods/log"},
@@ -60,14 +79,7 @@ func TestPluginNamesEachMissingRight(t *testing.T) {
 		res := pluginRun(t, c, "web", "--kubeconfig", kubeconfig, "--", "env")
 		res.WantExit(t, 3)
 		pluginWantText(t, res.Stderr, "you lack a right", right.want)
-
-		role := "role" + right.subresource
-		c.Kubectl(t, "create", "role", role, "--verb="+right.verb, "--resource="+strings.TrimSuffix(right.resource+"/"+right.subresource, "/"))
-		c.Kubectl(t, "create", "rolebinding", role, "--role="+role, "--serviceaccount="+c.Namespace+":default")
-		testlab.Eventually(t, "the right to be granted", func() bool {
-			ask := c.Command(t, "kubectl", "auth", "can-i", "--kubeconfig", kubeconfig, right.verb, right.resource, "--subresource="+right.subresource)
-			return testlab.Run(t, ask).ExitCode == 0
-		})
+		grant(t, c, kubeconfig, right.verb, right.resource, right.subresource)
 	}
 	if names := pluginContainers(t, c); len(names) > 0 {
 		t.Errorf("the refused runs left %v", names)

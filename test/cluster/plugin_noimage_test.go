@@ -137,6 +137,33 @@ func TestNoImageAddsOneContainerToEachPodOfARootFleet(t *testing.T) {
 	u.wantImages(t, testlab.BusyboxImage, testlab.BusyboxImage)
 }
 
+func TestNoImageAsksForTheRightToExecAndThenStreamsEvents(t *testing.T) {
+	t.Parallel()
+	u := install(t, testlab.NewRestrictedCluster(t))
+	u.StartApps(t, testlab.App{Name: "web"})
+	kubeconfig := kubeconfigWithNoRights(t, u.Cluster)
+	grant(t, u.Cluster, kubeconfig, "get", "pods", "")
+	grant(t, u.Cluster, kubeconfig, "get", "pods", "log")
+	grant(t, u.Cluster, kubeconfig, "patch", "pods", "ephemeralcontainers")
+	args := []string{"web", "--kubeconfig", kubeconfig, "-o", "ndjson", "--", "env"}
+
+	refused := u.run(t, args...)
+	refused.WantExit(t, 3)
+	pluginWantText(t, refused.Stderr, "create on pods/exec", "--image")
+	u.wantImages(t)
+
+	grant(t, u.Cluster, kubeconfig, "create", "pods", "exec")
+	res := u.run(t, args...)
+	res.WantExit(t, 0)
+	for line := range strings.Lines(res.Stdout) {
+		var event struct{ Event string }
+		if err := json.Unmarshal([]byte(line), &event); err != nil || event.Event == "" {
+			t.Errorf("%q is no event: %v", line, err)
+		}
+	}
+	pluginWantText(t, res.Stdout, "env.service-links")
+}
+
 func TestNoImageRunsNoDamagedUpload(t *testing.T) {
 	t.Parallel()
 	u := install(t, testlab.NewRestrictedCluster(t))

@@ -106,5 +106,5 @@ func ownerFix(s *record.Snapshot, owner *record.PeerOwner) string {
 	if owner.PodCount > 1 {
 		args = append(args, "--all")
 	}
-	return "Examine it, or give --follow to this run:" + Line(s, WithPlugin.Run(args...))
+	return "Examine it, as --follow does by itself:" + Line(s, WithPlugin.Run(args...))
 }
