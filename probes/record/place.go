@@ -40,6 +40,8 @@ type App struct {
 	Readable bool `json:"readable"`
 	// Needs is the least access that makes it readable.
 	Needs Access `json:"needs,omitempty"`
+	// OtherProfile is true when it is closed to us, and runs under another AppArmor profile than the one that confines us.
+	OtherProfile bool `json:"other_profile,omitempty"`
 	// NoShell is true when its file system is known to hold no shell.
 	NoShell bool `json:"no_shell,omitempty"`
 }

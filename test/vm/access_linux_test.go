@@ -44,8 +44,12 @@ func TestEachProfileReadsWhatAppArmorAllows(t *testing.T) {
 			}
 		})
 	}
-	t.Run("the plugin finds its way to an unconfined app", func(t *testing.T) {
-		report := parse(t, n.plugin(t, "unconfined", "-o", "json", "--", "app", "-d", "1s").Stdout)
-		report.Want(t, "app.memory", "app", checks.OK)
+	t.Run("the plugin takes every privilege only when told to", func(t *testing.T) {
+		closed := parse(t, n.plugin(t, "unconfined", "-o", "json", "--", "app", "-d", "1s").Stdout)
+		if memory := closed.Want(t, "app.memory", "app", checks.Unknown); !strings.Contains(memory.Fix, "--privileged") {
+			t.Errorf("the fix is %q", memory.Fix)
+		}
+		open := parse(t, n.plugin(t, "unconfined", "--privileged", "-o", "json", "--", "app", "-d", "1s").Stdout)
+		open.Want(t, "app.memory", "app", checks.OK)
 	})
 }

@@ -59,11 +59,7 @@ func TestOOMKillOfTheWholeContainer(t *testing.T) {
 	r.WantFigure(t, "app.state", "app", "restarts", 1)
 	// Now and then systemd removes the cgroup before containerd has read why it ended.
 	t.Logf("the kubelet's reason is %s", reason)
-	if reason == "OOMKilled" {
-		wantCause(t, r, report.CauseOOMKill, true)
-	} else {
-		r.Want(t, "app.state", "app", checks.Critical, checks.Warning)
-	}
+	wantCause(t, r, report.CauseOOMKill, true)
 }
 
 // Both use the one slow disk, and so take turns.
@@ -82,7 +78,7 @@ func TestSlowDiskAndThrashingAreToldApart(t *testing.T) {
 			t.Errorf("four threads do nothing but wait for the disk: %+v", readers)
 		}
 		wantCause(t, r, report.CauseDiskSlow, true)
-		wantCause(t, r, "memory-thrash", false)
+		wantCause(t, r, report.CauseMemoryThrash, false)
 	})
 	t.Run("thrashing", func(t *testing.T) {
 		const pageBytes = 4096
@@ -97,7 +93,7 @@ func TestSlowDiskAndThrashingAreToldApart(t *testing.T) {
 		r := n.examine(t, "app", "app")
 		paging := r.Want(t, "app.paging", "app", checks.Critical, checks.Warning)
 		wantPartOf(t, "pages reread", paging.Figures["refault_bytes"]/pageBytes, n.count(t, stat, "workingset_refault_file")-before)
-		wantCause(t, r, "memory-thrash", true)
+		wantCause(t, r, report.CauseMemoryThrash, true)
 		wantCause(t, r, report.CauseDiskSlow, false)
 	})
 }
@@ -115,5 +111,5 @@ func TestProcessLimit(t *testing.T) {
 	limit := r.Want(t, "app.process-limit", "app", checks.Critical)
 	r.WantFigure(t, "app.process-limit", "app", "limit", 2)
 	wantPartOf(t, "refused forks", limit.Figures["refused"], refused())
-	wantCause(t, r, "process-limit", true)
+	wantCause(t, r, report.CauseProcessLimit, true)
 }

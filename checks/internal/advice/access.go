@@ -52,7 +52,8 @@ func sameArgs(s *record.Snapshot) []string {
 // confined reports whether the app is closed to root with SYS_PTRACE, which only a security module
 // does. The runtimes' AppArmor profile lets us read no process under another profile, or under none.
 func confined(s *record.Snapshot) bool {
-	return !s.App.Readable && s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "SYS_PTRACE")
+	triedPtrace := s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "SYS_PTRACE")
+	return !s.App.Readable && (s.App.OtherProfile || triedPtrace)
 }
 
 func (w wording) leastAccess() string {

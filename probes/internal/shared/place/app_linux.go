@@ -1,6 +1,7 @@
 package place
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -48,9 +49,18 @@ func describeApp(pid int) (*record.App, error) {
 	if err == nil {
 		app.Readable, app.NoShell = true, lacksShell(process)
 	}
+	denied := errors.Is(err, fs.ErrPermission)
+	app.OtherProfile = denied && hasOtherProfile(process)
 	ours, _ := procfs.Default.Self().Status() // if unknown, we seem to hold no capability
-	app.Needs = accessNeeded(status, seemsDumpable(process, status), errors.Is(err, fs.ErrPermission) && isRootLike(ours, status))
+	app.Needs = accessNeeded(status, seemsDumpable(process, status), denied && isRootLike(ours, status))
 	return app, nil
+}
+
+// hasOtherProfile compares AppArmor's labels, which anyone may read.
+func hasOtherProfile(process procfs.Process) bool {
+	ours, _ := procfs.Default.Self().ReadFile("attr/current") // empty with no security module
+	its, err := process.ReadFile("attr/current")
+	return err == nil && bytes.Contains(ours, []byte("(enforce)")) && !bytes.Equal(ours, its)
 }
 
 // seemsDumpable goes by the owner of the process's files, which is root:root once it is not
