@@ -22,8 +22,7 @@ const (
 )
 
 func judgeRoom(c scene) []report.Result {
-	var results []report.Result
-	var fine []record.Volume
+	var tight, fine []record.Volume
 	var unread []string
 	for _, v := range c.Volumes {
 		switch {
@@ -31,13 +30,13 @@ func judgeRoom(c scene) []report.Result {
 		case v.Room == nil:
 			unread = append(unread, v.Mount)
 		case lacks(v.Room, tightShare, tightBytes, tightInodes) != "":
-			results = append(results, judgeTight(c, v))
+			tight = append(tight, v)
 		case v.Room.Bytes > 0:
 			fine = append(fine, v)
 		}
 	}
-	if len(results) > 0 {
-		return results
+	if len(tight) > 0 {
+		return judgeFileSystems(c, tight)
 	}
 	if len(fine) == 0 && (len(unread) > 0 || len(c.Volumes) == 0) {
 		return []report.Result{{Status: report.Unknown, Summary: "Cannot see how full the app's volumes are", Fix: advice.AccessFix(c.snapshot)}}
@@ -62,6 +61,29 @@ func judgeRoom(c scene) []report.Result {
 		result.Fix = "Ask it from the app's container, knowing that this hangs if the mount does:" + inApp(c, "df -h %s", c.Volumes[at])
 	}
 	return []report.Result{result}
+}
+
+// judgeFileSystems tells each once, by the mount that the app uses: a node's disk is behind its root and every emptyDir.
+func judgeFileSystems(c scene, tight []record.Volume) (results []report.Result) {
+	signs := func(v record.Volume) []int64 {
+		return []int64{one(v.WritingFiles > 0), one(v.Room.ChangedInWatch), one(v.Room.ChangedAtAgeS > setUpS), one(v.Name != "")}
+	}
+	slices.SortStableFunc(tight, func(a, b record.Volume) int { return slices.Compare(signs(b), signs(a)) })
+	var told []record.Volume
+	for _, v := range tight {
+		at := slices.IndexFunc(told, func(other record.Volume) bool { return sameRoom(v.Room, other.Room) })
+		if at >= 0 {
+			results[at].Evidence = append(results[at].Evidence, volumeName(v)+" has the same figures.")
+			continue
+		}
+		told = append(told, v)
+		results = append(results, judgeTight(c, v))
+	}
+	return results
+}
+
+func sameRoom(a, b *record.Room) bool {
+	return a.Bytes == b.Bytes && a.FreeBytes == b.FreeBytes && a.Inodes == b.Inodes && a.FreeInodes == b.FreeInodes
 }
 
 func freeShare(r *record.Room) float64 { return float64(r.FreeBytes) / float64(r.Bytes) }

@@ -16,6 +16,8 @@ import (
 const (
 	// diskHeld is the share of one thread's time in disk waits that matters, when requests suffer.
 	diskHeld = 0.4
+	// diskNoted is worth a note, if it is most of the requests' time.
+	diskNoted = 0.15
 	// Requests of feltMS that spend inDiskShare of their time on a disk suffer, though none queues.
 	feltMS, inDiskShare = 300, 0.7
 	// hungMS is far longer than a file system that works takes to tell its size.
@@ -40,7 +42,9 @@ func judgeDiskWait(c scene) report.Result {
 	if len(suspects) > 0 && isHung(suspects[0]) {
 		return judgeHung(c, suspects[0], result)
 	}
-	if waiting < diskHeld {
+	// With many more threads in disk waits than requests in progress, the waits are those of background work.
+	takesMostTime := waiting >= diskNoted && waiting >= inDiskShare*c.Active && inDiskShare*waiting <= c.Active
+	if waiting < diskHeld && !takesMostTime {
 		return result
 	}
 	result.Summary, result.Evidence = "The app waits for a disk", []string{proof}
@@ -53,22 +57,21 @@ func judgeDiskWait(c scene) report.Result {
 	case !c.snapshot.App.Readable:
 		result.Fix += " Its open files tell which volume. " + advice.AccessFix(c.snapshot)
 	}
-	if c.waitsHere() || c.requestsSitInDisk(waiting) || !c.Serves && waiting >= mostOfAThread {
+	if waiting >= diskHeld && (c.waitsHere() || takesMostTime && c.requestsAreFelt() || !c.Serves && waiting >= mostOfAThread) {
 		result.Status, result.Confidence = c.alarm(), report.Likely
 		return result
 	}
 	result.Status, result.Notable = report.Info, true
-	result.Summary += ", but no request is seen to suffer from it"
+	if takesMostTime {
+		result.Summary += " for most of its requests' time, but none is seen to be slow"
+	} else {
+		result.Summary += ", but no request is seen to suffer from it"
+	}
 	return result
 }
 
-// requestsSitInDisk needs as many threads in disk waits as requests in progress: with many more,
-// the waits are those of background work.
-func (c scene) requestsSitInDisk(waiting float64) bool {
-	if c.BlamesPeer || waiting < inDiskShare*c.Active || inDiskShare*waiting > c.Active {
-		return false
-	}
-	return slices.ContainsFunc(c.snapshot.Vitals.Waits.Listeners, func(l record.Listener) bool {
+func (c scene) requestsAreFelt() bool {
+	return !c.BlamesPeer && slices.ContainsFunc(c.snapshot.Vitals.Waits.Listeners, func(l record.Listener) bool {
 		const fewest = 3
 		meanMS := l.InProgressMean * 1000 * c.seconds / float64(max(l.Ended, 1))
 		return !l.Foreign && l.Ended >= fewest && min(meanMS, l.OldestMS) >= feltMS

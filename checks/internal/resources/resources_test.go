@@ -1,6 +1,7 @@
 package resources
 
 import (
+	"slices"
 	"testing"
 
 	"podtriage/checks/internal/family/familytest"
@@ -77,6 +78,7 @@ func TestVerdicts(t *testing.T) {
 		"slow disk":                    {IDDiskWait, []change{inDisk, queue}, report.Warning},
 		"slow commits, no queue":       {IDDiskWait, []change{inDisk, taking(450)}, report.Warning},
 		"many quick commits":           {IDDiskWait, []change{inDisk, taking(5)}, report.Info},
+		"few quick commits":            {IDDiskWait, []change{func(v *record.Vitals) { v.Threads.Mean.InDisk, v.Waits.ActiveMean = 0.25, 0.26 }}, report.Info},
 		"background I/O":               {IDDiskWait, []change{inDisk}, report.Info},
 		"hung and in use":              {IDDiskWait, []change{hung, writes, inDisk}, report.Critical},
 		"hung and unused":              {IDDiskWait, []change{hung}, report.Info},
@@ -107,5 +109,22 @@ func TestVerdicts(t *testing.T) {
 		if got := familytest.Status(Rows(), s, test.id); got != test.want {
 			t.Errorf("%s: got %q, want %s", name, got, test.want)
 		}
+	}
+}
+
+func TestAFileSystemWithTwoMountsIsToldOnce(t *testing.T) {
+	s := calmApp()
+	full := func(bytes int64) *record.Room { return &record.Room{Bytes: bytes, ChangedInWatch: true} }
+	s.Vitals.Resources.Volumes = []record.Volume{
+		{Mount: "/", Room: full(1 << 30)}, {Mount: "/data", Name: "data", Room: full(1 << 30)}, {Mount: "/cache", Room: full(1 << 20)},
+	}
+	var told []string
+	for _, result := range familytest.Evaluate(Rows(), s) {
+		if result.ID == IDDiskSpace {
+			told = append(told, result.Subject)
+		}
+	}
+	if !slices.Equal(told, []string{"/data", "/cache"}) {
+		t.Errorf("got %v", told)
 	}
 }
