@@ -25,8 +25,9 @@ type tightness int
 const (
 	roomy tightness = iota
 	noBlanks
-	noLooks  // the commands that would examine what is unknown
-	tightest = noLooks
+	noLooks   // the commands that would examine what is unknown
+	namesOnly // all that is said of it, but its checks
+	tightest  = namesOnly
 )
 
 // Text writes the report for people, with the answer first.
@@ -74,7 +75,12 @@ func briefText(rep report.Report, style Style, tight tightness) *Page {
 		page.diagnosis(diagnosis, "")
 	}
 	var notes []report.Result
-	for _, result := range foldUnknowns(rep.Results) {
+	results := foldUnknowns(rep.Results)
+	if unknown := unknownChecks(rep); tight >= namesOnly && len(unknown) > 1 {
+		page.statement(report.Unknown, "Not examined in full: "+human.List(unknown)+".")
+		results = slices.DeleteFunc(results, func(r report.Result) bool { return r.Status == report.Unknown })
+	}
+	for _, result := range results {
 		undiagnosed := isFinding(result.Status) && !isDiagnosed(rep.Diagnoses, result) // as in a report of an earlier release
 		if tight >= noLooks && result.Status == report.Unknown && layout.FirstCommand(result.Fix) != "" {
 			result.Fix = "--verbose gives the command that can check it."
@@ -98,6 +104,15 @@ func briefText(rep report.Report, style Style, tight tightness) *Page {
 		page.dropBlanks()
 	}
 	return page
+}
+
+func unknownChecks(rep report.Report) (ids []string) {
+	for _, result := range rep.Results {
+		if result.Status == report.Unknown && !slices.Contains(ids, result.ID) {
+			ids = append(ids, result.ID)
+		}
+	}
+	return ids
 }
 
 // closing says what was ruled out, unless a diagnosis has, and where the rest is.
