@@ -52,6 +52,8 @@ type Listener struct {
 	Slow       int     `json:"slow,omitempty"`
 	SlowMeanMS float64 `json:"slow_mean_ms,omitempty"`
 	Late       int     `json:"late,omitempty"`
+	// Slower is the samples at which a slow request ended that had taken longer than all before it.
+	Slower int `json:"slower,omitempty"`
 	// Abandoned is the clients that hung up on an unanswered request, during the watch or just before.
 	Abandoned int `json:"abandoned,omitempty"`
 	// Growth is how many more slow requests were open at the end than at the start, and Rises

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -34,6 +35,16 @@ func TestDeadlock(t *testing.T) {
 		incident{name: "java", app: java(200), users: users, cause: report.CauseLock},
 		// Go parks goroutines, and its threads look idle.
 		incident{name: "go", app: golang(""), users: users, cause: report.CauseLock, orCause: report.CauseUnexplained},
+	)
+}
+
+// Requests come faster than one lock lets them through. All are answered, each later than the last.
+func TestLockConvoy(t *testing.T) {
+	users := traffic{path: "/report/320", perSecond: 4, patience: 30 * time.Second}
+	stage(t,
+		incident{name: "python", app: python("server.py"), users: users, cause: report.CauseLock},
+		incident{name: "go", app: golang(""), users: users, cause: report.CauseUnexplained},
+		incident{name: "healthy-python", app: python("server.py"), users: traffic{path: "/report/20", perSecond: 4}},
 	)
 }
 

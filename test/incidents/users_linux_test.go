@@ -16,7 +16,7 @@ import (
 const (
 	appURL = "http://" + testlab.ClientIP + ":8080"
 
-	// giveUpAfter is the timeout of the users' client.
+	// giveUpAfter is the usual timeout of the users' client.
 	giveUpAfter = 5 * time.Second
 	// usualSlow is far above what a healthy app takes, even on a busy machine.
 	usualSlow = time.Second
@@ -33,6 +33,7 @@ type traffic struct {
 	keepAlive bool // otherwise each request has a new connection
 	http2     bool
 
+	patience  time.Duration // giveUpAfter if zero
 	slow      time.Duration // a request that takes this long is hurt; usualSlow if zero
 	hurtShare float64       // a fault must hurt this share of the requests; usualHurtShare if zero
 }
@@ -59,7 +60,7 @@ func (s *scene) client(users traffic) *http.Client {
 		transport.Protocols = new(http.Protocols)
 		transport.Protocols.SetUnencryptedHTTP2(true)
 	}
-	return &http.Client{Transport: transport, Timeout: giveUpAfter}
+	return &http.Client{Transport: transport, Timeout: cmp.Or(users.patience, giveUpAfter)}
 }
 
 // get reads the body with read. Any status but 200 and 101 is an error.

@@ -17,6 +17,11 @@ const (
 	minAbandoned, abandonedShare, criticalAbandoned = 3, 0.25, 10
 	// A pile has grown by minGrowth in minRises steps, which tells it from one burst of long polls.
 	minGrowth, minRises = 5, 4
+	// Requests get ever slower when minSlower of them, and slowerShare, take longer than all before.
+	// By chance about 4 of 30 do.
+	minSlower, slowerShare = 7, 0.25
+	// outlastsPollsMS is longer than long polls commonly last.
+	outlastsPollsMS = 120_000
 	// Most requests are slow when minSlow of them are, and slowShare: the kubelet's probes make up the rest.
 	minSlow, slowShare = 3, 0.4
 )
@@ -43,9 +48,21 @@ func harmOf(v *record.Vitals, l record.Listener) harm {
 		stands:    standing,
 		queues:    l.OldestQueuedMS >= stalledQueueMS || standing,
 		abandoned: vitals.PerMinute(v, l.Abandoned) >= minAbandoned && float64(l.Abandoned) >= abandonedShare*ended,
-		grows:     vitals.PerMinute(v, l.Growth) >= minGrowth && l.Rises >= minRises && l.Slow+l.Late <= l.Growth,
+		grows:     pileGrows(v, l, ended),
 		slow:      vitals.PerMinute(v, l.Slow) >= minSlow && float64(l.Slow) >= slowShare*ended && l.Slow > l.Held+l.Late,
 	}
+}
+
+// pileGrows tells a pile that harms from the swings of slow requests, and from long polls that are still arriving.
+func pileGrows(v *record.Vitals, l record.Listener, ended float64) bool {
+	if vitals.PerMinute(v, l.Growth) < minGrowth || l.Rises < minRises {
+		return false
+	}
+	if l.Slow+l.Late > l.Growth {
+		return l.Slower >= minSlower && float64(l.Slower) >= slowerShare*float64(l.Slow)
+	}
+	someGaveUp := vitals.PerMinute(v, l.Abandoned) >= minAbandoned
+	return float64(l.Growth) >= abandonedShare*ended || someGaveUp || l.OldestMS >= outlastsPollsMS
 }
 
 func (h harm) harmful() bool { return h.queues || h.abandoned || h.grows }

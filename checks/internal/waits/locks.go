@@ -56,7 +56,7 @@ func threadLock(c scene) finding {
 			f.confidence = report.Likely
 			f.proof += fmt.Sprintf(" %s joined them during the watch.", human.Count(newlyStill))
 		}
-	case c.active >= minConvoy && holder >= mostTime && holder <= 2-mostTime:
+	case c.active >= minConvoy && holder >= mostTime && holder <= holders(c.active):
 		f.summary = "The app's threads take turns at one lock, so its requests are served one at a time"
 		f.proof = fmt.Sprintf("On average %.0f requests were in progress, but only %s threads worked. The rest waited in a futex, most of them named %s.",
 			c.active, family.Number(holder), g.Name)
@@ -64,6 +64,16 @@ func threadLock(c scene) finding {
 		return finding{}
 	}
 	return f
+}
+
+// holders is the most threads that may work while the others wait their turn. Beside a long line, a
+// second one may be a supervisor or a timer that sleeps.
+func holders(active float64) float64 {
+	const longLine = 10
+	if active >= longLine {
+		return 3 - mostTime
+	}
+	return 2 - mostTime
 }
 
 // parkedGoroutines goes by the sockets alone: Go parks a blocked goroutine and frees its thread.

@@ -56,7 +56,7 @@ func sparseSample(s *record.Snapshot, result report.Result) report.Result {
 	sockets := s.Vitals.Sockets
 	if result.Status == report.OK && sockets.Samples < minListings && sockets.LongestGapMS > longGapMS {
 		result.Status = report.Unknown
-		result.Evidence = []string{"There are so many sockets that, to spare the pod's CPU, they were listed only " + human.Plural(sockets.Samples, "time") + "."}
+		result.Evidence = []string{"The sockets were listed only " + human.Plural(sockets.Samples, "time") + ": there are very many, or podtriage got little CPU."}
 		result.Fix = "Watch for longer:" + advice.Line(s, advice.Here.Run("app", "-d", "2m"))
 	}
 	return result
@@ -86,7 +86,8 @@ func requestsRow() family.Row {
 				"Waiting alone is no fault, as long polls wait by design. HTTP/2 hides single requests, as does an answer that has begun. " +
 				"A Unix socket shows only its queue and its open connections.",
 			Verdicts: fmt.Sprintf("A warning when a request queues for %s, or a queue of %s or more stands for %s of the watch; when %d or more clients, "+
-				"and %s of all, give up; or when the unanswered requests grow steadily by %d or more. Critical at %s in the queue, or %d clients that gave up. "+
+				"and %s of all, give up; or when the unanswered requests grow steadily by %d or more, and either few of them end or each takes longer than the last. "+
+				"Critical at %s in the queue, or %d clients that gave up. "+
 				"Info when requests are slow or stay open, with none of that.",
 				human.Millis(stalledQueueMS), words(method.QueueDelay), percent(standingShare), minAbandoned, percent(abandonedShare), minGrowth,
 				human.Millis(criticalQueueMS), criticalAbandoned),

@@ -8,7 +8,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// The figures in these tests are those of real runs, cut down to what the rule reads.
+// The figures in these tests are after those of real runs, cut down to what the rule reads.
 
 func causeOf(id string, waits record.Waits, threads record.Threads) report.Cause {
 	vitals := &record.Vitals{Done: true, WatchedMS: 9500, Sockets: &record.SocketVitals{Samples: 48}, Waits: &waits, Threads: &threads}
@@ -39,13 +39,34 @@ func TestAnEventLoopThatAlwaysBlocksIsNoBusyWorker(t *testing.T) {
 	asleep := record.ThreadStates{Sleeping: 0.99}
 	threads := record.Threads{
 		Count: 1, Mean: asleep, WhileQueued: asleep, QueuedMS: 8300,
-		Groups: []record.ThreadGroup{{Name: "python#", Threads: 1, Processes: 1, Mean: asleep, WhileQueued: asleep}},
+		Groups: []record.ThreadGroup{{Name: "python3", Threads: 1, Processes: 1, Mean: asleep, WhileQueued: asleep}},
 	}
 	for want, inProgress := range map[report.Cause]float64{report.CauseOneThread: 4.75, "": 1} {
 		listener := record.Listener{Address: "0.0.0.0:8080", Queued: 9, OldestQueuedMS: 2904, QueuedMS: 8362, InProgressMean: inProgress, Ended: 23, Slow: 23}
 		waits := record.Waits{FollowedShare: 1, ActiveMean: inProgress, Listeners: []record.Listener{listener}}
 		if got := causeOf(IDThreads, waits, threads); got != want {
 			t.Errorf("with %v requests in progress: got %q, want %q", inProgress, got, want)
+		}
+	}
+}
+
+func TestWhichGrowingPilesAreHarm(t *testing.T) {
+	for name, tc := range map[string]struct {
+		listener record.Listener
+		quick    int64
+		want     report.Cause
+	}{
+		"each request takes longer than the last":  {record.Listener{Growth: 14, Rises: 14, Ended: 32, Slow: 32, Slower: 18}, 5, report.CauseUnexplained},
+		"slow requests happen to bunch":            {record.Listener{Growth: 7, Rises: 6, Ended: 32, Slow: 32, Slower: 5}, 5, ""},
+		"nothing is answered":                      {record.Listener{Growth: 10, Rises: 10, OldestMS: 14_000}, 0, report.CauseUnexplained},
+		"long polls arrive beside quick requests":  {record.Listener{Growth: 10, Rises: 10, OldestMS: 14_000}, 50, ""},
+		"one route hangs, and its clients give up": {record.Listener{Growth: 10, Rises: 10, OldestMS: 14_000, Abandoned: 4}, 50, report.CauseUnexplained},
+		"one route has hung for minutes":           {record.Listener{Growth: 10, Rises: 10, OldestMS: 300_000}, 50, report.CauseUnexplained},
+	} {
+		tc.listener.Address = "0.0.0.0:8080"
+		waits := record.Waits{FollowedShare: 1, Listeners: []record.Listener{tc.listener}, Unsampled: &record.Unsampled{Accepted: tc.quick}}
+		if got := causeOf(IDRequests, waits, record.Threads{Count: 2}); got != tc.want {
+			t.Errorf("%s: got %q, want %q", name, got, tc.want)
 		}
 	}
 }

@@ -42,6 +42,11 @@ def transfer(_):
             pass
 
 
+def report(ms):
+    with accounts[0]:
+        time.sleep(int(ms) / 1000)
+
+
 def ledger(_):
     with open("ledger") as file:
         fcntl.flock(file, fcntl.LOCK_EX)
@@ -55,6 +60,7 @@ ROUTES = {
     "publish": publish,
     "transfer": transfer,
     "ledger": ledger,
+    "report": report,
 }
 
 

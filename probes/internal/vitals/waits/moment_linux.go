@@ -47,7 +47,7 @@ type requests struct {
 	pending int
 
 	ended, slow, late int
-	slowTime          time.Duration
+	slowTime, slowest time.Duration
 	abandoned         int
 	delivery          delivery
 }
@@ -60,6 +60,7 @@ func (r *requests) end(took time.Duration, n int) {
 	case took >= method.SlowRequest:
 		r.slow += n
 		r.slowTime += took * time.Duration(n)
+		r.slowest = max(r.slowest, took)
 	}
 }
 

@@ -32,7 +32,7 @@ type listenerTally struct {
 	record.Listener
 	queued, inProgress mean
 	queuedTime         time.Duration
-	slowTime           time.Duration
+	slowTime, slowest  time.Duration
 	pending            growth
 	delivery           deliveryTally
 }
@@ -56,6 +56,10 @@ func (t *listenerTally) add(r *requests, length time.Duration, first bool) {
 	t.Late += r.late
 	t.Abandoned += r.abandoned
 	t.slowTime += r.slowTime
+	if r.slowest > t.slowest {
+		t.slowest = r.slowest
+		t.Slower++
+	}
 	t.pending.add(r.pending, first)
 	t.delivery.add(r.delivery, first)
 }

@@ -55,6 +55,7 @@ func main() {
 	route("leak", leak)
 	route("transfer", transfer)
 	route("ledger", ledger)
+	route("report", report)
 	route("log", writeLog)
 	http.HandleFunc("/download", download)
 
@@ -128,6 +129,15 @@ func transfer(context.Context, string) error {
 	accounts[1-first].Lock()
 	defer accounts[1-first].Unlock()
 	return nil
+}
+
+// report holds one lock for as long as it takes.
+func report(_ context.Context, milliseconds string) error {
+	length, err := time.ParseDuration(milliseconds + "ms")
+	accounts[0].Lock()
+	defer accounts[0].Unlock()
+	time.Sleep(length)
+	return err
 }
 
 func ledger(context.Context, string) error {
