@@ -10,6 +10,8 @@ import (
 	"testing"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/record"
 	"podtriage/test/testlab"
@@ -121,6 +123,37 @@ func startChild(t *testing.T, program string, args ...string) int {
 	}
 	t.Cleanup(func() { _ = child.Wait() })
 	return child.Process.Pid
+}
+
+// A loop that never sleeps either runs or waits for a CPU, however seldom it gets one.
+func TestStarvedThreadWaitsBeforeTheKernelSaysSo(t *testing.T) {
+	var allowed, one unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &allowed); err != nil {
+		t.Fatal(err)
+	}
+	for cpu := 0; one.Count() == 0; cpu++ {
+		if allowed.IsSet(cpu) {
+			one.Set(cpu)
+		}
+	}
+	spin := func() int {
+		pid := startChild(t, "sh", "-c", "while :; do :; done")
+		if err := unix.SchedSetaffinity(pid, &one); err != nil {
+			t.Fatal(err)
+		}
+		return pid
+	}
+	starved := spin()
+	for range 4 {
+		spin()
+	}
+	time.Sleep(200 * time.Millisecond) // for the shell to reach its loop
+	if err := unix.SchedSetAttr(starved, &unix.SchedAttr{Policy: unix.SCHED_IDLE}, 0); err != nil {
+		t.Fatal(err)
+	}
+	if mean := watch(follow(t, starved), 20, false).Mean; mean.Running+mean.WaitingForCPU < 0.8 {
+		t.Errorf("it was ready all the time: %+v", mean)
+	}
 }
 
 func TestFullPipeIsTheOutputOnlyOfItsApp(t *testing.T) {
