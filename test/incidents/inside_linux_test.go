@@ -40,9 +40,10 @@ func TestDeadlock(t *testing.T) {
 
 // Requests come faster than one lock lets them through. All are answered, each later than the last.
 func TestLockConvoy(t *testing.T) {
-	users := traffic{path: "/report/320", perSecond: 4, patience: 30 * time.Second}
+	users := traffic{path: "/report/340", perSecond: 4, patience: 30 * time.Second}
 	stage(t,
 		incident{name: "python", app: python("server.py"), users: users, cause: report.CauseLock},
+		incident{name: "java", app: java(200), users: users, cause: report.CauseLock},
 		incident{name: "go", app: golang(""), users: users, cause: report.CauseUnexplained},
 		incident{name: "healthy-python", app: python("server.py"), users: traffic{path: "/report/20", perSecond: 4}},
 	)

@@ -2,6 +2,7 @@ package waits
 
 import (
 	"fmt"
+	"slices"
 
 	"podtriage/checks/internal/family"
 	"podtriage/checks/report"
@@ -60,10 +61,19 @@ func threadLock(c scene) finding {
 		f.summary = "The app's threads take turns at one lock, so its requests are served one at a time"
 		f.proof = fmt.Sprintf("On average %.0f requests were in progress, but only %s threads worked. The rest waited in a futex, most of them named %s.",
 			c.active, family.Number(holder), g.Name)
+	// A holder that sleeps may do so in a futex too, as in a JVM.
+	case c.harm.grows && c.active >= minConvoy && holder < mostTime && float64(newlyStill) >= mostTime*c.active && !waitsForAnyPeer(c.snapshot.Vitals):
+		f.summary = "The app's requests pile up behind a lock, or something else that lets few through"
+		f.proof = fmt.Sprintf("On average %.0f requests were in progress, and next to no thread worked. %s came to a stop in a futex, most of them named %s.",
+			c.active, human.Plural(newlyStill, "thread"), g.Name)
 	default:
 		return finding{}
 	}
 	return f
+}
+
+func waitsForAnyPeer(v *record.Vitals) bool {
+	return slices.ContainsFunc(v.Waits.Dependencies, func(d record.Dependency) bool { return d.BehindMean >= mostTime })
 }
 
 // holders is the most threads that may work while the others wait their turn. Beside a long line, a

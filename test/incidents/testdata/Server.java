@@ -6,6 +6,7 @@ import java.net.Socket;
 import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.BlockingQueue;
 import java.util.concurrent.Executors;
+import java.util.concurrent.Semaphore;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -14,6 +15,7 @@ import java.util.concurrent.atomic.AtomicInteger;
 public class Server {
   static final BlockingQueue<Socket> pool = new ArrayBlockingQueue<>(2);
   static final Object[] accounts = {new Object(), new Object()};
+  static final Semaphore reports = new Semaphore(1, true);
   static final AtomicInteger transfers = new AtomicInteger();
 
   public static void main(String[] args) throws IOException {
@@ -35,6 +37,7 @@ public class Server {
       switch (path[1]) {
         case "query" -> query(path[2]);
         case "transfer" -> transfer();
+        case "report" -> report(Long.parseLong(path[2]));
         case "log" -> System.out.println("x".repeat(8192));
         default -> {}
       }
@@ -53,6 +56,12 @@ public class Server {
     connection.getOutputStream().write((milliseconds + "\n").getBytes());
     connection.getInputStream().readNBytes("ok\n".length());
     pool.add(connection);
+  }
+
+  static void report(long milliseconds) throws InterruptedException {
+    reports.acquire();
+    Thread.sleep(milliseconds);
+    reports.release();
   }
 
   /** Every other transfer takes the two locks in the opposite order. */
