@@ -27,11 +27,23 @@ func BenchmarkCrowd(b *testing.B) {
 		}
 		return strings.Count(pod.Init.Stdout(), "ready") == processes
 	})
-	var cores, peak float64
+	b.Run("pod", func(b *testing.B) {
+		cores, peak := watchCrowd(b, testlab.Command{Pod: pod, Env: []string{"KUBERNETES_SERVICE_HOST=127.0.0.1"}}, threads)
+		if cores > mostCores || peak > mostMiB {
+			b.Errorf("took %.1f%% of a core and %.1f MiB", 100*cores, peak)
+		}
+	})
+	// Outside a pod it must also read every open file, to tell the app's sockets from the host's.
+	b.Run("host", func(b *testing.B) { watchCrowd(b, testlab.Command{Pod: pod}, threads) })
+}
+
+// watchCrowd gives the worst of the runs.
+func watchCrowd(b *testing.B, command testlab.Command, threads int) (cores, peakMiB float64) {
+	command.Args = []string{"app", "--pid", "1", "-o", "json"}
 	for b.Loop() {
-		result, usage := testlab.Measure(b, testlab.Command{Pod: pod, Args: []string{"app", "--pid", "1", "-o", "json"}})
+		result, usage := testlab.Measure(b, command)
 		cores = max(cores, usage.CPU.Seconds()/usage.Wall.Seconds())
-		peak = max(peak, mebibytes(usage.PeakBytes))
+		peakMiB = max(peakMiB, mebibytes(usage.PeakBytes))
 		report := verdict.Parse(b, result.Stdout)
 		report.WantNoAlarm(b)
 		seen := report.Measurements.Vitals.Threads
@@ -42,8 +54,6 @@ func BenchmarkCrowd(b *testing.B) {
 	}
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(100*cores, "%core")
-	b.ReportMetric(peak, "peak-MiB")
-	if cores > mostCores || peak > mostMiB {
-		b.Errorf("took %.1f%% of a core and %.1f MiB", 100*cores, peak)
-	}
+	b.ReportMetric(peakMiB, "peak-MiB")
+	return cores, peakMiB
 }
