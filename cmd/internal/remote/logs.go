@@ -26,6 +26,8 @@ var (
 	errorWords = regexp.MustCompile(`(?i)(error|exception)\b|\b(fatal|panic|emerg|crit(ical)?|failed|refused|denied|timed out|out of memory|too long|too many|no space)\b`)
 	// noError is a field that says that there was none, as in error=null.
 	noError = regexp.MustCompile(`(?i)\bno ?error|\b(error|failed)"?\s*[=:]\s*(null|nil|<nil>|none|false|0\b|"")`)
+	// traceFrame is a line inside a stack trace, whose code may speak of errors.
+	traceFrame = regexp.MustCompile(`^(\s{2}|\t)|the above exception`)
 	// varying is a time, a count, an address or an ID.
 	varying = regexp.MustCompile(`[0-9a-fA-F-]*[0-9][0-9a-fA-F-]*`)
 )
@@ -65,7 +67,7 @@ func errorLines(container manifest.Container, present, ended string) []record.Er
 	count := func(log string) (last int) {
 		last = -1
 		for text := range strings.Lines(log) {
-			if len(text) > maxLineBytes || !errorWords.MatchString(noError.ReplaceAllString(text, "")) {
+			if len(text) > maxLineBytes || traceFrame.MatchString(text) || !errorWords.MatchString(noError.ReplaceAllString(text, "")) {
 				continue
 			}
 			shape := varying.ReplaceAllString(strings.TrimSpace(text), "0")
