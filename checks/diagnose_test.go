@@ -249,6 +249,20 @@ func TestOnlyWhatWasFoundCleanIsRuledOut(t *testing.T) {
 	}
 }
 
+func TestWhatMayHideIsNotRuledOut(t *testing.T) {
+	clean := []Result{{ID: "app.threads", Status: OK}, {ID: "app.connections", Status: OK}}
+	queue := warning("app.requests", web, report.CauseUnexplained)
+	for want, findings := range map[string][]Result{
+		"[lost packets]":                  {queue},
+		"[lost packets locks in the app]": {queue, warning("app.dependency", db, report.CauseSlowDependency)},
+		"[locks in the app]":              {warning("app.syn-loss", db, report.CauseSYNLoss)},
+	} {
+		if got := fmt.Sprint(RuledOut(Report{Results: slices.Concat(findings, clean)})); got != want {
+			t.Errorf("beside %v: ruled out %s, want %s", findings, got, want)
+		}
+	}
+}
+
 func TestASlowSearchForTheAPIServiceAlarmsOnlyWhenAskedFor(t *testing.T) {
 	s := savedSnapshots(t)["pod-healthy.json"]
 	for i, name := range s.DNS.Names {

@@ -41,12 +41,9 @@ func Cover(catalog []report.Check, s *record.Snapshot, results []report.Result) 
 			}
 		}
 	}
-	// Requests that wait long with no harm to be seen may still be stuck, on a lock or a peer that does not show.
-	if slices.ContainsFunc(results, func(r report.Result) bool { return r.ID == waits.IDRequests && r.Notable }) {
-		for _, check := range catalog {
-			if check.ID == waits.IDThreads || check.ID == waits.IDDependency {
-				clean[check.Topic] = false
-			}
+	for _, check := range catalog {
+		if mayHide(check, results) {
+			clean[check.Topic] = false
 		}
 	}
 	var coverage Coverage
@@ -60,6 +57,24 @@ func Cover(catalog []report.Check, s *record.Snapshot, results []report.Result) 
 		}
 	}
 	return coverage
+}
+
+// mayHide is true of a check whose fault may be there though it found none.
+func mayHide(check report.Check, results []report.Result) bool {
+	alarm := func(id string) bool {
+		return slices.ContainsFunc(results, func(r report.Result) bool { return r.ID == id && r.Status.AtLeast(report.Warning) })
+	}
+	// Requests that wait long with no harm to be seen may still be stuck, on a lock or a peer that does not show.
+	waitLong := slices.ContainsFunc(results, func(r report.Result) bool { return r.ID == waits.IDRequests && r.Notable })
+	switch check.ID {
+	case waits.IDDependency:
+		return waitLong
+	case waits.IDThreads: // the locks of Go or of a database leave no thread waiting
+		return waitLong || alarm(waits.IDRequests) && !alarm(waits.IDDependency)
+	case waits.IDConnections: // a lost SYN is a lost packet too
+		return slices.ContainsFunc(results, func(r report.Result) bool { return r.Cause == report.CauseSYNLoss })
+	}
+	return false
 }
 
 func unfinished(s *record.Snapshot, probe record.Probe) bool {

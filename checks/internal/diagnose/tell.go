@@ -42,7 +42,9 @@ func tell(root *fault) report.Diagnosis {
 		for _, f := range fault.findings {
 			diagnosis.Results = append(diagnosis.Results, report.ResultRef{ID: f.ID, Subject: f.Subject})
 		}
-		if fault != root {
+		// A guess that the cause accounts for would read as a second, certain fault.
+		guessed := fault.lead().Confidence == report.Possible && !fault.lead().isListener()
+		if fault != root && !guessed {
 			effects = append(effects, fault.headlines()...)
 		}
 	}

@@ -203,6 +203,9 @@ func ruledOut(rep report.Report) string {
 	if len(topics) == 0 || told {
 		return ""
 	}
+	if len(rep.Followed) > 0 {
+		return "Ruled out in pod " + safetext.Escape(rep.Pod) + " itself: " + display.FewTopics(topics) + ". "
+	}
 	return ruledOutSentence(display.FewTopics(topics)) + " "
 }
 
