@@ -28,6 +28,7 @@ func TestEachProfileReadsWhatAppArmorAllows(t *testing.T) {
 		{"user", "restricted", "", "closed", `"runAsUser":1000`},
 		{"user", "restricted", testlab.SameUserAsApp, "open", ""},
 		{"root", "baseline", asRoot, "open", ""},
+		{"user", "netadmin", asRoot, "closed", `"runAsUser":1000`},
 		{"unconfined", "general", asRoot, "closed", "--profile=sysadmin"},
 		{"unconfined", "sysadmin", asRoot, "open", ""},
 	} {

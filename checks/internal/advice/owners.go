@@ -106,5 +106,5 @@ func ownerFix(s *record.Snapshot, owner *record.PeerOwner) string {
 	if owner.PodCount > 1 {
 		args = append(args, "--all")
 	}
-	return "Examine it, as --follow does by itself:" + Line(s, WithPlugin.Run(args...))
+	return "Examine the peer, by --follow or with:" + Line(s, WithPlugin.Run(args...))
 }

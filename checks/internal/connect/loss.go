@@ -77,7 +77,7 @@ func (c *connectCase) nothingConnected() *report.Result {
 	case c.Error != "":
 		r.Summary = "Not examined: " + c.Error
 		r.Unexamined = !c.isControl()
-		r.Fix = "Mend that, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
+		r.Fix = "Repair that, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
 		if c.Address == "" && !c.isControl() {
 			r.Fix = "See what the resolver answers, or give an IP address:" + advice.Line(c.snapshot, advice.Here.Run("dns", c.hostName()))
 		}
@@ -85,7 +85,7 @@ func (c *connectCase) nothingConnected() *report.Result {
 		r.Summary = "No connect has completed yet"
 	case !c.isControl():
 		r.Summary = "No connect completed, so loss could not be measured"
-		r.Fix = "Mend what " + IDFailures + " shows, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
+		r.Fix = "Repair what " + IDFailures + " shows, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
 		if live := c.liveAddresses(); len(live) > 0 {
 			r.Fix = "Connect to an address that answers:" + advice.Line(c.snapshot, advice.Here.Run("connect", live[0]))
 		}

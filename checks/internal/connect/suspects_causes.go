@@ -37,7 +37,7 @@ func (k *clues) pathLoss() candidate {
 		cause: causePathLoss, score: likely,
 		clues:   []string{"A bad link, an overloaded interface or a filter on the way drops packets of any kind."},
 		confirm: advice.Here.Tool(fmt.Sprintf("mtr --report --tcp --port %d %s", k.address.Port(), safetext.ShellWord(k.address.Addr().String()))),
-		fix: "Mend or avoid the first hop from which loss goes on to the end. If it is the node, read its interface's " +
+		fix: "Repair or avoid the first hop from which loss goes on to the end. If it is the node, read its interface's " +
 			"drop counters (ip -s link, ethtool -S) and its cloud's packet limits.",
 	}
 	c.weigh(k.ofControl == suffers, hint, "The API Service loses SYNs too, so the fault is near this pod.")

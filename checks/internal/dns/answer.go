@@ -209,7 +209,7 @@ func (n dnsName) ignoredTypeFindings() []report.Result {
 			return []report.Result{{
 				Status: report.Critical, Evidence: n.queryTable(),
 				Summary: fmt.Sprintf("%s queries get no reply, so each lookup stalls the app for %d s or more", kind, n.config.TimeoutS),
-				Fix:     "Mend the server or firewall that drops them. " + n.serverAdvice(),
+				Fix:     "Repair the server or firewall that drops them. " + n.serverAdvice(),
 			}}
 		}
 	}

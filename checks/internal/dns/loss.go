@@ -49,7 +49,7 @@ func judgeDNSLoss(n dnsName) (report.Result, bool) {
 	case l.all.Lookups == 0:
 		return report.Result{
 			Status: report.Unknown, Summary: "Loss was not measured: no server replied in time",
-			Fix: "Mend what " + IDAnswer + " reports, then run:" + advice.Line(n.snapshot, n.rerun()),
+			Fix: "Repair what " + IDAnswer + " reports, then run:" + advice.Line(n.snapshot, n.rerun()),
 		}, true
 	case n.Redirected:
 		result = l.proxied()
@@ -99,7 +99,7 @@ func (l dnsLoss) explain(result *report.Result) {
 	switch {
 	case l.all.AAAAReplies == 0 && l.all.AAAALost == l.all.Lost && l.all.Lost >= criticalDNSStalls:
 		result.Evidence = append(result.Evidence, "Every AAAA query went unanswered, and no A query.")
-		result.Fix = "Mend the server or firewall that drops AAAA queries. Until then, glibc 2.36 and later can leave them out:" + l.optionFix("no-aaaa", "")
+		result.Fix = "Repair the server or firewall that drops AAAA queries. Until then, glibc 2.36 and later can leave them out:" + l.optionFix("no-aaaa", "")
 	case onlyPairs && chance < dnsDoubt:
 		result.Evidence = append(result.Evidence, "Only lookups that sent A and AAAA together from one socket lost a reply. "+
 			"That points to the conntrack race on the node, or to a resolver that takes one query of a pair; it proves neither.")

@@ -26,7 +26,7 @@ func failureCause(s *record.Snapshot, e record.HTTPEndpoint, a record.HTTPAttemp
 	case a.FailedIn == "connect":
 		return "no connection (" + a.Error + " after " + human.Millis(a.TotalMS) + ")", "Find where the SYNs go:" + advice.Line(s, advice.Here.Run("connect", a.Address))
 	case a.TimedOut && e.Path != nil && e.Path.StallsBytes > 0:
-		return "it connects, and then full-size packets are lost", "Mend the MTU black hole that http.mtu describes."
+		return "it connects, and then full-size packets are lost", "Repair the MTU black hole that http.mtu describes."
 	case a.TimedOut && a.StatusCode == 0:
 		return fmt.Sprintf("connected, but still waiting for %s after %s", awaited(a.FailedIn), human.Millis(a.TotalMS)), slowProbeFix(e)
 	case a.Error != "" && strings.HasPrefix(e.URL, grpcScheme):
@@ -54,7 +54,7 @@ func protocolFix(a record.HTTPAttempt) string {
 	case strings.Contains(a.Error, "redirects"):
 		return "The path redirects in a loop. Probe one that answers 200 itself."
 	case strings.Contains(a.Error, "invalid header"):
-		return "Mend the probe's httpHeaders."
+		return "Correct the probe's httpHeaders."
 	case a.FailedIn == "tls":
 		return "If the port serves plain HTTP, use the scheme HTTP. The kubelet checks no certificate, and has none to present."
 	}
@@ -70,7 +70,7 @@ func statusFix(code int, hasBody bool) string {
 	case code == 400 || code == 421:
 		return "Check the scheme, and whether the server accepts its address as Host; httpHeaders can set another."
 	case hasBody:
-		return "Mend what the body names. Have the handler log the same reason, since the kubelet never shows it."
+		return "Repair what the body names. Have the handler log the same reason, since the kubelet never shows it."
 	}
 	return "The app gives no reason. Have the handler put it in the body and in its log."
 }
@@ -82,7 +82,7 @@ func grpcFix(a record.HTTPAttempt) string {
 	case strings.HasPrefix(a.Error, "gRPC status UNIMPLEMENTED"):
 		return "Register the standard health service, grpc.health.v1.Health, on this port."
 	case strings.HasPrefix(a.Error, "gRPC status NOT_FOUND"):
-		return "The health service does not know this service's name. Mend the probe's service field, or leave it out."
+		return "The health service does not know this service's name. Correct the probe's service field, or leave it out."
 	case strings.HasPrefix(a.Error, "gRPC status"):
 		return "Let the health service answer without credentials, and see the app's log for this status."
 	}

@@ -22,7 +22,7 @@ func judgeNotSent(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
 	case record.NotSentInvalid:
 		return report.Result{
 			Status: report.Warning, Summary: "The kubelet cannot run this probe: " + e.NotSentDetail, Evidence: []string{discardedNote},
-			Fix: "Mend the probe. A port's name must be among the ports of the same container.",
+			Fix: "Correct the probe. A port's name must be among the ports of the same container.",
 		}
 	case record.NotSentNodeLoopback:
 		return report.Result{

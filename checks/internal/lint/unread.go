@@ -33,6 +33,6 @@ func evaluateUnread(s *record.Snapshot) []report.Result {
 		Subject: "input", Status: report.Unknown, Unexamined: true,
 		Summary:  human.Plural(count, "file") + " could not be read: " + family.ListSome(names, count),
 		Evidence: reasons, Figures: report.Figures{"files": float64(count)},
-		Fix: "Mend them, or name only the files to lint.",
+		Fix: "Correct them, or name only the files to lint.",
 	}}
 }

@@ -100,11 +100,11 @@ func lacks(r *record.Room, share float64, bytes, inodes int64) string {
 }
 
 func roomInWords(r *record.Room) string {
-	words := human.Bytes(r.FreeBytes) + " of " + human.Bytes(r.Bytes)
+	words := human.Bytes(r.FreeBytes) + " left of " + human.Bytes(r.Bytes)
 	if r.Inodes > 0 {
-		words += " and " + human.Count(r.FreeInodes) + " of " + human.Plural(r.Inodes, "inode")
+		words += ", and " + human.Count(r.FreeInodes) + " left of " + human.Plural(r.Inodes, "inode")
 	}
-	return words + " left"
+	return words
 }
 
 func judgeTight(c scene, v record.Volume) report.Result {

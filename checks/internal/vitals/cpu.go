@@ -3,6 +3,7 @@ package vitals
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"podtriage/checks/internal/advice"
 	"podtriage/checks/report"
@@ -77,7 +78,7 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Summary = "The app's cgroup was throttled, but podtriage runs in it too and may be the cause"
 		result.Fix = "Watch with nothing else running:" + advice.Line(s, advice.Here.Run("app"))
 	case !result.Status.AtLeast(byPod):
-		result.Evidence = append(result.Evidence, fmt.Sprintf(
+		result.Evidence = slices.Insert(result.Evidence, 0, fmt.Sprintf(
 			"Its own counters show only %s of %s throttled: the pod's limit, which podtriage shares, mostly ran out first.",
 			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period")))
 		result.Status, result.Fix = byPod, throttlingFix(cpu)

@@ -147,7 +147,7 @@ func judgeDependency(s *record.Snapshot, d record.Dependency, h harm) report.Res
 		weighProxy(s, d, &result)
 	case d.OldestMS >= notableWaitMS && !d.Local:
 		result.Status, result.Notable = report.Info, true
-		result.Summary = fmt.Sprintf("The app waited up to %s for %s, as a blocking read of a queue does: no request is seen to suffer from it",
+		result.Summary = fmt.Sprintf("The app waited up to %s for %s. No request is seen to suffer, and that is normal for a queue or a subscription",
 			human.Millis(d.OldestMS), peerName(d))
 	case d.Waiting == 0:
 		result.Summary = fmt.Sprintf("No sample found the app waiting for %s, on up to %s", peerName(d), human.Plural(d.Connections, "connection"))
@@ -167,14 +167,14 @@ func describeSlowPeer(s *record.Snapshot, d record.Dependency, h harm, b blame, 
 		sent += " Every byte was acknowledged, with no retransmit."
 	}
 	share := fmt.Sprintf("That is %s of the time of the app's requests", human.Percent(requestShare(s.Vitals.Waits, d)))
-	lead := "The time is spent in the peer, not in this pod."
+	lead := "The time is spent outside this pod."
 	switch {
 	case b.pool && d.Answers == 0:
 		share = fmt.Sprintf("It answered nothing in %s, while on average %.0f requests were in progress", vitals.SampledFor(s), s.Vitals.Waits.ActiveMean)
 	case b.pool:
 		result.Summary += ", and has no connection to it to spare"
 		share = fmt.Sprintf("On average %.0f requests were in progress, so most wait for a free connection", s.Vitals.Waits.ActiveMean)
-		lead = "Make the peer's answers quicker or, if it has room, enlarge the app's pool of connections."
+		lead = "Make the peer's answers quicker or, if it has room, give the app more connections or workers."
 	}
 	if h.listener.Slow >= minSlow {
 		share += ". Slow requests took " + human.Millis(h.listener.SlowMeanMS) + " on average"
@@ -217,7 +217,7 @@ func peerFix(s *record.Snapshot, d record.Dependency, lead string) string {
 	case d.Service != "":
 		return lead + " Examine it:" + advice.Line(s, advice.WithPlugin.Run("service/"+d.Service))
 	}
-	return lead + " Look there for locks, slow queries or overload, and give the app's calls a timeout."
+	return lead + " Look in the peer for locks, slow queries or overload, and give the app's calls a timeout."
 }
 
 func peerName(d record.Dependency) string {

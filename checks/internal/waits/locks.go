@@ -55,7 +55,7 @@ func threadLock(c scene) finding {
 			human.Plural(still, "thread"), g.Name, requestsAre(c.harm.listener.InProgress))
 		if newlyStill >= minConvoy && 2*newlyStill >= c.harm.listener.Growth {
 			f.confidence = report.Likely
-			f.proof += fmt.Sprintf(" %s joined them during the watch.", human.Count(newlyStill))
+			f.proof += fmt.Sprintf(" %s of those threads stopped during the watch.", human.Count(newlyStill))
 		}
 	case c.active >= minConvoy && holder >= mostTime && holder <= holders(c.active):
 		f.summary = "The app's threads take turns at one lock, so its requests are served one at a time"

@@ -64,7 +64,7 @@ func judgeListener(s *record.Snapshot, h harm) report.Result {
 		result.Fix = runtimeStep(s)
 	case !l.Unix && l.OldestMS >= notableWaitMS:
 		result.Status, result.Notable = report.Info, true
-		result.Summary = fmt.Sprintf("%s stayed open on %s for up to %s. That is normal for long polls and streams; any other request is stuck",
+		result.Summary = fmt.Sprintf("%s stayed open on %s for up to %s. That is normal for long polls and streams, and otherwise a hang",
 			human.Plural(max(l.InProgress, 1), "request"), shortAddress(l), human.Millis(l.OldestMS))
 		result.Fix = runtimeStep(s)
 	case l.InProgress == 0 && l.Ended == 0 && unsampledAccepts(s) == 0:
