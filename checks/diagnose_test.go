@@ -249,6 +249,19 @@ func TestOnlyWhatWasFoundCleanIsRuledOut(t *testing.T) {
 	}
 }
 
+func TestAStandingCauseIsDatedByItsEffect(t *testing.T) {
+	queue := warning("app.requests", web, report.CauseWorkersBusy)
+	probe := with(warning("probes.exec", "check", report.CauseExecProbe), Figures{"period_s": 2, "cpu_ms": 150})
+	queue.When = &report.When{Summary: "3 times, every 20 s"}
+	rep := Report{
+		Measurements: shopPod(record.HTTPAttempt{}, 150),
+		Results:      []Result{probe, warning("app.cpu-throttling", "app", report.CauseCPULimit), queue},
+	}
+	if got := Diagnose(rep); len(got) != 1 || got[0].Cause != report.CauseExecProbe || got[0].When != queue.When {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestWhatMayHideIsNotRuledOut(t *testing.T) {
 	clean := []Result{{ID: "app.threads", Status: OK}, {ID: "app.connections", Status: OK}}
 	queue := warning("app.requests", web, report.CauseUnexplained)

@@ -25,7 +25,7 @@ func tell(root *fault) report.Diagnosis {
 	diagnosis := report.Diagnosis{
 		Cause: lead.Cause, Subject: root.about(lead), Container: container(lead),
 		Status: root.status(), Confidence: cmp.Or(lead.Confidence, report.Proven),
-		Summary: root.headline(lead), Evidence: bestProof(lead.Evidence), Fix: lead.Fix, When: root.when(),
+		Summary: root.headline(lead), Evidence: bestProof(lead.Evidence), Fix: lead.Fix,
 	}
 	var effects []string
 	if lead.isListener() {
@@ -39,6 +39,8 @@ func tell(root *fault) report.Diagnosis {
 		diagnosis.Evidence = append(diagnosis.Evidence, root.run.coverage.sentences()...)
 	}
 	for _, fault := range root.chain() {
+		// A cause that is always there, such as a heavy exec probe, is dated by its effects.
+		diagnosis.When = cmp.Or(diagnosis.When, fault.when())
 		for _, f := range fault.findings {
 			diagnosis.Results = append(diagnosis.Results, report.ResultRef{ID: f.ID, Subject: f.Subject})
 		}
