@@ -97,6 +97,22 @@ func TestPluginCountsAndNamesANodesExecs(t *testing.T) {
 	pluginWantText(t, fmt.Sprint(report.Get(t, "node.exec-load", "node").Evidence), c.Namespace+"/probed, container app", "containerd")
 }
 
+// The neighbour never sleeps, so it uses what its limit allows. The test ranks the whole node, and runs alone.
+func TestPluginNamesANodesBusiestPod(t *testing.T) {
+	const limitCores = 0.3
+	c := testlab.NewCluster(t)
+	c.StartApps(t, testlab.App{Name: "idle"}, testlab.App{
+		Name: "neighbour", Command: []string{"sh", "-c", "while :; do :; done"},
+		Container: fmt.Sprintf("resources: {limits: {cpu: %v}}", limitCores),
+	})
+	report := verdict.Parse(t, pluginRun(t, c, "node/"+testlab.NodeName, "-o", "json", "--", "-d", "5s").Stdout)
+	pods := report.Want(t, "node.pods", "node", checks.OK, checks.Info)
+	pluginWantText(t, pods.Summary, c.Namespace+"/neighbour uses most")
+	if cores := pods.Figures["top_pod_cores"]; math.Abs(cores-limitCores) > limitCores/3 {
+		t.Errorf("it used %v cores, at a limit of %v", cores, limitCores)
+	}
+}
+
 func TestNodeCommandsFromAPodReachTheNode(t *testing.T) {
 	c := testlab.NewCluster(t)
 	c.StartApps(t, testlab.App{Name: "app"})

@@ -6,6 +6,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/checks/report"
+	"podtriage/probes/record"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -35,6 +36,13 @@ func TestThrottlingAndItsIdleTwin(t *testing.T) {
 		t.Errorf("want a limit of 0.05 cores on cgroup v2: %+v", cpu)
 	}
 	wantCause(t, busy, report.CauseCPULimit, true)
+
+	// systemd names a pod's cgroup in a way of its own.
+	ranked := parse(t, n.plugin(t, "node/"+testlab.VMName, "-o", "json", "--", "-d", "5s").Stdout).Measurements.Node.Pods
+	isBusy := func(pod record.PodUse) bool { return pod.Namespace == n.Namespace && pod.Pod == "busy" && pod.CPUMS > 0 }
+	if ranked == nil || !slices.ContainsFunc(ranked.Busiest, isBusy) {
+		t.Errorf("the busy pod is not among the node's busiest: %+v", ranked)
+	}
 
 	idle := n.examine(t, "idle", "app")
 	idle.WantFigure(t, "app.memory", "app", "limit_bytes", 64<<20)
