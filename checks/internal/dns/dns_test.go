@@ -37,16 +37,18 @@ func TestDNSLossVerdicts(t *testing.T) {
 		status   report.Status
 		says     string
 	}{
-		"300 replies":              {dnsSnapshot(dnsHalves(75, 0, 0)), report.OK, "0 of 300"},
-		"296 replies":              {dnsSnapshot(dnsHalves(74, 0, 0)), report.Unknown, "too few to rule out 1%"},
-		"names count together":     {dnsSnapshot(dnsHalves(38, 0, 0), dnsHalves(38, 0, 0)), report.OK, "152 of those"},
-		"but not with a lossy one": {dnsSnapshot(dnsHalves(38, 0, 0), dnsHalves(80, 1, 0)), report.Unknown, "0 of 152"},
-		"a reply still awaited":    {dnsSnapshot(unfinished), report.Unknown, "awaited"},
-		"two stalls":               {dnsSnapshot(dnsHalves(75, 1, 1)), report.Warning, "lost too"},
-		"three stalls, under 1%":   {dnsSnapshot(dnsHalves(151, 2, 1)), report.Warning, "3 of 302"},
-		"four pairs may be chance": {dnsSnapshot(dnsHalves(75, 4, 0)), report.Critical, "too few to tell"},
-		"five pairs are not":       {dnsSnapshot(dnsHalves(75, 5, 0)), report.Critical, "points to the conntrack race"},
-		"loss at a spare alone":    {dnsSnapshot(spare), report.Warning, "(a spare)"},
+		"300 replies":                      {dnsSnapshot(dnsHalves(75, 0, 0)), report.OK, "0 of 300"},
+		"296 replies":                      {dnsSnapshot(dnsHalves(74, 0, 0)), report.Unknown, "too few to rule out 1%"},
+		"names count together":             {dnsSnapshot(dnsHalves(38, 0, 0), dnsHalves(38, 0, 0)), report.OK, "152 of those"},
+		"but not with a lossy one":         {dnsSnapshot(dnsHalves(38, 0, 0), dnsHalves(80, 1, 0)), report.Unknown, "0 of 152"},
+		"a reply still awaited":            {dnsSnapshot(unfinished), report.Unknown, "awaited"},
+		"two stalls":                       {dnsSnapshot(dnsHalves(75, 1, 1)), report.Warning, "lost too"},
+		"three stalls, under 1%":           {dnsSnapshot(dnsHalves(151, 2, 1)), report.Warning, "3 of 302"},
+		"four pairs may be chance":         {dnsSnapshot(dnsHalves(75, 4, 0)), report.Critical, "too few to tell"},
+		"one stray loss beside many pairs": {dnsSnapshot(dnsHalves(150, 15, 1)), report.Critical, "points to the conntrack race"},
+		"several stray losses":             {dnsSnapshot(dnsHalves(150, 15, 5)), report.Critical, "does not explain it"},
+		"five pairs are not":               {dnsSnapshot(dnsHalves(75, 5, 0)), report.Critical, "points to the conntrack race"},
+		"loss at a spare alone":            {dnsSnapshot(spare), report.Warning, "(a spare)"},
 	} {
 		got := eachDNSName(judgeDNSLoss)(&test.snapshot)[0]
 		if text := got.Summary + strings.Join(got.Evidence, " "); got.Status != test.status || !strings.Contains(text, test.says) {

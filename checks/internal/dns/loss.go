@@ -100,8 +100,12 @@ func (l dnsLoss) explain(result *report.Result) {
 	case l.all.AAAAReplies == 0 && l.all.AAAALost == l.all.Lost && l.all.Lost >= criticalDNSStalls:
 		result.Evidence = append(result.Evidence, "Every AAAA query went unanswered, and no A query.")
 		result.Fix = "Repair the server or firewall that drops AAAA queries. Until then, glibc 2.36 and later can leave them out:" + l.optionFix("no-aaaa", "")
-	case onlyPairs && chance < dnsDoubt:
-		result.Evidence = append(result.Evidence, "Only lookups that sent A and AAAA together from one socket lost a reply. "+
+	case onlyPairs && chance < dnsDoubt, l.nearlyOnlyPairs():
+		which := "Only"
+		if !onlyPairs {
+			which = "Nearly only"
+		}
+		result.Evidence = append(result.Evidence, which+" lookups that sent A and AAAA together from one socket lost a reply. "+
 			"That points to the conntrack race on the node, or to a resolver that takes one query of a pair; it proves neither.")
 		result.Fix = "Have glibc send one query at a time (musl ignores this option):" + l.optionFix("single-request-reopen", "") +
 			"\nNodeLocal DNSCache avoids the race for every image. If it is the race, insert_failed rises on the node meanwhile:" +
@@ -125,6 +129,12 @@ func (l dnsLoss) explain(result *report.Result) {
 				"there it covers all attempts together, so a slow answer would become a failure."
 		}
 	}
+}
+
+// nearlyOnlyPairs keeps a stray loss from hiding the race. Pairs that the app does not send explain nothing.
+func (l dnsLoss) nearlyOnlyPairs() bool {
+	const times = 10
+	return l.serial.Stalled > 0 && l.paired.Stalled >= times*l.serial.Stalled && l.config.Mode != record.DNSSerial
 }
 
 func (l dnsLoss) byServer() []string {
