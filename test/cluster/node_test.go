@@ -76,7 +76,6 @@ func TestNodeMeasuresTheExecRate(t *testing.T) {
 	report.Want(t, "node.snat", "node", checks.Unknown)
 }
 
-// The plugin's pod has the netadmin profile, which mounts nothing that names a container.
 func TestPluginCountsAndNamesANodesExecs(t *testing.T) {
 	c := testlab.NewCluster(t)
 	c.Image(t)

@@ -15,15 +15,36 @@ import (
 )
 
 // access is how a debug container runs.
-type access debugprofile.Profile
+type access struct {
+	debugprofile.Profile
+	onNode bool
+}
 
 // leastAccess passes every Pod Security level. It can read the app only if their IDs happen to match.
 func leastAccess(pod *manifest.Pod) access {
 	user := pod.Spec.SecurityContext.RunAsUser
-	return access(debugprofile.Least(user != nil && *user == 0))
+	return access{Profile: debugprofile.Least(user != nil && *user == 0)}
 }
 
-func nodeAccess() access { return access(debugprofile.ForNATRules()) }
+// nodeAccess reads the pods' cgroups and the NAT rules, which no one profile allows: general mounts
+// the node's files, and --custom gives it the capabilities of netadmin.
+func nodeAccess() access {
+	return access{Profile: debugprofile.Profile{Name: debugprofile.General, User: &debugprofile.User{}}, onNode: true}
+}
+
+// mount changes one that the profile has made.
+type mount struct {
+	Name      string `json:"name"`
+	MountPath string `json:"mountPath"`
+	ReadOnly  bool   `json:"readOnly"`
+}
+
+func (a access) mounts() []mount {
+	if !a.onNode {
+		return nil
+	}
+	return []mount{{Name: "host-root", MountPath: "/host", ReadOnly: true}}
+}
 
 // securityContext is what --custom changes in the profile.
 func (a access) securityContext() manifest.SecurityContext {
@@ -37,8 +58,8 @@ func (a access) securityContext() manifest.SecurityContext {
 	if a.Name == debugprofile.SysAdmin {
 		custom.AllowPrivilegeEscalation = nil // the API server refuses false for a privileged container
 	}
-	if a.Name == debugprofile.NetAdmin {
-		custom.Capabilities.Drop = []string{"ALL"} // but the two that the profile adds
+	if a.onNode {
+		custom.Capabilities = manifest.Capabilities{Drop: []string{"ALL"}, Add: []string{"NET_ADMIN", "NET_RAW"}}
 	}
 	return custom
 }
@@ -51,10 +72,10 @@ func (a access) String() string {
 		return "as root with every privilege"
 	case a.User == nil:
 		return "with no privileges"
+	case a.onNode:
+		return "as root with NET_ADMIN, NET_RAW and the node's files"
 	case a.Name == debugprofile.General:
 		return "as root with SYS_PTRACE"
-	case a.Name == debugprofile.NetAdmin:
-		return "as root with NET_ADMIN and NET_RAW"
 	case a.User.UID == 0:
 		return "as root"
 	}
@@ -69,7 +90,7 @@ type identity struct {
 
 func (id identity) access() access {
 	user := debugprofile.User{UID: id.uid, GID: id.gid}
-	return access(debugprofile.ForApp(debugprofile.Need(id.needs), user))
+	return access{Profile: debugprofile.ForApp(debugprofile.Need(id.needs), user)}
 }
 
 // declaredIdentity trusts the status and the spec unless they say root: many entrypoints start

@@ -2,14 +2,12 @@ package remote
 
 import (
 	"cmp"
-	"context"
 	"slices"
 	"strings"
 
 	"podtriage/checks"
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/kubectl"
-	"podtriage/internal/safetext"
 	"podtriage/probes/record"
 )
 
@@ -77,32 +75,4 @@ func unaimedNote(plugin *record.Plugin) []string {
 		return nil
 	}
 	return []string{"This result is from another release of podtriage. Add " + strings.Join(flags, " ") + " to any kubectl command in it."}
-}
-
-// nameContainers gives names to the busiest containers of a node, whose pod mounts nothing that
-// holds them. If the user may not list the node's pods, the IDs stay. AimCommands then words them.
-func (r *Runner) nameContainers(ctx context.Context, node string, rep *report.Report) {
-	measured := rep.Measurements.Node
-	if measured == nil || measured.ExecLoad == nil || len(measured.ExecLoad.Busiest) == 0 {
-		return
-	}
-	pods, err := list(ctx, r.Client, "pods", "--all-namespaces", "--field-selector=spec.nodeName="+node)
-	if err != nil {
-		return
-	}
-	for i := range measured.ExecLoad.Busiest {
-		nameContainer(&measured.ExecLoad.Busiest[i], pods)
-	}
-}
-
-func nameContainer(container *record.ContainerExecs, pods []Target) {
-	for _, target := range pods {
-		for _, status := range slices.Concat(target.Pod.Status.ContainerStatuses, target.Pod.Status.InitContainerStatuses) {
-			if strings.Contains(status.ContainerID, "://"+container.ID) {
-				container.Namespace = safetext.Escape(target.Namespace())
-				container.Pod = safetext.Escape(target.Name())
-				container.Container = safetext.Escape(status.Name)
-			}
-		}
-	}
 }

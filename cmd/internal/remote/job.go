@@ -58,6 +58,7 @@ func (j *job) custom() []byte {
 	var container struct {
 		Env             []manifest.EnvVar        `json:"env"`
 		SecurityContext manifest.SecurityContext `json:"securityContext,omitzero"`
+		VolumeMounts    []mount                  `json:"volumeMounts,omitempty"`
 		WorkingDir      string                   `json:"workingDir"`
 	}
 	set := func(name, value string) {
@@ -66,6 +67,7 @@ func (j *job) custom() []byte {
 		}
 	}
 	container.SecurityContext = j.securityContext()
+	container.VolumeMounts = j.access.mounts()
 	container.WorkingDir = "/" // the image's own may be closed to our user
 	set("PODTRIAGE_IMAGE", j.plugin.Image)
 	set(record.PluginVariable, string(mustJSON(j.plugin)))

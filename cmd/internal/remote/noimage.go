@@ -165,7 +165,7 @@ func (j *job) unfit() error {
 func (r *Runner) scoutInPlace(ctx context.Context, j *job) (identity, bool, error) {
 	least := j.access
 	if !startsUnprivileged(j.Pod, j.spec) && debugprofile.Baseline.AllowedAt(r.securityLevel(ctx, j.Namespace())) {
-		j.access = access{Name: debugprofile.Baseline}
+		j.access = access{Profile: debugprofile.Profile{Name: debugprofile.Baseline}}
 	}
 	err := r.stage(ctx, j)
 	if kubectl.KindOf(err) == kubectl.Refused && j.access != least {
@@ -204,7 +204,7 @@ func (j *job) securityContext() manifest.SecurityContext {
 	app := j.spec.SecurityContext
 	knownUser := j.plugin.AppImage || cmp.Or(app.RunAsUser, j.Pod.Spec.SecurityContext.RunAsUser) != nil
 	if j.access.Name == debugprofile.Restricted && (!knownUser || !startsUnprivileged(j.Pod, j.spec)) {
-		return access(debugprofile.Least(true)).securityContext()
+		return access{Profile: debugprofile.Least(true)}.securityContext()
 	}
 	return manifest.SecurityContext{
 		RunAsUser: app.RunAsUser, RunAsGroup: app.RunAsGroup, RunAsNonRoot: new(j.access.Name == debugprofile.Restricted),

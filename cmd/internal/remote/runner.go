@@ -68,8 +68,6 @@ func (r *Runner) Run(ctx context.Context, target Target) (Outcome, error) {
 	if local {
 		rep = r.proveExecLimit(ctx, target, died)
 		err = nil
-	} else if target.Pod == nil {
-		r.nameContainers(ctx, target.Node, &rep)
 	}
 	plugin := r.plugin()
 	plugin.AppImage = rep.Measurements.Plugin != nil && rep.Measurements.Plugin.AppImage
@@ -148,7 +146,7 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 	j.app = container.Name
 	r.planWatch(j, container)
 	if r.Privileged {
-		j.access = access(debugprofile.ForConfinedApp())
+		j.access = access{Profile: debugprofile.ForConfinedApp()}
 	}
 	if !r.ReadsApp || r.Privileged {
 		return j, nil
