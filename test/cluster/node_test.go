@@ -107,6 +107,9 @@ func TestPluginNamesANodesBusiestPod(t *testing.T) {
 	report := verdict.Parse(t, pluginRun(t, c, "node/"+testlab.NodeName, "-o", "json", "--", "-d", "5s").Stdout)
 	pods := report.Want(t, "node.pods", "node", checks.OK, checks.Info)
 	pluginWantText(t, pods.Summary, c.Namespace+"/neighbour uses most")
+	if ranking := strings.Join(pods.Evidence, "\n"); strings.Contains(ranking, c.Namespace+"/node-debugger") {
+		t.Errorf("podtriage's own pod is ranked:\n%s", ranking)
+	}
 	if cores := pods.Figures["top_pod_cores"]; math.Abs(cores-limitCores) > limitCores/3 {
 		t.Errorf("it used %v cores, at a limit of %v", cores, limitCores)
 	}

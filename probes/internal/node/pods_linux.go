@@ -3,6 +3,7 @@ package node
 import (
 	"cmp"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,7 @@ const (
 // podTracker follows what each pod of the node uses.
 type podTracker struct {
 	mount       string
+	own         string // podtriage's pod, which is no neighbour
 	first       map[string]cgroup.Pod
 	firstCPUs   map[int]procfs.CPUTime
 	began, read time.Time
@@ -39,6 +41,7 @@ func trackPods() *podTracker {
 			t.mount, t.first = mount, cgroup.Pods(mount)
 		}
 	}
+	t.own = cgroup.PodOf(t.mount, os.Getpid())
 	return t
 }
 
@@ -53,6 +56,7 @@ func (t *podTracker) sample(last bool, names map[string]execload.Name) *record.P
 	}
 	if len(t.first) > 0 {
 		pods := cgroup.Pods(t.mount)
+		delete(pods, t.own)
 		load.Pods, load.Busiest = len(pods), rankPods(t.first, pods, names)
 	}
 	t.load = load

@@ -20,12 +20,7 @@ type Pod struct {
 
 // Pods reads every pod's group in the node's cgroup mount, by the name of the group.
 func Pods(mount string) map[string]Pod {
-	_, err := os.Stat(mount + "/cgroup.controllers")
-	v2 := err == nil
-	cpuRoot, ioRoot := mount, mount
-	if !v2 {
-		cpuRoot, ioRoot = mount+"/cpuacct", mount+"/blkio"
-	}
+	cpuRoot, ioRoot, v2 := rootsOf(mount)
 	pods := map[string]Pod{}
 	for _, group := range findPods(cpuRoot, "", maxPodDepth) {
 		pod := Pod{CPU: readUsage(cpuRoot+group, v2), Children: subgroups(cpuRoot + group)}
@@ -36,6 +31,27 @@ func Pods(mount string) map[string]Pod {
 		pods[path.Base(group)] = pod
 	}
 	return pods
+}
+
+// PodOf gives the name of the pod's group that holds a process, or "".
+func PodOf(mount string, pid int) string {
+	root, _, _ := rootsOf(mount)
+	for _, group := range findPods(root, "", maxPodDepth) {
+		for _, container := range subgroups(root + group) {
+			listed, _ := listsProcess(path.Join(root, group, container), pid) // a container may go meanwhile
+			if listed {
+				return path.Base(group)
+			}
+		}
+	}
+	return ""
+}
+
+func rootsOf(mount string) (cpu, io string, v2 bool) {
+	if _, err := os.Stat(mount + "/cgroup.controllers"); err == nil {
+		return mount, mount, true
+	}
+	return mount + "/cpuacct", mount + "/blkio", false
 }
 
 func readUsage(dir string, v2 bool) time.Duration {
