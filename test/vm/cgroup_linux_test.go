@@ -39,7 +39,9 @@ func TestThrottlingAndItsIdleTwin(t *testing.T) {
 
 	// systemd names a pod's cgroup in a way of its own.
 	ranked := parse(t, n.plugin(t, "node/"+testlab.VMName, "-o", "json", "--", "-d", "5s").Stdout).Measurements.Node.Pods
-	isBusy := func(pod record.PodUse) bool { return pod.Namespace == n.Namespace && pod.Pod == "busy" && pod.CPUMS > 0 }
+	isBusy := func(pod record.PodUse) bool {
+		return pod.Namespace == n.Namespace && pod.Pod == "busy" && pod.CPUMS > 0
+	}
 	if ranked == nil || !slices.ContainsFunc(ranked.Busiest, isBusy) {
 		t.Errorf("the busy pod is not among the node's busiest: %+v", ranked)
 	}
