@@ -215,7 +215,7 @@ func peerFix(s *record.Snapshot, d record.Dependency, lead string) string {
 	case advice.OwnerOf(s, d.Address) != nil:
 		return lead // LeadToOwners adds the command that examines its pods
 	case d.Service != "":
-		return lead + " Examine it:" + advice.Line(s, advice.WithPlugin.Run("service/"+d.Service))
+		return lead + " Examine the peer:" + advice.Line(s, advice.WithPlugin.Run("service/"+d.Service))
 	}
 	return lead + " Look in the peer for locks, slow queries or overload, and give the app's calls a timeout."
 }
