@@ -15,15 +15,15 @@ import (
 
 const db, web, fpm = "10.96.0.7:5432", "0.0.0.0:8080", "127.0.0.1:9000"
 
-func warning(id, subject string, cause report.Cause) Result {
-	return Result{ID: id, Subject: subject, Status: Warning, Cause: cause, Summary: "summary of " + id, Fix: "fix of " + id + subject}
+func warning(id, subject string, cause report.Cause) report.Result {
+	return report.Result{ID: id, Subject: subject, Status: report.Warning, Cause: cause, Summary: "summary of " + id, Fix: "fix of " + id + subject}
 }
 
-func critical(r Result) Result { r.Status = Critical; return r }
+func critical(r report.Result) report.Result { r.Status = report.Critical; return r }
 
-func possible(r Result) Result { r.Confidence = report.Possible; return r }
+func possible(r report.Result) report.Result { r.Confidence = report.Possible; return r }
 
-func with(r Result, figures Figures) Result { r.Figures = figures; return r }
+func with(r report.Result, figures report.Figures) report.Result { r.Figures = figures; return r }
 
 // shopPod has an HTTP probe that ends as attempt does, and an exec probe that takes so much CPU every 2 s.
 func shopPod(attempt record.HTTPAttempt, probeCPUMs float64) record.Snapshot {
@@ -34,7 +34,7 @@ func shopPod(attempt record.HTTPAttempt, probeCPUMs float64) record.Snapshot {
 			{Name: "app/readiness", Container: "app", Kind: "readiness", Attempts: []record.HTTPAttempt{attempt}},
 		}},
 		Connect: &record.Connect{Targets: []record.ConnectTarget{{Target: "db:5432", Address: db}}},
-		Watch: &record.Watch{Schedules: []record.ExecSchedule{
+		ExecProbes: &record.ExecProbes{Schedules: []record.ExecSchedule{
 			{Command: "check", PeriodS: 2, CPULimitCores: 0.2, Runs: []record.ExecRun{{CPUMs: probeCPUMs, WallMs: 1000}}},
 		}},
 		Vitals: &record.Vitals{
@@ -64,7 +64,7 @@ func outline(diagnoses []report.Diagnosis) string {
 type joinCase struct {
 	name     string
 	snapshot record.Snapshot
-	results  []Result
+	results  []report.Result
 	want     string
 }
 
@@ -86,84 +86,84 @@ func joinCases() []joinCase {
 	unready := critical(warning("app.state", "app", report.CauseFailingProbe))
 	overflow := critical(warning("app.listen-queue", web, report.CauseWorkersBusy))
 	timeout := critical(warning("probes.timeout", "check", report.CauseFailingProbe))
-	execProbe := func(cpuMs float64) Result {
-		return with(warning("probes.exec", "check", report.CauseExecProbe), Figures{"period_s": 2, "cpu_ms": cpuMs, "wall_ms": 1000})
+	execProbe := func(cpuMs float64) report.Result {
+		return with(warning("probes.exec", "check", report.CauseExecProbe), report.Figures{"period_s": 2, "cpu_ms": cpuMs, "wall_ms": 1000})
 	}
 	shell := critical(warning("exec.shell", "bash", report.CauseServiceLinks))
-	stuck := with(warning("app.syn-loss", db, report.CauseSYNLoss), Figures{"stuck": 5})
+	stuck := with(warning("app.syn-loss", db, report.CauseSYNLoss), report.Figures{"stuck": 5})
 	sampledLoss := warning("connect.syn-loss", "db:5432", report.CauseSYNLoss)
-	sampledLoss.Suspects = []Suspect{{Cause: "snat"}}
+	sampledLoss.Suspects = []report.Suspect{{Cause: "snat"}}
 
 	return []joinCase{
-		{"a row lock", pod, []Result{queue, probe, unready, overflow, slowDB, lock},
+		{"a row lock", pod, []report.Result{queue, probe, unready, overflow, slowDB, lock},
 			"slow-dependency(" + db + ") app.dependency app.threads app.requests app.listen-queue http.probe app.state"},
-		{"a background poll hides no deadlock", pod, []Result{queue, possible(slowDB), lock},
+		{"a background poll hides no deadlock", pod, []report.Result{queue, possible(slowDB), lock},
 			"lock app.threads app.requests; slow-dependency(" + db + ") app.dependency"},
-		{"a heavy probe", heavyPod, []Result{throttled, timeout, execProbe(150), waiting},
+		{"a heavy probe", heavyPod, []report.Result{throttled, timeout, execProbe(150), waiting},
 			"exec-probe(check) probes.exec app.cpu-throttling app.requests probes.timeout"},
-		{"a light probe in a throttled app", pod, []Result{throttled, timeout, execProbe(2)},
+		{"a light probe in a throttled app", pod, []report.Result{throttled, timeout, execProbe(2)},
 			"cpu-limit app.cpu-throttling probes.timeout; exec-probe(check) probes.exec"},
-		{"throttling explains what looks like other faults", pod, []Result{throttled, possible(slowDB), lock},
+		{"throttling explains what looks like other faults", pod, []report.Result{throttled, possible(slowDB), lock},
 			"cpu-limit app.cpu-throttling app.dependency app.threads"},
-		{"waste explains no waiting", pod, []Result{
+		{"waste explains no waiting", pod, []report.Result{
 			critical(warning("dns.search-path", "api", report.CauseDNS)), execProbe(2), waiting,
 			warning("env.collision", "REDIS_PORT", report.CauseLinkCollision), warning("app.zombies", "app", report.CauseZombies),
 		}, "unexplained(" + web + ") app.requests; dns(api) dns.search-path; link-collision(REDIS_PORT) env.collision; " +
 			"exec-probe(check) probes.exec; zombies app.zombies"},
-		{"links slow an app that starts shells", shelling, []Result{shell, warning("env.service-links", "app", report.CauseServiceLinks), waiting},
+		{"links slow an app that starts shells", shelling, []report.Result{shell, warning("env.service-links", "app", report.CauseServiceLinks), waiting},
 			"service-links exec.shell env.service-links app.requests"},
-		{"links do not slow one that only has an init", wrapped, []Result{shell, waiting},
+		{"links do not slow one that only has an init", wrapped, []report.Result{shell, waiting},
 			"unexplained(" + web + ") app.requests; service-links exec.shell"},
-		{"lost SYNs by name and by address", pod, []Result{stuck, sampledLoss, slowDB, waiting},
+		{"lost SYNs by name and by address", pod, []report.Result{stuck, sampledLoss, slowDB, waiting},
 			"syn-loss(db:5432) connect.syn-loss app.syn-loss app.dependency app.requests"},
-		{"loss to another peer", pod, []Result{queue, critical(slowDB), warning("app.connections", "10.0.0.1:80", report.CausePacketLoss)},
+		{"loss to another peer", pod, []report.Result{queue, critical(slowDB), warning("app.connections", "10.0.0.1:80", report.CausePacketLoss)},
 			"slow-dependency(" + db + ") app.dependency app.requests; packet-loss(10.0.0.1:80) app.connections"},
-		{"a socket leak", pod, []Result{
-			with(critical(warning("app.file-limit", "app", report.CauseFileLimit)), Figures{"open_files": 1000}), probe,
-			with(warning("app.connections", db, report.CauseSocketLeak), Figures{"close_wait": 900}),
+		{"a socket leak", pod, []report.Result{
+			with(critical(warning("app.file-limit", "app", report.CauseFileLimit)), report.Figures{"open_files": 1000}), probe,
+			with(warning("app.connections", db, report.CauseSocketLeak), report.Figures{"close_wait": 900}),
 		}, "socket-leak(" + db + ") app.connections app.file-limit http.probe"},
-		{"a proxy in front of a full pool", pod, []Result{
+		{"a proxy in front of a full pool", pod, []report.Result{
 			critical(waiting), warning("app.dependency", fpm, report.CauseSlowDependency), warning("app.requests", fpm, report.CauseWorkersBusy),
 		}, "workers-busy(" + fpm + ") app.requests app.requests app.dependency"},
-		{"the inner of two full listeners", pod, []Result{queue, warning("app.requests", fpm, report.CauseWorkersBusy)},
+		{"the inner of two full listeners", pod, []report.Result{queue, warning("app.requests", fpm, report.CauseWorkersBusy)},
 			"workers-busy(" + fpm + ") app.requests app.requests"},
-		{"a slow sidecar with no queue of its own", pod, []Result{queue, warning("app.dependency", fpm, report.CauseSlowDependency)},
+		{"a slow sidecar with no queue of its own", pod, []report.Result{queue, warning("app.dependency", fpm, report.CauseSlowDependency)},
 			"slow-dependency(" + fpm + ") app.dependency app.requests"},
-		{"one lost SYN does not make a peer slow", pod, []Result{queue, slowDB, with(stuck, Figures{"stuck": 1})},
+		{"one lost SYN does not make a peer slow", pod, []report.Result{queue, slowDB, with(stuck, report.Figures{"stuck": 1})},
 			"slow-dependency(" + db + ") app.dependency app.requests; syn-loss(" + db + ") app.syn-loss"},
-		{"clients who gave up are no leak", pod, []Result{
-			with(queue, Figures{"abandoned": 30}), warning("app.connections", web, report.CauseSocketLeak), lock,
+		{"clients who gave up are no leak", pod, []report.Result{
+			with(queue, report.Figures{"abandoned": 30}), warning("app.connections", web, report.CauseSocketLeak), lock,
 		}, "lock app.threads app.requests app.connections"},
-		{"a full queue in the pod is no dead connection", pod, []Result{
+		{"a full queue in the pod is no dead connection", pod, []report.Result{
 			warning("app.connections", fpm, report.CauseDeadConnection), warning("app.requests", fpm, report.CauseWorkersBusy),
 		}, "workers-busy(" + fpm + ") app.requests app.connections"},
-		{"a named target tells which connects fail", pod, []Result{
+		{"a named target tells which connects fail", pod, []report.Result{
 			critical(warning("connect.failures", "db:5432", report.CauseUnreachable)), warning("app.refused", "app", report.CauseUnreachable), stuck,
 		}, "unreachable(db:5432) connect.failures app.refused app.syn-loss"},
-		{"an overflow explains nothing", pod, []Result{overflow, waiting}, "unexplained(" + web + ") app.requests app.listen-queue"},
-		{"only a probe fails", pod, []Result{probe, unready}, "failing-probe(app/readiness) http.probe app.state"},
-		{"throttling gives no 404", wrongPath, []Result{with(probe, Figures{"status_code": 404}), unready, throttled},
+		{"an overflow explains nothing", pod, []report.Result{overflow, waiting}, "unexplained(" + web + ") app.requests app.listen-queue"},
+		{"only a probe fails", pod, []report.Result{probe, unready}, "failing-probe(app/readiness) http.probe app.state"},
+		{"throttling gives no 404", wrongPath, []report.Result{with(probe, report.Figures{"status_code": 404}), unready, throttled},
 			"cpu-limit app.cpu-throttling; failing-probe(app/readiness) http.probe app.state"},
-		{"a stall gets its own container killed, and no other", pod, []Result{
+		{"a stall gets its own container killed, and no other", pod, []report.Result{
 			critical(warning("app.state", "side", report.CauseFailingProbe)), warning("app.state", "app", report.CauseCrash), critical(lock),
 		}, "lock app.threads app.state; failing-probe app.state"},
-		{"the app's lookups and ours", pod, []Result{warning("dns.loss", "api", report.CauseDNS), warning("app.dns", "10.96.0.10:53", report.CauseDNS), waiting},
+		{"the app's lookups and ours", pod, []report.Result{warning("dns.loss", "api", report.CauseDNS), warning("app.dns", "10.96.0.10:53", report.CauseDNS), waiting},
 			"dns(10.96.0.10:53) app.dns dns.loss app.requests"},
-		{"results of other releases", pod, []Result{warning("app.future", "app", ""), warning("app.cpu-throttling", "app", "")},
+		{"results of other releases", pod, []report.Result{warning("app.future", "app", ""), warning("app.cpu-throttling", "app", "")},
 			"cpu-limit app.cpu-throttling; other app.future"},
 	}
 }
 
 func TestResultsAreJoinedIntoRootCauses(t *testing.T) {
 	for _, c := range joinCases() {
-		if got := outline(Diagnose(Report{Measurements: c.snapshot, Results: c.results})); got != c.want {
+		if got := outline(Diagnose(report.Report{Measurements: c.snapshot, Results: c.results})); got != c.want {
 			t.Errorf("%s:\n got %s\nwant %s", c.name, got, c.want)
 		}
 	}
 }
 
 func TestAnyMixOfFindingsIsToldOnceWithTheRootsFix(t *testing.T) {
-	var pool []Result
+	var pool []report.Result
 	snapshots := []record.Snapshot{{}}
 	for _, c := range joinCases() {
 		pool = append(pool, c.results...)
@@ -171,8 +171,8 @@ func TestAnyMixOfFindingsIsToldOnceWithTheRootsFix(t *testing.T) {
 	}
 	random := rand.New(rand.NewPCG(1, 2))
 	for range 300 {
-		untold := map[report.ResultRef]Result{}
-		var results []Result
+		untold := map[report.ResultRef]report.Result{}
+		var results []report.Result
 		for range 1 + random.IntN(10) {
 			result := pool[random.IntN(len(pool))]
 			if ref := (report.ResultRef{ID: result.ID, Subject: result.Subject}); untold[ref].ID == "" {
@@ -180,10 +180,10 @@ func TestAnyMixOfFindingsIsToldOnceWithTheRootsFix(t *testing.T) {
 				results = append(results, result)
 			}
 		}
-		diagnoses := Diagnose(Report{Measurements: snapshots[random.IntN(len(snapshots))], Results: results})
+		diagnoses := Diagnose(report.Report{Measurements: snapshots[random.IntN(len(snapshots))], Results: results})
 		for _, d := range diagnoses {
-			anyCritical := slices.ContainsFunc(d.Results, func(ref report.ResultRef) bool { return untold[ref].Status == Critical })
-			if d.Fix != untold[d.Results[0]].Fix || anyCritical != (d.Status == Critical) {
+			anyCritical := slices.ContainsFunc(d.Results, func(ref report.ResultRef) bool { return untold[ref].Status == report.Critical })
+			if d.Fix != untold[d.Results[0]].Fix || anyCritical != (d.Status == report.Critical) {
 				t.Fatalf("wrong fix or status: %+v", d)
 			}
 			if d.Confidence == report.Possible && d.Cause != report.CauseUnexplained && untold[d.Results[0]].Confidence == "" {
@@ -230,14 +230,14 @@ func TestADiagnosisKeepsTheBodyAndTheSuspects(t *testing.T) {
 }
 
 func TestOnlyWhatWasFoundCleanIsRuledOut(t *testing.T) {
-	rep := Report{
-		Measurements: record.Snapshot{Progress: []record.Progress{{Probe: record.ProbeDNS, State: record.Running}}},
-		Results: []Result{
+	rep := report.Report{
+		Measurements: record.Snapshot{Progress: []record.Progress{{Sensor: record.SensorDNS, State: record.Running}}},
+		Results: []report.Result{
 			warning("app.requests", web, report.CauseUnexplained),
-			{ID: "app.zombies", Status: OK}, {ID: "app.file-limit", Status: Info},
-			{ID: "dns.answer", Status: OK}, // dns.loss has not ended
-			{ID: "app.syn-loss", Status: OK}, {ID: "connect.syn-loss", Status: Unknown},
-			{ID: "app.memory", Status: Info, Notable: true}, {ID: "http.probe", Status: Skipped},
+			{ID: "app.zombies", Status: report.OK}, {ID: "app.file-limit", Status: report.Info},
+			{ID: "dns.answer", Status: report.OK}, // dns.loss has not ended
+			{ID: "app.syn-loss", Status: report.OK}, {ID: "connect.syn-loss", Status: report.Unknown},
+			{ID: "app.memory", Status: report.Info, Notable: true}, {ID: "http.probe", Status: report.Skipped},
 		},
 	}
 	if got := fmt.Sprint(RuledOut(rep)); got != "[zombies open files]" {
@@ -251,11 +251,11 @@ func TestOnlyWhatWasFoundCleanIsRuledOut(t *testing.T) {
 
 func TestAStandingCauseIsDatedByItsEffect(t *testing.T) {
 	queue := warning("app.requests", web, report.CauseWorkersBusy)
-	probe := with(warning("probes.exec", "check", report.CauseExecProbe), Figures{"period_s": 2, "cpu_ms": 150})
+	probe := with(warning("probes.exec", "check", report.CauseExecProbe), report.Figures{"period_s": 2, "cpu_ms": 150})
 	queue.When = &report.When{Summary: "3 times, every 20 s"}
-	rep := Report{
+	rep := report.Report{
 		Measurements: shopPod(record.HTTPAttempt{}, 150),
-		Results:      []Result{probe, warning("app.cpu-throttling", "app", report.CauseCPULimit), queue},
+		Results:      []report.Result{probe, warning("app.cpu-throttling", "app", report.CauseCPULimit), queue},
 	}
 	if got := Diagnose(rep); len(got) != 1 || got[0].Cause != report.CauseExecProbe || got[0].When != queue.When {
 		t.Errorf("got %+v", got)
@@ -263,14 +263,14 @@ func TestAStandingCauseIsDatedByItsEffect(t *testing.T) {
 }
 
 func TestWhatMayHideIsNotRuledOut(t *testing.T) {
-	clean := []Result{{ID: "app.threads", Status: OK}, {ID: "app.connections", Status: OK}}
+	clean := []report.Result{{ID: "app.threads", Status: report.OK}, {ID: "app.connections", Status: report.OK}}
 	queue := warning("app.requests", web, report.CauseUnexplained)
-	for want, findings := range map[string][]Result{
+	for want, findings := range map[string][]report.Result{
 		"[lost packets]":                  {queue},
 		"[lost packets locks in the app]": {queue, warning("app.dependency", db, report.CauseSlowDependency)},
 		"[locks in the app]":              {warning("app.syn-loss", db, report.CauseSYNLoss)},
 	} {
-		if got := fmt.Sprint(RuledOut(Report{Results: slices.Concat(findings, clean)})); got != want {
+		if got := fmt.Sprint(RuledOut(report.Report{Results: slices.Concat(findings, clean)})); got != want {
 			t.Errorf("beside %v: ruled out %s, want %s", findings, got, want)
 		}
 	}
@@ -286,7 +286,7 @@ func TestASlowSearchForTheAPIServiceAlarmsOnlyWhenAskedFor(t *testing.T) {
 	if got := outline(Evaluate(s).Diagnoses); got != "" {
 		t.Errorf("in a full run: %s", got)
 	}
-	s.Request.Probes = []record.Probe{record.ProbeDNS}
+	s.Request.Sensors = []record.Sensor{record.SensorDNS}
 	if got := outline(Evaluate(s).Diagnoses); !strings.Contains(got, "dns.search-path") {
 		t.Errorf("with the dns command: %q", got)
 	}

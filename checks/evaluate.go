@@ -14,13 +14,13 @@ import (
 )
 
 // Evaluate runs every check on a snapshot, finished or not.
-func Evaluate(snapshot record.Snapshot) Report {
+func Evaluate(snapshot record.Snapshot) report.Report {
 	table := rows()
 	results := stretches.Amend(table, snapshot, family.Evaluate(table, snapshot))
 	results = containers.Add(table, snapshot, results)
 	advice.LeadToOwners(&snapshot, results)
-	rep := Report{
-		Schema: SchemaVersion, Version: version.String(), Complete: snapshot.Complete(), Status: Unknown,
+	rep := report.Report{
+		Schema: report.SchemaVersion, Version: version.String(), Complete: snapshot.Complete(), Status: report.Unknown,
 		StartedAt: snapshot.StartedAt.UTC(), Results: results, Measurements: snapshot,
 		Pod: snapshot.Place.Pod, Namespace: snapshot.Place.Namespace, Node: snapshot.Place.Node,
 	}
@@ -36,12 +36,12 @@ func Evaluate(snapshot record.Snapshot) Report {
 
 // Diagnose joins a report's results into root causes, likeliest first. Evaluate has done so;
 // this is for a report that an earlier release saved without them.
-func Diagnose(rep Report) []report.Diagnosis {
+func Diagnose(rep report.Report) []report.Diagnosis {
 	return diagnose.Diagnose(Catalog(), &rep.Measurements, rep.Results)
 }
 
 // RuledOut lists what a report has examined and found clean, in a word or two each, such as "DNS".
 // A topic counts only when its checks have ended, and none is unknown, worse or notable.
-func RuledOut(rep Report) []string {
+func RuledOut(rep report.Report) []string {
 	return diagnose.Cover(Catalog(), &rep.Measurements, rep.Results).RuledOut
 }

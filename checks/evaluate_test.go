@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
 
@@ -16,7 +17,7 @@ func TestNoCommandTargetsAContainerThatIsNotRunning(t *testing.T) {
 		Place: record.Place{InPod: true, Pod: "web", Namespace: "shop", UID: 1}, App: &record.App{},
 		Containers: []record.ContainerState{{Name: "app", App: true, Waiting: "CrashLoopBackOff"}},
 	}
-	s.Watch, s.Vitals = &record.Watch{Done: true, Blind: record.WatchOwnNamespace}, &record.Vitals{Done: true, Sockets: &record.SocketVitals{}}
+	s.ExecProbes, s.Vitals = &record.ExecProbes{Done: true, Blind: record.WatchOwnNamespace}, &record.Vitals{Done: true, Sockets: &record.SocketVitals{}}
 	for _, result := range Evaluate(s).Results {
 		if strings.Contains(result.Fix, "--target") {
 			t.Errorf("%s: %s", result.ID, result.Fix)
@@ -33,20 +34,20 @@ func TestNoCommandTargetsAContainerThatIsNotRunning(t *testing.T) {
 
 func TestAProbeThatPanickedIsUnknownAndTheRestSurvives(t *testing.T) {
 	got := Evaluate(record.Snapshot{
-		Progress:   []record.Progress{{Probe: record.ProbeDNS, State: record.Stopped, Failure: "index out of range"}},
+		Progress:   []record.Progress{{Sensor: record.SensorDNS, State: record.Stopped, Failure: "index out of range"}},
 		Containers: []record.ContainerState{{Name: "app", App: true, Running: true, Ready: true}},
 	})
-	if got.Complete || len(got.Results) != 2 || got.Results[1].Status != OK {
+	if got.Complete || len(got.Results) != 2 || got.Results[1].Status != report.OK {
 		t.Fatalf("%+v", got)
 	}
 	failed := got.Results[0]
-	if failed.Status != Unknown || failed.Subject != "dns" || !strings.Contains(failed.Evidence[0], "index out of range") {
+	if failed.Status != report.Unknown || failed.Subject != "dns" || !strings.Contains(failed.Evidence[0], "index out of range") {
 		t.Errorf("%+v", failed)
 	}
 }
 
 func TestNoStatusSortsWithUnknown(t *testing.T) {
-	if none := Status(""); none.AtLeast(Warning) || none.Compare(Unknown) != 0 {
+	if none := report.Status(""); none.AtLeast(report.Warning) || none.Compare(report.Unknown) != 0 {
 		t.Error("a result with no status must be neither an alarm nor healthy")
 	}
 }
@@ -63,7 +64,7 @@ func savedSnapshots(t *testing.T) map[string]record.Snapshot {
 		if err != nil {
 			t.Fatal(err)
 		}
-		var saved Report
+		var saved report.Report
 		if err := json.Unmarshal(data, &saved); err != nil {
 			t.Fatal(err)
 		}
@@ -99,7 +100,7 @@ func TestEveryCallOfKubectlNamesThePluginsCluster(t *testing.T) {
 	}
 }
 
-func commandsOf(results []Result) []string {
+func commandsOf(results []report.Result) []string {
 	var commands []string
 	for _, result := range results {
 		texts := append([]string{result.Fix}, result.Evidence...)

@@ -18,6 +18,7 @@ import (
 	"podtriage/checks/internal/state"
 	"podtriage/checks/internal/vitals"
 	"podtriage/checks/internal/waits"
+	"podtriage/checks/report"
 )
 
 // rows lists every check. Among results of one status, a report keeps this order.
@@ -40,8 +41,8 @@ func rows() []family.Row {
 }
 
 // Catalog lists every check, in the order that a report keeps among results of one status.
-func Catalog() []Check {
-	var catalog []Check
+func Catalog() []report.Check {
+	var catalog []report.Check
 	for _, row := range rows() {
 		catalog = append(catalog, row.Check)
 	}
@@ -49,11 +50,11 @@ func Catalog() []Check {
 }
 
 // Lookup finds a check by its ID.
-func Lookup(id string) (Check, bool) {
+func Lookup(id string) (report.Check, bool) {
 	for _, check := range Catalog() {
 		if check.ID == id {
 			return check, true
 		}
 	}
-	return Check{}, false
+	return report.Check{}, false
 }

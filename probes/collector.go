@@ -13,13 +13,14 @@ import (
 
 	"podtriage/internal/traffic"
 	"podtriage/probes/internal/run"
+	"podtriage/probes/record"
 )
 
-// lastRest keeps the caller's work on the report out of the period of the probes' last readings.
+// lastRest keeps the caller's work on the report out of the period of the sensors' last readings.
 const lastRest = 200 * time.Millisecond
 
 // Collector owns the state of one run. Its methods are safe for concurrent use,
-// and a caller that is slow to take snapshots delays no probe.
+// and a caller that is slow to take snapshots delays no sensor.
 type Collector struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
@@ -31,8 +32,8 @@ type Collector struct {
 	working  sync.WaitGroup
 
 	mu       sync.Mutex
-	snapshot Snapshot
-	jobs     map[Probe]*job // the latest of each
+	snapshot record.Snapshot
+	jobs     map[record.Sensor]*job // the latest of each
 	active   int
 	enough   bool // the run was ended early, having served its purpose
 	steering run.Steering
@@ -59,20 +60,20 @@ func start(ctx context.Context, options Options, table []definition) (*Collector
 	if err != nil {
 		return nil, err
 	}
-	for _, probe := range options.Probes {
-		if _, err := definitionOf(table, probe); err != nil {
+	for _, sensor := range options.Sensors {
+		if _, err := definitionOf(table, sensor); err != nil {
 			return nil, err
 		}
 	}
 	in.Pace = newPacer(in)
 
 	c := &Collector{
-		inputs: in, table: table, jobs: map[Probe]*job{}, steering: run.Steering{Targets: targets},
+		inputs: in, table: table, jobs: map[record.Sensor]*job{}, steering: run.Steering{Targets: targets},
 		changed: make(chan struct{}, 1), done: make(chan struct{}), steered: make(chan struct{}),
-		snapshot: Snapshot{
+		snapshot: record.Snapshot{
 			StartedAt: started, Plugin: toldByPlugin(), Place: in.Place, App: in.App, Containers: containerStates(in, started),
-			Request: Request{
-				Probes: options.Probes, Targets: traffic.Labels(targets), Names: options.Names,
+			Request: record.Request{
+				Sensors: options.Sensors, Targets: traffic.Labels(targets), Names: options.Names,
 				PID: options.PID, Staged: options.Staged,
 			},
 		},
@@ -82,7 +83,7 @@ func start(ctx context.Context, options Options, table []definition) (*Collector
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, def := range c.table {
-		if len(options.Probes) == 0 || slices.Contains(options.Probes, def.probe) {
+		if len(options.Sensors) == 0 || slices.Contains(options.Sensors, def.sensor) {
 			c.launch(def, false)
 		}
 	}
@@ -90,7 +91,7 @@ func start(ctx context.Context, options Options, table []definition) (*Collector
 }
 
 // Snapshot gives all that is measured so far.
-func (c *Collector) Snapshot() Snapshot {
+func (c *Collector) Snapshot() record.Snapshot {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.snapshot
@@ -99,11 +100,11 @@ func (c *Collector) Snapshot() Snapshot {
 // Changed receives a value when there is a newer snapshot. It serves one reader.
 func (c *Collector) Changed() <-chan struct{} { return c.changed }
 
-// Done is closed when no probe is running any more, for the first time.
+// Done is closed when no sensor is running any more, for the first time.
 func (c *Collector) Done() <-chan struct{} { return c.done }
 
 // Stop ends what is still running, waits for it, and gives the last snapshot.
-func (c *Collector) Stop() Snapshot {
+func (c *Collector) Stop() record.Snapshot {
 	c.mu.Lock()
 	c.cancel()
 	c.mu.Unlock()
@@ -120,9 +121,9 @@ func (c *Collector) EndEarly() {
 	c.cancel()
 }
 
-// Rerun starts a probe afresh, whether or not it was part of the run.
-func (c *Collector) Rerun(probe Probe) error {
-	def, err := definitionOf(c.table, probe)
+// Rerun starts a sensor afresh, whether or not it was part of the run.
+func (c *Collector) Rerun(sensor record.Sensor) error {
+	def, err := definitionOf(c.table, sensor)
 	if err != nil {
 		return err
 	}
@@ -133,27 +134,27 @@ func (c *Collector) Rerun(probe Probe) error {
 	}
 	c.launch(def, false)
 	for _, other := range c.table {
-		if def.alone && other.passive && c.isRunning(other.probe) {
+		if def.alone && other.passive && c.isRunning(other.sensor) {
 			c.launch(other, false)
 		}
 	}
 	return nil
 }
 
-func definitionOf(table []definition, probe Probe) (definition, error) {
+func definitionOf(table []definition, sensor record.Sensor) (definition, error) {
 	for _, def := range table {
-		if def.probe == probe {
+		if def.sensor == sensor {
 			return def, nil
 		}
 	}
-	return definition{}, fmt.Errorf("no probe is named %q", probe)
+	return definition{}, fmt.Errorf("no probe is named %q", sensor)
 }
 
 // setProgress copies the list, as snapshots that were handed out share it. c.mu is held.
-func (c *Collector) setProgress(progress Progress) {
+func (c *Collector) setProgress(progress record.Progress) {
 	progress.Fraction = math.Floor(progress.Fraction*100) / 100
 	list := slices.Clone(c.snapshot.Progress)
-	switch i := c.progressIndex(progress.Probe); {
+	switch i := c.progressIndex(progress.Sensor); {
 	case i < 0:
 		list = append(list, progress)
 	case list[i] == progress:
@@ -165,8 +166,8 @@ func (c *Collector) setProgress(progress Progress) {
 	c.announce()
 }
 
-func (c *Collector) progressIndex(probe Probe) int {
-	return slices.IndexFunc(c.snapshot.Progress, func(p Progress) bool { return p.Probe == probe })
+func (c *Collector) progressIndex(sensor record.Sensor) int {
+	return slices.IndexFunc(c.snapshot.Progress, func(p record.Progress) bool { return p.Sensor == sensor })
 }
 
 // announce never blocks: a reader that is behind sees one change for many. c.mu is held.

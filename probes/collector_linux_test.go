@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"podtriage/probes/record"
 	"podtriage/test/testlab"
 )
 
@@ -31,12 +32,12 @@ func loopbackListener(t *testing.T) string {
 }
 
 func TestRerunReplacesARecordAndLeavesOldSnapshotsAlone(t *testing.T) {
-	c := startRun(t.Context(), t, Options{Probes: []Probe{ProbeEnv}})
+	c := startRun(t.Context(), t, Options{Sensors: []record.Sensor{record.SensorEnv}})
 	<-c.Done()
 	before := c.Snapshot()
 	variables := before.Env.Sources[0].Variables
 	t.Setenv("ONE_MORE", "1")
-	if err := c.Rerun(ProbeEnv); err != nil {
+	if err := c.Rerun(record.SensorEnv); err != nil {
 		t.Fatal(err)
 	}
 	testlab.Eventually(t, "the rerun", func() bool { return c.Snapshot().Complete() })
@@ -46,24 +47,24 @@ func TestRerunReplacesARecordAndLeavesOldSnapshotsAlone(t *testing.T) {
 	if !before.Complete() || before.Env.Sources[0].Variables != variables {
 		t.Errorf("the earlier snapshot changed: %+v", before)
 	}
-	if c.Rerun(ProbeEnv) == nil || c.Rerun("nothing") == nil {
+	if c.Rerun(record.SensorEnv) == nil || c.Rerun("nothing") == nil {
 		t.Error("a stopped collector, or an unknown probe, was accepted")
 	}
 }
 
 func TestACancelledRunIsIncomplete(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
-	c := startRun(ctx, t, Options{Probes: []Probe{ProbeConnect}, Targets: []string{loopbackListener(t)}, Duration: time.Hour})
+	c := startRun(ctx, t, Options{Sensors: []record.Sensor{record.SensorConnect}, Targets: []string{loopbackListener(t)}, Duration: time.Hour})
 	cancel()
 	<-c.Done()
-	if last := c.Stop(); last.Complete() || last.Progress[0].State != Stopped {
+	if last := c.Stop(); last.Complete() || last.Progress[0].State != record.Stopped {
 		t.Errorf("progress is %+v", last.Progress)
 	}
 }
 
 func TestTargetsCanBeAddedAndRemoved(t *testing.T) {
 	first, second := loopbackListener(t), loopbackListener(t)
-	c := startRun(t.Context(), t, Options{Probes: []Probe{ProbeConnect}, Targets: []string{first, first}, Count: 3})
+	c := startRun(t.Context(), t, Options{Sensors: []record.Sensor{record.SensorConnect}, Targets: []string{first, first}, Count: 3})
 	<-c.Done()
 	if c.AddTarget("no port") == nil || c.RemoveTarget(second) == nil {
 		t.Error("a bad target was accepted")

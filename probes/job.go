@@ -8,16 +8,17 @@ import (
 
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/panics"
+	"podtriage/probes/record"
 )
 
-// cleanUpLimit is how long a probe gets to return after a panic in one of its goroutines. The
+// cleanUpLimit is how long a sensor gets to return after a panic in one of its goroutines. The
 // others may wait forever for that one's answer, or for a lock that it held.
 const cleanUpLimit = time.Second
 
-// longestTurn covers the wait of the last probe when all take turns to start.
+// longestTurn covers the wait of the last sensor when all take turns to start.
 const longestTurn = time.Second
 
-// job is one start of one probe.
+// job is one start of one sensor.
 type job struct {
 	definition
 	collector *Collector
@@ -33,15 +34,15 @@ type job struct {
 	sawSteering chan struct{}
 }
 
-// isRunning also holds for a probe that waits for its turn. c.mu is held.
-func (c *Collector) isRunning(probe Probe) bool {
-	latest := c.jobs[probe]
+// isRunning also holds for a sensor that waits for its turn. c.mu is held.
+func (c *Collector) isRunning(sensor record.Sensor) bool {
+	latest := c.jobs[sensor]
 	return latest != nil && !latest.over
 }
 
-// launch starts a probe once its earlier job and the alone probes have ended. c.mu is held.
+// launch starts a sensor once its earlier job and the alone sensors have ended. c.mu is held.
 func (c *Collector) launch(def definition, resumed bool) {
-	earlier := c.jobs[def.probe]
+	earlier := c.jobs[def.sensor]
 	if earlier != nil {
 		if c.ctx.Err() != nil {
 			return
@@ -63,13 +64,13 @@ func (c *Collector) launch(def definition, resumed bool) {
 	r := &run.Run{
 		Inputs:    c.inputs,
 		Collector: j,
-		Named:     c.snapshot.Request.Named(def.probe),
+		Named:     c.snapshot.Request.Named(def.sensor),
 		Window:    cmp.Or(max(c.inputs.Options.Duration, 0), run.DefaultWindow),
 		Resumed:   resumed,
 	}
-	c.jobs[def.probe] = j
+	c.jobs[def.sensor] = j
 	c.active++
-	c.setProgress(Progress{Probe: def.probe, State: Waiting})
+	c.setProgress(record.Progress{Sensor: def.sensor, State: record.Waiting})
 	c.working.Go(func() {
 		defer cancel()
 		for _, other := range before {
@@ -100,7 +101,7 @@ func (j *job) waitFor(other *job) {
 	}
 }
 
-// work returns when the probe has, or soon after it has panicked.
+// work returns when the sensor has, or soon after it has panicked.
 func (j *job) work(ctx context.Context, r *run.Run) {
 	ctx = panics.WithHandler(ctx, j.fail)
 	j.Progress(0)
@@ -122,7 +123,7 @@ func (j *job) work(ctx context.Context, r *run.Run) {
 	}
 }
 
-// fail keeps the first panic, which may be the cause of any later one, and stops the probe.
+// fail keeps the first panic, which may be the cause of any later one, and stops the sensor.
 func (j *job) fail(failure string) {
 	j.collector.mu.Lock()
 	defer j.collector.mu.Unlock()
@@ -139,9 +140,9 @@ func (j *job) finish(cutShort bool) {
 	defer c.mu.Unlock()
 	j.over = true
 	close(j.ended)
-	if c.jobs[j.probe] == j {
+	if c.jobs[j.sensor] == j {
 		c.setProgress(j.lastProgress(cutShort))
-		// The steering may have changed while the probe was returning.
+		// The steering may have changed while the sensor was returning.
 		if j.steerable && j.sawSteering != nil && j.sawSteering != c.steered {
 			c.launch(j.definition, true)
 		}
@@ -153,20 +154,20 @@ func (j *job) finish(cutShort bool) {
 }
 
 // lastProgress needs collector.mu held.
-func (j *job) lastProgress(cutShort bool) Progress {
+func (j *job) lastProgress(cutShort bool) record.Progress {
 	c := j.collector
-	fraction := c.snapshot.Progress[c.progressIndex(j.probe)].Fraction
+	fraction := c.snapshot.Progress[c.progressIndex(j.sensor)].Fraction
 	if j.failure != "" || cutShort && fraction < 1 {
 		if c.enough {
 			fraction = 1
 		}
-		return Progress{Probe: j.probe, State: Stopped, Fraction: fraction, Failure: j.failure}
+		return record.Progress{Sensor: j.sensor, State: record.Stopped, Fraction: fraction, Failure: j.failure}
 	}
-	return Progress{Probe: j.probe, State: Done, Fraction: 1}
+	return record.Progress{Sensor: j.sensor, State: record.Done, Fraction: 1}
 }
 
-// update ignores a probe that has panicked: its figures may lack what the lost goroutine measured.
-func (j *job) update(change func(*Snapshot)) {
+// update ignores a sensor that has panicked: its figures may lack what the lost goroutine measured.
+func (j *job) update(change func(*record.Snapshot)) {
 	c := j.collector
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -181,12 +182,12 @@ func (j *job) Progress(fraction float64) {
 	c := j.collector
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if j.failure == "" && c.jobs[j.probe] == j {
-		c.setProgress(Progress{Probe: j.probe, State: Running, Fraction: min(fraction, 1)})
+	if j.failure == "" && c.jobs[j.sensor] == j {
+		c.setProgress(record.Progress{Sensor: j.sensor, State: record.Running, Fraction: min(fraction, 1)})
 	}
 }
 
-func (j *job) Snapshot() Snapshot { return j.collector.Snapshot() }
+func (j *job) Snapshot() record.Snapshot { return j.collector.Snapshot() }
 
 func (j *job) Steering() (run.Steering, <-chan struct{}) {
 	c := j.collector

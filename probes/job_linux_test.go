@@ -15,19 +15,20 @@ import (
 
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/panics"
+	"podtriage/probes/record"
 	"podtriage/test/testlab"
 )
 
-type measureExec = func(context.Context, *run.Run, func(*Exec))
+type measureExec = func(context.Context, *run.Run, func(*record.Exec))
 
-// startWith puts measure in the place of the exec probe, for which the connect probe waits.
+// startWith puts measure in the place of the exec sensor, for which the connect sensor waits.
 func startWith(t *testing.T, measure measureExec) *Collector {
 	t.Helper()
 	table := newTable()
-	i := slices.IndexFunc(table, func(def definition) bool { return def.probe == ProbeExec })
-	table[i].measure = into(func(s *Snapshot) **Exec { return &s.Exec }, measure)
+	i := slices.IndexFunc(table, func(def definition) bool { return def.sensor == record.SensorExec })
+	table[i].measure = into(func(s *record.Snapshot) **record.Exec { return &s.Exec }, measure)
 	c, err := start(t.Context(), Options{
-		Probes: []Probe{ProbeExec, ProbeConnect}, Targets: []string{loopbackListener(t)}, Count: 3, Staged: []string{"test"},
+		Sensors: []record.Sensor{record.SensorExec, record.SensorConnect}, Targets: []string{loopbackListener(t)}, Count: 3, Staged: []string{"test"},
 	}, table)
 	if err != nil {
 		t.Fatal(err)
@@ -43,35 +44,35 @@ func TestAPanicEndsOnlyItsProbe(t *testing.T) {
 		bug  measureExec
 		want string
 	}{
-		"in the probe": {want: "index out of range", bug: func(_ context.Context, r *run.Run, _ func(*Exec)) {
+		"in the probe": {want: "index out of range", bug: func(_ context.Context, r *run.Run, _ func(*record.Exec)) {
 			t.Log(r.Options.Names[0])
 		}},
-		"after its planned work": {want: "late", bug: func(_ context.Context, r *run.Run, _ func(*Exec)) {
+		"after its planned work": {want: "late", bug: func(_ context.Context, r *run.Run, _ func(*record.Exec)) {
 			r.Progress(1)
 			panic("late")
 		}},
-		"in a goroutine": {want: "lost", bug: func(ctx context.Context, _ *run.Run, publish func(*Exec)) {
+		"in a goroutine": {want: "lost", bug: func(ctx context.Context, _ *run.Run, publish func(*record.Exec)) {
 			panics.Go(ctx, new(sync.WaitGroup), func() { panic("lost") })
 			<-ctx.Done()
 			publish(nil)
 		}},
-		"in a goroutine that the probe waits for": {want: "stuck", bug: func(ctx context.Context, _ *run.Run, _ func(*Exec)) {
+		"in a goroutine that the probe waits for": {want: "stuck", bug: func(ctx context.Context, _ *run.Run, _ func(*record.Exec)) {
 			panics.Go(ctx, new(sync.WaitGroup), func() { panic("stuck") })
 			<-never
 		}},
-		"with foreign text": {want: "postgres://shop:", bug: func(context.Context, *run.Run, func(*Exec)) {
+		"with foreign text": {want: "postgres://shop:", bug: func(context.Context, *run.Run, func(*record.Exec)) {
 			panic(errors.New("\x1b[2J postgres://shop:planted@db " + strings.Repeat("x", 5000)))
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			c := startWith(t, func(ctx context.Context, r *run.Run, publish func(*Exec)) {
-				publish(&Exec{NoShell: true})
+			c := startWith(t, func(ctx context.Context, r *run.Run, publish func(*record.Exec)) {
+				publish(&record.Exec{NoShell: true})
 				test.bug(ctx, r, publish)
 			})
 			<-c.Done()
 			last := c.Stop()
 			failed := last.Progress[0]
-			if failed.State != Stopped || last.Finished(ProbeExec) || last.Exec == nil {
+			if failed.State != record.Stopped || last.Finished(record.SensorExec) || last.Exec == nil {
 				t.Errorf("progress %+v, record %+v", failed, last.Exec)
 			}
 			if !strings.Contains(failed.Failure, test.want) || !strings.Contains(failed.Failure, "job_linux_test.go:") {
@@ -80,7 +81,7 @@ func TestAPanicEndsOnlyItsProbe(t *testing.T) {
 			if len(failed.Failure) > 300 || strings.Contains(failed.Failure, "planted") || strings.Contains(failed.Failure, "\x1b") {
 				t.Errorf("the failure is not safe to store: %q", failed.Failure)
 			}
-			if !last.Finished(ProbeConnect) || last.Connect.Targets[0].Attempts != 3 {
+			if !last.Finished(record.SensorConnect) || last.Connect.Targets[0].Attempts != 3 {
 				t.Errorf("the next probe did not do its work: %+v", last.Progress[1])
 			}
 		})
@@ -89,12 +90,12 @@ func TestAPanicEndsOnlyItsProbe(t *testing.T) {
 
 func TestARerunClearsAFailure(t *testing.T) {
 	var first sync.Once
-	c := startWith(t, func(context.Context, *run.Run, func(*Exec)) { first.Do(func() { panic("once") }) })
+	c := startWith(t, func(context.Context, *run.Run, func(*record.Exec)) { first.Do(func() { panic("once") }) })
 	<-c.Done()
 	if c.Snapshot().Complete() {
 		t.Fatal("a run with a failed probe is complete")
 	}
-	if err := c.Rerun(ProbeExec); err != nil {
+	if err := c.Rerun(record.SensorExec); err != nil {
 		t.Fatal(err)
 	}
 	testlab.Eventually(t, "the rerun", func() bool { return c.Snapshot().Complete() })

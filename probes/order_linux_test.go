@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"podtriage/probes/internal/run"
+	"podtriage/probes/record"
 	"podtriage/test/testlab"
 )
 
@@ -15,10 +16,10 @@ func TestAPromptProbeWaitsOnlyForOneThatCrowds(t *testing.T) {
 		var aloneEnded, promptCameAfter, otherCameAfter atomic.Bool
 		promptBegan := make(chan struct{})
 		doing := func(work func()) step {
-			return func(context.Context, *run.Run, func(func(*Snapshot))) { work() }
+			return func(context.Context, *run.Run, func(func(*record.Snapshot))) { work() }
 		}
 		table := []definition{
-			{probe: ProbeExec, alone: true, crowds: func(*run.Run) bool { return crowds }, measure: doing(func() {
+			{sensor: record.SensorExec, alone: true, crowds: func(*run.Run) bool { return crowds }, measure: doing(func() {
 				if crowds {
 					time.Sleep(50 * time.Millisecond) // the chance for a wrong start
 				} else {
@@ -26,8 +27,8 @@ func TestAPromptProbeWaitsOnlyForOneThatCrowds(t *testing.T) {
 				}
 				aloneEnded.Store(true)
 			})},
-			{probe: ProbeWatch, measure: doing(func() { otherCameAfter.Store(aloneEnded.Load()) })},
-			{probe: ProbeVitals, prompt: true, measure: doing(func() {
+			{sensor: record.SensorExecProbes, measure: doing(func() { otherCameAfter.Store(aloneEnded.Load()) })},
+			{sensor: record.SensorApp, prompt: true, measure: doing(func() {
 				promptCameAfter.Store(aloneEnded.Load())
 				close(promptBegan)
 			})},

@@ -33,7 +33,7 @@ func (c *Collector) RemoveTarget(label string) error {
 	return nil
 }
 
-// KeepConnecting makes the connect probe go on after its planned sample, within the safety caps.
+// KeepConnecting makes the connect sensor go on after its planned sample, within the safety caps.
 func (c *Collector) KeepConnecting(keep bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -55,19 +55,19 @@ func (c *Collector) setTargets(targets []traffic.Target) {
 	c.snapshot.Request.Targets = traffic.Labels(targets)
 	c.steer()
 	for _, def := range c.table {
-		if def.perTarget && c.jobs[def.probe] != nil {
+		if def.perTarget && c.jobs[def.sensor] != nil {
 			c.launch(def, false)
 		}
 	}
 	c.announce()
 }
 
-// steer announces a change of steering, and starts the steerable probes that are not running. c.mu is held.
+// steer announces a change of steering, and starts the steerable sensors that are not running. c.mu is held.
 func (c *Collector) steer() {
 	close(c.steered)
 	c.steered = make(chan struct{})
 	for _, def := range c.table {
-		if def.steerable && c.ctx.Err() == nil && !c.isRunning(def.probe) {
+		if def.steerable && c.ctx.Err() == nil && !c.isRunning(def.sensor) {
 			c.launch(def, true)
 		}
 	}

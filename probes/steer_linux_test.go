@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"podtriage/internal/dnsstage"
+	"podtriage/probes/record"
 	"podtriage/test/testlab"
 )
 
@@ -31,7 +32,7 @@ func connectListener(t *testing.T, address string) string {
 func startConnects(t *testing.T, options Options) *Collector {
 	t.Helper()
 	t.Setenv("KUBERNETES_SERVICE_HOST", "") // no control, even if the tests run in a pod
-	options.Probes = []Probe{ProbeConnect}
+	options.Sensors = []record.Sensor{record.SensorConnect}
 	c, err := Start(t.Context(), options)
 	if err != nil {
 		t.Fatal(err)
@@ -41,11 +42,11 @@ func startConnects(t *testing.T, options Options) *Collector {
 }
 
 // awaitConnects gives the target's record once it meets the condition.
-func awaitConnects(t *testing.T, c *Collector, label, what string, ready func(ConnectTarget) bool) (found ConnectTarget) {
+func awaitConnects(t *testing.T, c *Collector, label, what string, ready func(record.ConnectTarget) bool) (found record.ConnectTarget) {
 	t.Helper()
 	testlab.Eventually(t, label+" "+what, func() bool {
-		record := c.Snapshot().Connect
-		return record != nil && slices.ContainsFunc(record.Targets, func(target ConnectTarget) bool {
+		measured := c.Snapshot().Connect
+		return measured != nil && slices.ContainsFunc(measured.Targets, func(target record.ConnectTarget) bool {
 			found = target
 			return target.Target == label && ready(target)
 		})
@@ -53,7 +54,7 @@ func awaitConnects(t *testing.T, c *Collector, label, what string, ready func(Co
 	return found
 }
 
-func connectsDone(t ConnectTarget) bool { return t.Done }
+func connectsDone(t record.ConnectTarget) bool { return t.Done }
 
 func TestConnectSteeringKeepsSamples(t *testing.T) {
 	first, second := connectListener(t, "127.0.0.1:0"), connectListener(t, "127.0.0.1:0")
@@ -70,7 +71,7 @@ func TestConnectSteeringKeepsSamples(t *testing.T) {
 	}
 
 	c.KeepConnecting(true)
-	going := awaitConnects(t, c, first, "to go on", func(t ConnectTarget) bool { return t.Attempts > 35 })
+	going := awaitConnects(t, c, first, "to go on", func(t record.ConnectTarget) bool { return t.Attempts > 35 })
 	if going.RatePerS != safeConnectRate || going.Planned != 0 || !c.Snapshot().Complete() {
 		t.Errorf("going on at %v a second, towards %d; progress %v", going.RatePerS, going.Planned, c.Snapshot().Progress)
 	}
@@ -83,10 +84,10 @@ func TestConnectSteeringKeepsSamples(t *testing.T) {
 		t.Errorf("stopped at %d of %d, after %d", last.Attempts, last.Planned, going.Attempts)
 	}
 
-	if err := c.Rerun(ProbeConnect); err != nil {
+	if err := c.Rerun(record.SensorConnect); err != nil {
 		t.Fatal(err)
 	}
-	awaitConnects(t, c, first, "to start afresh", func(t ConnectTarget) bool { return t.Done && t.Attempts == 30 })
+	awaitConnects(t, c, first, "to start afresh", func(t record.ConnectTarget) bool { return t.Done && t.Attempts == 30 })
 }
 
 func TestKeepConnectingStaysWithinTheCaps(t *testing.T) {
@@ -96,14 +97,14 @@ func TestKeepConnectingStaysWithinTheCaps(t *testing.T) {
 	mysql, other := connectListener(t, "127.0.0.1:3306"), connectListener(t, "127.0.0.1:0")
 	c := startConnects(t, Options{Targets: []string{mysql, other}, Unpaced: true})
 	c.KeepConnecting(true)
-	awaitConnects(t, c, other, "to go on", func(t ConnectTarget) bool { return t.Attempts > defaultConnects+10 })
-	if held := awaitConnects(t, c, mysql, "to end", connectsDone); held.Attempts != mysqlCap || held.Cap != ConnectCapMySQL {
+	awaitConnects(t, c, other, "to go on", func(t record.ConnectTarget) bool { return t.Attempts > defaultConnects+10 })
+	if held := awaitConnects(t, c, mysql, "to end", connectsDone); held.Attempts != mysqlCap || held.Cap != record.ConnectCapMySQL {
 		t.Errorf("%d attempts under the cap %q", held.Attempts, held.Cap)
 	}
 	c.LiftCaps(true)
-	awaitConnects(t, c, mysql, "to pass its cap", func(t ConnectTarget) bool { return t.Attempts > mysqlCap && t.Cap == "" })
+	awaitConnects(t, c, mysql, "to pass its cap", func(t record.ConnectTarget) bool { return t.Attempts > mysqlCap && t.Cap == "" })
 	c.LiftCaps(false)
-	awaitConnects(t, c, mysql, "to stop again", func(t ConnectTarget) bool { return t.Done && t.Cap == ConnectCapMySQL })
+	awaitConnects(t, c, mysql, "to stop again", func(t record.ConnectTarget) bool { return t.Done && t.Cap == record.ConnectCapMySQL })
 }
 
 func TestConnectSurvivesALostDNSReply(t *testing.T) {
@@ -131,9 +132,9 @@ func TestRerunsShareOneSafetyCap(t *testing.T) {
 	}
 	mysql := connectListener(t, "127.0.0.1:3306")
 	c := startConnects(t, Options{Targets: []string{mysql}, Unpaced: true})
-	awaitConnects(t, c, mysql, "to use up its cap", func(t ConnectTarget) bool { return t.Done && t.Attempts == mysqlCap })
-	if err := c.Rerun(ProbeConnect); err != nil {
+	awaitConnects(t, c, mysql, "to use up its cap", func(t record.ConnectTarget) bool { return t.Done && t.Attempts == mysqlCap })
+	if err := c.Rerun(record.SensorConnect); err != nil {
 		t.Fatal(err)
 	}
-	awaitConnects(t, c, mysql, "to make a single try", func(t ConnectTarget) bool { return t.Done && t.Attempts == 1 })
+	awaitConnects(t, c, mysql, "to make a single try", func(t record.ConnectTarget) bool { return t.Done && t.Attempts == 1 })
 }

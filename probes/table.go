@@ -4,37 +4,38 @@ import (
 	"context"
 
 	"podtriage/probes/internal/run"
+	"podtriage/probes/record"
 )
 
-// definition is a row of the table of probes.
+// definition is a row of the table of sensors.
 type definition struct {
-	probe   Probe
+	sensor  record.Sensor
 	measure step
-	// then follows measure, as part of the same job. Most probes have none.
+	// then follows measure, as part of the same job. Most sensors have none.
 	then step
-	// alone probes go first, one at a time: their load must not show in another's figures.
+	// alone sensors go first, one at a time: their load must not show in another's figures.
 	alone bool
-	// crowds says whether an alone probe's load would show even in a prompt probe's figures.
+	// crowds says whether an alone sensor's load would show even in a prompt sensor's figures.
 	crowds func(*run.Run) bool
-	// prompt probes wait only for an alone probe that crowds, as the first diagnosis rests on them.
+	// prompt sensors wait only for an alone sensor that crowds, as the first diagnosis rests on them.
 	// They tell our CPU and our children from the app's.
 	prompt bool
-	// passive probes start over when an alone probe is rerun, to keep its load out of their figures.
+	// passive sensors start over when an alone sensor is rerun, to keep its load out of their figures.
 	passive bool
-	// perTarget probes start over when the targets change.
+	// perTarget sensors start over when the targets change.
 	perTarget bool
-	// steerable probes follow the steering as they run, and resume if it changes after they have returned.
+	// steerable sensors follow the steering as they run, and resume if it changes after they have returned.
 	steerable bool
 }
 
-// step is a probe's Measure function, tied to its field of the Snapshot.
-type step func(ctx context.Context, r *run.Run, update func(change func(*Snapshot)))
+// step is a sensor's Measure function, tied to its field of the Snapshot.
+type step func(ctx context.Context, r *run.Run, update func(change func(*record.Snapshot)))
 
-// into lets a probe publish to one field of the Snapshot, and to no other.
-func into[Record any](field func(*Snapshot) **Record, measure func(context.Context, *run.Run, func(*Record))) step {
-	return func(ctx context.Context, r *run.Run, update func(func(*Snapshot))) {
+// into lets a sensor publish to one field of the Snapshot, and to no other.
+func into[Record any](field func(*record.Snapshot) **Record, measure func(context.Context, *run.Run, func(*Record))) step {
+	return func(ctx context.Context, r *run.Run, update func(func(*record.Snapshot))) {
 		measure(ctx, r, func(published *Record) {
-			update(func(s *Snapshot) { *field(s) = published })
+			update(func(s *record.Snapshot) { *field(s) = published })
 		})
 	}
 }

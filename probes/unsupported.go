@@ -8,16 +8,17 @@ import (
 
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/pace"
+	"podtriage/probes/record"
 )
 
 // Other systems get the records alone, which is enough to read and judge reports.
 
 func newTable() []definition { return nil }
 
-func locate(*run.Inputs) (Place, *App, error) {
-	return Place{}, nil, errors.New("measuring needs Linux; to examine a pod from here, use: kubectl podtriage POD")
+func locate(*run.Inputs) (record.Place, *record.App, error) {
+	return record.Place{}, nil, errors.New("measuring needs Linux; to examine a pod from here, use: kubectl podtriage POD")
 }
 
 func newPacer(*run.Inputs) *pace.Pacer { return nil }
 
-func containerStates(*run.Inputs, time.Time) []ContainerState { return nil }
+func containerStates(*run.Inputs, time.Time) []record.ContainerState { return nil }

@@ -87,7 +87,7 @@ func aboutAccess(s *record.Snapshot) string {
 func progressItems(s *record.Snapshot) []line {
 	var items []line
 	for _, progress := range s.Progress {
-		name := string(progress.Probe)
+		name := string(progress.Sensor)
 		switch progress.State {
 		case record.Done:
 			items = append(items, faint(name+" ✓"))

@@ -45,7 +45,7 @@ func (f *fakeRun) connectUntil(now time.Duration, random *rand.Rand) {
 		t.Recent = append(t.Recent[max(len(t.Recent)-recentKept+1, 0):], sample)
 	}
 	f.snapshot.Connect, f.snapshot.ElapsedS = &connects, now.Seconds()
-	f.snapshot.Progress = []record.Progress{{Probe: record.ProbeConnect, State: record.Running, Fraction: 1}}
+	f.snapshot.Progress = []record.Progress{{Sensor: record.SensorConnect, State: record.Running, Fraction: 1}}
 }
 
 // BenchmarkAnHourOfConnecting judges and paints every frame of an hour on the Connects panel.

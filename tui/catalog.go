@@ -31,8 +31,8 @@ func (c catalog) of(result *report.Result) *report.Check {
 func (c catalog) panelOf(result *report.Result) string { return cmp.Or(c.of(result).Panel, otherPanel) }
 
 // probeOf is the probe that fills a panel.
-func (c catalog) probeOf(panel string) record.Probe {
-	return c.find(func(check *report.Check) bool { return check.Panel == panel }).Probe
+func (c catalog) probeOf(panel string) record.Sensor {
+	return c.find(func(check *report.Check) bool { return check.Panel == panel }).Sensor
 }
 
 // worstOn finds a panel's gravest result for one of the subjects or, with none, for any.

@@ -28,8 +28,8 @@ func TestEachTwinProbeGetsItsOwnVerdict(t *testing.T) {
 		"after an idle startup probe": {probe("check", "startup"), probe("check", "liveness", 1000, 1000, 1000), probe("check", "readiness", 5, 5, 5)},
 		"alike until they are cut":    {probe(long+" a", "readiness", 5, 5, 5), probe(long+" b", "liveness", 1000, 1000, 1000)},
 	} {
-		watch := &record.Watch{Done: true, WatchedS: 30, HasPodFile: true, Schedules: schedules}
-		m := newModel(checks.Evaluate(record.Snapshot{Watch: watch}), nil, Options{})
+		watch := &record.ExecProbes{Done: true, WatchedS: 30, HasPodFile: true, Schedules: schedules}
+		m := newModel(checks.Evaluate(record.Snapshot{ExecProbes: watch}), nil, Options{})
 		after(m, "5")
 		stops := m.tab.panel.(*watchPanel).stops
 		if len(stops) != len(schedules) {
@@ -68,7 +68,7 @@ func TestANewCheckShowsOnThePanelThatItsRowNames(t *testing.T) {
 
 func TestANewCheckRerunsItsOwnProbe(t *testing.T) {
 	m, run := liveModel(t)
-	addCheck(m, report.Check{ID: "new.threads", Panel: "Threads", Probe: "threads"})
+	addCheck(m, report.Check{ID: "new.threads", Panel: "Threads", Sensor: "threads"})
 	after(m, "H r") // the first letter of Threads that is free
 	if !slices.Equal(run.asked, []string{"rerun threads"}) {
 		t.Errorf("asked for %q", run.asked)

@@ -83,7 +83,7 @@ func TestNoCauseClaimsNoMoreThanWasExamined(t *testing.T) {
 	check := catalog[slices.IndexFunc(catalog, func(c report.Check) bool { return c.Topic != "" })]
 	clean := []report.Result{{ID: check.ID, Status: report.OK}}
 	blind := []report.Result{{ID: check.ID, Status: report.Unknown}}
-	running := record.Snapshot{Progress: []record.Progress{{Probe: check.Probe, State: record.Running}}}
+	running := record.Snapshot{Progress: []record.Progress{{Sensor: check.Sensor, State: record.Running}}}
 	for want, m := range map[string]*model{
 		"No cause found.":                            newModel(report.Report{Complete: true, Results: clean}, nil, Options{}),
 		"Ruled out  " + check.Topic:                  newModel(report.Report{Complete: true, Results: clean}, nil, Options{}),

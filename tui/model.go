@@ -15,7 +15,7 @@ type collector interface {
 	RemoveTarget(label string) error
 	KeepConnecting(keep bool)
 	LiftCaps(lift bool)
-	Rerun(probe record.Probe) error
+	Rerun(probe record.Sensor) error
 }
 
 // model is the state of the screen.

@@ -48,11 +48,11 @@ type fakeRun struct {
 func (f *fakeRun) note(words ...any) {
 	f.asked = append(f.asked, strings.TrimSpace(fmt.Sprintln(words...)))
 }
-func (f *fakeRun) Snapshot() record.Snapshot      { return f.snapshot }
-func (f *fakeRun) KeepConnecting(keep bool)       { f.note("keep", keep) }
-func (f *fakeRun) LiftCaps(lift bool)             { f.note("lift", lift) }
-func (f *fakeRun) RemoveTarget(s string) error    { f.note("remove", s); return nil }
-func (f *fakeRun) Rerun(probe record.Probe) error { f.note("rerun", probe); return nil }
+func (f *fakeRun) Snapshot() record.Snapshot       { return f.snapshot }
+func (f *fakeRun) KeepConnecting(keep bool)        { f.note("keep", keep) }
+func (f *fakeRun) LiftCaps(lift bool)              { f.note("lift", lift) }
+func (f *fakeRun) RemoveTarget(s string) error     { f.note("remove", s); return nil }
+func (f *fakeRun) Rerun(probe record.Sensor) error { f.note("rerun", probe); return nil }
 
 func (f *fakeRun) AddTarget(text string) error {
 	f.note("add", text)

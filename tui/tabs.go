@@ -185,7 +185,7 @@ func absent(m *model, advice string, width int) []card {
 	progress := m.snapshot().Progress
 	text := "There was nothing here to examine. " + advice
 	probe := m.catalog.probeOf(m.tab.title)
-	i := slices.IndexFunc(progress, func(p record.Progress) bool { return p.Probe == probe })
+	i := slices.IndexFunc(progress, func(p record.Progress) bool { return p.Sensor == probe })
 	switch {
 	case !m.live():
 		text = "This report has nothing for this panel."

@@ -62,9 +62,9 @@ func (m *model) steer(key string) {
 	case "r":
 		m.rerunChosen()
 	case "R":
-		var all []record.Probe
+		var all []record.Sensor
 		for _, progress := range m.snapshot().Progress {
-			all = append(all, progress.Probe)
+			all = append(all, progress.Sensor)
 		}
 		m.rerun(all...)
 	default:
@@ -124,7 +124,7 @@ func (m *model) toggleCaps() {
 func (m *model) rerunChosen() {
 	probe := m.catalog.probeOf(m.tab.title)
 	if result := m.front().finding(); result != nil {
-		probe = cmp.Or(m.catalog.of(result).Probe, probe)
+		probe = cmp.Or(m.catalog.of(result).Sensor, probe)
 	}
 	if probe == "" {
 		m.refuse("Choose a finding or a panel to rerun, or press R for all.")
@@ -133,7 +133,7 @@ func (m *model) rerunChosen() {
 	m.rerun(probe)
 }
 
-func (m *model) rerun(list ...record.Probe) {
+func (m *model) rerun(list ...record.Sensor) {
 	var names []string
 	for _, probe := range list {
 		if err := m.collector.Rerun(probe); err != nil {

@@ -15,12 +15,12 @@ import (
 type watchPanel struct{ deck }
 
 func hasWatch(m *model) bool {
-	measured := m.snapshot().Watch
+	measured := m.snapshot().ExecProbes
 	return measured != nil && measured.Blind == ""
 }
 
 func (p *watchPanel) draw(m *model, width, height int) []line {
-	measured, inner := m.snapshot().Watch, width-deckMargins
+	measured, inner := m.snapshot().ExecProbes, width-deckMargins
 	if measured == nil || len(measured.Schedules) == 0 {
 		return p.show(absent(m, "", inner), width, height)
 	}
@@ -42,7 +42,7 @@ func (p *watchPanel) draw(m *model, width, height int) []line {
 
 // scheduleCard draws one probe. Its subject is empty if the checks do not judge it.
 func scheduleCard(m *model, index int, subject string, width int) card {
-	measured := m.snapshot().Watch
+	measured := m.snapshot().ExecProbes
 	schedule := measured.Schedules[index]
 	result := m.worstOn(display.ExecProbes, subject)
 	from, to := 0.0, max(measured.PlannedS, measured.WatchedS, 1)

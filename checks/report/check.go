@@ -21,8 +21,8 @@ type Check struct {
 	// Topic is what a clean result rules out, in a word or two. Several checks may share one.
 	Topic string
 
-	// Probe measures what the check judges. It is empty for a check that needs none.
-	Probe record.Probe
+	// Sensor measures what the check judges. It is empty for a check that needs none.
+	Sensor record.Sensor
 	// Discovers is true when subjects are found, and not named by the user. If such a subject is
 	// missing from a later run, it is gone.
 	Discovers bool
@@ -35,7 +35,7 @@ type Check struct {
 	// Picture names the gauge or column of that panel that shows the verdict. Most checks need none.
 	Picture string
 
-	// Subjects gives the subject of each entry in the probe's record, in order, and "" for an entry
+	// Subjects gives the subject of each entry in the sensor's record, in order, and "" for an entry
 	// that is not judged. It is nil where an entry's name is its subject.
 	Subjects func(*record.Snapshot) []string `json:"-"`
 	// Window gives how much was observed for a subject's Count and TimeSpent figures, in seconds or

@@ -10,6 +10,11 @@ type Diagnosis struct {
 	Status     Status     `json:"status"`
 	Confidence Confidence `json:"confidence"`
 	Summary    string     `json:"summary"`
+	// Share is the part of a request's time that the cause holds. A failure, such as a full disk, holds none.
+	Share float64 `json:"share,omitempty"`
+	// Code is the app's own lines that hold that time, and Stacks their call paths, from the largest share down.
+	Code   []Code  `json:"code,omitempty"`
+	Stacks []Stack `json:"stacks,omitempty"`
 	// When is set for a fault that a long watch saw come or go.
 	When *When `json:"when,omitempty"`
 	// Evidence is the proof of the cause, and Effects what it does to the app and its clients.

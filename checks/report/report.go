@@ -22,7 +22,9 @@ type Report struct {
 	Namespace string    `json:"namespace,omitempty"`
 	Node      string    `json:"node,omitempty"`
 	// Diagnoses has the likeliest root cause first. Each warning and critical result belongs to one.
-	Diagnoses    []Diagnosis     `json:"diagnoses,omitempty"`
+	Diagnoses []Diagnosis `json:"diagnoses,omitempty"`
+	// Budgets has one entry for each container whose time was measured, with the app's first.
+	Budgets      []Budget        `json:"budgets,omitempty"`
 	Results      []Result        `json:"results"` // worst first
 	Measurements record.Snapshot `json:"measurements"`
 	// Followed is the pods that the plugin's --follow examined as well, in the order of its steps.

@@ -23,7 +23,7 @@ type runner func(context.Context, *call) (int, error)
 // runnerFor is nil for a command that was added to the table and not here.
 func runnerFor(cmd cli.Command) runner {
 	if cmd.Measures() {
-		return runProbes
+		return runSensors
 	}
 	return map[string]runner{
 		"lint":       runLint,

@@ -22,8 +22,8 @@ const followEvery = 250 * time.Millisecond
 // gcPercent lowers Go's minimum heap from 4 MB to 1 MB. The live heap is smaller still, and the memory is the pod's.
 const gcPercent = 25
 
-// runProbes carries out every command that measures.
-func runProbes(ctx context.Context, c *call) (int, error) {
+// runSensors carries out every command that measures.
+func runSensors(ctx context.Context, c *call) (int, error) {
 	if err := c.readFiles(ctx); err != nil {
 		return 0, err
 	}

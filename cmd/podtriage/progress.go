@@ -44,7 +44,7 @@ func (p *progress) show(snapshot record.Snapshot) {
 	var running []string
 	for _, step := range snapshot.Progress {
 		if step.State == record.Running {
-			running = append(running, fmt.Sprintf("%s %.0f%%", step.Probe, step.Fraction*100))
+			running = append(running, fmt.Sprintf("%s %.0f%%", step.Sensor, step.Fraction*100))
 		}
 	}
 	line := fmt.Sprintf("Measuring, %.0f s: %s", elapsed.Seconds(), strings.Join(running, ", "))

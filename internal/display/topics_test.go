@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/display"
 )
 
 func TestUsualSuspectsAreTopicsOfTheCatalogue(t *testing.T) {
 	for _, topic := range display.UsualSuspects() {
-		if !slices.ContainsFunc(checks.Catalog(), func(c checks.Check) bool { return c.Topic == topic }) {
+		if !slices.ContainsFunc(checks.Catalog(), func(c report.Check) bool { return c.Topic == topic }) {
 			t.Errorf("no check has the topic %q", topic)
 		}
 	}

@@ -1,4 +1,4 @@
-// Package record holds what a run measured: the Snapshot, and one file of records for each probe.
+// Package record holds what a run measured: the Snapshot, and one file of records for each sensor.
 // It is data only, so checks and views can use it on any system.
 package record
 
@@ -7,23 +7,23 @@ import (
 	"time"
 )
 
-// Probe names one kind of measurement. Each is also a command.
-type Probe string
+// Sensor names one kind of measurement. Each is also a command.
+type Sensor string
 
-// The probes, in the order of a default run.
+// The sensors, in the order of a default run.
 const (
-	ProbeEnv     Probe = "env"
-	ProbeExec    Probe = "exec"
-	ProbeConnect Probe = "connect"
-	ProbeDNS     Probe = "dns"
-	ProbeHTTP    Probe = "http"
-	ProbeWatch   Probe = "probes"
-	ProbeVitals  Probe = "app"
-	ProbeNode    Probe = "node"
+	SensorEnv        Sensor = "env"
+	SensorExec       Sensor = "exec"
+	SensorConnect    Sensor = "connect"
+	SensorDNS        Sensor = "dns"
+	SensorHTTP       Sensor = "http"
+	SensorExecProbes Sensor = "probes"
+	SensorApp        Sensor = "app"
+	SensorNode       Sensor = "node"
 )
 
 // Snapshot is all that a run has measured so far. Nothing that it points to changes afterwards.
-// A record is nil when its probe has not run or does not apply.
+// A record is nil when its sensor has not run or does not apply.
 type Snapshot struct {
 	StartedAt time.Time  `json:"started_at"`
 	ElapsedS  float64    `json:"elapsed_s"`
@@ -34,15 +34,15 @@ type Snapshot struct {
 	// Containers is from the pod file, if that is this pod's.
 	Containers []ContainerState `json:"containers,omitempty"`
 
-	Env       *Env       `json:"env,omitempty"`
-	Exec      *Exec      `json:"exec,omitempty"`
-	Connect   *Connect   `json:"connect,omitempty"`
-	DNS       *DNS       `json:"dns,omitempty"`
-	HTTP      *HTTP      `json:"http,omitempty"`
-	Watch     *Watch     `json:"probes,omitempty"`
-	Vitals    *Vitals    `json:"vitals,omitempty"`
-	Node      *Node      `json:"node,omitempty"`
-	Manifests *Manifests `json:"manifests,omitempty"`
+	Env        *Env        `json:"env,omitempty"`
+	Exec       *Exec       `json:"exec,omitempty"`
+	Connect    *Connect    `json:"connect,omitempty"`
+	DNS        *DNS        `json:"dns,omitempty"`
+	HTTP       *HTTP       `json:"http,omitempty"`
+	ExecProbes *ExecProbes `json:"probes,omitempty"`
+	Vitals     *Vitals     `json:"vitals,omitempty"`
+	Node       *Node       `json:"node,omitempty"`
+	Manifests  *Manifests  `json:"manifests,omitempty"`
 
 	// The kubectl plugin adds these.
 	Plugin          *Plugin          `json:"plugin,omitempty"`
@@ -54,20 +54,20 @@ type Snapshot struct {
 
 // Request is what the user asked for, with secrets masked.
 type Request struct {
-	Probes  []Probe  `json:"probes,omitempty"` // those asked for by name; none in a default run
+	Sensors []Sensor `json:"probes,omitempty"` // those asked for by name; none in a default run
 	Targets []string `json:"targets,omitempty"`
 	Names   []string `json:"names,omitempty"`
 	PID     int      `json:"pid,omitempty"`
 	Staged  []string `json:"staged,omitempty"` // the faults of a demo
 }
 
-// Named reports whether the user asked for the probe by name.
-func (r Request) Named(probe Probe) bool { return slices.Contains(r.Probes, probe) }
+// Named reports whether the user asked for the sensor by name.
+func (r Request) Named(probe Sensor) bool { return slices.Contains(r.Sensors, probe) }
 
-// State is how far a probe has come.
+// State is how far a sensor has come.
 type State string
 
-// The states of a probe.
+// The states of a sensor.
 const (
 	Waiting State = "waiting"
 	Running State = "running"
@@ -75,24 +75,24 @@ const (
 	Stopped State = "stopped" // cut short
 )
 
-// Progress is one probe's part of the run.
+// Progress is one sensor's part of the run.
 type Progress struct {
-	Probe    Probe   `json:"probe"`
+	Sensor   Sensor  `json:"probe"`
 	State    State   `json:"state"`
 	Fraction float64 `json:"fraction"` // of its planned work; a probe that keeps going stays at 1
-	// Failure is set when a bug of ours ended the probe, whose State is then Stopped. Its record,
+	// Failure is set when a bug of ours ended the sensor, whose State is then Stopped. Its record,
 	// if it has one, is the last that it published. The text is masked, escaped and bounded.
 	Failure string `json:"failure,omitempty"`
 }
 
 func (p Progress) finished() bool { return p.Failure == "" && (p.State == Done || p.Fraction >= 1) }
 
-// Finished reports whether the probe has done all its planned work.
-func (s Snapshot) Finished(probe Probe) bool {
-	return slices.ContainsFunc(s.Progress, func(p Progress) bool { return p.Probe == probe && p.finished() })
+// Finished reports whether the sensor has done all its planned work.
+func (s Snapshot) Finished(probe Sensor) bool {
+	return slices.ContainsFunc(s.Progress, func(p Progress) bool { return p.Sensor == probe && p.finished() })
 }
 
-// Complete reports whether every probe has done all its planned work.
+// Complete reports whether every sensor has done all its planned work.
 func (s Snapshot) Complete() bool {
 	return s.RefusedStart == nil && !slices.ContainsFunc(s.Progress, func(p Progress) bool { return !p.finished() })
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/servicelinks"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -76,14 +76,14 @@ func (t *alarmTally) runSideBySide(b *testing.B, pods []*testlab.HealthyPod) {
 		running = append(running, testlab.Start(b, pod.Debug("-o", "json", pod.Target, pod.URL)))
 	}
 	for _, run := range running {
-		report := verdict.Parse(b, run.Wait(b).Stdout)
-		t.runs, t.longestS = t.runs+1, max(t.longestS, report.Measurements.ElapsedS)
-		for _, result := range report.Results {
+		rep := verdict.Parse(b, run.Wait(b).Stdout)
+		t.runs, t.longestS = t.runs+1, max(t.longestS, rep.Measurements.ElapsedS)
+		for _, result := range rep.Results {
 			switch {
-			case result.Status.AtLeast(checks.Warning):
+			case result.Status.AtLeast(report.Warning):
 				t.alarms++
 				b.Errorf("%s %s %s: %s", result.Status, result.ID, result.Subject, result.Summary)
-			case result.Status == checks.Unknown:
+			case result.Status == report.Unknown:
 				t.unknowns++
 				b.Logf("unknown %s %s: %s", result.ID, result.Subject, result.Summary)
 			}
@@ -99,7 +99,7 @@ func BenchmarkGrowth(b *testing.B) {
 	fromInput := func(text func(int) string, args ...string) func(int) testlab.Command {
 		return func(size int) testlab.Command { return testlab.Command{Args: args, Stdin: text(size)} }
 	}
-	report := testlab.Run(b, testlab.Command{Args: []string{"env", "-o", "json"}}).Stdout
+	rep := testlab.Run(b, testlab.Command{Args: []string{"env", "-o", "json"}}).Stdout
 	for _, input := range []struct {
 		name    string
 		size    int
@@ -107,7 +107,7 @@ func BenchmarkGrowth(b *testing.B) {
 	}{
 		{"3000-variables", 375, environment},
 		{"env-file-of-30000", 3750, fromInput(func(n int) string { return strings.Join(links(n), "\n") }, "env", "--env-file", "-")},
-		{"log-of-50000-lines", 50_000, fromInput(func(n int) string { return strings.Repeat(`{"level":"info","msg":"x"}`+"\n", n) + report }, "show", "-")},
+		{"log-of-50000-lines", 50_000, fromInput(func(n int) string { return strings.Repeat(`{"level":"info","msg":"x"}`+"\n", n) + rep }, "show", "-")},
 		{"1000-manifests", 1000, fromInput(manifests, "lint", "-")},
 	} {
 		b.Run(input.name, func(b *testing.B) {

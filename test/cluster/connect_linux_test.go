@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -15,7 +15,7 @@ func connectReport(t *testing.T, c *testlab.Cluster, args ...string) verdict.Rep
 	return verdict.Parse(t, c.Debug(t, testlab.Debug{Pod: "web", Target: "app", Args: append([]string{"connect", "-o", "json"}, args...)}).Stdout)
 }
 
-func confirmCommand(t *testing.T, result checks.Result, cause string) string {
+func confirmCommand(t *testing.T, result report.Result, cause string) string {
 	t.Helper()
 	for _, suspect := range result.Suspects {
 		if suspect.Cause == cause {
@@ -34,7 +34,7 @@ func TestPrintedCommandsTakeAFullSample(t *testing.T) {
 	c.Outside.Accept(t, ":5440")
 	small := connectReport(t, c, "-c", "10", target)
 	for _, subject := range []string{target, testlab.APIService} {
-		commands := verdict.Commands(small.Want(t, "connect.syn-loss", subject, checks.Unknown))
+		commands := verdict.Commands(small.Want(t, "connect.syn-loss", subject, report.Unknown))
 		if log := rerunAsPrinted(t, c, strings.Join(commands, "\n")); !strings.Contains(log, "OK        connect.syn-loss  "+subject) {
 			t.Errorf("%v did not settle it:\n%s", commands, log)
 		}
@@ -63,7 +63,7 @@ endpoints: [{addresses: [%s]}, {addresses: [%s]}]
 	})
 
 	target := c.Kubectl(t, "get", "service", "half-dead", "-o", "jsonpath={.spec.clusterIP}") + ":5441"
-	failures := connectReport(t, c, "--rate", "200", target).Want(t, "connect.failures", target, checks.Critical)
+	failures := connectReport(t, c, "--rate", "200", target).Want(t, "connect.failures", target, report.Critical)
 	confirmed := testlab.Run(t, c.Command(t, "bash", "-c", confirmCommand(t, failures, "dead-endpoint")))
 	if confirmed.WantExit(t, 0); !strings.Contains(confirmed.Stdout, dead) {
 		t.Errorf("the command does not list the dead endpoint:\n%s", confirmed.Stdout)
@@ -77,7 +77,7 @@ func TestSNATConfirmCommandReadsTheNode(t *testing.T) {
 	c.StartApps(t, testlab.App{Name: "web"})
 	c.Outside.Accept(t, ":5442")
 	c.Node.Filter(t, "forward", "ip saddr "+c.PodIP(t, "web")+" tcp dport 5442 tcp flags == syn numgen inc mod 50 == 10 drop")
-	loss := connectReport(t, c, "--rate", "200", target).Want(t, "connect.syn-loss", target, checks.Critical)
+	loss := connectReport(t, c, "--rate", "200", target).Want(t, "connect.syn-loss", target, report.Critical)
 	confirmed := testlab.Run(t, c.Command(t, "bash", "-c", confirmCommand(t, loss, "snat")))
 	confirmed.WantExit(t, 0)
 	pod := c.Kubectl(t, "get", "pods", "-o", `jsonpath={.items[?(@.spec.hostNetwork)].metadata.name}`)

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -36,20 +36,20 @@ func TestNamespaceOf1250Services(t *testing.T) {
 				links++
 			}
 		}
-		report, _ := debugReport(t, c, "bloated")
-		report.WantFigure(t, "env.service-links", "self", "services", services+1) // with the API Service
-		report.WantFigure(t, "env.service-links", "self", "link_variables", links)
-		shell := report.Want(t, "exec.shell", "bash", checks.Critical, checks.Warning)
+		rep, _ := debugReport(t, c, "bloated")
+		rep.WantFigure(t, "env.service-links", "self", "services", services+1) // with the API Service
+		rep.WantFigure(t, "env.service-links", "self", "link_variables", links)
+		shell := rep.Want(t, "exec.shell", "bash", report.Critical, report.Warning)
 		if !strings.Contains(shell.Fix, "enableServiceLinks") {
 			t.Errorf("the fix does not name enableServiceLinks: %q", shell.Fix)
 		}
 	})
 
 	t.Run("clean with links off", func(t *testing.T) {
-		report, res := debugReport(t, c, "fixed")
-		report.WantFigure(t, "env.service-links", "self", "services", 1)
-		report.Want(t, "exec.shell", "bash", checks.OK)
-		report.WantNoAlarm(t)
+		rep, res := debugReport(t, c, "fixed")
+		rep.WantFigure(t, "env.service-links", "self", "services", 1)
+		rep.Want(t, "exec.shell", "bash", report.OK)
+		rep.WantNoAlarm(t)
 		res.WantExit(t, 0)
 	})
 }
@@ -63,11 +63,11 @@ func TestSYNsDroppedOnTheNode(t *testing.T) {
 	c.Node.Filter(t, "forward", "ip saddr "+c.PodIP(t, "lossy")+
 		` tcp dport 5432 tcp flags == syn numgen inc mod 20 == 10 counter drop comment "lossy-syn"`)
 
-	report, res := debugReport(t, c, "lossy", target)
-	report.Want(t, "connect.syn-loss", target, checks.Critical)
-	report.WantFigure(t, "connect.syn-loss", target, "syns_lost", c.Node.Counter(t, "lossy-syn"))
-	report.WantFigure(t, "connect.syn-loss", testlab.APIService, "syns_lost", 0)
-	report.WantNoAlarm(t, "connect.syn-loss")
+	rep, res := debugReport(t, c, "lossy", target)
+	rep.Want(t, "connect.syn-loss", target, report.Critical)
+	rep.WantFigure(t, "connect.syn-loss", target, "syns_lost", c.Node.Counter(t, "lossy-syn"))
+	rep.WantFigure(t, "connect.syn-loss", testlab.APIService, "syns_lost", 0)
+	rep.WantNoAlarm(t, "connect.syn-loss")
 	res.WantExit(t, 1)
 }
 
@@ -82,10 +82,10 @@ func TestHealthyPodInTightLimits(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			res := c.Debug(t, testlab.Debug{Pod: "tight", Target: "app", Custom: custom, Args: []string{"-o", "json", target}})
 			res.WantExit(t, 0)
-			report := verdict.Parse(t, res.Stdout)
-			report.WantNoAlarm(t)
-			report.Want(t, "exec.shell", "bash", checks.OK)
-			report.WantFigure(t, "connect.syn-loss", target, "syns_lost", 0)
+			rep := verdict.Parse(t, res.Stdout)
+			rep.WantNoAlarm(t)
+			rep.Want(t, "exec.shell", "bash", report.OK)
+			rep.WantFigure(t, "connect.syn-loss", target, "syns_lost", 0)
 		})
 	}
 }
@@ -102,10 +102,10 @@ func TestImageWorksWithAReadOnlyRoot(t *testing.T) {
 	}
 	res := c.Debug(t, testlab.Debug{Pod: "web", Target: "app", Custom: readOnly, Args: []string{"-o", "json"}})
 	res.WantExit(t, 0)
-	report := verdict.Parse(t, res.Stdout)
-	report.WantNoAlarm(t)
-	report.Want(t, "exec.shell", "bash", checks.OK)
-	report.Want(t, "connect.syn-loss", testlab.APIService, checks.OK)
+	rep := verdict.Parse(t, res.Stdout)
+	rep.WantNoAlarm(t)
+	rep.Want(t, "exec.shell", "bash", report.OK)
+	rep.Want(t, "connect.syn-loss", testlab.APIService, report.OK)
 }
 
 func TestSharedProcessNamespace(t *testing.T) {
@@ -118,10 +118,10 @@ func TestSharedProcessNamespace(t *testing.T) {
 	variables := strings.Count(c.Kubectl(t, "exec", "web", "--", "sh", "-c", "cat /proc/$(pidof sleep)/environ"), "\x00")
 
 	res := c.Debug(t, testlab.Debug{Pod: "web", Custom: testlab.SameUserAsApp, Args: []string{"env", "-o", "json"}})
-	report := verdict.Parse(t, res.Stdout)
-	if app := report.Measurements.App; app == nil || app.Name != "sleep" {
+	rep := verdict.Parse(t, res.Stdout)
+	if app := rep.Measurements.App; app == nil || app.Name != "sleep" {
 		t.Errorf("took %+v for the app, want sleep", app)
 	}
-	report.WantFigure(t, "env.service-links", "app", "variables", variables)
-	report.WantNoAlarm(t)
+	rep.WantFigure(t, "env.service-links", "app", "variables", variables)
+	rep.WantNoAlarm(t)
 }

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -77,20 +77,20 @@ func TestHTTPVerdictsEqualTheKubelets(t *testing.T) {
 	// The file comes as an argument, so that the test does not rest on when kubectl attaches.
 	pod := c.Kubectl(t, "get", "pod", "table", "-o", "json")
 	res := c.Debug(t, testlab.Debug{Pod: "table", Program: "bash", Args: []string{"-c", `podtriage http --pod-file - -o json <<<"$0"`, pod}})
-	report := verdict.Parse(t, res.Stdout)
+	rep := verdict.Parse(t, res.Stdout)
 	for name, want := range kubelet {
-		if got := report.Get(t, "http.probe", name+"/readiness"); !strings.HasPrefix(got.Summary, "The kubelet would "+want+" th") {
+		if got := rep.Get(t, "http.probe", name+"/readiness"); !strings.HasPrefix(got.Summary, "The kubelet would "+want+" th") {
 			t.Errorf("%s: the kubelet's verdict is %q, ours %q", name, want, got.Summary)
 		}
 	}
-	failing := report.Want(t, "http.probe", "failing/readiness", checks.Critical)
+	failing := rep.Want(t, "http.probe", "failing/readiness", report.Critical)
 	if !strings.Contains(strings.Join(failing.Evidence, "\n"), "the database pool is exhausted") || strings.Contains(res.Stdout, "hunter2") {
 		t.Errorf("want the 500's body without its password: %q", failing.Evidence)
 	}
-	if down := report.Get(t, "http.probe", "grpc-down/readiness"); !strings.Contains(down.Summary, "NOT_SERVING") {
+	if down := rep.Get(t, "http.probe", "grpc-down/readiness"); !strings.Contains(down.Summary, "NOT_SERVING") {
 		t.Errorf("the gRPC status is not named: %q", down.Summary)
 	}
-	if loopback := report.Get(t, "http.probe", "loopback/readiness"); !strings.Contains(loopback.Summary, "loopback only") {
+	if loopback := rep.Get(t, "http.probe", "loopback/readiness"); !strings.Contains(loopback.Summary, "loopback only") {
 		t.Errorf("the loopback listener is not named: %q", loopback.Summary)
 	}
 }

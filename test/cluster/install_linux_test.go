@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -45,10 +45,10 @@ securityContext: {readOnlyRootFilesystem: true, runAsUser: 1000, runAsNonRoot: t
 			upload.Dir = filepath.Dir(testlab.Podtriage(t))
 			testlab.Run(t, upload).WantExit(t, 0)
 
-			report := verdict.Parse(t, c.Kubectl(t, "exec", pod, "-c", "app", "--", dir+"/podtriage", "-o", "json"))
-			report.WantNoAlarm(t)
-			report.Want(t, "exec.shell", "sh", checks.OK)
-			report.WantFigure(t, "env.service-links", "app", "variables", len(kubeletVariables(t, c, pod)))
+			rep := verdict.Parse(t, c.Kubectl(t, "exec", pod, "-c", "app", "--", dir+"/podtriage", "-o", "json"))
+			rep.WantNoAlarm(t)
+			rep.Want(t, "exec.shell", "sh", report.OK)
+			rep.WantFigure(t, "env.service-links", "app", "variables", len(kubeletVariables(t, c, pod)))
 		})
 	}
 }

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/servicelinks"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -47,10 +47,10 @@ func TestLintPredictsWhatTheKubeletInjects(t *testing.T) {
 		if diff := cmp.Diff(injected, strings.Fields(lintObjects(t, objects, "--list-links"))); diff != "" {
 			t.Errorf("from %s (-kubelet +lint):\n%s", format, diff)
 		}
-		report := verdict.Parse(t, lintObjects(t, objects, "-o", "json"))
-		report.WantFigure(t, "lint.service-links", c.Namespace, "services", 24)
-		report.WantFigure(t, "lint.service-links", c.Namespace, "link_variables", len(injected))
-		report.WantFigure(t, "lint.service-links", c.Namespace, "bytes", servicelinks.Bytes(injected))
+		rep := verdict.Parse(t, lintObjects(t, objects, "-o", "json"))
+		rep.WantFigure(t, "lint.service-links", c.Namespace, "services", 24)
+		rep.WantFigure(t, "lint.service-links", c.Namespace, "link_variables", len(injected))
+		rep.WantFigure(t, "lint.service-links", c.Namespace, "bytes", servicelinks.Bytes(injected))
 	}
 }
 
@@ -105,7 +105,7 @@ func TestLintPatchesApply(t *testing.T) {
 	before := lintLive("services,deployments,statefulsets,cronjobs,replicasets,pods")
 	before.WantFigure(t, "lint.exec-probes", "cluster", "exec_probes", 9)
 	before.WantFigure(t, "lint.service-links", c.Namespace, "workloads_with_links", 3)
-	before.Want(t, "lint.collision", "REDIS_PORT", checks.Warning)
+	before.Want(t, "lint.collision", "REDIS_PORT", report.Warning)
 	for _, result := range before.Results {
 		for _, command := range verdict.Commands(result) {
 			testlab.Run(t, c.Command(t, "bash", "-c", command)).WantExit(t, 0)
@@ -177,13 +177,13 @@ func TestLintNextStepsRun(t *testing.T) {
 	manifests := strings.Replace(lintWorkloads, "replicas: 2", "replicas: 20", 1) // with no Services and no nodes
 	partial := verdict.Parse(t, lintObjects(t, manifests, "-o", "json", "-n", c.Namespace))
 	nothing := verdict.Parse(t, testlab.Run(t, testlab.Command{Args: []string{"lint", "-o", "json", "-"}, Stdin: "kind: Secret"}).Stdout)
-	for _, result := range []checks.Result{
-		partial.Want(t, "lint.service-links", c.Namespace, checks.Unknown),
-		partial.Want(t, "lint.exec-probes", "cluster", checks.Unknown),
-		nothing.Want(t, "lint.service-links", "input", checks.Unknown),
+	for _, result := range []report.Result{
+		partial.Want(t, "lint.service-links", c.Namespace, report.Unknown),
+		partial.Want(t, "lint.exec-probes", "cluster", report.Unknown),
+		nothing.Want(t, "lint.service-links", "input", report.Unknown),
 	} {
 		script := fmt.Sprintf("PATH=%s:$PATH; %s -o json", filepath.Dir(testlab.Podtriage(t)), verdict.Commands(result)[0])
-		report := verdict.Parse(t, testlab.Run(t, c.Command(t, "bash", "-c", script)).Stdout)
-		report.WantFigure(t, "lint.service-links", c.Namespace, "services", 2)
+		rep := verdict.Parse(t, testlab.Run(t, c.Command(t, "bash", "-c", script)).Stdout)
+		rep.WantFigure(t, "lint.service-links", c.Namespace, "services", 2)
 	}
 }

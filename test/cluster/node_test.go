@@ -11,7 +11,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -54,10 +54,10 @@ func TestNodeMeasuresTheExecRate(t *testing.T) {
 	c.WaitReady(t, pods...)
 
 	res := c.Debug(t, testlab.Debug{Pod: "node/" + testlab.NodeName, Profile: "general", Args: []string{"node", "-o", "json"}})
-	report := verdict.Parse(t, res.Stdout)
-	node := report.Measurements.Node
-	load := report.Want(t, "node.exec-load", "node", checks.Warning, checks.Info, checks.Unknown)
-	end := report.StartedAt.Add(time.Duration(report.Measurements.ElapsedS * float64(time.Second)))
+	rep := verdict.Parse(t, res.Stdout)
+	node := rep.Measurements.Node
+	load := rep.Want(t, "node.exec-load", "node", report.Warning, report.Info, report.Unknown)
+	end := rep.StartedAt.Add(time.Duration(rep.Measurements.ElapsedS * float64(time.Second)))
 	want := float64(nodeProbeRuns(t, c, pods, end.Add(-time.Duration(node.WatchedS*float64(time.Second))), end)) / node.WatchedS
 	got := load.Figures["execs_per_second"]
 	t.Logf("%.2f execs a second; the pods logged %.2f\n%s", got, want, strings.Join(load.Evidence, "\n"))
@@ -72,8 +72,8 @@ func TestNodeMeasuresTheExecRate(t *testing.T) {
 			t.Errorf("no CPU time for %s: %v", daemon, load.Evidence)
 		}
 	}
-	report.Want(t, "node.conntrack", "node", checks.OK)
-	report.Want(t, "node.snat", "node", checks.Unknown)
+	rep.Want(t, "node.conntrack", "node", report.OK)
+	rep.Want(t, "node.snat", "node", report.Unknown)
 }
 
 func TestPluginCountsAndNamesANodesExecs(t *testing.T) {
@@ -84,16 +84,16 @@ func TestPluginCountsAndNamesANodesExecs(t *testing.T) {
 		Container: `readinessProbe: {exec: {command: [sh, -c, "echo run >/proc/1/fd/1"]}, periodSeconds: 1, timeoutSeconds: 30}`,
 	})
 	c.WaitReady(t, "probed")
-	report := verdict.Parse(t, pluginRun(t, c, "node/"+testlab.NodeName, "-o", "json").Stdout)
-	node := report.Measurements.Node
-	end := report.StartedAt.Add(time.Duration(report.Measurements.ElapsedS * float64(time.Second)))
+	rep := verdict.Parse(t, pluginRun(t, c, "node/"+testlab.NodeName, "-o", "json").Stdout)
+	node := rep.Measurements.Node
+	end := rep.StartedAt.Add(time.Duration(rep.Measurements.ElapsedS * float64(time.Second)))
 	want := nodeProbeRuns(t, c, []string{"probed"}, end.Add(-time.Duration(node.WatchedS*float64(time.Second))), end)
 	at := slices.IndexFunc(node.ExecLoad.Busiest, func(b record.ContainerExecs) bool { return b.Namespace == c.Namespace })
 	const atTheEdges = 2
 	if at < 0 || want == 0 || math.Abs(float64(node.ExecLoad.Busiest[at].Execs-want)) > atTheEdges {
 		t.Errorf("the pod logged %d runs, and the busiest are %+v", want, node.ExecLoad.Busiest)
 	}
-	pluginWantText(t, fmt.Sprint(report.Get(t, "node.exec-load", "node").Evidence), c.Namespace+"/probed, container app", "containerd")
+	pluginWantText(t, fmt.Sprint(rep.Get(t, "node.exec-load", "node").Evidence), c.Namespace+"/probed, container app", "containerd")
 }
 
 // The neighbour never sleeps, so it uses what its limit allows. The test ranks the whole node, and runs alone.
@@ -104,8 +104,8 @@ func TestPluginNamesANodesBusiestPod(t *testing.T) {
 		Name: "neighbour", Command: []string{"sh", "-c", "while :; do :; done"},
 		Container: fmt.Sprintf("resources: {limits: {cpu: %v}}", limitCores),
 	})
-	report := verdict.Parse(t, pluginRun(t, c, "node/"+testlab.NodeName, "-o", "json", "--", "-d", "5s").Stdout)
-	pods := report.Want(t, "node.pods", "node", checks.OK, checks.Info)
+	rep := verdict.Parse(t, pluginRun(t, c, "node/"+testlab.NodeName, "-o", "json", "--", "-d", "5s").Stdout)
+	pods := rep.Want(t, "node.pods", "node", report.OK, report.Info)
 	pluginWantText(t, pods.Summary, c.Namespace+"/neighbour uses most")
 	if ranking := strings.Join(pods.Evidence, "\n"); strings.Contains(ranking, c.Namespace+"/node-debugger") {
 		t.Errorf("podtriage's own pod is ranked:\n%s", ranking)
@@ -124,7 +124,7 @@ func TestNodeCommandsFromAPodReachTheNode(t *testing.T) {
 
 	commands := map[string]*testlab.Process{}
 	for _, id := range []string{"node.conntrack", "node.snat"} {
-		command := verdict.Commands(inPod.Want(t, id, "node", checks.Unknown))[0]
+		command := verdict.Commands(inPod.Want(t, id, "node", report.Unknown))[0]
 		commands[id] = testlab.Start(t, c.Command(t, "bash", "-c", command+" -d 3s -o json"))
 	}
 	for id, command := range commands {
@@ -134,15 +134,15 @@ func TestNodeCommandsFromAPodReachTheNode(t *testing.T) {
 			t.Fatalf("the command of %s made no pod: %+v", id, res)
 		}
 		pod, _, _ := strings.Cut(rest, " ")
-		report := verdict.Parse(t, c.AwaitExit(t, pod, "debugger").Stdout)
-		report.Want(t, id, "node", checks.OK, checks.Info)
+		rep := verdict.Parse(t, c.AwaitExit(t, pod, "debugger").Stdout)
+		rep.Want(t, id, "node", report.OK, report.Info)
 		if id != "node.snat" {
 			continue
 		}
 		// The node's own tool has the right count.
 		rules := c.OnNode(t, "iptables-save", "-t", "nat")
 		fullyRandom := strings.Count(rules, "-j MASQUERADE --random-fully")
-		if snat := report.Measurements.Node.SNAT; fullyRandom == 0 || snat.Total-snat.NotFullyRandom < fullyRandom || snat.NotFullyRandom == 0 {
+		if snat := rep.Measurements.Node.SNAT; fullyRandom == 0 || snat.Total-snat.NotFullyRandom < fullyRandom || snat.NotFullyRandom == 0 {
 			t.Errorf("read %+v from:\n%s", snat, rules)
 		}
 	}
@@ -152,9 +152,9 @@ func TestDNSOfAHealthyPod(t *testing.T) {
 	c := testlab.NewRestrictedCluster(t)
 	c.StartApps(t, testlab.App{Name: "app"})
 	const api = "kubernetes.default.svc.cluster.local"
-	report := verdict.Parse(t, c.Debug(t, testlab.Debug{Pod: "app", Target: "app", Args: []string{"dns", "-o", "json"}}).Stdout)
-	report.Want(t, "dns.answer", api, checks.OK)
-	report.Want(t, "dns.loss", api, checks.OK)
-	report.WantFigure(t, "dns.search-path", api, "wasted_queries", 6)
-	report.WantNoAlarm(t)
+	rep := verdict.Parse(t, c.Debug(t, testlab.Debug{Pod: "app", Target: "app", Args: []string{"dns", "-o", "json"}}).Stdout)
+	rep.Want(t, "dns.answer", api, report.OK)
+	rep.Want(t, "dns.loss", api, report.OK)
+	rep.WantFigure(t, "dns.search-path", api, "wasted_queries", 6)
+	rep.WantNoAlarm(t)
 }

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -31,8 +31,8 @@ func TestNoChildIsStartedNearTheMemoryLimit(t *testing.T) {
 	testlab.Eventually(t, "the app to fill its memory", func() bool { return strings.Contains(c.Log(t, "full", "app"), "ready") })
 	res := c.Debug(t, testlab.Debug{Pod: "full", Target: "app", Custom: testlab.SameUserAsApp, Args: []string{"exec", "-o", "json"}})
 	res.WantExit(t, 3)
-	report := verdict.Parse(t, res.Stdout)
-	if shell := report.Want(t, "exec.shell", "shell", checks.Unknown); !strings.Contains(shell.Summary, "memory") || len(report.Measurements.Exec.Timings) > 0 {
+	rep := verdict.Parse(t, res.Stdout)
+	if shell := rep.Want(t, "exec.shell", "shell", report.Unknown); !strings.Contains(shell.Summary, "memory") || len(rep.Measurements.Exec.Timings) > 0 {
 		t.Errorf("want nothing timed, for want of memory: %+v", shell)
 	}
 	if restarts := c.Kubectl(t, "get", "pod", "full", "-o", "jsonpath={.status.containerStatuses[0].restartCount}"); restarts != "0" {
@@ -61,16 +61,16 @@ func TestTheNodesSocketsAreNotAHostNetworkApps(t *testing.T) {
 		return verdict.Parse(t, c.Debug(t, d).Stdout)
 	}
 	for _, target := range []string{"", "app"} {
-		report := run(testlab.Debug{Target: target})
-		report.Want(t, "app.listen-queue", "app", checks.Unknown)
-		if sockets := report.Measurements.Vitals.Sockets; sockets != nil {
+		rep := run(testlab.Debug{Target: target})
+		rep.Want(t, "app.listen-queue", "app", report.Unknown)
+		if sockets := rep.Measurements.Vitals.Sockets; sockets != nil {
 			t.Errorf("with --target=%q, the app is given %+v", target, sockets)
 		}
 	}
-	report := run(testlab.Debug{Target: "app", Profile: "baseline", Custom: `{"securityContext": {"runAsUser": 0, "runAsGroup": 0}}`})
-	report.Want(t, "app.listen-queue", address, checks.OK)
-	if len(report.All("app.listen-queue")) != 1 {
-		t.Errorf("want the app's listener alone:\n%s", report)
+	rep := run(testlab.Debug{Target: "app", Profile: "baseline", Custom: `{"securityContext": {"runAsUser": 0, "runAsGroup": 0}}`})
+	rep.Want(t, "app.listen-queue", address, report.OK)
+	if len(rep.All("app.listen-queue")) != 1 {
+		t.Errorf("want the app's listener alone:\n%s", rep)
 	}
 }
 
@@ -80,15 +80,15 @@ func TestTheAppIsFoundAmongTheNodesProcesses(t *testing.T) {
 	c.StartApps(t, testlab.App{Name: "pid", Spec: "hostPID: true"}, testlab.App{Name: "both", Spec: "hostPID: true\nhostNetwork: true"})
 	args := []string{"-d", "1s", "-o", "json"}
 	for _, pod := range []string{"pid", "both"} {
-		report := verdict.Parse(t, c.Debug(t, testlab.Debug{Pod: pod, Target: "app", Custom: testlab.SameUserAsApp, Args: args}).Stdout)
-		report.Want(t, "app.memory", "app", checks.OK)
-		report.Want(t, "probes.exec", "pod", checks.Unknown)
-		if app := report.Measurements.App; app.Container != "app" || len(app.Others) > 0 {
+		rep := verdict.Parse(t, c.Debug(t, testlab.Debug{Pod: pod, Target: "app", Custom: testlab.SameUserAsApp, Args: args}).Stdout)
+		rep.Want(t, "app.memory", "app", report.OK)
+		rep.Want(t, "probes.exec", "pod", report.Unknown)
+		if app := rep.Measurements.App; app.Container != "app" || len(app.Others) > 0 {
 			t.Errorf("in %s, the app is %+v", pod, app)
 		}
 	}
-	report := verdict.Parse(t, c.Debug(t, testlab.Debug{Pod: "node/" + testlab.NodeName, Profile: "general", Args: args}).Stdout)
-	if report.Measurements.App != nil || len(report.All("probes.exec"))+len(report.All("app.memory")) > 0 {
-		t.Errorf("a node's pod has no app:\n%s", report)
+	rep := verdict.Parse(t, c.Debug(t, testlab.Debug{Pod: "node/" + testlab.NodeName, Profile: "general", Args: args}).Stdout)
+	if rep.Measurements.App != nil || len(rep.All("probes.exec"))+len(rep.All("app.memory")) > 0 {
+		t.Errorf("a node's pod has no app:\n%s", rep)
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -86,7 +86,7 @@ func TestPluginNamesEachMissingRight(t *testing.T) {
 	}
 	res := pluginRun(t, c, "web", "--kubeconfig", kubeconfig, "-o", "json", "--", "env")
 	res.WantExit(t, 0)
-	verdict.Parse(t, res.Stdout).Want(t, "env.service-links", "app", checks.OK)
+	verdict.Parse(t, res.Stdout).Want(t, "env.service-links", "app", report.OK)
 }
 
 // pluginAwaitRunning waits until the pod's debug container runs.
@@ -128,8 +128,8 @@ func TestPluginReportsTheKubeletsWordOnAContainer(t *testing.T) {
 	run := func(pod string) verdict.Report {
 		return verdict.Parse(t, pluginRun(t, c, pod, "-o", "json", "--", "app", "-d", "1s").Stdout)
 	}
-	run("late").Want(t, "app.state", "app", checks.Info)
-	testlab.Eventually(t, "the container to have had its time", func() bool { return run("unready").All("app.state")[0].Status == checks.Critical })
+	run("late").Want(t, "app.state", "app", report.Info)
+	testlab.Eventually(t, "the container to have had its time", func() bool { return run("unready").All("app.state")[0].Status == report.Critical })
 
 	// By then the kubelet waits long enough between restarts for a run to fit in.
 	testlab.Eventually(t, "a crash loop", func() bool {
@@ -137,9 +137,9 @@ func TestPluginReportsTheKubeletsWordOnAContainer(t *testing.T) {
 		count, err := strconv.Atoi(strings.TrimSpace(restarts))
 		return err == nil && count >= 2
 	})
-	report := run("crash")
-	pluginWantText(t, report.Want(t, "app.state", "app", checks.Critical).Summary, "crash loop", "code 7")
-	if fix := report.Want(t, "app.memory", "app", checks.Unknown).Fix; strings.Contains(fix, "--target") {
+	rep := run("crash")
+	pluginWantText(t, rep.Want(t, "app.state", "app", report.Critical).Summary, "crash loop", "code 7")
+	if fix := rep.Want(t, "app.memory", "app", report.Unknown).Fix; strings.Contains(fix, "--target") {
 		t.Errorf("this would never start: %s", fix)
 	}
 }

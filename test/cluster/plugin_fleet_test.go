@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 )
 
@@ -31,14 +31,14 @@ spec:
 type pluginFleet struct {
 	Complete bool
 	Findings []struct {
-		checks.Result
+		report.Result
 		Pods        []string
 		StandsApart string `json:"stands_apart"`
 	}
 	Pods []struct {
 		Name   string
-		Status checks.Status
-		Report *checks.Report
+		Status report.Status
+		Report *report.Report
 	}
 }
 
@@ -76,7 +76,7 @@ func TestPluginSinglesOutThePodThatLosesSYNs(t *testing.T) {
 		if elapsed := pod.Report.Measurements.ElapsedS; elapsed < 9.5 {
 			t.Errorf("%s took %.1f s, so it had more than its share of the rate", pod.Name, elapsed)
 		}
-		if pod.Name != lossy && pod.Status.AtLeast(checks.Unknown) {
+		if pod.Name != lossy && pod.Status.AtLeast(report.Unknown) {
 			t.Errorf("%s is %s", pod.Name, pod.Status)
 		}
 	}

@@ -16,7 +16,7 @@ import (
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -69,11 +69,11 @@ func TestNoImageBesideAReadOnlyAppInARestrictedNamespace(t *testing.T) {
 	u.StartApps(t, testlab.App{Name: "web", Container: `securityContext: {readOnlyRootFilesystem: true, runAsUser: 1000, runAsGroup: 2000,
   runAsNonRoot: true, allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, seccompProfile: {type: RuntimeDefault}}`})
 
-	report := u.report(t, "web", "--", "exec")
-	if place := report.Measurements.Place; place.UID != 1000 || !report.Measurements.App.Readable {
-		t.Errorf("ran as %+v beside %+v", place, report.Measurements.App)
+	rep := u.report(t, "web", "--", "exec")
+	if place := rep.Measurements.Place; place.UID != 1000 || !rep.Measurements.App.Readable {
+		t.Errorf("ran as %+v beside %+v", place, rep.Measurements.App)
 	}
-	pluginWantText(t, strings.Join(report.All("exec.shell")[0].Evidence, " "), "the app's own shell: /bin/")
+	pluginWantText(t, strings.Join(rep.All("exec.shell")[0].Evidence, " "), "the app's own shell: /bin/")
 	u.wantImages(t, testlab.BusyboxImage)
 	if files := u.Kubectl(t, "exec", "web", "--", "ls", "-A", "/tmp", "/dev/shm"); strings.Contains(files, "podtriage") {
 		t.Errorf("the app's container has:\n%s", files)
@@ -86,8 +86,8 @@ func TestNoImageForAnAppWithNoShell(t *testing.T) {
 	bare := u.ImageWithNoShell(t)
 	u.StartApps(t, testlab.App{Name: "web", Image: bare})
 
-	report := u.report(t, "web", "--base-image", testlab.BusyboxImage, "--", "env")
-	report.Want(t, "env.service-links", "app", checks.OK)
+	rep := u.report(t, "web", "--base-image", testlab.BusyboxImage, "--", "env")
+	rep.Want(t, "env.service-links", "app", report.OK)
 	u.wantImages(t, bare, testlab.BusyboxImage)
 
 	// The next run does not try the app's image again.
@@ -105,11 +105,11 @@ func TestNoImageOnANodeWithAKubercThatAsksBeforeItDeletes(t *testing.T) {
   {command: delete, options: [{name: interactive, default: "true"}]}, {command: logs, options: [{name: tail, default: "1"}]}]}`)
 	u.env = []string{"KUBERC=" + kuberc}
 
-	report := u.report(t, "node/"+testlab.NodeName, "-n", u.Namespace, "--base-image", testlab.BusyboxImage, "--", "-d", "1s")
-	if snat := report.Get(t, "node.snat", "node"); snat.Status == checks.Unknown {
+	rep := u.report(t, "node/"+testlab.NodeName, "-n", u.Namespace, "--base-image", testlab.BusyboxImage, "--", "-d", "1s")
+	if snat := rep.Get(t, "node.snat", "node"); snat.Status == report.Unknown {
 		t.Errorf("the NAT rules were not read: %s", snat.Summary)
 	}
-	for _, result := range report.Results {
+	for _, result := range rep.Results {
 		if strings.Contains(result.Fix, "kubectl debug") {
 			t.Errorf("%s advises: %s", result.ID, result.Fix)
 		}
@@ -132,7 +132,7 @@ func TestNoImageAddsOneContainerToEachPodOfARootFleet(t *testing.T) {
 		t.Fatalf("%v in %s", err, res.Stdout)
 	}
 	for _, pod := range fleet.Pods {
-		verdict.Parse(t, string(pod.Report)).Want(t, "env.service-links", "app", checks.OK)
+		verdict.Parse(t, string(pod.Report)).Want(t, "env.service-links", "app", report.OK)
 	}
 	u.wantImages(t, testlab.BusyboxImage, testlab.BusyboxImage)
 }
@@ -215,5 +215,5 @@ func TestNoImageSavesFromTheLiveScreenOnTheUsersMachine(t *testing.T) {
 	if err := cmd.Wait(); err != nil || pluginReadFile(t, taken) != "keep" {
 		t.Errorf("%v, or the older file was replaced", err)
 	}
-	verdict.Parse(t, pluginReadFile(t, saved)).Want(t, "env.service-links", "app", checks.OK)
+	verdict.Parse(t, pluginReadFile(t, saved)).Want(t, "env.service-links", "app", report.OK)
 }

@@ -11,7 +11,7 @@ import (
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -45,7 +45,7 @@ func TestPluginShowsTheLiveScreenAndSavesLocally(t *testing.T) {
 	if err := cmd.Wait(); err != nil || screen.IsAltScreen() || strings.Contains(left, `"schema"`) || strings.Count(left, "env.drift") != 1 {
 		t.Errorf("%v; want the text report once, and no JSON, on the ordinary screen:\n%s", err, left)
 	}
-	verdict.Parse(t, pluginReadFile(t, saved)).Want(t, "env.service-links", "app", checks.OK)
+	verdict.Parse(t, pluginReadFile(t, saved)).Want(t, "env.service-links", "app", report.OK)
 }
 
 func TestPluginRelaysEvents(t *testing.T) {

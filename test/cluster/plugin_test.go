@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -62,12 +62,12 @@ readinessProbe: {exec: {command: [sleep, "0.2"]}, periodSeconds: 2, timeoutSecon
 
 	res := pluginRun(t, c, "web", "--", "--save", saved, "--fail-on", "never", "-v")
 	res.WantExit(t, 0)
-	report := verdict.Parse(t, pluginReadFile(t, saved))
-	report.WantFigure(t, "env.service-links", "app", "variables", variables)
-	if report.Pod != "web" || report.Namespace != c.Namespace || report.Node != testlab.NodeName {
-		t.Errorf("the report is of pod %s/%s on %s", report.Namespace, report.Pod, report.Node)
+	rep := verdict.Parse(t, pluginReadFile(t, saved))
+	rep.WantFigure(t, "env.service-links", "app", "variables", variables)
+	if rep.Pod != "web" || rep.Namespace != c.Namespace || rep.Node != testlab.NodeName {
+		t.Errorf("the report is of pod %s/%s on %s", rep.Namespace, rep.Pod, rep.Node)
 	}
-	if place := report.Measurements.Place; place.UID != testlab.AppUID || place.GID != testlab.AppGID || len(place.Capabilities) > 0 {
+	if place := rep.Measurements.Place; place.UID != testlab.AppUID || place.GID != testlab.AppGID || len(place.Capabilities) > 0 {
 		t.Errorf("ran as %+v", place)
 	}
 	pluginWantText(t, res.Stdout, "pod "+c.Namespace+"/web", "env.service-links app", "readiness")
@@ -83,9 +83,9 @@ func TestPluginScoutsOnceForAnAppWithUndeclaredIDs(t *testing.T) {
 	for _, want := range []int{2, 3} {
 		res := pluginRun(t, c, "web", "-o", "json", "--", "env")
 		res.WantExit(t, 0)
-		report := verdict.Parse(t, res.Stdout)
-		report.Want(t, "env.service-links", "app", checks.OK)
-		if caps := report.Measurements.Place.Capabilities; len(caps) > 0 || res.Stderr != "" {
+		rep := verdict.Parse(t, res.Stdout)
+		rep.Want(t, "env.service-links", "app", report.OK)
+		if caps := rep.Measurements.Place.Capabilities; len(caps) > 0 || res.Stderr != "" {
 			t.Errorf("ran with %v, and said: %s", caps, res.Stderr)
 		}
 		if names := pluginContainers(t, c); len(names) != want {
@@ -101,7 +101,7 @@ func TestPluginStaysWithinThePodSecurityLevel(t *testing.T) {
 	c.StartApps(t, testlab.App{Name: "web", Root: true, Container: "securityContext: {capabilities: {add: [SYS_NICE]}}"})
 	res := pluginRun(t, c, "web", "-o", "json", "--", "env")
 	res.WantExit(t, 0)
-	verdict.Parse(t, res.Stdout).Want(t, "env.service-links", "app", checks.OK)
+	verdict.Parse(t, res.Stdout).Want(t, "env.service-links", "app", report.OK)
 
 	c.Kubectl(t, "label", "--overwrite", "namespace", c.Namespace, "pod-security.kubernetes.io/enforce=baseline")
 	testlab.Eventually(t, "the level to be enforced", func() bool {
@@ -122,12 +122,12 @@ func TestPluginExaminesANodeAndDeletesItsPod(t *testing.T) {
 	c := testlab.NewCluster(t)
 	res := pluginRun(t, c, "node/"+testlab.NodeName, "-o", "json", "--fail-on", "never", "--", "-d", "2s")
 	res.WantExit(t, 0)
-	report := verdict.Parse(t, res.Stdout)
+	rep := verdict.Parse(t, res.Stdout)
 	limit := strings.TrimSpace(c.OnNode(t, "cat", "/proc/sys/net/netfilter/nf_conntrack_max"))
-	if got := fmt.Sprintf("%.0f", report.Get(t, "node.conntrack", "node").Figures["max_entries"]); got != limit || report.Node != testlab.NodeName {
-		t.Errorf("node %q has room for %s entries, want %s", report.Node, got, limit)
+	if got := fmt.Sprintf("%.0f", rep.Get(t, "node.conntrack", "node").Figures["max_entries"]); got != limit || rep.Node != testlab.NodeName {
+		t.Errorf("node %q has room for %s entries, want %s", rep.Node, got, limit)
 	}
-	if snat := report.Get(t, "node.snat", "node"); snat.Status == checks.Unknown {
+	if snat := rep.Get(t, "node.snat", "node"); snat.Status == report.Unknown {
 		t.Errorf("the NAT rules were not read: %s", snat.Summary)
 	}
 	pluginWantText(t, c.Kubectl(t, "get", "events", "-o", "name"), "node-debugger-lab-")
@@ -154,12 +154,12 @@ func TestPluginProvesTheExecLimit(t *testing.T) {
 
 	res := pluginRun(t, c, "web", "--save", saved)
 	res.WantExit(t, 1)
-	report := verdict.Parse(t, pluginReadFile(t, saved))
-	limit := report.Want(t, "env.size-limit", "self", checks.Critical)
-	report.WantFigure(t, "env.size-limit", "self", "services", services+2)
-	report.WantFigure(t, "env.size-limit", "self", "link_variables", services*(3+5*ports)+2*testlab.LinksPerService)
-	if limit.Figures["used_bytes"] <= limit.Figures["limit_bytes"] || report.Complete {
-		t.Errorf("complete: %v, figures: %v", report.Complete, limit.Figures)
+	rep := verdict.Parse(t, pluginReadFile(t, saved))
+	limit := rep.Want(t, "env.size-limit", "self", report.Critical)
+	rep.WantFigure(t, "env.size-limit", "self", "services", services+2)
+	rep.WantFigure(t, "env.size-limit", "self", "link_variables", services*(3+5*ports)+2*testlab.LinksPerService)
+	if limit.Figures["used_bytes"] <= limit.Figures["limit_bytes"] || rep.Complete {
+		t.Errorf("complete: %v, figures: %v", rep.Complete, limit.Figures)
 	}
 	pluginWantText(t, res.Stdout, "argument list too long", "enableServiceLinks")
 
@@ -167,7 +167,7 @@ func TestPluginProvesTheExecLimit(t *testing.T) {
 	res.WantExit(t, 1)
 	verdict.Parse(t, res.Stdout).WantFigure(t, "lint.service-links", c.Namespace, "used_bytes", int(limit.Figures["used_bytes"]))
 	res = pluginRun(t, c, "lint", "-A", "-o", "json")
-	verdict.Parse(t, res.Stdout).Want(t, "lint.service-links", c.Namespace, checks.Critical)
+	verdict.Parse(t, res.Stdout).Want(t, "lint.service-links", c.Namespace, report.Critical)
 	verdict.Parse(t, res.Stdout).Get(t, "lint.service-links", "default")
 	res = pluginRun(t, c, "lint", "-n", c.Namespace+"-typo")
 	res.WantExit(t, 2)
@@ -191,5 +191,5 @@ func TestPluginKeepsArgumentsLiteralAndPrintsCommandsThatRun(t *testing.T) {
 	debug, logs, _ := strings.Cut(res.Stdout, "\n")
 	testlab.Run(t, c.Command(t, "bash", "-ec", debug)).WantExit(t, 0)
 	c.AwaitExit(t, "web", c.LastDebugContainer(t, "web")).WantExit(t, 0)
-	verdict.Parse(t, testlab.Run(t, c.Command(t, "bash", "-ec", logs)).Stdout).Want(t, "env.service-links", "app", checks.OK)
+	verdict.Parse(t, testlab.Run(t, c.Command(t, "bash", "-ec", logs)).Stdout).Want(t, "env.service-links", "app", report.OK)
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
 	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -69,10 +68,10 @@ func (s shortage) run(t *testing.T, c *testlab.Cluster, image, user string) {
 	got := verdict.Parse(t, c.Debug(t, debug).Stdout)
 	subject := cmp.Or(s.subject, "app")
 	if s.cause == "" {
-		got.Want(t, s.id, subject, checks.OK, checks.Info)
+		got.Want(t, s.id, subject, report.OK, report.Info)
 		return
 	}
-	result := got.Want(t, s.id, subject, checks.Critical, checks.Warning)
+	result := got.Want(t, s.id, subject, report.Critical, report.Warning)
 	got.WantDiagnosis(t, s.cause, s.subject)
 	t.Log(result.Summary, result.Evidence)
 }

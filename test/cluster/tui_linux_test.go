@@ -6,7 +6,7 @@ import (
 
 	"github.com/charmbracelet/x/vt"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/terminal"
 	"podtriage/test/testlab/verdict"
@@ -46,7 +46,7 @@ func TestTUIThroughKubectlDebug(t *testing.T) {
 	res := c.AwaitExit(t, "web", "screen")
 	res.WantExit(t, 1)
 	shown := testlab.Run(t, testlab.Command{Args: []string{"show", "-", "-o", "json"}, Stdin: res.Stdout})
-	report := verdict.Parse(t, shown.Stdout)
-	report.Want(t, "connect.syn-loss", target, checks.Critical)
-	report.WantFigure(t, "connect.syn-loss", target, "syns_lost", c.Node.Counter(t, "syn"))
+	rep := verdict.Parse(t, shown.Stdout)
+	rep.Want(t, "connect.syn-loss", target, report.Critical)
+	rep.WantFigure(t, "connect.syn-loss", target, "syns_lost", c.Node.Counter(t, "syn"))
 }

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -48,51 +48,51 @@ func TestVitalsInRealPods(t *testing.T) {
 	cases := map[string]func(*testing.T){
 		"a throttled app is found": func(t *testing.T) {
 			before := vitalsThrottled(t, c, "busy")
-			result := run(t, asApp("busy")).Want(t, "app.cpu-throttling", "app", checks.Critical, checks.Warning)
+			result := run(t, asApp("busy")).Want(t, "app.cpu-throttling", "app", report.Critical, report.Warning)
 			if got, around := result.Figures["throttled_periods"], vitalsThrottled(t, c, "busy")-before; got > around || result.Figures["limit_cores"] != 0.1 {
 				t.Errorf("the app's cgroup has a limit of 0.1 and counted %v around the run: %v", around, result.Figures)
 			}
 			t.Log(result.Summary, result.Figures)
 		},
 		"and without access, by its run-queue wait": func(t *testing.T) {
-			report := run(t, testlab.Debug{Pod: "busy-unread", Target: "app"})
-			result := report.Want(t, "app.cpu-throttling", "app", checks.Warning)
+			rep := run(t, testlab.Debug{Pod: "busy-unread", Target: "app"})
+			result := rep.Want(t, "app.cpu-throttling", "app", report.Warning)
 			if !strings.Contains(result.Summary, "run-queue") || !strings.Contains(result.Fix, `"runAsUser":1000`) {
 				t.Errorf("want the fallback named, and the command that reads the cgroup: %+v", result)
 			}
-			report.Want(t, "app.memory", "app", checks.Unknown)
+			rep.Want(t, "app.memory", "app", report.Unknown)
 			t.Log(result.Summary, result.Figures)
 		},
 		"an idle app is not": func(t *testing.T) {
-			report := run(t, asApp("idle"))
-			report.Want(t, "app.cpu-throttling", "app", checks.OK)
-			report.Want(t, "app.memory", "app", checks.OK)
-			report.WantFigure(t, "app.memory", "app", "limit_bytes", 64<<20)
-			report.WantNoAlarm(t)
-			t.Logf("%+v", report.Measurements.Vitals.CPU)
+			rep := run(t, asApp("idle"))
+			rep.Want(t, "app.cpu-throttling", "app", report.OK)
+			rep.Want(t, "app.memory", "app", report.OK)
+			rep.WantFigure(t, "app.memory", "app", "limit_bytes", 64<<20)
+			rep.WantNoAlarm(t)
+			t.Logf("%+v", rep.Measurements.Vitals.CPU)
 		},
 		"nor without access": func(t *testing.T) {
-			run(t, testlab.Debug{Pod: "idle-unread", Target: "app"}).Want(t, "app.cpu-throttling", "app", checks.OK)
+			run(t, testlab.Debug{Pod: "idle-unread", Target: "app"}).Want(t, "app.cpu-throttling", "app", report.OK)
 		},
 		"a small backlog is found even without --target": func(t *testing.T) {
-			report := run(t, testlab.Debug{Pod: "backlog", Args: []string{"app", "-d", "4s"}})
-			report.Want(t, "app.listen-queue", queue, checks.Critical, checks.Warning)
-			report.WantFigure(t, "app.listen-queue", queue, "backlog", 3)
+			rep := run(t, testlab.Debug{Pod: "backlog", Args: []string{"app", "-d", "4s"}})
+			rep.Want(t, "app.listen-queue", queue, report.Critical, report.Warning)
+			rep.WantFigure(t, "app.listen-queue", queue, "backlog", 3)
 			for _, id := range []string{"app.cpu-throttling", "app.memory", "app.zombies", "app.file-limit"} {
-				if result := report.Want(t, id, "app", checks.Unknown); !strings.Contains(result.Fix, "--target=") {
+				if result := rep.Want(t, id, "app", report.Unknown); !strings.Contains(result.Fix, "--target=") {
 					t.Errorf("%s does not say how to look: %q", id, result.Fix)
 				}
 			}
 		},
 		"a worker's OOM kill is found": func(t *testing.T) {
-			run(t, asApp("killed", "app")).Want(t, "app.memory", "app", checks.Critical)
+			run(t, asApp("killed", "app")).Want(t, "app.memory", "app", report.Critical)
 		},
 		"the node's memory is not the app's limit": func(t *testing.T) {
 			run(t, asApp("backlog", "app", "-d", "1s")).WantFigure(t, "app.memory", "app", "limit_bytes", 0)
 		},
 		"memory near the limit is found": func(t *testing.T) {
 			testlab.Eventually(t, "the app to fill its memory", func() bool { return strings.Contains(c.Log(t, "full", "app"), "ready") })
-			run(t, asApp("full", "app", "-d", "1s")).Want(t, "app.memory", "app", checks.Warning)
+			run(t, asApp("full", "app", "-d", "1s")).Want(t, "app.memory", "app", report.Warning)
 		},
 	}
 	for name, test := range cases {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -56,57 +56,57 @@ func TestWatchExecProbes(t *testing.T) {
 		t.Helper()
 		log := c.AwaitExit(t, pod, watches[pod]).Stdout
 		watchWantNoPassword(t, log)
-		report := verdict.Parse(t, log)
-		t.Logf("\n%s", report)
-		return report
+		rep := verdict.Parse(t, log)
+		t.Logf("\n%s", rep)
+		return rep
 	}
 
 	t.Run("the printed command names the probes and judges their timeouts", func(t *testing.T) {
-		watchWithPodFile(t, c, verdict.Commands(unnamed.Want(t, "probes.timeout", "sleep 1.7", checks.Unknown))[0])
+		watchWithPodFile(t, c, verdict.Commands(unnamed.Want(t, "probes.timeout", "sleep 1.7", report.Unknown))[0])
 	})
 	t.Run("periods of 2 s and 3 s, and visitors that are no probes", func(t *testing.T) {
-		report := finished(t, "two")
+		rep := finished(t, "two")
 		var periods []float64
-		for _, schedule := range report.Measurements.Watch.Schedules {
+		for _, schedule := range rep.Measurements.ExecProbes.Schedules {
 			periods = append(periods, schedule.PeriodS)
 		}
 		if slices.Sort(periods); !slices.Equal(periods, []float64{0, 2, 3}) {
 			t.Errorf("periods %v, want 2, 3 and none for the kubectl exec", periods)
 		}
-		report.WantFigure(t, "probes.exec", "true", "period_s", 2)
-		report.WantFigure(t, "probes.exec", "sh -c 'echo ok | cat'", "period_s", 3)
-		report.Want(t, "probes.exec", "sleep 0.3", checks.Unknown)
+		rep.WantFigure(t, "probes.exec", "true", "period_s", 2)
+		rep.WantFigure(t, "probes.exec", "sh -c 'echo ok | cat'", "period_s", 3)
+		rep.Want(t, "probes.exec", "sleep 0.3", report.Unknown)
 		want := []record.OtherEntry{{Name: "bash", Kind: record.EntryOtherContainer, Runs: 1}}
-		if got := report.Measurements.Watch.NotProbes; !slices.Equal(got, want) {
+		if got := rep.Measurements.ExecProbes.NotProbes; !slices.Equal(got, want) {
 			t.Errorf("not probes: %v, want %v", got, want)
 		}
 	})
 	t.Run("two probes with one command and a password", func(t *testing.T) {
 		const subject = "sh -c 'sleep 0.05; true redis-cli -a ***'"
-		report := finished(t, "twins")
-		report.WantFigure(t, "probes.exec", subject, "period_s", 2)
-		report.WantFigure(t, "probes.exec", subject+" #2", "period_s", 3)
+		rep := finished(t, "twins")
+		rep.WantFigure(t, "probes.exec", subject, "period_s", 2)
+		rep.WantFigure(t, "probes.exec", subject+" #2", "period_s", 3)
 		text := c.AwaitExit(t, "twins", asText).Stdout
 		if watchWantNoPassword(t, text); !strings.Contains(text, "***") {
 			t.Errorf("the command is missing from:\n%s", text)
 		}
 	})
 	t.Run("only HTTP probes", func(t *testing.T) {
-		report := finished(t, "http")
+		rep := finished(t, "http")
 		// This server forks for each request, and a child may end unseen.
-		want := []checks.Status{checks.OK}
-		if report.Measurements.Watch.UnseenProcesses > 0 {
-			want = []checks.Status{checks.Info, checks.Unknown}
+		want := []report.Status{report.OK}
+		if rep.Measurements.ExecProbes.UnseenProcesses > 0 {
+			want = []report.Status{report.Info, report.Unknown}
 		}
-		if report.Want(t, "probes.exec", "pod", want...); len(report.Results) != 1 {
-			t.Errorf("want one result, got:\n%s", report)
+		if rep.Want(t, "probes.exec", "pod", want...); len(rep.Results) != 1 {
+			t.Errorf("want one result, got:\n%s", rep)
 		}
 	})
 	t.Run("a cheap probe under a small CPU limit", func(t *testing.T) {
-		report := finished(t, "small")
-		report.WantNoAlarm(t)
-		if !slices.ContainsFunc(report.Measurements.Watch.Schedules, func(s record.ExecSchedule) bool { return s.RunCount >= 3 }) {
-			t.Errorf("the probe was not seen:\n%s", report)
+		rep := finished(t, "small")
+		rep.WantNoAlarm(t)
+		if !slices.ContainsFunc(rep.Measurements.ExecProbes.Schedules, func(s record.ExecSchedule) bool { return s.RunCount >= 3 }) {
+			t.Errorf("the probe was not seen:\n%s", rep)
 		}
 	})
 }
@@ -117,18 +117,18 @@ func watchWithPodFile(t *testing.T, c *testlab.Cluster, command string) {
 	testlab.Run(t, c.Command(t, "bash", "-c", command))
 	log := c.AwaitExit(t, "named", c.LastDebugContainer(t, "named")).Stdout
 	watchWantNoPassword(t, log)
-	report := verdict.Parse(t, log)
-	t.Logf("\n%s", report)
+	rep := verdict.Parse(t, log)
+	t.Logf("\n%s", rep)
 
 	const slow, quick = "sleep '$(NAP)'", "sh -c 'sleep 0.05; true redis-cli -a ***'"
-	if summary := report.Want(t, "probes.timeout", slow, checks.Critical).Summary; !strings.Contains(summary, "readiness probe of app") {
+	if summary := rep.Want(t, "probes.timeout", slow, report.Critical).Summary; !strings.Contains(summary, "readiness probe of app") {
 		t.Errorf("the probe is not named in: %s", summary)
 	}
 	if events := c.Kubectl(t, "get", "events", "--field-selector=involvedObject.name=named"); !strings.Contains(events, "timed out") {
 		t.Errorf("the kubelet saw no timeout:\n%s", events)
 	}
-	report.Want(t, "probes.timeout", quick, checks.OK)
-	if fix := report.Get(t, "probes.exec", quick).Fix; strings.Contains(fix, "port:") {
+	rep.Want(t, "probes.timeout", quick, report.OK)
+	if fix := rep.Get(t, "probes.exec", quick).Fix; strings.Contains(fix, "port:") {
 		t.Errorf("no handler is equal to this command, but: %s", fix)
 	}
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
 	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -45,17 +44,17 @@ func TestPluginFindsAThrottledSidecar(t *testing.T) {
 	c.StartApps(t, withSidecar("web", "-burn"), withSidecar("idle", "-burn=false"))
 
 	rep := pluginReport(t, c, "web", "--", "app", "-d", "5s")
-	throttled := rep.Want(t, "app.cpu-throttling", "proxy", checks.Critical, checks.Warning)
+	throttled := rep.Want(t, "app.cpu-throttling", "proxy", report.Critical, report.Warning)
 	if d := diagnosisOf(t, rep, report.CauseCPULimit); d.Container != "proxy" || throttled.Figures["limit_cores"] != 0.05 {
 		t.Errorf("the proxy has a limit of 0.05: %+v, %v", d, throttled.Figures)
 	}
 	if names := pluginContainers(t, c); len(names) != 2 {
 		t.Errorf("debug containers: %v, want one for each container", names)
 	}
-	pluginReport(t, c, "web", "-c", "app", "--", "app", "-d", "1s").Want(t, "app.containers", "proxy", checks.Unknown)
+	pluginReport(t, c, "web", "-c", "app", "--", "app", "-d", "1s").Want(t, "app.containers", "proxy", report.Unknown)
 
 	healthy := pluginReport(t, c, "idle", "--", "app", "-d", "2s")
-	healthy.Want(t, "app.cpu-throttling", "proxy", checks.OK)
+	healthy.Want(t, "app.cpu-throttling", "proxy", report.OK)
 	if unexamined := healthy.All("app.containers"); len(unexamined) > 0 {
 		t.Errorf("%+v", unexamined)
 	}
@@ -94,13 +93,13 @@ func TestPluginTellsWhatTheKubeletSaw(t *testing.T) {
 		},
 		"and not with that startup probe": func(t *testing.T) {
 			c.WaitReady(t, "patient")
-			pluginReport(t, c, append([]string{"patient"}, briefly...)...).Want(t, "app.state", "app", checks.OK)
+			pluginReport(t, c, append([]string{"patient"}, briefly...)...).Want(t, "app.state", "app", report.OK)
 		},
 		"one OOM kill, with the log": func(t *testing.T) {
 			awaitRestart(t, "killed", "running")
 			c.WaitReady(t, "killed")
 			rep := pluginReport(t, c, append([]string{"killed"}, briefly...)...)
-			rep.Want(t, "app.state", "app", checks.Warning)
+			rep.Want(t, "app.state", "app", report.Warning)
 			diagnosisOf(t, rep, report.CauseOOMKill)
 			if all := fmt.Sprint(rep.Diagnoses); !strings.Contains(all, "ERROR try 3 failed") || strings.Contains(all, "hunter2") {
 				t.Errorf("want the line, masked: %s", all)

@@ -12,7 +12,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
 
@@ -22,11 +22,11 @@ func TestSchemaFile(t *testing.T) {
 		Anonymous: true, ExpandedStruct: true,
 		AllowAdditionalProperties: true, // later releases add fields
 		Mapper: func(of reflect.Type) *jsonschema.Schema {
-			if of != reflect.TypeFor[checks.Status]() {
+			if of != reflect.TypeFor[report.Status]() {
 				return nil
 			}
 			status := &jsonschema.Schema{Type: "string"}
-			for _, value := range checks.Statuses() {
+			for _, value := range report.Statuses() {
 				status.Enum = append(status.Enum, value)
 			}
 			return status
@@ -41,9 +41,9 @@ func TestSchemaFile(t *testing.T) {
 	for name, comment := range reflector.CommentMap {
 		reflector.CommentMap[name] = strings.Join(strings.Fields(comment), " ")
 	}
-	schema := reflector.Reflect(checks.Report{})
+	schema := reflector.Reflect(report.Report{})
 	schema.Title = "podtriage report"
-	schema.Properties.Value("schema").Const = checks.SchemaVersion
+	schema.Properties.Value("schema").Const = report.SchemaVersion
 	text, err := json.MarshalIndent(schema, "", "  ")
 	if err != nil {
 		t.Fatal(err)

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -16,7 +16,7 @@ func TestConnectNeedsNoTargetInAPod(t *testing.T) {
 		return
 	}
 	res := testlab.Run(t, testlab.NewHealthyPod(t).Debug("connect", "-c", "300", "--rate", "300", "-o", "json"))
-	verdict.Parse(t, res.Stdout).Want(t, "connect.syn-loss", testlab.ServerIP+":443", checks.OK)
+	verdict.Parse(t, res.Stdout).Want(t, "connect.syn-loss", testlab.ServerIP+":443", report.OK)
 	testlab.Run(t, testlab.Command{Args: []string{"connect"}}).WantExit(t, 2)
 }
 

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 )
 
@@ -57,7 +58,7 @@ func TestFailOn(t *testing.T) {
 		reportOf(t, testlab.Command{Args: []string{"env", "--fail-on", level}, Env: envOfServices(300)}, want)
 	}
 	reportOf(t, testlab.Command{Args: []string{"env", "--fail-on", "unknown"}}, 0)
-	reportOf(t, testlab.Command{Args: []string{"env"}, Env: envOfServices(5800)}, 1).Want(t, "env.size-limit", "self", checks.Critical)
+	reportOf(t, testlab.Command{Args: []string{"env"}, Env: envOfServices(5800)}, 1).Want(t, "env.size-limit", "self", report.Critical)
 }
 
 func TestHelpAndExplainFitEightyColumns(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -49,15 +49,15 @@ func TestConnectSafetyCaps(t *testing.T) {
 	}
 	for i, c := range cases {
 		target := fmt.Sprintf("%s:%d", c.host, c.port)
-		report := connectReport(t, runs[i])
-		report.WantNoAlarm(t)
+		rep := connectReport(t, runs[i])
+		rep.WantNoAlarm(t)
 		if sent := lab.Router.Counter(t, target); sent != c.want {
 			t.Errorf("%s %s: %d SYNs, want %d", target, c.flags, sent, c.want)
 		}
 		if c.because == "" {
-			report.Want(t, "connect.syn-loss", target, checks.OK)
+			rep.Want(t, "connect.syn-loss", target, report.OK)
 		} else {
-			connectWantText(t, report.Want(t, "connect.syn-loss", target, checks.Unknown), c.because, "$ podtriage connect "+target+" -c 300")
+			connectWantText(t, rep.Want(t, "connect.syn-loss", target, report.Unknown), c.because, "$ podtriage connect "+target+" -c 300")
 		}
 	}
 }
@@ -83,8 +83,8 @@ func TestConnectCountsWhatItAbandons(t *testing.T) {
 	}
 	// The timeout ends before any retransmit, so each SYN is an attempt.
 	lab := connectLab(t, connectCountSYNs, "tcp dport 8000 drop")
-	report := connectReport(t, connectStart(t, lab.Client, nil, connectServer, "-t", "300ms"))
-	record := connectRecord(t, report, connectServer)
+	rep := connectReport(t, connectStart(t, lab.Client, nil, connectServer, "-t", "300ms"))
+	record := connectRecord(t, rep, connectServer)
 	if sent := lab.Router.Counter(t, "sent"); record.Abandoned == 0 || record.Attempts+record.Abandoned != sent {
 		t.Errorf("%d attempts and %d abandoned, but %d SYNs", record.Attempts, record.Abandoned, sent)
 	}
@@ -100,14 +100,14 @@ func TestConnectTriesEachAddressOfAName(t *testing.T) {
 		ns.Accept(t, address)
 	}
 	ns.Filter(t, "input", "ip daddr 127.0.0.3 drop")
-	report := verdict.Parse(t, testlab.Run(t, testlab.Command{
+	rep := verdict.Parse(t, testlab.Run(t, testlab.Command{
 		Net: ns, Args: []string{"connect", "-o", "json", "-c", "300", "--rate", "0", "both:8000", "half:8000", "dual:8000", "dual:8001"},
 		Files: map[string]string{"/etc/hosts": "127.0.0.1 both half dual\n127.0.0.2 both\n127.0.0.3 half\n::1 dual\n"},
 	}).Stdout)
-	connectWantText(t, report.Want(t, "connect.failures", "both:8000", checks.OK), "127.0.0.2:8000")
-	connectWantText(t, report.Want(t, "connect.failures", "half:8000", checks.Warning), "$ podtriage connect 127.0.0.3:8000")
-	report.Want(t, "connect.failures", "dual:8000", checks.OK)
-	connectWantText(t, report.Want(t, "connect.failures", "dual:8001", checks.Info), "answers on [::1]:8001")
+	connectWantText(t, rep.Want(t, "connect.failures", "both:8000", report.OK), "127.0.0.2:8000")
+	connectWantText(t, rep.Want(t, "connect.failures", "half:8000", report.Warning), "$ podtriage connect 127.0.0.3:8000")
+	rep.Want(t, "connect.failures", "dual:8000", report.OK)
+	connectWantText(t, rep.Want(t, "connect.failures", "dual:8001", report.Info), "answers on [::1]:8001")
 }
 
 func TestConnectControl(t *testing.T) {
@@ -123,15 +123,15 @@ func TestConnectControl(t *testing.T) {
 	heavy := connectStart(t, open.Client, connectInPod, connectServer, "-c", "2000", "--rate", "0")
 	denied := connectStart(t, blocked.Client, connectInPod, connectServer, "-c", "300", "--fail-on", "unknown")
 
-	report := connectReport(t, heavy)
-	report.Want(t, "connect.syn-loss", connectControl, checks.OK)
-	report.WantFigure(t, "connect.syn-loss", connectServer, "attempts", 2000)
-	if sent, rate := open.Router.Counter(t, "sent"), connectRecord(t, report, connectControl).RatePerS; sent != 300 || rate != 50 {
+	rep := connectReport(t, heavy)
+	rep.Want(t, "connect.syn-loss", connectControl, report.OK)
+	rep.WantFigure(t, "connect.syn-loss", connectServer, "attempts", 2000)
+	if sent, rate := open.Router.Counter(t, "sent"), connectRecord(t, rep, connectControl).RatePerS; sent != 300 || rate != 50 {
 		t.Errorf("the API Service got %d SYNs at %v a second", sent, rate)
 	}
 	res := denied.Wait(t)
 	res.WantExit(t, 0)
-	verdict.Parse(t, res.Stdout).Want(t, "connect.failures", connectControl, checks.Info)
+	verdict.Parse(t, res.Stdout).Want(t, "connect.failures", connectControl, report.Info)
 }
 
 func TestConnectSendsNothingUnasked(t *testing.T) {
@@ -142,7 +142,7 @@ func TestConnectSendsNothingUnasked(t *testing.T) {
 	lab := testlab.NewNetwork(t)
 	lab.Client.Filter(t, "output", `meta l4proto { tcp, udp } counter comment "sent"`)
 	res := testlab.Run(t, testlab.Command{Net: lab.Client, Args: []string{"-o", "json", "-d", "1s"}})
-	verdict.Parse(t, res.Stdout).Want(t, "connect.syn-loss", "no target", checks.Skipped)
+	verdict.Parse(t, res.Stdout).Want(t, "connect.syn-loss", "no target", report.Skipped)
 	if sent := lab.Client.Counter(t, "sent"); sent != 0 {
 		t.Errorf("%d packets were sent", sent)
 	}
@@ -175,10 +175,10 @@ func TestConnectTargetsThatOnlyFail(t *testing.T) {
 	} {
 		res := connectStart(t, c.from, nil, c.target, "-c", "300", "--rate", "0", "--concurrency", "1").Wait(t)
 		res.WantExit(t, 1)
-		report := verdict.Parse(t, res.Stdout)
-		report.Want(t, "connect.failures", c.target, checks.Critical)
-		report.WantFigure(t, "connect.failures", c.target, c.figure, 20)
-		report.Want(t, "connect.syn-loss", c.target, checks.Unknown)
+		rep := verdict.Parse(t, res.Stdout)
+		rep.Want(t, "connect.failures", c.target, report.Critical)
+		rep.WantFigure(t, "connect.failures", c.target, c.figure, 20)
+		rep.Want(t, "connect.syn-loss", c.target, report.Unknown)
 	}
 	if sent := lab.Router.Counter(t, "sent"); sent != 20 {
 		t.Errorf("%d SYNs went to a port that only refuses", sent)
@@ -202,15 +202,15 @@ func TestConnectNames(t *testing.T) {
 	}
 	res := run("db:8000", "gone.test:8000")
 	res.WantExit(t, 3)
-	report := verdict.Parse(t, res.Stdout)
-	report.Want(t, "connect.syn-loss", "db:8000", checks.OK)
-	gone := report.Want(t, "connect.syn-loss", "gone.test:8000", checks.Unknown)
+	rep := verdict.Parse(t, res.Stdout)
+	rep.Want(t, "connect.syn-loss", "db:8000", report.OK)
+	gone := rep.Want(t, "connect.syn-loss", "gone.test:8000", report.Unknown)
 	if !gone.Unexamined {
 		t.Errorf("not marked as unexamined: %+v", gone)
 	}
 	advised := strings.Fields(verdict.Commands(gone)[0] + " -o json")[1:]
 	lookup := testlab.Run(t, testlab.Command{Net: lab.Client, Args: advised})
-	verdict.Parse(t, lookup.Stdout).Want(t, "dns.answer", "gone.test", checks.Critical, checks.Warning)
+	verdict.Parse(t, lookup.Stdout).Want(t, "dns.answer", "gone.test", report.Critical, report.Warning)
 	if got := connectRecord(t, verdict.Parse(t, run("-6", "db:8000").Stdout), "db:8000").Address; got != connectServer6 {
 		t.Errorf("with -6 the address is %s", got)
 	}
@@ -225,10 +225,10 @@ func TestConnectWithFewFiles(t *testing.T) {
 	res := testlab.Run(t, testlab.Command{Net: lab.Client, Program: "sh", Args: []string{
 		"-c", `ulimit -n 12 && exec "$0" connect -o json -c 100 --rate 0 "$1"`, testlab.Podtriage(t), connectServer,
 	}})
-	report := verdict.Parse(t, res.Stdout)
-	report.WantFigure(t, "connect.syn-loss", connectServer, "attempts", 100)
-	report.WantFigure(t, "connect.syn-loss", connectServer, "syns_lost", lab.Router.Counter(t, "lost"))
-	report.WantNoAlarm(t, "connect.syn-loss")
+	rep := verdict.Parse(t, res.Stdout)
+	rep.WantFigure(t, "connect.syn-loss", connectServer, "attempts", 100)
+	rep.WantFigure(t, "connect.syn-loss", connectServer, "syns_lost", lab.Router.Counter(t, "lost"))
+	rep.WantNoAlarm(t, "connect.syn-loss")
 }
 
 func TestConnectToOurselvesIsNoInterception(t *testing.T) {
@@ -241,9 +241,9 @@ func TestConnectToOurselvesIsNoInterception(t *testing.T) {
 	// On a node, a Service can lead to a process on that node.
 	connectNAT(t, lab.Client, "output", "ip daddr "+connectServiceIP+" dnat to "+testlab.ClientIP)
 	targets := []string{"127.0.0.1:8000", "127.0.0.9:8000", "[::1]:8000", testlab.ClientIP + ":8000", connectService}
-	report := connectReport(t, connectStart(t, lab.Client, nil, append(targets, "-c", "300", "--rate", "0")...))
-	report.WantNoAlarm(t)
+	rep := connectReport(t, connectStart(t, lab.Client, nil, append(targets, "-c", "300", "--rate", "0")...))
+	rep.WantNoAlarm(t)
 	for _, target := range targets {
-		report.Want(t, "connect.syn-loss", target, checks.OK)
+		rep.Want(t, "connect.syn-loss", target, report.OK)
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -43,9 +43,9 @@ func connectLab(t *testing.T, rules ...string) *testlab.Network {
 	return lab
 }
 
-func connectRecord(t *testing.T, report verdict.Report, target string) record.ConnectTarget {
+func connectRecord(t *testing.T, rep verdict.Report, target string) record.ConnectTarget {
 	t.Helper()
-	targets := report.Measurements.Connect.Targets
+	targets := rep.Measurements.Connect.Targets
 	i := slices.IndexFunc(targets, func(r record.ConnectTarget) bool { return r.Target == target })
 	if i < 0 {
 		t.Fatalf("no record of %s", target)
@@ -53,7 +53,7 @@ func connectRecord(t *testing.T, report verdict.Report, target string) record.Co
 	return targets[i]
 }
 
-func connectWantText(t *testing.T, result checks.Result, parts ...string) {
+func connectWantText(t *testing.T, result report.Result, parts ...string) {
 	t.Helper()
 	text := strings.Join(append([]string{result.Summary, result.Fix}, result.Evidence...), "\n")
 	for _, part := range parts {
@@ -104,21 +104,21 @@ func TestConnectCountsMatchTheFirewall(t *testing.T) {
 	for _, r := range runs {
 		res := r.process.Wait(t)
 		res.WantExit(t, 1)
-		report := verdict.Parse(t, res.Stdout)
+		rep := verdict.Parse(t, res.Stdout)
 		once, twice := r.lab.Router.Counter(t, "only"), r.lab.Router.Counter(t, "second")
 		if once == 0 || twice == 0 {
 			t.Fatalf("the firewall dropped %d and %d", once, twice)
 		}
-		loss := report.Want(t, "connect.syn-loss", r.target, checks.Critical)
+		loss := rep.Want(t, "connect.syn-loss", r.target, report.Critical)
 		connectWantText(t, loss, "only a suspect", "--random-fully", "cannot tell")
 		for figure, want := range map[string]int{
 			"attempts": 300, "retransmitted": once + twice, "syn_acks_lost": 0,
 			"syns_lost": once + r.lab.Router.Counter(t, "first of two") + twice,
 			"gap_1s":    once, r.gap: twice, r.notGap: 0,
 		} {
-			report.WantFigure(t, "connect.syn-loss", r.target, figure, want)
+			rep.WantFigure(t, "connect.syn-loss", r.target, figure, want)
 		}
-		report.WantNoAlarm(t, "connect.syn-loss")
+		rep.WantNoAlarm(t, "connect.syn-loss")
 	}
 }
 
@@ -175,14 +175,14 @@ func TestConnectPauseIsNotLoss(t *testing.T) {
 	}
 	busy.Signal(t, syscall.SIGINT)
 
-	report := connectReport(t, busy)
-	report.WantNoAlarm(t)
-	if stall := report.Want(t, "connect.stall", connectServer, checks.Info); len(stall.Suspects) != 1 || stall.Suspects[0].Cause != "local-pause" {
+	rep := connectReport(t, busy)
+	rep.WantNoAlarm(t)
+	if stall := rep.Want(t, "connect.stall", connectServer, report.Info); len(stall.Suspects) != 1 || stall.Suspects[0].Cause != "local-pause" {
 		t.Errorf("suspects %+v", stall.Suspects)
 	}
-	report = connectReport(t, losing)
-	report.WantNoAlarm(t, "connect.syn-loss")
-	report.WantFigure(t, "connect.syn-loss", connectServer, "syns_lost", lossy.Router.Counter(t, "lost"))
+	rep = connectReport(t, losing)
+	rep.WantNoAlarm(t, "connect.syn-loss")
+	rep.WantFigure(t, "connect.syn-loss", connectServer, "syns_lost", lossy.Router.Counter(t, "lost"))
 }
 
 func connectSignal(signal syscall.Signal, processes ...*testlab.Process) {

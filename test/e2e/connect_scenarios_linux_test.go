@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 )
 
@@ -83,17 +83,17 @@ func TestConnectScenarios(t *testing.T) {
 	}
 	for i, s := range scenarios {
 		t.Run(s.name, func(t *testing.T) {
-			report := connectReport(t, runs[i].broken)
-			found := report.Want(t, s.check, s.target, checks.Critical, checks.Warning)
+			rep := connectReport(t, runs[i].broken)
+			found := rep.Want(t, s.check, s.target, report.Critical, report.Warning)
 			s.wantCause(t, found)
-			if loss := report.Get(t, "connect.syn-loss", s.target); s.check == "connect.intercepted" && loss.Status != checks.Unknown {
+			if loss := rep.Get(t, "connect.syn-loss", s.target); s.check == "connect.intercepted" && loss.Status != report.Unknown {
 				t.Errorf("behind a proxy, loss is %s", loss.Status)
 			}
 
 			twin := connectReport(t, runs[i].twin)
 			twin.WantNoAlarm(t)
-			twin.Want(t, "connect.syn-loss", s.target, checks.OK)
-			twin.Want(t, "connect.intercepted", s.target, checks.OK)
+			twin.Want(t, "connect.syn-loss", s.target, report.OK)
+			twin.Want(t, "connect.intercepted", s.target, report.OK)
 		})
 	}
 }
@@ -106,7 +106,7 @@ func (s connectScenario) start(t *testing.T, broken bool) *testlab.Process {
 	return connectStart(t, lab.Client, connectInPod, append([]string{s.target, "-c", "300"}, s.flags...)...)
 }
 
-func (s connectScenario) wantCause(t *testing.T, found checks.Result) {
+func (s connectScenario) wantCause(t *testing.T, found report.Result) {
 	t.Helper()
 	var causes []string
 	for _, suspect := range found.Suspects {

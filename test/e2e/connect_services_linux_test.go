@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/servicelinks"
 	"podtriage/test/testlab"
 )
@@ -29,7 +29,7 @@ func serviceRun(t *testing.T, from *testlab.Namespace, pod string, args ...strin
 	return connectStart(t, from, []string{"KUBERNETES_SERVICE_HOST=" + apiServiceIP, "PODTRIAGE_POD_NAME=" + pod}, args...)
 }
 
-func suspectsOf(result checks.Result) (causes []string) {
+func suspectsOf(result report.Result) (causes []string) {
 	for _, suspect := range result.Suspects {
 		causes = append(causes, suspect.Cause)
 	}
@@ -60,11 +60,11 @@ func TestAClosedPortNeverClearsAGuiltyServer(t *testing.T) {
 			lab.Router.Sysctl(t, "net.ipv4.icmp_ratelimit", "24")
 			lab.Router.Filter(t, "forward", "ip daddr "+ip+` tcp dport 9 counter reject comment "rejected"`)
 			target := ip + ":8000"
-			report := connectReport(t, serviceRun(t, lab.Client, "web", target, "-c", "300", "--closed-port", "9"))
-			if lab.Router.Counter(t, "rejected") == 0 || connectRecord(t, report, ip+":9").Loss.Rejected == 0 {
+			rep := connectReport(t, serviceRun(t, lab.Client, "web", target, "-c", "300", "--closed-port", "9"))
+			if lab.Router.Counter(t, "rejected") == 0 || connectRecord(t, rep, ip+":9").Loss.Rejected == 0 {
 				t.Fatal("the rejects were not made, or not told from resets")
 			}
-			loss := report.Want(t, "connect.syn-loss", target, checks.Critical, checks.Warning)
+			loss := rep.Want(t, "connect.syn-loss", target, report.Critical, report.Warning)
 			connectWantText(t, loss, "tells nothing")
 			at := slices.Index(suspectsOf(loss), "accept-queue")
 			if at < 0 {
@@ -89,9 +89,9 @@ func TestAForwardedAddressIsNoLocalServer(t *testing.T) {
 			if portIsHeld {
 				lab.Client.Accept(t, ":8000")
 			}
-			report := connectReport(t, connectStart(t, lab.Client, nil, connectService, "-c", "200", "--rate", "100"))
-			report.WantFigure(t, "connect.syn-loss", connectService, "syns_lost", lab.Router.Counter(t, "lost"))
-			if got := suspectsOf(report.Get(t, "connect.syn-loss", connectService)); !slices.Contains(got, "path-loss") || got[0] == "accept-queue" {
+			rep := connectReport(t, connectStart(t, lab.Client, nil, connectService, "-c", "200", "--rate", "100"))
+			rep.WantFigure(t, "connect.syn-loss", connectService, "syns_lost", lab.Router.Counter(t, "lost"))
+			if got := suspectsOf(rep.Get(t, "connect.syn-loss", connectService)); !slices.Contains(got, "path-loss") || got[0] == "accept-queue" {
 				t.Errorf("the path drops SYNs, and the suspects are %v", got)
 			}
 		}
@@ -108,17 +108,17 @@ func TestServiceFaults(t *testing.T) {
 			connectNAT(t, lab.Router, "prerouting", "ip daddr "+apiServiceIP+" dnat to "+testlab.ServerIP)
 			connectNAT(t, lab.Router, "postrouting", `tcp dport 443 numgen inc mod 30 == 0 `+onePort)
 			connectHold(t, lab.Client, apiServiceIP+":443")
-			report := connectReport(t, serviceRun(t, lab.Client, "web", connectServer, "-c", "300"))
-			report.Want(t, "connect.syn-loss", apiServiceIP+":443", checks.Critical, checks.Warning)
-			if got := suspectsOf(report.Get(t, "connect.syn-loss", connectServer)); len(got) == 0 || got[0] != "snat" {
+			rep := connectReport(t, serviceRun(t, lab.Client, "web", connectServer, "-c", "300"))
+			rep.Want(t, "connect.syn-loss", apiServiceIP+":443", report.Critical, report.Warning)
+			if got := suspectsOf(rep.Get(t, "connect.syn-loss", connectServer)); len(got) == 0 || got[0] != "snat" {
 				t.Errorf("suspects %v", got)
 			}
 		},
 		"no endpoint, as Cilium says it": func(t *testing.T) {
 			lab := serviceLab(t)
 			lab.Client.Exec(t, "ip", "route", "add", "unreachable", connectServiceIP)
-			report := connectReport(t, serviceRun(t, lab.Client, "web", connectService))
-			connectWantText(t, report.Want(t, "connect.failures", connectService, checks.Critical), "no route to host", "no ready endpoint", "endpointslices")
+			rep := connectReport(t, serviceRun(t, lab.Client, "web", connectService))
+			connectWantText(t, rep.Want(t, "connect.failures", connectService, report.Critical), "no route to host", "no ready endpoint", "endpointslices")
 		},
 		"hairpin": func(t *testing.T) {
 			own, other := serviceLab(t), serviceLab(t)

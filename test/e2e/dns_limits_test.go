@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/dnsstage"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -22,9 +22,9 @@ func TestDNSSlowUpstreamAtTheEndOfTheWindow(t *testing.T) {
 	}
 	lab := newDNSLab(t, dnsDelayed(2*time.Second, 0)(), dnsPrimary+dnsSearch)
 	lab.Server.Accept(t, ":443")
-	report := lab.run(t, dnsPodEnv, "-d", "3500ms")
-	report.Want(t, "dns.loss", dnsAPIName, checks.Unknown)
-	report.WantNoAlarm(t, "exec.shell", "exec.execve")
+	rep := lab.run(t, dnsPodEnv, "-d", "3500ms")
+	rep.Want(t, "dns.loss", dnsAPIName, report.Unknown)
+	rep.WantNoAlarm(t, "exec.shell", "exec.execve")
 }
 
 func TestDNSOutOfFileDescriptorsIsNotTheServersFault(t *testing.T) {
@@ -36,9 +36,9 @@ func TestDNSOutOfFileDescriptorsIsNotTheServersFault(t *testing.T) {
 	res := testlab.Run(t, testlab.Command{Net: lab.Client, Program: testlab.NeedTool(t, "prlimit"), Args: []string{
 		"--nofile=16", testlab.Podtriage(t), "dns", "--rate", "0", "-o", "json", dnsName,
 	}})
-	report := verdict.Parse(t, res.Stdout)
-	report.Want(t, "dns.loss", dnsName, checks.Unknown)
-	report.WantNoAlarm(t)
+	rep := verdict.Parse(t, res.Stdout)
+	rep.Want(t, "dns.loss", dnsName, report.Unknown)
+	rep.WantNoAlarm(t)
 }
 
 func TestDNSInterruptedWhileRepliesAreAwaited(t *testing.T) {
@@ -52,5 +52,5 @@ func TestDNSInterruptedWhileRepliesAreAwaited(t *testing.T) {
 	run.Signal(t, syscall.SIGTERM)
 	res := run.Wait(t)
 	res.WantExit(t, 3)
-	verdict.Parse(t, res.Stdout).Want(t, "dns.answer", dnsName, checks.Unknown)
+	verdict.Parse(t, res.Stdout).Want(t, "dns.answer", dnsName, report.Unknown)
 }

@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/dnsstage"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -64,7 +64,7 @@ func dnsExcept(suffix string, reply dnsstage.Reply) dnsstage.Handler {
 	}
 }
 
-func dnsWantText(t *testing.T, result checks.Result, want string) {
+func dnsWantText(t *testing.T, result report.Result, want string) {
 	t.Helper()
 	if text := fmt.Sprint(result.Summary, result.Evidence, result.Fix); !strings.Contains(text, want) {
 		t.Errorf("%s does not say %q: %s", result.ID, want, text)
@@ -128,11 +128,11 @@ func TestDNSQueriesAreThoseOfGlibc(t *testing.T) {
 			testlab.Run(t, testlab.Command{Net: lab.Client, Program: getent, Args: []string{"-s", "dns", "ahosts", test.host}})
 			want := dnsSequence(lab.primary.TakeLog())
 
-			report := lab.run(t, nil, "dns", "-c", "1", test.host)
+			rep := lab.run(t, nil, "dns", "-c", "1", test.host)
 			log := lab.primary.TakeLog()
 			// On a loaded machine we may resend early. The report says which queries those are.
 			var sent []bool
-			for _, step := range report.Measurements.DNS.Names[0].Steps {
+			for _, step := range rep.Measurements.DNS.Names[0].Steps {
 				for _, q := range step.Queries {
 					sent = append(sent, q.Resend)
 				}
@@ -149,7 +149,7 @@ func TestDNSQueriesAreThoseOfGlibc(t *testing.T) {
 			if diff := cmp.Diff(want, dnsSequence(ours)); diff != "" {
 				t.Errorf("queries (-glibc +ours):\n%s", diff)
 			}
-			report.WantFigure(t, "dns.search-path", test.host, "queries", len(want))
+			rep.WantFigure(t, "dns.search-path", test.host, "queries", len(want))
 		})
 	}
 }
@@ -161,20 +161,20 @@ func TestDNSGoesPastAServerThatDoesNotRecurse(t *testing.T) {
 	}
 	lab := newDNSLab(t, dnsExcept(".", dnsstage.Reply{Lame: true}), dnsPrimary+dnsSecondary)
 	testlab.Run(t, testlab.Command{Net: lab.Client, Program: testlab.NeedTool(t, "getent"), Args: []string{"-s", "dns", "ahosts", dnsName}}).WantExit(t, 0)
-	dnsWantText(t, lab.run(t, nil, "dns", "-c", "4", dnsName).Want(t, "dns.answer", dnsName, checks.Warning), testlab.ServerIP+" gave LAME")
+	dnsWantText(t, lab.run(t, nil, "dns", "-c", "4", dnsName).Want(t, "dns.answer", dnsName, report.Warning), testlab.ServerIP+" gave LAME")
 
 	forwarder := newDNSLab(t, func(q dnsstage.Query) dnsstage.Reply {
 		reply := dnsZone(q)
 		reply.Lame = true // which leaves only its AAAA replies empty
 		return reply
 	}, dnsPrimary)
-	forwarder.run(t, nil, "dns", "-c", "4", dnsName).Want(t, "dns.answer", dnsName, checks.OK, checks.Info)
+	forwarder.run(t, nil, "dns", "-c", "4", dnsName).Want(t, "dns.answer", dnsName, report.OK, report.Info)
 }
 
 var dnsPodEnv = []string{"KUBERNETES_SERVICE_HOST=" + testlab.ServerIP, "KUBERNETES_SERVICE_PORT=443"}
 
-func dnsReplies(report verdict.Report) (replies int) {
-	for _, name := range report.Measurements.DNS.Names {
+func dnsReplies(rep verdict.Report) (replies int) {
+	for _, name := range rep.Measurements.DNS.Names {
 		for _, sample := range name.Samples {
 			replies += sample.Replies
 		}
@@ -205,17 +205,17 @@ func TestDNSInADefaultRun(t *testing.T) {
 			lab := newDNSLab(t, dnsZone, dnsPrimary+test.search)
 			lab.Server.Exec(t, "ip", "address", "add", "192.0.2.1/32", "dev", "lo")
 			lab.Server.Accept(t, ":443")
-			report := lab.run(t, test.env, test.targets...)
+			rep := lab.run(t, test.env, test.targets...)
 			var names []string
-			for _, result := range report.All("dns.answer") {
+			for _, result := range rep.All("dns.answer") {
 				names = append(names, result.Subject)
-				report.Want(t, "dns.answer", result.Subject, checks.OK, checks.Info)
+				rep.Want(t, "dns.answer", result.Subject, report.OK, report.Info)
 				// A machine under heavy load may not get the whole sample out in time.
-				want := checks.OK
-				if dnsReplies(report) < 300 {
-					want = checks.Unknown
+				want := report.OK
+				if dnsReplies(rep) < 300 {
+					want = report.Unknown
 				}
-				report.Want(t, "dns.loss", result.Subject, want)
+				rep.Want(t, "dns.loss", result.Subject, want)
 			}
 			if slices.Sort(names); !slices.Equal(names, test.names) {
 				t.Errorf("looked up %v, want %v", names, test.names)
@@ -234,10 +234,10 @@ func TestDNSSmallSampleIsUnknownAndItsCommandSettlesIt(t *testing.T) {
 		return
 	}
 	lab := newDNSLab(t, dnsZone, "nameserver 127.0.0.1\n")
-	report := lab.run(t, nil, "dns", "-c", "20", "--dns-server", testlab.ServerIP, dnsName)
-	report.WantFigure(t, "dns.loss", dnsName, "lookups", 20)
-	command := strings.Fields(verdict.Commands(report.Want(t, "dns.loss", dnsName, checks.Unknown))[0])
-	lab.run(t, nil, command[1:]...).Want(t, "dns.loss", dnsName, checks.OK)
+	rep := lab.run(t, nil, "dns", "-c", "20", "--dns-server", testlab.ServerIP, dnsName)
+	rep.WantFigure(t, "dns.loss", dnsName, "lookups", 20)
+	command := strings.Fields(verdict.Commands(rep.Want(t, "dns.loss", dnsName, report.Unknown))[0])
+	lab.run(t, nil, command[1:]...).Want(t, "dns.loss", dnsName, report.OK)
 }
 
 func TestDNSSparesAPublicResolver(t *testing.T) {
@@ -251,9 +251,9 @@ func TestDNSSparesAPublicResolver(t *testing.T) {
 	server := dnsstage.Serve(lab.Server.ListenPacket(t, public+":53").(*net.UDPConn), nil, dnsZone)
 	defer server.Close()
 	lab.Client.SetResolvConf("nameserver " + public + "\n")
-	report := dnsLab{lab, server}.run(t, nil, "dns", "-d", "1h", dnsName)
-	report.WantFigure(t, "dns.loss", dnsName, "lookups", 50)
-	dnsWantText(t, report.Want(t, "dns.loss", dnsName, checks.Unknown), "public address")
+	rep := dnsLab{lab, server}.run(t, nil, "dns", "-d", "1h", dnsName)
+	rep.WantFigure(t, "dns.loss", dnsName, "lookups", 50)
+	dnsWantText(t, rep.Want(t, "dns.loss", dnsName, report.Unknown), "public address")
 }
 
 func TestDNSWithNoNameOutsideAPod(t *testing.T) {
@@ -273,5 +273,5 @@ func TestDNSDemo(t *testing.T) {
 	testlab.Parallel(t)
 	res := testlab.Run(t, testlab.Command{Args: []string{"demo", "dns", "-o", "json"}})
 	res.WantExit(t, 0)
-	dnsWantText(t, verdict.Parse(t, res.Stdout).Want(t, "dns.loss", dnsName, checks.Critical), "single-request-reopen")
+	dnsWantText(t, verdict.Parse(t, res.Stdout).Want(t, "dns.loss", dnsName, report.Critical), "single-request-reopen")
 }

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/servicelinks"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -74,14 +74,14 @@ func TestEnvCountsLinksExactly(t *testing.T) {
 	testlab.Parallel(t)
 	own := []string{testlab.Path, "DB_SERVICE_HOST=10.0.0.1", "DB_SERVICE_PORT=5432"}
 	environ := append(envOfServices(1250), own...)
-	report := reportOf(t, testlab.Command{Args: []string{"env"}, Env: environ}, 0)
-	if fix := report.Want(t, "env.service-links", "self", checks.Warning).Fix; !strings.Contains(fix, "enableServiceLinks: false") {
+	rep := reportOf(t, testlab.Command{Args: []string{"env"}, Env: environ}, 0)
+	if fix := rep.Want(t, "env.service-links", "self", report.Warning).Fix; !strings.Contains(fix, "enableServiceLinks: false") {
 		t.Errorf("the fix is %q", fix)
 	}
 	for figure, want := range map[string]int{
 		"variables": 10_003, "link_variables": 10_000, "services": 1250, "bytes": len(strings.Join(environ, "\x00")) + 1,
 	} {
-		report.WantFigure(t, "env.service-links", "self", figure, want)
+		rep.WantFigure(t, "env.service-links", "self", figure, want)
 	}
 	reportOf(t, testlab.Command{Args: []string{"env"}, Env: append(envOfServices(5), own...)}, 0).WantNoAlarm(t)
 }
@@ -121,9 +121,9 @@ func TestEnvSingleStringLimitIsTheKernels(t *testing.T) {
 	program := testlab.NeedTool(t, "true")
 	for _, size := range []int{128 << 10, 128<<10 + 1} {
 		entry := "BIG=" + strings.Repeat("x", size-len("BIG=")-1)
-		want, wantExit := checks.Warning, 0
+		want, wantExit := report.Warning, 0
 		if errors.Is((&exec.Cmd{Path: program, Env: []string{entry}}).Run(), syscall.E2BIG) {
-			want, wantExit = checks.Critical, 1
+			want, wantExit = report.Critical, 1
 		}
 		reportOf(t, testlab.Command{Args: []string{"env", "--env-file", "-"}, Stdin: entry}, wantExit).Want(t, "env.size-limit", "file", want)
 	}
@@ -132,10 +132,10 @@ func TestEnvSingleStringLimitIsTheKernels(t *testing.T) {
 func TestEnvReadsAnAppPastOneMebibyte(t *testing.T) {
 	testlab.Parallel(t)
 	pid := startApp(t, testlab.Command{Env: envOfServices(3750)})
-	report := reportOf(t, testlab.Command{Args: []string{"env", "--pid", pid}}, 0)
-	report.WantFigure(t, "env.service-links", "app", "link_variables", 30_000)
-	report.Want(t, "env.size-limit", "app", checks.Warning)
-	report.Want(t, "env.service-links", "self", checks.OK)
+	rep := reportOf(t, testlab.Command{Args: []string{"env", "--pid", pid}}, 0)
+	rep.WantFigure(t, "env.service-links", "app", "link_variables", 30_000)
+	rep.Want(t, "env.size-limit", "app", report.Warning)
+	rep.Want(t, "env.service-links", "self", report.OK)
 }
 
 func TestEnvFindsTheAppAndItsDrift(t *testing.T) {
@@ -149,15 +149,15 @@ func TestEnvFindsTheAppAndItsDrift(t *testing.T) {
 		Program: "sh", Args: []string{"-c", "env " + strings.Join(stale, " ") + " sleep 600; exit"}, Env: envOfPod(),
 	})
 	today := envOfPod(envOfService("moved", "10.96.0.7"), envOfServices(3))
-	var report verdict.Report
+	var rep verdict.Report
 	testlab.Eventually(t, "the app to start", func() bool {
-		report = reportOf(t, testlab.Command{Pod: pod, Args: []string{"env"}, Env: today}, 0)
-		return report.Measurements.App.Name == "sleep" && report.Measurements.Env.Drift != nil
+		rep = reportOf(t, testlab.Command{Pod: pod, Args: []string{"env"}, Env: today}, 0)
+		return rep.Measurements.App.Name == "sleep" && rep.Measurements.Env.Drift != nil
 	})
-	report.WantFigure(t, "env.service-links", "app", "services", 3)
-	report.Want(t, "env.drift", "app", checks.Info)
+	rep.WantFigure(t, "env.service-links", "app", "services", 3)
+	rep.Want(t, "env.drift", "app", report.Info)
 	for figure, want := range map[string]int{"services_added": 3, "services_removed": 1, "services_changed": 1} {
-		report.WantFigure(t, "env.drift", "app", figure, want)
+		rep.WantFigure(t, "env.drift", "app", figure, want)
 	}
 }
 
@@ -167,12 +167,12 @@ func TestEnvClearedIsNoDrift(t *testing.T) {
 		return
 	}
 	pod := testlab.NewPod(t, testlab.Command{Program: "sh", Args: []string{"-c", "env -i " + testlab.Path + " sleep 600; exit"}, Env: envOfPod(envOfServices(3))})
-	var report verdict.Report
+	var rep verdict.Report
 	testlab.Eventually(t, "the app to start", func() bool {
-		report = reportOf(t, testlab.Command{Pod: pod, Args: []string{"env"}, Env: envOfPod(envOfServices(3))}, 0)
-		return report.Measurements.App.Name == "sleep" && report.Measurements.Env.Drift != nil
+		rep = reportOf(t, testlab.Command{Pod: pod, Args: []string{"env"}, Env: envOfPod(envOfServices(3))}, 0)
+		return rep.Measurements.App.Name == "sleep" && rep.Measurements.Env.Drift != nil
 	})
-	if summary := report.Want(t, "env.drift", "app", checks.Info).Summary; !strings.Contains(summary, "cleared") {
+	if summary := rep.Want(t, "env.drift", "app", report.Info).Summary; !strings.Contains(summary, "cleared") {
 		t.Errorf("no Service has changed, but: %s", summary)
 	}
 }
@@ -186,10 +186,10 @@ func TestEnvOfOursStandsInForAnOverwrittenOne(t *testing.T) {
 	env := envOfPod(envOfServices(3))
 	pod := testlab.NewPod(t, testlab.Command{Program: "perl", Args: []string{"-e", `$0 = "x" x 300; $| = 1; print "set"; sleep 600`}, Env: env})
 	testlab.Eventually(t, "the title", func() bool { return pod.Init.Stdout() == "set" })
-	for services, want := range map[int]checks.Status{3: checks.Info, 300: checks.Warning} {
-		report := reportOf(t, testlab.Command{Pod: pod, Args: []string{"env"}, Env: envOfPod(envOfServices(services))}, 0)
-		if summary := report.Want(t, "env.service-links", "app", checks.Info).Summary; !strings.Contains(summary, "overwritten") || report.Status != want {
-			t.Errorf("with %d Services, want %s:\n%s", services, want, report)
+	for services, want := range map[int]report.Status{3: report.Info, 300: report.Warning} {
+		rep := reportOf(t, testlab.Command{Pod: pod, Args: []string{"env"}, Env: envOfPod(envOfServices(services))}, 0)
+		if summary := rep.Want(t, "env.service-links", "app", report.Info).Summary; !strings.Contains(summary, "overwritten") || rep.Status != want {
+			t.Errorf("with %d Services, want %s:\n%s", services, want, rep)
 		}
 	}
 }
@@ -200,7 +200,7 @@ func TestEnvOutOfReachIsUnknown(t *testing.T) {
 		testlab.NeedRoot(t)
 		pid := startApp(t, testlab.Command{Env: envOfServices(1), User: &testlab.User{UID: 1000, GID: 2000}})
 		look := testlab.Command{Args: []string{"env", "--pid", pid}, Env: envOfPod(), User: &testlab.User{UID: 1000, GID: 1000}}
-		if fix := reportOf(t, look, 3).Want(t, "env.service-links", "app", checks.Unknown).Fix; !strings.Contains(fix, `"runAsUser":1000,"runAsGroup":2000`) {
+		if fix := reportOf(t, look, 3).Want(t, "env.service-links", "app", report.Unknown).Fix; !strings.Contains(fix, `"runAsUser":1000,"runAsGroup":2000`) {
 			t.Errorf("the command does not give the app's IDs: %s", fix)
 		}
 		look.User.GID = 2000
@@ -210,8 +210,8 @@ func TestEnvOutOfReachIsUnknown(t *testing.T) {
 		testlab.NeedTool(t, "perl")
 		app := testlab.Start(t, testlab.Command{Program: "perl", Args: []string{"-e", `$0 = "x" x 300; $| = 1; print "set"; sleep 600`}, Env: envOfServices(300)})
 		testlab.Eventually(t, "the title", func() bool { return app.Stdout() == "set" })
-		report := reportOf(t, testlab.Command{Args: []string{"env", "--pid", strconv.Itoa(app.PID)}}, 3)
-		if summary := report.Want(t, "env.service-links", "app", checks.Unknown).Summary; !strings.Contains(summary, "overwritten") {
+		rep := reportOf(t, testlab.Command{Args: []string{"env", "--pid", strconv.Itoa(app.PID)}}, 3)
+		if summary := rep.Want(t, "env.service-links", "app", report.Unknown).Summary; !strings.Contains(summary, "overwritten") {
 			t.Error(summary)
 		}
 	})
@@ -220,11 +220,11 @@ func TestEnvOutOfReachIsUnknown(t *testing.T) {
 func TestEnvCollisions(t *testing.T) {
 	testlab.Parallel(t)
 	links := slices.Concat(envOfService("redis", "10.96.0.2"), envOfService("shop-web", "10.96.0.3"), envOfService("other", "10.96.0.4"))
-	report := reportOf(t, testlab.Command{Args: []string{"env"}, Env: append(links, "HOSTNAME=shop-web-7d9f8b6c5d-x7k2p")}, 0)
-	report.Want(t, "env.collision", "REDIS_PORT", checks.Warning)
-	report.Want(t, "env.collision", "SHOP_WEB_PORT", checks.Info)
-	if found := report.All("env.collision"); len(found) != 2 {
-		t.Errorf("want two collisions:\n%s", report)
+	rep := reportOf(t, testlab.Command{Args: []string{"env"}, Env: append(links, "HOSTNAME=shop-web-7d9f8b6c5d-x7k2p")}, 0)
+	rep.Want(t, "env.collision", "REDIS_PORT", report.Warning)
+	rep.Want(t, "env.collision", "SHOP_WEB_PORT", report.Info)
+	if found := rep.All("env.collision"); len(found) != 2 {
+		t.Errorf("want two collisions:\n%s", rep)
 	}
 
 	// Our environment lacks the app's own env, which wins over the link.
@@ -244,11 +244,11 @@ func TestEnvFileAsRealToolsWriteIt(t *testing.T) {
 		if err := os.WriteFile(path, []byte(saved), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		report := reportOf(t, testlab.Command{Args: []string{"env", "--env-file", path}}, 0)
-		report.WantFigure(t, "env.service-links", "file", "link_variables", 320)
+		rep := reportOf(t, testlab.Command{Args: []string{"env", "--env-file", path}}, 0)
+		rep.WantFigure(t, "env.service-links", "file", "link_variables", 320)
 		if len(tool) < 3 { // shells add variables of their own
-			report.WantFigure(t, "env.service-links", "file", "variables", len(environ))
-			report.WantFigure(t, "env.service-links", "file", "bytes", len(strings.Join(environ, "\x00"))+1)
+			rep.WantFigure(t, "env.service-links", "file", "variables", len(environ))
+			rep.WantFigure(t, "env.service-links", "file", "bytes", len(strings.Join(environ, "\x00"))+1)
 		}
 	}
 }

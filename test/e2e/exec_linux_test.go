@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -31,14 +31,14 @@ func execScript(t *testing.T, body string) string {
 }
 
 func TestExecBlamesLinks(t *testing.T) {
-	shell := reportOf(t, execCommand(t, envOfServices(1250)), 0).Want(t, "exec.shell", "bash", checks.Critical)
+	shell := reportOf(t, execCommand(t, envOfServices(1250)), 0).Want(t, "exec.shell", "bash", report.Critical)
 	if !strings.Contains(shell.Fix, "enableServiceLinks: false") || shell.Figures["full_cpu_ms"] < 10*shell.Figures["without_links_cpu_ms"] {
 		t.Errorf("the links are not shown to be the cause: %+v", shell)
 	}
 	healthy := reportOf(t, execCommand(t, envOfServices(5)), 0)
 	healthy.WantNoAlarm(t)
-	healthy.Want(t, "exec.execve", "podtriage", checks.OK)
-	if figures := healthy.Want(t, "exec.shell", "bash", checks.OK).Figures; figures["samples"] < 2 || figures["pipeline_full_ms"] == 0 {
+	healthy.Want(t, "exec.execve", "podtriage", report.OK)
+	if figures := healthy.Want(t, "exec.shell", "bash", report.OK).Figures; figures["samples"] < 2 || figures["pipeline_full_ms"] == 0 {
 		t.Errorf("too little was timed: %v", figures)
 	}
 }
@@ -47,9 +47,9 @@ func TestExecDoesNotBlameLinksForOtherVariables(t *testing.T) {
 	testlab.Slow(t)
 	environ := slices.Concat(envFiller(14_000), envOfServices(3))
 	timed := reportOf(t, execCommand(t, environ), 0)
-	timed.Want(t, "exec.shell", "bash", checks.Critical)
+	timed.Want(t, "exec.shell", "bash", report.Critical)
 	counted := reportOf(t, testlab.Command{Args: []string{"env"}, Env: environ}, 0)
-	counted.Want(t, "env.variables", "self", checks.Warning)
+	counted.Want(t, "env.variables", "self", report.Warning)
 	for _, result := range slices.Concat(timed.Results, counted.Results) {
 		if strings.Contains(result.Fix, "enableServiceLinks") {
 			t.Errorf("%s: %s", result.ID, result.Fix)
@@ -59,9 +59,9 @@ func TestExecDoesNotBlameLinksForOtherVariables(t *testing.T) {
 
 func TestExecTimesAStandInForTheApp(t *testing.T) {
 	testlab.Slow(t)
-	report := reportOf(t, execCommand(t, nil, "--pid", startApp(t, testlab.Command{Env: envOfServices(1250)})), 0)
-	report.Want(t, "exec.shell", "bash (app)", checks.Critical)
-	report.Want(t, "exec.shell", "bash", checks.OK)
+	rep := reportOf(t, execCommand(t, nil, "--pid", startApp(t, testlab.Command{Env: envOfServices(1250)})), 0)
+	rep.Want(t, "exec.shell", "bash (app)", report.Critical)
+	rep.Want(t, "exec.shell", "bash", report.OK)
 }
 
 func TestExecIsAtMostAWarningForAnAppWithNoShell(t *testing.T) {
@@ -83,7 +83,7 @@ func TestExecIsAtMostAWarningForAnAppWithNoShell(t *testing.T) {
 	})
 	look := execCommand(t, nil, "--pid", strconv.Itoa(app.PID))
 	look.Capabilities = chroot
-	reportOf(t, look, 0).Want(t, "exec.shell", "bash (app)", checks.Warning)
+	reportOf(t, look, 0).Want(t, "exec.shell", "bash (app)", report.Warning)
 }
 
 func TestExecRunsNoStartupHook(t *testing.T) {
@@ -105,7 +105,7 @@ func TestExecTooBigIsAFinding(t *testing.T) {
 	testlab.Parallel(t)
 	look := execCommand(t, nil, "--env-file", "-")
 	look.Stdin = strings.Join(envOfServices(20_000), "\n")
-	result := reportOf(t, look, 0).Want(t, "exec.execve", "podtriage (file)", checks.Critical)
+	result := reportOf(t, look, 0).Want(t, "exec.execve", "podtriage (file)", report.Critical)
 	if !strings.Contains(result.Summary, "argument list too long") || !strings.Contains(result.Fix, "enableServiceLinks") {
 		t.Errorf("%+v", result)
 	}
@@ -118,11 +118,11 @@ func TestExecStopsAtItsBudget(t *testing.T) {
 	look.Program, look.Args = "bash", append([]string{"-c", `"$0" "$@"; times >&2`, testlab.Podtriage(t)}, look.Args...)
 	look.Stdin = strings.Join(envOfServices(4500), "\n")
 	res := testlab.Run(t, look)
-	report := verdict.Parse(t, res.Stdout)
-	if summary := report.Want(t, "exec.shell", "bash (file)", checks.Critical).Summary; !strings.Contains(summary, "at least") {
+	rep := verdict.Parse(t, res.Stdout)
+	if summary := rep.Want(t, "exec.shell", "bash (file)", report.Critical).Summary; !strings.Contains(summary, "at least") {
 		t.Error(summary)
 	}
-	report.WantFigure(t, "exec.shell", "bash (file)", "lower_bound", 1)
+	rep.WantFigure(t, "exec.shell", "bash (file)", "lower_bound", 1)
 	var ownUser, ownSystem, user, system float64
 	if _, err := fmt.Sscanf(res.Stderr, "0m%fs 0m%fs\n0m%fs 0m%fs", &ownUser, &ownSystem, &user, &system); err != nil || user+system > 2 {
 		t.Errorf("times printed %q (%v); want at most 2 s", res.Stderr, err)
@@ -132,9 +132,9 @@ func TestExecStopsAtItsBudget(t *testing.T) {
 func TestExecWaitingIsNoAlarm(t *testing.T) {
 	testlab.Slow(t)
 	slow := execScript(t, "sleep 0.12")
-	report := reportOf(t, execCommand(t, envOfServices(30), "--shell", slow), 0)
-	report.WantNoAlarm(t)
-	if result := report.Get(t, "exec.shell", slow); result.Figures["full_ms"] < 120 || !strings.Contains(result.Summary, "of CPU") {
+	rep := reportOf(t, execCommand(t, envOfServices(30), "--shell", slow), 0)
+	rep.WantNoAlarm(t)
+	if result := rep.Get(t, "exec.shell", slow); result.Figures["full_ms"] < 120 || !strings.Contains(result.Summary, "of CPU") {
 		t.Errorf("the wait is not shown: %+v", result)
 	}
 }
@@ -142,10 +142,10 @@ func TestExecWaitingIsNoAlarm(t *testing.T) {
 func TestExecBrokenShellIsUnknown(t *testing.T) {
 	testlab.Parallel(t)
 	broken := execScript(t, "exit 7")
-	if summary := reportOf(t, execCommand(t, nil, "--shell", broken), 3).Want(t, "exec.shell", broken, checks.Unknown).Summary; !strings.Contains(summary, "status 7") {
+	if summary := reportOf(t, execCommand(t, nil, "--shell", broken), 3).Want(t, "exec.shell", broken, report.Unknown).Summary; !strings.Contains(summary, "status 7") {
 		t.Error(summary)
 	}
-	reportOf(t, testlab.Command{Args: []string{"exec"}, Env: []string{"PATH=/nowhere"}}, 0).Want(t, "exec.shell", "shell", checks.Unknown)
+	reportOf(t, testlab.Command{Args: []string{"exec"}, Env: []string{"PATH=/nowhere"}}, 0).Want(t, "exec.shell", "shell", report.Unknown)
 }
 
 func TestExecLeavesNoChildAfterAnySignal(t *testing.T) {
@@ -169,8 +169,8 @@ func TestExecLeavesNoChildAfterAnySignal(t *testing.T) {
 				return
 			}
 			res.WantExit(t, 3)
-			report := verdict.Parse(t, res.Stdout)
-			if report.Want(t, "run.incomplete", "run", checks.Unknown); report.Complete {
+			rep := verdict.Parse(t, res.Stdout)
+			if rep.Want(t, "run.incomplete", "run", report.Unknown); rep.Complete {
 				t.Error("the report claims to be complete")
 			}
 		})

@@ -10,7 +10,7 @@ import (
 	"github.com/prometheus/common/expfmt"
 	"github.com/prometheus/common/model"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -55,9 +55,9 @@ func TestNDJSONStreamsWhileTheRunGoesOn(t *testing.T) {
 		t.Errorf("%d retransmits for %d drops, and the last event is %q", retransmits, dropped, last)
 	}
 	shown := testlab.Run(t, testlab.Command{Args: []string{"show", "-", "-o", "json"}, Stdin: res.Stdout})
-	report := verdict.Parse(t, shown.Stdout)
-	report.Want(t, "connect.syn-loss", target, checks.Warning, checks.Critical)
-	report.WantFigure(t, "connect.syn-loss", target, "syns_lost", 3)
+	rep := verdict.Parse(t, shown.Stdout)
+	rep.Want(t, "connect.syn-loss", target, report.Warning, report.Critical)
+	rep.WantFigure(t, "connect.syn-loss", target, "syns_lost", 3)
 }
 
 func TestPrometheusOutputOfARealRunParses(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"strconv"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 )
 
@@ -47,10 +47,10 @@ func TestMTUBlackHole(t *testing.T) {
 			if !testlab.Isolate(t) {
 				return
 			}
-			report, _ := httpReplay(t, httpNarrowPath(t, test.towards, false).Client, "", test.url)
-			hole := report.Want(t, "http.mtu", test.url, checks.Critical)
+			rep, _ := httpReplay(t, httpNarrowPath(t, test.towards, false).Client, "", test.url)
+			hole := rep.Want(t, "http.mtu", test.url, report.Critical)
 			httpWantText(t, hole, test.text)
-			report.WantDiagnosis(t, "mtu", test.url)
+			rep.WantDiagnosis(t, "mtu", test.url)
 			// A loaded machine may end the search early, but never with bounds that are wrong.
 			if passes, stalls := hole.Figures["passes_bytes"], hole.Figures["stalls_bytes"]; passes > httpNarrowMTU || stalls <= httpNarrowMTU {
 				t.Errorf("passes %v and stalls %v, but the path carries %d", passes, stalls, httpNarrowMTU)
@@ -72,9 +72,9 @@ func TestMTUBlackHoleInTheTLSHandshake(t *testing.T) {
 	}}
 	server.StartTLS()
 	const url = "https://" + testlab.ServerIP + "/"
-	report, _ := httpReplay(t, lab.Client, "", url)
-	report.Want(t, "http.mtu", url, checks.Critical)
-	httpWantText(t, report.Want(t, "http.probe", url, checks.Critical), "full-size packets are lost")
+	rep, _ := httpReplay(t, lab.Client, "", url)
+	rep.Want(t, "http.mtu", url, report.Critical)
+	httpWantText(t, rep.Want(t, "http.probe", url, report.Critical), "full-size packets are lost")
 }
 
 func TestNarrowPathThatSaysSoIsNoBlackHole(t *testing.T) {
@@ -85,10 +85,10 @@ func TestNarrowPathThatSaysSoIsNoBlackHole(t *testing.T) {
 			if !testlab.Isolate(t) {
 				return
 			}
-			report, _ := httpReplay(t, httpNarrowPath(t, towards, true).Client, "", httpLargeURL, httpSmallURL, "-t", "5s")
-			report.WantNoAlarm(t)
-			report.Want(t, "http.mtu", httpLargeURL, checks.OK)
-			report.Want(t, "http.mtu", httpSmallURL, checks.Info)
+			rep, _ := httpReplay(t, httpNarrowPath(t, towards, true).Client, "", httpLargeURL, httpSmallURL, "-t", "5s")
+			rep.WantNoAlarm(t)
+			rep.Want(t, "http.mtu", httpLargeURL, report.OK)
+			rep.Want(t, "http.mtu", httpSmallURL, report.Info)
 		})
 	}
 }

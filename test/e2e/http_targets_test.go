@@ -16,7 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -36,13 +36,13 @@ func TestHTTPReplaysGRPCProbes(t *testing.T) {
 		"http":     "timeoutSeconds: 8, grpc: {port: 8080}",
 		"closed":   "timeoutSeconds: 8, grpc: {port: 9}",
 	}
-	report, _ := httpReplay(t, ns, httpPodFile("127.0.0.1", probes))
-	httpWantText(t, report.Want(t, "http.probe", "serving/readiness", checks.OK), "SERVING in")
+	rep, _ := httpReplay(t, ns, httpPodFile("127.0.0.1", probes))
+	httpWantText(t, rep.Want(t, "http.probe", "serving/readiness", report.OK), "SERVING in")
 	for name, text := range map[string]string{
 		"down": "NOT_SERVING", "misspelt": "NOT_FOUND: unknown service", "stuck": "still waiting for the answer",
 		"http": "speaks gRPC without TLS", "closed": "connection refused",
 	} {
-		httpWantText(t, report.Want(t, "http.probe", name+"/readiness", checks.Critical), text)
+		httpWantText(t, rep.Want(t, "http.probe", name+"/readiness", report.Critical), text)
 	}
 }
 
@@ -71,31 +71,31 @@ func TestHTTPCertificatesOfURLs(t *testing.T) {
 	for _, c := range []struct {
 		name      string
 		age, left time.Duration
-		status    checks.Status
+		status    report.Status
 		text      string
 	}{
-		{"api.test", 30 * day, 60*day + time.Hour, checks.OK, "60 days left"},
-		{"api.test", 8 * time.Hour, 16 * time.Hour, checks.Info, "short-lived"},
-		{"api.test", 85 * day, 5*day + time.Hour, checks.Warning, "expires in 5 days"},
-		{"api.test", 93 * day, -3*day - time.Hour, checks.Critical, "expired 3 days ago"},
-		{"api.test", -day, 90 * day, checks.Critical, "is not valid for another"},
-		{"shop.test", 30 * day, 60 * day, checks.Critical, "another name than api.test"},
+		{"api.test", 30 * day, 60*day + time.Hour, report.OK, "60 days left"},
+		{"api.test", 8 * time.Hour, 16 * time.Hour, report.Info, "short-lived"},
+		{"api.test", 85 * day, 5*day + time.Hour, report.Warning, "expires in 5 days"},
+		{"api.test", 93 * day, -3*day - time.Hour, report.Critical, "expired 3 days ago"},
+		{"api.test", -day, 90 * day, report.Critical, "is not valid for another"},
+		{"shop.test", 30 * day, 60 * day, report.Critical, "another name than api.test"},
 	} {
 		port := serveCertificate(t, c.name, c.age, c.left)
 		url := "https://api.test:" + port + "/"
 		probe := fmt.Sprintf("timeoutSeconds: 30, httpGet: {scheme: HTTPS, port: %s}", port)
-		report := verdict.Parse(t, testlab.Run(t, testlab.Command{
+		rep := verdict.Parse(t, testlab.Run(t, testlab.Command{
 			Args:  []string{"http", url, "--pod-file", "-", "-t", "30s", "-o", "json"},
 			Stdin: httpPodFile("127.0.0.1", map[string]string{"app": probe}),
 			Files: map[string]string{"/etc/hosts": "127.0.0.1 api.test\n"},
 		}).Stdout)
-		httpWantText(t, report.Want(t, "http.certificate", url, c.status), c.text)
-		report.Want(t, "http.probe", "app/readiness", checks.OK)
-		if judged := report.All("http.certificate"); len(judged) != 1 {
-			t.Errorf("a probe verifies nothing, but:\n%s", report)
+		httpWantText(t, rep.Want(t, "http.certificate", url, c.status), c.text)
+		rep.Want(t, "http.probe", "app/readiness", report.OK)
+		if judged := rep.All("http.certificate"); len(judged) != 1 {
+			t.Errorf("a probe verifies nothing, but:\n%s", rep)
 		}
-		if c.status.AtLeast(checks.Warning) {
-			report.WantDiagnosis(t, "certificate", url)
+		if c.status.AtLeast(report.Warning) {
+			rep.WantDiagnosis(t, "certificate", url)
 		}
 	}
 }
@@ -113,14 +113,14 @@ func TestHTTPCountFindsARareFailure(t *testing.T) {
 	defer healthy.Close()
 
 	const count = 220 // more than a report keeps
-	report, res := httpReplay(t, nil, "", flaky.URL, healthy.URL, "-c", fmt.Sprint(count), "-t", "30s")
-	report.Want(t, "http.probe", healthy.URL, checks.OK)
-	report.Want(t, "http.probe", flaky.URL, checks.Warning)
-	report.WantFigure(t, "http.probe", flaky.URL, "attempts", count)
-	report.WantFigure(t, "http.probe", flaky.URL, "failed", count/5)
-	report.WantDiagnosis(t, "failing-dependency", flaky.URL)
+	rep, res := httpReplay(t, nil, "", flaky.URL, healthy.URL, "-c", fmt.Sprint(count), "-t", "30s")
+	rep.Want(t, "http.probe", healthy.URL, report.OK)
+	rep.Want(t, "http.probe", flaky.URL, report.Warning)
+	rep.WantFigure(t, "http.probe", flaky.URL, "attempts", count)
+	rep.WantFigure(t, "http.probe", flaky.URL, "failed", count/5)
+	rep.WantDiagnosis(t, "failing-dependency", flaky.URL)
 	if requests.Load() != count || strings.Contains(res.Stdout, "kubelet") {
-		t.Errorf("the server got %d requests, and the kubelet has no part in them:\n%s", requests.Load(), report)
+		t.Errorf("the server got %d requests, and the kubelet has no part in them:\n%s", requests.Load(), rep)
 	}
 }
 
@@ -135,12 +135,12 @@ func TestHTTPDurationLiftsNoCap(t *testing.T) {
 	awaitSickApp(t, testlab.Start(t, sickApp(t, ns, "-serve", ":8000")))
 	const capped, free = "http://" + public + ":8000/", "http://127.0.0.1:8000/"
 	// Ten runs share the cap of 50, and this one has two URLs.
-	report, _ := httpReplay(t, ns, "", capped, free, "-d", "4s", "--rate", "200", "--share", "10", "-t", "30s")
-	httpWantText(t, report.Get(t, "http.probe", capped), "safety cap")
-	if sent := report.Get(t, "http.probe", capped).Figures["attempts"]; sent > 2 {
+	rep, _ := httpReplay(t, ns, "", capped, free, "-d", "4s", "--rate", "200", "--share", "10", "-t", "30s")
+	httpWantText(t, rep.Get(t, "http.probe", capped), "safety cap")
+	if sent := rep.Get(t, "http.probe", capped).Figures["attempts"]; sent > 2 {
 		t.Errorf("%v requests to a public address", sent)
 	}
-	if sent := report.Get(t, "http.probe", free).Figures["attempts"]; sent <= 3 {
+	if sent := rep.Get(t, "http.probe", free).Figures["attempts"]; sent <= 3 {
 		t.Errorf("only %v requests in 4 s", sent)
 	}
 }

@@ -12,7 +12,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/dnsstage"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -37,7 +37,7 @@ func httpReplay(t *testing.T, ns *testlab.Namespace, podFile string, args ...str
 	return verdict.Parse(t, res.Stdout), res
 }
 
-func httpWantText(t *testing.T, result checks.Result, want string) {
+func httpWantText(t *testing.T, result report.Result, want string) {
 	t.Helper()
 	if text := result.Summary + "\n" + strings.Join(result.Evidence, "\n") + "\n" + result.Fix; !strings.Contains(text, want) {
 		t.Errorf("%s %s lacks %q:\n%s", result.ID, result.Subject, want, text)
@@ -55,41 +55,41 @@ func TestHTTPProbesGetTheKubeletsVerdict(t *testing.T) {
 	get := func(fields string) string { return "timeoutSeconds: 8, httpGet: {port: web, " + fields + "}" }
 	type row struct {
 		probe  string
-		status checks.Status
+		status report.Status
 		text   string
 	}
 	table := map[string]row{
-		"ok":          {get("path: /"), checks.OK, "status 200"},
-		"no-slash":    {get("path: status/204"), checks.OK, "status 204"},
-		"failing":     {get("path: /status/500"), checks.Critical, "the database pool is exhausted"},
-		"same-host":   {get(`path: "/redirect?to=http://` + testlab.ClientIP + `:8081/status/503"`), checks.Critical, "status 503"},
-		"other-host":  {get(`path: "/redirect?to=http://` + testlab.ServerIP + `/"`), checks.Warning, "pass this with a warning"},
-		"nine-hops":   {get("path: /hops/9"), checks.OK, "after 9 redirects"},
-		"ten-hops":    {get("path: /hops/10"), checks.Critical, "stopped after 10 redirects"},
-		"endless":     {get("path: /endless"), checks.OK, "status 200"},
-		"broken":      {get("path: /broken"), checks.Warning, "discard"},
-		"headers":     {get("path: /headers, httpHeaders: [{name: host, value: shop.example.com}, {name: x-check, value: 'yes'}]"), checks.OK, "status 200"},
-		"not-tls":     {get("path: /, scheme: HTTPS"), checks.Critical, "use the scheme HTTP"},
-		"url-as-path": {get(`path: "http://` + testlab.ServerIP + `/status/204"`), checks.OK, "status 204"},
-		"own-host":    {get("path: /, host: " + testlab.ClientIP), checks.OK, "status 200"},
-		"far-host":    {get("path: /, host: " + testlab.ServerIP), checks.Unknown, "leads out of the pod"},
-		"named-host":  {get("path: /, host: db.example.com"), checks.Unknown, "leads out of the pod"},
-		"node-host":   {get("path: /, host: localhost"), checks.Warning, "goes to the node"},
-		"bad-port":    {"httpGet: {port: nope}", checks.Warning, `no port "nope"`},
-		"slow":        {"httpGet: {port: 8081, path: /slow/1200ms}", checks.Critical, "timeout"},
-		"loopback":    {"timeoutSeconds: 8, httpGet: {port: 8082}", checks.Critical, "loopback only"},
-		"tcp":         {"timeoutSeconds: 8, tcpSocket: {port: web}", checks.OK, "connected"},
-		"tcp-closed":  {"timeoutSeconds: 8, tcpSocket: {port: 9}", checks.Critical, "[::]:8080"},
-		"tcp-far":     {"tcpSocket: {port: 80, host: " + testlab.ServerIP + "}", checks.Unknown, "connect " + testlab.ServerIP + ":80"},
+		"ok":          {get("path: /"), report.OK, "status 200"},
+		"no-slash":    {get("path: status/204"), report.OK, "status 204"},
+		"failing":     {get("path: /status/500"), report.Critical, "the database pool is exhausted"},
+		"same-host":   {get(`path: "/redirect?to=http://` + testlab.ClientIP + `:8081/status/503"`), report.Critical, "status 503"},
+		"other-host":  {get(`path: "/redirect?to=http://` + testlab.ServerIP + `/"`), report.Warning, "pass this with a warning"},
+		"nine-hops":   {get("path: /hops/9"), report.OK, "after 9 redirects"},
+		"ten-hops":    {get("path: /hops/10"), report.Critical, "stopped after 10 redirects"},
+		"endless":     {get("path: /endless"), report.OK, "status 200"},
+		"broken":      {get("path: /broken"), report.Warning, "discard"},
+		"headers":     {get("path: /headers, httpHeaders: [{name: host, value: shop.example.com}, {name: x-check, value: 'yes'}]"), report.OK, "status 200"},
+		"not-tls":     {get("path: /, scheme: HTTPS"), report.Critical, "use the scheme HTTP"},
+		"url-as-path": {get(`path: "http://` + testlab.ServerIP + `/status/204"`), report.OK, "status 204"},
+		"own-host":    {get("path: /, host: " + testlab.ClientIP), report.OK, "status 200"},
+		"far-host":    {get("path: /, host: " + testlab.ServerIP), report.Unknown, "leads out of the pod"},
+		"named-host":  {get("path: /, host: db.example.com"), report.Unknown, "leads out of the pod"},
+		"node-host":   {get("path: /, host: localhost"), report.Warning, "goes to the node"},
+		"bad-port":    {"httpGet: {port: nope}", report.Warning, `no port "nope"`},
+		"slow":        {"httpGet: {port: 8081, path: /slow/1200ms}", report.Critical, "timeout"},
+		"loopback":    {"timeoutSeconds: 8, httpGet: {port: 8082}", report.Critical, "loopback only"},
+		"tcp":         {"timeoutSeconds: 8, tcpSocket: {port: web}", report.OK, "connected"},
+		"tcp-closed":  {"timeoutSeconds: 8, tcpSocket: {port: 9}", report.Critical, "[::]:8080"},
+		"tcp-far":     {"tcpSocket: {port: 80, host: " + testlab.ServerIP + "}", report.Unknown, "connect " + testlab.ServerIP + ":80"},
 	}
 	probes := map[string]string{}
 	for name, row := range table {
 		probes[name] = row.probe
 	}
-	report, res := httpReplay(t, lab.Client, httpPodFile(testlab.ClientIP, probes))
+	rep, res := httpReplay(t, lab.Client, httpPodFile(testlab.ClientIP, probes))
 	res.WantExit(t, 1)
 	for name, row := range table {
-		httpWantText(t, report.Want(t, "http.probe", name+"/readiness", row.status), row.text)
+		httpWantText(t, rep.Want(t, "http.probe", name+"/readiness", row.status), row.text)
 	}
 	if strings.Contains(res.Stdout, "hunter2") || strings.Contains(res.Stdout, `\u001b`) {
 		t.Error("the body's password or escape sequence is in the report")
@@ -110,9 +110,9 @@ func TestHTTPPodFileOfAnotherPodSendsNothing(t *testing.T) {
 	}
 	lab.Client.Filter(t, "output", `meta l4proto { tcp, udp } counter comment "sent"`)
 	for _, podIP := range []string{testlab.ServerIP, ""} {
-		report, res := httpReplay(t, lab.Client, httpPodFile(podIP, map[string]string{"app": "httpGet: {port: web}"}))
+		rep, res := httpReplay(t, lab.Client, httpPodFile(podIP, map[string]string{"app": "httpGet: {port: web}"}))
 		res.WantExit(t, 3)
-		httpWantText(t, report.Want(t, "http.probe", "app/readiness", checks.Unknown), "kubectl debug shop -n prod")
+		httpWantText(t, rep.Want(t, "http.probe", "app/readiness", report.Unknown), "kubectl debug shop -n prod")
 	}
 	if sent := lab.Client.Counter(t, "sent"); sent != 0 {
 		t.Errorf("%d packets were sent", sent)
@@ -135,10 +135,10 @@ func TestHTTPSURLIsTimedByPhase(t *testing.T) {
 	defer server.Close()
 
 	url := strings.Replace(server.URL, "//", "//user:planted-one@", 1) + "/?token=planted-two"
-	report, res := httpReplay(t, nil, "", url, "-t", "30s")
-	subject := report.Measurements.Request.Targets[0]
-	httpWantText(t, report.Want(t, "http.probe", subject, checks.Warning), "1 of 3 requests to "+subject+" failed: status 502")
-	phases := report.Get(t, "http.phases", subject).Figures
+	rep, res := httpReplay(t, nil, "", url, "-t", "30s")
+	subject := rep.Measurements.Request.Targets[0]
+	httpWantText(t, rep.Want(t, "http.probe", subject, report.Warning), "1 of 3 requests to "+subject+" failed: status 502")
+	phases := rep.Get(t, "http.phases", subject).Figures
 	if phases["connect_ms"] <= 0 || phases["tls_ms"] <= 0 || phases["first_byte_ms"] <= 0 {
 		t.Errorf("a phase is missing: %v", phases)
 	}
@@ -166,11 +166,11 @@ func TestHTTPNamesAreLookedUpAndTimed(t *testing.T) {
 		Args:  []string{"http", known, unknown, "--dns-server", resolver.Addr().String(), "-t", "8s", "-o", "json"},
 		Files: map[string]string{"/etc/hosts": "127.0.0.1 localhost\n"},
 	})
-	report := verdict.Parse(t, res.Stdout)
-	if figures := report.Want(t, "http.probe", known, checks.OK).Figures; figures["dns_ms"] <= 0 {
+	rep := verdict.Parse(t, res.Stdout)
+	if figures := rep.Want(t, "http.probe", known, report.OK).Figures; figures["dns_ms"] <= 0 {
 		t.Errorf("the lookup was not timed: %v", figures)
 	}
-	httpWantText(t, report.Want(t, "http.probe", unknown, checks.Critical), "podtriage dns missing.example.com")
+	httpWantText(t, rep.Want(t, "http.probe", unknown, report.Critical), "podtriage dns missing.example.com")
 }
 
 func TestHTTPServerThatNeverAnswers(t *testing.T) {
@@ -182,10 +182,10 @@ func TestHTTPServerThatNeverAnswers(t *testing.T) {
 	lab := testlab.NewNetwork(t)
 	lab.Server.Listen(t, ":8000")
 	const url = "http://" + testlab.ServerIP + ":8000/"
-	report, _ := httpReplay(t, lab.Client, "", url)
-	httpWantText(t, report.Want(t, "http.probe", url, checks.Critical), "still waiting for the answer")
-	report.Want(t, "http.mtu", url, checks.Unknown)
-	if phases := report.Want(t, "http.phases", url, checks.Info); phases.Figures["connect_ms"] <= 0 || !strings.Contains(phases.Summary, "waiting for the answer") {
+	rep, _ := httpReplay(t, lab.Client, "", url)
+	httpWantText(t, rep.Want(t, "http.probe", url, report.Critical), "still waiting for the answer")
+	rep.Want(t, "http.mtu", url, report.Unknown)
+	if phases := rep.Want(t, "http.phases", url, report.Info); phases.Figures["connect_ms"] <= 0 || !strings.Contains(phases.Summary, "waiting for the answer") {
 		t.Errorf("the phases of a request that timed out: %+v", phases)
 	}
 }
@@ -200,11 +200,11 @@ func TestHTTPSlowPhasesAreToldApart(t *testing.T) {
 	awaitSickApp(t, testlab.Start(t, sickApp(t, lab.Server, "-serve", ":8000,:8001")))
 	lab.Router.Filter(t, "forward", `tcp dport 8001 tcp flags == syn numgen inc mod 100 < 2 drop`)
 	const slow, lossy = "http://" + testlab.ServerIP + ":8000/slow/900ms", "http://" + testlab.ServerIP + ":8001/"
-	report, _ := httpReplay(t, lab.Client, "", slow, lossy, "-t", "5s")
-	if wait := report.Want(t, "http.phases", slow, checks.Info).Figures["first_byte_ms"]; wait < 800 {
+	rep, _ := httpReplay(t, lab.Client, "", slow, lossy, "-t", "5s")
+	if wait := rep.Want(t, "http.phases", slow, report.Info).Figures["first_byte_ms"]; wait < 800 {
 		t.Errorf("first_byte_ms = %v, but the server sleeps 900 ms", wait)
 	}
-	httpWantText(t, report.Want(t, "http.phases", lossy, checks.Warning), "on connect")
+	httpWantText(t, rep.Want(t, "http.phases", lossy, report.Warning), "on connect")
 }
 
 func TestHTTPUpgradeThatIsHeldOpen(t *testing.T) {
@@ -218,8 +218,8 @@ func TestHTTPUpgradeThatIsHeldOpen(t *testing.T) {
 		}
 	}))
 	defer server.Close()
-	report, _ := httpReplay(t, nil, "", server.URL)
-	httpWantText(t, report.Want(t, "http.probe", server.URL, checks.Warning), "status 101")
+	rep, _ := httpReplay(t, nil, "", server.URL)
+	httpWantText(t, rep.Want(t, "http.probe", server.URL, report.Warning), "status 101")
 }
 
 func TestHTTPURLsThatDifferOnlyInASecret(t *testing.T) {
@@ -231,10 +231,10 @@ func TestHTTPURLsThatDifferOnlyInASecret(t *testing.T) {
 	}))
 	defer server.Close()
 	url := server.URL + "/?token="
-	report, _ := httpReplay(t, nil, "", url+"good", url+"bad", url+"good", "-t", "30s")
-	report.Want(t, "http.probe", url+"***", checks.OK)
-	report.Want(t, "http.probe", url+"***#2", checks.Critical)
-	if results := report.All("http.probe"); len(results) != 2 {
+	rep, _ := httpReplay(t, nil, "", url+"good", url+"bad", url+"good", "-t", "30s")
+	rep.Want(t, "http.probe", url+"***", report.OK)
+	rep.Want(t, "http.probe", url+"***#2", report.Critical)
+	if results := rep.All("http.probe"); len(results) != 2 {
 		t.Errorf("%d results for two URLs", len(results))
 	}
 }
@@ -247,13 +247,13 @@ func TestHTTPDependencyThatWantsALogin(t *testing.T) {
 	ns := testlab.NewNamespace(t)
 	awaitSickApp(t, testlab.Start(t, sickApp(t, ns, "-serve", ":8000")))
 	const url = "http://127.0.0.1:8000/status/"
-	report := verdict.Parse(t, testlab.Run(t, testlab.Command{Net: ns, Args: []string{url + "401", url + "503", "-t", "8s", "-c", "3", "-o", "json"}}).Stdout)
-	report.Want(t, "http.probe", url+"401", checks.Info)
-	report.Want(t, "http.probe", url+"503", checks.Critical)
-	report.WantDiagnosis(t, "failing-dependency", url+"503")
-	report, _ = httpReplay(t, ns, "", url+"401", "-t", "8s")
-	report.Want(t, "http.probe", url+"401", checks.Critical)
-	report.WantDiagnosis(t, "failing-dependency", url+"401")
+	rep := verdict.Parse(t, testlab.Run(t, testlab.Command{Net: ns, Args: []string{url + "401", url + "503", "-t", "8s", "-c", "3", "-o", "json"}}).Stdout)
+	rep.Want(t, "http.probe", url+"401", report.Info)
+	rep.Want(t, "http.probe", url+"503", report.Critical)
+	rep.WantDiagnosis(t, "failing-dependency", url+"503")
+	rep, _ = httpReplay(t, ns, "", url+"401", "-t", "8s")
+	rep.Want(t, "http.probe", url+"401", report.Critical)
+	rep.WantDiagnosis(t, "failing-dependency", url+"401")
 }
 
 func TestHTTPProbeOfAContainerThatIsStillStarting(t *testing.T) {
@@ -267,7 +267,7 @@ func TestHTTPProbeOfAContainerThatIsStillStarting(t *testing.T) {
 		return fmt.Sprintf("{name: %s, state: {running: {startedAt: %q}}}", name, time.Now().Add(-age).Format(time.RFC3339))
 	}
 	file = strings.Replace(file, "status: {", "status: {containerStatuses: ["+status("new", time.Minute)+", "+status("old", 2*time.Hour)+"], ", 1)
-	report, _ := httpReplay(t, testlab.NewNamespace(t), file)
-	httpWantText(t, report.Want(t, "http.probe", "new/readiness", checks.Info), "still starting")
-	report.Want(t, "http.probe", "old/readiness", checks.Critical)
+	rep, _ := httpReplay(t, testlab.NewNamespace(t), file)
+	httpWantText(t, rep.Want(t, "http.probe", "new/readiness", report.Info), "still starting")
+	rep.Want(t, "http.probe", "old/readiness", report.Critical)
 }

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/servicelinks"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -34,8 +34,8 @@ func TestADamagedEnvironmentIsReadRightOrRefusedByName(t *testing.T) {
 	for separator, form := range map[string]string{" ": "joined on one line", "": "lost its NUL bytes", "\n\t": "indented"} {
 		wantRefusal(t, command(separator), "standard input", form)
 	}
-	report := verdict.Parse(t, testlab.Run(t, command("\r\r\n")).Stdout)
-	report.WantFigure(t, "env.service-links", "file", "link_variables", len(links))
+	rep := verdict.Parse(t, testlab.Run(t, command("\r\r\n")).Stdout)
+	rep.WantFigure(t, "env.service-links", "file", "link_variables", len(links))
 }
 
 func TestLintDropsNoInputThatTheUserNamed(t *testing.T) {
@@ -58,9 +58,9 @@ func TestLintDropsNoInputThatTheUserNamed(t *testing.T) {
 
 func TestLintTakesAListsKindFromAfterItsItems(t *testing.T) {
 	testlab.Parallel(t)
-	report := lintRun(t, `{"apiVersion": "v1", "items": [{"metadata": {"name": "a"}, "spec": {"ports": [{"port": 1}]}},
+	rep := lintRun(t, `{"apiVersion": "v1", "items": [{"metadata": {"name": "a"}, "spec": {"ports": [{"port": 1}]}},
 		{"metadata": {"name": "b"}, "spec": {"ports": [{"port": 2}]}}], "kind": "ServiceList"}`, 0, "-")
-	report.WantFigure(t, "lint.service-links", "default", "services", 3) // with the API Service
+	rep.WantFigure(t, "lint.service-links", "default", "services", 3) // with the API Service
 }
 
 func TestLintOfAFolderFollowsLinksAndNamesWhatIsBroken(t *testing.T) {
@@ -72,9 +72,9 @@ func TestLintOfAFolderFollowsLinksAndNamesWhatIsBroken(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	report := lintRun(t, "", 3, dir)
-	report.WantFigure(t, "lint.service-links", "default", "services", 2)
-	unread := report.Want(t, "lint.unread", "input", checks.Unknown)
+	rep := lintRun(t, "", 3, dir)
+	rep.WantFigure(t, "lint.service-links", "default", "services", 2)
+	unread := rep.Want(t, "lint.unread", "input", report.Unknown)
 	if !strings.Contains(unread.Summary, "broken.yaml") || unread.Figures["files"] != 1 {
 		t.Errorf("want broken.yaml alone: %+v", unread)
 	}

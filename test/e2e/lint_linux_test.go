@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -65,12 +65,12 @@ func TestLintReadsAChartInEveryWay(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			windows := "\ufeff" + strings.ReplaceAll(string(chart), "\n", "\r\n")
-			report := lintRun(t, windows, 0, append(paths, "-n", "shop")...)
-			report.Want(t, "lint.service-links", "shop", checks.OK)
-			report.WantFigure(t, "lint.service-links", "shop", "services", 2)
-			report.WantFigure(t, "lint.service-links", "shop", "link_variables", 16)
-			report.Want(t, "lint.collision", "REDIS_PORT", checks.Warning)
-			if got := report.Want(t, "lint.exec-probes", "cluster", checks.Info).Figures; got["exec_probes"] != 6 || got["execs_per_second"] != 1.8 {
+			rep := lintRun(t, windows, 0, append(paths, "-n", "shop")...)
+			rep.Want(t, "lint.service-links", "shop", report.OK)
+			rep.WantFigure(t, "lint.service-links", "shop", "services", 2)
+			rep.WantFigure(t, "lint.service-links", "shop", "link_variables", 16)
+			rep.Want(t, "lint.collision", "REDIS_PORT", report.Warning)
+			if got := rep.Want(t, "lint.exec-probes", "cluster", report.Info).Figures; got["exec_probes"] != 6 || got["execs_per_second"] != 1.8 {
 				t.Errorf("got %v, want 3 replicas with a probe every 2 s and one every 10 s", got)
 			}
 		})
@@ -79,17 +79,17 @@ func TestLintReadsAChartInEveryWay(t *testing.T) {
 
 func TestLintFindsTheProbeLoadThatStalledACluster(t *testing.T) {
 	testlab.Parallel(t)
-	report := lintRun(t, lintProbingPods(490, 11, `"exec": {"command": ["true"]}`), 1, "-")
-	if cluster := report.Want(t, "lint.exec-probes", "cluster", checks.Critical); int(cluster.Figures["execs_per_second"]) != 163 {
+	rep := lintRun(t, lintProbingPods(490, 11, `"exec": {"command": ["true"]}`), 1, "-")
+	if cluster := rep.Want(t, "lint.exec-probes", "cluster", report.Critical); int(cluster.Figures["execs_per_second"]) != 163 {
 		t.Errorf("got %v", cluster.Figures)
 	}
-	report.Want(t, "lint.exec-probes", "n10", checks.Critical)
-	report.WantFigure(t, "lint.exec-probes", "n0", "execs_per_second", 15)
-	if results := report.All("lint.exec-probes"); len(results) != 12 || results[0].Subject != "cluster" {
-		t.Errorf("want the cluster, then 11 nodes:\n%s", report)
+	rep.Want(t, "lint.exec-probes", "n10", report.Critical)
+	rep.WantFigure(t, "lint.exec-probes", "n0", "execs_per_second", 15)
+	if results := rep.All("lint.exec-probes"); len(results) != 12 || results[0].Subject != "cluster" {
+		t.Errorf("want the cluster, then 11 nodes:\n%s", rep)
 	}
 
-	if twin := lintRun(t, lintProbingPods(490, 11, `"httpGet": {"port": 80}`), 0, "-"); twin.Status != checks.OK {
+	if twin := lintRun(t, lintProbingPods(490, 11, `"httpGet": {"port": 80}`), 0, "-"); twin.Status != report.OK {
 		t.Errorf("with HTTP probes:\n%s", twin)
 	}
 	lintRun(t, lintProbingPods(490, 200, `"exec": {"command": ["true"]}`), 0, "-").WantNoAlarm(t)
@@ -99,17 +99,17 @@ func TestLintListsLinksThatEnvRecognises(t *testing.T) {
 	testlab.Parallel(t)
 	links := testlab.Run(t, testlab.Command{Args: []string{"lint", "--list-links", lintChart}})
 	links.WantExit(t, 0)
-	report := reportOf(t, testlab.Command{Args: []string{"env", "--env-file", "-"}, Stdin: links.Stdout}, 0)
-	report.WantFigure(t, "env.service-links", "file", "link_variables", 16)
+	rep := reportOf(t, testlab.Command{Args: []string{"env", "--env-file", "-"}, Stdin: links.Stdout}, 0)
+	rep.WantFigure(t, "env.service-links", "file", "link_variables", 16)
 	predicted := lintRun(t, "", 0, lintChart).Get(t, "lint.service-links", "default")
-	report.WantFigure(t, "env.size-limit", "file", "used_bytes", int(predicted.Figures["used_bytes"]))
+	rep.WantFigure(t, "env.size-limit", "file", "used_bytes", int(predicted.Figures["used_bytes"]))
 }
 
 func TestLintWithoutServicesIsNotHealthy(t *testing.T) {
 	testlab.Parallel(t)
 	const pod = "{kind: Pod, metadata: {name: a}, spec: {containers: [{name: c}]}}"
-	lintRun(t, pod, 1, "-", "--fail-on", "unknown").Want(t, "lint.service-links", "default", checks.Unknown)
-	lintRun(t, "kind: ConfigMap", 3, "-").Want(t, "lint.service-links", "input", checks.Unknown)
+	lintRun(t, pod, 1, "-", "--fail-on", "unknown").Want(t, "lint.service-links", "default", report.Unknown)
+	lintRun(t, "kind: ConfigMap", 3, "-").Want(t, "lint.service-links", "input", report.Unknown)
 }
 
 func TestLintNamesWhatItCannotRead(t *testing.T) {

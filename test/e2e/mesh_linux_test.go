@@ -8,7 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/checks"
 	"podtriage/checks/report"
 	"podtriage/internal/dnsstage"
 	"podtriage/test/testlab"
@@ -81,7 +80,7 @@ func meshedPod(t *testing.T, upstreamTakes time.Duration) *testlab.HealthyPod {
 	return pod
 }
 
-func wantParty(t *testing.T, result checks.Result, want report.Party) {
+func wantParty(t *testing.T, result report.Result, want report.Party) {
 	t.Helper()
 	if result.Party != want {
 		t.Errorf("%s %s is about %q, want %q", result.ID, result.Subject, result.Party, want)
@@ -97,15 +96,15 @@ func TestBehindAMeshProxy(t *testing.T) {
 			if n := pod.Network.Router.Counter(t, "queries"); n != 0 {
 				t.Fatalf("%d queries left the pod", n)
 			}
-			wantParty(t, got.Want(t, "dns.loss", meshAPIName, checks.Unknown), report.PartyProxy)
-			wantParty(t, got.Want(t, "connect.syn-loss", testlab.ServerIP+":443", checks.Unknown), report.PartyProxy)
+			wantParty(t, got.Want(t, "dns.loss", meshAPIName, report.Unknown), report.PartyProxy)
+			wantParty(t, got.Want(t, "connect.syn-loss", testlab.ServerIP+":443", report.Unknown), report.PartyProxy)
 			wantParty(t, got.Get(t, "app.requests", "0.0.0.0:15006"), report.PartyProxy)
 			wantParty(t, got.Get(t, "app.requests", "0.0.0.0:8080"), report.PartyApp)
 		},
 		"slow upstream": func(t *testing.T) {
 			pod := meshedPod(t, 2500*time.Millisecond)
 			got := verdict.Parse(t, testlab.Run(t, pod.Debug("app", "-o", "json")).Stdout)
-			slow := got.Want(t, "app.dependency", meshUpstream, checks.Warning, checks.Critical)
+			slow := got.Want(t, "app.dependency", meshUpstream, report.Warning, report.Critical)
 			if slow.Cause != report.CauseSlowDependency {
 				t.Errorf("the cause is %s", slow.Cause)
 			}

@@ -14,7 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/sys/unix"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -77,15 +77,15 @@ func TestNodeCountsFailedInsertsBesideLostSYNs(t *testing.T) {
 			}
 			runNode(t, command, "-d", "1s", "-c", "20", nodeTarget)
 			before := nodeInsertFailed(t, lab.Router)
-			report := runNode(t, command, "-d", "3s", nodeTarget)
+			rep := runNode(t, command, "-d", "3s", nodeTarget)
 			failed := nodeInsertFailed(t, lab.Router) - before
 			if before == 0 || failed == 0 {
 				t.Fatalf("the kernel counted %d failed inserts before the run and %d in it", before, failed)
 			}
-			report.Want(t, "node.conntrack", "node", checks.Warning, checks.Critical)
-			report.WantFigure(t, "node.conntrack", "node", "insert_failed", failed)
-			report.WantFigure(t, "node.conntrack", "node", "syns_lost", failed)
-			snat := report.Want(t, "node.snat", "node", checks.Warning, checks.Critical)
+			rep.Want(t, "node.conntrack", "node", report.Warning, report.Critical)
+			rep.WantFigure(t, "node.conntrack", "node", "insert_failed", failed)
+			rep.WantFigure(t, "node.conntrack", "node", "syns_lost", failed)
+			snat := rep.Want(t, "node.snat", "node", report.Warning, report.Critical)
 			if len(snat.Suspects) == 0 || snat.Suspects[0].Cause != "snat" {
 				t.Errorf("suspects: %+v", snat.Suspects)
 			}
@@ -111,18 +111,18 @@ func TestNodeHealthyTwin(t *testing.T) {
 		return
 	}
 	lab := nodeWithClash(t, "tcp sport 1", "")
-	report := runNode(t, testlab.Command{Net: lab.Router, Capabilities: nodeNetAdmin}, "-d", "3s", nodeTarget)
-	report.WantNoAlarm(t, "node.exec-load") // it sees this machine's containers
-	report.Want(t, "node.conntrack", "node", checks.OK)
-	report.WantFigure(t, "node.conntrack", "node", "insert_failed", 0)
-	report.Want(t, "node.snat", "node", checks.Info)
+	rep := runNode(t, testlab.Command{Net: lab.Router, Capabilities: nodeNetAdmin}, "-d", "3s", nodeTarget)
+	rep.WantNoAlarm(t, "node.exec-load") // it sees this machine's containers
+	rep.Want(t, "node.conntrack", "node", report.OK)
+	rep.WantFigure(t, "node.conntrack", "node", "insert_failed", 0)
+	rep.Want(t, "node.snat", "node", report.Info)
 
 	// Without the capability the counters are still there, and the rules are unknown.
-	report = runNode(t, testlab.Command{Net: lab.Router}, "-d", "2s")
-	report.Want(t, "node.conntrack", "node", checks.OK)
-	report.Want(t, "node.snat", "node", checks.Unknown)
-	report = runNode(t, nodeWithoutStatFile(t, testlab.Command{Net: lab.Router}), "-d", "2s")
-	if result := report.Want(t, "node.conntrack", "node", checks.Unknown); len(result.Figures) != 2 {
+	rep = runNode(t, testlab.Command{Net: lab.Router}, "-d", "2s")
+	rep.Want(t, "node.conntrack", "node", report.OK)
+	rep.Want(t, "node.snat", "node", report.Unknown)
+	rep = runNode(t, nodeWithoutStatFile(t, testlab.Command{Net: lab.Router}), "-d", "2s")
+	if result := rep.Want(t, "node.conntrack", "node", report.Unknown); len(result.Figures) != 2 {
 		t.Errorf("figures beyond the table's fill: %v", result.Figures)
 	}
 }
@@ -136,12 +136,12 @@ func TestNodeReadsSNATRules(t *testing.T) {
 				return
 			}
 			node := testlab.NewNetwork(t).Router
-			read := func(status checks.Status, want ...string) {
+			read := func(status report.Status, want ...string) {
 				t.Helper()
-				report := runNode(t, testlab.Command{Net: node, Capabilities: nodeNetAdmin}, "-d", "100ms")
-				report.Want(t, "node.snat", "node", status)
+				rep := runNode(t, testlab.Command{Net: node, Capabilities: nodeNetAdmin}, "-d", "100ms")
+				rep.Want(t, "node.snat", "node", status)
 				var got []string
-				for _, r := range report.Measurements.Node.SNAT.Rules {
+				for _, r := range rep.Measurements.Node.SNAT.Rules {
 					got = append(got, fmt.Sprint(r.Backend == backend, " ", r.Family, " ", r.Chain, " ", r.Action, " ", r.FullyRandom, " ", r.Comment))
 				}
 				slices.Sort(got)
@@ -150,13 +150,13 @@ func TestNodeReadsSNATRules(t *testing.T) {
 					t.Errorf("rules (-want +got):\n%s", diff)
 				}
 			}
-			read(checks.OK)
+			read(report.OK)
 			if tables := node.Exec(t, "sh", "-c", "cat /proc/self/net/ip*_tables_names; nft list tables"); tables != "" {
 				t.Errorf("reading made tables: %s", tables)
 			}
 			random := nodeAddRules(t, node, backend, true)
-			read(checks.OK, random...)
-			read(checks.Info, append(random, nodeAddRules(t, node, backend, false)...)...)
+			read(report.OK, random...)
+			read(report.Info, append(random, nodeAddRules(t, node, backend, false)...)...)
 		})
 	}
 }
@@ -204,14 +204,14 @@ func TestNodeInAPodIsUnknownNotZero(t *testing.T) {
 	res := testlab.Run(t, command)
 	res.WantExit(t, 3)
 	for _, id := range []string{"node.conntrack", "node.snat", "node.exec-load"} {
-		result := verdict.Parse(t, res.Stdout).Want(t, id, "node", checks.Unknown)
+		result := verdict.Parse(t, res.Stdout).Want(t, id, "node", report.Unknown)
 		if len(result.Figures) > 0 || !strings.Contains(result.Fix, "$ kubectl debug node/") {
 			t.Errorf("%s: figures %v, fix %q", id, result.Figures, result.Fix)
 		}
 	}
 
 	command.Args = []string{"-d", "1s", "-o", "json"}
-	if report := verdict.Parse(t, testlab.Run(t, command).Stdout); report.Measurements.Node != nil {
-		t.Errorf("a default run in a pod looked at the node:\n%s", report)
+	if rep := verdict.Parse(t, testlab.Run(t, command).Stdout); rep.Measurements.Node != nil {
+		t.Errorf("a default run in a pod looked at the node:\n%s", rep)
 	}
 }

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/dnsstage"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
@@ -31,9 +31,9 @@ func TestOwnPausesAreNotTheResolvers(t *testing.T) {
 		return
 	}
 	lab := newDNSLab(t, dnsDelayed(30*time.Millisecond, 0)(), dnsPrimary)
-	report := runHeldUp(t, testlab.Command{Net: lab.Client, Args: []string{"dns", dnsName, "-c", "5", "--rate", "0", "-o", "json"}}, 1200*time.Millisecond)
-	report.WantNoAlarm(t)
-	report.Want(t, "dns.answer", dnsName, checks.OK)
+	rep := runHeldUp(t, testlab.Command{Net: lab.Client, Args: []string{"dns", dnsName, "-c", "5", "--rate", "0", "-o", "json"}}, 1200*time.Millisecond)
+	rep.WantNoAlarm(t)
+	rep.Want(t, "dns.answer", dnsName, report.OK)
 }
 
 func TestOwnPausesAreNotTheSearchPaths(t *testing.T) {
@@ -43,8 +43,8 @@ func TestOwnPausesAreNotTheSearchPaths(t *testing.T) {
 		return
 	}
 	lab := newDNSLab(t, dnsDelayed(12*time.Millisecond, dnsstage.NoName)(), dnsPrimary+dnsSearch)
-	report := runHeldUp(t, testlab.Command{Net: lab.Client, Args: []string{"dns", dnsName, "-c", "5", "--rate", "0", "-o", "json"}}, 300*time.Millisecond)
-	report.Want(t, "dns.search-path", dnsName, checks.Unknown, checks.Info)
+	rep := runHeldUp(t, testlab.Command{Net: lab.Client, Args: []string{"dns", dnsName, "-c", "5", "--rate", "0", "-o", "json"}}, 300*time.Millisecond)
+	rep.Want(t, "dns.search-path", dnsName, report.Unknown, report.Info)
 }
 
 func TestOwnPausesAreNotTheWebServers(t *testing.T) {
@@ -56,7 +56,7 @@ func TestOwnPausesAreNotTheWebServers(t *testing.T) {
 	ns := testlab.NewNamespace(t)
 	awaitSickApp(t, testlab.Start(t, sickApp(t, ns, "-serve", ":8000")))
 	const url = "http://127.0.0.1:8000/slow/50ms"
-	report := runHeldUp(t, testlab.Command{Net: ns, Args: []string{"http", url, "-o", "json"}}, 1200*time.Millisecond)
-	report.WantNoAlarm(t)
-	httpWantText(t, report.Want(t, "http.probe", url, checks.Unknown, checks.OK), "podtriage itself was held up")
+	rep := runHeldUp(t, testlab.Command{Net: ns, Args: []string{"http", url, "-o", "json"}}, 1200*time.Millisecond)
+	rep.WantNoAlarm(t)
+	httpWantText(t, rep.Want(t, "http.probe", url, report.Unknown, report.OK), "podtriage itself was held up")
 }

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -27,26 +27,26 @@ func survive(t *testing.T, handicap func(*testlab.Command)) verdict.Report {
 	if res.Stderr != "" || (res.ExitCode != 0 && res.ExitCode != 3) {
 		t.Errorf("exit %d, standard error %q", res.ExitCode, res.Stderr)
 	}
-	report := verdict.Parse(t, res.Stdout)
-	report.WantNoAlarm(t)
-	return report
+	rep := verdict.Parse(t, res.Stdout)
+	rep.WantNoAlarm(t)
+	return rep
 }
 
-func wantNothingOK(t *testing.T, report verdict.Report, prefixes ...string) {
+func wantNothingOK(t *testing.T, rep verdict.Report, prefixes ...string) {
 	t.Helper()
 	for _, prefix := range prefixes {
 		admitted := false
-		for _, result := range report.Results {
+		for _, result := range rep.Results {
 			if !strings.HasPrefix(result.ID, prefix) {
 				continue
 			}
-			admitted = admitted || result.Status == checks.Unknown
-			if result.Status == checks.OK {
+			admitted = admitted || result.Status == report.Unknown
+			if result.Status == report.OK {
 				t.Errorf("%s %s is ok, though it could not be examined: %s", result.ID, result.Subject, result.Summary)
 			}
 		}
 		if !admitted {
-			t.Errorf("nothing under %s is unknown:\n%s", prefix, report)
+			t.Errorf("nothing under %s is unknown:\n%s", prefix, rep)
 		}
 	}
 }
@@ -57,12 +57,12 @@ func TestSurvivesWithoutProc(t *testing.T) {
 	if !testlab.Isolate(t) {
 		return
 	}
-	report := survive(t, func(c *testlab.Command) {
+	rep := survive(t, func(c *testlab.Command) {
 		c.Prepare = func() error { return unix.Mount("tmpfs", "/proc", "tmpfs", 0, "") }
 	})
-	report.Want(t, "env.service-links", "app", checks.Unknown)
-	report.Want(t, "exec.shell", "bash", checks.OK)
-	wantNothingOK(t, report, "probes.", "app.cpu", "app.memory", "app.zombies")
+	rep.Want(t, "env.service-links", "app", report.Unknown)
+	rep.Want(t, "exec.shell", "bash", report.OK)
+	wantNothingOK(t, rep, "probes.", "app.cpu", "app.memory", "app.zombies")
 }
 
 func TestSurvivesDeniedSystemCalls(t *testing.T) {
@@ -83,9 +83,9 @@ func TestSurvivesDeniedSystemCalls(t *testing.T) {
 			if !testlab.Isolate(t) {
 				return
 			}
-			report := survive(t, func(run *testlab.Command) { run.Prepare = func() error { return denyCalls(c.calls) } })
-			report.Want(t, "env.service-links", "app", checks.OK)
-			wantNothingOK(t, report, c.blind...)
+			rep := survive(t, func(run *testlab.Command) { run.Prepare = func() error { return denyCalls(c.calls) } })
+			rep.Want(t, "env.service-links", "app", report.OK)
+			wantNothingOK(t, rep, c.blind...)
 		})
 	}
 }
@@ -117,7 +117,7 @@ func TestSurvivesALowFileLimit(t *testing.T) {
 		t.Run(fmt.Sprint(limit), func(t *testing.T) {
 			testlab.Parallel(t)
 			if testlab.Isolate(t) {
-				survive(t, func(c *testlab.Command) { underFileLimit(t, c, limit) }).Want(t, "env.service-links", "app", checks.OK)
+				survive(t, func(c *testlab.Command) { underFileLimit(t, c, limit) }).Want(t, "env.service-links", "app", report.OK)
 			}
 		})
 	}
@@ -157,7 +157,7 @@ func TestNoSocketOutlivesARun(t *testing.T) {
 			}
 			if signal != syscall.SIGKILL {
 				res.WantExit(t, 3)
-				verdict.Parse(t, res.Stdout).Want(t, "run.incomplete", "run", checks.Unknown)
+				verdict.Parse(t, res.Stdout).Want(t, "run.incomplete", "run", report.Unknown)
 			}
 		})
 	}

@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/terminal"
 	"podtriage/test/testlab/verdict"
@@ -134,7 +134,7 @@ func TestTUIShowsTheDemo(t *testing.T) {
 	testlab.Slow(t)
 	testlab.Quiet(t)
 	s := terminal.Open(t, tuiCommand(t, "demo"), 100, 30)
-	s.Want("DEMO", strings.ToUpper(string(checks.Critical)), "Proof")
+	s.Want("DEMO", strings.ToUpper(string(report.Critical)), "Proof")
 	tuiWantDone(s)
 	s.Press("2")
 	s.WantThat("a connect on the 1 s line", regexp.MustCompile(`1 s ┤╌*●`).MatchString)

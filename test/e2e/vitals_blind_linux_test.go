@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 )
 
@@ -16,20 +16,20 @@ func TestVitalsWithoutSockDiag(t *testing.T) {
 		return
 	}
 	pod := vitalsPod(t, testlab.NewNamespace(t), "-stuck", vitalsLocal, "-dial", vitalsLocal)
-	report := vitalsReport(t, testlab.Command{Pod: pod, Prepare: func() error { return denyCalls([]uint32{unix.SYS_SOCKET}) }}, "app", "-d", "1s")
-	wantNothingOK(t, report, "app.dependency", "app.connections")
-	for _, result := range report.All("app.requests") {
-		if result.Status == checks.OK {
+	rep := vitalsReport(t, testlab.Command{Pod: pod, Prepare: func() error { return denyCalls([]uint32{unix.SYS_SOCKET}) }}, "app", "-d", "1s")
+	wantNothingOK(t, rep, "app.dependency", "app.connections")
+	for _, result := range rep.All("app.requests") {
+		if result.Status == report.OK {
 			t.Errorf("app.requests is ok: %s", result.Summary)
 		}
 	}
-	if sockets := report.Measurements.Vitals.Sockets; sockets == nil || !sockets.Coarse || len(sockets.Listeners) != 1 {
+	if sockets := rep.Measurements.Vitals.Sockets; sockets == nil || !sockets.Coarse || len(sockets.Listeners) != 1 {
 		t.Fatalf("/proc/net/tcp gave %+v, and the app has one listener", sockets)
 	}
-	if queue := report.Measurements.Vitals.Sockets.Listeners[0]; queue.Address != vitalsLocal || queue.PeakQueued == 0 {
+	if queue := rep.Measurements.Vitals.Sockets.Listeners[0]; queue.Address != vitalsLocal || queue.PeakQueued == 0 {
 		t.Errorf("the app accepts nothing, and its queue is %+v", queue)
 	}
-	report.Want(t, "app.zombies", "app", checks.OK)
+	rep.Want(t, "app.zombies", "app", report.OK)
 }
 
 // denyNetlink is what an older SELinux policy does to sock_diag. Other sockets still open.
@@ -56,9 +56,9 @@ func TestASidecarIsFoundWithoutSockDiag(t *testing.T) {
 	}
 	lab := testlab.NewNetwork(t)
 	connectStageRedirect(false)(t, lab, true)
-	report := vitalsReport(t, testlab.Command{Net: lab.Client, Prepare: denyNetlink}, "connect", connectServer, "-c", "300", "--rate", "300")
-	report.Want(t, "connect.intercepted", connectServer, checks.Warning)
-	report.Want(t, "connect.syn-loss", connectServer, checks.Unknown)
+	rep := vitalsReport(t, testlab.Command{Net: lab.Client, Prepare: denyNetlink}, "connect", connectServer, "-c", "300", "--rate", "300")
+	rep.Want(t, "connect.intercepted", connectServer, report.Warning)
+	rep.Want(t, "connect.syn-loss", connectServer, report.Unknown)
 }
 
 func TestVitalsUnderHidepid(t *testing.T) {
@@ -71,11 +71,11 @@ func TestVitalsUnderHidepid(t *testing.T) {
 				return
 			}
 			pod := vitalsPod(t, testlab.NewNamespace(t), "-zombies", "60")
-			report := vitalsReport(t, testlab.Command{
+			rep := vitalsReport(t, testlab.Command{
 				Pod: pod, Env: []string{"KUBERNETES_SERVICE_HOST=127.0.0.1"}, User: &testlab.User{UID: 65532, GID: 65532}, Dir: "/",
 				Prepare: func() error { return unix.Mount("", "/proc", "", unix.MS_REMOUNT, mode) },
 			}, "app", "-d", "1s")
-			wantNothingOK(t, report, "app.cpu-throttling", "app.memory", "app.zombies", "app.file-limit")
+			wantNothingOK(t, rep, "app.cpu-throttling", "app.memory", "app.zombies", "app.file-limit")
 		})
 	}
 }

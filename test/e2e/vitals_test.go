@@ -12,7 +12,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 	"podtriage/test/testlab/verdict"
 )
@@ -91,11 +91,11 @@ func TestVitalsOfAHealthyApp(t *testing.T) {
 	pod := vitalsPod(t, lab.Client, "-serve", vitalsLocal, "-churn", vitalsLocal, "-count", "3", "-hold", vitalsServer, "-reap")
 	lab.Router.Filter(t, "forward", `tcp flags == syn counter comment "syn"`)
 
-	report := vitalsOf(t, pod)
-	report.WantNoAlarm(t)
-	report.Want(t, "app.listen-queue", vitalsLocal, checks.OK)
-	report.WantFigure(t, "app.zombies", "app", "new_zombies", 0)
-	peers := report.Want(t, "app.peers", "app", checks.Info)
+	rep := vitalsOf(t, pod)
+	rep.WantNoAlarm(t)
+	rep.Want(t, "app.listen-queue", vitalsLocal, report.OK)
+	rep.WantFigure(t, "app.zombies", "app", "new_zombies", 0)
+	peers := rep.Want(t, "app.peers", "app", report.Info)
 	if peers.Figures["peers"] != 1 || !strings.Contains(peers.Fix, vitalsServer) {
 		t.Errorf("want the server alone, and no closed connection within the pod: %+v", peers)
 	}
@@ -114,14 +114,14 @@ func TestVitalsFindAFullAcceptQueue(t *testing.T) {
 	testlab.Eventually(t, "overflows before the watch", func() bool { return vitalsKernelOverflows(t, ns) >= 5 })
 
 	before := vitalsKernelOverflows(t, ns)
-	report := vitalsOf(t, pod)
+	rep := vitalsOf(t, pod)
 	during := vitalsKernelOverflows(t, ns) - before
-	queue := report.Want(t, "app.listen-queue", vitalsLocal, checks.Critical, checks.Warning)
+	queue := rep.Want(t, "app.listen-queue", vitalsLocal, report.Critical, report.Warning)
 	if got := queue.Figures["overflows"]; got < 1 || got > during {
 		t.Errorf("overflows = %v, but the kernel counted %v around the run and %v before", got, during, before)
 	}
-	report.WantFigure(t, "app.listen-queue", vitalsLocal, "backlog", 2)
-	report.Want(t, "app.listen-queue", "127.0.0.1:9090", checks.OK)
+	rep.WantFigure(t, "app.listen-queue", vitalsLocal, "backlog", 2)
+	rep.Want(t, "app.listen-queue", "127.0.0.1:9090", report.OK)
 }
 
 func TestVitalsFindStuckConnects(t *testing.T) {
@@ -141,8 +141,8 @@ func TestVitalsFindStuckConnects(t *testing.T) {
 			vitalsSink(t, lab.Server, ":8000")
 			lab.Router.Nft(t, "table ip loss {\nset seen { type inet_service; flags dynamic; }\n"+
 				"chain c {\ntype filter hook forward priority 0\n"+rule+"\n}\n}")
-			report := vitalsReport(t, testlab.Command{Pod: vitalsPod(t, lab.Client, "-dial", vitalsServer)}, "app", "-d", "5s")
-			stuck := report.Want(t, "app.syn-loss", vitalsServer, checks.Critical, checks.Warning)
+			rep := vitalsReport(t, testlab.Command{Pod: vitalsPod(t, lab.Client, "-dial", vitalsServer)}, "app", "-d", "5s")
+			stuck := rep.Want(t, "app.syn-loss", vitalsServer, report.Critical, report.Warning)
 			if !strings.Contains(stuck.Fix, "podtriage connect "+vitalsServer) {
 				t.Errorf("the fix does not test the peer: %q", stuck.Fix)
 			}
@@ -153,7 +153,7 @@ func TestVitalsFindStuckConnects(t *testing.T) {
 func TestVitalsCountPorts(t *testing.T) {
 	testlab.Slow(t)
 	t.Parallel()
-	for used, want := range map[int]checks.Status{20: checks.OK, 120: checks.Warning, 198: checks.Critical} {
+	for used, want := range map[int]report.Status{20: report.OK, 120: report.Warning, 198: report.Critical} {
 		t.Run(strconv.Itoa(used), func(t *testing.T) {
 			testlab.Parallel(t)
 			if !testlab.Isolate(t) {
@@ -162,12 +162,12 @@ func TestVitalsCountPorts(t *testing.T) {
 			lab := testlab.NewNetwork(t)
 			vitalsSink(t, lab.Server, ":8000")
 			lab.Client.Sysctl(t, "net.ipv4.ip_local_port_range", "40000 40199")
-			report := vitalsOf(t, vitalsPod(t, lab.Client, "-churn", vitalsServer, "-count", strconv.Itoa(used)))
-			report.Want(t, "app.ports", vitalsServer, want)
+			rep := vitalsOf(t, vitalsPod(t, lab.Client, "-churn", vitalsServer, "-count", strconv.Itoa(used)))
+			rep.Want(t, "app.ports", vitalsServer, want)
 			// Not every close leaves a TIME_WAIT, so the count comes from ss.
 			held := strings.Count(lab.Client.Exec(t, "ss", "-Htan", "dst", vitalsServer), "\n")
-			report.WantFigure(t, "app.ports", vitalsServer, "ports_used", held)
-			report.WantFigure(t, "app.ports", vitalsServer, "ports", 200)
+			rep.WantFigure(t, "app.ports", vitalsServer, "ports_used", held)
+			rep.WantFigure(t, "app.ports", vitalsServer, "ports", 200)
 		})
 	}
 }
@@ -186,16 +186,16 @@ func TestVitalsLeaveOutOurOwnConnects(t *testing.T) {
 	lab.Client.Sysctl(t, "net.ipv4.ip_local_port_range", "40000 40399")
 	pod := vitalsPod(t, lab.Client, "-stuck", vitalsLocal, "-churn", vitalsServer, "-count", "7")
 
-	report := vitalsReport(t, testlab.Command{Pod: pod}, vitalsServer, lossy, vitalsLocal, "--close", "normal")
-	report.Want(t, "connect.syn-loss", lossy, checks.Critical)
+	rep := vitalsReport(t, testlab.Command{Pod: pod}, vitalsServer, lossy, vitalsLocal, "--close", "normal")
+	rep.Want(t, "connect.syn-loss", lossy, report.Critical)
 	if overflows := vitalsKernelOverflows(t, lab.Client); overflows == 0 {
 		t.Fatal("our connects did not overflow the queue")
 	}
-	report.Want(t, "app.listen-queue", vitalsLocal, checks.Unknown)
-	report.WantFigure(t, "app.listen-queue", vitalsLocal, "overflows", 0)
-	report.WantFigure(t, "app.syn-loss", "app", "stuck", 0)
-	for _, ports := range report.All("app.ports") {
-		if ports.Status != checks.OK || ports.Figures["ports_used"] > 7 {
+	rep.Want(t, "app.listen-queue", vitalsLocal, report.Unknown)
+	rep.WantFigure(t, "app.listen-queue", vitalsLocal, "overflows", 0)
+	rep.WantFigure(t, "app.syn-loss", "app", "stuck", 0)
+	for _, ports := range rep.All("app.ports") {
+		if ports.Status != report.OK || ports.Figures["ports_used"] > 7 {
 			t.Errorf("the app used 7 ports: %+v", ports)
 		}
 	}
@@ -209,47 +209,47 @@ func TestVitalsDoNotCountOurSYNsAtAFullQueue(t *testing.T) {
 	}
 	ns := testlab.NewNamespace(t)
 	pod := vitalsPod(t, ns, "-stuck", vitalsLocal, "-backlog", "0", "-hold", vitalsLocal)
-	report := vitalsReport(t, testlab.Command{Pod: pod}, vitalsLocal)
+	rep := vitalsReport(t, testlab.Command{Pod: pod}, vitalsLocal)
 	if vitalsKernelOverflows(t, ns) == 0 {
 		t.Fatal("our connects did not overflow the queue")
 	}
-	report.Want(t, "app.listen-queue", vitalsLocal, checks.Warning) // the app's own client filled it
-	report.WantFigure(t, "app.listen-queue", vitalsLocal, "overflows", 0)
+	rep.Want(t, "app.listen-queue", vitalsLocal, report.Warning) // the app's own client filled it
+	rep.WantFigure(t, "app.listen-queue", vitalsLocal, "overflows", 0)
 }
 
 func TestVitalsCountZombies(t *testing.T) {
 	t.Parallel()
-	for count, want := range map[int]checks.Status{4: checks.Info, 60: checks.Warning} {
+	for count, want := range map[int]report.Status{4: report.Info, 60: report.Warning} {
 		t.Run(strconv.Itoa(count), func(t *testing.T) {
 			testlab.Parallel(t)
 			if !testlab.Isolate(t) {
 				return
 			}
-			report := vitalsOf(t, vitalsPod(t, nil, "-zombies", strconv.Itoa(count)))
-			report.Want(t, "app.zombies", "app", want)
-			report.WantFigure(t, "app.zombies", "app", "zombies", count)
-			report.WantFigure(t, "app.zombies", "app", "new_zombies", 0)
+			rep := vitalsOf(t, vitalsPod(t, nil, "-zombies", strconv.Itoa(count)))
+			rep.Want(t, "app.zombies", "app", want)
+			rep.WantFigure(t, "app.zombies", "app", "zombies", count)
+			rep.WantFigure(t, "app.zombies", "app", "new_zombies", 0)
 		})
 	}
 }
 
 func TestVitalsCountFiles(t *testing.T) {
 	t.Parallel()
-	for count, want := range map[int]checks.Status{40: checks.OK, 85: checks.Warning, 96: checks.Critical} {
+	for count, want := range map[int]report.Status{40: report.OK, 85: report.Warning, 96: report.Critical} {
 		t.Run(strconv.Itoa(count), func(t *testing.T) {
 			testlab.Parallel(t)
 			if !testlab.Isolate(t) {
 				return
 			}
 			pod := vitalsPod(t, nil, "-files", strconv.Itoa(count))
-			report := vitalsOf(t, pod)
+			rep := vitalsOf(t, pod)
 			open, err := os.ReadDir(fmt.Sprintf("/proc/%d/fd", pod.Init.PID))
 			if err != nil {
 				t.Fatal(err)
 			}
-			report.Want(t, "app.file-limit", "app", want)
-			report.WantFigure(t, "app.file-limit", "app", "open_files", len(open))
-			report.WantFigure(t, "app.file-limit", "app", "limit", 100)
+			rep.Want(t, "app.file-limit", "app", want)
+			rep.WantFigure(t, "app.file-limit", "app", "open_files", len(open))
+			rep.WantFigure(t, "app.file-limit", "app", "limit", 100)
 		})
 	}
 }
@@ -259,7 +259,7 @@ func TestVitalsFindGrowingZombies(t *testing.T) {
 	if !testlab.Isolate(t) {
 		return
 	}
-	zombies := vitalsOf(t, vitalsPod(t, nil, "-zombies", "5", "-leak")).Want(t, "app.zombies", "app", checks.Warning)
+	zombies := vitalsOf(t, vitalsPod(t, nil, "-zombies", "5", "-leak")).Want(t, "app.zombies", "app", report.Warning)
 	if old := zombies.Figures["zombies"] - zombies.Figures["new_zombies"]; old < 5 || zombies.Figures["new_zombies"] < 3 {
 		t.Errorf("want 5 or more old zombies and some new ones: %v", zombies.Figures)
 	}
@@ -272,9 +272,9 @@ func TestVitalsOnASharedHostAreTheNamedProcessAlone(t *testing.T) {
 	}
 	awaitSickApp(t, testlab.Start(t, sickApp(t, nil, "-stuck", vitalsLocal, "-dial", vitalsLocal, "-zombies", "60")))
 	app := awaitSickApp(t, testlab.Start(t, sickApp(t, nil, "-serve", "127.0.0.1:9090")))
-	report := vitalsReport(t, testlab.Command{}, "app", "-d", "3s", "--pid", strconv.Itoa(app.PID))
-	report.WantNoAlarm(t)
-	report.Want(t, "app.listen-queue", "127.0.0.1:9090", checks.OK)
+	rep := vitalsReport(t, testlab.Command{}, "app", "-d", "3s", "--pid", strconv.Itoa(app.PID))
+	rep.WantNoAlarm(t)
+	rep.Want(t, "app.listen-queue", "127.0.0.1:9090", report.OK)
 }
 
 func TestVitalsOfAnotherNetworkAreUnknown(t *testing.T) {
@@ -283,9 +283,9 @@ func TestVitalsOfAnotherNetworkAreUnknown(t *testing.T) {
 		return
 	}
 	app := awaitSickApp(t, testlab.Start(t, sickApp(t, testlab.NewNamespace(t), "-stuck", vitalsLocal, "-dial", vitalsLocal)))
-	report := vitalsReport(t, testlab.Command{}, "app", "-d", "1s", "--pid", strconv.Itoa(app.PID))
+	rep := vitalsReport(t, testlab.Command{}, "app", "-d", "1s", "--pid", strconv.Itoa(app.PID))
 	for _, id := range []string{"app.listen-queue", "app.syn-loss", "app.ports"} {
-		if result := report.Want(t, id, "app", checks.Unknown); !strings.Contains(result.Fix, "nsenter") {
+		if result := rep.Want(t, id, "app", report.Unknown); !strings.Contains(result.Fix, "nsenter") {
 			t.Errorf("%s does not say how to look: %q", id, result.Fix)
 		}
 	}
@@ -348,7 +348,7 @@ func TestVitalsWithNoApp(t *testing.T) {
 	defer listener.Close()
 	named := vitalsReport(t, testlab.Command{}, "app", "-d", "1s")
 	for _, id := range []string{"app.listen-queue", "app.ports", "app.zombies"} { // the listener is no app's
-		if result := named.Want(t, id, "app", checks.Unknown); !strings.Contains(result.Fix, "--pid") {
+		if result := named.Want(t, id, "app", report.Unknown); !strings.Contains(result.Fix, "--pid") {
 			t.Errorf("%s does not name --pid: %q", id, result.Fix)
 		}
 	}

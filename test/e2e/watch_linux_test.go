@@ -10,7 +10,7 @@ import (
 	"testing"
 	"time"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/servicelinks"
 	"podtriage/probes/record"
 	"podtriage/test/testlab"
@@ -75,15 +75,15 @@ func TestWatchTellsTwinsApartAndMasksThem(t *testing.T) {
 	pod := testlab.NewPod(t, testlab.Command{Program: "sh", Args: []string{"-c", "while :; do sleep 1; done"}, Env: []string{testlab.Path}})
 	twin := []string{"sh", "-c", "sleep 0.3; : mysql -phunter2"}
 	watch := watchStart(t, pod, "probes")
-	report, _ := watchPlay(t, pod, watch, 10, watchedCommand{2 * time.Second, twin}, watchedCommand{3 * time.Second, twin})
+	rep, _ := watchPlay(t, pod, watch, 10, watchedCommand{2 * time.Second, twin}, watchedCommand{3 * time.Second, twin})
 
 	const subject = "sh -c 'sleep 0.3; : mysql -p***'"
-	report.WantFigure(t, "probes.exec", subject, "period_s", 2)
-	report.WantFigure(t, "probes.exec", subject, "runs", 5)
-	report.WantFigure(t, "probes.exec", subject+" #2", "period_s", 3)
-	report.WantFigure(t, "probes.exec", subject+" #2", "runs", 4)
-	report.Want(t, "probes.exec", subject, checks.Warning)
-	if len(report.All("probes.exec")) != 2 || strings.Contains(watch.Stdout(), "hunter2") {
+	rep.WantFigure(t, "probes.exec", subject, "period_s", 2)
+	rep.WantFigure(t, "probes.exec", subject, "runs", 5)
+	rep.WantFigure(t, "probes.exec", subject+" #2", "period_s", 3)
+	rep.WantFigure(t, "probes.exec", subject+" #2", "runs", 4)
+	rep.Want(t, "probes.exec", subject, report.Warning)
+	if len(rep.All("probes.exec")) != 2 || strings.Contains(watch.Stdout(), "hunter2") {
 		t.Errorf("want two masked schedules, got:\n%s", watch.Stdout())
 	}
 }
@@ -98,13 +98,13 @@ func TestWatchMeasuresTheWholeTree(t *testing.T) {
 	const script = `TIMEFORMAT="%R %U %S"; burn() { for ((i = 0; i < 30000; i++)); do :; done; }
 		time { burn | burn; dd if=/dev/zero bs=40M count=1 status=none | sleep 0.4; sleep 0.2; }`
 	pod := watchIdlePod(t)
-	report, accounts := watchPlay(t, pod, watchStart(t, pod, "probes"), 6, watchedCommand{3 * time.Second, []string{"bash", "-c", script}})
+	rep, accounts := watchPlay(t, pod, watchStart(t, pod, "probes"), 6, watchedCommand{3 * time.Second, []string{"bash", "-c", script}})
 
-	schedules := report.Measurements.Watch.Schedules
+	schedules := rep.Measurements.ExecProbes.Schedules
 	if len(schedules) != 1 || len(schedules[0].Runs) != len(accounts) || schedules[0].Shell != "bash" {
 		t.Fatalf("want one bash command with %d runs, got %+v", len(accounts), schedules)
 	}
-	if result := report.All("probes.exec")[0]; result.Status != checks.Unknown || result.Figures["period_s"] != 0 {
+	if result := rep.All("probes.exec")[0]; result.Status != report.Unknown || result.Figures["period_s"] != 0 {
 		t.Errorf("two runs must give no period: %+v", result)
 	}
 	for i, run := range schedules[0].Runs {
@@ -131,13 +131,13 @@ func TestWatchLosesNoRunInSilence(t *testing.T) {
 		return
 	}
 	pod := watchIdlePod(t)
-	report, runs := watchPlay(t, pod, watchStart(t, pod, "probes"), 10, watchedCommand{time.Second, []string{"true"}})
-	watch, seen := report.Measurements.Watch, 0
+	rep, runs := watchPlay(t, pod, watchStart(t, pod, "probes"), 10, watchedCommand{time.Second, []string{"true"}})
+	watch, seen := rep.Measurements.ExecProbes, 0
 	for _, schedule := range watch.Schedules {
 		seen += schedule.RunCount
 	}
-	t.Logf("caught %d of %d:\n%s", seen, len(runs), report)
-	if seen+watch.UnseenProcesses != len(runs) || report.All("probes.exec")[0].Status == checks.OK {
+	t.Logf("caught %d of %d:\n%s", seen, len(runs), rep)
+	if seen+watch.UnseenProcesses != len(runs) || rep.All("probes.exec")[0].Status == report.OK {
 		t.Errorf("%d seen and %d unseen of %d runs", seen, watch.UnseenProcesses, len(runs))
 	}
 }
@@ -157,20 +157,20 @@ func TestWatchNamesProbesFromThePodFile(t *testing.T) {
 		t.Fatal(err)
 	}
 	pod := watchIdlePod(t)
-	report, _ := watchPlay(t, pod, watchStart(t, pod, "probes", "--pod-file", file), 2,
+	rep, _ := watchPlay(t, pod, watchStart(t, pod, "probes", "--pod-file", file), 2,
 		watchedCommand{time.Minute, []string{"sh", "-c", "exec sleep 0.4"}}, watchedCommand{time.Minute, []string{"timeout", "0.4", "tail", "-f", "/dev/null"}})
 
 	const subject = "sh -c 'exec sleep $(NAP)'"
-	report.WantFigure(t, "probes.exec", subject, "period_s", 10)
-	report.Want(t, "probes.timeout", subject, checks.OK)
-	if fix := report.Want(t, "probes.exec", subject, checks.Info).Fix; strings.Contains(fix, "port:") || !strings.Contains(fix, "health endpoint") {
+	rep.WantFigure(t, "probes.exec", subject, "period_s", 10)
+	rep.Want(t, "probes.timeout", subject, report.OK)
+	if fix := rep.Want(t, "probes.exec", subject, report.Info).Fix; strings.Contains(fix, "port:") || !strings.Contains(fix, "health endpoint") {
 		t.Errorf("no handler is equal to this command, but: %s", fix)
 	}
-	report.Want(t, "probes.exec", "/usr/bin/touch "+marker, checks.Unknown)
+	rep.Want(t, "probes.exec", "/usr/bin/touch "+marker, report.Unknown)
 	if _, err := os.Stat(marker); err == nil {
 		t.Error("a probe's command was run")
 	}
-	if got, want := report.Measurements.Watch.NotProbes, (record.OtherEntry{Name: "timeout", Kind: record.EntryNotInSpec, Runs: 1}); len(got) != 1 || got[0] != want {
+	if got, want := rep.Measurements.ExecProbes.NotProbes, (record.OtherEntry{Name: "timeout", Kind: record.EntryNotInSpec, Runs: 1}); len(got) != 1 || got[0] != want {
 		t.Errorf("not probes: %v, want %v", got, want)
 	}
 }
@@ -198,10 +198,10 @@ func TestWatchOnItsOwnTimesOnlyAShellThatItSaw(t *testing.T) {
 			wantJoin := argv[0] == "bash"
 			watch := watchStart(t, pod, "probes", "-d", "6s")
 			testlab.Run(t, testlab.Command{Pod: pod, Program: argv[0], Args: argv[1:], Env: env})
-			report := verdict.Parse(t, watch.Wait(t).Stdout)
-			joined := strings.Contains(strings.Join(report.All("probes.exec")[0].Evidence, "\n"), "importing Service links")
-			if joined != wantJoin || (report.Measurements.Exec != nil) != wantJoin || len(report.All("exec.execve")) > 0 {
-				t.Errorf("want the cause joined: %v, got:\n%s", wantJoin, report)
+			rep := verdict.Parse(t, watch.Wait(t).Stdout)
+			joined := strings.Contains(strings.Join(rep.All("probes.exec")[0].Evidence, "\n"), "importing Service links")
+			if joined != wantJoin || (rep.Measurements.Exec != nil) != wantJoin || len(rep.All("exec.execve")) > 0 {
+				t.Errorf("want the cause joined: %v, got:\n%s", wantJoin, rep)
 			}
 		})
 	}
@@ -216,10 +216,10 @@ func TestWatchJoinsServiceLinksInADefaultRun(t *testing.T) {
 	pod, env := watchBloatedPod(t)
 	watch := watchStart(t, pod, "-d", "1m")
 	testlab.Run(t, testlab.Command{Pod: pod, Program: "bash", Args: []string{"-c", "sleep 0.2; :"}, Env: env})
-	report, _ := watchPlay(t, pod, watch, 1)
-	evidence := strings.Join(report.Get(t, "probes.exec", "bash -c 'sleep 0.2; :'").Evidence, "\n")
+	rep, _ := watchPlay(t, pod, watch, 1)
+	evidence := strings.Join(rep.Get(t, "probes.exec", "bash -c 'sleep 0.2; :'").Evidence, "\n")
 	if !strings.Contains(evidence, "ms importing Service links") {
-		t.Errorf("the cause is missing from:\n%s\n%s", evidence, report)
+		t.Errorf("the cause is missing from:\n%s\n%s", evidence, rep)
 	}
 }
 
@@ -235,7 +235,7 @@ func TestWatchWithoutTargetIsUnknown(t *testing.T) {
 	})
 	res := pod.Init.Wait(t)
 	res.WantExit(t, 3)
-	if fix := verdict.Parse(t, res.Stdout).Want(t, "probes.exec", "pod", checks.Unknown).Fix; !strings.Contains(fix, "--target=") {
+	if fix := verdict.Parse(t, res.Stdout).Want(t, "probes.exec", "pod", report.Unknown).Fix; !strings.Contains(fix, "--target=") {
 		t.Errorf("no --target in: %s", fix)
 	}
 }
@@ -251,7 +251,7 @@ func TestWatchDemo(t *testing.T) {
 	res := testlab.Run(t, cmd)
 	testlab.Need(t, !strings.Contains(res.Stderr, "needs unprivileged user namespaces"), "%s", res.Stderr)
 	res.WantExit(t, 0)
-	if result := verdict.Parse(t, res.Stdout).All("probes.exec")[0]; result.Status != checks.Warning || result.Figures["period_s"] != 2 {
+	if result := verdict.Parse(t, res.Stdout).All("probes.exec")[0]; result.Status != report.Warning || result.Figures["period_s"] != 2 {
 		t.Errorf("want a warning for a probe every 2 s, got %+v", result)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 )
 
@@ -74,7 +75,7 @@ func encode(t *testing.T, value any) string {
 
 // judgedAgain is what today's checks make of a saved report's measurements.
 // It keeps the saved version, so that a new release alone changes no golden file.
-func judgedAgain(saved checks.Report) checks.Report {
+func judgedAgain(saved report.Report) report.Report {
 	report := checks.Evaluate(saved.Measurements)
 	report.Version = saved.Version
 	return report

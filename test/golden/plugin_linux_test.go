@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/internal/version"
 	"podtriage/test/testlab"
 )
@@ -52,7 +52,7 @@ type savedFleet struct {
 
 type savedPod struct {
 	Name, Node, IP string
-	Report         checks.Report
+	Report         report.Report
 }
 
 // replay runs the plugin against pods that answer with today's verdicts on their saved measurements.
@@ -82,7 +82,7 @@ func podsOf(t *testing.T, names ...string) savedFleet {
 	t.Helper()
 	var fleet savedFleet
 	for _, name := range names {
-		report := load[checks.Report](t, filepath.Join("testdata", "reports", name+".json"))
+		report := load[report.Report](t, filepath.Join("testdata", "reports", name+".json"))
 		fleet.Namespace = report.Namespace
 		fleet.Pods = append(fleet.Pods, savedPod{Name: report.Pod, Node: "lab", Report: report})
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 )
 
@@ -16,7 +16,7 @@ type object map[string]json.RawMessage
 
 func TestEvaluate(t *testing.T) {
 	forEachSaved(t, "reports", func(t *testing.T, name, path string) {
-		report := judgedAgain(load[checks.Report](t, path))
+		report := judgedAgain(load[report.Report](t, path))
 		verdicts := decode[object](t, encode(t, report))
 		delete(verdicts, "measurements")
 		wantGolden(t, "evaluate/"+name+".json", encode(t, verdicts))
@@ -33,7 +33,7 @@ func TestShow(t *testing.T) {
 
 		wantGolden(t, "show/"+name+".txt", withExitCode(t, show("text")))
 		verbose := testlab.Run(t, testlab.Command{Args: []string{"show", path, "-v"}})
-		for _, result := range load[checks.Report](t, path).Results {
+		for _, result := range load[report.Report](t, path).Results {
 			if !strings.Contains(verbose.Stdout, result.ID+"  "+result.Subject) {
 				t.Errorf("-v leaves out %s %s", result.ID, result.Subject)
 			}
@@ -50,7 +50,7 @@ func TestShow(t *testing.T) {
 // This is what a user reads today of the faults in the recordings.
 func TestTextOfTodaysVerdicts(t *testing.T) {
 	forEachSaved(t, "reports", func(t *testing.T, name, path string) {
-		report := judgedAgain(load[checks.Report](t, path))
+		report := judgedAgain(load[report.Report](t, path))
 		show := func(format string) testlab.Result {
 			return testlab.Run(t, testlab.Command{Args: []string{"show", "-", "-o", format}, Stdin: encode(t, report)})
 		}

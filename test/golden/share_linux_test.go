@@ -5,13 +5,13 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 )
 
 func TestSharedFormatsHoldTheVerdicts(t *testing.T) {
 	forEachSaved(t, "reports", func(t *testing.T, _, path string) {
-		report := judgedAgain(load[checks.Report](t, path))
+		report := judgedAgain(load[report.Report](t, path))
 		show := func(format string) string {
 			return output(t, testlab.Run(t, testlab.Command{Args: []string{"show", "-", "-o", format}, Stdin: encode(t, report)}))
 		}

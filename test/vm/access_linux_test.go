@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 )
 
@@ -34,23 +34,23 @@ func TestEachProfileReadsWhatAppArmorAllows(t *testing.T) {
 	} {
 		t.Run(tc.pod+" is "+tc.kernel+" to "+tc.profile, func(t *testing.T) {
 			debug := testlab.Debug{Pod: tc.pod, Target: "app", Profile: tc.profile, Custom: tc.custom}
-			kernel, report := n.witnessed(t, debug,
+			kernel, rep := n.witnessed(t, debug,
 				"if { true </proc/1/environ; } 2>/dev/null; then echo open; else echo closed; fi; podtriage app -d 1s -o json")
 			if kernel != tc.kernel {
 				t.Fatalf("the kernel says that the app is %s", kernel)
 			}
-			memory := report.Get(t, "app.memory", "app")
-			if unknown := memory.Status == checks.Unknown; unknown != (kernel == "closed") || !strings.Contains(memory.Fix, tc.fix) {
+			memory := rep.Get(t, "app.memory", "app")
+			if unknown := memory.Status == report.Unknown; unknown != (kernel == "closed") || !strings.Contains(memory.Fix, tc.fix) {
 				t.Errorf("the app is %s, and the fix should hold %q: %+v", kernel, tc.fix, memory)
 			}
 		})
 	}
 	t.Run("the plugin takes every privilege only when told to", func(t *testing.T) {
 		closed := parse(t, n.plugin(t, "unconfined", "-o", "json", "--", "app", "-d", "1s").Stdout)
-		if memory := closed.Want(t, "app.memory", "app", checks.Unknown); !strings.Contains(memory.Fix, "--privileged") {
+		if memory := closed.Want(t, "app.memory", "app", report.Unknown); !strings.Contains(memory.Fix, "--privileged") {
 			t.Errorf("the fix is %q", memory.Fix)
 		}
 		open := parse(t, n.plugin(t, "unconfined", "--privileged", "-o", "json", "--", "app", "-d", "1s").Stdout)
-		open.Want(t, "app.memory", "app", checks.OK)
+		open.Want(t, "app.memory", "app", report.OK)
 	})
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"testing"
 
-	"podtriage/checks"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 	"podtriage/test/testlab"
@@ -30,7 +29,7 @@ func TestThrottlingAndItsIdleTwin(t *testing.T) {
 	stat := "cat " + n.cgroup(t, "busy") + "/cpu.stat"
 	before := n.count(t, stat, "nr_throttled")
 	busy := n.examine(t, "busy", "app")
-	throttling := busy.Want(t, "app.cpu-throttling", "app", checks.Critical, checks.Warning)
+	throttling := busy.Want(t, "app.cpu-throttling", "app", report.Critical, report.Warning)
 	wantPartOf(t, "throttled periods", throttling.Figures["throttled_periods"], n.count(t, stat, "nr_throttled")-before)
 	if cpu := busy.Measurements.Vitals.CPU; cpu.Cgroup != 2 || cpu.LimitCores != 0.05 {
 		t.Errorf("want a limit of 0.05 cores on cgroup v2: %+v", cpu)
@@ -101,7 +100,7 @@ func TestSlowDiskAndThrashingAreToldApart(t *testing.T) {
 			return before > 0
 		})
 		r := n.examine(t, "app", "app")
-		paging := r.Want(t, "app.paging", "app", checks.Critical, checks.Warning)
+		paging := r.Want(t, "app.paging", "app", report.Critical, report.Warning)
 		wantPartOf(t, "pages reread", paging.Figures["refault_bytes"]/pageBytes, n.count(t, stat, "workingset_refault_file")-before)
 		wantCause(t, r, report.CauseMemoryThrash, true)
 		wantCause(t, r, report.CauseDiskSlow, false)
@@ -118,7 +117,7 @@ func TestProcessLimit(t *testing.T) {
 	testlab.Eventually(t, "a refused fork", func() bool { return refused() > 0 })
 
 	r := n.examine(t, "app", "app")
-	limit := r.Want(t, "app.process-limit", "app", checks.Critical)
+	limit := r.Want(t, "app.process-limit", "app", report.Critical)
 	r.WantFigure(t, "app.process-limit", "app", "limit", 2)
 	wantPartOf(t, "refused forks", limit.Figures["refused"], refused())
 	wantCause(t, r, report.CauseProcessLimit, true)

@@ -59,7 +59,7 @@ func TestExecProbesAreSeenUnderEachRuntime(t *testing.T) {
 			n.start(t, probed(runtimeClass, 7))
 			n.WaitReady(t, "app")
 			report := n.examine(t, "app", "probes", "-d", "35s")
-			watch := report.Measurements.Watch
+			watch := report.Measurements.ExecProbes
 			runs := 0
 			for _, schedule := range watch.Schedules {
 				if strings.Contains(schedule.Command, "echo run") {

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/test/testlab"
 )
 
@@ -38,14 +38,14 @@ func TestLostSYNsCostOneSecondAndThenThree(t *testing.T) {
 		synsTo(twicePort)+`tcp sport @first add @second { tcp sport } counter drop comment "second"`,
 		synsTo(twicePort)+`numgen inc mod 10 == 5 add @first { tcp sport } counter drop comment "first"`,
 	)
-	report := n.examine(t, "app", "connect", "-c", "50", "--rate", "10", once, twice)
+	rep := n.examine(t, "app", "connect", "-c", "50", "--rate", "10", once, twice)
 
-	report.Want(t, synLoss, once, checks.Critical)
-	report.WantFigure(t, synLoss, once, "syns_lost", n.Node.Counter(t, "alone"))
-	report.WantFigure(t, synLoss, once, "gap_1s", n.Node.Counter(t, "alone"))
-	report.Want(t, synLoss, twice, checks.Critical)
-	report.WantFigure(t, synLoss, twice, "syns_lost", n.Node.Counter(t, "first")+n.Node.Counter(t, "second"))
-	report.WantFigure(t, synLoss, twice, "gap_3s", n.Node.Counter(t, "second"))
+	rep.Want(t, synLoss, once, report.Critical)
+	rep.WantFigure(t, synLoss, once, "syns_lost", n.Node.Counter(t, "alone"))
+	rep.WantFigure(t, synLoss, once, "gap_1s", n.Node.Counter(t, "alone"))
+	rep.Want(t, synLoss, twice, report.Critical)
+	rep.WantFigure(t, synLoss, twice, "syns_lost", n.Node.Counter(t, "first")+n.Node.Counter(t, "second"))
+	rep.WantFigure(t, synLoss, twice, "gap_3s", n.Node.Counter(t, "second"))
 }
 
 // inPodNetwork is the start of a command that runs in the network of the pod "app".
@@ -64,16 +64,16 @@ func TestDelayIsNotLossAndLossIs(t *testing.T) {
 	dropped := func() float64 { return n.count(t, inPod+"tc -s qdisc show dev eth0", "dropped") }
 
 	n.OnVM(t, inPod+fmt.Sprintf("tc qdisc add dev eth0 root netem delay %dms", delayMS))
-	report := n.examine(t, "app", "connect", "-c", "50", "--rate", "10", target)
-	report.WantFigure(t, synLoss, target, "syns_lost", int(dropped()))
-	if delayed := report.Want(t, synLoss, target, checks.OK, checks.Unknown); delayed.Figures["p50_ms"] < delayMS {
+	rep := n.examine(t, "app", "connect", "-c", "50", "--rate", "10", target)
+	rep.WantFigure(t, synLoss, target, "syns_lost", int(dropped()))
+	if delayed := rep.Want(t, synLoss, target, report.OK, report.Unknown); delayed.Figures["p50_ms"] < delayMS {
 		t.Errorf("no connect can be quicker than the link's %d ms: %v", delayMS, delayed.Figures)
 	}
 
 	// The chance that this spares all of 100 SYNs is one in ten million.
 	n.OnVM(t, inPod+"tc qdisc replace dev eth0 root netem delay 0ms loss 15%")
-	report = n.examine(t, "app", "connect", "-c", "100", "--rate", "15", target)
-	lossy := report.Want(t, synLoss, target, checks.Critical, checks.Warning)
+	rep = n.examine(t, "app", "connect", "-c", "100", "--rate", "15", target)
+	lossy := rep.Want(t, synLoss, target, report.Critical, report.Warning)
 	wantPartOf(t, "lost SYNs", lossy.Figures["syns_lost"], dropped())
 }
 
@@ -88,7 +88,7 @@ func TestFullConntrackTable(t *testing.T) {
 	)
 	n := newNode(t)
 	debug := testlab.Debug{Pod: "node/" + testlab.VMName, Profile: "general", Args: []string{"node", "-d", "5s", "-o", "json"}}
-	parse(t, n.Debug(t, debug).Stdout).Want(t, "node.conntrack", "node", checks.OK)
+	parse(t, n.Debug(t, debug).Stdout).Want(t, "node.conntrack", "node", report.OK)
 
 	turnedAway := func() float64 { return n.count(t, "conntrack -S", "drop") + n.count(t, "conntrack -S", "early_drop") }
 	before := turnedAway()
@@ -101,9 +101,9 @@ func TestFullConntrackTable(t *testing.T) {
 	n.Kubectl(t, "wait", "pod/"+pod, "--timeout=170s", "--for=jsonpath={.status.containerStatuses[0].state.terminated.reason}")
 	n.OnVM(t, mend)
 
-	report := parse(t, n.AwaitExit(t, pod, container).Stdout)
-	full := report.Want(t, "node.conntrack", "node", checks.Critical)
-	report.WantFigure(t, "node.conntrack", "node", "max_entries", maxEntries)
+	rep := parse(t, n.AwaitExit(t, pod, container).Stdout)
+	full := rep.Want(t, "node.conntrack", "node", report.Critical)
+	rep.WantFigure(t, "node.conntrack", "node", "max_entries", maxEntries)
 	wantPartOf(t, "drops and evictions", full.Figures["drops"]+full.Figures["early_drops"], turnedAway()-before)
 }
 

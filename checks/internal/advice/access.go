@@ -43,7 +43,7 @@ func AccessFix(s *record.Snapshot) string {
 // sameArgs are the arguments that chose this run's probe and targets.
 func sameArgs(s *record.Snapshot) []string {
 	var command []string
-	if probes := s.Request.Probes; len(probes) > 0 {
+	if probes := s.Request.Sensors; len(probes) > 0 {
 		command = []string{string(probes[len(probes)-1])} // node, which also connects, is the last
 	}
 	return slices.Concat(command, s.Request.Targets, s.Request.Names)

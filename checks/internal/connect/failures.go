@@ -81,7 +81,7 @@ func (c *connectCase) failureFix() string {
 	case c.NoPorts > 0:
 		return "This network namespace has used up its ports towards the target. Make the app reuse its " +
 			"connections, or widen net.ipv4.ip_local_port_range. See what holds them:" +
-			advice.Line(c.snapshot, advice.Here.Run(string(record.ProbeVitals)))
+			advice.Line(c.snapshot, advice.Here.Run(string(record.SensorApp)))
 	case c.TimedOut > 0 && c.timeoutHidesGaps():
 		return "With this timeout one lost SYN is a failure. The default tells the two apart:" + advice.Line(c.snapshot, c.connectAgain())
 	case c.Connected() > 0:

@@ -69,7 +69,7 @@ func (c *connectCase) interceptionFound() *report.Result {
 	}
 	r.Evidence = append(r.Evidence, c.percentileNote())
 	// Every healthy pod of a mesh would warn. It is news only to one who asked for these very connects.
-	if c.isControl() || !c.snapshot.Request.Named(record.ProbeConnect) {
+	if c.isControl() || !c.snapshot.Request.Named(record.SensorConnect) {
 		r.Status = report.Info
 		r.Notable = !c.isControl()
 	}

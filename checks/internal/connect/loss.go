@@ -14,7 +14,7 @@ import (
 )
 
 func evaluateSYNLoss(s *record.Snapshot) []report.Result {
-	if s.Connect != nil || !s.Finished(record.ProbeConnect) || s.Request.Named(record.ProbeNode) {
+	if s.Connect != nil || !s.Finished(record.SensorConnect) || s.Request.Named(record.SensorNode) {
 		return eachConnectCase(judgeSYNLoss)(s)
 	}
 	return []report.Result{{

@@ -29,7 +29,7 @@ func connectFailuresCheck() family.Row {
 		Check: report.Check{
 			ID: IDFailures, Title: "Connects that fail", Subject: connectSubject,
 			Cause: report.CauseUnreachable, Topic: "failed connects",
-			Probe: record.ProbeConnect, Panel: display.Connects, Picture: display.FailedConnects, Rejudge: rejudged(judgeConnectFailures),
+			Sensor: record.SensorConnect, Panel: display.Connects, Picture: display.FailedConnects, Rejudge: rejudged(judgeConnectFailures),
 			Doc: fmt.Sprintf("A connect can be refused, time out, find no route, or find no free local port. When all of them "+
 				"fail, nothing listens or something blocks the way. When a steady share fails, a Service probably "+
 				"still sends to a dead endpoint.\n\n"+
@@ -57,8 +57,8 @@ func interceptedCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDIntercepted, Title: "A proxy answers in the target's place", Subject: connectSubject,
-			Cause: report.CauseIntercepted,
-			Probe: record.ProbeConnect, Panel: display.Connects,
+			Cause:  report.CauseIntercepted,
+			Sensor: record.SensorConnect, Panel: display.Connects,
 			Doc: "A service mesh's sidecar, or any other redirect, completes every handshake itself, even to an " +
 				"address where nothing is. Connects then look perfect and say nothing about the network.\n\n" +
 				"podtriage sends nothing extra to find this out: while its first connect is open, it looks for the " +
@@ -78,7 +78,7 @@ func synLossCheck() family.Row {
 		Check: report.Check{
 			ID: IDSYNLoss, Title: "Connects that wait for a retransmitted SYN", Subject: connectSubject,
 			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
-			Probe: record.ProbeConnect, Panel: display.Connects, Picture: display.Retransmits, Demo: "syn-loss", Pool: lossPool(),
+			Sensor: record.SensorConnect, Panel: display.Connects, Picture: display.Retransmits, Demo: "syn-loss", Pool: lossPool(),
 			Rejudge: rejudged(judgeSYNLoss),
 			Doc: fmt.Sprintf("When a SYN or its reply is lost, the kernel waits a whole second before it sends the SYN again. "+
 				"The average hides this, and the 99th percentile rises by exactly 1 s, 2 s or 3 s.\n\n"+
@@ -134,7 +134,7 @@ func connectStallCheck() family.Row {
 		Check: report.Check{
 			ID: IDStall, Title: "Slow connects with no retransmit", Subject: connectSubject,
 			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
-			Probe: record.ProbeConnect, Panel: display.Connects, Window: connectsMade, Rejudge: rejudged(judgeConnectStalls),
+			Sensor: record.SensorConnect, Panel: display.Connects, Window: connectsMade, Rejudge: rejudged(judgeConnectStalls),
 			Doc: "A handshake can take long although we sent its SYN only once. Either the SYN waited for an ARP or " +
 				"neighbour lookup, or the reply was lost and the server sent it again, or the path is that slow.\n\n" +
 				"The time is the kernel's own, and any time in which podtriage was paused or throttled is taken off it.",

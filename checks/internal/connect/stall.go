@@ -32,7 +32,7 @@ func judgeConnectStalls(c *connectCase) *report.Result {
 			Cause: causeLocalPause,
 			Why: fmt.Sprintf("%s held podtriage up; that time is left out of every figure. "+
 				"If the pod's CPU limit did it, the app is held up too.", human.Plural(connects.Pauses, "pause")),
-			Confirm: advice.Text(c.snapshot, advice.WithAppAccess.Run(string(record.ProbeVitals))),
+			Confirm: advice.Text(c.snapshot, advice.WithAppAccess.Run(string(record.SensorApp))),
 			Fix:     "Raise or remove the CPU limit if the app is throttled.",
 		}}
 	default:

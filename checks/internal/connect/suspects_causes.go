@@ -75,9 +75,9 @@ func (k *clues) acceptQueue() candidate {
 // confirmAcceptQueue reads the queue's own count of drops. Nothing that a client sees can clear it.
 func (k *clues) confirmAcceptQueue() advice.Command {
 	if k.isLocal() {
-		return advice.Here.Run(string(record.ProbeVitals))
+		return advice.Here.Run(string(record.SensorApp))
 	}
-	return advice.InServerPod.Run(string(record.ProbeVitals))
+	return advice.InServerPod.Run(string(record.SensorApp))
 }
 
 func (k *clues) natPorts() candidate {

@@ -43,7 +43,7 @@ func ofOneContainer(row family.Row) bool {
 		waits.IDRequests, waits.IDDependency, waits.IDConnections, waits.IDDNS, waits.IDRefused,
 		vitals.IDListenQueue, vitals.IDSYNLoss, vitals.IDPorts, vitals.IDPeers,
 	}
-	return row.Probe == record.ProbeVitals && !slices.Contains(podWide, row.ID)
+	return row.Sensor == record.SensorApp && !slices.Contains(podWide, row.ID)
 }
 
 // View is the snapshot with another container in the app's place, or nil if that one was not examined.
@@ -63,7 +63,7 @@ func View(s *record.Snapshot, container string) *record.Snapshot {
 	view.Progress = other.Progress
 	view.App = other.App
 	view.Vitals = &measured
-	view.Watch = nil // its exec probes were not watched
+	view.ExecProbes = nil // its exec probes were not watched
 	view.Containers = slices.Clone(s.Containers)
 	for i := range view.Containers {
 		view.Containers[i].App = view.Containers[i].Name == container

@@ -24,7 +24,7 @@ func Cover(catalog []report.Check, s *record.Snapshot, results []report.Result) 
 		if topic != "" && !slices.Contains(topics, topic) {
 			topics = append(topics, topic)
 		}
-		if unfinished(s, check.Probe) {
+		if unfinished(s, check.Sensor) {
 			unseen[topic] = true
 		}
 		for _, result := range results {
@@ -77,6 +77,6 @@ func mayHide(check report.Check, results []report.Result) bool {
 	return false
 }
 
-func unfinished(s *record.Snapshot, probe record.Probe) bool {
-	return slices.ContainsFunc(s.Progress, func(p record.Progress) bool { return p.Probe == probe }) && !s.Finished(probe)
+func unfinished(s *record.Snapshot, probe record.Sensor) bool {
+	return slices.ContainsFunc(s.Progress, func(p record.Progress) bool { return p.Sensor == probe }) && !s.Finished(probe)
 }

@@ -28,7 +28,7 @@ func (f *finding) passive() bool { return strings.HasPrefix(f.ID, "app.") }
 
 func (f *finding) endpoint() *record.HTTPEndpoint {
 	http := f.run.HTTP
-	if http == nil || f.check.Probe != record.ProbeHTTP {
+	if http == nil || f.check.Sensor != record.SensorHTTP {
 		return nil
 	}
 	return find(http.Endpoints, func(e record.HTTPEndpoint) bool { return e.Name == f.Subject })
@@ -36,21 +36,21 @@ func (f *finding) endpoint() *record.HTTPEndpoint {
 
 func (f *finding) target() *record.ConnectTarget {
 	connect := f.run.Connect
-	if connect == nil || f.check.Probe != record.ProbeConnect {
+	if connect == nil || f.check.Sensor != record.SensorConnect {
 		return nil
 	}
 	return find(connect.Targets, func(t record.ConnectTarget) bool { return t.Target == f.Subject })
 }
 
 func (f *finding) schedule() *record.ExecSchedule {
-	if f.check.Probe != record.ProbeWatch || f.check.Subjects == nil {
+	if f.check.Sensor != record.SensorExecProbes || f.check.Subjects == nil {
 		return nil
 	}
 	at := slices.Index(f.check.Subjects(f.run.Snapshot), f.Subject)
 	if at < 0 {
 		return nil
 	}
-	return &f.run.Watch.Schedules[at]
+	return &f.run.ExecProbes.Schedules[at]
 }
 
 // probeKind is liveness, readiness or startup, or "" for what is no probe of the pod's spec.

@@ -58,7 +58,7 @@ func tell(root *fault) report.Diagnosis {
 func (f *fault) headline(of *finding) string {
 	name := f.about(of)
 	// A probe goes by its kind, an exec probe also by its command, and a listener by its port.
-	named := strings.Contains(of.Summary, name) || of.check.Probe == record.ProbeWatch ||
+	named := strings.Contains(of.Summary, name) || of.check.Sensor == record.SensorExecProbes ||
 		of.probeKind() != "" && strings.Contains(of.Summary, of.probeKind()+" probe") ||
 		of.isListener() && strings.Contains(of.Summary, port(name))
 	if named {

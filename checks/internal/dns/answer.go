@@ -15,7 +15,7 @@ import (
 const slowDNSMS = 100
 
 func evaluateDNSAnswers(s *record.Snapshot) []report.Result {
-	if s.DNS == nil || len(s.DNS.Names) > 0 || !s.Request.Named(record.ProbeDNS) {
+	if s.DNS == nil || len(s.DNS.Names) > 0 || !s.Request.Named(record.SensorDNS) {
 		return eachDNSName(judgeDNSAnswer)(s)
 	}
 	result := report.Result{
@@ -32,7 +32,7 @@ func judgeDNSAnswer(n dnsName) (report.Result, bool) {
 	switch {
 	case n.Local:
 		result := report.Result{Status: report.Skipped, Summary: "It needs no DNS: it is an address, or is in /etc/hosts", Evidence: n.addressLine()}
-		return result, n.snapshot.Request.Named(record.ProbeDNS)
+		return result, n.snapshot.Request.Named(record.SensorDNS)
 	case n.Outcome == record.DNSPending && !n.Done:
 		return report.Result{}, false
 	case n.Outcome != record.DNSAnswered:
@@ -80,7 +80,7 @@ func (n dnsName) unresolved() report.Result {
 	switch n.Outcome {
 	case record.DNSPending, record.DNSNotSent:
 		result.Status = report.Unknown
-		result.Unexamined = n.snapshot.Request.Named(record.ProbeDNS)
+		result.Unexamined = n.snapshot.Request.Named(record.SensorDNS)
 		result.Summary = "The lookup could not be finished" + n.firstError()
 		result.Fix = "Look at it alone:" + advice.Line(n.snapshot, n.rerun())
 	case record.DNSNoName:

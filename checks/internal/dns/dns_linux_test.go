@@ -18,7 +18,7 @@ func TestDNSPartialSnapshotsNeverSayOK(t *testing.T) {
 	}
 	defer server.Close()
 	collector, err := probes.Start(t.Context(), probes.Options{
-		Probes: []record.Probe{record.ProbeDNS}, Names: []string{"db.example"}, Count: 400, Rate: 1000,
+		Sensors: []record.Sensor{record.SensorDNS}, Names: []string{"db.example"}, Count: 400, Rate: 1000,
 		DNSServers: []string{server.Addr().String()}, ResolvConf: &probes.File{Data: []byte("options timeout:2")},
 	})
 	if err != nil {

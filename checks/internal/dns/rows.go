@@ -23,7 +23,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDAnswer, Title: "Wrong or missing DNS answers", Subject: "the name",
 			Cause: report.CauseDNS, Topic: "DNS",
-			Probe: record.ProbeDNS, Panel: display.DNS, Window: lookupsSent,
+			Sensor: record.SensorDNS, Panel: display.DNS, Window: lookupsSent,
 			Doc: "The name is looked up as glibc does it, down the search list, and then again and again at each server of resolv.conf. " +
 				"That shows a dead server among several, error codes, a name that does not exist, " +
 				"a truncated reply that TCP cannot complete, and an empty answer at which musl (Alpine) stops searching.\n\n" +
@@ -47,7 +47,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDLoss, Title: "Lost DNS replies", Subject: "the name",
 			Cause: report.CauseDNS, Topic: "DNS",
-			Probe: record.ProbeDNS, Panel: display.DNS, Demo: "dns", Window: lookupsSent, Pool: lossPool(),
+			Sensor: record.SensorDNS, Panel: display.DNS, Demo: "dns", Window: lookupsSent, Pool: lossPool(),
 			Doc: fmt.Sprintf("When a query or its reply is lost, the C library waits for its timeout, 5 s by default. "+
 				"Lookups are sent on schedule whatever is still awaited, and each query gets that timeout (%s at most), so a slow reply is not loss.\n\n"+
 				"Half of the lookups send A and AAAA together from one socket, as glibc and musl do; the others send one after the other. "+
@@ -82,7 +82,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDSearchPath, Title: "Queries wasted on the search list", Subject: "the name",
 			Cause: report.CauseDNS, Topic: "DNS",
-			Probe: record.ProbeDNS, Panel: display.DNS, Demo: "dns",
+			Sensor: record.SensorDNS, Panel: display.DNS, Demo: "dns",
 			Doc: "A name with fewer dots than ndots is tried under each search domain first. " +
 				"With a pod's ndots:5 and three search domains, an outside name costs 8 queries where 2 would do. " +
 				"The result lists each query with its answer code and time.",

@@ -81,7 +81,7 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 
 // unasked is true of the API Service's name in a full run. Nearly every pod wastes queries on it, and few apps look it up.
 func (n dnsName) unasked() bool {
-	return !n.snapshot.Request.Named(record.ProbeDNS) && n.Name == "kubernetes.default.svc."+n.config.ClusterDomain
+	return !n.snapshot.Request.Named(record.SensorDNS) && n.Name == "kubernetes.default.svc."+n.config.ClusterDomain
 }
 
 // takenOver says that a query got no reply and went on to another server: that is the server's fault, not the search list's.

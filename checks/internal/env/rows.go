@@ -27,7 +27,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDServiceLinks, Title: "Variables injected for Services", Subject: origins,
 			Cause: report.CauseServiceLinks, Topic: "Service links",
-			Probe: record.ProbeEnv, Panel: display.Environment, Demo: "links",
+			Sensor: record.SensorEnv, Panel: display.Environment, Demo: "links",
 			Doc: "The kubelet gives each container seven or more variables for every Service in its namespace. " +
 				"Thousands of them slow each process start, and shells most of all.\n\n" +
 				"A variable counts as a link only if its name, its value and its siblings are what the kubelet would have made. " +
@@ -48,7 +48,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDVariables, Title: "Thousands of variables that are not links", Subject: origins,
 			Cause: report.CauseLargeEnvironment, Topic: "slow shells",
-			Probe: record.ProbeEnv, Panel: display.Environment, Discovers: true,
+			Sensor: record.SensorEnv, Panel: display.Environment, Discovers: true,
 			Doc:      "A large envFrom slows process starts just as Service links do, but turning links off does not help.",
 			Verdicts: fmt.Sprintf("Warning from %s such variables, info from %s, and no result below that.", human.Count(VariablesWarning), human.Count(VariablesInfo)),
 			Figures: []report.FigureDoc{
@@ -60,7 +60,7 @@ func Rows() []family.Row {
 	}, sizeLimitCheck(origins), collisionCheck(), {
 		Check: report.Check{
 			ID: IDDrift, Title: "Services changed since the app started", Subject: "app",
-			Probe: record.ProbeEnv, Panel: display.Environment,
+			Sensor: record.SensorEnv, Panel: display.Environment,
 			Doc: "Links are fixed when a container starts. This compares the app's with ours, which are today's, " +
 				"to show what the next restart brings and which addresses are stale.",
 			Verdicts: "Info when they differ, which matters only to an app that reads its links, or when the app's environment was cleared.",
@@ -79,7 +79,7 @@ func collisionCheck() family.Row {
 		Check: report.Check{
 			ID: IDCollision, Title: "A link sets NAME_PORT to a URL", Subject: "the variable",
 			Cause: report.CauseLinkCollision, Topic: "Service links",
-			Probe: record.ProbeEnv, Panel: display.Environment, Discovers: true,
+			Sensor: record.SensorEnv, Panel: display.Environment, Discovers: true,
 			Doc: "A Service named redis sets REDIS_PORT=tcp://ADDRESS:6379. Programs that read that variable as their own " +
 				"port number fail to start.",
 			Verdicts: "Warning when the name is known to break a program (Redis, RedisInsight, vLLM, Confluent's images). Info when it is the " +
@@ -94,7 +94,7 @@ func sizeLimitCheck(subject string) family.Row {
 		Check: report.Check{
 			ID: IDSizeLimit, Title: `Room before "argument list too long"`, Subject: subject,
 			Cause: report.CauseServiceLinks, Topic: "Service links",
-			Probe: record.ProbeEnv, Panel: display.Environment, Picture: display.ExecLimit,
+			Sensor: record.SensorEnv, Panel: display.Environment, Picture: display.ExecLimit,
 			Doc: "execve fails once the program's path, its arguments and the environment, with 8 bytes for each pointer, " +
 				"pass a quarter of the stack limit (at least 128 KiB, at most 6 MiB). Then no container starts, not even a debug container.\n\n" +
 				"One variable or argument may take 128 KiB. The nginx image passes the names of all variables as one argument " +

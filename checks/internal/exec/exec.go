@@ -26,7 +26,7 @@ func evaluateShells(s *record.Snapshot) []report.Result {
 	}
 	results := judgeTimings(s, record.WorkloadShell, "shell")
 	// In a full run env.service-links says this; here nothing else would.
-	if s.Exec != nil && s.Env == nil && s.Exec.AppObstacle != "" && s.Request.Named(record.ProbeExec) {
+	if s.Exec != nil && s.Env == nil && s.Exec.AppObstacle != "" && s.Request.Named(record.SensorExec) {
 		unread := env.UnreadEnvironment(s, s.Exec.AppObstacle)
 		unread.Subject = "shell (app)"
 		results = append(results, unread)
@@ -51,7 +51,7 @@ func judgeTimings(s *record.Snapshot, workload record.Workload, untimed string) 
 	}
 	if free := s.Exec.FreeMemoryBytes; free != nil {
 		return []report.Result{{
-			Subject: untimed, Status: report.Unknown, Unexamined: s.Request.Named(record.ProbeExec),
+			Subject: untimed, Status: report.Unknown, Unexamined: s.Request.Named(record.SensorExec),
 			Summary:  fmt.Sprintf("Not timed: only %s of memory is left under the pod's limit", human.Bytes(*free)),
 			Evidence: []string{"One more process could get the app killed."},
 			Fix:      "Run this in a replica with more room, or after raising the limit:" + advice.Line(s, advice.Here.Run("exec")),

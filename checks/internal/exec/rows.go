@@ -48,7 +48,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDShell, Title: "Time to start a shell", Subject: subject,
 			Cause: report.CauseServiceLinks, Topic: "slow shells",
-			Probe: record.ProbeExec, Panel: display.Exec, Picture: display.ShellStarts, Demo: "links", Subjects: subjects,
+			Sensor: record.SensorExec, Panel: display.Exec, Picture: display.ShellStarts, Demo: "links", Subjects: subjects,
 			Doc: "A shell imports its environment at each start, in a time that grows with the square of the number of variables. " +
 				"Scripts, shell probes and kubectl exec all pay it. This times SHELL -c exit, and a pipeline of builtins, " +
 				"for bash and sh from PATH or for --shell.\n\n" + timing,
@@ -63,7 +63,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDExecve, Title: "Time of the execve call", Subject: subject,
 			Cause: report.CauseServiceLinks, Topic: "slow shells",
-			Probe: record.ProbeExec, Panel: display.Exec, Picture: display.ExecveStarts, Subjects: subjects,
+			Sensor: record.SensorExec, Panel: display.Exec, Picture: display.ExecveStarts, Subjects: subjects,
 			Doc: "The kernel copies the environment into every new process. This times fork and execve of podtriage itself, " +
 				"up to the moment when the new program has replaced the old.\n\n" + timing,
 			Verdicts: verdicts(execveLevels()),

@@ -56,7 +56,7 @@ func (c execCase) judge() report.Result {
 		result.Evidence = []string{c.sizeEvidence()}
 	case c.Full.Failure != "":
 		result.Summary = fmt.Sprintf("%s could not be timed: %s", c.name(), c.Full.Failure)
-		result.Unexamined = c.s.Request.Named(record.ProbeExec)
+		result.Unexamined = c.s.Request.Named(record.SensorExec)
 		result.Fix = "podtriage must be allowed to start processes, and --shell must name a working shell."
 	case !WasTimed(c.Full) || (c.Full.LowerBound && !status.AtLeast(report.Warning)):
 		result.Summary = fmt.Sprintf("%s was not timed to its end %s: the time or CPU budget ran out", c.name(), c.setting())

@@ -17,9 +17,9 @@ const calmProbeS = 30
 
 func evaluateExecProbes(s *record.Snapshot) []report.Result {
 	switch {
-	case s.Watch == nil:
+	case s.ExecProbes == nil:
 		return nil
-	case s.Watch.Blind != "":
+	case s.ExecProbes.Blind != "":
 		return blindWatchResults(s)
 	}
 	var findings []finding
@@ -36,7 +36,7 @@ func evaluateExecProbes(s *record.Snapshot) []report.Result {
 
 	var results []report.Result
 	for _, f := range findings {
-		f.Figures["watched_s"] = s.Watch.WatchedS
+		f.Figures["watched_s"] = s.ExecProbes.WatchedS
 		results = append(results, f.Result)
 	}
 	return results
@@ -79,7 +79,7 @@ func (p *watchedProbe) describeStray(result *finding) {
 	result.Evidence = append(result.Evidence, p.runEvidence()...)
 	result.adviseLongerWatch(p.s)
 	// A longer watch is enough for the usual period, and has been tried if the user asked for this one.
-	if p.s.Place.InPod && !p.s.Watch.HasPodFile && p.s.Request.Named(record.ProbeWatch) {
+	if p.s.Place.InPod && !p.s.ExecProbes.HasPodFile && p.s.Request.Named(record.SensorExecProbes) {
 		result.Fix += "\nOr give the pod's spec:" + advice.Line(p.s, specWatch())
 	}
 }
@@ -99,7 +99,7 @@ func (p *watchedProbe) describeUnseen(result *finding) {
 		result.Summary = fmt.Sprintf("%s runs only every %s, and was not waited for", p.name(), probeSeconds(p.PeriodS))
 		result.Fix = "To wait for it:" + advice.Line(p.s, oneRunWatch(p.Spec))
 		result.advisesLongerWatch = true
-	case p.s.Watch.WatchedS > 2*p.PeriodS:
+	case p.s.ExecProbes.WatchedS > 2*p.PeriodS:
 		result.Fix = "It may be waiting for a startup probe or its initial delay, or the pod file may be out of date. Try the live spec:" +
 			advice.Line(p.s, specWatch())
 	default:
@@ -109,8 +109,8 @@ func (p *watchedProbe) describeUnseen(result *finding) {
 
 // rare is true of a probe whose period outlasts a default run. Not seeing it is to be expected.
 func (p *watchedProbe) rare() bool {
-	longPeriod := p.PeriodS > max(method.OrdinaryProbePeriod.Seconds(), p.s.Watch.PlannedS-1)
-	return p.Spec != nil && longPeriod && !p.s.Request.Named(record.ProbeWatch)
+	longPeriod := p.PeriodS > max(method.OrdinaryProbePeriod.Seconds(), p.s.ExecProbes.PlannedS-1)
+	return p.Spec != nil && longPeriod && !p.s.Request.Named(record.SensorExecProbes)
 }
 
 func (p *watchedProbe) describeSchedule(result *finding) {
@@ -193,7 +193,7 @@ func (p *watchedProbe) runEvidence() []string {
 
 func (p *watchedProbe) specEvidence() []string {
 	switch {
-	case p.Spec == nil && p.s.Watch.HasPodFile:
+	case p.Spec == nil && p.s.ExecProbes.HasPodFile:
 		return []string{"The pod file has no such probe: the file is out of date, or something else runs this."}
 	case p.Spec != nil && p.PeriodS != float64(p.Spec.PeriodS) && p.wallMs/1000 > float64(p.Spec.PeriodS)*nearTimeoutOnce:
 		return []string{fmt.Sprintf("A run outlasts the period of %d s, so the next one starts at once.", p.Spec.PeriodS)}

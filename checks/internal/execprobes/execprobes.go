@@ -63,12 +63,12 @@ type watchedProbe struct {
 // subjects names each schedule by its command, and numbers those that would share a name.
 // A startup probe that does not run has done its work: it is not judged, and gets none.
 func subjects(s *record.Snapshot) []string {
-	if s.Watch == nil {
+	if s.ExecProbes == nil {
 		return nil
 	}
-	all := make([]string, len(s.Watch.Schedules))
+	all := make([]string, len(s.ExecProbes.Schedules))
 	seen := map[string]int{}
-	for i, schedule := range s.Watch.Schedules {
+	for i, schedule := range s.ExecProbes.Schedules {
 		if schedule.Spec != nil && schedule.Spec.Kind == "startup" && len(schedule.Runs) == 0 {
 			continue
 		}
@@ -88,7 +88,7 @@ func watchedProbes(s *record.Snapshot) []watchedProbe {
 		if subject == "" {
 			continue
 		}
-		p := watchedProbe{ExecSchedule: s.Watch.Schedules[i], s: s, subject: subject}
+		p := watchedProbe{ExecSchedule: s.ExecProbes.Schedules[i], s: s, subject: subject}
 		p.sumUp()
 		all = append(all, p)
 	}

@@ -22,10 +22,10 @@ func watchSchedule(periodS float64, timeoutS int, limitCores float64, run record
 	return schedule
 }
 
-func watchSnapshot(watch record.Watch) *record.Snapshot {
+func watchSnapshot(watch record.ExecProbes) *record.Snapshot {
 	return &record.Snapshot{
-		Request: record.Request{Probes: []record.Probe{record.ProbeWatch}},
-		Place:   record.Place{InPod: true, Pod: "web"}, App: &record.App{PID: 1, Container: "app"}, Watch: &watch,
+		Request: record.Request{Sensors: []record.Sensor{record.SensorExecProbes}},
+		Place:   record.Place{InPod: true, Pod: "web"}, App: &record.App{PID: 1, Container: "app"}, ExecProbes: &watch,
 	}
 }
 
@@ -48,7 +48,7 @@ func TestWatchVerdicts(t *testing.T) {
 		"timeout not known":       {watchSchedule(10, 0, 0, run{WallMs: 1200, CPUMs: 3}), report.Info, report.Unknown},
 		"timing out":              {watchSchedule(10, 1, 0, run{WallMs: 1002, CPUMs: 3}), report.Info, report.Critical},
 	} {
-		s := watchSnapshot(record.Watch{Done: true, WatchedS: 35, PlannedS: 35, Schedules: []record.ExecSchedule{tc.schedule}})
+		s := watchSnapshot(record.ExecProbes{Done: true, WatchedS: 35, PlannedS: 35, Schedules: []record.ExecSchedule{tc.schedule}})
 		cost, timeout := evaluateExecProbes(s)[0], evaluateProbeTimeouts(s)[0]
 		if cost.Status != tc.cost || timeout.Status != tc.timeout {
 			t.Errorf("%s: got %s and %s, want %s and %s", name, cost.Status, timeout.Status, tc.cost, tc.timeout)
@@ -61,20 +61,20 @@ func TestWatchVerdicts(t *testing.T) {
 
 func TestWatchThatFoundNothing(t *testing.T) {
 	for name, tc := range map[string]struct {
-		watch record.Watch
+		watch record.ExecProbes
 		want  report.Status
 	}{
-		"thorough":         {record.Watch{Done: true, WatchedS: 35}, report.OK},
-		"a default run":    {record.Watch{Done: true, WatchedS: 9.5}, report.Info},
-		"with a pod file":  {record.Watch{Done: true, WatchedS: 8.7, HasPodFile: true}, report.OK},
-		"going on":         {record.Watch{WatchedS: 31}, report.Unknown},
-		"cut short":        {record.Watch{Done: true, WatchedS: 2}, report.Unknown},
-		"a few unseen":     {record.Watch{Done: true, WatchedS: 35, UnseenProcesses: 3}, report.Info},
-		"many unseen":      {record.Watch{Done: true, WatchedS: 35, UnseenProcesses: 300}, report.Unknown},
-		"unseen in pauses": {record.Watch{Done: true, WatchedS: 35, UnseenProcesses: 3, PausedMs: 9000}, report.Unknown},
-		"no --target":      {record.Watch{Done: true, Blind: record.WatchOwnNamespace}, report.Unknown},
-		"no /proc":         {record.Watch{Done: true, Blind: record.WatchDenied}, report.Unknown},
-		"outside a pod":    {record.Watch{Done: true, Blind: record.WatchNoPod}, report.Unknown},
+		"thorough":         {record.ExecProbes{Done: true, WatchedS: 35}, report.OK},
+		"a default run":    {record.ExecProbes{Done: true, WatchedS: 9.5}, report.Info},
+		"with a pod file":  {record.ExecProbes{Done: true, WatchedS: 8.7, HasPodFile: true}, report.OK},
+		"going on":         {record.ExecProbes{WatchedS: 31}, report.Unknown},
+		"cut short":        {record.ExecProbes{Done: true, WatchedS: 2}, report.Unknown},
+		"a few unseen":     {record.ExecProbes{Done: true, WatchedS: 35, UnseenProcesses: 3}, report.Info},
+		"many unseen":      {record.ExecProbes{Done: true, WatchedS: 35, UnseenProcesses: 300}, report.Unknown},
+		"unseen in pauses": {record.ExecProbes{Done: true, WatchedS: 35, UnseenProcesses: 3, PausedMs: 9000}, report.Unknown},
+		"no --target":      {record.ExecProbes{Done: true, Blind: record.WatchOwnNamespace}, report.Unknown},
+		"no /proc":         {record.ExecProbes{Done: true, Blind: record.WatchDenied}, report.Unknown},
+		"outside a pod":    {record.ExecProbes{Done: true, Blind: record.WatchNoPod}, report.Unknown},
 	} {
 		result := evaluateExecProbes(watchSnapshot(tc.watch))[0]
 		if result.Status != tc.want || tc.want == report.Unknown && !strings.Contains(result.Fix, "\n$ ") {
@@ -89,7 +89,7 @@ func TestWatchBlamesServiceLinksOnlyIfTheProbePaysForThem(t *testing.T) {
 	}
 	const cause = "This bash probe spends about 460 ms importing Service links, and its timeout is 1 s"
 	for cpuMs, want := range map[float64]bool{520: true, 5: false} {
-		s := watchSnapshot(record.Watch{Schedules: []record.ExecSchedule{watchSchedule(10, 1, 0, record.ExecRun{WallMs: cpuMs, CPUMs: cpuMs})}})
+		s := watchSnapshot(record.ExecProbes{Schedules: []record.ExecSchedule{watchSchedule(10, 1, 0, record.ExecRun{WallMs: cpuMs, CPUMs: cpuMs})}})
 		s.Exec = &record.Exec{Timings: []record.ExecTiming{
 			{Workload: record.WorkloadShell, Program: "bash", Origin: record.OriginApp, Full: times(462), WithoutLinks: times(2)},
 			{Workload: record.WorkloadShell, Program: "bash", Origin: record.OriginSelf, Full: times(900), WithoutLinks: times(2)},
@@ -104,7 +104,7 @@ func TestWatchBlamesServiceLinksOnlyIfTheProbePaysForThem(t *testing.T) {
 func TestWatchGivesNoCostForACommandThatItMissed(t *testing.T) {
 	missed := watchSchedule(10, 0, 0, record.ExecRun{SetupCPUMs: 9})
 	missed.Command = "[unknown]"
-	s := watchSnapshot(record.Watch{Done: true, WatchedS: 35, Schedules: []record.ExecSchedule{missed}})
+	s := watchSnapshot(record.ExecProbes{Done: true, WatchedS: 35, Schedules: []record.ExecSchedule{missed}})
 	result := evaluateExecProbes(s)[0]
 	if _, has := result.Figures["wall_ms"]; has || strings.Contains(result.Summary, " ms") || len(evaluateProbeTimeouts(s)) > 0 {
 		t.Errorf("a cost that was not measured: %+v", result)
@@ -114,14 +114,14 @@ func TestWatchGivesNoCostForACommandThatItMissed(t *testing.T) {
 func TestADefaultRunAmongTheNodesProcesses(t *testing.T) {
 	for name, tc := range map[string]struct {
 		app   *record.App
-		watch record.Watch
+		watch record.ExecProbes
 		want  report.Status
 	}{
-		"beside an app":      {&record.App{PID: 4242}, record.Watch{Blind: record.WatchHostNamespace}, report.Unknown},
-		"with no exec probe": {&record.App{PID: 4242}, record.Watch{Blind: record.WatchHostNamespace, NoneDeclared: true}, report.OK},
-		"in a node's pod":    {nil, record.Watch{Blind: record.WatchNoPod}, ""},
+		"beside an app":      {&record.App{PID: 4242}, record.ExecProbes{Blind: record.WatchHostNamespace}, report.Unknown},
+		"with no exec probe": {&record.App{PID: 4242}, record.ExecProbes{Blind: record.WatchHostNamespace, NoneDeclared: true}, report.OK},
+		"in a node's pod":    {nil, record.ExecProbes{Blind: record.WatchNoPod}, ""},
 	} {
-		s := record.Snapshot{Place: record.Place{InPod: true, HostPID: true, HostNetwork: true}, App: tc.app, Watch: &tc.watch}
+		s := record.Snapshot{Place: record.Place{InPod: true, HostPID: true, HostNetwork: true}, App: tc.app, ExecProbes: &tc.watch}
 		if got := familytest.Status(Rows(), s, "probes.exec"); got != tc.want {
 			t.Errorf("%s: %q, want %q", name, got, tc.want)
 		}
@@ -145,7 +145,7 @@ func TestARunThatTheWatchCutOffDoesNotCountAsPassing(t *testing.T) {
 	} {
 		schedule := watchSchedule(5, 1, 0, quick)
 		schedule.Spec.Kind, schedule.Runs, schedule.RunCount = tc.kind, tc.runs, len(tc.runs)
-		s := watchSnapshot(record.Watch{Done: true, WatchedS: 13, Schedules: []record.ExecSchedule{schedule}})
+		s := watchSnapshot(record.ExecProbes{Done: true, WatchedS: 13, Schedules: []record.ExecSchedule{schedule}})
 		if got := evaluateProbeTimeouts(s)[0]; got.Status != tc.want || !strings.HasSuffix(got.Summary, tc.summary) {
 			t.Errorf("%s: %s: %s", name, got.Status, got.Summary)
 		}
@@ -157,7 +157,7 @@ func TestARunThatTheWatchCutOffDoesNotCountAsPassing(t *testing.T) {
 
 func TestAPodFileLeavesNoProbeToWatchLongerFor(t *testing.T) {
 	schedule := watchSchedule(5, 1, 0, record.ExecRun{WallMs: 5, CPUMs: 3, SetupCPUMs: 189})
-	s := watchSnapshot(record.Watch{Done: true, WatchedS: 13, HasPodFile: true, Schedules: []record.ExecSchedule{schedule}})
+	s := watchSnapshot(record.ExecProbes{Done: true, WatchedS: 13, HasPodFile: true, Schedules: []record.ExecSchedule{schedule}})
 	text := strings.Join(evaluateExecProbes(s)[0].Evidence, "\n")
 	if strings.Contains(text, "missed") || strings.Contains(text, "\n$ ") || !strings.Contains(text, "an assumed 35 ms") {
 		t.Error(text)
@@ -168,7 +168,7 @@ func TestAFailingProbeIsNotSaidToNeedNoChange(t *testing.T) {
 	schedule := watchSchedule(10, 1, 0, record.ExecRun{WallMs: 2, CPUMs: 2})
 	schedule.Spec.Kind = "readiness"
 	for ready, want := range map[bool]string{true: "needs no change", false: "see app.state"} {
-		s := watchSnapshot(record.Watch{Done: true, WatchedS: 35, Schedules: []record.ExecSchedule{schedule}})
+		s := watchSnapshot(record.ExecProbes{Done: true, WatchedS: 35, Schedules: []record.ExecSchedule{schedule}})
 		s.Containers = []record.ContainerState{{Name: "app", Running: true, Ready: ready, AgeS: 900}}
 		if fix := evaluateExecProbes(s)[0].Fix; !strings.Contains(fix, want) {
 			t.Errorf("want %q in: %s", want, fix)
@@ -180,7 +180,7 @@ func TestADefaultRunListsARareProbeWithTheCommandThatWaitsForIt(t *testing.T) {
 	for periodS, want := range map[float64]report.Status{10: report.Unknown, 15: report.Info, 60: report.Info} {
 		unseen := watchSchedule(periodS, 2, 0, record.ExecRun{})
 		unseen.Runs, unseen.RunCount = nil, 0
-		s := watchSnapshot(record.Watch{Done: true, WatchedS: 10.9, PlannedS: 10.9, HasPodFile: true, Schedules: []record.ExecSchedule{unseen}})
+		s := watchSnapshot(record.ExecProbes{Done: true, WatchedS: 10.9, PlannedS: 10.9, HasPodFile: true, Schedules: []record.ExecSchedule{unseen}})
 		s.Request = record.Request{}
 		got := evaluateExecProbes(s)[0]
 		waits := got.Notable && strings.Contains(got.Fix, fmt.Sprintf("probes -d %.0fs", periodS+3))
@@ -193,7 +193,7 @@ func TestADefaultRunListsARareProbeWithTheCommandThatWaitsForIt(t *testing.T) {
 func TestATimeoutOnGKEIsCriticalOnlyIfTheKubeletActs(t *testing.T) {
 	schedule := watchSchedule(10, 1, 0, record.ExecRun{WallMs: 2500})
 	for restarts, want := range map[int]report.Status{0: report.Warning, 4: report.Critical} {
-		s := watchSnapshot(record.Watch{Done: true, WatchedS: 35, OnGKE: true, Schedules: []record.ExecSchedule{schedule}})
+		s := watchSnapshot(record.ExecProbes{Done: true, WatchedS: 35, OnGKE: true, Schedules: []record.ExecSchedule{schedule}})
 		s.Containers = []record.ContainerState{{Name: "app", Running: true, Ready: true, Restarts: restarts}}
 		if got := evaluateProbeTimeouts(s)[0]; got.Status != want || !strings.Contains(strings.Join(got.Evidence, " "), "only from version 1.35") {
 			t.Errorf("with %d restarts, want %s: %+v", restarts, want, got)

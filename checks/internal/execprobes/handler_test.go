@@ -59,7 +59,7 @@ func TestNoHandlerUnlessItIsEqual(t *testing.T) {
 		schedule := watchSchedule(2, 1, 0, record.ExecRun{WallMs: 5, CPUMs: 3})
 		schedule.Command = command
 		schedule.Spec.Port = 7000
-		fix := evaluateExecProbes(watchSnapshot(record.Watch{Done: true, WatchedS: 35, Schedules: []record.ExecSchedule{schedule}}))[0].Fix
+		fix := evaluateExecProbes(watchSnapshot(record.ExecProbes{Done: true, WatchedS: 35, Schedules: []record.ExecSchedule{schedule}}))[0].Fix
 		if strings.Contains(fix, "port:") || !strings.Contains(fix, "periodSeconds: 30") {
 			t.Errorf("%s: the watch advises: %s", why, fix)
 		}

@@ -23,7 +23,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDExec, Title: "What exec probes cost", Subject: subject + `; "pod" when there is none`,
 			Cause: report.CauseExecProbe, Topic: "exec probes",
-			Probe: record.ProbeWatch, Panel: display.ExecProbes, Discovers: true, Demo: "exec-probe", Subjects: subjects,
+			Sensor: record.SensorExecProbes, Panel: display.ExecProbes, Discovers: true, Demo: "exec-probe", Subjects: subjects,
 			Doc: fmt.Sprintf("For each run of an exec probe the node's runtime starts a process in the container. That costs the node far more "+
 				"than an HTTP probe, and the command's own work counts against the container's limits.\n\n"+
 				"podtriage polls the app's PID namespace for processes that enter from outside, follows each with its children, and "+
@@ -54,7 +54,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDTimeout, Title: "Exec probes near their timeout", Subject: subject,
 			Cause: report.CauseFailingProbe, Topic: "probe timeouts",
-			Probe: record.ProbeWatch, Panel: display.ExecProbes, Discovers: true, Subjects: subjects,
+			Sensor: record.SensorExecProbes, Panel: display.ExecProbes, Discovers: true, Subjects: subjects,
 			Doc: "A probe that passes its timeout fails, however healthy the app: the pod leaves its Services, or the container is " +
 				"restarted. The default timeout is 1 s, and only --pod-file tells the real one.\n\n" +
 				"podtriage shares the pod's CPU limit, so time in which it was held up as well is not counted against a probe, " +

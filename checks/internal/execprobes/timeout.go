@@ -18,7 +18,7 @@ func evaluateProbeTimeouts(s *record.Snapshot) []report.Result {
 			continue
 		}
 		result := p.judgeTimeout()
-		if result.Status == report.OK && (p.unfinished || p.Spec == nil && !s.Request.Named(record.ProbeWatch)) {
+		if result.Status == report.OK && (p.unfinished || p.Spec == nil && !s.Request.Named(record.SensorExecProbes)) {
 			continue
 		}
 		results = append(results, result)
@@ -151,7 +151,7 @@ func (p *watchedProbe) consequence() string {
 		effect = "the pod is taken out of its Services"
 	}
 	consequence := fmt.Sprintf("%s in a row, %s.", human.Plural(p.Spec.FailureThreshold, "failure"), effect)
-	if p.s.Watch.OnGKE {
+	if p.s.ExecProbes.OnGKE {
 		return "GKE counts an exec probe's timeout as a failure only from version 1.35. There, after " + consequence
 	}
 	return "After " + consequence
@@ -161,7 +161,7 @@ func (p *watchedProbe) consequence() string {
 func (p *watchedProbe) mayBeUnenforced() bool {
 	container := advice.StateOf(p.s, p.Container)
 	harmed := container != nil && (!container.Ready || p.Spec.Kind != "readiness" && container.Restarts > 0)
-	return p.s.Watch.OnGKE && !harmed
+	return p.s.ExecProbes.OnGKE && !harmed
 }
 
 func (p *watchedProbe) timeoutFix(longestMs float64, cutShort bool) string {

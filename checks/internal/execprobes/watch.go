@@ -13,7 +13,7 @@ import (
 )
 
 func noExecProbe(s *record.Snapshot) finding {
-	watch := s.Watch
+	watch := s.ExecProbes
 	result := finding{Result: report.Result{Subject: "pod", Status: report.Unknown, Summary: "No exec probe ran in " + watchedFor(s), Figures: report.Figures{"runs": 0}}}
 	switch {
 	case !watch.Done:
@@ -43,16 +43,16 @@ func noExecProbe(s *record.Snapshot) finding {
 }
 
 func blindWatchResults(s *record.Snapshot) []report.Result {
-	named := s.Request.Named(record.ProbeWatch)
+	named := s.Request.Named(record.SensorExecProbes)
 	result := report.Result{Subject: "pod", Status: report.Unknown, Unexamined: named}
-	switch blind := s.Watch.Blind; {
+	switch blind := s.ExecProbes.Blind; {
 	case blind == record.WatchOwnNamespace:
 		result.Summary = "Exec probes cannot be seen: this container does not share the app's processes"
 		result.Fix = advice.AccessFix(s)
 	case blind == record.WatchDenied:
-		result.Summary = "Exec probes cannot be seen: " + cmp.Or(s.Watch.Error, "/proc does not show other processes")
+		result.Summary = "Exec probes cannot be seen: " + cmp.Or(s.ExecProbes.Error, "/proc does not show other processes")
 		result.Fix = "Read them from the pod's spec instead:" + advice.Line(s, advice.Lint{})
-	case s.Watch.NoneDeclared:
+	case s.ExecProbes.NoneDeclared:
 		result.Status = report.OK
 		result.Unexamined = false
 		result.Summary = "The pod file has no exec probe"
@@ -73,7 +73,7 @@ func blindWatchResults(s *record.Snapshot) []report.Result {
 
 // watchCoverage says what the watch could have missed. It advises a longer watch unless the fix already does.
 func watchCoverage(s *record.Snapshot, advised bool) []string {
-	watch := s.Watch
+	watch := s.ExecProbes
 	var evidence, others []string
 	for _, other := range watch.NotProbes {
 		why := map[record.EntryKind]string{
@@ -116,16 +116,16 @@ func watchCoverage(s *record.Snapshot, advised bool) []string {
 }
 
 func watchedFor(s *record.Snapshot) string {
-	if watched := s.Watch.WatchedS; watched < 10 {
+	if watched := s.ExecProbes.WatchedS; watched < 10 {
 		return fmt.Sprintf("%.1f s", watched)
 	}
-	return fmt.Sprintf("%.0f s", s.Watch.WatchedS)
+	return fmt.Sprintf("%.0f s", s.ExecProbes.WatchedS)
 }
 
 // longerWatch watches for three times as long, or for three of the longest declared periods.
 func longerWatch(s *record.Snapshot) advice.Run {
-	longest := s.Watch.PlannedS
-	for _, schedule := range s.Watch.Schedules {
+	longest := s.ExecProbes.PlannedS
+	for _, schedule := range s.ExecProbes.Schedules {
 		longest = max(longest, schedule.PeriodS)
 	}
 	seconds, args := usualWatchS, []string{"probes"}
@@ -134,7 +134,7 @@ func longerWatch(s *record.Snapshot) advice.Run {
 		seconds = minutes * 60
 		args = append(args, "-d", fmt.Sprintf("%dm", minutes))
 	}
-	if s.Watch.HasPodFile && s.Place.InPod {
+	if s.ExecProbes.HasPodFile && s.Place.InPod {
 		return advice.Here.Run(args...).WithPodSpec(seconds + specWatchSlackS)
 	}
 	return advice.Here.Run(args...)

@@ -13,7 +13,7 @@ import (
 // describeDependency judges the requests to a URL that the user named. The kubelet has no part in them.
 func describeDependency(s *record.Snapshot, result *report.Result, e record.HTTPEndpoint, attempts []record.HTTPAttempt) {
 	// The http command asks about this very page. A default run asks only whether its server is well.
-	aboutPage := s.Request.Named(record.ProbeHTTP)
+	aboutPage := s.Request.Named(record.SensorHTTP)
 	failures := slices.DeleteFunc(slices.Clone(attempts), func(a record.HTTPAttempt) bool { return !failsCaller(a, e.TimeoutMS) })
 	first := attempts[0]
 	switch steadilyAway := !slices.ContainsFunc(attempts, func(a record.HTTPAttempt) bool { return !turnsAway(a, e.TimeoutMS) }); {

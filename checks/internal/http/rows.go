@@ -29,7 +29,7 @@ func certificateCheck() family.Row {
 		Check: report.Check{
 			ID: IDCertificate, Title: "A dependency's certificate", Subject: "the URL",
 			Cause: report.CauseCertificate, Topic: "certificates",
-			Probe: record.ProbeHTTP, Panel: display.HTTP,
+			Sensor: record.SensorHTTP, Panel: display.HTTP,
 			Doc: "The dates and names of the certificate that an https URL's server shows. Its issuer and the rest of its chain are not " +
 				"checked, as podtriage does not have the app's trust store. Replayed probes verify nothing, like the kubelet.",
 			Verdicts: fmt.Sprintf("Critical when it has expired, is not yet valid or is for another name; for a URL with an IP address, the last is a warning. "+
@@ -46,8 +46,8 @@ func httpPhasesCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDPhases, Title: "Where a request's time goes", Subject: "the URL, or CONTAINER/KIND of a probe",
-			Cause: report.CauseSlowDependency,
-			Probe: record.ProbeHTTP, Panel: display.HTTP,
+			Cause:  report.CauseSlowDependency,
+			Sensor: record.SensorHTTP, Panel: display.HTTP,
 			Doc: fmt.Sprintf("Each of %d requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, "+
 				"the TLS handshake, and the wait for the first byte. The first three belong to the network; the last, to the server.",
 				method.HTTPAttempts),
@@ -72,7 +72,7 @@ func httpMTUCheck() family.Row {
 		Check: report.Check{
 			ID: IDMTU, Title: "MTU black hole", Subject: "the URL",
 			Cause: report.CauseMTU, Topic: "MTU",
-			Probe: record.ProbeHTTP, Panel: display.HTTP,
+			Sensor: record.SensorHTTP, Panel: display.HTTP,
 			Doc: "Where a tunnel on the path carries smaller packets than the pod sends, and the ICMP message that says so is dropped, " +
 				"connections open perfectly and then hang on the first full packet: a TLS handshake, a large request or a large reply.\n\n" +
 				"One request is padded with a header to fill a packet. A request that stalls is repeated with small and full segments in turn " +
@@ -98,7 +98,7 @@ func httpProbeCheck() family.Row {
 		Check: report.Check{
 			ID: IDProbe, Title: "HTTP, TCP and gRPC probes, and URLs", Subject: "the URL, or CONTAINER/KIND of a probe",
 			Cause: report.CauseFailingProbe, Topic: "failing probes",
-			Probe: record.ProbeHTTP, Panel: display.HTTP, Demo: "http",
+			Sensor: record.SensorHTTP, Panel: display.HTTP, Demo: "http",
 			Doc: fmt.Sprintf("The kubelet reports a failed HTTP probe by its status code alone. Each httpGet, tcpSocket and grpc probe of --pod-file "+
 				"is requested %d times as the kubelet would, and the body of a failure is shown. A URL is requested in the same way, or as -c and -d say, and judged as a dependency.\n\n"+
 				"A status from 200 to 399 within the timeout passes, and for gRPC only SERVING. Redirects are followed on the same host name only. "+

@@ -17,7 +17,7 @@ import (
 const httpRunSeconds = 15
 
 func judgeNotSent(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
-	unknown := report.Result{Status: report.Unknown, Unexamined: s.Request.Named(record.ProbeHTTP)}
+	unknown := report.Result{Status: report.Unknown, Unexamined: s.Request.Named(record.SensorHTTP)}
 	switch e.NotSent {
 	case record.NotSentInvalid:
 		return report.Result{
@@ -44,7 +44,7 @@ func judgeNotSent(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
 }
 
 func judgeUnanswered(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
-	result := report.Result{Status: report.Unknown, Unexamined: e.Kind == "" || s.Request.Named(record.ProbeHTTP), Summary: "The run had no time left for this request"}
+	result := report.Result{Status: report.Unknown, Unexamined: e.Kind == "" || s.Request.Named(record.SensorHTTP), Summary: "The run had no time left for this request"}
 	if len(e.Attempts) > 0 {
 		a := e.Attempts[len(e.Attempts)-1]
 		result.Summary = "The request could not be made from here: " + a.Error

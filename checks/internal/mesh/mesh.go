@@ -41,13 +41,13 @@ func Attribute(rows []family.Row) []family.Row {
 
 func ownerOf(s *record.Snapshot, check *report.Check, subject string) owner {
 	switch {
-	case check.Probe == record.ProbeConnect && s.Connect != nil:
+	case check.Sensor == record.SensorConnect && s.Connect != nil:
 		return ofConnects(s.Connect, subject)
-	case check.Probe == record.ProbeDNS && s.DNS != nil:
+	case check.Sensor == record.SensorDNS && s.DNS != nil:
 		return ofLookups(s.DNS, subject)
-	case check.Probe == record.ProbeHTTP && s.HTTP != nil:
+	case check.Sensor == record.SensorHTTP && s.HTTP != nil:
 		return ofReplays(s, subject)
-	case check.Probe == record.ProbeVitals && s.Vitals != nil && s.Vitals.Waits != nil:
+	case check.Sensor == record.SensorApp && s.Vitals != nil && s.Vitals.Waits != nil:
 		return ofSockets(s, check, subject)
 	}
 	return owner{}

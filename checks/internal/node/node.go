@@ -20,7 +20,7 @@ func onNode(judge func(*record.Snapshot) report.Result) func(*record.Snapshot) [
 		result := judge(s)
 		result.Subject = nodeSubject
 		running := slices.ContainsFunc(s.Progress, func(p record.Progress) bool {
-			return p.Probe == record.ProbeNode && p.State != record.Stopped && !s.Finished(p.Probe)
+			return p.Sensor == record.SensorNode && p.State != record.Stopped && !s.Finished(p.Sensor)
 		})
 		if running && !result.Status.AtLeast(report.Warning) {
 			return nil
@@ -31,7 +31,7 @@ func onNode(judge func(*record.Snapshot) report.Result) func(*record.Snapshot) [
 
 func notOnNode(s *record.Snapshot, what string) report.Result {
 	return report.Result{
-		Status: report.Unknown, Unexamined: s.Request.Named(record.ProbeNode) && s.Node.ExecLoad == nil,
+		Status: report.Unknown, Unexamined: s.Request.Named(record.SensorNode) && s.Node.ExecLoad == nil,
 		Summary: "This is a pod's network namespace, not the node's: " + what + " here would be the pod's own",
 		Fix:     lookOnNode(s, true),
 	}

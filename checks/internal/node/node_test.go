@@ -70,7 +70,7 @@ func TestARuleForEachPodLeavesACalmNodeBrief(t *testing.T) {
 
 func TestNodeSaysOnlyAlarmsWhileItWatches(t *testing.T) {
 	s := nodeSnapshot(record.Node{Conntrack: &record.Conntrack{}})
-	s.Progress = []record.Progress{{Probe: record.ProbeNode, State: record.Running, Fraction: 0.5}}
+	s.Progress = []record.Progress{{Sensor: record.SensorNode, State: record.Running, Fraction: 0.5}}
 	if got := onNode(judgeConntrack)(s); len(got) > 0 {
 		t.Errorf("half-way through a calm watch: %+v", got)
 	}

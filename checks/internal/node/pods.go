@@ -20,7 +20,7 @@ func podsRow() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDPods, Title: "The node's busiest pods", Subject: nodeSubject,
-			Probe: record.ProbeNode, Panel: display.Node, Picture: display.Pods,
+			Sensor: record.SensorNode, Panel: display.Node, Picture: display.Pods,
 			Doc: "A pod that waits for a CPU or a disk cannot see who has it. This ranks the node's pods by both, from their cgroups. " +
 				"It needs the node's /sys/fs/cgroup, which the general profile mounts under /host.",
 			Verdicts: fmt.Sprintf("Info when the node is %s busy. Never a warning: only the pod that waits can tell whether it suffers.", family.Percent(busyNode)),

@@ -23,7 +23,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDSNAT, Title: "SNAT rules that are not fully random", Subject: nodeSubject,
 			Cause: report.CauseConntrack, Topic: "conntrack",
-			Probe: record.ProbeNode, Panel: display.Node, Picture: display.SNATRules,
+			Sensor: record.SensorNode, Panel: display.Node, Picture: display.SNATRules,
 			Doc: "Without fully random ports, two connections that leave the node at the same instant can be given the same source port. " +
 				"The kernel drops the second one's SYN, and its connect takes 1 s more.\n\n" +
 				"The SNAT and MASQUERADE rules of nftables, iptables-nft and iptables-legacy are read, which takes root with NET_ADMIN " +
@@ -40,7 +40,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDConntrack, Title: "Packets dropped by connection tracking", Subject: nodeSubject,
 			Cause: report.CauseConntrack, Topic: "conntrack",
-			Probe: record.ProbeNode, Panel: display.Node, Picture: display.Conntrack, Window: secondsWatched,
+			Sensor: record.SensorNode, Panel: display.Node, Picture: display.Conntrack, Window: secondsWatched,
 			Doc: "The node drops the first packet of a connection when it cannot insert its entry (insert_failed), or when the table is full. " +
 				"The counters are changes during the run. In a pod they would be the pod's own, so there the answer is unknown.\n\n" +
 				"With a target, podtriage connects meanwhile and sets the lost SYNs beside insert_failed.",
@@ -61,7 +61,7 @@ func Rows() []family.Row {
 		Check: report.Check{
 			ID: IDExecLoad, Title: "The node's load from exec probes", Subject: nodeSubject,
 			Cause: report.CauseExecProbe, Topic: "exec load",
-			Probe: record.ProbeNode, Panel: display.Node, Picture: display.ExecLoad, Window: secondsWatched,
+			Sensor: record.SensorNode, Panel: display.Node, Picture: display.ExecLoad, Window: secondsWatched,
 			Doc: "Each exec probe makes the runtime enter a container, at a cost to the node that the pod cannot see. " +
 				"podtriage counts the runtime's exec commands as they start, and reads the CPU time of systemd, containerd or CRI-O, " +
 				"the shims and the kubelet, with the children that they reap. It needs the node's PID namespace, and no capability.\n\n" +

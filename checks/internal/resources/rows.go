@@ -25,7 +25,7 @@ const (
 func Rows() []family.Row {
 	rows := []family.Row{gcRow(), pagingRow(), contentionRow(), diskWaitRow(), diskSpaceRow(), tasksRow()}
 	for i := range rows {
-		rows[i].Probe, rows[i].Panel, rows[i].Window = record.ProbeVitals, display.App, vitals.SecondsWatched
+		rows[i].Sensor, rows[i].Panel, rows[i].Window = record.SensorApp, display.App, vitals.SecondsWatched
 	}
 	return rows
 }

@@ -22,8 +22,8 @@ func evaluateIncomplete(s *record.Snapshot) []report.Result {
 		switch {
 		case progress.Failure != "":
 			results = append(results, brokenProbe(s, progress))
-		case progress.State == record.Stopped && !s.Finished(progress.Probe):
-			stopped = append(stopped, string(progress.Probe))
+		case progress.State == record.Stopped && !s.Finished(progress.Sensor):
+			stopped = append(stopped, string(progress.Sensor))
 		}
 	}
 	if len(stopped) > 0 {
@@ -37,9 +37,9 @@ func evaluateIncomplete(s *record.Snapshot) []report.Result {
 }
 
 func brokenProbe(s *record.Snapshot, progress record.Progress) report.Result {
-	name := string(progress.Probe)
+	name := string(progress.Sensor)
 	return report.Result{
-		Subject: name, Status: report.Unknown, Unexamined: s.Request.Named(progress.Probe),
+		Subject: name, Status: report.Unknown, Unexamined: s.Request.Named(progress.Sensor),
 		Summary:  "The measurement " + name + " failed on a bug in podtriage",
 		Evidence: []string{"It ended early, with: " + progress.Failure},
 		Fix:      family.BugFix,

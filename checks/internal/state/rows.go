@@ -23,7 +23,7 @@ func stateCheck() family.Row {
 		Check: report.Check{
 			ID: IDState, Title: "Readiness and restarts", Subject: "the container",
 			Cause: report.CauseCrash, Topic: "restarts",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.State,
+			Sensor: record.SensorApp, Panel: display.App, Picture: display.State,
 			Doc: "A container that is not ready takes its pod out of every Service, and one that keeps exiting waits longer before each restart. " +
 				"Neither shows from inside the pod, nor does the outcome of an exec or gRPC probe.\n\n" +
 				"Nothing is measured: this is the kubelet's word at the time when the pod file was made. It needs the plugin or --pod-file, " +
@@ -46,7 +46,7 @@ func containersCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDContainers, Title: "Containers that were not examined", Subject: "the container",
-			Topic: "other containers", Probe: record.ProbeVitals, Panel: display.App, Discovers: true,
+			Topic: "other containers", Sensor: record.SensorApp, Panel: display.App, Discovers: true,
 			Doc: "A debug container sees the processes and the limits of one container. The plugin adds one for each of the others, " +
 				"whose results have that container's name as their subject.\n\n" +
 				"This lists the running containers that nothing looked at. It needs the plugin or --pod-file.",

@@ -21,7 +21,7 @@ const (
 )
 
 func evaluateStates(s *record.Snapshot) []report.Result {
-	if !watchesApp(s) && !s.Request.Named(record.ProbeWatch) {
+	if !watchesApp(s) && !s.Request.Named(record.SensorExecProbes) {
 		return nil
 	}
 	var results []report.Result
@@ -60,7 +60,7 @@ func evaluateStates(s *record.Snapshot) []report.Result {
 }
 
 func watchesApp(s *record.Snapshot) bool {
-	return len(s.Request.Probes) == 0 || s.Request.Named(record.ProbeVitals)
+	return len(s.Request.Sensors) == 0 || s.Request.Named(record.SensorApp)
 }
 
 // LastExit is how the container last ended, or nil if it never has.

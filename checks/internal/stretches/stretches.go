@@ -32,7 +32,7 @@ func Amend(rows []family.Row, s record.Snapshot, whole []report.Result) []report
 	if s.Vitals == nil || s.Vitals.Timeline == nil || len(s.Vitals.Timeline.Stretches) == 0 {
 		return whole
 	}
-	rows = slices.DeleteFunc(slices.Clone(rows), func(row family.Row) bool { return row.Probe != record.ProbeVitals })
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row family.Row) bool { return row.Sensor != record.SensorApp })
 	sightings := judgeEach(rows, s)
 	results := slices.Clone(whole)
 	if !waits.Sustained(s.Vitals) {

@@ -36,7 +36,7 @@ func throttlingCheck() family.Row {
 		Check: report.Check{
 			ID: IDCPUThrottling, Title: "CPU throttling", Subject: "app",
 			Cause: report.CauseCPULimit, Topic: "CPU limit",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.CPU, Window: SecondsWatched,
+			Sensor: record.SensorApp, Panel: display.App, Picture: display.CPU, Window: SecondsWatched,
 			Doc: "A container that uses up its CPU limit is stopped until the next 100 ms period, so requests stall " +
 				"while its average use looks modest. The counters of the app's own cgroup are read at the start and the end of the watch.\n\n" +
 				"Reading them needs the app's UID and GID. Without, the time that the app's threads wait in the run queue stands in, " +
@@ -70,7 +70,7 @@ func memoryCheck() family.Row {
 		Check: report.Check{
 			ID: IDMemory, Title: "Memory and OOM kills", Subject: "app",
 			Cause: report.CauseOOMKill, Topic: "memory limit",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Memory, Window: SecondsWatched,
+			Sensor: record.SensorApp, Panel: display.App, Picture: display.Memory, Window: SecondsWatched,
 			Doc: "At its memory limit a container first loses its file cache, which slows it, and then a process to the OOM killer. " +
 				"On cgroup v1 a killed worker leaves the container running, so Kubernetes may show nothing. On v2 the kubelet by default has the whole " +
 				"container killed, and the count starts again with the next one: such a kill shows only as OOMKilled in kubectl describe pod.\n\n" +
@@ -94,7 +94,7 @@ func zombiesCheck() family.Row {
 		Check: report.Check{
 			ID: IDZombies, Title: "Zombie processes", Subject: "app",
 			Cause: report.CauseZombies, Topic: "zombies",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Zombies, Demo: "app", Window: SecondsWatched,
+			Sensor: record.SensorApp, Panel: display.App, Picture: display.Zombies, Demo: "app", Window: SecondsWatched,
 			Doc: fmt.Sprintf("A process that has exited keeps its ID until its parent reaps it. Orphans go to process 1, and most apps never reap those: "+
 				"each exec probe that times out can leave one, until the pod cannot fork.\n\n"+
 				"A zombie is counted once it has lasted %s. In a pod all processes in sight count; elsewhere, the app's descendants.",
@@ -115,7 +115,7 @@ func fileLimitCheck() family.Row {
 		Check: report.Check{
 			ID: IDFileLimit, Title: "Open files", Subject: "app",
 			Cause: report.CauseFileLimit, Topic: "open files",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Files,
+			Sensor: record.SensorApp, Panel: display.App, Picture: display.Files,
 			Doc: "At its limit of open files a process can neither accept nor connect. Of the app's processes, the one nearest to its soft limit is shown.\n\n" +
 				"A limit in the hundreds of millions has its own cost: a program that closes every possible descriptor before it starts a child, " +
 				"or sizes a table by the limit, takes minutes or gigabytes.",
@@ -135,7 +135,7 @@ func listenQueueCheck() family.Row {
 		Check: report.Check{
 			ID: IDListenQueue, Title: "Accept queue overflows", Subject: "the listening address",
 			Cause: report.CauseWorkersBusy, Topic: "accept queues",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.ListenQueues, Demo: "app", Window: SecondsWatched,
+			Sensor: record.SensorApp, Panel: display.App, Picture: display.ListenQueues, Demo: "app", Window: SecondsWatched,
 			Doc: "When an app accepts connections more slowly than they come, the queue fills and the kernel drops SYNs. " +
 				"Clients wait 1 s or more, just as with a lossy network, and the app sees nothing.\n\n" +
 				"The namespace's ListenOverflows counter proves an overflow, and each listener's own drops tell the port. " +
@@ -161,7 +161,7 @@ func appSYNLossCheck() family.Row {
 		Check: report.Check{
 			ID: IDSYNLoss, Title: "The app's own stuck connects", Subject: "the destination",
 			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.StuckConnects, Discovers: true, Window: SecondsWatched,
+			Sensor: record.SensorApp, Panel: display.App, Picture: display.StuckConnects, Discovers: true, Window: SecondsWatched,
 			Doc: fmt.Sprintf("The app's sockets in SYN_SENT are listed five times a second. One that has been retransmitted, or is still there %s later, "+
 				"is waiting for an answer that did not come. Nothing is sent, and podtriage's own sockets are left out.\n\n"+
 				"This shows where the app suffers, not how often: connects that succeed at once are never seen.",
@@ -182,7 +182,7 @@ func portsCheck() family.Row {
 		Check: report.Check{
 			ID: IDPorts, Title: "Ephemeral ports", Subject: "the destination",
 			Cause: report.CausePorts, Topic: "ports",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Ports, Discovers: true,
+			Sensor: record.SensorApp, Panel: display.App, Picture: display.Ports, Discovers: true,
 			Doc: "Each connection to one address and port needs a local port of its own, and keeps it for 60 s after it closes. " +
 				"An app that does not reuse connections runs out at about 470 a second: connects first slow down, then fail with EADDRNOTAVAIL.\n\n" +
 				"Where podtriage connects too, only sockets known not to be its own are counted.",
@@ -202,7 +202,7 @@ func peersCheck() family.Row {
 	return family.Row{
 		Check: report.Check{
 			ID: IDPeers, Title: "The app's peers", Subject: "app",
-			Probe: record.ProbeVitals, Panel: display.App, Picture: display.Peers,
+			Sensor: record.SensorApp, Panel: display.App, Picture: display.Peers,
 			Doc:      "The addresses that the app connects to are the targets worth testing. They are listed from its sockets, and nothing is sent to them unless you name them.",
 			Verdicts: "Info when the app has peers that this run did not test.",
 			Figures: []report.FigureDoc{

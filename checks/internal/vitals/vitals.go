@@ -29,7 +29,7 @@ func whileSampling(judge vitalsJudge) func(*record.Snapshot) []report.Result {
 			return nil
 		}
 		stopped := slices.ContainsFunc(s.Progress, func(p record.Progress) bool {
-			return p.Probe == record.ProbeVitals && p.State == record.Stopped
+			return p.Sensor == record.SensorApp && p.State == record.Stopped
 		})
 		ended := s.Vitals.Done || stopped && s.Vitals.WatchedMS >= minStoppedSampledMS
 		var results []report.Result
@@ -99,7 +99,7 @@ func findAppFix(s *record.Snapshot) string {
 // OfSockets is for the checks that need the list of sockets.
 func OfSockets(topic string, judge func(*record.Snapshot, *record.SocketVitals) []report.Result) func(*record.Snapshot) []report.Result {
 	return whileSampling(func(s *record.Snapshot, v *record.Vitals) []report.Result {
-		result := report.Result{Subject: "app", Status: report.Unknown, Unexamined: s.Request.Named(record.ProbeVitals) && v.Zombies == nil}
+		result := report.Result{Subject: "app", Status: report.Unknown, Unexamined: s.Request.Named(record.SensorApp) && v.Zombies == nil}
 		switch {
 		case v.Sockets != nil && v.Exited:
 			return findingsOrExited(topic, judge(s, v.Sockets))

@@ -92,7 +92,7 @@ func TestVitalsHalfWayShowOnlyFindings(t *testing.T) {
 	if results := familytest.Evaluate(Rows(), s); len(results) != 1 || results[0].ID != "app.memory" {
 		t.Errorf("want the OOM kill alone: %+v", results)
 	}
-	s.Progress = []record.Progress{{Probe: record.ProbeVitals, State: record.Stopped}}
+	s.Progress = []record.Progress{{Sensor: record.SensorApp, State: record.Stopped}}
 	if got := familytest.Status(Rows(), s, "app.zombies"); got != report.OK {
 		t.Errorf("a watch that was stopped after 10 s gives %q, want what it saw", got)
 	}

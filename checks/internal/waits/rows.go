@@ -28,7 +28,7 @@ const (
 func Rows() []family.Row {
 	rows := []family.Row{dependencyRow(), connectionsRow(), threadsRow(), lookupsRow(), refusedRow(), requestsRow()}
 	for i := range rows {
-		rows[i].Probe, rows[i].Panel, rows[i].Window = record.ProbeVitals, display.Waits, vitals.SecondsWatched
+		rows[i].Sensor, rows[i].Panel, rows[i].Window = record.SensorApp, display.Waits, vitals.SecondsWatched
 	}
 	return rows
 }

@@ -127,7 +127,7 @@ func (c *Call) chooseCommand(words []string) error {
 
 // check refuses all that can be told wrong from the arguments, and completes Options.
 func (c *Call) check() error {
-	steps := []func() error{c.checkOperandCount, c.checkFlagsApply, c.checkUntilFound, c.chooseFamily, c.aimProbes, c.checkOwnRule, c.checkFiles}
+	steps := []func() error{c.checkOperandCount, c.checkFlagsApply, c.checkUntilFound, c.chooseFamily, c.aimSensors, c.checkOwnRule, c.checkFiles}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -184,8 +184,8 @@ func (c *Call) chooseFamily() error {
 	return nil
 }
 
-// aimProbes puts the command's probes and operands into Options, by the rules that the probes apply again.
-func (c *Call) aimProbes() error {
+// aimSensors puts the command's sensors and operands into Options.
+func (c *Call) aimSensors() error {
 	o := &c.Options
 	kind := c.Command.operands.kind
 	switch kind {
@@ -195,9 +195,9 @@ func (c *Call) aimProbes() error {
 		o.Names = c.Operands
 	case plainOperands:
 	}
-	o.Probes = c.Command.probes
+	o.Sensors = c.Command.sensors
 	if len(o.Targets) > 0 {
-		o.Probes = slices.Concat(c.Command.targetProbes, o.Probes)
+		o.Sensors = slices.Concat(c.Command.targetSensors, o.Sensors)
 	}
 
 	targets, err := traffic.ParseTargets(o.Targets, o.IPVersion)

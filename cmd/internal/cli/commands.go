@@ -25,10 +25,10 @@ type Command struct {
 	operands operands
 	flags    group
 	// measures is true if it runs probes where it is started, so that the plugin can run it in a pod.
-	measures     bool
-	probes       []record.Probe    // none means all that apply
-	targetProbes []record.Probe    // run as well, if there is a target
-	check        func(*Call) error // a rule of its own, if it has one
+	measures      bool
+	sensors       []record.Sensor   // none means all that apply
+	targetSensors []record.Sensor   // run as well, if there is a target
+	check         func(*Call) error // a rule of its own, if it has one
 }
 
 // Watch is how long a command watches exec probes unless told otherwise, and how long the plugin may make it.
@@ -72,18 +72,18 @@ func commands() []Command {
 	}, {
 		Name: "env", summary: "Count Service links, and the room left before exec fails",
 		flags:    reports | appFlags | envFlags,
-		measures: true, probes: []record.Probe{record.ProbeEnv}, ReadsApp: true,
+		measures: true, sensors: []record.Sensor{record.SensorEnv}, ReadsApp: true,
 		examples: []string{"podtriage env", "kubectl exec POD -- env | podtriage env --env-file -"},
 	}, {
 		Name: "exec", summary: "Time process and shell starts, with and without Service links",
 		flags:    reports | appFlags | envFlags | shellFlags,
-		measures: true, probes: []record.Probe{record.ProbeExec}, ReadsApp: true,
+		measures: true, sensors: []record.Sensor{record.SensorExec}, ReadsApp: true,
 		examples: []string{"podtriage exec", "podtriage exec --shell /bin/dash --env-file app.env"},
 	}, {
 		Name: "connect", summary: "Find lost SYNs, the 1 s and 3 s stalls that averages hide",
 		operands: operands{usage: "TARGET...", most: unlimited, kind: targetOperands},
 		flags:    reports | connects, check: checkConnect,
-		measures: true, probes: []record.Probe{record.ProbeConnect},
+		measures: true, sensors: []record.Sensor{record.SensorConnect},
 		examples: []string{
 			"podtriage connect db.example.com:5432",
 			"podtriage connect -c 3000 --rate 100 10.0.0.7:443",
@@ -93,30 +93,30 @@ func commands() []Command {
 		Name: "dns", summary: "Look names up as glibc does: lost replies, wasted queries, bad answers",
 		operands: operands{usage: "[NAME...]", most: unlimited, kind: nameOperands},
 		flags:    reports | samples,
-		measures: true, probes: []record.Probe{record.ProbeDNS},
+		measures: true, sensors: []record.Sensor{record.SensorDNS},
 		examples: []string{"podtriage dns api.example.com", "podtriage dns --dns-server 10.96.0.10 -d 1m api.example.com"},
 	}, {
 		Name: "http", summary: "Replay the kubelet's probes or request URLs, and show a failure's body",
 		operands: operands{usage: "[URL...]", most: unlimited, kind: urlOperands},
 		flags:    reports | samples | appFlags, check: checkHTTP,
-		measures: true, probes: []record.Probe{record.ProbeHTTP},
+		measures: true, sensors: []record.Sensor{record.SensorHTTP},
 		examples: []string{"podtriage http -c 100 https://api.example.com/", "podtriage http --pod-file pod.yaml"},
 	}, {
 		Name: "probes", summary: "Watch exec probes for 35 s: how often they run and what they cost",
 		flags:    reports | durationFlags | appFlags,
-		measures: true, probes: []record.Probe{record.ProbeWatch}, ReadsApp: true,
+		measures: true, sensors: []record.Sensor{record.SensorExecProbes}, ReadsApp: true,
 		Watch:    Watch{Usual: longestUsualRun, Longest: 5 * time.Minute},
 		examples: []string{"podtriage probes", "podtriage probes -d 2m --pod-file pod.yaml"},
 	}, {
 		Name: "app", summary: "Watch what the app waits for: peers, locks, CPU, memory and disks",
 		flags:    reports | durationFlags | appFlags,
-		measures: true, probes: []record.Probe{record.ProbeVitals}, ReadsApp: true,
+		measures: true, sensors: []record.Sensor{record.SensorApp}, ReadsApp: true,
 		examples: []string{"podtriage app", "podtriage app --pid 7 -d 30s"},
 	}, {
 		Name: "node", summary: "On a node: conntrack failures, SNAT rules and the load of execs",
 		operands: operands{usage: "[TARGET...]", most: unlimited, kind: targetOperands},
 		flags:    reports | connects,
-		measures: true, probes: []record.Probe{record.ProbeNode}, targetProbes: []record.Probe{record.ProbeConnect},
+		measures: true, sensors: []record.Sensor{record.SensorNode}, targetSensors: []record.Sensor{record.SensorConnect},
 		examples: []string{
 			"kubectl debug node/NAME -it --image=podtriage --profile=general -- podtriage node",
 			"podtriage node -d 30s db.example.com:5432",

@@ -67,7 +67,7 @@ func sampleValue(f flag) string {
 }
 
 // wantEffect also follows an option into the probes: one that the command runs must read it.
-func wantEffect(t *testing.T, args []string, without, with *Call, sources map[record.Probe]string) {
+func wantEffect(t *testing.T, args []string, without, with *Call, sources map[record.Sensor]string) {
 	t.Helper()
 	with.given = nil
 	if reflect.DeepEqual(comparedPart(with), comparedPart(without)) {
@@ -75,7 +75,7 @@ func wantEffect(t *testing.T, args []string, without, with *Call, sources map[re
 	}
 	var code string
 	for probe, source := range sources {
-		if len(with.Options.Probes) == 0 || slices.Contains(with.Options.Probes, probe) {
+		if len(with.Options.Sensors) == 0 || slices.Contains(with.Options.Sensors, probe) {
 			code += source
 		}
 	}
@@ -98,13 +98,13 @@ func comparedPart(c *Call) Call {
 	return part
 }
 
-func probeSources(t *testing.T) map[record.Probe]string {
+func probeSources(t *testing.T) map[record.Sensor]string {
 	t.Helper()
-	folders := map[record.Probe]string{
-		record.ProbeEnv: "env", record.ProbeExec: "exec", record.ProbeConnect: "connect", record.ProbeDNS: "dns",
-		record.ProbeHTTP: "http", record.ProbeWatch: "execprobes", record.ProbeVitals: "vitals", record.ProbeNode: "node",
+	folders := map[record.Sensor]string{
+		record.SensorEnv: "env", record.SensorExec: "exec", record.SensorConnect: "connect", record.SensorDNS: "dns",
+		record.SensorHTTP: "http", record.SensorExecProbes: "execprobes", record.SensorApp: "vitals", record.SensorNode: "node",
 	}
-	sources := map[record.Probe]string{}
+	sources := map[record.Sensor]string{}
 	for probe, folder := range folders {
 		files, _ := filepath.Glob(filepath.Join("../../../probes/internal", folder, "*.go"))
 		for _, file := range files {

@@ -17,7 +17,7 @@ func (c *Call) WarnOfIdleFlags(w io.Writer) {
 
 func (c *Call) whyIdle(f flag) string {
 	const sending = attemptFlags | rateFlags | connectFlags | resolverFlags
-	sendsOnlyToTargets := len(c.Command.targetProbes) > 0
+	sendsOnlyToTargets := len(c.Command.targetSensors) > 0
 	switch {
 	case len(c.Operands) == 0 && (f.name == "closed-port" || sendsOnlyToTargets && f.group&sending != 0 && f.route != reworked):
 		return "without a TARGET"

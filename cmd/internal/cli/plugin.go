@@ -103,7 +103,7 @@ func (c *Call) PassesNothing() bool {
 // SharesTraffic reports whether the command sends at a rate that a fleet must share.
 func (c *Call) SharesTraffic() bool {
 	o := c.Options
-	fewRequests := slices.Contains(o.Probes, record.ProbeHTTP) && o.Count == 0 && o.Duration == 0
+	fewRequests := slices.Contains(o.Sensors, record.SensorHTTP) && o.Count == 0 && o.Duration == 0
 	return c.Command.flags&rateFlags != 0 && !fewRequests
 }
 
@@ -153,11 +153,11 @@ func (c *Call) sendingSeconds(runs int, timeout float64) float64 {
 	rate := cmp.Or(o.Rate, traffic.SafeRate)
 	usualSample := o.Count == 0 && o.Rate == 0 && !o.Unpaced && o.Concurrency == 0
 	namesURL := slices.ContainsFunc(c.Targets, func(t traffic.Target) bool { return t.URL != nil })
-	serverSetsPace := o.Unpaced || o.Concurrency > 0 || slices.Contains(o.Probes, record.ProbeHTTP) || namesURL && o.Count > 0
+	serverSetsPace := o.Unpaced || o.Concurrency > 0 || slices.Contains(o.Sensors, record.SensorHTTP) || namesURL && o.Count > 0
 	switch {
 	case o.Duration > 0:
 		return o.Duration.Seconds()
-	case usualSample && !slices.Contains(o.Probes, record.ProbeDNS):
+	case usualSample && !slices.Contains(o.Sensors, record.SensorDNS):
 		return 0 // a share of it takes no longer than the whole
 	case serverSetsPace:
 		return count * max(timeout, share/rate)

@@ -22,7 +22,7 @@ const (
 func connectFaults() []Fault {
 	return []Fault{{
 		Name: "syn-loss", Story: "a loopback listener that loses SYNs to a full accept queue",
-		probes:    []record.Probe{record.ProbeConnect},
+		probes:    []record.Sensor{record.SensorConnect},
 		byDefault: true, stage: stageSYNLoss,
 	}}
 }

@@ -19,11 +19,11 @@ type Fault struct {
 	Name  string
 	Story string // what is staged, as a noun phrase
 
-	probes []record.Probe
+	probes []record.Sensor
 	// cause, if set, is the diagnosis that the report must give.
 	cause report.Cause
 	// excused is a probe whose checks cannot find the fault on this machine.
-	excused record.Probe
+	excused record.Sensor
 	// byDefault faults are staged when none is named. They must not disturb each other.
 	byDefault bool
 	stage     func(*Stage) error
@@ -48,8 +48,8 @@ func Open(names []string) (*Stage, error) {
 	for _, fault := range faults {
 		s.Options.Staged = append(s.Options.Staged, fault.Name)
 		for _, probe := range fault.probes {
-			if !slices.Contains(s.Options.Probes, probe) {
-				s.Options.Probes = append(s.Options.Probes, probe)
+			if !slices.Contains(s.Options.Sensors, probe) {
+				s.Options.Sensors = append(s.Options.Sensors, probe)
 			}
 		}
 		if err := fault.stage(s); err != nil {
@@ -107,7 +107,7 @@ func (f Fault) shownIn(rep report.Report) bool {
 	}
 	shown := false
 	for _, check := range checks.Catalog() {
-		if check.Demo != f.Name || check.Probe == f.excused {
+		if check.Demo != f.Name || check.Sensor == f.excused {
 			continue
 		}
 		shown = slices.ContainsFunc(rep.Results, func(r report.Result) bool { return r.ID == check.ID && r.Status.AtLeast(report.Warning) })

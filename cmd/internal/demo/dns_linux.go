@@ -21,7 +21,7 @@ func dnsFaults() []Fault {
 	return []Fault{{
 		Name:   "dns",
 		Story:  "a loopback resolver that drops one query of every tenth A and AAAA pair, and is slow to say NXDOMAIN",
-		probes: []record.Probe{record.ProbeDNS},
+		probes: []record.Sensor{record.SensorDNS},
 		stage:  stageDNS,
 	}}
 }

@@ -11,13 +11,13 @@ import (
 const stagedServices = 1250
 
 func linkFaults() []Fault {
-	var excused record.Probe
+	var excused record.Sensor
 	if _, err := exec.LookPath("bash"); err != nil {
-		excused = record.ProbeExec // other shells start fast enough under these links
+		excused = record.SensorExec // other shells start fast enough under these links
 	}
 	return []Fault{{
 		Name: "links", Story: "a process with the links of 1,250 Services", byDefault: true,
-		probes: []record.Probe{record.ProbeEnv, record.ProbeExec}, excused: excused, stage: stageLinks,
+		probes: []record.Sensor{record.SensorEnv, record.SensorExec}, excused: excused, stage: stageLinks,
 	}}
 }
 

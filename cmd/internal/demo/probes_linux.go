@@ -54,7 +54,7 @@ func init() {
 func probeFaults() []Fault {
 	return []Fault{{
 		Name: "exec-probe", Story: "a heavy exec probe every 2 s, in a PID namespace (needs user namespaces)",
-		probes: []record.Probe{record.ProbeWatch}, stage: stageExecProbe,
+		probes: []record.Sensor{record.SensorExecProbes}, stage: stageExecProbe,
 	}}
 }
 

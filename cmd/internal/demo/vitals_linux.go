@@ -23,7 +23,7 @@ const (
 func vitalsFaults() []Fault {
 	return []Fault{{
 		Name: "app", Story: "a process that neither accepts its clients nor reaps its children",
-		probes: []record.Probe{record.ProbeVitals}, stage: stageStuckApp,
+		probes: []record.Sensor{record.SensorApp}, stage: stageStuckApp,
 	}}
 }
 

@@ -38,10 +38,10 @@ const (
 func waitFaults() []Fault {
 	return []Fault{{
 		Name: "dependency", Story: "a server whose 4 workers all wait for a slow database",
-		probes: []record.Probe{record.ProbeVitals}, cause: report.CauseSlowDependency, stage: stageDependency,
+		probes: []record.Sensor{record.SensorApp}, cause: report.CauseSlowDependency, stage: stageDependency,
 	}, {
 		Name: "log-pipe", Story: "a server that logs each request to a pipe that nobody reads",
-		probes: []record.Probe{record.ProbeVitals}, cause: report.CauseLogPipe,
+		probes: []record.Sensor{record.SensorApp}, cause: report.CauseLogPipe,
 		stage: func(s *Stage) error { return s.addServer(loggingPart) },
 	}}
 }

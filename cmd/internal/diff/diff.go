@@ -159,10 +159,10 @@ func pairs(before, after report.Report) []pair {
 }
 
 // probesExamined holds true for those whose checks all gave a verdict, in a complete run.
-func probesExamined(rows map[string]report.Check, rep report.Report) map[record.Probe]bool {
-	looked := map[record.Probe]bool{}
+func probesExamined(rows map[string]report.Check, rep report.Report) map[record.Sensor]bool {
+	looked := map[record.Sensor]bool{}
 	for _, result := range rep.Results {
-		probe := rows[result.ID].Probe
+		probe := rows[result.ID].Sensor
 		_, seen := looked[probe]
 		if result.Status == report.Unknown || result.Status == report.Skipped {
 			looked[probe] = false
@@ -173,7 +173,7 @@ func probesExamined(rows map[string]report.Check, rep report.Report) map[record.
 	return looked
 }
 
-func (p pair) change(looked map[record.Probe]bool) Change {
+func (p pair) change(looked map[record.Sensor]bool) Change {
 	before, after := p.before, p.after
 	c := Change{ID: p.id(), Subject: cmp.Or(before.Subject, after.Subject), Before: before.verdict(), After: after.verdict()}
 	if before.examined() && after.examined() {
@@ -192,7 +192,7 @@ func (p pair) change(looked map[record.Probe]bool) Change {
 		c.Note = "So rare a fault can miss a sample of this size by chance. Run AFTER again with a larger --count."
 	case before.finding() && after.examined():
 		c.Kind = Fixed
-	case before.finding() && after.Status == "" && p.check.Discovers && looked[p.check.Probe]:
+	case before.finding() && after.Status == "" && p.check.Discovers && looked[p.check.Sensor]:
 		c.Kind, c.Note = Gone, "AFTER looked and has no such subject."
 	case before.finding():
 		c.Kind = Unconfirmed

@@ -163,7 +163,7 @@ func (t *topic) clearIn(m *Member) bool {
 		if r.ID == t.id && m.commonSubject(r.Subject) == t.subject {
 			return r.Status == report.OK || r.Status == report.Info
 		}
-		if r.Status == report.Unknown && t.catalog[r.ID].Probe == t.catalog[t.id].Probe {
+		if r.Status == report.Unknown && t.catalog[r.ID].Sensor == t.catalog[t.id].Sensor {
 			couldLook = false
 		}
 	}

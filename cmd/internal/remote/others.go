@@ -95,7 +95,7 @@ func (o *otherRuns) stop() {
 // connections of the app's run as the app's.
 func recordOther(name string, rep report.Report, err error) record.OtherContainer {
 	measured := rep.Measurements
-	if err == nil && (measured.Vitals == nil || !measured.Finished(record.ProbeVitals)) {
+	if err == nil && (measured.Vitals == nil || !measured.Finished(record.SensorApp)) {
 		err = errors.New("its watch was cut short")
 	}
 	if err != nil {

@@ -60,7 +60,7 @@ func (r *Runner) examineEnded(ctx context.Context, target Target, scope Scope, f
 	rep := checks.Evaluate(record.Snapshot{
 		StartedAt:  now,
 		Place:      record.Place{InPod: true, Pod: target.Name(), Namespace: target.Namespace(), Node: target.Node},
-		Progress:   []record.Progress{{Probe: record.ProbeVitals, State: record.Stopped}},
+		Progress:   []record.Progress{{Sensor: record.SensorApp, State: record.Stopped}},
 		Containers: states,
 		Plugin:     new(r.plugin()),
 	})

@@ -75,7 +75,7 @@ func TestVerboseAndNamedRunsShowEveryResult(t *testing.T) {
 	verbose := written(t, FormatText, rep, Style{Verbose: true})
 	wantInOrder(t, verbose, "Workers wait for db", "A queue stands", "Add workers.", "A peer is silent", "True of every pod", "All is well")
 
-	rep.Measurements.Request.Probes = []record.Probe{record.ProbeVitals}
+	rep.Measurements.Request.Sensors = []record.Sensor{record.SensorApp}
 	named := written(t, FormatText, rep, Style{})
 	wantInOrder(t, named, "Workers wait for db", "A queue stands", "A peer is silent", "True of every pod", "All is well")
 	wantNone(t, named, "Add workers")

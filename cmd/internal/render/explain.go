@@ -3,13 +3,13 @@ package render
 import (
 	"io"
 
-	"podtriage/checks"
+	"podtriage/checks/report"
 )
 
 const nameColumn = 24
 
 // Explain writes the documentation of some checks.
-func Explain(w io.Writer, list []checks.Check, style Style) error {
+func Explain(w io.Writer, list []report.Check, style Style) error {
 	page := NewPage(style)
 	for i, check := range list {
 		if i > 0 {
@@ -32,7 +32,7 @@ func Explain(w io.Writer, list []checks.Check, style Style) error {
 }
 
 // Index writes a line for each check.
-func Index(w io.Writer, list []checks.Check, style Style) error {
+func Index(w io.Writer, list []report.Check, style Style) error {
 	page := NewPage(style)
 	for _, check := range list {
 		page.Entry(check.ID, nameColumn, check.Title)

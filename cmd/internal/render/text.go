@@ -63,7 +63,7 @@ func fitToScreen(page *Page, rep report.Report) *Page {
 // isNamedRun is true of lint and of one named command, whose user has asked for those very results.
 func isNamedRun(rep report.Report) bool {
 	request := rep.Measurements.Request
-	return rep.Measurements.Manifests != nil || len(request.Probes) > 0 && len(request.Staged) == 0
+	return rep.Measurements.Manifests != nil || len(request.Sensors) > 0 && len(request.Staged) == 0
 }
 
 // briefText is the diagnoses, what is unknown, the notes that matter, and what was ruled out.

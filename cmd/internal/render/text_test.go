@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"podtriage/checks"
+	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
 
@@ -19,7 +20,7 @@ func TestOneMissingAccessReadsAsOneProblem(t *testing.T) {
 			Vitals: &record.Vitals{Done: true, WatchedMS: 9500, Sockets: &record.SocketVitals{}},
 		}
 		if app.PID == 0 {
-			snapshot.Watch = &record.Watch{Done: true, Blind: record.WatchOwnNamespace}
+			snapshot.ExecProbes = &record.ExecProbes{Done: true, Blind: record.WatchOwnNamespace}
 		}
 		rep := checks.Evaluate(snapshot)
 		text, verbose := written(t, FormatText, rep, Style{}), written(t, FormatText, rep, Style{Verbose: true})
@@ -27,7 +28,7 @@ func TestOneMissingAccessReadsAsOneProblem(t *testing.T) {
 			t.Errorf("%s: want one finding and one command in:\n%s", name, text)
 		}
 		for _, result := range rep.Results {
-			isUnknown := result.Status == checks.Unknown
+			isUnknown := result.Status == report.Unknown
 			if !strings.Contains(verbose, result.ID) || isUnknown && !strings.Contains(text, result.ID) {
 				t.Errorf("%s: %s is missing from:\n%s\nor from:\n%s", name, result.ID, text, verbose)
 			}

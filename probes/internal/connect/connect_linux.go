@@ -70,11 +70,11 @@ type resolution struct {
 	err    error
 }
 
-// Probe outlives its starts, of which one runs at a time. The zero value is ready.
-type Probe struct{ kept *memory }
+// Sensor outlives its starts, of which one runs at a time. The zero value is ready.
+type Sensor struct{ kept *memory }
 
 // Measure runs the probe. A resumed start goes on with the samples of the one before.
-func (p *Probe) Measure(ctx context.Context, r *run.Run, publish func(*record.Connect)) {
+func (p *Sensor) Measure(ctx context.Context, r *run.Run, publish func(*record.Connect)) {
 	switch earlier := p.kept; {
 	case earlier == nil:
 		p.kept = newMemory(r.Options)

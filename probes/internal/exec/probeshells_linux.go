@@ -18,10 +18,10 @@ const manyLinks = 1000
 // so as not to slow them.
 func MeasureExecProbeShells(ctx context.Context, r *run.Run, publish func(*record.Exec)) {
 	snapshot := r.Snapshot()
-	if !r.Named || snapshot.Exec != nil || snapshot.Watch == nil {
+	if !r.Named || snapshot.Exec != nil || snapshot.ExecProbes == nil {
 		return
 	}
-	schedules := snapshot.Watch.Schedules
+	schedules := snapshot.ExecProbes.Schedules
 	shells := slices.DeleteFunc(findShells(r.Options.Shells), func(shell program) bool {
 		return !slices.ContainsFunc(schedules, func(s record.ExecSchedule) bool { return s.Shell == path.Base(shell.name) })
 	})

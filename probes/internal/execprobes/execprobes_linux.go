@@ -35,10 +35,10 @@ const (
 )
 
 // Measure runs the probe.
-func Measure(ctx context.Context, r *run.Run, publish func(*record.Watch)) {
+func Measure(ctx context.Context, r *run.Run, publish func(*record.ExecProbes)) {
 	if blind := blindness(r.Inputs); blind != "" {
 		none := blind == record.WatchHostNamespace && place.IsThisPod(r.Pod, r.Place) && !hasExecProbe(&r.Pod.Spec)
-		publish(&record.Watch{Done: true, Blind: blind, NoneDeclared: none})
+		publish(&record.ExecProbes{Done: true, Blind: blind, NoneDeclared: none})
 		return
 	}
 	pod := surveyPod(r.Inputs)
@@ -54,7 +54,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Watch)) {
 		r.Progress(min(float64(log.Covered.To)/float64(window), 0.99))
 	})
 	if err != nil {
-		publish(&record.Watch{Done: true, Blind: record.WatchDenied, Error: safetext.Escape(err.Error())})
+		publish(&record.ExecProbes{Done: true, Blind: record.WatchDenied, Error: safetext.Escape(err.Error())})
 		return
 	}
 	result := pod.record(log, window)

@@ -12,8 +12,8 @@ import (
 	"podtriage/probes/record"
 )
 
-func (p *watchedPod) record(log execwatch.Log, window time.Duration) *record.Watch {
-	watch := &record.Watch{
+func (p *watchedPod) record(log execwatch.Log, window time.Duration) *record.ExecProbes {
+	watch := &record.ExecProbes{
 		StartedAt: p.began, WatchedS: seconds(log.Covered.To), PlannedS: seconds(window), HasPodFile: len(p.inSpec) > 0,
 		UnseenProcesses: log.Unseen, PausedMs: run.Millis(log.Paused), OmittedRuns: log.Dropped, OnGKE: p.onGKE,
 	}
@@ -45,7 +45,7 @@ func (p *watchedPod) record(log execwatch.Log, window time.Duration) *record.Wat
 }
 
 // addOther keeps only the program's name: what a colleague types is not ours to log.
-func addOther(w *record.Watch, entry execwatch.Run, why record.EntryKind, runs int) {
+func addOther(w *record.ExecProbes, entry execwatch.Run, why record.EntryKind, runs int) {
 	name := "unknown"
 	if len(entry.Names) > 0 {
 		name = safetext.Escape(entry.Names[0])

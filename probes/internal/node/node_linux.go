@@ -101,7 +101,7 @@ func whoseNetwork(signs nodenet.Signs, place record.Place) (network record.NodeN
 
 func stillConnecting(s record.Snapshot) bool {
 	return slices.ContainsFunc(s.Progress, func(p record.Progress) bool {
-		return p.Probe == record.ProbeConnect && p.State != record.Stopped && !s.Finished(record.ProbeConnect)
+		return p.Sensor == record.SensorConnect && p.State != record.Stopped && !s.Finished(record.SensorConnect)
 	})
 }
 

@@ -66,7 +66,7 @@ func ParseInputs(options Options) (*Inputs, error) {
 // ParseTargets gives the targets that the options name, each once.
 func ParseTargets(options Options) ([]traffic.Target, error) {
 	targets, err := traffic.ParseTargets(options.Targets, options.IPVersion)
-	onlyHTTP := slices.Equal(options.Probes, []record.Probe{record.ProbeHTTP})
+	onlyHTTP := slices.Equal(options.Sensors, []record.Sensor{record.SensorHTTP})
 	if err != nil || !onlyHTTP {
 		return targets, err
 	}

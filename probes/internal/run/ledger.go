@@ -5,7 +5,7 @@ import (
 	"sync"
 )
 
-// Ledger counts what a whole run may still send to capped addresses, however often a probe starts.
+// Ledger counts what a whole run may still send to capped addresses, however often a sensor starts.
 // The zero value is ready.
 type Ledger struct {
 	mu    sync.Mutex

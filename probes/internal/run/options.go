@@ -8,9 +8,9 @@ import (
 
 // Options says what to measure. The zero value is the default run, with safe settings.
 type Options struct {
-	Probes  []record.Probe // none means every probe that applies
-	Targets []string       // HOST:PORT or http(s) URLs
-	Names   []string       // to look up in DNS, besides the targets' names
+	Sensors []record.Sensor // none means every sensor that applies
+	Targets []string        // HOST:PORT or http(s) URLs
+	Names   []string        // to look up in DNS, besides the targets' names
 
 	Duration    time.Duration // how long to measure or keep connecting; lifts no safety cap
 	Count       int           // attempts per target; lifts the safety caps

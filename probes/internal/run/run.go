@@ -1,6 +1,6 @@
-// Package run is what a probe is given: the inputs of the run, and its line to the Collector.
+// Package run is what a sensor is given: the inputs of the run, and its line to the Collector.
 //
-// A probe is a function of this form, which returns when its work is done or ctx ends:
+// A sensor is a function of this form, which returns when its work is done or ctx ends:
 //
 //	func Measure(ctx context.Context, r *run.Run, publish func(*record.NAME))
 //
@@ -14,28 +14,28 @@ import (
 	"podtriage/probes/record"
 )
 
-// DefaultWindow is the time for the probes that run side by side. With the time that
+// DefaultWindow is the time for the sensors that run side by side. With the time that
 // env and exec may take before them, a default run ends within 15 s.
 const DefaultWindow = 9500 * time.Millisecond
 
-// Run is one start of one probe.
+// Run is one start of one sensor.
 type Run struct {
 	*Inputs
 	Collector
 
-	// Named is true when the user asked for this probe by name.
+	// Named is true when the user asked for this sensor by name.
 	Named bool
 	// Window is how long to measure: Options.Duration if that is set, or what a default run allows.
 	Window time.Duration
-	// Resumed is true when a change of Steering started the probe again. It then keeps its samples.
+	// Resumed is true when a change of Steering started the sensor again. It then keeps its samples.
 	Resumed bool
 }
 
-// Collector is what a probe may ask of the collector that started it.
+// Collector is what a sensor may ask of the collector that started it.
 type Collector interface {
 	// Progress tells how much of the planned work is done, from 0 to 1. Returning implies 1.
 	Progress(fraction float64)
-	// Snapshot is what all probes have published so far.
+	// Snapshot is what all sensors have published so far.
 	Snapshot() record.Snapshot
 	// Steering gives the present settings, and a channel that is closed when they change.
 	Steering() (Steering, <-chan struct{})

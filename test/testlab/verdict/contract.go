@@ -35,7 +35,7 @@ func (r Report) wantContract(t testing.TB, document string) {
 	} else if err := schema.Validate(instance); err != nil {
 		t.Errorf("the report breaks its schema: %v", err)
 	}
-	if !slices.IsSortedFunc(r.Results, func(a, b checks.Result) int { return a.Status.Compare(b.Status) }) ||
+	if !slices.IsSortedFunc(r.Results, func(a, b report.Result) int { return a.Status.Compare(b.Status) }) ||
 		(len(r.Results) > 0 && r.Status != r.Results[0].Status) {
 		t.Errorf("the worst result is not first, or is not the report's status:\n%s", r)
 	}
@@ -63,11 +63,11 @@ func (r Report) WantSoundDiagnoses(t testing.TB) {
 			t.Errorf("the diagnosis %q is there twice", key)
 		}
 		seen[key] = true
-		worst := checks.Skipped
+		worst := report.Skipped
 		for i, ref := range diagnosis.Results {
 			told[ref]++
 			result, _ := r.Find(ref.ID, ref.Subject)
-			if !result.Status.AtLeast(checks.Warning) {
+			if !result.Status.AtLeast(report.Warning) {
 				t.Errorf("the diagnosis %s rests on %v, which is no finding:\n%s", diagnosis.Cause, ref, r)
 			}
 			if i == 0 && (diagnosis.Cause != result.Cause || diagnosis.Fix != result.Fix) {
@@ -82,7 +82,7 @@ func (r Report) WantSoundDiagnoses(t testing.TB) {
 		}
 	}
 	for _, result := range r.Results {
-		alarm := result.Status.AtLeast(checks.Warning)
+		alarm := result.Status.AtLeast(report.Warning)
 		if alarm != (result.Cause != "") {
 			t.Errorf("%s has the cause %q", headline(result), result.Cause)
 		}
@@ -92,11 +92,11 @@ func (r Report) WantSoundDiagnoses(t testing.TB) {
 	}
 }
 
-func wantDocumentedFigures(t testing.TB, result checks.Result) {
+func wantDocumentedFigures(t testing.TB, result report.Result) {
 	t.Helper()
 	check, _ := checks.Lookup(result.ID)
 	for name := range result.Figures {
-		if !longGap.MatchString(name) && !slices.ContainsFunc(check.Figures, func(f checks.FigureDoc) bool { return f.Name == name }) {
+		if !longGap.MatchString(name) && !slices.ContainsFunc(check.Figures, func(f report.FigureDoc) bool { return f.Name == name }) {
 			t.Errorf("%s does not document its figure %s", result.ID, name)
 		}
 	}

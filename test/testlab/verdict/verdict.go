@@ -3,7 +3,7 @@
 // Package verdict reads podtriage's JSON report in tests:
 //
 //	report := verdict.Parse(t, res.Stdout)
-//	loss := report.Want(t, "connect.syn-loss", target, checks.Critical)
+//	loss := report.Want(t, "connect.syn-loss", target, report.Critical)
 //	report.WantFigure(t, "connect.syn-loss", target, "syns_lost", dropped)
 //	report.WantNoAlarm(t)
 //
@@ -17,18 +17,17 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks"
 	"podtriage/checks/report"
 )
 
 // A Report is a report with lookups and assertions.
-type Report struct{ checks.Report }
+type Report struct{ report.Report }
 
 // Parse decodes output that holds one JSON report and nothing else, and holds it to the schema.
 func Parse(t testing.TB, output string) Report {
 	t.Helper()
 	var r Report
-	if err := json.Unmarshal([]byte(output), &r.Report); err != nil || r.Schema != checks.SchemaVersion {
+	if err := json.Unmarshal([]byte(output), &r.Report); err != nil || r.Schema != report.SchemaVersion {
 		t.Fatalf("not a report (%v):\n%s", err, output)
 	}
 	r.wantContract(t, output)
@@ -36,22 +35,22 @@ func Parse(t testing.TB, output string) Report {
 }
 
 // All returns one check's results, worst first.
-func (r Report) All(id string) []checks.Result {
-	return slices.DeleteFunc(slices.Clone(r.Results), func(result checks.Result) bool { return result.ID != id })
+func (r Report) All(id string) []report.Result {
+	return slices.DeleteFunc(slices.Clone(r.Results), func(result report.Result) bool { return result.ID != id })
 }
 
 // Find returns a result, if there is one.
-func (r Report) Find(id, subject string) (checks.Result, bool) {
+func (r Report) Find(id, subject string) (report.Result, bool) {
 	for _, result := range r.All(id) {
 		if result.Subject == subject {
 			return result, true
 		}
 	}
-	return checks.Result{}, false
+	return report.Result{}, false
 }
 
 // Get returns a result, and ends the test if there is none.
-func (r Report) Get(t testing.TB, id, subject string) checks.Result {
+func (r Report) Get(t testing.TB, id, subject string) report.Result {
 	t.Helper()
 	result, ok := r.Find(id, subject)
 	if !ok {
@@ -61,7 +60,7 @@ func (r Report) Get(t testing.TB, id, subject string) checks.Result {
 }
 
 // Want is Get that also fails the test unless the result has one of the statuses.
-func (r Report) Want(t testing.TB, id, subject string, statuses ...checks.Status) checks.Result {
+func (r Report) Want(t testing.TB, id, subject string, statuses ...report.Status) report.Result {
 	t.Helper()
 	result := r.Get(t, id, subject)
 	if !slices.Contains(statuses, result.Status) {
@@ -100,7 +99,7 @@ func (r Report) WantNoAlarm(t testing.TB, exceptIDs ...string) {
 		t.Error("the report has no results")
 	}
 	for _, result := range r.Results {
-		if result.Status.AtLeast(checks.Warning) && !slices.Contains(exceptIDs, result.ID) {
+		if result.Status.AtLeast(report.Warning) && !slices.Contains(exceptIDs, result.ID) {
 			t.Errorf("false alarm:\n%s", describe(result))
 		}
 	}
@@ -119,7 +118,7 @@ func (r Report) String() string {
 }
 
 // Commands returns the shell commands in a result's fix.
-func Commands(result checks.Result) []string {
+func Commands(result report.Result) []string {
 	var commands []string
 	for line := range strings.SplitSeq(result.Fix, "\n") {
 		if command, ok := strings.CutPrefix(line, "$ "); ok {
@@ -129,10 +128,10 @@ func Commands(result checks.Result) []string {
 	return commands
 }
 
-func headline(result checks.Result) string {
+func headline(result report.Result) string {
 	return fmt.Sprintf("%s %s %q: %s", result.Status, result.ID, result.Subject, result.Summary)
 }
 
-func describe(result checks.Result) string {
+func describe(result report.Result) string {
 	return fmt.Sprintf("%s\n%s\n%v", headline(result), strings.Join(result.Evidence, "\n"), result.Figures)
 }

@@ -10,10 +10,10 @@ import (
 
 	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
+	"podtriage/probes/internal/app/errand"
 	"podtriage/probes/internal/kernel/cgroup"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
-	"podtriage/probes/internal/vitals/errand"
 	"podtriage/probes/record"
 )
 

@@ -1,4 +1,4 @@
-package vitals
+package app
 
 import (
 	"cmp"
@@ -9,12 +9,12 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/internal/manifest"
+	"podtriage/probes/internal/app/heap"
+	"podtriage/probes/internal/app/volumes"
 	"podtriage/probes/internal/kernel/cgroup"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/place"
-	"podtriage/probes/internal/vitals/heap"
-	"podtriage/probes/internal/vitals/volumes"
 	"podtriage/probes/record"
 )
 

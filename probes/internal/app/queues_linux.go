@@ -1,4 +1,4 @@
-package vitals
+package app
 
 import (
 	"net/netip"

@@ -1,4 +1,4 @@
-package vitals
+package app
 
 import (
 	"cmp"
@@ -9,10 +9,10 @@ import (
 	"time"
 
 	"podtriage/internal/safetext"
+	"podtriage/probes/internal/app/threads"
 	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
-	"podtriage/probes/internal/vitals/threads"
 	"podtriage/probes/record"
 )
 

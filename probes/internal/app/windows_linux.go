@@ -1,13 +1,13 @@
-package vitals
+package app
 
 import (
 	"slices"
 	"time"
 
 	"podtriage/internal/method"
+	"podtriage/probes/internal/app/timeline"
+	"podtriage/probes/internal/app/waits"
 	"podtriage/probes/internal/run"
-	"podtriage/probes/internal/vitals/timeline"
-	"podtriage/probes/internal/vitals/waits"
 	"podtriage/probes/record"
 )
 

@@ -1,4 +1,4 @@
-package vitals
+package app
 
 import (
 	"cmp"
@@ -9,12 +9,12 @@ import (
 	"time"
 
 	"podtriage/internal/safetext"
+	"podtriage/probes/internal/app/waits"
 	"podtriage/probes/internal/kernel/owntraffic"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/kernel/sockdiag"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/environments"
-	"podtriage/probes/internal/vitals/waits"
 	"podtriage/probes/record"
 )
 

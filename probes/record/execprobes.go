@@ -2,8 +2,8 @@ package record
 
 import "time"
 
-// Watch is what entered the app's PID namespace from outside while we watched, as exec probes do.
-type Watch struct {
+// ExecProbes is what entered the app's PID namespace from outside while we watched, as exec probes do.
+type ExecProbes struct {
 	// Done is false while the watch goes on.
 	Done bool `json:"done"`
 	// Blind says why nothing could be watched; the measured fields are then empty.

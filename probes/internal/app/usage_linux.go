@@ -1,4 +1,4 @@
-package vitals
+package app
 
 import (
 	"cmp"
@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"podtriage/internal/safetext"
+	"podtriage/probes/internal/app/heap"
 	"podtriage/probes/internal/kernel/cgroup"
 	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
-	"podtriage/probes/internal/vitals/heap"
 	"podtriage/probes/record"
 )
 

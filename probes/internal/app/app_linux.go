@@ -1,6 +1,6 @@
-// Package vitals is the probe that samples the app's CPU, memory, processes, files and sockets,
+// Package app is the probe that samples the app's CPU, memory, processes, files and sockets,
 // and sends nothing. Its command is "app", and its record is Vitals.
-package vitals
+package app
 
 import (
 	"context"
@@ -12,10 +12,10 @@ import (
 	"golang.org/x/sys/unix"
 
 	"podtriage/internal/method"
+	"podtriage/probes/internal/app/waits"
 	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/pace"
-	"podtriage/probes/internal/vitals/waits"
 	"podtriage/probes/record"
 )
 

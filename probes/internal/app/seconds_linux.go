@@ -1,12 +1,12 @@
-package vitals
+package app
 
 import (
 	"math"
 	"time"
 
-	"podtriage/probes/internal/vitals/threads"
-	"podtriage/probes/internal/vitals/timeline"
-	"podtriage/probes/internal/vitals/waits"
+	"podtriage/probes/internal/app/threads"
+	"podtriage/probes/internal/app/timeline"
+	"podtriage/probes/internal/app/waits"
 	"podtriage/probes/record"
 )
 
@@ -146,7 +146,7 @@ func (c *chronicle) countOthers() {
 			}
 		}
 	}
-	if watch := others.Watch; watch != nil {
+	if watch := others.ExecProbes; watch != nil {
 		for _, schedule := range watch.Schedules {
 			for _, run := range schedule.Runs {
 				rowAt(watch.StartedAt.Add(time.Duration(run.StartS*float64(time.Second)))).ExecRuns++

@@ -12,9 +12,9 @@ import (
 	"syscall"
 	"time"
 
+	"podtriage/probes/internal/app/errand"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
-	"podtriage/probes/internal/vitals/errand"
 	"podtriage/probes/record"
 )
 
