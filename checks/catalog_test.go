@@ -1,9 +1,11 @@
 package checks
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
+	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/report"
 )
 
@@ -47,5 +49,15 @@ func TestAPoolAddsUpACountAndItsTotal(t *testing.T) {
 		if lost, _ := check.Figure(check.Pool.Lost); lost.Kind != report.OutOf || lost.Of != check.Pool.Tried {
 			t.Errorf("%s: %s is not a count out of %s", check.ID, check.Pool.Lost, check.Pool.Tried)
 		}
+	}
+}
+
+func TestEveryCheckHasItsPlaceInTheOrder(t *testing.T) {
+	var ids []string
+	for _, check := range Catalog() {
+		ids = append(ids, check.ID)
+	}
+	if !slices.Equal(ids, id.InOrder()) {
+		t.Errorf("the checks are\n%v\nand id.InOrder lists\n%v", ids, id.InOrder())
 	}
 }

@@ -4,55 +4,63 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/connect"
+	"podtriage/checks/internal/cpu"
+	"podtriage/checks/internal/disk"
 	"podtriage/checks/internal/dns"
-	"podtriage/checks/internal/env"
-	"podtriage/checks/internal/exec"
-	"podtriage/checks/internal/execprobes"
-	"podtriage/checks/internal/family"
 	"podtriage/checks/internal/http"
+	"podtriage/checks/internal/kubelet"
 	"podtriage/checks/internal/lint"
+	"podtriage/checks/internal/locks"
+	"podtriage/checks/internal/memory"
 	"podtriage/checks/internal/mesh"
 	"podtriage/checks/internal/node"
-	"podtriage/checks/internal/resources"
+	"podtriage/checks/internal/peers"
+	"podtriage/checks/internal/process"
+	"podtriage/checks/internal/requests"
 	"podtriage/checks/internal/run"
-	"podtriage/checks/internal/state"
-	"podtriage/checks/internal/vitals"
-	"podtriage/checks/internal/waits"
+	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/startup"
 	"podtriage/checks/report"
 )
 
-// rows lists every check. Among results of one status, a report keeps this order.
-func rows() []family.Row {
-	return mesh.Attribute(slices.Concat(
+// rows lists every check, in the order of id.InOrder.
+func rows() []catalog.Row {
+	all := slices.Concat(
 		run.Rows(),
-		exec.Rows(),
-		env.Rows(),
-		connect.Rows(),
-		execprobes.Rows(),
+		requests.Rows(),
+		cpu.Rows(),
+		memory.Rows(),
+		disk.Rows(),
+		process.Rows(),
+		peers.Rows(),
+		locks.Rows(),
 		dns.Rows(),
+		connect.Rows(),
 		http.Rows(),
-		state.Rows(),
-		waits.Rows(),
-		vitals.Rows(),
-		resources.Rows(),
+		startup.Rows(),
+		kubelet.Rows(),
 		node.Rows(),
 		lint.Rows(),
-	))
+	)
+	order := id.InOrder()
+	slices.SortStableFunc(all, func(a, b catalog.Row) int { return slices.Index(order, a.ID) - slices.Index(order, b.ID) })
+	return mesh.Attribute(all)
 }
 
 // Catalog lists every check, in the order that a report keeps among results of one status.
 func Catalog() []report.Check {
-	var catalog []report.Check
+	var all []report.Check
 	for _, row := range rows() {
-		catalog = append(catalog, row.Check)
+		all = append(all, row.Check)
 	}
-	return catalog
+	return all
 }
 
 // Lookup finds a check by its ID.
-func Lookup(id string) (report.Check, bool) {
+func Lookup(checkID string) (report.Check, bool) {
 	for _, check := range Catalog() {
-		if check.ID == id {
+		if check.ID == checkID {
 			return check, true
 		}
 	}

@@ -91,3 +91,26 @@ func TestDataPackagesStandAlone(t *testing.T) {
 		}
 	})
 }
+
+// notResources are the folders of checks/internal that judge no resource of their own.
+var notResources = []string{"shared", "advice", "budget", "diagnose", "containers", "mesh", "stretches"}
+
+// resourceOf names the resource whose checks a folder holds, if any.
+func resourceOf(folder string) string {
+	rest, found := strings.CutPrefix(folder, "checks/internal/")
+	if !found || within(rest, notResources...) {
+		return ""
+	}
+	name, _, _ := strings.Cut(rest, "/")
+	return name
+}
+
+// Only package checks, which lists them all, may import a resource.
+func TestNoResourceImportsAnother(t *testing.T) {
+	forEachImport(t, func(importer, imported string) {
+		resource := resourceOf(imported)
+		if resource != "" && resource != resourceOf(importer) && importer != "checks" {
+			t.Errorf("%s must not import %s; move what they share to checks/internal/shared", importer, imported)
+		}
+	})
+}

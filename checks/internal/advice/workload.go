@@ -3,7 +3,7 @@ package advice
 import (
 	"slices"
 
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/internal/safetext"
 	"podtriage/probes/record"
 )
@@ -24,7 +24,7 @@ func (Patch) isCommand() {}
 
 func (p Patch) text(w wording) string {
 	first := p.Workloads[0]
-	command := w.kubectl("patch") + shellWords(family.References(p.Workloads))
+	command := w.kubectl("patch") + shellWords(phrase.References(p.Workloads))
 	if first.Namespace != "" {
 		command += " -n " + safetext.ShellWord(first.Namespace)
 	}
@@ -69,7 +69,7 @@ func PatchEffect(workloads []record.ManifestWorkload) string {
 	case len(workloads):
 		return "changes only new pods"
 	}
-	return "restarts the pods, but for " + family.ListSome(family.References(keepers), len(keepers)) + " changes only new ones"
+	return "restarts the pods, but for " + phrase.ListSome(phrase.References(keepers), len(keepers)) + " changes only new ones"
 }
 
 // LinksOff is the field of a pod's spec that turns Service links off.
@@ -82,7 +82,7 @@ func LinksOffFix(s *record.Snapshot, workloads []record.ManifestWorkload) string
 	for _, w := range workloads {
 		switch {
 		case w.UsesLink != "":
-			users = append(users, family.Reference(w)+" uses "+w.UsesLink)
+			users = append(users, phrase.Reference(w)+" uses "+w.UsesLink)
 		case Patchable(w.Kind, false) && len(patched) < maxPatched:
 			patched = append(patched, w)
 		}
@@ -100,7 +100,7 @@ func LinksOffFix(s *record.Snapshot, workloads []record.ManifestWorkload) string
 		fix += Line(s, Patch{Workloads: group, PodSpec: []Field{LinksOff()}})
 	}
 	if len(users) > 0 {
-		fix += "\nFirst give a DNS name to what uses a link: " + family.ListSome(users, len(users)) + "."
+		fix += "\nFirst give a DNS name to what uses a link: " + phrase.ListSome(users, len(users)) + "."
 	}
 	return fix
 }

@@ -8,7 +8,7 @@ import (
 	"net/url"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -17,11 +17,11 @@ import (
 const (
 	// criticalConnects keeps one or two unlucky connects in a small sample from being critical.
 	criticalConnects = 3
-	// fullConnectSample is the round number of clean connects that rules out family.TolerableLoss.
+	// fullConnectSample is the round number of clean connects that rules out network.TolerableLoss.
 	fullConnectSample = 300
 )
 
-// connectSubject is a Check's Subject for the whole family.
+// connectSubject is the Subject of every check here.
 const connectSubject = "the target as typed, or the API Service's address"
 
 // A connectCase is one target with everything that bears on it.
@@ -101,7 +101,7 @@ func (c *connectCase) settled() bool {
 
 // severity grades a count of bad connects that is above zero.
 func (c *connectCase) severity(bad int) report.Status {
-	if bad >= criticalConnects && float64(bad) >= family.TolerableLoss*float64(c.Attempts) {
+	if bad >= criticalConnects && float64(bad) >= network.TolerableLoss*float64(c.Attempts) {
 		return report.Critical
 	}
 	return report.Warning

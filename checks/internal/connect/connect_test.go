@@ -6,8 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks/internal/family"
-	"podtriage/checks/internal/family/familytest"
+	"podtriage/checks/internal/shared/catalog/catalogtest"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -35,7 +36,7 @@ func connectSnapshot(targets ...record.ConnectTarget) record.Snapshot {
 
 // connectResult gives the zero Result when the check is silent.
 func connectResult(s record.Snapshot, id string) report.Result {
-	for _, r := range familytest.Evaluate(Rows(), s) {
+	for _, r := range catalogtest.Evaluate(Rows(), s) {
 		if r.ID == id && r.Subject == s.Connect.Targets[0].Target {
 			return r
 		}
@@ -80,7 +81,7 @@ func TestSYNLossVerdicts(t *testing.T) {
 func TestAHalfDoneCleanSampleIsNeverOK(t *testing.T) {
 	target := connectSample(120, 0)
 	target.Done, target.Planned = false, 300
-	for _, r := range familytest.Evaluate(Rows(), connectSnapshot(target)) {
+	for _, r := range catalogtest.Evaluate(Rows(), connectSnapshot(target)) {
 		if r.Status != report.Unknown {
 			t.Errorf("%s is %s", r.ID, r.Status)
 		}
@@ -93,7 +94,7 @@ func TestLossBounds(t *testing.T) {
 		lost, attempts int
 		low, high      float64
 	}{{81, 263, 0.2553, 0.3662}, {1, 29, 0.0061, 0.1718}, {0, 300, 0, 0.00994}} {
-		if low, high := family.LossBounds(tc.lost, tc.attempts); math.Abs(low-tc.low) > 1e-4 || math.Abs(high-tc.high) > 1e-4 {
+		if low, high := network.LossBounds(tc.lost, tc.attempts); math.Abs(low-tc.low) > 1e-4 || math.Abs(high-tc.high) > 1e-4 {
 			t.Errorf("%d of %d: %.4f to %.4f", tc.lost, tc.attempts, low, high)
 		}
 	}
@@ -149,7 +150,7 @@ func TestSuspectsUseTheOtherProbes(t *testing.T) {
 // Without /proc/net/stat/nf_conntrack, as on Ubuntu, the counters take NET_ADMIN.
 func TestCommandsForTheNodeCanReadConntrack(t *testing.T) {
 	s := connectSnapshot(connectSample(300, 9), connectControlSample(8))
-	suspects := connectResult(s, IDSYNLoss).Suspects
+	suspects := connectResult(s, id.ConnectSYNLoss).Suspects
 	if !slices.ContainsFunc(suspects, func(s report.Suspect) bool { return s.Cause == causeConntrackFull }) {
 		t.Fatalf("suspects %v", suspects)
 	}
@@ -166,7 +167,7 @@ func TestServiceRanges(t *testing.T) {
 		"34.118.224.1:443": "34.118.224.0/19", "[fd00:10:96::1]:443": "fd00:10:96::/64",
 		"192.168.1.7:6443": "invalid Prefix", "api.example.com:443": "invalid Prefix",
 	} {
-		if got := family.ServiceRange(&record.Snapshot{Place: record.Place{APIService: api}}); got.String() != want {
+		if got := network.ServiceRange(&record.Snapshot{Place: record.Place{APIService: api}}); got.String() != want {
 			t.Errorf("%s: %s, want %s", api, got, want)
 		}
 	}

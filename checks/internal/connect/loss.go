@@ -7,7 +7,8 @@ import (
 	"strconv"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -42,7 +43,7 @@ func (c *connectCase) lossFound() *report.Result {
 	if c.Loss.SYNs == 0 {
 		what = "a lost SYN-ACK to be sent again"
 	}
-	low, high := family.LossBounds(c.Retransmitted(), c.Attempts)
+	low, high := network.LossBounds(c.Retransmitted(), c.Attempts)
 	ranked := rankLossSuspects(c)
 	r := &report.Result{
 		Status:   c.severity(c.Retransmitted()),
@@ -85,7 +86,7 @@ func (c *connectCase) nothingConnected() *report.Result {
 		r.Summary = "No connect has completed yet"
 	case !c.isControl():
 		r.Summary = "No connect completed, so loss could not be measured"
-		r.Fix = "Repair what " + IDFailures + " shows, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
+		r.Fix = "Repair what " + id.ConnectFailures + " shows, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
 		if live := c.liveAddresses(); len(live) > 0 {
 			r.Fix = "Connect to an address that answers:" + advice.Line(c.snapshot, advice.Here.Run("connect", live[0]))
 		}
@@ -100,7 +101,7 @@ func (c *connectCase) nothingConnected() *report.Result {
 }
 
 func (c *connectCase) noLossSeen() *report.Result {
-	_, bound := family.LossBounds(0, c.Connected())
+	_, bound := network.LossBounds(0, c.Connected())
 	seen := fmt.Sprintf("0 of %s waited for a retransmit", human.Plural(c.Connected(), "connect"))
 	if c.isControl() {
 		seen = fmt.Sprintf("0 of %s to the API Service waited for a retransmit", human.Plural(c.Connected(), "connect"))
@@ -115,7 +116,7 @@ func (c *connectCase) noLossSeen() *report.Result {
 		r.Fix = "Wait longer for each:" + advice.Line(c.snapshot, c.connectAgain("--timeout", c.longerTimeout()))
 	case !c.settled():
 		r.Summary = seen + " so far"
-	case bound >= family.TolerableLoss:
+	case bound >= network.TolerableLoss:
 		r.Summary = fmt.Sprintf("%s: too few to rule out 1%%, as loss could be up to %s", seen, human.Percent(bound))
 		r.Fix = "Take a full sample:" + advice.Line(c.snapshot, c.fullSample())
 	case c.Done && c.InFlight > 0:
@@ -123,7 +124,7 @@ func (c *connectCase) noLossSeen() *report.Result {
 		r.Fix = "Take a full sample:" + advice.Line(c.snapshot, c.fullSample())
 	default:
 		r.Status = report.OK
-		r.Summary = seen + ": the loss of SYNs is under " + family.RoundedUpPercent(bound)
+		r.Summary = seen + ": the loss of SYNs is under " + network.RoundedUpPercent(bound)
 	}
 	return r
 }
@@ -148,7 +149,7 @@ func (c *connectCase) lossFigures() report.Figures {
 	if c.Connected() == 0 {
 		return figures
 	}
-	_, high := family.LossBounds(c.Retransmitted(), c.Attempts)
+	_, high := network.LossBounds(c.Retransmitted(), c.Attempts)
 	figures["loss_percent"] = 100 * c.share(c.Retransmitted())
 	figures["loss_upper_percent"] = 100 * high
 	figures["p50_ms"] = c.P50MS

@@ -3,7 +3,10 @@ package connect
 import (
 	"fmt"
 
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/network"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
 	"podtriage/internal/method"
@@ -11,23 +14,15 @@ import (
 	"podtriage/probes/record"
 )
 
-// The IDs of this family's checks.
-const (
-	IDFailures    = "connect.failures"
-	IDIntercepted = "connect.intercepted"
-	IDSYNLoss     = "connect.syn-loss"
-	IDStall       = "connect.stall"
-)
-
-// Rows lists this family's checks.
-func Rows() []family.Row {
-	return []family.Row{synLossCheck(), connectFailuresCheck(), connectStallCheck(), interceptedCheck()}
+// Rows lists this package's checks.
+func Rows() []catalog.Row {
+	return []catalog.Row{synLossCheck(), connectFailuresCheck(), connectStallCheck(), interceptedCheck()}
 }
 
-func connectFailuresCheck() family.Row {
-	return family.Row{
+func connectFailuresCheck() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDFailures, Title: "Connects that fail", Subject: connectSubject,
+			ID: id.ConnectFailures, Title: "Connects that fail", Subject: connectSubject,
 			Cause: report.CauseUnreachable, Topic: "failed connects",
 			Sensor: record.SensorConnect, Panel: display.Connects, Picture: display.FailedConnects, Rejudge: rejudged(judgeConnectFailures),
 			Doc: fmt.Sprintf("A connect can be refused, time out, find no route, or find no free local port. When all of them "+
@@ -40,7 +35,7 @@ func connectFailuresCheck() family.Row {
 			Verdicts: fmt.Sprintf("Critical: every attempt failed, or %d or more that are at least %s of the attempts. "+
 				"Warning: any failure, or a dead address among a name's others. Info: the API Service never answered, "+
 				"or the server answers in the other address family alone. Ok otherwise.",
-				criticalConnects, family.Percent(family.TolerableLoss)),
+				criticalConnects, phrase.Percent(network.TolerableLoss)),
 			Figures: []report.FigureDoc{
 				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "connects that ended"},
 				{Name: "refused", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "answered with a reset"},
@@ -53,10 +48,10 @@ func connectFailuresCheck() family.Row {
 	}
 }
 
-func interceptedCheck() family.Row {
-	return family.Row{
+func interceptedCheck() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDIntercepted, Title: "A proxy answers in the target's place", Subject: connectSubject,
+			ID: id.ConnectIntercepted, Title: "A proxy answers in the target's place", Subject: connectSubject,
 			Cause:  report.CauseIntercepted,
 			Sensor: record.SensorConnect, Panel: display.Connects,
 			Doc: "A service mesh's sidecar, or any other redirect, completes every handshake itself, even to an " +
@@ -67,16 +62,16 @@ func interceptedCheck() family.Row {
 			Verdicts: fmt.Sprintf("Warning: a local socket answered for a named target, or the closed port answered; "+
 				"for the API Service, and in a default run, this is info. Info: a public address answers in under %s. "+
 				"Unknown: the sockets could not be listed, and the answers came within %s. Ok otherwise.",
-				family.Millis(sameMachineMS), family.Millis(otherMachineMS)),
+				phrase.Millis(sameMachineMS), phrase.Millis(otherMachineMS)),
 		},
 		Evaluate: eachConnectCase(judgeInterception),
 	}
 }
 
-func synLossCheck() family.Row {
-	return family.Row{
+func synLossCheck() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDSYNLoss, Title: "Connects that wait for a retransmitted SYN", Subject: connectSubject,
+			ID: id.ConnectSYNLoss, Title: "Connects that wait for a retransmitted SYN", Subject: connectSubject,
 			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
 			Sensor: record.SensorConnect, Panel: display.Connects, Picture: display.Retransmits, Demo: "syn-loss", Pool: lossPool(),
 			Rejudge: rejudged(judgeSYNLoss),
@@ -91,8 +86,8 @@ func synLossCheck() family.Row {
 			Verdicts: fmt.Sprintf("Critical: %d or more gaps that are at least %s of the attempts. Warning: any gap. "+
 				"Unknown: a clean sample too small to rule out %s with %s confidence (fewer than %d connects), "+
 				"one with timeouts, or one that a proxy answered. Ok otherwise.",
-				criticalConnects, family.Percent(family.TolerableLoss), family.Percent(family.TolerableLoss),
-				family.Percent(family.Confidence), family.CleanSample()),
+				criticalConnects, phrase.Percent(network.TolerableLoss), phrase.Percent(network.TolerableLoss),
+				phrase.Percent(network.Confidence), network.CleanSample()),
 			Figures: []report.FigureDoc{
 				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "connects that ended"},
 				{Name: "connected", Kind: report.OutOf, Of: "attempts", Noise: report.Incidental, Meaning: "those that completed the handshake"},
@@ -117,7 +112,7 @@ func synLossCheck() family.Row {
 				{Name: "loss_percent", Kind: report.Share, Noise: report.Incidental, Meaning: "retransmitted, as a share of the attempts"},
 				{
 					Name: "loss_upper_percent", Kind: report.Share, Noise: report.Incidental,
-					Meaning: "the most that this share can be, with " + family.Percent(family.Confidence) + " confidence",
+					Meaning: "the most that this share can be, with " + phrase.Percent(network.Confidence) + " confidence",
 				},
 				{Name: "p50_ms", Kind: report.Time, Meaning: "median time of the completed handshakes"},
 				{Name: "p90_ms", Kind: report.Time, Noise: report.Tail, Meaning: "their 90th percentile"},
@@ -129,10 +124,10 @@ func synLossCheck() family.Row {
 	}
 }
 
-func connectStallCheck() family.Row {
-	return family.Row{
+func connectStallCheck() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDStall, Title: "Slow connects with no retransmit", Subject: connectSubject,
+			ID: id.ConnectStall, Title: "Slow connects with no retransmit", Subject: connectSubject,
 			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
 			Sensor: record.SensorConnect, Panel: display.Connects, Window: connectsMade, Rejudge: rejudged(judgeConnectStalls),
 			Doc: "A handshake can take long although we sent its SYN only once. Either the SYN waited for an ARP or " +
@@ -140,7 +135,7 @@ func connectStallCheck() family.Row {
 				"The time is the kernel's own, and any time in which podtriage was paused or throttled is taken off it.",
 			Verdicts: fmt.Sprintf("Warning: any handshake of %s or more with no retransmit. "+
 				"Info: none, but podtriage itself was paused for %s or more. Ok otherwise.",
-				family.Duration(method.SlowConnect), family.Millis(notablePauseMS)),
+				phrase.Duration(method.SlowConnect), phrase.Millis(notablePauseMS)),
 			Figures: []report.FigureDoc{
 				{Name: "stalled", Kind: report.Count, Worse: report.Higher, Meaning: "connects that were slow with no retransmit"},
 			},

@@ -3,17 +3,17 @@ package connect
 import (
 	"strings"
 
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/network"
 )
 
 // What a run can tell of whether its target is a Service, whose address belongs to no host.
 
 func (c *connectCase) looksLikeService() bool {
-	return c.Service != "" || family.ServiceRange(c.snapshot).Contains(c.address.Addr())
+	return c.Service != "" || network.ServiceRange(c.snapshot).Contains(c.address.Addr())
 }
 
 func (c *connectCase) surelyNoService() bool {
-	services := family.ServiceRange(c.snapshot)
+	services := network.ServiceRange(c.snapshot)
 	return services.IsValid() && services.Addr().Is4() == c.address.Addr().Is4() && !c.looksLikeService()
 }
 

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/network"
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
 	"podtriage/probes/record"
@@ -18,7 +18,7 @@ func (k *clues) snat() candidate {
 		cause: causeSNAT, score: likely,
 		clues:   []string{"When two connections race for one SNAT port, the node drops one's SYN."},
 		confirm: advice.OnNodeAsAdmin.Run("node", k.Address),
-		fix:     "If insert_failed rises, look at the node's SNAT rules. " + family.FullyRandomFix + " More nodes only dilute the race.",
+		fix:     "If insert_failed rises, look at the node's SNAT rules. " + network.FullyRandomFix + " More nodes only dilute the race.",
 	}
 	c.weigh(k.Scope == record.ConnectPublic, hint, "Traffic to a public address goes through SNAT.")
 	c.weigh(k.ofControl == spared, hint/2, "The API Service, which some clusters reach without SNAT, is spared.")

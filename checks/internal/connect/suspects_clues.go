@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -114,7 +114,7 @@ func (k *clues) conntrack() *record.Conntrack {
 
 // insertFailed counts only if the failed inserts dropped packets.
 func (k *clues) insertFailed() int {
-	if conntrack := k.conntrack(); conntrack != nil && family.InsertFailureStatus(k.snapshot.Node).AtLeast(report.Warning) {
+	if conntrack := k.conntrack(); conntrack != nil && network.InsertFailureStatus(k.snapshot.Node).AtLeast(report.Warning) {
 		return conntrack.InsertFailed
 	}
 	return 0

@@ -6,10 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"podtriage/checks/internal/family"
-	"podtriage/checks/internal/state"
-	"podtriage/checks/internal/vitals"
-	"podtriage/checks/internal/waits"
+	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -18,17 +16,17 @@ import (
 const theApp = "app"
 
 // Add joins to the app's results those of every other container that was examined, worst first.
-func Add(rows []family.Row, s record.Snapshot, results []report.Result) []report.Result {
+func Add(rows []catalog.Row, s record.Snapshot, results []report.Result) []report.Result {
 	if len(s.OtherContainers) == 0 {
 		return results
 	}
-	ownRows := slices.DeleteFunc(slices.Clone(rows), func(row family.Row) bool { return !ofOneContainer(row) })
+	ownRows := slices.DeleteFunc(slices.Clone(rows), func(row catalog.Row) bool { return !ofOneContainer(row) })
 	for _, other := range s.OtherContainers {
 		view := View(&s, other.Name)
 		if view == nil {
 			continue
 		}
-		for _, result := range family.Evaluate(ownRows, *view) {
+		for _, result := range catalog.Evaluate(ownRows, *view) {
 			results = append(results, renamed(result, other.Name))
 		}
 	}
@@ -37,11 +35,11 @@ func Add(rows []family.Row, s record.Snapshot, results []report.Result) []report
 }
 
 // ofOneContainer leaves out what the app's run has judged for the whole pod: its sockets and its status.
-func ofOneContainer(row family.Row) bool {
+func ofOneContainer(row catalog.Row) bool {
 	podWide := []string{
-		state.IDState, state.IDContainers,
-		waits.IDRequests, waits.IDDependency, waits.IDConnections, waits.IDDNS, waits.IDRefused,
-		vitals.IDListenQueue, vitals.IDSYNLoss, vitals.IDPorts, vitals.IDPeers,
+		id.AppState, id.AppContainers,
+		id.AppRequests, id.AppDependency, id.AppConnections, id.AppDNS, id.AppRefused,
+		id.AppListenQueue, id.AppSYNLoss, id.AppPorts, id.AppPeers,
 	}
 	return row.Sensor == record.SensorApp && !slices.Contains(podWide, row.ID)
 }

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/state"
+	"podtriage/checks/internal/shared/podstatus"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -20,7 +20,7 @@ func (r *run) addClusterFacts(diagnoses []report.Diagnosis) {
 			d.Evidence = append(d.Evidence, d.Subject+" is "+advice.OwnerWords(owner)+".")
 		}
 		if !heard[d.Container] {
-			d.Evidence = append(d.Evidence, state.Witnesses(r.Snapshot, d.Container)...)
+			d.Evidence = append(d.Evidence, podstatus.Witnesses(r.Snapshot, d.Container)...)
 		}
 		heard[d.Container] = true
 	}
@@ -51,7 +51,7 @@ func isNotUpYet(start, probe *fault) bool {
 
 func overflowsArguments(environment, crash *fault) bool {
 	s := crash.run.Snapshot
-	return critical(environment) && state.DiesOfLongArguments(s, advice.StateOf(s, crash.lead().Subject))
+	return critical(environment) && podstatus.DiesOfLongArguments(s, advice.StateOf(s, crash.lead().Subject))
 }
 
 func failsByItself(root, crash *fault) bool {

@@ -4,10 +4,9 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/dns"
-	"podtriage/checks/internal/exec"
-	"podtriage/checks/internal/execprobes"
-	"podtriage/checks/internal/state"
+	"podtriage/checks/internal/shared/execprobe"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/podstatus"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -29,14 +28,14 @@ const (
 
 func from(id string) func(*finding) bool { return func(f *finding) bool { return f.ID == id } }
 
-func isState(f *finding) bool { return f.ID == state.IDState }
+func isState(f *finding) bool { return f.ID == id.AppState }
 
 // late is true of a probe that fails by waiting, and not by a wrong answer or a wrong address.
 func late(f *finding) bool {
 	const badGateway, gatewayTimeout = 502, 504
 	endpoint := f.endpoint()
 	if endpoint == nil {
-		return f.ID == execprobes.IDTimeout
+		return f.ID == id.ProbesTimeout
 	}
 	code := f.Figures["status_code"]
 	if code >= 300 {
@@ -56,7 +55,7 @@ func endedOnSignal(f *finding) bool {
 	if container == nil {
 		return false
 	}
-	exit := state.LastExit(container)
+	exit := podstatus.LastExit(container)
 	return exit != nil && (exit.Code == 0 || exit.Code == killed || exit.Code == terminated)
 }
 
@@ -95,13 +94,13 @@ func losesManySYNs(f *fault) bool { return critical(f) || f.figure("stuck") >= r
 // failsAppsLookups leaves out a name of ours that does not resolve, and a stray lost reply.
 func failsAppsLookups(f *fault) bool {
 	return seenInApp(f) || f.has(func(f *finding) bool {
-		return f.Status == report.Critical && (f.ID == dns.IDLoss || f.Figures["dead_servers"] > 0)
+		return f.Status == report.Critical && (f.ID == id.DNSLoss || f.Figures["dead_servers"] > 0)
 	})
 }
 
 // startsProcesses is true when starts are slow, and the app is seen to wait for children or to run shells.
 func startsProcesses(f *fault) bool {
-	if !f.has(from(exec.IDShell)) && !f.has(from(exec.IDExecve)) {
+	if !f.has(from(id.ExecShell)) && !f.has(from(id.ExecExecve)) {
 		return false
 	}
 	threads := f.run.threads()
@@ -142,7 +141,7 @@ func spendsQuota(probe *fault) bool {
 // probeCPUShare is the probe's part of all the CPU that the app's container uses.
 func probeCPUShare(probe *fault) float64 {
 	period := probe.figure("period_s")
-	if period == 0 || !execprobes.Heavy(probe.run.Snapshot, probe.lead().Subject) {
+	if period == 0 || !execprobe.Heavy(probe.run.Snapshot, probe.lead().Subject) {
 		return 0
 	}
 	cpu := probe.run.cpu()
@@ -204,7 +203,7 @@ func leavesChildren(probe, _ *fault) bool {
 
 func slowsProbe(_, probe *fault) bool {
 	lead := probe.lead()
-	return lead.schedule() != nil && execprobes.SlowedByEnvironment(lead.run.Snapshot, lead.Subject)
+	return lead.schedule() != nil && execprobe.SlowedByEnvironment(lead.run.Snapshot, lead.Subject)
 }
 
 // shellsBurnCPU is true when the app's slow starts are what keeps its CPU busy.
@@ -225,7 +224,7 @@ func dropsPackets(conntrack, _ *fault) bool {
 }
 
 func dropsQueries(conntrack, lookups *fault) bool {
-	return dropsPackets(conntrack, lookups) && lookups.lead().ID == dns.IDLoss
+	return dropsPackets(conntrack, lookups) && lookups.lead().ID == id.DNSLoss
 }
 
 func fillsFiles(leak, files *fault) bool {

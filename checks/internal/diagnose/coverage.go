@@ -3,7 +3,7 @@ package diagnose
 import (
 	"slices"
 
-	"podtriage/checks/internal/waits"
+	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -65,13 +65,13 @@ func mayHide(check report.Check, results []report.Result) bool {
 		return slices.ContainsFunc(results, func(r report.Result) bool { return r.ID == id && r.Status.AtLeast(report.Warning) })
 	}
 	// Requests that wait long with no harm to be seen may still be stuck, on a lock or a peer that does not show.
-	waitLong := slices.ContainsFunc(results, func(r report.Result) bool { return r.ID == waits.IDRequests && r.Notable })
+	waitLong := slices.ContainsFunc(results, func(r report.Result) bool { return r.ID == id.AppRequests && r.Notable })
 	switch check.ID {
-	case waits.IDDependency:
+	case id.AppDependency:
 		return waitLong
-	case waits.IDThreads: // the locks of Go or of a database leave no thread waiting
-		return waitLong || alarm(waits.IDRequests) && !alarm(waits.IDDependency)
-	case waits.IDConnections: // a lost SYN is a lost packet too
+	case id.AppThreads: // the locks of Go or of a database leave no thread waiting
+		return waitLong || alarm(id.AppRequests) && !alarm(id.AppDependency)
+	case id.AppConnections: // a lost SYN is a lost packet too
 		return slices.ContainsFunc(results, func(r report.Result) bool { return r.Cause == report.CauseSYNLoss })
 	}
 	return false

@@ -8,7 +8,7 @@ import (
 
 	"podtriage/checks/internal/advice"
 	"podtriage/checks/internal/containers"
-	"podtriage/checks/internal/lint"
+	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -82,7 +82,7 @@ func subject(f *finding) string {
 
 // namespace is empty for all but lint, which judges many.
 func namespace(f *finding) string {
-	if f.ID == lint.IDServiceLinks {
+	if f.ID == id.LintServiceLinks {
 		return f.Subject
 	}
 	return ""

@@ -1,10 +1,7 @@
 package diagnose
 
 import (
-	"podtriage/checks/internal/dns"
-	"podtriage/checks/internal/execprobes"
-	"podtriage/checks/internal/state"
-	"podtriage/checks/internal/vitals"
+	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/report"
 )
 
@@ -63,7 +60,7 @@ func rules() []rule {
 		{cause: report.CauseLargeEnvironment, stalls: startsProcesses, explains: slowStarts},
 		{cause: report.CauseSlowShell, stalls: startsProcesses},
 		{cause: report.CauseLinkCollision, per: subject, about: subject, explains: []effect{{report.CauseCrash, failsByItself}}},
-		{cause: report.CauseExecProbe, only: from(execprobes.IDExec), per: subject, about: subject, stalls: spendsQuota, explains: []effect{
+		{cause: report.CauseExecProbe, only: from(id.ProbesExec), per: subject, about: subject, stalls: spendsQuota, explains: []effect{
 			{report.CauseCPULimit, usesMuchOfCPU}, {report.CauseCPUContention, holdsUpApp},
 			{report.CauseFailingProbe, outrunsTimeout}, {report.CauseZombies, leavesChildren},
 		}},
@@ -104,7 +101,7 @@ func rules() []rule {
 
 		// The network, and what is behind it.
 		{cause: report.CauseDNS, about: subject, stalls: failsAppsLookups, explains: []effect{{report.CauseDNS, regardless}, failingProbe}},
-		{cause: report.CauseDNS, only: from(dns.IDSearchPath), about: subject},
+		{cause: report.CauseDNS, only: from(id.DNSSearchPath), about: subject},
 		{cause: report.CauseMTU, per: peer, about: subject, stalls: always, explains: append([]effect{
 			{report.CauseDeadConnection, samePeer}, {report.CausePacketLoss, samePeer}, {report.CauseFailingProbe, samePeer},
 		}, sameDependency...)},
@@ -134,7 +131,7 @@ func rules() []rule {
 		// What its clients see.
 		{cause: report.CauseWorkersBusy, about: subject, symptom: ofClients, stalls: always, explains: []effect{failingProbe}},
 		{cause: report.CauseUnexplained, about: subject, symptom: ofClients, stalls: always},
-		{cause: report.CauseWorkersBusy, only: from(vitals.IDListenQueue), about: subject, symptom: ofClients, stalls: always},
+		{cause: report.CauseWorkersBusy, only: from(id.AppListenQueue), about: subject, symptom: ofClients, stalls: always},
 		{cause: report.CauseSlowDependency, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
 		{cause: report.CauseDeadConnection, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
 		{cause: report.CausePacketLoss, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
@@ -147,6 +144,6 @@ func rules() []rule {
 		{cause: report.CauseCannotStart, per: container},
 		{cause: report.CauseCrash, per: container},
 		{cause: report.CauseCrash, only: endedOnSignal, per: container, symptom: ofContainer},
-		{cause: report.CauseFailingProbe, only: from(state.IDState), per: container, symptom: ofContainer},
+		{cause: report.CauseFailingProbe, only: from(id.AppState), per: container, symptom: ofContainer},
 	}
 }

@@ -1,4 +1,4 @@
-// Package dns judges sampled DNS lookups.
+// Package dns judges DNS lookups: podtriage's own samples, and those that the app is seen to make.
 package dns
 
 import (
@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -156,7 +156,7 @@ const dnsPodPorts = "53, or 5353 on OpenShift"
 func (n dnsName) dnsService() (netip.Addr, bool) {
 	for _, server := range n.config.Servers {
 		address, err := netip.ParseAddrPort(server)
-		if err == nil && family.ServiceRange(n.snapshot).Contains(address.Addr()) {
+		if err == nil && network.ServiceRange(n.snapshot).Contains(address.Addr()) {
 			return address.Addr(), true
 		}
 	}

@@ -6,7 +6,8 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -49,7 +50,7 @@ func judgeDNSLoss(n dnsName) (report.Result, bool) {
 	case l.all.Lookups == 0:
 		return report.Result{
 			Status: report.Unknown, Summary: "Loss was not measured: no server replied in time",
-			Fix: "Repair what " + IDAnswer + " reports, then run:" + advice.Line(n.snapshot, n.rerun()),
+			Fix: "Repair what " + id.DNSAnswer + " reports, then run:" + advice.Line(n.snapshot, n.rerun()),
 		}, true
 	case n.Redirected:
 		result = l.proxied()
@@ -79,7 +80,7 @@ func (l dnsLoss) lossy() report.Result {
 	if l.LostInSteps > 0 {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("Apart from the sample, %d went missing on the way down the search list.", l.LostInSteps))
 	}
-	if l.inUse.Stalled >= criticalDNSStalls && float64(l.inUse.Stalled) >= family.TolerableLoss*float64(l.inUse.Lookups) {
+	if l.inUse.Stalled >= criticalDNSStalls && float64(l.inUse.Stalled) >= network.TolerableLoss*float64(l.inUse.Lookups) {
 		result.Status = report.Critical
 	}
 	if len(l.Steps) > 1 {
@@ -175,12 +176,12 @@ func (l dnsLoss) proxied() report.Result {
 func (l dnsLoss) clean() report.Result {
 	result := report.Result{Status: report.OK, Evidence: l.byServer()}
 	pool := l.weakestPool()
-	_, bound := family.LossBounds(0, pool.Replies)
+	_, bound := network.LossBounds(0, pool.Replies)
 	result.Summary = fmt.Sprintf("0 of %s queries to %s went unanswered: ", human.Count(pool.Replies), dnsServerName(pool.Server))
 	if pool.Replies > l.inUse.Replies {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("%s of those queries were for this name, the rest for the run's other names.", human.Count(l.inUse.Replies)))
 	}
-	if bound < family.TolerableLoss && l.inUse.Unfinished == 0 {
+	if bound < network.TolerableLoss && l.inUse.Unfinished == 0 {
 		result.Summary += "loss is under 1%"
 		return result
 	}
@@ -191,7 +192,7 @@ func (l dnsLoss) clean() report.Result {
 		return result
 	}
 	result.Summary += "too few to rule out 1% loss"
-	result.Evidence = append(result.Evidence, fmt.Sprintf("This sample puts the loss under %s.", family.RoundedUpPercent(bound)))
+	result.Evidence = append(result.Evidence, fmt.Sprintf("This sample puts the loss under %s.", network.RoundedUpPercent(bound)))
 	if l.inUse.Capped {
 		result.Evidence = append(result.Evidence, "The server has a public address, so it gets a small sample unless -c asks for more.")
 	}

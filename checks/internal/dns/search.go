@@ -7,7 +7,8 @@ import (
 	"strings"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -44,7 +45,7 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 	switch {
 	case n.Outcome != record.DNSAnswered:
 		result.Status = report.Skipped
-		result.Summary = "No name of the search path gave an address; see " + IDAnswer
+		result.Summary = "No name of the search path gave an address; see " + id.DNSAnswer
 		result.Evidence = nil
 		return result, true
 	case wasted == 0:
@@ -59,7 +60,7 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 		result.Status = report.Warning
 	case n.WastedMS >= hurtfulSearchMS:
 		result.Status = report.Unknown
-		result.Evidence = []string{family.OwnPauseNote}
+		result.Evidence = []string{phrase.OwnPauseNote}
 		result.Summary = fmt.Sprintf("Each lookup wastes %d of its %d queries on the search list; their time is not known, as podtriage itself was held up", wasted, queries)
 		result.Fix = "Look at it alone, which takes less CPU:" + advice.Line(n.snapshot, n.rerun())
 		delete(result.Figures, "wasted_ms")

@@ -4,7 +4,7 @@ import (
 	"strings"
 	"testing"
 
-	"podtriage/checks/internal/family/familytest"
+	"podtriage/checks/internal/shared/catalog/catalogtest"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -37,7 +37,7 @@ func TestHTTPProbeVerdicts(t *testing.T) {
 	} {
 		test.endpoint.TimeoutMS = 1000
 		s := record.Snapshot{HTTP: &record.HTTP{Endpoints: []endpoint{test.endpoint}}}
-		if got := familytest.Status(Rows(), s, "http.probe"); got != test.want {
+		if got := catalogtest.Status(Rows(), s, "http.probe"); got != test.want {
 			t.Errorf("%s: %q, want %q", name, got, test.want)
 		}
 	}

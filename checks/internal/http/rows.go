@@ -3,37 +3,30 @@ package http
 import (
 	"fmt"
 
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
 	"podtriage/internal/method"
 	"podtriage/probes/record"
 )
 
-// The IDs of this family's checks.
-const (
-	IDPhases = "http.phases"
-	IDMTU    = "http.mtu"
-	IDProbe  = "http.probe"
-
-	IDCertificate = "http.certificate"
-)
-
-// Rows lists this family's checks.
-func Rows() []family.Row {
-	return []family.Row{httpProbeCheck(), httpPhasesCheck(), httpMTUCheck(), certificateCheck()}
+// Rows lists this package's checks.
+func Rows() []catalog.Row {
+	return []catalog.Row{httpProbeCheck(), httpPhasesCheck(), httpMTUCheck(), certificateCheck()}
 }
 
-func certificateCheck() family.Row {
-	return family.Row{
+func certificateCheck() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDCertificate, Title: "A dependency's certificate", Subject: "the URL",
+			ID: id.HTTPCertificate, Title: "A dependency's certificate", Subject: "the URL",
 			Cause: report.CauseCertificate, Topic: "certificates",
 			Sensor: record.SensorHTTP, Panel: display.HTTP,
 			Doc: "The dates and names of the certificate that an https URL's server shows. Its issuer and the rest of its chain are not " +
 				"checked, as podtriage does not have the app's trust store. Replayed probes verify nothing, like the kubelet.",
 			Verdicts: fmt.Sprintf("Critical when it has expired, is not yet valid or is for another name; for a URL with an IP address, the last is a warning. "+
-				"With under %d days left: a warning if that is also under %s of its life, and otherwise info.", expiryWarning/day, family.Percent(overdueShare)),
+				"With under %d days left: a warning if that is also under %s of its life, and otherwise info.", expiryWarning/day, phrase.Percent(overdueShare)),
 			Figures: []report.FigureDoc{
 				{Name: "days_left", Kind: report.Level, Noise: report.Incidental, Meaning: "days until it expires; negative once it has"},
 			},
@@ -42,10 +35,10 @@ func certificateCheck() family.Row {
 	}
 }
 
-func httpPhasesCheck() family.Row {
-	return family.Row{
+func httpPhasesCheck() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDPhases, Title: "Where a request's time goes", Subject: "the URL, or CONTAINER/KIND of a probe",
+			ID: id.HTTPPhases, Title: "Where a request's time goes", Subject: "the URL, or CONTAINER/KIND of a probe",
 			Cause:  report.CauseSlowDependency,
 			Sensor: record.SensorHTTP, Panel: display.HTTP,
 			Doc: fmt.Sprintf("Each of %d requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, "+
@@ -53,7 +46,7 @@ func httpPhasesCheck() family.Row {
 				method.HTTPAttempts),
 			Verdicts: fmt.Sprintf("A warning when a lookup or a handshake took %s or more. Info when the first byte takes %s or more, or when a URL never answers. "+
 				"Pauses of podtriage itself count for neither.",
-				family.Millis(slowHandshakeMS), family.Millis(slowAnswerMS)),
+				phrase.Millis(slowHandshakeMS), phrase.Millis(slowAnswerMS)),
 			Figures: []report.FigureDoc{
 				{Name: "dns_ms", Kind: report.Time, Meaning: "the median lookup, if the host is a name"},
 				{Name: "connect_ms", Kind: report.Time, Meaning: "the median TCP handshake"},
@@ -67,10 +60,10 @@ func httpPhasesCheck() family.Row {
 	}
 }
 
-func httpMTUCheck() family.Row {
-	return family.Row{
+func httpMTUCheck() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDMTU, Title: "MTU black hole", Subject: "the URL",
+			ID: id.HTTPMTU, Title: "MTU black hole", Subject: "the URL",
 			Cause: report.CauseMTU, Topic: "MTU",
 			Sensor: record.SensorHTTP, Panel: display.HTTP,
 			Doc: "Where a tunnel on the path carries smaller packets than the pod sends, and the ICMP message that says so is dropped, " +
@@ -93,10 +86,10 @@ func httpMTUCheck() family.Row {
 	}
 }
 
-func httpProbeCheck() family.Row {
-	return family.Row{
+func httpProbeCheck() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDProbe, Title: "HTTP, TCP and gRPC probes, and URLs", Subject: "the URL, or CONTAINER/KIND of a probe",
+			ID: id.HTTPProbe, Title: "HTTP, TCP and gRPC probes, and URLs", Subject: "the URL, or CONTAINER/KIND of a probe",
 			Cause: report.CauseFailingProbe, Topic: "failing probes",
 			Sensor: record.SensorHTTP, Panel: display.HTTP, Demo: "http",
 			Doc: fmt.Sprintf("The kubelet reports a failed HTTP probe by its status code alone. Each httpGet, tcpSocket and grpc probe of --pod-file "+
@@ -109,7 +102,7 @@ func httpProbeCheck() family.Row {
 				"A failure is info while an initial delay or a startup probe still gives the container time, and for a startup probe that has passed. "+
 				"A request that was late only through a pause of podtriage itself does not count. A URL is held to the default timeout of 1 s unless -t gives another; "+
 				"a late answer by that default is only a warning. Its steady 3xx is info, and outside the http command so is a steady 4xx other than 408 and 429.",
-				family.Percent(nearTimeoutShare)),
+				phrase.Percent(nearTimeoutShare)),
 			Figures: []report.FigureDoc{
 				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "requests made"},
 				{

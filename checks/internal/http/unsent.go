@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -51,7 +51,7 @@ func judgeUnanswered(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
 		switch {
 		case a.TotalMS > e.TimeoutMS && a.PausedMS > 0:
 			result.Summary = fmt.Sprintf("The request took %s, but podtriage itself was held up for up to %s of that", human.Millis(a.TotalMS), human.Millis(min(a.PausedMS, a.TotalMS)))
-			result.Evidence = []string{family.OwnPauseNote}
+			result.Evidence = []string{phrase.OwnPauseNote}
 		case a.TimedOut:
 			result.Summary = fmt.Sprintf("No answer in %s, which was all the time left; its timeout is %s", human.Millis(a.TotalMS), human.Millis(e.TimeoutMS))
 		}

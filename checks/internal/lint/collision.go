@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/internal/servicelinks"
@@ -63,9 +63,9 @@ func (c collision) result(s *record.Snapshot) report.Result {
 	} else if len(c.Services) > 1 {
 		result.Summary = fmt.Sprintf("Services %s both set %s, and a pod gets either value", human.List(c.Services), c.Variable)
 	}
-	evidence := fmt.Sprintf("It is a link to Service %s in namespace %s.", human.List(c.Services), family.ListSome(c.namespaces, len(c.namespaces)))
+	evidence := fmt.Sprintf("It is a link to Service %s in namespace %s.", human.List(c.Services), phrase.ListSome(c.namespaces, len(c.namespaces)))
 	if c.Exposed > 0 {
-		evidence += " It reaches " + family.ListSome(family.References(c.Workloads), c.Exposed) + "."
+		evidence += " It reaches " + phrase.ListSome(phrase.References(c.Workloads), c.Exposed) + "."
 	}
 	result.Evidence = []string{evidence}
 	return result

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/env"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/environment"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/internal/servicelinks"
@@ -59,11 +59,11 @@ func allOf(workloads int) string {
 
 func linksOnEvidence(ns record.ManifestNamespace) string {
 	return fmt.Sprintf("Links are on in %s of %s: %s.", human.Count(ns.LinksOn),
-		human.Plural(ns.LinksOn+ns.LinksOff, "workload"), family.ListSome(family.References(ns.WithLinks), ns.LinksOn))
+		human.Plural(ns.LinksOn+ns.LinksOff, "workload"), phrase.ListSome(phrase.References(ns.WithLinks), ns.LinksOn))
 }
 
 func linksResult(s *record.Snapshot, ns record.ManifestNamespace) report.Result {
-	used, limit := env.LinksAgainstLimit(ns)
+	used, limit := environment.LinksAgainstLimit(ns)
 	left := servicelinks.ServicesLeft(limit-used, ns.Services, used)
 	result := report.Result{
 		Subject: ns.Name, Status: linksStatus(ns, used, limit),
@@ -98,7 +98,7 @@ func linksResult(s *record.Snapshot, ns record.ManifestNamespace) report.Result 
 	case result.Status != report.OK:
 		result.Fix = advice.LinksOffFix(s, ns.WithLinks)
 	case ns.LinksOn > 0:
-		result.Summary += "; links are on in " + family.ListSome(family.References(ns.WithLinks), ns.LinksOn)
+		result.Summary += "; links are on in " + phrase.ListSome(phrase.References(ns.WithLinks), ns.LinksOn)
 	}
 	return result
 }
@@ -125,8 +125,8 @@ func namesTooLong(ns record.ManifestNamespace) bool {
 }
 
 func linksStatus(ns record.ManifestNamespace, used, limit int) report.Status {
-	byCount := env.VariablesStatus(ns.LinkVariables)
-	bySize := env.ExecLimitStatus(used, limit)
+	byCount := environment.VariablesStatus(ns.LinkVariables)
+	bySize := environment.ExecLimitStatus(used, limit)
 	if byCount.AtLeast(bySize) {
 		return byCount
 	}

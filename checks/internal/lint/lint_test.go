@@ -5,14 +5,14 @@ import (
 	"testing"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/family/familytest"
+	"podtriage/checks/internal/shared/catalog/catalogtest"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
 
 func resultOf(t *testing.T, m record.Manifests, id string) report.Result {
 	t.Helper()
-	for _, result := range familytest.Evaluate(Rows(), record.Snapshot{Manifests: &m}) {
+	for _, result := range catalogtest.Evaluate(Rows(), record.Snapshot{Manifests: &m}) {
 		if result.ID == id {
 			return result
 		}

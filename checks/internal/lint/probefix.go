@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/execprobes"
+	"podtriage/checks/internal/shared/execprobe"
 	"podtriage/probes/record"
 )
 
@@ -79,7 +79,7 @@ func containerEntries(execProbes []record.ManifestProbe) []advice.Field {
 }
 
 func cheaperProbe(p record.ManifestProbe) []advice.Field {
-	if handler, equal := execprobes.HandlerFor(p.Command, p.Port); equal {
+	if handler, equal := execprobe.HandlerFor(p.Command, p.Port); equal {
 		return []advice.Field{advice.Null("exec"), handler.Field()}
 	}
 	if p.PeriodS < slowPeriodS {
@@ -93,9 +93,9 @@ func caveats(workloads []record.ManifestWorkload) string {
 	var sentences []string
 	for _, w := range workloads {
 		for _, p := range w.ExecProbes {
-			caveat := execprobes.PeriodCaveat
-			if _, equal := execprobes.HandlerFor(p.Command, p.Port); equal {
-				caveat = execprobes.HandlerCaveat
+			caveat := execprobe.PeriodCaveat
+			if _, equal := execprobe.HandlerFor(p.Command, p.Port); equal {
+				caveat = execprobe.HandlerCaveat
 			}
 			if cheaperProbe(p) != nil && !slices.Contains(sentences, caveat) {
 				sentences = append(sentences, caveat)

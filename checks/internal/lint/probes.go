@@ -5,9 +5,8 @@ import (
 	"fmt"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/execprobes"
-	"podtriage/checks/internal/family"
-	"podtriage/checks/internal/node"
+	"podtriage/checks/internal/shared/execprobe"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -40,7 +39,7 @@ func evaluateExecProbes(s *record.Snapshot) []report.Result {
 		}
 		result.Status = rateStatus(node.ExecsPerSecond)
 		if result.Status != report.OK {
-			result.Evidence = []string{fmt.Sprintf("Estimate: %s. The most come from %s.", family.Cores(node.ExecsPerSecond*execprobes.ExecProbeNodeMs), human.List(family.References(node.Worst)))}
+			result.Evidence = []string{fmt.Sprintf("Estimate: %s. The most come from %s.", phrase.Cores(node.ExecsPerSecond*execprobe.ExecProbeNodeMs), human.List(phrase.References(node.Worst)))}
 			result.Fix = cheaperAdvice + probePatches(s, node.Worst[:min(1, len(node.Worst))])
 		}
 		results = append(results, result)
@@ -54,7 +53,7 @@ func rateStatus(perNode float64) report.Status {
 	switch {
 	case perNode >= nodeCriticalRate:
 		return report.Critical
-	case perNode >= node.BusyNodeExecs:
+	case perNode >= execprobe.BusyNodeExecs:
 		return report.Warning
 	}
 	return report.OK
@@ -63,8 +62,8 @@ func rateStatus(perNode float64) report.Status {
 func loadResult(subject string, count int, perSecond float64) report.Result {
 	return report.Result{
 		Subject: subject,
-		Summary: fmt.Sprintf("%s executions a second from %s", family.Number(perSecond), human.Plural(count, "exec probe")),
-		Figures: report.Figures{"exec_probes": float64(count), "execs_per_second": perSecond, "estimated_cores": perSecond * execprobes.ExecProbeNodeMs / 1000},
+		Summary: fmt.Sprintf("%s executions a second from %s", phrase.Number(perSecond), human.Plural(count, "exec probe")),
+		Figures: report.Figures{"exec_probes": float64(count), "execs_per_second": perSecond, "estimated_cores": perSecond * execprobe.ExecProbeNodeMs / 1000},
 	}
 }
 
@@ -82,17 +81,17 @@ func clusterResult(s *record.Snapshot, load record.ManifestExecProbes, workloads
 		result.Status = report.Info
 	}
 	result.Evidence = []string{fmt.Sprintf("Estimate: starting them takes %s, at %d ms each; HTTP probes would take %s.",
-		family.Cores(rate*execprobes.ExecProbeNodeMs), execprobes.ExecProbeNodeMs, family.Cores(rate*execprobes.HTTPProbeNodeMs))}
+		phrase.Cores(rate*execprobe.ExecProbeNodeMs), execprobe.ExecProbeNodeMs, phrase.Cores(rate*execprobe.HTTPProbeNodeMs))}
 	result.Fix = probesFix(s, load.Worst)
 	switch {
 	case load.NodeCount > 0:
 		result.Figures["nodes"] = float64(load.NodeCount)
-		result.Summary += fmt.Sprintf(" on %s: %s a node", human.Plural(load.NodeCount, "node"), family.Number(perNode))
+		result.Summary += fmt.Sprintf(" on %s: %s a node", human.Plural(load.NodeCount, "node"), phrase.Number(perNode))
 	case result.Status != report.Info:
 		result.Evidence = append(result.Evidence, fmt.Sprintf("The input names no node, so this verdict assumes %d; --nodes gives the number.", assumedNodes))
 	case rateStatus(rate) != report.OK:
 		result.Status = report.Unknown
-		result.Summary += fmt.Sprintf("; too many for %s or fewer, and the input names none", human.Plural(int(rate/node.BusyNodeExecs+1e-9), "node"))
+		result.Summary += fmt.Sprintf("; too many for %s or fewer, and the input names none", human.Plural(int(rate/execprobe.BusyNodeExecs+1e-9), "node"))
 		result.Fix = "Give the number of nodes with --nodes, or lint what runs:" +
 			advice.Line(s, advice.Lint{Kinds: "nodes,services,pods"}) + "\n" + result.Fix
 	}
@@ -102,14 +101,14 @@ func clusterResult(s *record.Snapshot, load record.ManifestExecProbes, workloads
 
 func loadEvidence(load record.ManifestExecProbes) (evidence []string) {
 	if load.UnplacedPerSecond > 0 && len(load.Nodes) > 0 {
-		evidence = append(evidence, family.Number(load.UnplacedPerSecond)+" a second are of pods with no node yet, and in no node's figure.")
+		evidence = append(evidence, phrase.Number(load.UnplacedPerSecond)+" a second are of pods with no node yet, and in no node's figure.")
 	}
 	if load.StartupProbes > 0 {
 		evidence = append(evidence, "Not counted: "+human.Plural(load.StartupProbes, "startup probe")+".")
 	}
 	table := "The worst workloads:"
 	for _, w := range load.Worst[:min(len(load.Worst), shownWorkloads)] {
-		table += fmt.Sprintf("\n  %6s/s  %s, %s", family.Number(w.ExecsPerSecond), whereIs(w), human.Plural(w.Pods, "pod"))
+		table += fmt.Sprintf("\n  %6s/s  %s, %s", phrase.Number(w.ExecsPerSecond), whereIs(w), human.Plural(w.Pods, "pod"))
 		for _, p := range w.ExecProbes {
 			table += fmt.Sprintf("\n            %s every %d s: %s", p.Kind, p.PeriodS, p.Command)
 		}
@@ -118,7 +117,7 @@ func loadEvidence(load record.ManifestExecProbes) (evidence []string) {
 }
 
 func whereIs(w record.ManifestWorkload) string {
-	where := family.Reference(w)
+	where := phrase.Reference(w)
 	if w.Namespace != "" {
 		where += " in " + w.Namespace
 	}

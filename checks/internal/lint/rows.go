@@ -3,33 +3,26 @@ package lint
 import (
 	"fmt"
 
-	"podtriage/checks/internal/env"
-	"podtriage/checks/internal/family"
-	"podtriage/checks/internal/node"
+	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/environment"
+	"podtriage/checks/internal/shared/execprobe"
+	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
-)
-
-// The IDs of this family's checks.
-const (
-	IDCollision    = "lint.collision"
-	IDServiceLinks = "lint.service-links"
-	IDUnread       = "lint.unread"
-	IDExecProbes   = "lint.exec-probes"
 )
 
 // panel has no pictures: the live screen lists its results.
 const panel = "Lint"
 
-// Rows lists this family's checks.
-func Rows() []family.Row {
-	return []family.Row{linksCheck(), collisionCheck(), execProbesCheck(), unreadCheck()}
+// Rows lists this package's checks.
+func Rows() []catalog.Row {
+	return []catalog.Row{linksCheck(), collisionCheck(), execProbesCheck(), unreadCheck()}
 }
 
-func collisionCheck() family.Row {
-	return family.Row{
+func collisionCheck() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDCollision, Title: "A link would take a name that an app reads", Subject: "the variable",
+			ID: id.LintCollision, Title: "A link would take a name that an app reads", Subject: "the variable",
 			Cause: report.CauseLinkCollision, Topic: "Service links",
 			Panel: panel, Discovers: true,
 			Doc: "A Service named redis sets REDIS_PORT=tcp://ADDRESS:6379 in every pod of its namespace, where an app " +
@@ -47,10 +40,10 @@ func collisionCheck() family.Row {
 	}
 }
 
-func linksCheck() family.Row {
-	return family.Row{
+func linksCheck() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDServiceLinks, Title: "The links that a new pod would get", Subject: "the namespace",
+			ID: id.LintServiceLinks, Title: "The links that a new pod would get", Subject: "the namespace",
 			Cause: report.CauseServiceLinks, Topic: "Service links",
 			Panel: panel,
 			Doc: "The kubelet gives a new pod seven or more variables for each Service of its namespace. Thousands make " +
@@ -59,7 +52,7 @@ func linksCheck() family.Row {
 				"A Service that is not applied yet gets an address of typical length. The limit is that of the usual 8 MiB stack.",
 			Verdicts: fmt.Sprintf("Info from %s variables, warning from %s, critical from %s of the exec limit. At most info when every "+
 				"workload in the namespace has links off. Unknown when the input holds no Service.",
-				human.Count(env.VariablesInfo), human.Count(env.VariablesWarning), human.Percent(env.ExecLimitCritical)),
+				human.Count(environment.VariablesInfo), human.Count(environment.VariablesWarning), human.Percent(environment.ExecLimitCritical)),
 			Figures: []report.FigureDoc{
 				{Name: "services", Kind: report.Level, Noise: report.Exact, Meaning: "Services that give links, the API Service among them"},
 				{Name: "link_variables", Kind: report.Level, Worse: report.Higher, Noise: report.Exact, Meaning: "variables that they add"},
@@ -78,10 +71,10 @@ func linksCheck() family.Row {
 	}
 }
 
-func execProbesCheck() family.Row {
-	return family.Row{
+func execProbesCheck() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDExecProbes, Title: "The exec-probe budget", Subject: "cluster, then each node",
+			ID: id.LintExecProbes, Title: "The exec-probe budget", Subject: "cluster, then each node",
 			Cause: report.CauseExecProbe, Topic: "exec probes",
 			Panel: panel, Discovers: true,
 			Doc: "Each run of an exec probe makes the node's runtime start a process in the container. The cost shows in no " +
@@ -91,7 +84,7 @@ func execProbesCheck() family.Row {
 				"The CPU is an estimate from the rate, and leaves out the commands' own work.",
 			Verdicts: fmt.Sprintf("Warning from %d executions a second on a node, critical from %d; info for the cluster below that. "+
 				"The cluster is judged by its mean per node. When neither the input nor --nodes tells their number, %d are assumed, "+
-				"and a load that would be a warning on fewer is unknown.", node.BusyNodeExecs, nodeCriticalRate, assumedNodes),
+				"and a load that would be a warning on fewer is unknown.", execprobe.BusyNodeExecs, nodeCriticalRate, assumedNodes),
 			Figures: []report.FigureDoc{
 				{
 					Name: "exec_probes", Kind: report.Level, Noise: report.Exact,

@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/catalog"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
 	"podtriage/probes/record"
@@ -18,7 +18,7 @@ type owner struct {
 }
 
 // Attribute makes each check of traffic name the owner of its figures, where the run found a proxy.
-func Attribute(rows []family.Row) []family.Row {
+func Attribute(rows []catalog.Row) []catalog.Row {
 	for i := range rows {
 		row := rows[i]
 		rows[i].Evaluate = func(s *record.Snapshot) []report.Result {

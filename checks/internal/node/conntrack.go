@@ -4,8 +4,7 @@ import (
 	"fmt"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/connect"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -67,7 +66,7 @@ func describeConntrackCounters(s *record.Snapshot, result *report.Result) {
 	result.Figures["insert_failed"] = float64(c.InsertFailed)
 	result.Figures["drops"] = float64(c.Drops)
 	result.Figures["early_drops"] = float64(c.EarlyDrops)
-	result.Status = family.InsertFailureStatus(s.Node)
+	result.Status = network.InsertFailureStatus(s.Node)
 	result.Summary = fmt.Sprintf("insert_failed rose by %s in %s", human.Count(c.InsertFailed), sampledFor(s))
 	switch {
 	case result.Status.AtLeast(report.Warning):
@@ -99,10 +98,13 @@ func sampledFor(s *record.Snapshot) string { return fmt.Sprintf("%.1f s", s.Node
 // compareWithConnects sets the SYNs that our own connects lost beside the failed inserts.
 func compareWithConnects(s *record.Snapshot, result *report.Result) {
 	attempts, lost := 0, 0
-	if row, ok := family.Find(connect.Rows(), connect.IDSYNLoss); ok {
-		for _, target := range row.Evaluate(s) {
-			attempts += int(target.Figures["attempts"])
-			lost += int(target.Figures["syns_lost"])
+	if s.Connect == nil {
+		return
+	}
+	for _, target := range s.Connect.Targets {
+		if target.Role != record.ConnectClosedPort {
+			attempts += target.Attempts
+			lost += target.Loss.SYNs
 		}
 	}
 	if attempts == 0 {

@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/execprobes"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/execprobe"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -16,8 +16,6 @@ const (
 	// systemd has one thread, so near one core it can do no more.
 	criticalSystemdCores = 0.8
 	busySystemdCores     = 0.5
-	// BusyNodeExecs a second cost the node about a sixth of a core before the commands do anything.
-	BusyNodeExecs = 5
 	// On a slow node far fewer are too many: the daemons then take heavyDaemons of all its CPUs at steadyExecs a second.
 	heavyDaemons, steadyExecs = 0.5, 0.5
 	// dearestExecMS bounds what reaped children count for, as one may be a container with a long life behind it.
@@ -57,9 +55,9 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 		result.Summary = "Execs could not be counted: " + load.Unread
 		result.Fix = lookOnNode(s, false)
 		result.Figures = report.Figures{}
-	case rate >= BusyNodeExecs:
+	case rate >= execprobe.BusyNodeExecs:
 		result.Status, result.Fix = report.Warning, fewer
-		result.Evidence = append([]string{fmt.Sprintf("Estimate: starting them takes %s, which shows in no pod's metrics.", family.Cores(rate*execprobes.ExecProbeNodeMs))}, result.Evidence...)
+		result.Evidence = append([]string{fmt.Sprintf("Estimate: starting them takes %s, which shows in no pod's metrics.", phrase.Cores(rate*execprobe.ExecProbeNodeMs))}, result.Evidence...)
 	case rate >= steadyExecs && daemonShare(s.Node) >= heavyDaemons:
 		result.Evidence = append([]string{result.Summary + "."}, result.Evidence...)
 		result.Status, result.Confidence, result.Fix = report.Warning, report.Likely, fewer

@@ -6,7 +6,9 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
 	"podtriage/internal/human"
@@ -16,14 +18,14 @@ import (
 // busyNode is the load at which pods with small requests begin to wait.
 const busyNode = 0.7
 
-func podsRow() family.Row {
-	return family.Row{
+func podsRow() catalog.Row {
+	return catalog.Row{
 		Check: report.Check{
-			ID: IDPods, Title: "The node's busiest pods", Subject: nodeSubject,
+			ID: id.NodePods, Title: "The node's busiest pods", Subject: nodeSubject,
 			Sensor: record.SensorNode, Panel: display.Node, Picture: display.Pods,
 			Doc: "A pod that waits for a CPU or a disk cannot see who has it. This ranks the node's pods by both, from their cgroups. " +
 				"It needs the node's /sys/fs/cgroup, which the general profile mounts under /host.",
-			Verdicts: fmt.Sprintf("Info when the node is %s busy. Never a warning: only the pod that waits can tell whether it suffers.", family.Percent(busyNode)),
+			Verdicts: fmt.Sprintf("Info when the node is %s busy. Never a warning: only the pod that waits can tell whether it suffers.", phrase.Percent(busyNode)),
 			Figures: []report.FigureDoc{
 				{Name: "busy", Kind: report.Share, Meaning: "the load on all the node's CPUs"},
 				{Name: "top_pod_cores", Kind: report.Share, Meaning: "the CPU of the busiest pod"},
@@ -56,7 +58,7 @@ func judgePods(s *record.Snapshot) report.Result {
 	}
 	top := load.Busiest[0]
 	result.Figures["top_pod_cores"] = top.CPUMS / load.WatchedMS
-	result.Summary += fmt.Sprintf("; %s uses most, %s", podName(top), family.Cores(1000*top.CPUMS/load.WatchedMS))
+	result.Summary += fmt.Sprintf("; %s uses most, %s", podName(top), phrase.Cores(1000*top.CPUMS/load.WatchedMS))
 	seconds := load.WatchedMS / 1000
 	if byIO := slices.MaxFunc(load.Busiest, func(a, b record.PodUse) int { return cmp.Compare(a.Operations, b.Operations) }); byIO.Operations > 0 {
 		result.Evidence = append(result.Evidence, podName(byIO)+" does most I/O.")

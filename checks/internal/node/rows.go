@@ -3,25 +3,21 @@ package node
 import (
 	"fmt"
 
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/execprobe"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/network"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
 	"podtriage/probes/record"
 )
 
-// The IDs of this family's checks.
-const (
-	IDSNAT      = "node.snat"
-	IDConntrack = "node.conntrack"
-	IDExecLoad  = "node.exec-load"
-	IDPods      = "node.pods"
-)
-
-// Rows lists this family's checks.
-func Rows() []family.Row {
-	return []family.Row{{
+// Rows lists this package's checks.
+func Rows() []catalog.Row {
+	return []catalog.Row{{
 		Check: report.Check{
-			ID: IDSNAT, Title: "SNAT rules that are not fully random", Subject: nodeSubject,
+			ID: id.NodeSNAT, Title: "SNAT rules that are not fully random", Subject: nodeSubject,
 			Cause: report.CauseConntrack, Topic: "conntrack",
 			Sensor: record.SensorNode, Panel: display.Node, Picture: display.SNATRules,
 			Doc: "Without fully random ports, two connections that leave the node at the same instant can be given the same source port. " +
@@ -38,7 +34,7 @@ func Rows() []family.Row {
 		Evaluate: onNode(judgeSNATRules),
 	}, {
 		Check: report.Check{
-			ID: IDConntrack, Title: "Packets dropped by connection tracking", Subject: nodeSubject,
+			ID: id.NodeConntrack, Title: "Packets dropped by connection tracking", Subject: nodeSubject,
 			Cause: report.CauseConntrack, Topic: "conntrack",
 			Sensor: record.SensorNode, Panel: display.Node, Picture: display.Conntrack, Window: secondsWatched,
 			Doc: "The node drops the first packet of a connection when it cannot insert its entry (insert_failed), or when the table is full. " +
@@ -46,7 +42,7 @@ func Rows() []family.Row {
 				"With a target, podtriage connects meanwhile and sets the lost SYNs beside insert_failed.",
 			Verdicts: fmt.Sprintf("Warning when a failed insert dropped a packet, or the table is %s full. "+
 				"Critical for %d or more such drops at one a second or more, or when a full table drops packets or evicts entries.",
-				family.Percent(crowdedConntrack), family.CriticalInsertFailures),
+				phrase.Percent(crowdedConntrack), network.CriticalInsertFailures),
 			Figures: []report.FigureDoc{
 				{Name: "insert_failed", Kind: report.Count, Worse: report.Higher, Meaning: "failed inserts during the run"},
 				{Name: "drops", Kind: report.Count, Worse: report.Higher, Meaning: "packets that connection tracking dropped during the run"},
@@ -59,7 +55,7 @@ func Rows() []family.Row {
 		Evaluate: onNode(judgeConntrack),
 	}, {
 		Check: report.Check{
-			ID: IDExecLoad, Title: "The node's load from exec probes", Subject: nodeSubject,
+			ID: id.NodeExecLoad, Title: "The node's load from exec probes", Subject: nodeSubject,
 			Cause: report.CauseExecProbe, Topic: "exec load",
 			Sensor: record.SensorNode, Panel: display.Node, Picture: display.ExecLoad, Window: secondsWatched,
 			Doc: "Each exec probe makes the runtime enter a container, at a cost to the node that the pod cannot see. " +
@@ -68,8 +64,8 @@ func Rows() []family.Row {
 				"systemd has one thread. When that is busy all the time, pods stop starting.",
 			Verdicts: fmt.Sprintf("Critical when systemd itself uses %s of a core. Warning at %s, at %d execs a second, or when at %g a second the daemons take %s of the node's CPUs. Info for fewer execs. "+
 				"Unknown when the watch took under %d s, or was held up for over %s of its time.",
-				family.Percent(criticalSystemdCores), family.Percent(busySystemdCores), BusyNodeExecs, steadyExecs, family.Percent(heavyDaemons), shortestSampleS,
-				family.Percent(maxBlindShare)),
+				phrase.Percent(criticalSystemdCores), phrase.Percent(busySystemdCores), execprobe.BusyNodeExecs, steadyExecs, phrase.Percent(heavyDaemons), shortestSampleS,
+				phrase.Percent(maxBlindShare)),
 			Figures: []report.FigureDoc{
 				{Name: "execs", Kind: report.Count, Worse: report.Higher, Meaning: "execs during the run"},
 				{Name: "execs_per_second", Kind: report.Level, Worse: report.Higher, Meaning: "their rate"},

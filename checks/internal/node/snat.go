@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/advice"
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
@@ -23,7 +23,7 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 	if snat == nil {
 		return notOnNode(s, "the NAT rules")
 	}
-	failures := family.InsertFailureStatus(s.Node)
+	failures := network.InsertFailureStatus(s.Node)
 	listed := maxCalmRules
 	if failures.AtLeast(report.Warning) {
 		listed = maxListedRules
@@ -39,7 +39,7 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 	switch {
 	case snat.NotFullyRandom > 0 && failures.AtLeast(report.Warning):
 		result.Status, result.Confidence = failures, report.Likely
-		result.Fix = family.FullyRandomFix
+		result.Fix = network.FullyRandomFix
 		result.Summary = fmt.Sprintf("Prime suspect for %s: source ports are %s", human.Plural(s.Node.Conntrack.InsertFailed, "failed insert"), lacking)
 		result.Suspects = []report.Suspect{{
 			Cause: "snat", Confirm: advice.Text(s, advice.Here.Run("node")),
@@ -56,7 +56,7 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 	case snat.NotFullyRandom > 0:
 		result.Status = report.Info
 		result.Summary = "Source ports are " + lacking
-		result.Fix = family.FullyRandomFix
+		result.Fix = network.FullyRandomFix
 		result.Evidence = slices.Insert(result.Evidence, 0, "That allows the race for a port. It does harm only when insert_failed rises.")
 	case snat.Total == 0:
 		result.Status = report.OK

@@ -1,21 +1,17 @@
 package run
 
 import (
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
 )
 
-// The IDs of this family's checks.
-const (
-	IDIncomplete = "run.incomplete"
-)
-
-// Rows lists this family's checks.
-func Rows() []family.Row {
-	return []family.Row{{
+// Rows lists this package's checks.
+func Rows() []catalog.Row {
+	return []catalog.Row{{
 		Check: report.Check{
-			ID: IDIncomplete, Title: "The run was cut short", Subject: "run, or the measurement that failed",
+			ID: id.RunIncomplete, Title: "The run was cut short", Subject: "run, or the measurement that failed",
 			Panel: display.Overview,
 			Doc: "A signal or the quit key ended the run before every measurement had finished, a measurement failed on a bug of ours, or podtriage could not start. " +
 				"The other results hold for what was measured until then.",

@@ -2,7 +2,7 @@
 package run
 
 import (
-	"podtriage/checks/internal/family"
+	"podtriage/checks/internal/shared/catalog"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -42,6 +42,6 @@ func brokenProbe(s *record.Snapshot, progress record.Progress) report.Result {
 		Subject: name, Status: report.Unknown, Unexamined: s.Request.Named(progress.Sensor),
 		Summary:  "The measurement " + name + " failed on a bug in podtriage",
 		Evidence: []string{"It ended early, with: " + progress.Failure},
-		Fix:      family.BugFix,
+		Fix:      catalog.BugFix,
 	}
 }

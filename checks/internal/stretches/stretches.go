@@ -5,8 +5,9 @@ package stretches
 import (
 	"slices"
 
-	"podtriage/checks/internal/family"
-	"podtriage/checks/internal/waits"
+	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/waits"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -28,11 +29,11 @@ type sighting struct {
 }
 
 // Amend gives the results of the whole watch with the findings of its stretches, worst first.
-func Amend(rows []family.Row, s record.Snapshot, whole []report.Result) []report.Result {
+func Amend(rows []catalog.Row, s record.Snapshot, whole []report.Result) []report.Result {
 	if s.Vitals == nil || s.Vitals.Timeline == nil || len(s.Vitals.Timeline.Stretches) == 0 {
 		return whole
 	}
-	rows = slices.DeleteFunc(slices.Clone(rows), func(row family.Row) bool { return row.Sensor != record.SensorApp })
+	rows = slices.DeleteFunc(slices.Clone(rows), func(row catalog.Row) bool { return row.Sensor != record.SensorApp })
 	sightings := judgeEach(rows, s)
 	results := slices.Clone(whole)
 	if !waits.Sustained(s.Vitals) {
@@ -47,7 +48,7 @@ func Amend(rows []family.Row, s record.Snapshot, whole []report.Result) []report
 		results = place(results, found, s.Vitals.WatchedMS/1000)
 	}
 	order := func(r report.Result) int {
-		return slices.IndexFunc(rows, func(row family.Row) bool { return row.ID == r.ID })
+		return slices.IndexFunc(rows, func(row catalog.Row) bool { return row.ID == r.ID })
 	}
 	slices.SortStableFunc(results, func(a, b report.Result) int {
 		if a.Status == b.Status && isFinding(a) {
@@ -58,14 +59,14 @@ func Amend(rows []family.Row, s record.Snapshot, whole []report.Result) []report
 	return results
 }
 
-func judgeEach(rows []family.Row, s record.Snapshot) (sightings []sighting) {
+func judgeEach(rows []catalog.Row, s record.Snapshot) (sightings []sighting) {
 	for _, stretch := range s.Vitals.Timeline.Stretches {
 		if stretch.Vitals == nil {
 			continue
 		}
 		window := s
 		window.Vitals = stretch.Vitals
-		j := &judged{Stretch: stretch, results: family.Evaluate(rows, window)}
+		j := &judged{Stretch: stretch, results: catalog.Evaluate(rows, window)}
 		for _, result := range j.results {
 			if isFinding(result) {
 				sightings = append(sightings, sighting{result, j})
@@ -78,7 +79,7 @@ func judgeEach(rows []family.Row, s record.Snapshot) (sightings []sighting) {
 // withoutDiluted is for a watch whose requests suffered only at times. What the app did in the rest
 // of it, such as waiting for its database as ever, is no cause of that: the worst stretch speaks instead.
 func withoutDiluted(whole []report.Result, sightings []sighting) (results []report.Result) {
-	harmed := slices.DeleteFunc(slices.Clone(sightings), func(s sighting) bool { return s.ID != waits.IDRequests })
+	harmed := slices.DeleteFunc(slices.Clone(sightings), func(s sighting) bool { return s.ID != id.AppRequests })
 	if len(harmed) == 0 {
 		return whole
 	}
@@ -141,4 +142,4 @@ func isFinding(r report.Result) bool { return r.Status.AtLeast(report.Warning) }
 func sameSubject(a, b report.Result) bool { return a.ID == b.ID && a.Subject == b.Subject }
 
 // sameFault is for one check and subject. Requests that wait are one fault, whatever their stand-in cause.
-func sameFault(a, b report.Result) bool { return a.Cause == b.Cause || a.ID == waits.IDRequests }
+func sameFault(a, b report.Result) bool { return a.Cause == b.Cause || a.ID == id.AppRequests }

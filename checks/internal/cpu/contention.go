@@ -1,0 +1,109 @@
+package cpu
+
+import (
+	"fmt"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/shared/phrase"
+	"podtriage/checks/internal/shared/usage"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+)
+
+const (
+	// busyNode is the use of the app's CPUs at which it can be kept from them.
+	busyNode = 0.7
+	// starvedJob is how many times as long as it runs an app with no requests must wait.
+	starvedJob = 4
+	// starvedOut is how many times as long an app waits that hardly gets a CPU at all.
+	starvedOut = 20
+)
+
+func judgeContention(c usage.App) report.Result {
+	if c.Snapshot.Vitals.Threads == nil {
+		return report.Result{Status: report.Unknown, Summary: "Cannot see whether the app waits for a CPU", Fix: advice.AccessFix(c.Snapshot)}
+	}
+	waiting, running := c.States.WaitingForCPU, c.States.Running
+	result := report.Result{Status: report.OK, Figures: report.Figures{"waiting": waiting}, Summary: "The app hardly waited for a CPU in " + c.Watched()}
+	if load := c.Load; load != nil {
+		result.Figures["node_busy"] = load.BusyCores / float64(load.CPUs)
+	}
+	if waiting < usage.NotableWait {
+		result.Evidence = shareEvidence(c)
+		return result
+	}
+	if c.CPU.Cgroup == 0 {
+		return c.UnseenCgroup("Cannot tell whether the app waits for a busy node or at its own limit")
+	}
+	wait := fmt.Sprintf("On average %s threads were ready and not running %s, and %s ran.", phrase.Number(waiting), c.When, phrase.Number(running))
+	result.Evidence = append([]string{wait}, shareEvidence(c)...)
+	switch {
+	case c.Throttled():
+		result.Summary = "The app waits for a CPU at its own limit, which hides any wait for the node"
+		result.Status = report.Skipped
+		return result
+	case c.Load != nil && result.Figures["node_busy"] < busyNode:
+		result.Status = report.Info
+		result.Summary = "The app waits for a CPU though the node has some to spare: its threads wake in bursts, or the pod is at a limit"
+		return result
+	case !othersTakeTheCPUs(c):
+		result.Status = report.Info
+		result.Summary = "The app's threads wait for each other's CPUs: more are ready than it has CPUs"
+		return result
+	}
+	result.Evidence[0] += " It was not at its CPU limit."
+	result.Fix = "Raise resources.requests.cpu, which sets its share of a busy node, or move it to another node. This names the neighbour:" +
+		advice.Line(c.Snapshot, advice.OnNode.Run("node"))
+	if !c.Snapshot.Place.InPod {
+		result.Fix = "Give it a larger share of the machine's CPUs, or find what else uses them:" + advice.Line(c.Snapshot, advice.Here.Tool("top"))
+	}
+	// On a busy node every app waits a little. For a warning, that must be most of what its workers do.
+	elsewhere := c.Active - waiting
+	if waiting >= starvedOut*running {
+		// Those in a futex wait for a lock whose holder gets no CPU.
+		elsewhere = min(elsewhere, c.States.InDisk+c.States.OnSocket+c.States.Sleeping+c.States.InPipeWrite+c.States.OnFileLock)
+	}
+	holdsRequests := c.WaitsHere() && waiting >= max(usage.MostOfAThread, running, elsewhere)
+	holdsJob := !c.Serves && waiting >= max(usage.MostOfAThread, starvedJob*running)
+	if !holdsRequests && !holdsJob {
+		result.Status, result.Summary = report.Info, "The node is busy and the app waits for a CPU at times, but that is not seen to be what holds up requests"
+		return result
+	}
+	result.Status, result.Confidence = c.Alarm(), report.Likely
+	result.Summary = "The app waits for a CPU that others on the node are using"
+	return result
+}
+
+// othersTakeTheCPUs is false when the app, with podtriage, is itself most of their load.
+func othersTakeTheCPUs(c usage.App) bool {
+	if c.Load == nil {
+		return c.States.Running < usage.MostOfAThread
+	}
+	return 2*(c.CPU.UsedCores+c.CPU.OwnCores) < c.Load.BusyCores
+}
+
+// shareEvidence sets the app's request beside the node's load.
+func shareEvidence(c usage.App) []string {
+	load := c.Load
+	if load == nil {
+		return nil
+	}
+	busy := human.Percent(load.BusyCores / float64(load.CPUs))
+	line := fmt.Sprintf("The node was %s busy, on %s", busy, human.Plural(load.CPUs, "CPU"))
+	if load.CPUs < load.NodeCPUs {
+		line = fmt.Sprintf("It may run on %d of the node's %d CPUs, which had a load of %s", load.CPUs, load.NodeCPUs, busy)
+	}
+	line += ". The app used " + phrase.Millicores(c.CPU.UsedCores)
+	switch {
+	case c.Spec == nil:
+	case c.Spec.RequestCores == 0:
+		line += ", and requests no CPU"
+	default:
+		line += ", and requests " + phrase.Millicores(c.Spec.RequestCores)
+	}
+	evidence := []string{line + "."}
+	if stolen := load.StolenCores / float64(load.CPUs); stolen >= usage.ThrottledShare {
+		evidence = append(evidence, "The hypervisor gave "+human.Percent(stolen)+" of their time to other machines.")
+	}
+	return evidence
+}

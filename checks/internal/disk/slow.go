@@ -1,0 +1,162 @@
+package disk
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/shared/phrase"
+	"podtriage/checks/internal/shared/usage"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+const (
+	// diskHeld is the share of one thread's time in disk waits that matters, when requests suffer.
+	diskHeld = 0.4
+	// diskNoted is worth a note, if it is most of the requests' time.
+	diskNoted = 0.15
+	// Requests of feltMS that spend inDiskShare of their time on a disk suffer, though none queues.
+	feltMS, inDiskShare = 300, 0.7
+	// hungMS is far longer than a file system that works takes to tell its size.
+	hungMS = 3000
+	// busyDevice is the mean number of operations under way at which a device can account for a wait.
+	busyDevice = 0.3
+)
+
+func judgeDiskWait(c usage.App) report.Result {
+	if c.Snapshot.Vitals.Threads == nil {
+		return report.Result{Status: report.Unknown, Summary: "Cannot see whether the app waits for a disk", Fix: advice.AccessFix(c.Snapshot)}
+	}
+	waiting := c.States.InDisk
+	proof := fmt.Sprintf("On average %s threads were in uninterruptible sleep %s, most of them named %s.", phrase.Number(waiting), c.When, c.MostInDisk)
+	// The cgroup also counts processes that are too short-lived to be sampled.
+	if c.Stalls != nil && c.Stalls.IO > waiting {
+		waiting = c.Stalls.IO
+		proof = fmt.Sprintf("For %s of %s, some of its threads waited for I/O (io.pressure).", human.Percent(waiting), c.Watched())
+	}
+	result := report.Result{Status: report.OK, Summary: "The app hardly waited for a disk in " + c.Watched(), Figures: report.Figures{"waiting": waiting}}
+	suspects := slowSuspects(c)
+	if len(suspects) > 0 && isHung(suspects[0]) {
+		return judgeHung(c, suspects[0], result)
+	}
+	// With many more threads in disk waits than requests in progress, the waits are those of background work.
+	takesMostTime := waiting >= diskNoted && waiting >= inDiskShare*c.Active && inDiskShare*waiting <= c.Active
+	if waiting < diskHeld && !takesMostTime {
+		return result
+	}
+	result.Summary, result.Evidence = "The app waits for a disk", []string{proof}
+	result.Fix = "Give the volume more IOPS or throughput, or make the app read and sync less."
+	switch {
+	case len(suspects) > 0:
+		result.Subject = suspects[0].Mount
+		result.Summary = "The app waits for the disk of " + volumeName(suspects[0])
+		result.Evidence = append(result.Evidence, volumeEvidence(c, suspects)...)
+	case !c.Snapshot.App.Readable:
+		result.Fix += " Its open files tell which volume. " + advice.AccessFix(c.Snapshot)
+	}
+	if waiting >= diskHeld && (c.WaitsHere() || takesMostTime && requestsAreFelt(c) || !c.Serves && waiting >= usage.MostOfAThread) {
+		result.Status, result.Confidence = c.Alarm(), report.Likely
+		return result
+	}
+	result.Status, result.Notable = report.Info, true
+	if takesMostTime {
+		result.Summary += " for most of its requests' time, but none is seen to be slow"
+	} else {
+		result.Summary += ", but no request is seen to suffer from it"
+	}
+	return result
+}
+
+func requestsAreFelt(c usage.App) bool {
+	return !c.BlamesPeer && slices.ContainsFunc(c.Snapshot.Vitals.Waits.Listeners, func(l record.Listener) bool {
+		const fewest = 3
+		meanMS := l.InProgressMean * 1000 * c.Seconds / float64(max(l.Ended, 1))
+		return !l.Foreign && l.Ended >= fewest && min(meanMS, l.OldestMS) >= feltMS
+	})
+}
+
+func judgeHung(c usage.App, v record.Volume, result report.Result) report.Result {
+	result.Subject = v.Mount
+	result.Summary = volumeName(v) + " does not answer"
+	result.Evidence = []string{fmt.Sprintf("This %s mount has left a question for its size unanswered for %s.", v.Type, human.Millis(v.UnansweredMS))}
+	result.Fix = "Check the server behind it, and the node's path to that server. A new pod on another node mounts it afresh."
+	switch waiting := result.Figures["waiting"]; {
+	case waiting >= diskHeld:
+		result.Status = report.Critical
+		result.Evidence = append(result.Evidence, fmt.Sprintf("On average %s of the app's threads were in uninterruptible sleep.", phrase.Number(waiting)))
+	case v.OpenFiles > 0:
+		result.Status = c.Alarm()
+		result.Evidence = append(result.Evidence, "The app has "+human.Plural(v.OpenFiles, "file")+" open there.")
+	default:
+		result.Status, result.Notable = report.Info, true
+		result.Summary += ", but the app is not seen to use it"
+	}
+	return result
+}
+
+func isHung(v record.Volume) bool { return v.UnansweredMS >= hungMS }
+
+func isRemote(v record.Volume) bool {
+	return slices.ContainsFunc([]string{"nfs", "cifs", "smb", "ceph", "lustre", "fuse", "9p", "virtiofs"}, func(kind string) bool {
+		return strings.HasPrefix(v.Type, kind)
+	})
+}
+
+// slowSuspects gives the volumes that the app may be waiting for, the likeliest first. The kernel
+// does not say which file a thread waits for.
+func slowSuspects(c usage.App) []record.Volume {
+	suspects := slices.DeleteFunc(slices.Clone(c.Volumes), func(v record.Volume) bool {
+		return v.Type == "tmpfs" || !isHung(v) && v.OpenFiles == 0 && v.Operations == 0
+	})
+	signs := func(v record.Volume) []int64 {
+		busy := v.DeviceWaitMS/1000 >= busyDevice*c.Seconds
+		return []int64{one(isHung(v)), one(v.OpenFiles > 0), one(busy), one(isRemote(v)), v.Operations, int64(v.WritingFiles), one(v.Mount != "/")}
+	}
+	slices.SortStableFunc(suspects, func(a, b record.Volume) int { return slices.Compare(signs(b), signs(a)) })
+	return suspects
+}
+
+func one(holds bool) int64 {
+	if holds {
+		return 1
+	}
+	return 0
+}
+
+func volumeEvidence(c usage.App, suspects []record.Volume) []string {
+	v := suspects[0]
+	use := fmt.Sprintf("It had up to %s open there, %s for writing", human.Plural(v.OpenFiles, "file"), human.Count(v.WritingFiles))
+	if v.Operations > 0 {
+		use += fmt.Sprintf(", and got %s reads and writes a second from the device", phrase.Number(float64(v.Operations)/c.Seconds))
+	}
+	evidence := []string{use + "."}
+	if v.DeviceOperations > 0 {
+		evidence = append(evidence, fmt.Sprintf("The device took %s for each, which leaves out any wait at a cgroup's I/O limit.",
+			human.Millis(v.DeviceWaitMS/float64(v.DeviceOperations))))
+	}
+	var others []string
+	for _, other := range suspects[1:] {
+		if other.OpenFiles > 0 {
+			others = append(others, other.Mount)
+		}
+	}
+	if len(others) > 0 {
+		evidence = append(evidence, "It may also be waiting for "+phrase.ListSome(others, len(others))+".")
+	}
+	return evidence
+}
+
+// volumeName writes "/data (volume db)".
+func volumeName(v record.Volume) string {
+	switch {
+	case v.Name != "":
+		return v.Mount + " (volume " + v.Name + ")"
+	case v.Mount == "/":
+		return "/ (the root file system)"
+	}
+	return cmp.Or(v.Mount, "a volume")
+}

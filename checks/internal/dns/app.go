@@ -1,0 +1,76 @@
+package dns
+
+import (
+	"cmp"
+	"fmt"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/vitals"
+	"podtriage/checks/internal/shared/waits"
+	"podtriage/checks/report"
+	"podtriage/internal/display"
+	"podtriage/internal/human"
+	"podtriage/internal/method"
+	"podtriage/probes/record"
+)
+
+const (
+	// manyStalledLookups in one watch is an outage, and no single lost packet.
+	manyStalledLookups = 10
+)
+
+func judgeLookups(s *record.Snapshot, w *record.Waits) []report.Result {
+	var results []report.Result
+	for _, resolver := range w.Resolvers {
+		// One socket that is still open may be a proxy's, which it keeps for good.
+		if resolver.Ended == 0 && resolver.Stalled < 2 {
+			continue
+		}
+		// Without an address the sockets are known only by how long they lasted, and one may be chance.
+		if resolver.Address == "" && resolver.Stalled < 2 {
+			continue
+		}
+		result := report.Result{
+			Subject: cmp.Or(resolver.Address, "resolver"), Status: report.Warning, Cause: report.CauseDNS, Confidence: report.Likely,
+			Summary: fmt.Sprintf("%s of the app's own DNS lookups got no answer from %s for up to %s",
+				human.Count(resolver.Stalled), cmp.Or(resolver.Address, "its resolver"), human.Millis(resolver.LongestMS)),
+			Evidence: []string{"Their sockets stayed open that long. An answered lookup closes its socket within milliseconds."},
+			Figures:  report.Figures{"stalled": float64(resolver.Stalled), "longest_ms": resolver.LongestMS},
+			Fix: "Look up a name that the app uses, to tell lost packets from a resolver that is slow for that name:" +
+				advice.Line(s, advice.Here.Run("dns", "NAME")),
+		}
+		if vitals.PerMinute(s.Vitals, resolver.Stalled) >= manyStalledLookups {
+			result.Status = report.Critical
+		} else if vitals.ByChance(s, resolver.Stalled) {
+			result.Status, result.Notable = report.Info, true
+		}
+		results = append(results, result)
+	}
+	if len(results) > 0 {
+		return results
+	}
+	return []report.Result{{
+		Subject: "app", Status: report.OK, Figures: report.Figures{"stalled": 0},
+		Summary: "None of the app's DNS lookups was seen to stall in " + vitals.SampledFor(s),
+	}}
+}
+
+func lookupsRow() catalog.Row {
+	return catalog.Row{
+		Check: report.Check{
+			ID: id.AppDNS, Title: "The app's own DNS lookups", Subject: "the resolver", Cause: report.CauseDNS, Topic: "DNS", Discovers: true,
+			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
+			Doc: "Most resolver libraries open a UDP socket for a lookup and close it on the answer, so a socket to port 53 that stays open is waiting. " +
+				"That finds trouble with names that podtriage does not know. The sockets of musl (Alpine) name no server, and are known by closing after its 2.5 s or 5 s. " +
+				"Proxies with one lasting socket do not show this way.",
+			Verdicts: fmt.Sprintf("A warning when a lookup has waited %s or more, and critical from %d.", human.Millis(float64(method.StalledLookup.Milliseconds())), manyStalledLookups),
+			Figures: []report.FigureDoc{
+				{Name: "stalled", Kind: report.Count, Worse: report.Higher, Meaning: "lookups seen waiting"},
+				{Name: "longest_ms", Kind: report.Time, Noise: report.Tail, Meaning: "the longest wait seen"},
+			},
+		},
+		Evaluate: waits.OfWaits("the app's DNS lookups", judgeLookups),
+	}
+}

@@ -1,0 +1,181 @@
+package peers
+
+import (
+	"fmt"
+	"slices"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/shared/vitals"
+	"podtriage/checks/internal/shared/waits"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+const (
+	// minLost segments are more than one unlucky burst. Clients on the internet lose more than a
+	// cluster does, so a listener is allowed more.
+	minLost, peerLossShare, clientLossShare, criticalLossShare = 5, 0.02, 0.05, 0.1
+	// Single clients vanish or sit on bad links, so a listener needs minClients in trouble, or half of all.
+	minClients = 3
+	// criticalStuckMS outlasts a failover of a switch or a node's network.
+	criticalStuckMS = 5000
+	// A leak adds minLeaked sockets during the watch, or has left more than any pool keeps.
+	minLeaked, manyCloseWait = 10, 300
+)
+
+// link is the open connections to one peer, or from the clients of one listener.
+type link struct {
+	record.Delivery
+	address, name string
+	inbound       bool
+	// lostPerMinute is Retransmitted, scaled down in a longer watch.
+	lostPerMinute float64
+}
+
+func linksOf(w *record.Waits) []link {
+	var links []link
+	for _, d := range w.Dependencies {
+		links = append(links, link{Delivery: d.Delivery, address: d.Address, name: "to " + peerName(d)})
+	}
+	for _, l := range w.Listeners {
+		if !l.Unix {
+			links = append(links, link{Delivery: l.Delivery, address: l.Address, name: "from the clients of " + waits.ShortAddress(l), inbound: true})
+		}
+	}
+	addUnsampled(links, w.Unsampled)
+	return links
+}
+
+// addUnsampled accounts for short connections. One that loses a segment is seen while it waits, and
+// is often gone before its retransmit can be read; one that loses none is not seen at all.
+func addUnsampled(links []link, u *record.Unsampled) {
+	if u == nil || len(links) == 0 {
+		return
+	}
+	mostOverdue := slices.MaxFunc(links, func(a, b link) int { return a.Overdue - b.Overdue })
+	for i := range links {
+		l := &links[i]
+		if l.inbound {
+			l.Segments += u.Accepted
+		} else {
+			l.Segments += u.ShortConnects
+		}
+		if l.address == mostOverdue.address && l.Overdue >= minClients && l.Stuck == 0 {
+			unseen := min(u.Retransmitted, 2*int64(l.Overdue))
+			l.Retransmitted += unseen
+			l.Segments += unseen
+			l.Lossy = max(l.Lossy, min(int(unseen), l.Overdue))
+		}
+	}
+}
+
+func (l link) lossShare() float64 { return float64(l.Retransmitted) / float64(max(l.Segments, 1)) }
+
+func (l link) lossy() bool {
+	if l.inbound {
+		return l.lostPerMinute >= minLost && l.lossShare() >= clientLossShare && (l.Lossy >= minClients || 2*l.Lossy > l.Senders)
+	}
+	return l.lostPerMinute >= minLost && l.lossShare() >= peerLossShare
+}
+
+func (l link) dead() bool {
+	if l.inbound {
+		return l.Stuck >= minClients && 2*l.Stuck >= l.Senders
+	}
+	// Heavy loss also makes a connection miss a few tries in a row, while many others get through.
+	return l.Stuck > 0 && (l.StuckMS >= criticalStuckMS && l.Lossy <= 2*l.Stuck || !l.lossy() || l.Lossy <= l.Stuck)
+}
+
+func (l link) leaks(files *record.FileVitals) bool {
+	// At the limit of open files a leak can grow no more.
+	fillsFiles := files != nil && l.CloseWait >= minLeaked && int64(l.CloseWait) >= files.Limit/2
+	return l.Leaked >= minLeaked && l.LeakRises >= waits.MinRises || l.CloseWait >= manyCloseWait || fillsFiles
+}
+
+func judgeConnections(s *record.Snapshot, w *record.Waits) []report.Result {
+	var results []report.Result
+	for _, l := range linksOf(w) {
+		if l.Open == 0 && l.Segments == 0 && l.Stuck == 0 {
+			continue
+		}
+		l.lostPerMinute = vitals.PerMinute(s.Vitals, l.Retransmitted)
+		// A listener of the pod can be a peer too. The worse end speaks for both.
+		result := judgeLink(s, l)
+		switch other := slices.IndexFunc(results, func(r report.Result) bool { return r.Subject == l.address }); {
+		case other < 0:
+			results = append(results, result)
+		case !results[other].Status.AtLeast(result.Status):
+			results[other] = result
+		}
+	}
+	if len(results) == 0 {
+		return []report.Result{{Subject: "app", Status: report.Skipped, Summary: "No connection was open at any sample"}}
+	}
+	return results
+}
+
+func judgeLink(s *record.Snapshot, l link) report.Result {
+	result := report.Result{
+		Subject: l.address, Status: report.Warning,
+		Figures: report.Figures{
+			"segments": float64(l.Segments), "retransmitted": float64(l.Retransmitted),
+			"stuck": float64(l.Stuck), "close_wait": float64(l.CloseWait),
+		},
+	}
+	switch {
+	case l.dead():
+		describeDead(l, &result)
+	case l.lossy():
+		describeLoss(s, l, &result)
+	case l.leaks(s.Vitals.Files):
+		describeLeak(s, l, &result)
+	case l.Segments == 0:
+		result.Status = report.OK
+		result.Summary = fmt.Sprintf("Nothing was sent in %s on the connections %s, and none is stuck", vitals.SampledFor(s), l.name)
+	default:
+		result.Status = report.OK
+		result.Summary = fmt.Sprintf("%s of %s had to be sent again on the connections %s",
+			human.Count(l.Retransmitted), human.Plural(l.Segments, "segment"), l.name)
+	}
+	return result
+}
+
+func describeDead(l link, result *report.Result) {
+	result.Cause = report.CauseDeadConnection
+	if l.StuckMS >= criticalStuckMS {
+		result.Status = report.Critical
+	}
+	result.Summary = fmt.Sprintf("%s %s got no acknowledgement for %s", human.Plural(l.Stuck, "open connection"), l.name, human.Millis(l.StuckMS))
+	result.Evidence = []string{
+		"The kernel keeps sending the same data, and waits twice as long each time. By default it gives up after about 15 minutes.",
+		"New connections may work all the same: a NAT or firewall has forgotten this one, the peer is gone, or large packets are dropped.",
+	}
+	result.Fix = "Make the app reconnect, or restart it. To keep it from recurring, turn on TCP keepalive at under the path's idle timeout " +
+		"(4 minutes on Azure, 350 s on an AWS NAT gateway), and set TCP_USER_TIMEOUT or a timeout on each call."
+}
+
+func describeLoss(s *record.Snapshot, l link, result *report.Result) {
+	result.Cause = report.CausePacketLoss
+	if l.lossShare() >= criticalLossShare {
+		result.Status = report.Critical
+	}
+	result.Summary = fmt.Sprintf("Open connections %s lose packets: %s of %s (%s) had to be sent again",
+		l.name, human.Count(l.Retransmitted), human.Plural(l.Segments, "segment"), human.Percent(l.lossShare()))
+	result.Evidence = []string{fmt.Sprintf("The kernel counted this on %s in %s. Each loss of a small request or answer costs 200 ms or more.",
+		human.Plural(l.Lossy, "connection"), vitals.SampledFor(s))}
+	result.Fix = "The loss is on the path: the node's link, a firewall, a NAT or the peer's node. Start with this node's own drops:" +
+		advice.Line(s, advice.OnNodeAsAdmin.Run("node"))
+}
+
+func describeLeak(s *record.Snapshot, l link, result *report.Result) {
+	result.Cause = report.CauseSocketLeak
+	result.Summary = fmt.Sprintf("The app leaks sockets: %s %s are in CLOSE_WAIT", human.Plural(l.CloseWait, "connection"), l.name)
+	result.Evidence = []string{fmt.Sprintf("The other side has closed them, and the app has not. Their number grew by %s in %s.",
+		human.Count(l.Leaked), vitals.SampledFor(s))}
+	if files := s.Vitals.Files; files != nil && !files.AtMost {
+		result.Evidence = append(result.Evidence, fmt.Sprintf("Each takes a file: %s has %s open, of a limit of %s.",
+			files.Name, human.Count(files.Open), human.Count(files.Limit)))
+	}
+	result.Fix = "Close each connection or response body in the app, on its error paths too. A restart buys time."
+}

@@ -1,0 +1,114 @@
+// Package waits works out whether the app's requests suffer, and what its threads and peers did meanwhile.
+// Waiting alone is no fault, so most verdicts start from the harm that a listener's clients show.
+package waits
+
+import (
+	"podtriage/checks/internal/shared/vitals"
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+const (
+	// StalledQueueMS in a queue is a stall that a user notices, and at CriticalQueueMS clients time out.
+	StalledQueueMS, CriticalQueueMS = 1000, 5000
+	// A shorter queue is harm when it stands for StandingShare of the watch, and for minStandingMS.
+	StandingShare, minStandingMS = 0.5, 1500
+	// Some clients always leave early, so those that give up must be MinAbandoned, and AbandonedShare of all.
+	MinAbandoned, AbandonedShare, CriticalAbandoned = 3, 0.25, 10
+	// A pile has grown by MinGrowth in MinRises steps, which tells it from one burst of long polls.
+	MinGrowth, MinRises = 5, 4
+	// Requests get ever slower when minSlower of them, and slowerShare, take longer than all before.
+	// By chance about 4 of 30 do.
+	minSlower, slowerShare = 7, 0.25
+	// outlastsPollsMS is longer than long polls commonly last.
+	outlastsPollsMS = 120_000
+	// Most requests are slow when MinSlow of them are, and slowShare: the kubelet's probes make up the rest.
+	MinSlow, slowShare = 3, 0.4
+)
+
+// Harm is what the clients of a listener go through.
+type Harm struct {
+	Listener record.Listener
+	// Each of these is harm by itself.
+	Queues, Abandoned, Grows bool
+	// stands is set if the queue was there for much of the watch.
+	stands bool
+	// Slow is harm only once the requests are seen to spend their time in one place.
+	Slow bool
+}
+
+// HarmOf judges what one listener's clients go through.
+func HarmOf(v *record.Vitals, l record.Listener) Harm {
+	ended := float64(l.Ended)
+	if u := v.Waits.Unsampled; u != nil {
+		ended += float64(u.Accepted)
+	}
+	standing := l.QueuedMS >= minStandingMS && l.QueuedMS >= StandingShare*v.WatchedMS
+	return Harm{
+		Listener:  l,
+		stands:    standing,
+		Queues:    l.OldestQueuedMS >= StalledQueueMS || standing,
+		Abandoned: vitals.PerMinute(v, l.Abandoned) >= MinAbandoned && float64(l.Abandoned) >= AbandonedShare*ended,
+		Grows:     pileGrows(v, l, ended),
+		Slow:      vitals.PerMinute(v, l.Slow) >= MinSlow && float64(l.Slow) >= slowShare*ended && l.Slow > l.Held+l.Late,
+	}
+}
+
+// pileGrows tells a pile that harms from the swings of slow requests, and from long polls that are still arriving.
+func pileGrows(v *record.Vitals, l record.Listener, ended float64) bool {
+	if vitals.PerMinute(v, l.Growth) < MinGrowth || l.Rises < MinRises {
+		return false
+	}
+	if l.Slow+l.Late > l.Growth {
+		return l.Slower >= minSlower && float64(l.Slower) >= slowerShare*float64(l.Slow)
+	}
+	someGaveUp := vitals.PerMinute(v, l.Abandoned) >= MinAbandoned
+	return float64(l.Growth) >= AbandonedShare*ended || someGaveUp || l.OldestMS >= outlastsPollsMS
+}
+
+// Harmful reports whether requests queue, pile up or are given up.
+func (h Harm) Harmful() bool { return h.Queues || h.Abandoned || h.Grows }
+
+// Suffers is Harmful, or that most requests are slow.
+func (h Harm) Suffers() bool { return h.Harmful() || h.Slow }
+
+// Stuck reports whether requests are taken up and next to none of them ever ends.
+func (h Harm) Stuck() bool {
+	return h.Harmful() && !h.Listener.Unix && h.Listener.InProgress > 0 && h.Listener.Slow+h.Listener.Late < MinSlow &&
+		h.Listener.OldestMS >= StalledQueueMS
+}
+
+// Status is how badly the clients suffer.
+func (h Harm) Status() report.Status {
+	switch {
+	case h.Queues && h.Listener.OldestQueuedMS >= CriticalQueueMS, h.Abandoned && h.Listener.Abandoned >= CriticalAbandoned:
+		return report.Critical
+	case h.Suffers():
+		return report.Warning
+	}
+	return report.OK
+}
+
+// WorstHarm is that of the listener that suffers most. With appOnly, other containers' listeners are left out.
+func WorstHarm(v *record.Vitals, appOnly bool) Harm {
+	var worst Harm
+	if v.Waits == nil {
+		return worst
+	}
+	for _, l := range v.Waits.Listeners {
+		h := HarmOf(v, l)
+		worse := h.Status().Compare(worst.Status()) < 0 || h.Harmful() && !worst.Harmful()
+		if worse && (!appOnly || !l.Foreign) {
+			worst = h
+		}
+	}
+	return worst
+}
+
+// Worse gives the worse of two statuses.
+func Worse(a, b report.Status) report.Status {
+	if a.AtLeast(b) {
+		return a
+	}
+	return b
+}

@@ -1,0 +1,285 @@
+package startup
+
+import (
+	"fmt"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/shared/environment"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+const (
+	// An environment under both of these cannot be what makes a start slow: that would be noise.
+	blameFromVariables = 200
+	blameFromBytes     = 64 << 10
+	// slowShellMs is the CPU of a shell that is slow whatever its environment.
+	slowShellMs = 100
+)
+
+// execCase is one timing with what is needed to judge it.
+type execCase struct {
+	record.ExecTiming
+	s      *record.Snapshot
+	size   record.EnvSize
+	levels execLevels
+	shell  bool
+}
+
+func newExecCase(s *record.Snapshot, timing record.ExecTiming) execCase {
+	c := execCase{ExecTiming: timing, s: s, levels: execveLevels(), shell: timing.Workload == record.WorkloadShell}
+	if c.shell {
+		c.levels = shellLevels()
+	}
+	for _, env := range s.Exec.Environments {
+		if env.Origin == timing.Origin {
+			c.size = env.EnvSize
+		}
+	}
+	return c
+}
+
+func (c execCase) judge() report.Result {
+	result := report.Result{Subject: subjectOf(c.ExecTiming), Status: report.Unknown, Figures: c.figures()}
+	switch status := c.status(); {
+	case c.Full.TooBig:
+		result.Status = report.Critical
+		blameEnvironment(&result, c.size.LinkVariables > 0 && !c.WithoutLinks.TooBig)
+		result.Summary = fmt.Sprintf(`%s fails with "argument list too long" %s`, c.name(), c.setting())
+		result.Evidence = []string{c.sizeEvidence()}
+	case c.Full.Failure != "":
+		result.Summary = fmt.Sprintf("%s could not be timed: %s", c.name(), c.Full.Failure)
+		result.Unexamined = c.s.Request.Named(record.SensorExec)
+		result.Fix = "podtriage must be allowed to start processes, and --shell must name a working shell."
+	case !environment.WasTimed(c.Full) || (c.Full.LowerBound && !status.AtLeast(report.Warning)):
+		result.Summary = fmt.Sprintf("%s was not timed to its end %s: the time or CPU budget ran out", c.name(), c.setting())
+		result.Fix = c.budgetFix()
+	default:
+		result.Status = status
+		c.describe(&result)
+	}
+	return result
+}
+
+func (c execCase) status() report.Status {
+	added := c.addedBy(c.Full)
+	if c.tooSmallToBlame() {
+		added = 0
+	}
+	switch {
+	case added >= c.levels.critical && (!c.shell || !c.appLacksShell()):
+		return report.Critical
+	case added >= c.levels.warning || c.slowByItself():
+		return report.Warning
+	case added >= c.levels.info:
+		return report.Info
+	}
+	return report.OK
+}
+
+func (c execCase) tooSmallToBlame() bool {
+	return c.size.Variables < blameFromVariables && c.size.Bytes < blameFromBytes
+}
+
+func (c execCase) addedBy(times record.StartTimes) float64 {
+	return environment.StartCost(times) - environment.StartCost(c.Minimal)
+}
+
+func (c execCase) slowByItself() bool {
+	return c.shell && environment.StartCost(c.Minimal) >= slowShellMs
+}
+
+func (c execCase) appLacksShell() bool {
+	return c.Origin != record.OriginFile && c.s.App != nil && c.s.App.NoShell
+}
+
+// blame says whether turning links off would help, and whether the other variables are a burden too.
+func (c execCase) blame() (links, others bool) {
+	if !environment.WasTimed(c.WithoutLinks) || c.WithoutLinks.LowerBound {
+		otherVariables := c.size.Variables - c.size.LinkVariables
+		return c.size.LinkVariables >= environment.VariablesInfo, otherVariables >= environment.VariablesInfo || c.size.LinkVariables < environment.VariablesInfo
+	}
+	remains := c.addedBy(c.WithoutLinks)
+	links = c.size.LinkVariables >= blameFromVariables/2 && remains <= 0.75*c.addedBy(c.Full)
+	return links, !links || remains >= c.levels.warning
+}
+
+func (c execCase) describe(result *report.Result) {
+	links, others := c.blame()
+	comparison := "with a minimal environment, " + c.time(c.Minimal)
+	if links && environment.WasTimed(c.WithoutLinks) {
+		comparison = "without Service links, " + c.time(c.WithoutLinks)
+	}
+	verb := " "
+	if c.shell {
+		verb = " to start "
+	}
+	result.Summary = fmt.Sprintf("%s takes %s%s%s", c.name(), c.time(c.Full), verb, c.setting())
+	// Between two small environments the difference is noise.
+	if result.Status != report.OK || !c.tooSmallToBlame() {
+		result.Summary += "; " + comparison
+	}
+	result.Evidence = append([]string{c.sizeEvidence(), c.sampleEvidence()}, c.shellEvidence(result.Status)...)
+	switch {
+	case result.Status == report.OK:
+	case c.slowByItself() && c.addedBy(c.Full) < environment.StartCost(c.Minimal):
+		result.Cause = report.CauseSlowShell
+		result.Fix = "The environment is not the cause: this shell is slow without one. Use a lighter shell."
+	case links && others:
+		result.Fix = environment.LinksOffFix + " The other variables are a burden too. " + ownVariablesFix
+	default:
+		blameEnvironment(result, links)
+	}
+}
+
+func (c execCase) name() string {
+	if c.shell {
+		return c.Program
+	}
+	return "execve"
+}
+
+func (c execCase) setting() string {
+	switch c.Origin {
+	case record.OriginApp:
+		return "with the app's environment"
+	case record.OriginFile:
+		return "with the saved environment"
+	}
+	return "here"
+}
+
+// waited is true when most of the wall time was no work, so that the CPU time is the figure to quote.
+func (c execCase) waited() bool {
+	const slackMs = 2
+	return c.Full.WallMs > 1.5*c.Full.CPUMs+slackMs
+}
+
+func (c execCase) time(times record.StartTimes) string {
+	text := human.Millis(times.WallMs)
+	if c.waited() {
+		text = human.Millis(times.CPUMs) + " of CPU"
+	}
+	switch {
+	case !environment.WasTimed(times):
+		return "not timed"
+	case times.LowerBound:
+		return "at least " + text
+	}
+	return text
+}
+
+func (c execCase) sizeEvidence() string {
+	text := fmt.Sprintf("%s has %s (%s)", whoseEnvironment(c.s, c.Origin), human.Plural(c.size.Variables, "variable"), human.Bytes(c.size.Bytes))
+	if c.size.Services > 0 {
+		text += fmt.Sprintf("; %s of them link %s", human.Count(c.size.LinkVariables), human.Plural(c.size.Services, "Service"))
+	}
+	if c.Origin != record.OriginSelf {
+		return text + ". podtriage timed a made-up environment of that size."
+	}
+	if app := c.s.App; app != nil && c.s.Exec.AppObstacle == "" && !c.timedOrigin(record.OriginApp) {
+		return text + ". The app's is as large."
+	}
+	return text + "."
+}
+
+func (c execCase) timedOrigin(origin record.Origin) bool {
+	for _, env := range c.s.Exec.Environments {
+		if env.Origin == origin {
+			return true
+		}
+	}
+	return false
+}
+
+func (c execCase) sampleEvidence() string {
+	var text string
+	switch samples := len(c.Full.SamplesMs); {
+	case c.Full.LowerBound:
+		text = "podtriage stopped it there, to spare the pod's CPU."
+	case samples == 1:
+		text = fmt.Sprintf("One start, with %s of CPU.", human.Millis(c.Full.CPUMs))
+	default:
+		text = fmt.Sprintf("Median of %d starts, give or take %s.", samples, human.Millis(c.Full.SpreadMs))
+	}
+	if c.waited() {
+		text += fmt.Sprintf(" On the clock it took %s; the rest was waiting, as under a CPU limit or on a busy node.", human.Millis(c.Full.WallMs))
+	}
+	return text
+}
+
+func (c execCase) shellEvidence(status report.Status) []string {
+	if !c.shell {
+		return nil
+	}
+	evidence := c.whoseShell()
+	if pipeline := c.sibling(record.WorkloadPipeline); environment.WasTimed(pipeline.Full) && !pipeline.Full.LowerBound && environment.WasTimed(pipeline.Minimal) {
+		evidence = append(evidence, fmt.Sprintf("With one pipeline: %s against %s.", c.time(pipeline.Full), c.time(pipeline.Minimal)))
+	}
+	switch {
+	case !status.AtLeast(report.Warning):
+	case c.appLacksShell():
+		evidence = append(evidence, "This shell is ours. The app's image has none, so only sidecars and debug containers pay this.")
+	default:
+		evidence = append(evidence, "Every script, shell probe and kubectl exec that starts such a shell pays this.")
+	}
+	return evidence
+}
+
+// whoseShell matters in a pod, where the shell at hand need not be the app's.
+func (c execCase) whoseShell() []string {
+	plugin := c.s.Plugin
+	switch {
+	case c.File == "" || !advice.InDebugContainer(c.s):
+		return nil
+	case plugin != nil && plugin.AppImage:
+		return []string{"This is the app's own shell: " + c.File + " of its image."}
+	}
+	return []string{"This is " + c.File + " of the debug container's image, not the app's own shell."}
+}
+
+func (c execCase) sibling(workload record.Workload) record.ExecTiming {
+	for _, timing := range c.s.Exec.Timings {
+		if timing.Workload == workload && timing.Program == c.Program && timing.Origin == c.Origin {
+			return timing
+		}
+	}
+	return record.ExecTiming{}
+}
+
+func (c execCase) budgetFix() string {
+	if c.shell {
+		return "Give this shell the whole budget:" + advice.Line(c.s, advice.Here.Run("exec", "--shell", c.Program))
+	}
+	return "Try again when the pod has CPU to spare:" + advice.Line(c.s, advice.Here.Run("exec"))
+}
+
+// figures has none for what was not timed: a zero would read as fast.
+func (c execCase) figures() report.Figures {
+	figures := report.Figures{}
+	pipeline := record.ExecTiming{}
+	if c.shell {
+		pipeline = c.sibling(record.WorkloadPipeline)
+	}
+	add := func(name string, times, piped record.StartTimes) {
+		if environment.WasTimed(times) {
+			figures[name+"_ms"] = times.WallMs
+			figures[name+"_cpu_ms"] = times.CPUMs
+		}
+		if environment.WasTimed(piped) && !piped.LowerBound {
+			figures["pipeline_"+name+"_ms"] = piped.WallMs
+		}
+	}
+	add("full", c.Full, pipeline.Full)
+	add("without_links", c.WithoutLinks, pipeline.WithoutLinks)
+	add("minimal", c.Minimal, pipeline.Minimal)
+	if environment.WasTimed(c.Full) {
+		figures["full_spread_ms"] = c.Full.SpreadMs
+		figures["samples"] = float64(len(c.Full.SamplesMs))
+	}
+	if c.Full.LowerBound {
+		figures["lower_bound"] = 1
+	}
+	return figures
+}
