@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"podtriage/cmd/internal/binaries"
@@ -26,6 +27,8 @@ const (
 	defaultParallel = 10
 	maxParallel     = 100
 )
+
+var pullPolicies = []string{"Always", "IfNotPresent", "Never"}
 
 // call is a parsed command line.
 type call struct {
@@ -48,9 +51,14 @@ type call struct {
 	version, lint bool
 }
 
-// flagSet defines the flags before "--". A word in back quotes names the value in help.
-func (c *call) flagSet() *pflag.FlagSet {
-	flags := cli.NewFlagSet()
+// command defines the flags before "--". A word in back quotes names the value in help.
+// It has no subcommands, since its first word is usually a pod: see takeWords.
+func (c *call) command() *cobra.Command {
+	cmd := cli.NewRoot("kubectl-podtriage")
+	cmd.Short = summary
+	cmd.Example = examples
+	cmd.ValidArgs = []cobra.Completion{"lint", "nodes", "version", "help"}
+	flags := cmd.Flags()
 	flags.StringVarP(&c.client.Namespace, "namespace", "n", "", "the `NAMESPACE` of the pods, or the one to put a node's pod in")
 	flags.StringVar(&c.client.Context, "context", "", "the kubeconfig's context of this `NAME`")
 	flags.StringVar(&c.client.Kubeconfig, "kubeconfig", "", "the kubeconfig in `FILE`")
@@ -66,9 +74,11 @@ func (c *call) flagSet() *pflag.FlagSet {
 	flags.BoolVarP(&c.yes, "yes", "y", false, "do not ask before touching more than 10 pods")
 	flags.BoolVarP(&c.allNamespaces, "all-namespaces", "A", false, "lint every namespace")
 	c.addFlags(flags)
-	c.AddLocalFlags(flags)
+	c.AddLocalFlags(cmd)
 	flags.BoolVar(&c.version, "version", false, "print the version")
-	return flags
+	_ = cmd.RegisterFlagCompletionFunc("kubeconfig", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault))
+	_ = cmd.RegisterFlagCompletionFunc("image-pull-policy", cobra.FixedCompletions(pullPolicies, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
 }
 
 func newCall() *call { return &call{Call: cli.NewCall()} }
@@ -77,21 +87,22 @@ func newCall() *call { return &call{Call: cli.NewCall()} }
 func parseCall(args []string) (*call, error) {
 	own, passed := splitAtDashes(args)
 	c := newCall()
-	flags := c.flagSet()
-	if err := flags.Parse(own); err != nil {
+	cmd := c.command()
+	found, err := cli.Execute(cmd, own)
+	if err != nil {
 		return nil, fmt.Errorf("%s; podtriage's own arguments go after --, see kubectl podtriage --help", safetext.MaskText(err.Error()))
 	}
 	c.Help = c.Help || len(args) == 0
-	c.takeWords(flags.Args())
+	c.takeWords(found.Words)
 	if c.Help || c.version {
 		return c, nil
 	}
-	err := c.ParsePassed(passed)
+	err = c.ParsePassed(passed)
 	switch {
-	case err != nil || c.Help:
+	case err != nil || c.Help || c.Completed:
 		return c, err
 	case c.lint:
-		return c, c.checkLint(flags)
+		return c, c.checkLint(cmd.Flags())
 	}
 	if err := cmp.Or(c.checkRun(), c.checkFollow()); err != nil {
 		return nil, err
@@ -231,7 +242,7 @@ func (c *call) checkRun() error {
 		return errors.New("name a pod, TYPE/NAME, node/NAME or -l SELECTOR; see kubectl podtriage --help")
 	case c.parallel < 1 || c.parallel > maxParallel:
 		return fmt.Errorf("bad --parallel %d: use a number from 1 to %d", c.parallel, maxParallel)
-	case !slices.Contains([]string{"", "Always", "IfNotPresent", "Never"}, c.pullPolicy):
+	case c.pullPolicy != "" && !slices.Contains(pullPolicies, c.pullPolicy):
 		return fmt.Errorf("bad --image-pull-policy %q: use Always, IfNotPresent or Never", c.pullPolicy)
 	case c.Output == render.FormatTUI && c.isFleet():
 		return errors.New("a fleet has no live screen; use -o text")

@@ -21,6 +21,9 @@ func run(args []string) int {
 	ctx, stop := cli.HandleSignals()
 	defer stop()
 
+	if words, asked := completionRequest(args); asked {
+		return complete(words)
+	}
 	c, err := parseCall(args)
 	if err != nil {
 		return fail(err, verdict.WrongCall)
@@ -37,6 +40,8 @@ func run(args []string) int {
 
 func (c *call) run(ctx context.Context) (int, error) {
 	switch {
+	case c.Completed:
+		return verdict.Passed, nil
 	case c.Help:
 		return verdict.Passed, printHelp()
 	case c.version:

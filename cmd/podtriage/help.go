@@ -45,10 +45,5 @@ func runHelp(_ context.Context, c *call) (int, error) {
 }
 
 func runCompletion(_ context.Context, c *call) (int, error) {
-	script, err := cli.Completion(c.Operands[0])
-	if err != nil {
-		return 0, err
-	}
-	_, err = os.Stdout.WriteString(script)
-	return verdict.Passed, err
+	return verdict.Passed, cli.WriteCompletion(os.Stdout, c.Operands[0])
 }

@@ -41,6 +41,9 @@ func dispatch(ctx context.Context, args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
+	if parsed.Completed {
+		return verdict.Passed, nil
+	}
 	if parsed.Help {
 		return verdict.Passed, cli.PrintHelp(parsed.Command)
 	}

@@ -64,9 +64,9 @@ func TestCompletionOnATerminal(t *testing.T) {
 			testlab.Parallel(t)
 			cmd := exec.Command(testlab.NeedTool(t, c.shell[0]), c.shell[1:]...)
 			cmd.Dir = completionFolder(t, c.shell[0])
-			cmd.Env = []string{testlab.Path, "TERM=xterm", "HOME=" + cmd.Dir}
+			cmd.Env = []string{testlab.Path, "TERM=xterm", "HOME=" + cmd.Dir, "REAL=" + testlab.Podtriage(t)}
 			enter := completionTerminal(t, cmd)
-			enter(c.load + `; podtriage() { echo "<""<$*>"">"; }; podtriage`)
+			enter(c.load + `; podtriage() { if [[ $1 == __complete ]]; then "$REAL" "$@"; else echo "<""<$*>"">"; fi; }; podtriage`)
 			for typed, want := range completionCases {
 				if got := enter("podtriage " + typed + "\t"); got != want && got != want+"=" { // zsh adds the =
 					t.Errorf("%q became %q, want %q", typed, got, want)
@@ -119,11 +119,12 @@ func completionTerminal(t *testing.T, cmd *exec.Cmd) (enter func(string) string)
 
 func TestCompletionInFish(t *testing.T) {
 	testlab.Parallel(t)
+	const script = "function podtriage; $REAL $argv; end; source ./_podtriage; complete -C $argv[1]"
 	fish, dir := testlab.NeedTool(t, "fish"), completionFolder(t, "fish")
 	for typed, want := range completionCases {
 		res := testlab.Run(t, testlab.Command{
-			Program: fish, Dir: dir, Env: []string{testlab.Path, "HOME=" + t.TempDir()},
-			Args: []string{"--no-config", "-c", "source ./_podtriage; complete -C $argv[1]", "podtriage " + typed},
+			Program: fish, Dir: dir, Env: []string{testlab.Path, "HOME=" + t.TempDir(), "REAL=" + testlab.Podtriage(t)},
+			Args: []string{"--no-config", "-c", script, "podtriage " + typed},
 		})
 		// fish also offers looser matches, but takes the one that starts with the word.
 		got, start := typed, strings.LastIndexByte(typed, ' ')+1
@@ -144,5 +145,26 @@ func TestCompletionRefusesAnotherShell(t *testing.T) {
 	res.WantExit(t, 2)
 	if res.Stdout != "" || !strings.Contains(res.Stderr, "bash, zsh or fish") {
 		t.Errorf("got %+v", res)
+	}
+}
+
+func TestThePluginCompletesUnderTheNameThatKubectlRuns(t *testing.T) {
+	testlab.Parallel(t)
+	link := filepath.Join(testlab.OpenTempDir(t), "kubectl_complete-podtriage")
+	if err := os.Symlink(testlab.Plugin(t), link); err != nil {
+		t.Fatal(err)
+	}
+	for typed, want := range map[string]string{
+		"li":                         "lint",
+		"web --dry":                  "--dry-run",
+		"web -o ma":                  "markdown",
+		"web -- d":                   "dns", // not diff or demo, which do not run in a pod
+		"web -- connect --close hal": "half-open",
+	} {
+		res := testlab.Run(t, testlab.Command{Program: link, Args: strings.Fields(typed)})
+		lines := strings.Split(strings.TrimSpace(res.Stdout), "\n") // the last is cobra's directive
+		if word, _, _ := strings.Cut(lines[0], "\t"); word != want || len(lines) != 2 {
+			t.Errorf("%q gives %+v, want %q alone", typed, res, want)
+		}
 	}
 }

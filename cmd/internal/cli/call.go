@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/spf13/pflag"
-
 	"podtriage/cmd/internal/lint"
 	"podtriage/cmd/internal/render"
 	"podtriage/cmd/internal/reportfile"
@@ -32,7 +30,10 @@ type Call struct {
 	Command  Command
 	Operands []string
 	Targets  []traffic.Target // the operands, where they are targets
-	Help     bool             // if set, nothing else has been checked
+
+	// If either is set, the rest has not been checked.
+	Help      bool // print the command's help
+	Completed bool // a shell asked for completions, which have been printed
 
 	Output  render.Format
 	Save    string
@@ -49,6 +50,7 @@ type Call struct {
 	verbose             bool
 	ipv4, ipv6, version bool
 	given               []givenFlag
+	forPod              bool // the plugin is parsing what it will pass to a pod
 	// What the place of the run supplies if there are no operands.
 	hasAPIService, hasPodSpec bool
 }
@@ -77,8 +79,8 @@ func Parse(args []string) (*Call, error) {
 	c.hasAPIService = os.Getenv("KUBERNETES_SERVICE_HOST") != ""
 	c.hasPodSpec = os.Getenv(PodVariable) != ""
 	words, err := c.parseFlags(args)
-	if err != nil {
-		return nil, err
+	if err != nil || c.Completed {
+		return c, err
 	}
 	if err := c.chooseCommand(words); err != nil {
 		return nil, err
@@ -91,18 +93,12 @@ func Parse(args []string) (*Call, error) {
 
 // parseFlags returns the words that are no flags.
 func (c *Call) parseFlags(args []string) ([]string, error) {
-	set := NewFlagSet()
-	for _, f := range c.flags() {
-		f.addTo(set)
-	}
-	err := set.ParseAll(args, func(f *pflag.Flag, typed string) error {
-		c.given = append(c.given, givenFlag{findFlag(f.Name), typed})
-		return set.Set(f.Name, typed)
-	})
+	found, err := Execute(c.cobraTree(), args)
 	if err != nil {
 		return nil, fmt.Errorf("%s; see podtriage --help", safetext.MaskText(err.Error()))
 	}
-	return set.Args(), nil
+	c.Completed = found.Completed
+	return found.Words, nil
 }
 
 func (c *Call) chooseCommand(words []string) error {

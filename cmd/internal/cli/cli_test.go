@@ -21,8 +21,8 @@ func TestEveryExampleIsARightCall(t *testing.T) {
 }
 
 func TestEveryFlagHasACommand(t *testing.T) {
-	for _, f := range allFlags() {
-		if !slices.ContainsFunc(commands(), f.offeredFor) {
+	for _, f := range NewCall().flags() {
+		if !slices.ContainsFunc(commands(), func(cmd Command) bool { return cmd.offers(f) }) {
 			t.Errorf("no command takes --%s", f.name)
 		}
 	}

@@ -179,6 +179,11 @@ func (c Command) Measures() bool { return c.measures }
 
 func (c Command) takes(f flag) bool { return c.flags&f.group != 0 }
 
+// offers reports whether help and completion show the flag for this command.
+func (c Command) offers(f flag) bool {
+	return c.takes(f) || f.name == "help" || f.name == "version" && c.Name == ""
+}
+
 // title is how a user calls the command.
 func (c Command) title() string { return strings.TrimSpace("podtriage " + c.Name) }
 

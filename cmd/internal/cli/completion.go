@@ -2,26 +2,42 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"strings"
+
+	"github.com/spf13/cobra"
 
 	"podtriage/checks"
 	"podtriage/cmd/internal/demo"
 )
 
-// Completion gives a shell's completion script.
-func Completion(shell string) (string, error) {
+// bashWithoutPackage splits the line into words, which cobra's script leaves to the bash-completion package.
+// Most containers and Macs do not have that package.
+const bashWithoutPackage = `__podtriage_init_completion() {
+    read -ra words <<<"${COMP_LINE:0:COMP_POINT}."
+    cword=$((${#words[@]} - 1)); cur=${words[cword]%.}; words[cword]=$cur
+}
+`
+
+// WriteCompletion writes a shell's completion script.
+func WriteCompletion(w io.Writer, shell string) error {
+	root := NewCall().cobraTree()
 	switch shell {
 	case "bash":
-		return bashCompletion(), nil
+		if err := root.GenBashCompletionV2(w, true); err != nil {
+			return err
+		}
+		_, err := io.WriteString(w, bashWithoutPackage)
+		return err
 	case "zsh":
-		return zshCompletion(), nil
+		return root.GenZshCompletion(w)
 	case "fish":
-		return fishCompletion(), nil
+		return root.GenFishCompletion(w, true)
 	}
-	return "", fmt.Errorf("no completion for %q; use bash, zsh or fish", shell)
+	return fmt.Errorf("no completion for %q; use bash, zsh or fish", shell)
 }
 
-// choices is what may stand as a value: files, some plain words, or nothing that a shell can guess.
+// choices is what a shell offers for a value: files, a list of words, or nothing.
 type choices struct {
 	files bool
 	words func() []string
@@ -33,12 +49,20 @@ func oneOf(words ...string) choices {
 	return choices{words: func() []string { return words }}
 }
 
-// spaced gives the words as a shell's list.
-func (c choices) spaced() string {
-	if c.words == nil {
-		return ""
+// complete is a cobra.CompletionFunc.
+func (c choices) complete(_ *cobra.Command, _ []string, typed string) ([]cobra.Completion, cobra.ShellCompDirective) {
+	if c.files {
+		return nil, cobra.ShellCompDirectiveDefault
 	}
-	return strings.Join(c.words(), " ")
+	var matches []cobra.Completion
+	if c.words != nil {
+		for _, word := range c.words() {
+			if strings.HasPrefix(word, typed) {
+				matches = append(matches, word)
+			}
+		}
+	}
+	return matches, cobra.ShellCompDirectiveNoFileComp
 }
 
 func commandNames() (names []string) {
@@ -61,39 +85,3 @@ func faultNames() (names []string) {
 	}
 	return names
 }
-
-func (f flag) takesValue() bool {
-	value, _ := f.describe()
-	return value != ""
-}
-
-func (f flag) spellings() []string {
-	if f.short == "" {
-		return []string{"--" + f.name}
-	}
-	return []string{"-" + f.short, "--" + f.name}
-}
-
-func (f flag) offeredFor(cmd Command) bool {
-	switch f.name {
-	case "help":
-		return true
-	case "version":
-		return cmd.Name == ""
-	}
-	return cmd.takes(f)
-}
-
-// valuedSpellings lists the flags whose next word is their value, and so no command.
-func valuedSpellings(separator string) string {
-	var spellings []string
-	for _, f := range allFlags() {
-		if f.takesValue() {
-			spellings = append(spellings, f.spellings()...)
-		}
-	}
-	return strings.Join(spellings, separator)
-}
-
-// commandsLastDefault puts the default run where a case statement wants it.
-func commandsLastDefault() []Command { return append(Commands(), defaultRun()) }

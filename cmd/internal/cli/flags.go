@@ -2,9 +2,7 @@ package cli
 
 import (
 	"fmt"
-	"io"
 	"math"
-	"slices"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -149,32 +147,4 @@ func (c *Call) flags() []flag {
 		name: "version", value: toggle{&c.version},
 		usage: "print the version",
 	}}
-}
-
-// allFlags is the table for those who only read it.
-func allFlags() []flag { return new(Call).flags() }
-
-func findFlag(name string) flag {
-	all := allFlags()
-	return all[slices.IndexFunc(all, func(f flag) bool { return f.name == name })]
-}
-
-func (f flag) addTo(set *pflag.FlagSet) {
-	added := set.VarPF(f.value, f.name, f.short, f.usage)
-	if _, isToggle := f.value.(toggle); isToggle {
-		added.NoOptDefVal = "true"
-	}
-}
-
-// describe gives the name of the flag's value, which is empty if it takes none, and its usage as plain text.
-func (f flag) describe() (value, usage string) {
-	return pflag.UnquoteUsage(&pflag.Flag{Usage: f.usage, Value: f.value})
-}
-
-// NewFlagSet gives an empty set that prints nothing, and keeps the order in which it is filled.
-func NewFlagSet() *pflag.FlagSet {
-	set := pflag.NewFlagSet("podtriage", pflag.ContinueOnError)
-	set.SetOutput(io.Discard)
-	set.SortFlags = false
-	return set
 }

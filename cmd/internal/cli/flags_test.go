@@ -35,14 +35,14 @@ func TestNoCommandIgnoresAFlagThatItAccepts(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, cmd := range commands() {
 		bare := append(strings.Fields(cmd.Name), sampleOperands(cmd)...)
-		if cmd.takes(findFlag("duration")) {
+		if cmd.flags&durationFlags != 0 {
 			bare = append(bare, "--duration=1h") // which --until-found needs
 		}
 		without, err := Parse(bare)
 		if err != nil {
 			t.Fatalf("%s: %v", cmd.title(), err)
 		}
-		for _, f := range allFlags() {
+		for _, f := range NewCall().flags() {
 			args := append(slices.Clone(bare), "--"+f.name+"="+sampleValue(f))
 			with, err := Parse(args)
 			switch {
@@ -102,7 +102,7 @@ func probeSources(t *testing.T) map[record.Sensor]string {
 	t.Helper()
 	folders := map[record.Sensor]string{
 		record.SensorEnv: "env", record.SensorExec: "exec", record.SensorConnect: "connect", record.SensorDNS: "dns",
-		record.SensorHTTP: "http", record.SensorExecProbes: "execprobes", record.SensorApp: "vitals", record.SensorNode: "node",
+		record.SensorHTTP: "http", record.SensorExecProbes: "execprobes", record.SensorApp: "app", record.SensorNode: "node",
 	}
 	sources := map[record.Sensor]string{}
 	for probe, folder := range folders {

@@ -4,69 +4,82 @@ import (
 	"os"
 	"strings"
 
+	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
 	"podtriage/cmd/internal/demo"
 	"podtriage/cmd/internal/render"
 )
 
-const helpColumn = 26
+// The columns at which the descriptions of commands and of flags start.
+const (
+	commandColumn = 14
+	flagColumn    = 26
+)
 
-// PrintHelp writes a command's help to standard output.
-func PrintHelp(cmd Command) error {
-	page := render.NewPage(render.StyleFor(os.Stdout))
-	section := func(title string) {
-		page.Blank()
-		page.Title(title)
+const rootFooter = "An input file may be - for standard input. Exit code: 1 something reached --fail-on; " +
+	"2 a wrong call or unreadable input; 3 cut short, or something named could not be examined; else 0."
+
+// PrintHelp writes the help of one of podtriage's commands to standard output.
+func PrintHelp(row Command) error {
+	cmd, _, err := NewCall().cobraTree().Find(strings.Fields(row.Name))
+	if err != nil {
+		return err
 	}
-	page.Paragraph(strings.TrimSuffix(cmd.summary, ".") + ".")
-	section("Usage")
-	page.Paragraph("  " + cmd.usage())
-	section("Examples")
-	page.Paragraph("$ " + strings.Join(cmd.examples, "\n$ "))
-	switch cmd.Name {
-	case "":
-		section("Commands")
-		for _, other := range Commands() {
-			page.Entry("  "+other.Name, len("  completion  "), other.summary)
+	page := NewHelpPage(cmd, "  "+row.usage())
+	if cmd.HasSubCommands() {
+		page.Section("Commands", "")
+		for _, sub := range cmd.Commands() {
+			page.Entry("  "+sub.Name(), commandColumn, sub.Short)
 		}
-	case "demo":
-		section("Faults")
+	}
+	if row.Name == "demo" {
+		page.Section("Faults", "")
 		for _, fault := range demo.Faults() {
-			page.Entry("  "+fault.Name, helpColumn, fault.Story)
+			page.Entry("  "+fault.Name, flagColumn, fault.Story)
 		}
 	}
-	if cmd.flags != 0 {
-		section("Flags")
-		ListFlags(page, flagSetOf(cmd), helpColumn)
-	}
-	if cmd.Name == "" {
+	page.Flags(cmd.LocalFlags(), flagColumn)
+	if !cmd.HasParent() {
 		page.Blank()
-		page.Paragraph("An input file may be - for standard input. Exit code: 1 something reached --fail-on; " +
-			"2 a wrong call or unreadable input; 3 cut short, or something named could not be examined; else 0.")
+		page.Paragraph(rootFooter)
 	}
 	return page.Flush(os.Stdout)
 }
 
-func flagSetOf(cmd Command) *pflag.FlagSet {
-	set := NewFlagSet()
-	for _, f := range allFlags() {
-		if cmd.takes(f) {
-			f.addTo(set)
-		}
-	}
-	return set
+// HelpPage lays out help for both programs. Cobra's own layout does not wrap to the terminal's width.
+type HelpPage struct{ *render.Page }
+
+// NewHelpPage starts a page with the command's summary, usage and examples.
+func NewHelpPage(cmd *cobra.Command, usage string) HelpPage {
+	page := HelpPage{render.NewPage(render.StyleFor(os.Stdout))}
+	page.Paragraph(strings.TrimSuffix(cmd.Short, ".") + ".")
+	page.Section("Usage", usage)
+	page.Section("Examples", cmd.Example)
+	return page
 }
 
-// ListFlags writes an entry for each flag, with its usage at the column.
-func ListFlags(page *render.Page, set *pflag.FlagSet, column int) {
+// Section adds a heading, and its text if it has any.
+func (p HelpPage) Section(title, text string) {
+	p.Blank()
+	p.Title(title)
+	if text != "" {
+		p.Paragraph(text)
+	}
+}
+
+// Flags lists the flags that are not hidden, with their descriptions at the column.
+func (p HelpPage) Flags(set *pflag.FlagSet, column int) {
+	p.Section("Flags", "")
 	set.VisitAll(func(f *pflag.Flag) {
+		if f.Hidden {
+			return
+		}
 		short := "    "
 		if f.Shorthand != "" {
 			short = "-" + f.Shorthand + ", "
 		}
 		value, usage := pflag.UnquoteUsage(f)
-		label := strings.TrimRight("  "+short+"--"+f.Name+" "+value, " ")
-		page.Entry(label, column, usage)
+		p.Entry(strings.TrimRight("  "+short+"--"+f.Name+" "+value, " "), column, usage)
 	})
 }

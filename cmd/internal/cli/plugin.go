@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/spf13/pflag"
+	"github.com/spf13/cobra"
 
 	"podtriage/cmd/internal/verdict"
 	"podtriage/internal/traffic"
@@ -23,10 +23,10 @@ const (
 )
 
 // AddLocalFlags adds the flags that the plugin acts on itself, and so takes on either side of "--".
-func (c *Call) AddLocalFlags(set *pflag.FlagSet) {
+func (c *Call) AddLocalFlags(cmd *cobra.Command) {
 	for _, f := range c.flags() {
 		if f.route == local {
-			f.addTo(set)
+			f.addTo(cmd, cmd.Flags())
 		}
 	}
 }
@@ -34,10 +34,11 @@ func (c *Call) AddLocalFlags(set *pflag.FlagSet) {
 // ParsePassed reads what follows the plugin's "--". It refuses what podtriage would, in the same
 // words, since a mistake that is found in the pod costs a container that cannot be removed.
 func (c *Call) ParsePassed(args []string) error {
+	c.forPod = true
 	c.hasAPIService = true
 	c.hasPodSpec = true
 	words, err := c.parseFlags(args)
-	if err != nil || c.Help {
+	if err != nil || c.Help || c.Completed {
 		return err
 	}
 	if len(words) > 0 && words[0] == "podtriage" { // as one types it after kubectl debug

@@ -29,8 +29,8 @@ func (t toggle) Set(typed string) error {
 	return nil
 }
 
-func (toggle) String() string { return "" }
-func (toggle) Type() string   { return "bool" }
+func (t toggle) String() string { return strconv.FormatBool(*t.on) }
+func (toggle) Type() string     { return "bool" }
 
 func text(into *string) parsed {
 	return func(typed string) error {
