@@ -72,6 +72,7 @@ func start(ctx context.Context, options Options, table []definition) (*Collector
 		changed: make(chan struct{}, 1), done: make(chan struct{}), steered: make(chan struct{}),
 		snapshot: record.Snapshot{
 			StartedAt: started, Plugin: toldByPlugin(), Place: in.Place, App: in.App, Containers: containerStates(in, started),
+			SealedSecrets: sealSecrets(in),
 			Request: record.Request{
 				Sensors: options.Sensors, Targets: traffic.Labels(targets), Names: options.Names,
 				PID: options.PID, Staged: options.Staged,

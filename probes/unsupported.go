@@ -22,3 +22,5 @@ func locate(*run.Inputs) (record.Place, *record.App, error) {
 func newPacer(*run.Inputs) *pace.Pacer { return nil }
 
 func containerStates(*run.Inputs, time.Time) []record.ContainerState { return nil }
+
+func sealSecrets(*run.Inputs) string { return "" }

@@ -140,13 +140,20 @@ func (c *Container) Port(port IntOrString) (int, bool) {
 
 // EnvVar is one of a container's own variables. Value is empty when it comes from elsewhere.
 type EnvVar struct {
-	Name  string `json:"name"`
-	Value string `json:"value,omitempty"`
+	Name      string       `json:"name"`
+	Value     string       `json:"value,omitempty"`
+	ValueFrom EnvVarSource `json:"valueFrom,omitzero"`
+}
+
+// EnvVarSource tells whether a variable's value comes from a Secret.
+type EnvVarSource struct {
+	SecretKeyRef *struct{} `json:"secretKeyRef,omitempty"`
 }
 
 // EnvSource is a ConfigMap or Secret that gives a container variables.
 type EnvSource struct {
-	Prefix string `json:"prefix,omitempty"`
+	Prefix    string    `json:"prefix,omitempty"`
+	SecretRef *struct{} `json:"secretRef,omitempty"`
 }
 
 // ContainerPort is a port that a container declares.

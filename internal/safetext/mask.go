@@ -5,9 +5,9 @@ import (
 	"unicode"
 )
 
-// Masking works on shapes and names, so it catches the obvious secrets and no
-// others. It takes time and memory in proportion to its input, which callers
-// bound. It does not escape: mask first, then cut to size, then Escape.
+// Quote masks the app's own text, and shows only what looks harmless. The Mask functions are for text that
+// must stay exact, such as a probe's command or one of our own errors, and hide only what is named as a secret.
+// None of them escapes: mask first, then cut to size, then Escape.
 
 // masked stands for a secret of any length.
 const masked = "***"
@@ -26,6 +26,23 @@ func newMarked(text string) marked {
 // from returns the text after an offset. It shares its marks with m.
 func (m marked) from(offset int) marked {
 	return marked{m.text[offset:], m.secret[offset:]}
+}
+
+func (m marked) slice(start, end int) marked {
+	return marked{m.text[start:end], m.secret[start:end]}
+}
+
+func (m marked) hiddenParts() (parts []string) {
+	start := 0
+	for i, secret := range m.secret {
+		switch {
+		case !secret:
+			start = i + 1
+		case i+1 == len(m.secret) || !m.secret[i+1]:
+			parts = append(parts, m.text[start:i+1])
+		}
+	}
+	return parts
 }
 
 func (m marked) hide(start, end int) {

@@ -10,15 +10,11 @@ const (
 	whiteSpace     = " \t\r\n"
 )
 
-// MaskText hides the obvious secrets in free text such as an HTTP body or an
-// error: named values (key=value, JSON, YAML, XML, HTML tables), bearer and well-known
-// tokens, URL credentials and private keys. The text may be cut short.
+// MaskText hides named values (key=value, JSON), bearer tokens and URL credentials in a short text
+// such as an error or a name. For what an app wrote, use Quote.
 func MaskText(text string) string {
 	m := newMarked(text)
-	markInEveryReading(m, func(reading marked) {
-		markPlainText(reading)
-		markPhrases(reading)
-	})
+	markText(m)
 	return m.String()
 }
 
@@ -31,40 +27,15 @@ func MaskURLs(text string) string {
 	return m.String()
 }
 
-func markText(m marked) { markInEveryReading(m, markPlainText) }
-
-func markPlainText(m marked) {
-	markPrivateKeys(m)
+func markText(m marked) {
 	markLogins(m)
 	markURLs(m)
-	var around surroundings
 	for at := 0; at < len(m.text); {
-		end := skip(m.text, at, isNameByte)
-		if end == at {
+		if end := skip(m.text, at, isNameByte); end > at {
+			at = markAfterWord(m, at, end)
+		} else {
 			at++
-			continue
 		}
-		word := m.text[at:end]
-		at = markAfterWord(m, at, end, &around)
-		around.previous = word
-	}
-}
-
-func markPrivateKeys(m marked) {
-	for {
-		before, body, found := strings.Cut(m.text, "PRIVATE KEY")
-		if !found {
-			return
-		}
-		m = m.from(len(m.text) - len(body))
-		label := strings.TrimPrefix(body, " BLOCK")
-		if !strings.Contains(before, "-----BEGIN") || !strings.HasPrefix(label, "-----") {
-			continue
-		}
-		m = m.from(len(body) - len(label) + len("-----"))
-		key, _, _ := strings.Cut(m.text, "-----END")
-		m.hide(0, len(key))
-		m = m.from(len(key))
 	}
 }
 
@@ -97,7 +68,7 @@ func markLogins(m marked) {
 
 // markAfterWord marks the word at [start, end) if it is a token, or the value
 // that it names. It returns where to read on.
-func markAfterWord(m marked, start, end int, around *surroundings) int {
+func markAfterWord(m marked, start, end int) int {
 	word, rest := m.text[start:end], m.text[end:]
 	switch {
 	case isIssuedToken(word):
@@ -112,15 +83,8 @@ func markAfterWord(m marked, start, end int, around *surroundings) int {
 		closing := until(m.text, end, ")")
 		m.hide(min(until(m.text[:closing], end, ",")+1, closing), closing)
 		return closing
-	// Kubernetes says secret "NAME" of its own objects.
-	case strings.HasPrefix(rest, " ") && openingQuote(rest[1:]) != "" && isSecretName(word) && !oneOf(word, "secret", "secrets", "auth") && word[0] != '-':
-		return end + 1 + markValue(m.from(end+1), word, false)
-	case start > 0 && m.text[start-1] == '<' && strings.HasPrefix(rest, ">") && isSecretName(word):
-		m.hide(end+1, until(m.text, end, "<"))
-	case endsCell(rest) && isSecretName(word):
-		return end + markNextCell(m.from(end))
 	default:
-		if value, ok := valueStart(m.text, end); ok && around.namesSecret(m.text, word, value) && !isHostAndPort(word, rest) {
+		if value, ok := valueStart(m.text, end); ok && isSecretName(word) && !isHostAndPort(word, rest) {
 			return value + markValue(m.from(value), word, strings.HasSuffix(m.text[:value], "="))
 		}
 	}

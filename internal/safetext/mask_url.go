@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// MaskURL hides the credentials and the secret query values of a URL, which
+// MaskURL hides the credentials, the tokens and the secret query values of a URL, which
 // need not be well formed.
 func MaskURL(address string) string {
 	m := newMarked(address)
@@ -50,6 +50,7 @@ func markURL(m marked, scheme string) {
 			m.hide(0, end) // elsewhere a lone user name is often a token
 		}
 	}
+	markTokens(m.from(until(m.text, credentialsEnd(m.text)+1, "/?#")))
 	for at := until(m.text, 0, "?#"); at < len(m.text); {
 		end := until(m.text, at+1, "&#")
 		if name, _, ok := strings.Cut(m.text[at+1:end], "="); ok && isSecretParameter(name) {

@@ -44,6 +44,10 @@ type Snapshot struct {
 	Node       *Node       `json:"node,omitempty"`
 	Manifests  *Manifests  `json:"manifests,omitempty"`
 
+	// SealedSecrets lets the plugin that started the run mask the app's log. It is checksums, encrypted
+	// to a key that only that process holds, and the plugin takes it out of the report.
+	SealedSecrets string `json:"sealed_secrets,omitempty"`
+
 	// The kubectl plugin adds these.
 	Plugin          *Plugin          `json:"plugin,omitempty"`
 	RefusedStart    *RefusedStart    `json:"refused_start,omitempty"`

@@ -12,6 +12,7 @@ import (
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/manifest"
+	"podtriage/internal/safetext"
 	"podtriage/probes/record"
 )
 
@@ -40,9 +41,10 @@ func (r *Runner) addHistories(ctx context.Context, pod *manifest.Pod, rep *repor
 	}
 	client := r.Client.In(pod.Metadata.Namespace)
 	events, err := podEvents(ctx, client, pod)
+	secrets := r.secrets.of(pod.Metadata.UID)
 	var histories []record.History
 	for _, container := range troubled {
-		history := historyOf(pod, container, events, time.Now())
+		history := historyOf(pod, container, events, secrets, time.Now())
 		if err != nil {
 			history.EventsError = whyUnread(err, "list on events")
 		}
@@ -56,7 +58,7 @@ func (r *Runner) addHistories(ctx context.Context, pod *manifest.Pod, rep *repor
 	histories = slices.Clone(histories)
 	for i, container := range troubled {
 		if diagnosed(*rep, container.Name) {
-			readLog(ctx, client, pod, container, &histories[i])
+			readLog(ctx, client, pod, container, secrets, &histories[i])
 		}
 	}
 	learn(rep, func(s *record.Snapshot) { s.Histories = histories })
@@ -93,11 +95,11 @@ func podEvents(ctx context.Context, client kubectl.Client, pod *manifest.Pod) ([
 	return list.Items, nil
 }
 
-func historyOf(pod *manifest.Pod, container manifest.Container, events []event, now time.Time) record.History {
+func historyOf(pod *manifest.Pod, container manifest.Container, events []event, secrets safetext.Secrets, now time.Time) record.History {
 	events = slices.DeleteFunc(slices.Clone(events), func(e event) bool {
 		return !strings.HasSuffix(e.InvolvedObject.FieldPath, "{"+container.Name+"}")
 	})
-	history := record.History{Container: quote(container.Name), ProbeFailures: probeFailures(container, events, now)}
+	history := record.History{Container: quote(container.Name), ProbeFailures: probeFailures(container, events, secrets, now)}
 	status := pod.StatusOf(container.Name)
 	last := cmp.Or(status.State.Terminated, status.LastState.Terminated)
 	if last == nil {
@@ -127,7 +129,7 @@ func historyOf(pod *manifest.Pod, container manifest.Container, events []event, 
 }
 
 // probeFailures takes the latest of each kind from events, which has the newest first.
-func probeFailures(container manifest.Container, events []event, now time.Time) (failures []record.ProbeFailure) {
+func probeFailures(container manifest.Container, events []event, secrets safetext.Secrets, now time.Time) (failures []record.ProbeFailure) {
 	for _, e := range events {
 		kind, message, found := strings.Cut(e.Message, " probe ")
 		kind = strings.ToLower(kind)
@@ -138,7 +140,7 @@ func probeFailures(container manifest.Container, events []event, now time.Time) 
 			continue
 		}
 		failures = append(failures, record.ProbeFailure{
-			Kind: kind, Message: quoteOutput(container, strings.TrimPrefix(message, "failed:")),
+			Kind: kind, Message: quoteOutput(container, secrets, strings.TrimPrefix(message, "failed:")),
 			Count: max(e.Count, 1), AgoS: max(age.Round(time.Second).Seconds(), 0),
 		})
 	}

@@ -14,7 +14,7 @@ func FuzzLogsAndEvents(f *testing.F) {
 	f.Add("CRITICAL app.state app: down\npanic: \x1b[0m\n", `{"Reason": "Killing", "Count": -1}`)
 	f.Fuzz(func(t *testing.T, log, eventText string) {
 		container := manifest.Container{Name: "app"}
-		lines := errorLines(container, log, log)
+		lines := errorLines(container, nil, log, log)
 		for _, line := range lines {
 			if strings.ContainsAny(line.Text, "\x1b\r\n") || len(lines) > maxErrorLines {
 				t.Errorf("%d lines, with %q", len(lines), line.Text)
@@ -23,7 +23,7 @@ func FuzzLogsAndEvents(f *testing.F) {
 		keptResults(log)
 		var e event
 		if json.Unmarshal([]byte(eventText), &e) == nil {
-			historyOf(&manifest.Pod{}, container, []event{e}, time.Now())
+			historyOf(&manifest.Pod{}, container, []event{e}, nil, time.Now())
 		}
 	})
 }

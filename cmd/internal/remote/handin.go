@@ -52,6 +52,7 @@ func trimPod(pod *manifest.Pod, envNames bool) manifest.Pod {
 		*list = append(*list, manifest.Container{
 			Name: c.Name, Image: c.Image, Ports: c.Ports, Resources: c.Resources, RestartPolicy: c.RestartPolicy, Env: trimEnv(c, envNames),
 			LivenessProbe: c.LivenessProbe, ReadinessProbe: c.ReadinessProbe, StartupProbe: c.StartupProbe, VolumeMounts: c.VolumeMounts,
+			EnvFrom: c.EnvFrom,
 		})
 	}
 	return trimmed
@@ -69,7 +70,7 @@ func trimEnv(c manifest.Container, names bool) (env []manifest.EnvVar) {
 		if strings.Contains(commands, "$("+variable.Name+")") {
 			env = append(env, variable)
 		} else if names {
-			env = append(env, manifest.EnvVar{Name: variable.Name})
+			env = append(env, manifest.EnvVar{Name: variable.Name, ValueFrom: variable.ValueFrom})
 		}
 	}
 	return env

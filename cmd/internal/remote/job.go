@@ -37,6 +37,7 @@ type job struct {
 	stopped           string             // the app's container instead, when it is not running
 	access            access
 	handedIn          string
+	sealKey           string // the public half
 	args              []string
 	purpose           string // said of all but the main run
 	expected          time.Duration
@@ -77,6 +78,7 @@ func (j *job) custom() []byte {
 		set("PODTRIAGE_POD_NAME", j.Name())
 		set(containerVariable, cmp.Or(j.app, j.stopped))
 		set(cli.PodVariable, j.handedIn)
+		set(safetext.SealKeyVariable, j.sealKey)
 	}
 	if j.live {
 		set(cli.HandOverVariable, "1")
@@ -128,6 +130,7 @@ func (j *job) deleteArgs() []string {
 
 func (j *job) commands() []string {
 	const file = "CUSTOM-FILE"
+	j.sealKey = "" // nobody would hold its other half
 	custom := "<(printf %s " + safetext.ShellWord(string(j.custom())) + ")"
 	lines := []string{strings.Replace(j.client.Line(j.debugArgs(file)...), " --custom "+file, " --custom "+custom, 1)}
 	j.host = j.Name()
@@ -161,6 +164,7 @@ func (r *Runner) execute(ctx context.Context, j *job) (rep report.Report, err er
 	}
 	if err == nil {
 		rep, err = j.await(ctx)
+		r.secrets.takeFrom(&rep, j.hostUID)
 	}
 	if err != nil && ctx.Err() != nil {
 		return rep, j.interrupted()

@@ -11,6 +11,7 @@ import (
 
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/manifest"
+	"podtriage/internal/safetext"
 	"podtriage/probes/record"
 )
 
@@ -33,7 +34,9 @@ var (
 )
 
 // readLog adds the error lines at the end of a container's log, and of its previous one.
-func readLog(ctx context.Context, client kubectl.Client, pod *manifest.Pod, container manifest.Container, history *record.History) {
+func readLog(
+	ctx context.Context, client kubectl.Client, pod *manifest.Pod, container manifest.Container, secrets safetext.Secrets, history *record.History,
+) {
 	tail := func(flag string) string {
 		out, err := client.Output(ctx, "logs", "pod/"+pod.Metadata.Name, "--container="+container.Name, "--tail=200", "--limit-bytes=1000000", flag)
 		if err != nil && history.LogError == "" {
@@ -53,7 +56,7 @@ func readLog(ctx context.Context, client kubectl.Client, pod *manifest.Pod, cont
 	case status.LastState.Terminated != nil:
 		ended = tail("--previous")
 	}
-	history.ErrorLines = errorLines(container, present, ended)
+	history.ErrorLines = errorLines(container, secrets, present, ended)
 }
 
 func restartedRecently(status manifest.ContainerStatus) bool {
@@ -61,7 +64,7 @@ func restartedRecently(status manifest.ContainerStatus) bool {
 }
 
 // errorLines gives the last error of a run that ended, which each crash repeats, and then the most repeated.
-func errorLines(container manifest.Container, present, ended string) []record.ErrorLine {
+func errorLines(container manifest.Container, secrets safetext.Secrets, present, ended string) []record.ErrorLine {
 	var lines []record.ErrorLine
 	index := map[string]int{}
 	count := func(log string) (last int) {
@@ -89,7 +92,7 @@ func errorLines(container manifest.Container, present, ended string) []record.Er
 	slices.SortStableFunc(lines, func(a, b record.ErrorLine) int { return cmp.Compare(weight(b), weight(a)) })
 	lines = lines[:min(len(lines), maxErrorLines)]
 	for i := range lines {
-		lines[i].Text = quoteOutput(container, lines[i].Text)
+		lines[i].Text = quoteOutput(container, secrets, lines[i].Text)
 	}
 	return lines
 }
@@ -101,15 +104,18 @@ func weight(line record.ErrorLine) int {
 	return line.Count
 }
 
-// quoteOutput also hides the values that the spec gives the container's variables.
-func quoteOutput(container manifest.Container, text string) string {
+// quoteOutput makes what the app wrote fit for a report. A value that the spec gives a variable becomes that variable's name.
+func quoteOutput(container manifest.Container, secrets safetext.Secrets, text string) string {
 	variables := slices.Clone(container.Env)
 	// The longest first, as one value may be a part of another.
 	slices.SortFunc(variables, func(a, b manifest.EnvVar) int { return len(b.Value) - len(a.Value) })
+	text = secrets.Hide(text)
 	for _, variable := range variables {
+		secrets = secrets.WithVariable(variable.Name, variable.Value)
 		if len(variable.Value) >= minHiddenBytes {
 			text = strings.ReplaceAll(text, variable.Value, "$"+variable.Name)
 		}
 	}
-	return quote(strings.Join(strings.Fields(text), " "))
+	text = strings.Join(strings.Fields(safetext.Quote(text, secrets)), " ")
+	return safetext.Clip(safetext.Escape(text), maxQuoteBytes)
 }

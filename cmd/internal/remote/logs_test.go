@@ -18,7 +18,7 @@ func TestErrorLinesAreThoseThatRepeatOrEndedARun(t *testing.T) {
 		{Text: "sh: envsubst: Argument list too long", Count: 1, Ended: true},
 		{Text: "12:00:02 ERROR $KEY is refused", Count: 2},
 	}
-	if got := errorLines(container, present, ended); !slices.Equal(got, want) {
+	if got := errorLines(container, nil, present, ended); !slices.Equal(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
 }

@@ -121,8 +121,9 @@ func sameCheck(result report.Result) func(report.Result) bool {
 	return func(other report.Result) bool { return other.ID == result.ID && other.Subject == result.Subject }
 }
 
+const maxQuoteBytes = 240
+
 // quote makes foreign text fit for a report. It masks before it cuts, since half a secret may no longer look like one.
 func quote(text string) string {
-	const maxQuoteBytes = 240
 	return safetext.Clip(safetext.Escape(safetext.MaskText(text)), maxQuoteBytes)
 }

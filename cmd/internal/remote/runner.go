@@ -48,6 +48,7 @@ type Runner struct {
 	level         string
 	linksOnce     sync.Once
 	services      serviceList
+	secrets       keyring
 }
 
 // Outcome is a finished run.
@@ -256,6 +257,7 @@ func (r *Runner) newJob(target Target) *job {
 	j := &job{
 		Target: target, client: r.Client.In(target.Namespace()), name: newName(), image: r.Image, pullPolicy: r.PullPolicy,
 		plugin: r.plugin(), args: slices.Clone(r.Args), expected: r.Expected, live: r.Live, events: r.Events, note: r.Note,
+		sealKey: sealKey().Public(),
 	}
 	if r.Image == "" {
 		j.binaries = r.Binaries

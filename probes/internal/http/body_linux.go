@@ -13,17 +13,15 @@ const (
 	// A body is shown up to these sizes: a health page's reason, or the top of a stack trace.
 	maxShownBodyBytes = 2 << 10
 	maxShownBodyLines = 20
-	// minSentSecret keeps a short value such as "1" from being hidden all over a body.
-	minSentSecret = 4
 )
 
 // bodyLines masks before it cuts, since half a secret may no longer look like one.
-func bodyLines(body string) (lines []string, cut bool) {
+func bodyLines(body string, secrets safetext.Secrets) (lines []string, cut bool) {
 	if isBinary(body) {
 		return []string{fmt.Sprintf("(%d bytes that are not text)", len(body))}, false
 	}
 	room := maxShownBodyBytes
-	for line := range strings.Lines(safetext.MaskText(body)) {
+	for line := range strings.Lines(safetext.Quote(body, secrets)) {
 		line = safetext.Escape(strings.ReplaceAll(strings.TrimRight(line, " \t\r\n"), "\t", "  "))
 		switch {
 		case line == "":
@@ -49,16 +47,7 @@ func isBinary(body string) bool {
 	return odd > 8 && odd > len(body)/10
 }
 
-// hideSent hides the request's own secrets, which an error page may repeat with no name beside them.
-func (p *replay) hideSent(text string) string {
-	for _, secret := range p.sentSecrets() {
-		if len(secret) >= minSentSecret {
-			text = strings.ReplaceAll(text, secret, "***")
-		}
-	}
-	return text
-}
-
+// sentSecrets is the request's own, which an error page may repeat with no name beside them.
 func (p *replay) sentSecrets() []string {
 	var secrets []string
 	for name, values := range p.header {
@@ -83,4 +72,4 @@ func (p *replay) sentSecrets() []string {
 	return secrets
 }
 
-func (p *replay) conceal(text string) string { return safeText(p.hideSent(text)) }
+func (p *replay) conceal(text string) string { return safeText(p.secrets.Hide(text)) }

@@ -14,6 +14,7 @@ import (
 	"podtriage/probes/internal/kernel/pauses"
 	"podtriage/probes/internal/kernel/sockdiag"
 	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/shared/environments"
 	"podtriage/probes/internal/shared/netscope"
 	"podtriage/probes/internal/shared/panics"
 	"podtriage/probes/internal/shared/resolver"
@@ -58,7 +59,11 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.HTTP)) {
 		publish(nil) // a view may have removed the last URL
 		return
 	}
+	secrets := environments.Secrets(r.Inputs)
 	for _, p := range plan {
+		if p.url != nil {
+			p.secrets = secrets.With(p.sentSecrets()...)
+		}
 		p.quota = quotaFor(p, r)
 		if p.quota.asked {
 			p.Asked = r.Options.Count

@@ -38,6 +38,7 @@ type replay struct {
 	record.HTTPEndpoint
 	url     *url.URL // nil if nothing is to be sent
 	header  http.Header
+	secrets safetext.Secrets // the app's and the request's
 	timeout time.Duration
 	quota   quota
 	sent    int

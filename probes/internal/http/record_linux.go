@@ -44,7 +44,7 @@ func (p *replay) note(res httpcheck.Response, wait, paused time.Duration) {
 		p.noteCertificate(res.Certificate)
 	}
 	if firstFailure {
-		p.Body, p.BodyCut = bodyLines(p.hideSent(string(res.Body)))
+		p.Body, p.BodyCut = bodyLines(string(res.Body), p.secrets)
 		p.BodyCut = p.BodyCut || res.BodyCut
 	}
 }

@@ -1,0 +1,23 @@
+package probes
+
+import (
+	"os"
+
+	"podtriage/internal/safetext"
+	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/shared/environments"
+)
+
+// sealSecrets is empty unless the plugin sent a key and the app has secrets.
+func sealSecrets(in *run.Inputs) string {
+	key := os.Getenv(safetext.SealKeyVariable)
+	if key == "" || in.App == nil {
+		return ""
+	}
+	secrets := environments.Secrets(in)
+	if len(secrets) == 0 {
+		return ""
+	}
+	sealed, _ := secrets.Seal(key) // with a bad key, the log is masked by position alone
+	return sealed
+}
