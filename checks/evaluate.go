@@ -35,7 +35,7 @@ func Evaluate(snapshot record.Snapshot) report.Report {
 }
 
 // Diagnose joins a report's results into root causes, likeliest first. Evaluate has done so;
-// this is for a report that an earlier release saved without them.
+// this is for a report whose results were changed since.
 func Diagnose(rep report.Report) []report.Diagnosis {
 	return diagnose.Diagnose(Catalog(), &rep.Measurements, rep.Results)
 }

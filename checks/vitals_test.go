@@ -30,7 +30,6 @@ func TestThrottlingVerdicts(t *testing.T) {
 		"the same, old kernel":   {cpu{Cgroup: 2, LimitCores: 0.1, UsedCores: 0.07, OwnCores: 0.03, Periods: 100, RunQueueMS: new(8000.0)}, report.Critical},
 		"pod's limit, in bursts": {cpu{Cgroup: 2, LimitCores: 0.1, UsedCores: 0.035, OwnCores: 0.018, Periods: 40, ThrottledPeriods: 3, HeldBackMS: 3500}, report.Warning},
 		"pod's limit, by us":     {cpu{Cgroup: 2, LimitCores: 0.1, UsedCores: 0.01, OwnCores: 0.09, Periods: 100, HeldBackMS: 8000}, report.OK},
-		"busy node":              {cpu{Cgroup: 2, UsedCores: 0.5, OwnCores: 0.01, RunQueueMS: new(5000.0)}, report.Info},
 		"our cgroup, app idle":   {cpu{Cgroup: 2, Shared: true, LimitCores: 0.1, OwnCores: 0.1, Periods: 100, ThrottledPeriods: 99}, report.OK},
 		"our cgroup, both work":  {cpu{Cgroup: 2, Shared: true, LimitCores: 0.1, UsedCores: 0.03, OwnCores: 0.07, Periods: 100, ThrottledPeriods: 99}, report.Unknown},
 		"our cgroup, app busy":   {cpu{Cgroup: 2, Shared: true, LimitCores: 0.1, UsedCores: 0.08, OwnCores: 0.02, Periods: 100, ThrottledPeriods: 99}, report.Critical},

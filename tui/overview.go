@@ -76,7 +76,6 @@ func overviewCards(m *model, width, height int) []card {
 	var rest []card
 	for i := range m.report.Results {
 		result := &m.report.Results[i]
-		// A report of an earlier release has findings and no diagnoses.
 		if worthALook(result) && m.diagnosisOf(result) == nil {
 			answer = append(answer, resultCard(result, headline(result, width)))
 		} else {

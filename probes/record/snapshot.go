@@ -31,6 +31,8 @@ type Snapshot struct {
 	Progress  []Progress `json:"progress,omitempty"`
 	Place     Place      `json:"place,omitzero"`
 	App       *App       `json:"app,omitempty"`
+	// Owner is set while another container of the pod is judged in the app's place.
+	Owner Owner `json:"-"`
 	// Containers is from the pod file, if that is this pod's.
 	Containers []ContainerState `json:"containers,omitempty"`
 

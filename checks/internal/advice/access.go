@@ -17,25 +17,25 @@ func InDebugContainer(s *record.Snapshot) bool {
 // run, so that a view can show those checks as one.
 func AccessFix(s *record.Snapshot) string {
 	appUnseen := s.App == nil || s.App.PID == 0
-	how := "The app has changed its IDs or holds extra capabilities, so run as root with SYS_PTRACE:"
+	how := s.Owner.Title() + " has changed its IDs or holds extra capabilities, so run as root with SYS_PTRACE:"
 	switch stopped := stoppedApp(s); {
 	case !s.Place.InPod:
 		how = "Run as root:"
 	case stopped != nil:
 		return StoppedAppFix(s, stopped)
 	case appUnseen && s.Place.HostPID:
-		return "This pod sees all of the node's processes, and the app's was not found among them. Name it:" +
+		return "This pod sees all of the node's processes, and " + s.Owner.Name() + "'s was not found among them. Name it:" +
 			Line(s, Here.Run(sameArgs(s)...).AskingForPID())
 	case appUnseen && s.Plugin != nil:
-		return "The app's process was not found among those of its container. Name it:" + Line(s, Here.Run(sameArgs(s)...).AskingForPID())
+		return s.Owner.Title() + "'s process was not found among those of its container. Name it:" + Line(s, Here.Run(sameArgs(s)...).AskingForPID())
 	case appUnseen:
-		how = "Share the app's processes with --target:"
+		how = "Share " + s.Owner.Name() + "'s processes with --target:"
 	case confined(s):
-		how = "The app is closed even to root with SYS_PTRACE, as under AppArmor or SELinux. Only a privileged container can read it:"
+		how = s.Owner.Title() + " is closed even to root with SYS_PTRACE, as under AppArmor or SELinux. Only a privileged container can read it:"
 	case s.App.Needs == record.AccessSameIDs:
-		how = "Run with the app's IDs:"
+		how = "Run with " + s.Owner.Name() + "'s IDs:"
 	case s.App.Needs == record.AccessRoot:
-		how = "Run as root, as the app does:"
+		how = "Run as root, as " + s.Owner.Name() + " does:"
 	}
 	return how + Line(s, WithAppAccess.Run(sameArgs(s)...))
 }

@@ -2,7 +2,6 @@
 package containers
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 
@@ -27,7 +26,7 @@ func Add(rows []catalog.Row, s record.Snapshot, results []report.Result) []repor
 			continue
 		}
 		for _, result := range catalog.Evaluate(ownRows, *view) {
-			results = append(results, renamed(result, other.Name))
+			results = append(results, ownedBy(view.Owner, result))
 		}
 	}
 	slices.SortStableFunc(results, func(a, b report.Result) int { return a.Status.Compare(b.Status) })
@@ -57,6 +56,7 @@ func View(s *record.Snapshot, container string) *record.Snapshot {
 		measured.Waits = waitsSeenBy(other, s.Vitals.Waits)
 	}
 	view := *s
+	view.Owner = record.Owner(container)
 	view.Place = other.Place
 	view.Progress = other.Progress
 	view.App = other.App
@@ -93,31 +93,13 @@ func Subject(container, subject string) string {
 	return container
 }
 
-var appInWords = regexp.MustCompile(`\b[Tt]he app\b`)
-
-// renamed makes a result say which container it is about.
-func renamed(result report.Result, container string) report.Result {
-	result.Container = container
-	result.Subject = Subject(container, result.Subject)
-	if !appInWords.MatchString(result.Summary) {
-		result.Summary = "Container " + container + ": " + result.Summary
-	}
-	result.Summary = reworded(result.Summary, container)
-	result.Fix = reworded(result.Fix, container)
-	for i, line := range result.Evidence {
-		result.Evidence[i] = reworded(line, container)
+// ownedBy files a result under its container. A summary that does not speak of the container, such as
+// "/data is full", gets its name in front.
+func ownedBy(owner record.Owner, result report.Result) report.Result {
+	result.Container = string(owner)
+	result.Subject = Subject(result.Container, result.Subject)
+	if !strings.Contains(result.Summary, owner.Name()) && !strings.Contains(result.Summary, owner.Title()) {
+		result.Summary = owner.Title() + ": " + result.Summary
 	}
 	return result
-}
-
-// reworded leaves commands and literal lines as they are.
-func reworded(text, container string) string {
-	name := strings.NewReplacer("The app", "Container "+container, "the app", "container "+container)
-	lines := strings.Split(text, "\n")
-	for i, line := range lines {
-		if !strings.HasPrefix(line, "$ ") && !strings.HasPrefix(line, "  ") {
-			lines[i] = appInWords.ReplaceAllStringFunc(line, name.Replace)
-		}
-	}
-	return strings.Join(lines, "\n")
 }

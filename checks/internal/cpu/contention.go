@@ -21,10 +21,10 @@ const (
 
 func judgeContention(c usage.App) report.Result {
 	if c.Snapshot.Vitals.Threads == nil {
-		return report.Result{Status: report.Unknown, Summary: "Cannot see whether the app waits for a CPU", Fix: advice.AccessFix(c.Snapshot)}
+		return report.Result{Status: report.Unknown, Summary: "Cannot see whether " + c.Snapshot.Owner.Name() + " waits for a CPU", Fix: advice.AccessFix(c.Snapshot)}
 	}
 	waiting, running := c.States.WaitingForCPU, c.States.Running
-	result := report.Result{Status: report.OK, Figures: report.Figures{"waiting": waiting}, Summary: "The app hardly waited for a CPU in " + c.Watched()}
+	result := report.Result{Status: report.OK, Figures: report.Figures{"waiting": waiting}, Summary: c.Snapshot.Owner.Title() + " hardly waited for a CPU in " + c.Watched()}
 	if load := c.Load; load != nil {
 		result.Figures["node_busy"] = load.BusyCores / float64(load.CPUs)
 	}
@@ -33,22 +33,22 @@ func judgeContention(c usage.App) report.Result {
 		return result
 	}
 	if c.CPU.Cgroup == 0 {
-		return c.UnseenCgroup("Cannot tell whether the app waits for a busy node or at its own limit")
+		return c.UnseenCgroup("Cannot tell whether " + c.Snapshot.Owner.Name() + " waits for a busy node or at its own limit")
 	}
 	wait := fmt.Sprintf("On average %s threads were ready and not running %s, and %s ran.", phrase.Number(waiting), c.When, phrase.Number(running))
 	result.Evidence = append([]string{wait}, shareEvidence(c)...)
 	switch {
 	case c.Throttled():
-		result.Summary = "The app waits for a CPU at its own limit, which hides any wait for the node"
+		result.Summary = c.Snapshot.Owner.Title() + " waits for a CPU at its own limit, which hides any wait for the node"
 		result.Status = report.Skipped
 		return result
 	case c.Load != nil && result.Figures["node_busy"] < busyNode:
 		result.Status = report.Info
-		result.Summary = "The app waits for a CPU though the node has some to spare: its threads wake in bursts, or the pod is at a limit"
+		result.Summary = c.Snapshot.Owner.Title() + " waits for a CPU though the node has some to spare: its threads wake in bursts, or the pod is at a limit"
 		return result
 	case !othersTakeTheCPUs(c):
 		result.Status = report.Info
-		result.Summary = "The app's threads wait for each other's CPUs: more are ready than it has CPUs"
+		result.Summary = c.Snapshot.Owner.Title() + "'s threads wait for each other's CPUs: more are ready than it has CPUs"
 		return result
 	}
 	result.Evidence[0] += " It was not at its CPU limit."
@@ -66,11 +66,11 @@ func judgeContention(c usage.App) report.Result {
 	holdsRequests := c.WaitsHere() && waiting >= max(usage.MostOfAThread, running, elsewhere)
 	holdsJob := !c.Serves && waiting >= max(usage.MostOfAThread, starvedJob*running)
 	if !holdsRequests && !holdsJob {
-		result.Status, result.Summary = report.Info, "The node is busy and the app waits for a CPU at times, but that is not seen to be what holds up requests"
+		result.Status, result.Summary = report.Info, "The node is busy and "+c.Snapshot.Owner.Name()+" waits for a CPU at times, but that is not seen to be what holds up requests"
 		return result
 	}
 	result.Status, result.Confidence = c.Alarm(), report.Likely
-	result.Summary = "The app waits for a CPU that others on the node are using"
+	result.Summary = c.Snapshot.Owner.Title() + " waits for a CPU that others on the node are using"
 	return result
 }
 
@@ -93,7 +93,7 @@ func shareEvidence(c usage.App) []string {
 	if load.CPUs < load.NodeCPUs {
 		line = fmt.Sprintf("It may run on %d of the node's %d CPUs, which had a load of %s", load.CPUs, load.NodeCPUs, busy)
 	}
-	line += ". The app used " + phrase.Millicores(c.CPU.UsedCores)
+	line += ". " + c.Snapshot.Owner.Title() + " used " + phrase.Millicores(c.CPU.UsedCores)
 	switch {
 	case c.Spec == nil:
 	case c.Spec.RequestCores == 0:

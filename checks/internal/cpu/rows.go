@@ -49,7 +49,7 @@ func throttlingCheck() catalog.Row {
 				{Name: "run_queue_ms", Kind: report.TimeSpent, Meaning: "the time that its threads, in sum, waited for a CPU"},
 			},
 		},
-		Evaluate: vitals.OfProcess("whether the app is throttled", judgeThrottling),
+		Evaluate: vitals.OfProcess("whether %s is throttled", judgeThrottling),
 	}
 }
 
@@ -70,6 +70,6 @@ func contentionRow() catalog.Row {
 				{Name: "node_busy", Kind: report.Share, Noise: report.Incidental, Meaning: "the load on the CPUs that the app may use"},
 			},
 		},
-		Evaluate: usage.CheckRate("whether the app waits for a busy node", judgeContention),
+		Evaluate: usage.CheckRate("whether %s waits for a busy node", judgeContention),
 	}
 }

@@ -35,8 +35,8 @@ func judgeThrottling(s *record.Snapshot, v *record.Vitals) report.Result {
 	if cpu == nil || cpu.Cgroup == 0 && cpu.RunQueueMS == nil {
 		why, how := vitals.CgroupAdvice(s, v)
 		return report.Result{
-			Status: report.Unknown, Summary: "Cannot see whether the app is throttled", Fix: how,
-			Evidence: []string{why, "The run queue cannot stand in: the kernel keeps no account of it, or the app's work is done by short-lived processes."},
+			Status: report.Unknown, Summary: "Cannot see whether " + s.Owner.Name() + " is throttled", Fix: how,
+			Evidence: []string{why, "The run queue cannot stand in: the kernel keeps no account of it, or " + s.Owner.Name() + "'s work is done by short-lived processes."},
 		}
 	}
 	var result report.Result
@@ -57,7 +57,7 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 	share := float64(cpu.ThrottledPeriods) / float64(max(cpu.Periods, 1))
 	result := report.Result{
 		Status: throttledStatus(cpu, share, v.WatchedMS),
-		Summary: fmt.Sprintf("The app was throttled in %s of %s (%s) at its CPU limit of %s",
+		Summary: fmt.Sprintf("%s was throttled in %s of %s (%s) at its CPU limit of %s", s.Owner.Title(),
 			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period"), human.Percent(share), phrase.Millicores(cpu.LimitCores)),
 		Evidence: cgroupCPUEvidence(s, cpu),
 		Figures: report.Figures{
@@ -69,34 +69,29 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 	switch byPod := podLimitStatus(cpu, v.WatchedMS); {
 	case cpu.Shared && cpu.ThrottledPeriods > 0 && cpu.UsedCores < idleShare*cpu.LimitCores:
 		result.Status = report.OK
-		result.Summary = "The app is all but idle; the throttling in its cgroup is podtriage's own"
+		result.Summary = s.Owner.Title() + " is all but idle; the throttling in its cgroup is podtriage's own"
 		result.Figures["throttled_periods"] = 0
 		result.Figures["throttled_ms"] = 0
 	case cpu.Shared && alarm && cpu.UsedCores < busyShare*cpu.LimitCores && cpu.UsedCores < 5*cpu.OwnCores:
 		result.Status = report.Unknown
-		result.Summary = "The app's cgroup was throttled, but podtriage runs in it too and may be the cause"
+		result.Summary = s.Owner.Title() + "'s cgroup was throttled, but podtriage runs in it too and may be the cause"
 		result.Fix = "Watch with nothing else running:" + advice.Line(s, advice.Here.Run("app"))
 	case !result.Status.AtLeast(byPod):
 		result.Evidence = slices.Insert(result.Evidence, 0, fmt.Sprintf(
 			"Its own counters show only %s of %s throttled: the pod's limit, which podtriage shares, mostly ran out first.",
 			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period")))
-		result.Status, result.Fix = byPod, throttlingFix(cpu)
-		result.Summary = fmt.Sprintf("The app is throttled: in %s the pod's CPU limit held it back for %s, summed over CPUs",
+		result.Status, result.Fix = byPod, throttlingFix(s.Owner, cpu)
+		result.Summary = fmt.Sprintf("%s is throttled: in %s the pod's CPU limit held it back for %s, summed over CPUs", s.Owner.Title(),
 			vitals.SampledFor(s), human.Millis(vitals.PodHeldBack(cpu)))
 		result.Figures["held_back_ms"] = vitals.PodHeldBack(cpu)
 	case alarm:
-		result.Fix = throttlingFix(cpu)
-	case v.Resources == nil && cpu.RunQueueMS != nil && isStarved(cpu, *cpu.RunQueueMS, v.WatchedMS) && cpu.UsedCores >= cpu.OwnCores:
-		// An older release recorded too little for the check of a busy node.
-		result.Status = report.Info
-		result.Summary = fmt.Sprintf("The app is not held at its own limit, but in %s its threads waited %s in all for a CPU", vitals.SampledFor(s), human.Millis(*cpu.RunQueueMS))
-		result.Fix = "The node is busy, or the pod is at a limit of its own. A larger resources.requests.cpu gives the app a larger share."
+		result.Fix = throttlingFix(s.Owner, cpu)
 	case cpu.LimitCores == 0 && cpu.UsedByCgroup:
-		result.Summary = "The app has no CPU limit of its own, and its container used " + phrase.Millicores(cpu.UsedCores)
+		result.Summary = s.Owner.Title() + " has no CPU limit of its own, and its container used " + phrase.Millicores(cpu.UsedCores)
 	case cpu.LimitCores == 0:
-		result.Summary = "The app has no CPU limit of its own, and its process and children used " + phrase.Millicores(cpu.UsedCores)
+		result.Summary = s.Owner.Title() + " has no CPU limit of its own, and its process and children used " + phrase.Millicores(cpu.UsedCores)
 	case cpu.ThrottledPeriods == 0:
-		result.Summary = fmt.Sprintf("The app was not throttled in %s; it used %s of its %s", vitals.SampledFor(s), phrase.Millicores(cpu.UsedCores), phrase.Millicores(cpu.LimitCores))
+		result.Summary = fmt.Sprintf("%s was not throttled in %s; it used %s of its %s", s.Owner.Title(), vitals.SampledFor(s), phrase.Millicores(cpu.UsedCores), phrase.Millicores(cpu.LimitCores))
 	}
 	return result
 }
@@ -145,15 +140,15 @@ func cgroupCPUEvidence(s *record.Snapshot, cpu *record.CPUVitals) []string {
 			human.Plural(cpu.LifetimePeriods, "period"), human.Percent(float64(cpu.LifetimeThrottledPeriods)/float64(cpu.LifetimePeriods))))
 	}
 	if cpu.Shared && cpu.LimitCores > 0 {
-		evidence = append(evidence, "podtriage runs in the same cgroup and used "+phrase.Millicores(cpu.OwnCores)+", which is left out of the app's use.")
+		evidence = append(evidence, "podtriage runs in the same cgroup and used "+phrase.Millicores(cpu.OwnCores)+", which is left out of "+s.Owner.Name()+"'s use.")
 	}
 	return evidence
 }
 
-func throttlingFix(cpu *record.CPUVitals) string {
+func throttlingFix(owner record.Owner, cpu *record.CPUVitals) string {
 	fix := "Raise resources.limits.cpu, or remove it and keep the request."
 	if cpu.LimitCores > 0 && cpu.UsedCores < busyShare*cpu.LimitCores {
-		fix += " The average is well under the limit, so the app works in bursts: also size its threads to the limit " +
+		fix += " The average is well under the limit, so " + owner.Name() + " works in bursts: also size its threads to the limit " +
 			"(GOMAXPROCS, -XX:ActiveProcessorCount, worker counts), and look at its exec probes, which spend the same quota."
 	}
 	return fix
@@ -164,17 +159,17 @@ func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
 	why, how := vitals.CgroupAdvice(s, v)
 	result := report.Result{
 		Status: report.OK, Figures: report.Figures{},
-		Summary: fmt.Sprintf("By run-queue wait, the app is not short of CPU: it waited %s in %s", human.Millis(waited), vitals.SampledFor(s)),
+		Summary: fmt.Sprintf("By run-queue wait, %s is not short of CPU: it waited %s in %s", s.Owner.Name(), human.Millis(waited), vitals.SampledFor(s)),
 		Evidence: []string{
 			why + " The run-queue wait stands in for its counters, and includes any throttling.",
-			fmt.Sprintf("The app's process and children used %s, which leaves out any exec probes, and podtriage %s.", phrase.Millicores(cpu.UsedCores), phrase.Millicores(cpu.OwnCores)),
+			fmt.Sprintf("%s's process and children used %s, which leaves out any exec probes, and podtriage %s.", s.Owner.Title(), phrase.Millicores(cpu.UsedCores), phrase.Millicores(cpu.OwnCores)),
 		},
 	}
 	if waited < throttledInfoShare*v.WatchedMS {
 		return result
 	}
 	result.Status, result.Fix = report.Info, how
-	result.Summary = fmt.Sprintf("In %s the app's threads waited %s in all for a CPU (run-queue wait)", vitals.SampledFor(s), human.Millis(waited))
+	result.Summary = fmt.Sprintf("In %s %s's threads waited %s in all for a CPU (run-queue wait)", vitals.SampledFor(s), s.Owner.Name(), human.Millis(waited))
 	if !isStarved(cpu, waited, v.WatchedMS) {
 		return result
 	}

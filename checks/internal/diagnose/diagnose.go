@@ -45,7 +45,7 @@ func newRun(catalog []report.Check, s *record.Snapshot, results []report.Result)
 		if check := find(catalog, func(c report.Check) bool { return c.ID == result.ID }); check != nil {
 			f.check = *check
 		}
-		// A result of another release may come with no cause.
+		// A caller may hand in a finding with no cause.
 		f.Cause = cmp.Or(f.Cause, f.check.Cause, report.CauseOther)
 		r.findings = append(r.findings, f)
 	}

@@ -40,9 +40,9 @@ func judgeRoom(c usage.App) []report.Result {
 		return judgeFileSystems(c, tight)
 	}
 	if len(fine) == 0 && (len(unread) > 0 || len(c.Volumes) == 0) {
-		return []report.Result{{Status: report.Unknown, Summary: "Cannot see how full the app's volumes are", Fix: advice.AccessFix(c.Snapshot)}}
+		return []report.Result{{Status: report.Unknown, Summary: "Cannot see how full " + c.Snapshot.Owner.Name() + "'s volumes are", Fix: advice.AccessFix(c.Snapshot)}}
 	}
-	result := report.Result{Status: report.OK, Summary: "The app has no volume that it can write to"}
+	result := report.Result{Status: report.OK, Summary: c.Snapshot.Owner.Title() + " has no volume that it can write to"}
 	slices.SortStableFunc(fine, func(a, b record.Volume) int { return cmp.Compare(freeShare(a.Room), freeShare(b.Room)) })
 	if len(fine) > 0 {
 		result.Summary = fmt.Sprintf("No volume is full; the fullest, %s, has %s of %s left", fine[0].Mount, human.Bytes(fine[0].Room.FreeBytes), human.Bytes(fine[0].Room.Bytes))
@@ -59,7 +59,7 @@ func judgeRoom(c usage.App) []report.Result {
 	if at := slices.IndexFunc(c.Volumes, func(v record.Volume) bool { return v.Room == nil && v.WritingFiles > 0 }); at >= 0 {
 		result.Status = report.Unknown
 		result.Summary = "Cannot see how full " + volumeName(c.Volumes[at]) + " is"
-		result.Fix = "Ask it from the app's container, knowing that this hangs if the mount does:" + inApp(c, "df -h %s", c.Volumes[at])
+		result.Fix = "Ask it from " + c.Snapshot.Owner.Name() + "'s container, knowing that this hangs if the mount does:" + inApp(c, "df -h %s", c.Volumes[at])
 	}
 	return []report.Result{result}
 }
@@ -125,16 +125,16 @@ func judgeTight(c usage.App, v record.Volume) report.Result {
 	}
 	switch {
 	case v.WritingFiles > 0:
-		result.Evidence = append(result.Evidence, "The app has "+human.Plural(v.WritingFiles, "file")+" open for writing there.")
+		result.Evidence = append(result.Evidence, c.Snapshot.Owner.Title()+" has "+human.Plural(v.WritingFiles, "file")+" open for writing there.")
 	case room.ChangedInWatch:
 		result.Evidence = append(result.Evidence, "Files there were written to during the watch.")
 	case room.ChangedAtAgeS > setUpS && gone != "":
 		// A file that cannot be created leaves no trace.
 		result.Status, result.Confidence = report.Warning, report.Likely
-		result.Evidence = append(result.Evidence, fmt.Sprintf("Files there were last written to %s after the app started.", human.Millis(1000*room.ChangedAtAgeS)))
+		result.Evidence = append(result.Evidence, fmt.Sprintf("Files there were last written to %s after %s started.", human.Millis(1000*room.ChangedAtAgeS), c.Snapshot.Owner.Name()))
 	default:
 		result.Status, result.Notable = report.Info, true
-		result.Summary += ", but the app is not seen to write there"
+		result.Summary += ", but " + c.Snapshot.Owner.Name() + " is not seen to write there"
 	}
 	if room.GrowthBytes > 0 {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("It lost %s in %s.", human.Bytes(room.GrowthBytes), c.Watched()))
@@ -153,7 +153,7 @@ func roomFix(c usage.App, v record.Volume, short string) string {
 	if short == "inodes" {
 		return "Delete the many small files, or " + grow + ". This counts them:" + inApp(c, "du -x -d 2 --inodes %s", v)
 	}
-	return "Delete what the app no longer needs, or " + grow + ". This shows what takes the room:" + inApp(c, "du -xh -d 2 %s", v)
+	return "Delete what " + c.Snapshot.Owner.Name() + " no longer needs, or " + grow + ". This shows what takes the room:" + inApp(c, "du -xh -d 2 %s", v)
 }
 
 // inApp runs a command on a mount in the app's container, as a debug container has no volumes.

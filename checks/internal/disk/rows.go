@@ -36,7 +36,7 @@ func diskWaitRow() catalog.Row {
 				{Name: "waiting", Kind: report.Share, Worse: report.Higher, Meaning: "the mean number of threads that waited for a disk"},
 			},
 		},
-		Evaluate: usage.CheckRate("whether the app waits for a disk", judgeDiskWait),
+		Evaluate: usage.CheckRate("whether %s waits for a disk", judgeDiskWait),
 	}
 }
 
@@ -58,6 +58,6 @@ func diskSpaceRow() catalog.Row {
 				{Name: "size_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "the size of the file system"},
 			},
 		},
-		Evaluate: usage.Check("how full the app's volumes are", judgeRoom),
+		Evaluate: usage.Check("how full %s's volumes are", judgeRoom),
 	}
 }

@@ -29,7 +29,7 @@ const (
 
 func judgeDiskWait(c usage.App) report.Result {
 	if c.Snapshot.Vitals.Threads == nil {
-		return report.Result{Status: report.Unknown, Summary: "Cannot see whether the app waits for a disk", Fix: advice.AccessFix(c.Snapshot)}
+		return report.Result{Status: report.Unknown, Summary: "Cannot see whether " + c.Snapshot.Owner.Name() + " waits for a disk", Fix: advice.AccessFix(c.Snapshot)}
 	}
 	waiting := c.States.InDisk
 	proof := fmt.Sprintf("On average %s threads were in uninterruptible sleep %s, most of them named %s.", phrase.Number(waiting), c.When, c.MostInDisk)
@@ -38,7 +38,7 @@ func judgeDiskWait(c usage.App) report.Result {
 		waiting = c.Stalls.IO
 		proof = fmt.Sprintf("For %s of %s, some of its threads waited for I/O (io.pressure).", human.Percent(waiting), c.Watched())
 	}
-	result := report.Result{Status: report.OK, Summary: "The app hardly waited for a disk in " + c.Watched(), Figures: report.Figures{"waiting": waiting}}
+	result := report.Result{Status: report.OK, Summary: c.Snapshot.Owner.Title() + " hardly waited for a disk in " + c.Watched(), Figures: report.Figures{"waiting": waiting}}
 	suspects := slowSuspects(c)
 	if len(suspects) > 0 && isHung(suspects[0]) {
 		return judgeHung(c, suspects[0], result)
@@ -48,12 +48,12 @@ func judgeDiskWait(c usage.App) report.Result {
 	if waiting < diskHeld && !takesMostTime {
 		return result
 	}
-	result.Summary, result.Evidence = "The app waits for a disk", []string{proof}
-	result.Fix = "Give the volume more IOPS or throughput, or make the app read and sync less."
+	result.Summary, result.Evidence = c.Snapshot.Owner.Title()+" waits for a disk", []string{proof}
+	result.Fix = "Give the volume more IOPS or throughput, or make " + c.Snapshot.Owner.Name() + " read and sync less."
 	switch {
 	case len(suspects) > 0:
 		result.Subject = suspects[0].Mount
-		result.Summary = "The app waits for the disk of " + volumeName(suspects[0])
+		result.Summary = c.Snapshot.Owner.Title() + " waits for the disk of " + volumeName(suspects[0])
 		result.Evidence = append(result.Evidence, volumeEvidence(c, suspects)...)
 	case !c.Snapshot.App.Readable:
 		result.Fix += " Its open files tell which volume. " + advice.AccessFix(c.Snapshot)
@@ -87,13 +87,13 @@ func judgeHung(c usage.App, v record.Volume, result report.Result) report.Result
 	switch waiting := result.Figures["waiting"]; {
 	case waiting >= diskHeld:
 		result.Status = report.Critical
-		result.Evidence = append(result.Evidence, fmt.Sprintf("On average %s of the app's threads were in uninterruptible sleep.", phrase.Number(waiting)))
+		result.Evidence = append(result.Evidence, fmt.Sprintf("On average %s of %s's threads were in uninterruptible sleep.", phrase.Number(waiting), c.Snapshot.Owner.Name()))
 	case v.OpenFiles > 0:
 		result.Status = c.Alarm()
-		result.Evidence = append(result.Evidence, "The app has "+human.Plural(v.OpenFiles, "file")+" open there.")
+		result.Evidence = append(result.Evidence, c.Snapshot.Owner.Title()+" has "+human.Plural(v.OpenFiles, "file")+" open there.")
 	default:
 		result.Status, result.Notable = report.Info, true
-		result.Summary += ", but the app is not seen to use it"
+		result.Summary += ", but " + c.Snapshot.Owner.Name() + " is not seen to use it"
 	}
 	return result
 }

@@ -28,9 +28,9 @@ func fileLock(c waits.Threads) finding {
 	}
 	return finding{
 		cause: report.CauseLock, confidence: report.Likely,
-		summary: "The app's threads wait for a lock on a file",
+		summary: c.Snapshot.Owner.Title() + "'s threads wait for a lock on a file",
 		proof:   fmt.Sprintf("On average %s threads waited for one %s.", phrase.Number(waiting), c.When()),
-		fix:     "Find who holds it, in /proc/locks of the app's container, and hold it for less time. " + waits.RuntimeStep(c.Snapshot),
+		fix:     "Find who holds it, in /proc/locks of " + c.Snapshot.Owner.Name() + "'s container, and hold it for less time. " + waits.RuntimeStep(c.Snapshot),
 	}
 }
 
@@ -51,7 +51,7 @@ func threadLock(c waits.Threads) finding {
 	f := finding{cause: report.CauseLock, confidence: report.Possible, fix: waits.RuntimeStep(c.Snapshot)}
 	switch {
 	case c.Harm.Stuck() && holder < waits.MostTime*c.Active:
-		f.summary = "The app's threads wait for each other, and its requests never end: a deadlock, or a lock that is never released"
+		f.summary = c.Snapshot.Owner.Title() + "'s threads wait for each other, and its requests never end: a deadlock, or a lock that is never released"
 		f.proof = fmt.Sprintf("%s stand still in a futex, most of them named %s, while up to %s in progress. None is seen to wait for a peer or a disk.",
 			human.Plural(still, "thread"), g.Name, requestsAre(c.Harm.Listener.InProgress))
 		if newlyStill >= minConvoy && 2*newlyStill >= c.Harm.Listener.Growth {
@@ -59,12 +59,12 @@ func threadLock(c waits.Threads) finding {
 			f.proof += fmt.Sprintf(" %s of those threads stopped during the watch.", human.Count(newlyStill))
 		}
 	case c.Active >= minConvoy && holder >= waits.MostTime && holder <= holders(c.Active):
-		f.summary = "The app's threads take turns at one lock, so its requests are served one at a time"
+		f.summary = c.Snapshot.Owner.Title() + "'s threads take turns at one lock, so its requests are served one at a time"
 		f.proof = fmt.Sprintf("On average %.0f requests were in progress, but only %s threads worked. The rest waited in a futex, most of them named %s.",
 			c.Active, phrase.Number(holder), g.Name)
 	// A holder that sleeps may do so in a futex too, as in a JVM.
 	case c.Harm.Grows && c.Active >= minConvoy && holder < waits.MostTime && float64(newlyStill) >= waits.MostTime*c.Active && !waitsForAnyPeer(c.Snapshot.Vitals):
-		f.summary = "The app's requests pile up behind a lock, or something else that lets few through"
+		f.summary = c.Snapshot.Owner.Title() + "'s requests pile up behind a lock, or something else that lets few through"
 		f.proof = fmt.Sprintf("On average %.0f requests were in progress, and next to no thread worked. %s came to a stop in a futex, most of them named %s.",
 			c.Active, human.Plural(newlyStill, "thread"), g.Name)
 	default:
@@ -96,7 +96,7 @@ func parkedGoroutines(c waits.Threads) finding {
 	}
 	return finding{
 		cause: report.CauseLock, confidence: report.Possible,
-		summary: "The app's handlers never return, and it is idle: its goroutines may wait for a lock or a channel",
+		summary: c.Snapshot.Owner.Title() + "'s handlers never return, and it is idle: its goroutines may wait for a lock or a channel",
 		proof: fmt.Sprintf("Up to %s in progress, the oldest for %s. Nothing runs, and no peer or disk is seen to be awaited.",
 			requestsAre(l.InProgress), human.Millis(l.OldestMS)),
 		fix: waits.RuntimeStep(c.Snapshot),

@@ -42,15 +42,8 @@ func threadsRow() catalog.Row {
 				{Name: "in_pipe_write", Kind: report.Share, Worse: report.Higher, Meaning: "the mean number writing to a full pipe"},
 			},
 		},
-		Evaluate: evaluateThreads,
+		Evaluate: vitals.WithWaits(vitals.OfProcess("what %s's threads do", func(s *record.Snapshot, v *record.Vitals) report.Result {
+			return vitals.BriefSample(s, judgeThreads(s, v))
+		})),
 	}
-}
-
-func evaluateThreads(s *record.Snapshot) []report.Result {
-	if v := s.Vitals; v != nil && v.Sockets != nil && v.Waits == nil {
-		return nil // an older release made the snapshot
-	}
-	return vitals.OfProcess("what the app's threads do", func(s *record.Snapshot, v *record.Vitals) report.Result {
-		return vitals.BriefSample(s, judgeThreads(s, v))
-	})(s)
 }

@@ -30,11 +30,11 @@ type finding struct {
 func judgeThreads(s *record.Snapshot, v *record.Vitals) report.Result {
 	t := v.Threads
 	if t == nil {
-		return report.Result{Status: report.Unknown, Summary: "Cannot see what the app's threads do", Fix: advice.AccessFix(s)}
+		return report.Result{Status: report.Unknown, Summary: "Cannot see what " + s.Owner.Name() + "'s threads do", Fix: advice.AccessFix(s)}
 	}
 	result := report.Result{
 		Status:  report.OK,
-		Summary: fmt.Sprintf("The app has %s; on average %s", human.Plural(t.Count, "thread"), waits.StatesInWords(t.Mean)),
+		Summary: fmt.Sprintf("%s has %s; on average %s", s.Owner.Title(), human.Plural(t.Count, "thread"), waits.StatesInWords(t.Mean)),
 		Figures: report.Figures{
 			"threads": float64(t.Count), "running": t.Mean.Running, "waiting_for_cpu": t.Mean.WaitingForCPU,
 			"in_disk": t.Mean.InDisk, "in_pipe_write": t.Mean.InPipeWrite,
@@ -47,7 +47,7 @@ func judgeThreads(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Status, result.Cause, result.Confidence = waits.Worse(report.Warning, c.Harm.Status()), f.cause, f.confidence
 		result.Summary, result.Evidence, result.Fix = f.summary, []string{f.proof}, f.fix
 	case t.WaitsHidden && c.Harm.Harmful():
-		result.Status, result.Summary = report.Unknown, "Cannot see what the app's threads wait for"
+		result.Status, result.Summary = report.Unknown, "Cannot see what "+s.Owner.Name()+"'s threads wait for"
 		result.Fix = advice.AccessFix(s)
 	}
 	result.Evidence = append(result.Evidence, groupEvidence(t)...)
@@ -76,7 +76,7 @@ func blockedOutput(c waits.Threads) finding {
 		}
 		return finding{
 			cause: report.CauseLogPipe, confidence: report.Likely,
-			summary: "The app is blocked writing its output: whatever reads its log does not keep up",
+			summary: c.Snapshot.Owner.Title() + " is blocked writing its output: whatever reads its log does not keep up",
 			proof: fmt.Sprintf("Thread %s spent %s of its time in a write to a full pipe, for up to %s at once.",
 				g.Name, human.Percent(min(g.Mean.InPipeWrite, 1)), human.Millis(g.PipeStillMS)),
 			fix: "Look at what reads that pipe: a wrapper or log shipper in the pod, or the node's container runtime and its log disk. " +
@@ -94,7 +94,7 @@ func blockedPipe(c waits.Threads) finding {
 	}
 	return finding{
 		cause: report.CauseLogPipe, confidence: report.Possible,
-		summary: "The app is blocked writing to a pipe, such as that of its log, which nothing reads",
+		summary: c.Snapshot.Owner.Title() + " is blocked writing to a pipe, such as that of its log, which nothing reads",
 		proof:   fmt.Sprintf("Thread %s stayed in one write to a full pipe for %s.", g.Name, human.Millis(g.PipeStillMS)),
 		fix:     "Find what should read that pipe: a log shipper, a wrapper or a child process. " + waits.RuntimeStep(c.Snapshot),
 	}

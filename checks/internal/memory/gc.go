@@ -62,9 +62,9 @@ func judgeGC(c usage.App) report.Result {
 	gc, known := collectors[runtime]
 	switch {
 	case runtime == "" && !c.Snapshot.App.Readable:
-		return report.Result{Status: report.Unknown, Summary: "Cannot see whether the app collects garbage", Fix: advice.AccessFix(c.Snapshot)}
+		return report.Result{Status: report.Unknown, Summary: "Cannot see whether " + c.Snapshot.Owner.Name() + " collects garbage", Fix: advice.AccessFix(c.Snapshot)}
 	case !known:
-		return report.Result{Status: report.Skipped, Summary: "The app runs on no JVM, Go, Node.js or .NET"}
+		return report.Result{Status: report.Skipped, Summary: c.Snapshot.Owner.Title() + " runs on no JVM, Go, Node.js or .NET"}
 	}
 	result := report.Result{Subject: string(runtime), Status: report.OK, Figures: report.Figures{}, Summary: gc.name + " shows no sign of heavy garbage collection"}
 	paused := notePauses(c, &result)
@@ -142,8 +142,8 @@ func noteCollectorThreads(c usage.App, gc collector, result *report.Result) (bus
 	}
 	share = min(running/max(c.States.Running, running), 1)
 	result.Figures["collector_cores"] = running
-	result.Evidence = append(result.Evidence, fmt.Sprintf("Its collector threads (%s) used %s %s: %s of the app's CPU time.",
-		phrase.ListSome(names, len(names)), phrase.Millicores(running), c.When, human.Percent(share)))
+	result.Evidence = append(result.Evidence, fmt.Sprintf("Its collector threads (%s) used %s %s: %s of %s's CPU time.",
+		phrase.ListSome(names, len(names)), phrase.Millicores(running), c.When, human.Percent(share), c.Snapshot.Owner.Name()))
 	return running+waiting >= collecting, share
 }
 

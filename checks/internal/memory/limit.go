@@ -19,38 +19,38 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 	m := v.Memory
 	if m == nil {
 		why, how := vitals.CgroupAdvice(s, v)
-		return report.Result{Status: report.Unknown, Summary: "Cannot see the app's memory limit and OOM kills", Evidence: []string{why}, Fix: how}
+		return report.Result{Status: report.Unknown, Summary: "Cannot see " + s.Owner.Name() + "'s memory limit and OOM kills", Evidence: []string{why}, Fix: how}
 	}
-	use := "The app's cgroup uses " + human.Bytes(m.WorkingSetBytes) + " and has no memory limit of its own"
-	who, sharedLimit := memoryOwner(v)
+	use := s.Owner.Title() + "'s cgroup uses " + human.Bytes(m.WorkingSetBytes) + " and has no memory limit of its own"
+	who, sharedLimit := memoryOwner(s.Owner, v)
 	if m.LimitBytes > 0 {
-		use = fmt.Sprintf("The %s uses %s of its %s memory limit (%s)", who, human.Bytes(m.WorkingSetBytes), human.Bytes(m.LimitBytes),
+		use = fmt.Sprintf("%s uses %s of its %s memory limit (%s)", who, human.Bytes(m.WorkingSetBytes), human.Bytes(m.LimitBytes),
 			human.Percent(float64(m.WorkingSetBytes)/float64(m.LimitBytes)))
 	}
 	result := report.Result{Status: report.OK, Summary: use, Figures: report.Figures{
 		"working_set_bytes": float64(m.WorkingSetBytes), "limit_bytes": float64(m.LimitBytes),
 		"oom_kills": float64(m.OOMKills), "lifetime_oom_kills": float64(m.LifetimeOOMKills),
 	}}
-	const fix = "Raise resources.limits.memory, or cap the app's heap below it (-XX:MaxRAMPercentage, GOMEMLIMIT, --max-old-space-size)."
+	fix := "Raise resources.limits.memory, or cap " + s.Owner.Name() + "'s heap below it (-XX:MaxRAMPercentage, GOMEMLIMIT, --max-old-space-size)."
 	switch {
 	case m.OOMKills > 0:
 		result.Status = report.Critical
 		result.Fix = fix
 		result.Evidence = []string{use + "."}
-		result.Summary = fmt.Sprintf("The OOM killer ended %s in the app's cgroup in %s", human.Plural(m.OOMKills, "process"), vitals.SampledFor(s))
+		result.Summary = fmt.Sprintf("The OOM killer ended %s in %s's cgroup in %s", human.Plural(m.OOMKills, "process"), s.Owner.Name(), vitals.SampledFor(s))
 	case m.LimitBytes > 0 && float64(m.WorkingSetBytes-m.ReclaimableBytes) >= memoryTightShare*float64(m.LimitBytes):
 		result.Status, result.Fix = report.Warning, fix
 		result.Cause = report.CauseMemoryLimit
 	case sharedLimit > 0 && m.LifetimeOOMKills == 0:
 		result.Status = report.Unknown
-		result.Summary = fmt.Sprintf("The app uses %s, but shares the pod's memory limit of %s with containers whose use it cannot see",
+		result.Summary = fmt.Sprintf("%s uses %s, but shares the pod's memory limit of %s with containers whose use it cannot see", s.Owner.Title(),
 			human.Bytes(m.WorkingSetBytes), human.Bytes(sharedLimit))
 		result.Fix = "Add up what all of them use:" + advice.Line(s, advice.Kubectl("top", "pod %s --containers", advice.Pod))
 	case m.LifetimeOOMKills > 0:
 		result.Status, result.Notable = report.Info, true
 		result.Fix = fix
 		result.Evidence = []string{use + "."}
-		result.Summary = "The OOM killer ended " + human.Plural(m.LifetimeOOMKills, "process") + " in the app's cgroup before this watch"
+		result.Summary = "The OOM killer ended " + human.Plural(m.LifetimeOOMKills, "process") + " in " + s.Owner.Name() + "'s cgroup before this watch"
 	}
 	if m.ReclaimableBytes > 0 {
 		result.Evidence = append(result.Evidence, human.Bytes(m.ReclaimableBytes)+" of that is cache, which the kernel can take back.")
@@ -65,13 +65,13 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 }
 
 // memoryOwner says whose the figures are, and gives a limit of the pod that they say too little about.
-func memoryOwner(v *record.Vitals) (who string, sharedLimit int64) {
+func memoryOwner(owner record.Owner, v *record.Vitals) (who string, sharedLimit int64) {
 	r := v.Resources
 	switch {
 	case r != nil && r.Paging != nil && r.Paging.OfPod:
-		return "pod", 0
+		return "The pod", 0
 	case r != nil && r.Spec != nil:
-		return "app", r.Spec.PodMemoryBytes
+		return owner.Title(), r.Spec.PodMemoryBytes
 	}
-	return "app", 0
+	return owner.Title(), 0
 }

@@ -30,7 +30,7 @@ const (
 func judgePaging(c usage.App) report.Result {
 	p := c.Paging
 	if p == nil {
-		return c.UnseenCgroup("Cannot see whether the app rereads its pages")
+		return c.UnseenCgroup("Cannot see whether " + c.Snapshot.Owner.Name() + " rereads its pages")
 	}
 	result := report.Result{Status: report.OK, Figures: report.Figures{"major_faults": float64(p.MajorFaults)}}
 	limit := c.MemoryLimit()
@@ -43,7 +43,7 @@ func judgePaging(c usage.App) report.Result {
 		reread = p.MajorFaults * smallestPage
 	}
 	rate := float64(reread) / c.Seconds
-	result.Summary = fmt.Sprintf("The app has room for its pages: it reread %s in %s", human.Bytes(reread), c.Watched())
+	result.Summary = fmt.Sprintf("%s has room for its pages: it reread %s in %s", c.Snapshot.Owner.Title(), human.Bytes(reread), c.Watched())
 	result.Evidence = []string{fmt.Sprintf("In %s it read back %s that had just been evicted, and had %s.", c.Watched(), human.Bytes(reread), human.Plural(p.MajorFaults, "major fault"))}
 
 	stalled := c.States.InDisk >= waitingForPages && (c.Suffers || !c.Serves || rate >= heavyRereadRate/2)
@@ -64,23 +64,23 @@ func judgePaging(c usage.App) report.Result {
 	perSecond := human.Bytes(int64(rate))
 	switch {
 	case p.HighEvents > 0 && stalled:
-		result.Summary = "The kernel holds the app back at its memory.high of " + human.Bytes(p.HighBytes)
+		result.Summary = "The kernel holds " + c.Snapshot.Owner.Name() + " back at its memory.high of " + human.Bytes(p.HighBytes)
 		result.Evidence = append([]string{fmt.Sprintf("It went over that mark %s in %s.", human.Plural(p.HighEvents, "time"), c.Watched()), wait}, result.Evidence[0])
 		result.Fix = "Raise resources.requests.memory and resources.limits.memory: the kubelet sets memory.high between them."
 	case rate < rereadRate && !diskBound:
 		return result
 	case !stalled && limit == 0 && c.Snapshot.App.Container == "":
-		result.Summary = "The app is not seen to wait for pages. Its cgroup rereads some, but may be a whole host's"
+		result.Summary = c.Snapshot.Owner.Title() + " is not seen to wait for pages. Its cgroup rereads some, but may be a whole host's"
 		return result
 	case !stalled && (rate < heavyRereadRate || !c.WaitsHere() || c.States.Running+c.States.InDisk < waitingForPages):
 		result.Status, result.Notable = report.Info, true
-		result.Summary = "The app rereads " + perSecond + " a second that did not stay in its cache, and is not seen to wait for it"
+		result.Summary = c.Snapshot.Owner.Title() + " rereads " + perSecond + " a second that did not stay in its cache, and is not seen to wait for it"
 		return result
 	case full:
-		result.Summary = fmt.Sprintf("The app thrashes at its memory limit of %s: it rereads %s of its files a second", human.Bytes(limit), perSecond)
+		result.Summary = fmt.Sprintf("%s thrashes at its memory limit of %s: it rereads %s of its files a second", c.Snapshot.Owner.Title(), human.Bytes(limit), perSecond)
 		result.Fix = "Raise resources.limits.memory until the files that it reads fit beside its heap, or make the heap smaller. Their cache counts towards the limit."
 	default:
-		result.Summary = "The app thrashes, as the pod or the node is short of memory: it rereads " + perSecond + " of its files a second"
+		result.Summary = c.Snapshot.Owner.Title() + " thrashes, as the pod or the node is short of memory: it rereads " + perSecond + " of its files a second"
 		result.Fix = "It is not at a limit of its own. Raise the pod's memory limit if it has one, or else resources.requests.memory, so that it gets a node with room."
 	}
 	result.Status = c.Alarm()

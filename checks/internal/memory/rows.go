@@ -40,7 +40,7 @@ func memoryCheck() catalog.Row {
 				{Name: "lifetime_oom_kills", Kind: report.Level, Meaning: "processes killed since the container started"},
 			},
 		},
-		Evaluate: vitals.OfProcess("the app's memory", judgeMemory),
+		Evaluate: vitals.OfProcess("%s's memory", judgeMemory),
 	}
 }
 
@@ -64,7 +64,7 @@ func gcRow() catalog.Row {
 				{Name: "heap_limit_bytes", Kind: report.Level, Noise: report.Exact, Meaning: "the limit that the runtime's settings give its heap"},
 			},
 		},
-		Evaluate: usage.CheckRate("whether the app collects garbage", judgeGC),
+		Evaluate: usage.CheckRate("whether %s collects garbage", judgeGC),
 	}
 }
 
@@ -89,6 +89,6 @@ func pagingRow() catalog.Row {
 				{Name: "stalled", Kind: report.Share, Worse: report.Higher, Meaning: "the share of the watch in which some thread waited for memory"},
 			},
 		},
-		Evaluate: usage.CheckRate("whether the app rereads its pages", judgePaging),
+		Evaluate: usage.CheckRate("whether %s rereads its pages", judgePaging),
 	}
 }

@@ -24,7 +24,7 @@ const (
 func judgeZombies(s *record.Snapshot, v *record.Vitals) report.Result {
 	z := v.Zombies
 	if z == nil {
-		return vitals.UnreadProcess(s, v, "Cannot list the app's processes")
+		return vitals.UnreadProcess(s, v, "Cannot list "+s.Owner.Name()+"'s processes")
 	}
 	result := report.Result{
 		Status: report.OK, Summary: "No zombies among " + human.Plural(z.Processes, "process"),
@@ -48,7 +48,7 @@ func judgeZombies(s *record.Snapshot, v *record.Vitals) report.Result {
 	result.Fix = fmt.Sprintf("Make %s wait for the children that it starts.", z.ParentName)
 	if z.ParentPID == 1 {
 		result.Fix = "Process 1 inherits every orphan, such as the child of an exec probe that timed out. " +
-			"Start the app under an init such as tini, or let the pod's pause process reap:" +
+			"Start " + s.Owner.Name() + " under an init such as tini, or let the pod's pause process reap:" +
 			advice.YAML(advice.InPodSpec("Pod", advice.Bool("shareProcessNamespace", true)))
 	}
 	return result
@@ -57,7 +57,7 @@ func judgeZombies(s *record.Snapshot, v *record.Vitals) report.Result {
 func judgeFiles(s *record.Snapshot, v *record.Vitals) report.Result {
 	f := v.Files
 	if f == nil {
-		return vitals.UnreadProcess(s, v, "Cannot count the app's open files")
+		return vitals.UnreadProcess(s, v, "Cannot count "+s.Owner.Name()+"'s open files")
 	}
 	share := float64(f.Open) / float64(max(f.Limit, 1))
 	open := human.Count(f.Open)
@@ -76,21 +76,21 @@ func judgeFiles(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Fix = advice.AccessFix(s)
 	case share >= filesWarnShare:
 		result.Status = report.Warning
-		result.Fix = "If the number only grows, the app leaks files or sockets. If it needs so many, " + raiseFileLimit(f)
+		result.Fix = "If the number only grows, " + s.Owner.Name() + " leaks files or sockets. If it needs so many, " + raiseFileLimit(s.Owner, f)
 		if share >= filesCriticalShare {
 			result.Status = report.Critical
 		}
 	case f.Limit >= hugeFileLimit:
 		result.Status = report.Info
 		result.Evidence = append(result.Evidence, "So huge a limit slows programs that close every possible descriptor, and swells those that size a table by it.")
-		result.Fix = "If the app is slow to start children, or large from the start, lower it in the entrypoint:" + advice.Literal("ulimit -n 65536")
+		result.Fix = "If " + s.Owner.Name() + " is slow to start children, or large from the start, lower it in the entrypoint:" + advice.Literal("ulimit -n 65536")
 	}
 	return result
 }
 
-func raiseFileLimit(f *record.FileVitals) string {
+func raiseFileLimit(owner record.Owner, f *record.FileVitals) string {
 	if f.Limit == f.HardLimit {
-		return "raise the hard limit, which it has reached too, where that is set: by a ulimit in its entrypoint, by the app itself, " +
+		return "raise the hard limit, which it has reached too, where that is set: by a ulimit in its entrypoint, by " + owner.Name() + " itself, " +
 			"or by LimitNOFILE of the service that starts it (for a pod, the node's container runtime)."
 	}
 	return "raise the soft limit in its entrypoint:" + advice.Literal(`ulimit -n "$(ulimit -Hn)"`)

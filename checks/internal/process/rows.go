@@ -38,7 +38,7 @@ func zombiesCheck() catalog.Row {
 				{Name: "new_zombies", Kind: report.Count, Worse: report.Higher, Meaning: "of those, the ones added during it"},
 			},
 		},
-		Evaluate: vitals.OfProcess("the app's zombies", judgeZombies),
+		Evaluate: vitals.OfProcess("%s's zombies", judgeZombies),
 	}
 }
 
@@ -58,7 +58,7 @@ func fileLimitCheck() catalog.Row {
 				{Name: "limit", Kind: report.Level, Noise: report.Exact, Meaning: "the soft limit"},
 			},
 		},
-		Evaluate: vitals.OfProcess("the app's open files", judgeFiles),
+		Evaluate: vitals.OfProcess("%s's open files", judgeFiles),
 	}
 }
 
@@ -78,6 +78,6 @@ func tasksRow() catalog.Row {
 				{Name: "refused", Kind: report.Count, Worse: report.Higher, Meaning: "starts that a cgroup's limit refused during the watch"},
 			},
 		},
-		Evaluate: usage.Check("the app's limit on processes", judgeTasks),
+		Evaluate: usage.Check("%s's limit on processes", judgeTasks),
 	}
 }

@@ -3,7 +3,6 @@ package diff
 import (
 	"slices"
 
-	"podtriage/checks"
 	"podtriage/checks/report"
 )
 
@@ -29,7 +28,7 @@ type CauseChange struct {
 // compareCauses pairs diagnoses by cause and subject. For one that has no match, the result that it
 // rests on decides: a cause is not gone because AFTER could not look.
 func (d *Diff) compareCauses(before, after report.Report) (changes []CauseChange) {
-	earlier, later := diagnosesOf(before), diagnosesOf(after)
+	earlier, later := before.Diagnoses, slices.Clone(after.Diagnoses)
 	laterHasNone := len(later) == 0
 	for _, old := range earlier {
 		at := matchOf(old, later)
@@ -104,24 +103,6 @@ func (d *Diff) rootOf(diagnosis report.Diagnosis) Change {
 
 func isRoot(diagnosis report.Diagnosis, id, subject string) bool {
 	return slices.Index(diagnosis.Results, report.ResultRef{ID: id, Subject: subject}) == 0
-}
-
-// diagnosesOf gives a report of an earlier release, which has findings and no diagnoses, the causes
-// that its measurements show today. Only those count that rest on a finding that it saved.
-func diagnosesOf(rep report.Report) []report.Diagnosis {
-	if len(rep.Diagnoses) > 0 || !rep.Status.AtLeast(report.Warning) {
-		return slices.Clone(rep.Diagnoses)
-	}
-	var diagnoses []report.Diagnosis
-	for _, diagnosis := range checks.Evaluate(rep.Measurements).Diagnoses {
-		at := slices.IndexFunc(rep.Results, func(r report.Result) bool { return isRoot(diagnosis, r.ID, r.Subject) })
-		if at >= 0 && rep.Results[at].Status.AtLeast(report.Warning) {
-			diagnosis.Status = rep.Results[at].Status
-			diagnosis.Summary = rep.Results[at].Summary
-			diagnoses = append(diagnoses, diagnosis)
-		}
-	}
-	return diagnoses
 }
 
 func causeChange(d report.Diagnosis, kind Kind) CauseChange {

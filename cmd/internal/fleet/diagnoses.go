@@ -18,8 +18,8 @@ type Diagnosis struct {
 	rank int // its best place in any member's report
 }
 
-// groupDiagnoses joins the members' diagnoses that have the same cause, subject and container.
-func groupDiagnoses(members []Member, findings []Finding) []Diagnosis {
+// GroupDiagnoses joins the members' diagnoses that have the same cause, subject and container.
+func GroupDiagnoses(members []Member, findings []Finding) []Diagnosis {
 	type key struct {
 		cause              report.Cause
 		subject, container string
@@ -75,7 +75,7 @@ func (d *Diagnosis) takePooled(findings []Finding) {
 func (f Finding) ref() report.ResultRef { return report.ResultRef{ID: f.ID, Subject: f.Subject} }
 
 // Explains reports whether every member with this finding has a diagnosis for it.
-// One that runs an earlier release has none.
+// A finding that only the pooled sample shows has none.
 func (d Document) Explains(finding Finding) bool {
 	explains := func(own report.Diagnosis) bool { return slices.Contains(own.Results, finding.ref()) }
 	for i := range d.Members {

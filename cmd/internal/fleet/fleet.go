@@ -85,7 +85,7 @@ func Merge(d Document) Document {
 	}
 	slices.SortStableFunc(d.Findings, func(a, b Finding) int { return a.Status.Compare(b.Status) })
 	rateMembers(d.Members, all)
-	d.Diagnoses = groupDiagnoses(d.Members, d.Findings)
+	d.Diagnoses = GroupDiagnoses(d.Members, d.Findings)
 	slices.SortStableFunc(d.Members, func(a, b Member) int { return cmp.Or(a.Status.Compare(b.Status), cmp.Compare(a.Name, b.Name)) })
 
 	d.Status = report.Unknown

@@ -33,10 +33,6 @@ func AimCommands(rep *report.Report, client kubectl.Client) {
 		result.Evidence = reworded[at].Evidence
 		result.Suspects = reworded[at].Suspects
 		result.Fix = reworded[at].Fix
-		if result.Cause == "" { // an earlier release gives none
-			result.Cause = reworded[at].Cause
-			result.Confidence = reworded[at].Confidence
-		}
 		reworded = slices.Delete(reworded, at, at+1)
 	}
 	aimDiagnoses(rep, plugin, unaimed)
@@ -45,9 +41,6 @@ func AimCommands(rep *report.Report, client kubectl.Client) {
 // aimDiagnoses takes the advice of each diagnosis from the results, now that they are worded again.
 func aimDiagnoses(rep *report.Report, plugin *record.Plugin, unaimed []report.ResultRef) {
 	reworded := checks.Diagnose(*rep)
-	if len(rep.Diagnoses) == 0 {
-		rep.Diagnoses = reworded
-	}
 	for i := range rep.Diagnoses {
 		diagnosis := &rep.Diagnoses[i]
 		at := slices.IndexFunc(reworded, func(d report.Diagnosis) bool {

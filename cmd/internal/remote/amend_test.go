@@ -1,8 +1,6 @@
 package remote
 
 import (
-	"encoding/json"
-	"os"
 	"strings"
 	"testing"
 
@@ -30,20 +28,5 @@ func TestDiagnosesAreAimedAtThePluginsCluster(t *testing.T) {
 	AimCommands(&rep, kubectl.Client{Context: "prod"})
 	if got := rep.Diagnoses[0]; got.Cause != "of-a-later-release" || !strings.Contains(strings.Join(got.Evidence, " "), "--context=prod") {
 		t.Errorf("from a later release: %+v", got)
-	}
-}
-
-func TestAReportOfTheFirstReleaseGetsDiagnoses(t *testing.T) {
-	data, err := os.ReadFile("../../../test/golden/testdata/reports/pod-heavy-probe.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var rep report.Report
-	if err := json.Unmarshal(data, &rep); err != nil || rep.Diagnoses != nil {
-		t.Fatal(err, rep.Diagnoses)
-	}
-	AimCommands(&rep, kubectl.Client{})
-	if len(rep.Diagnoses) != 1 || rep.Diagnoses[0].Cause != report.CauseExecProbe {
-		t.Errorf("%+v", rep.Diagnoses)
 	}
 }

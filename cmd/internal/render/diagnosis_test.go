@@ -81,13 +81,6 @@ func TestVerboseAndNamedRunsShowEveryResult(t *testing.T) {
 	wantNone(t, named, "Add workers")
 }
 
-func TestWarningsOfAnEarlierReleaseShowInFull(t *testing.T) {
-	rep := stalled()
-	rep.Diagnoses = nil
-	text := written(t, FormatText, rep, Style{})
-	wantInOrder(t, text, "CRITICAL a.effect", "Add workers.", "CRITICAL a.root", "Nothing came back.")
-	wantNone(t, text, "cause found")
-}
 
 func TestLongProofGivesWayToOneScreen(t *testing.T) {
 	rep := stalled()

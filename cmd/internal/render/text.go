@@ -81,11 +81,10 @@ func briefText(rep report.Report, style Style, tight tightness) *Page {
 		results = slices.DeleteFunc(results, func(r report.Result) bool { return r.Status == report.Unknown })
 	}
 	for _, result := range results {
-		undiagnosed := isFinding(result.Status) && !isDiagnosed(rep.Diagnoses, result) // as in a report of an earlier release
 		if tight >= noLooks && result.Status == report.Unknown && layout.FirstCommand(result.Fix) != "" {
 			result.Fix = "--verbose gives the command that can check it."
 		}
-		if undiagnosed || result.Status == report.Unknown {
+		if result.Status == report.Unknown {
 			page.Blank()
 			page.Result(result)
 		} else if result.Status == report.Info && result.Notable {

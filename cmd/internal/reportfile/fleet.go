@@ -63,6 +63,7 @@ func parseFleet(text []byte) (fleet.Document, error) {
 			return d, fmt.Errorf("%s %d: %w", d.Kind, i+1, err)
 		}
 	}
+	migrateFleet(&d)
 	return d, nil
 }
 

@@ -72,6 +72,9 @@ func Parse(data []byte) (report.Report, error) {
 		}
 		data = data[used:]
 	}
+	if failure == nil {
+		migrate(&rep)
+	}
 	return rep, failure
 }
 

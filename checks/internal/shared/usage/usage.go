@@ -24,26 +24,13 @@ type App struct {
 
 // Check makes a check of a judge. topic completes "Cannot see ...".
 func Check(topic string, judge func(App) []report.Result) func(*record.Snapshot) []report.Result {
-	evaluate := vitals.OfProcessParts(topic, func(s *record.Snapshot, v *record.Vitals) []report.Result {
+	return vitals.WithWaits(vitals.OfProcessParts(topic, func(s *record.Snapshot, v *record.Vitals) []report.Result {
 		c := App{
 			Strain: waits.StrainOf(s), Resources: cmp.Or(v.Resources, &record.Resources{}), Snapshot: s,
 			CPU: cmp.Or(v.CPU, &record.CPUVitals{}), Seconds: max(v.WatchedMS/1000, 1),
 		}
-		var results []report.Result
-		for _, result := range judge(c) {
-			// An older release recorded too little to clear anything.
-			if v.Resources != nil || v.ProcessError != "" || result.Status.AtLeast(report.Warning) {
-				results = append(results, result)
-			}
-		}
-		return results
-	})
-	return func(s *record.Snapshot) []report.Result {
-		if v := s.Vitals; v != nil && v.Sockets != nil && v.Waits == nil {
-			return nil // an older release made the snapshot
-		}
-		return evaluate(s)
-	}
+		return judge(c)
+	}))
 }
 
 // CheckRate is for a judge with one result, which a brief sample cannot clear.

@@ -43,7 +43,8 @@ func WhileSampling(judge vitalsJudge) func(*record.Snapshot) []report.Result {
 	}
 }
 
-// OfProcess is for the checks that need the app's process. topic completes "Cannot see ...".
+// OfProcess is for the checks that need the app's process. topic completes "Cannot see ...",
+// and has %s for the app or container.
 func OfProcess(topic string, judge func(*record.Snapshot, *record.Vitals) report.Result) func(*record.Snapshot) []report.Result {
 	return OfProcessParts(topic, func(s *record.Snapshot, v *record.Vitals) []report.Result { return []report.Result{judge(s, v)} })
 }
@@ -51,6 +52,7 @@ func OfProcess(topic string, judge func(*record.Snapshot, *record.Vitals) report
 // OfProcessParts is OfProcess for a judge with any number of results, which may name their subjects.
 func OfProcessParts(topic string, judge vitalsJudge) func(*record.Snapshot) []report.Result {
 	return WhileSampling(func(s *record.Snapshot, v *record.Vitals) []report.Result {
+		topic := fmt.Sprintf(topic, s.Owner.Name())
 		unseen := func(why, fix string) []report.Result {
 			return []report.Result{{Status: report.Unknown, Summary: "Cannot see " + topic + ": " + why, Fix: fix}}
 		}
@@ -137,9 +139,9 @@ func UnreadProcess(s *record.Snapshot, v *record.Vitals, summary string) report.
 // CgroupAdvice says why the app's cgroup was not read, and how to read it.
 func CgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
 	if v.CgroupDenied || !s.App.Readable {
-		return fmt.Sprintf("The app's cgroup is not readable as UID %d.", s.Place.UID), advice.AccessFix(s)
+		return fmt.Sprintf("%s's cgroup is not readable as UID %d.", s.Owner.Title(), s.Place.UID), advice.AccessFix(s)
 	}
-	why = "The app's cgroup could not be read: " + cmp.Or(v.CgroupError, "no reason was recorded") + "."
+	why = s.Owner.Title() + "'s cgroup could not be read: " + cmp.Or(v.CgroupError, "no reason was recorded") + "."
 	if !s.Place.InPod {
 		return why, "Find its folder under /sys/fs/cgroup:" + advice.Line(s, advice.WithAppAccess.Tool(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID)))
 	}
@@ -168,4 +170,15 @@ func SecondsWatched(s *record.Snapshot, _ string) float64 {
 		return 0
 	}
 	return s.Vitals.WatchedMS / 1000
+}
+
+// WithWaits is for a check that rests on the record of the app's connections. A snapshot that lists
+// sockets without that record gives it nothing to judge.
+func WithWaits(evaluate func(*record.Snapshot) []report.Result) func(*record.Snapshot) []report.Result {
+	return func(s *record.Snapshot) []report.Result {
+		if v := s.Vitals; v != nil && v.Sockets != nil && v.Waits == nil {
+			return nil
+		}
+		return evaluate(s)
+	}
 }

@@ -41,10 +41,7 @@ const (
 
 // OfWaits is for the checks that read the sampled connections. topic completes "Cannot see ...".
 func OfWaits(topic string, judge func(*record.Snapshot, *record.Waits) []report.Result) func(*record.Snapshot) []report.Result {
-	return vitals.OfSockets(topic, func(s *record.Snapshot, _ *record.SocketVitals) []report.Result {
-		if s.Vitals.Waits == nil {
-			return nil // an older release made the snapshot
-		}
+	return vitals.WithWaits(vitals.OfSockets(topic, func(s *record.Snapshot, _ *record.SocketVitals) []report.Result {
 		var results []report.Result
 		for _, result := range judge(s, s.Vitals.Waits) {
 			result = sparseSample(s, result)
@@ -53,7 +50,7 @@ func OfWaits(topic string, judge func(*record.Snapshot, *record.Waits) []report.
 			}
 		}
 		return results
-	})
+	}))
 }
 
 // sparseSample keeps a clean result from claiming more than a few listings can show.

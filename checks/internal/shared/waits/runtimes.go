@@ -14,14 +14,14 @@ func RuntimeStep(s *record.Snapshot) string {
 		runtime = s.Vitals.Threads.Runtime
 	}
 	if s.App == nil || s.App.PID == 0 {
-		return "The app's threads are not visible from here. " + advice.AccessFix(s)
+		return s.Owner.Title() + "'s threads are not visible from here. " + advice.AccessFix(s)
 	}
 	pid := strconv.Itoa(s.App.PID)
 	switch runtime {
 	case record.RuntimeJVM:
-		return "A thread dump shows where each request is. This prints one to the app's log:" + besideApp(s, "kill -QUIT "+pid)
+		return "A thread dump shows where each request is. This prints one to " + s.Owner.Name() + "'s log:" + besideApp(s, "kill -QUIT "+pid)
 	case record.RuntimeGo:
-		return "A goroutine profile shows where each request is. If the app serves net/http/pprof, fetch /debug/pprof/goroutine?debug=2 from it."
+		return "A goroutine profile shows where each request is. If " + s.Owner.Name() + " serves net/http/pprof, fetch /debug/pprof/goroutine?debug=2 from it."
 	case record.RuntimePython:
 		return "A dump of its stacks shows where each request is. With py-spy, as root with SYS_PTRACE:" +
 			advice.Line(s, advice.WithAppAccess.Tool("py-spy dump --subprocesses --pid "+pid))
@@ -36,7 +36,7 @@ func RuntimeStep(s *record.Snapshot) string {
 	case record.RuntimeDotNet:
 		return "A dump of its stacks shows where each request is. With the .NET diagnostic tools:" + besideApp(s, "dotnet-stack report --process-id "+pid)
 	}
-	return "The app's own view shows where each request is: a dump of its stacks, its slow log or its traces."
+	return s.Owner.Title() + "'s own view shows where each request is: a dump of its stacks, its slow log or its traces."
 }
 
 // besideApp runs a command in the app's own container, or plainly on a host.
