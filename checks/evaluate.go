@@ -24,9 +24,6 @@ func Evaluate(snapshot record.Snapshot) report.Report {
 		StartedAt: snapshot.StartedAt.UTC(), Results: results, Measurements: snapshot,
 		Pod: snapshot.Place.Pod, Namespace: snapshot.Place.Namespace, Node: snapshot.Place.Node,
 	}
-	for i := range rep.Results {
-		advice.NoteNeeds(&rep.Results[i])
-	}
 	if len(rep.Results) > 0 {
 		rep.Status = rep.Results[0].Status
 	}

@@ -17,27 +17,27 @@ func InDebugContainer(s *record.Snapshot) bool {
 // run, so that a view can show those checks as one.
 func AccessFix(s *record.Snapshot) string {
 	appUnseen := s.App == nil || s.App.PID == 0
-	how := s.Owner.Title() + " has changed its IDs or holds extra capabilities, so run as root with SYS_PTRACE:"
+	how := s.Owner.Title() + " has changed its IDs or holds extra capabilities, so run as root with SYS_PTRACE"
 	switch stopped := stoppedApp(s); {
 	case !s.Place.InPod:
-		how = "Run as root:"
+		how = "Run as root"
 	case stopped != nil:
 		return StoppedAppFix(s, stopped)
 	case appUnseen && s.Place.HostPID:
-		return "This pod sees all of the node's processes, and " + s.Owner.Name() + "'s was not found among them. Name it:" +
-			Line(s, Here.Run(sameArgs(s)...).AskingForPID())
+		return "This pod sees all of the node's processes, and " + s.Owner.Name() + Step(s, "'s was not found among them. Name it",
+			Here.Run(sameArgs(s)...).AskingForPID())
 	case appUnseen && s.Plugin != nil:
-		return s.Owner.Title() + "'s process was not found among those of its container. Name it:" + Line(s, Here.Run(sameArgs(s)...).AskingForPID())
+		return s.Owner.Title() + Step(s, "'s process was not found among those of its container. Name it", Here.Run(sameArgs(s)...).AskingForPID())
 	case appUnseen:
-		how = "Share " + s.Owner.Name() + "'s processes with --target:"
+		how = "Share " + s.Owner.Name() + "'s processes with --target"
 	case confined(s):
-		how = s.Owner.Title() + " is closed even to root with SYS_PTRACE, as under AppArmor or SELinux. Only a privileged container can read it:"
+		how = s.Owner.Title() + " is closed even to root with SYS_PTRACE, as under AppArmor or SELinux. Only a privileged container can read it"
 	case s.App.Needs == record.AccessSameIDs:
-		how = "Run with " + s.Owner.Name() + "'s IDs:"
+		how = "Run with " + s.Owner.Name() + "'s IDs"
 	case s.App.Needs == record.AccessRoot:
-		how = "Run as root, as " + s.Owner.Name() + " does:"
+		how = "Run as root, as " + s.Owner.Name() + " does"
 	}
-	return how + Line(s, WithAppAccess.Run(sameArgs(s)...))
+	return Step(s, how, WithAppAccess.Run(sameArgs(s)...))
 }
 
 // sameArgs are the arguments that chose this run's probe and targets.
@@ -56,22 +56,22 @@ func confined(s *record.Snapshot) bool {
 	return !s.App.Readable && (s.App.OtherProfile || triedPtrace)
 }
 
-func (w wording) leastAccess() string {
-	return profileFlags(debugprofile.Least(w.Place.UID == 0)) // We may have root from the pod's runAsUser.
+func (w wording) leastAccess() debugprofile.Profile {
+	return debugprofile.Least(w.Place.UID == 0) // We may have root from the pod's runAsUser.
 }
 
 // appAccess is the least that can read the app. With no app in sight, the next run's report says
 // what more is needed.
-func (w wording) appAccess() string {
+func (w wording) appAccess() debugprofile.Profile {
 	app := w.App
 	switch {
 	case app == nil || app.PID == 0:
 		return w.leastAccess()
 	case confined(w.Snapshot):
-		return profileFlags(debugprofile.ForConfinedApp())
+		return debugprofile.ForConfinedApp()
 	}
 	user := debugprofile.User{UID: int64(app.UID), GID: int64(app.GID)}
-	return profileFlags(debugprofile.ForApp(debugprofile.Need(app.Needs), user))
+	return debugprofile.ForApp(debugprofile.Need(app.Needs), user)
 }
 
 // profileFlags words a profile for kubectl debug.

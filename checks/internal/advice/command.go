@@ -2,7 +2,7 @@
 // and this package alone words it: commands in wording.go, patches in patch.go.
 package advice
 
-// A Command is something for the user to run next. Text and Line word it.
+// A Command is something for the user to run next. Text, Step and Line write it out.
 type Command interface {
 	Part
 	isCommand()

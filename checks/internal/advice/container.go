@@ -33,7 +33,7 @@ func StoppedAppFix(s *record.Snapshot, c *record.ContainerState) string {
 // StoppedFix says how to learn why a container does not run.
 func StoppedFix(s *record.Snapshot, c *record.ContainerState) string {
 	if c.Ended == nil && c.Waiting != "CrashLoopBackOff" {
-		return "The events say what it waits for:" + Line(s, Events())
+		return Step(s, "The events say what it waits for", Events())
 	}
 	return ExitFix(s, c)
 }
@@ -44,7 +44,7 @@ func ExitFix(s *record.Snapshot, c *record.ContainerState) string {
 	if c.Ended == nil { // otherwise the run that ended is still the present one
 		logs = Kubectl("logs", "%s -c %s --previous", Pod, Word(c.Name))
 	}
-	return "See why it ended, and whether a probe or a limit had it killed:" + Line(s, logs) + Line(s, Events())
+	return Step(s, "See why it ended, and whether a probe or a limit had it killed", logs) + Line(s, Events())
 }
 
 // Events lists the events of this run's pod.

@@ -53,11 +53,11 @@ func samePort(a, b string) bool { return a == b || portOf(a) != 0 && portOf(a) =
 // HolderFix is the next step for a listener of another container than the app's.
 func HolderFix(s *record.Snapshot, address string) string {
 	if name := Holder(s, address); name != "" {
-		return "Container " + name + " of this pod holds that listener. Examine it:" + Line(s, Here.Run().In(Container{Name: name}))
+		return "Container " + name + Step(s, " of this pod holds that listener. Examine it", Here.Run().In(Container{Name: name}))
 	}
 	ports := Kubectl("get", `pod %s -o jsonpath='{range .spec["containers","initContainers"][*]}{.name} {.ports[*].containerPort}{"\n"}{end}'`, Pod)
-	return "Another container of this pod holds that listener. See which, and examine it:" +
-		Line(s, ports) + Line(s, Here.Run().In(Container{Name: "CONTAINER"}))
+	return Step(s, "Another container of this pod holds that listener. See which, and examine it",
+		ports) + Line(s, Here.Run().In(Container{Name: "CONTAINER"}))
 }
 
 // OwnerOf gives what stands behind a peer in the cluster, or nil.
@@ -97,7 +97,7 @@ func LeadToOwners(s *record.Snapshot, results []report.Result) {
 
 func ownerFix(s *record.Snapshot, owner *record.PeerOwner) string {
 	if owner.PodCount == 0 {
-		return "See where it leads:" + Line(s, Kubectl("describe", "service %s -n %s", Word(owner.Service), Word(owner.Namespace)))
+		return Step(s, "See where it leads", Kubectl("describe", "service %s -n %s", Word(owner.Service), Word(owner.Namespace)))
 	}
 	args := []string{"service/" + owner.Service, "-n", owner.Namespace}
 	if owner.Direct {
@@ -106,5 +106,5 @@ func ownerFix(s *record.Snapshot, owner *record.PeerOwner) string {
 	if owner.PodCount > 1 {
 		args = append(args, "--all")
 	}
-	return "Examine the peer, by --follow or with:" + Line(s, WithPlugin.Run(args...))
+	return Step(s, "Examine the peer, by --follow or with", WithPlugin.Run(args...))
 }

@@ -1,7 +1,7 @@
 package advice
 
 import (
-	"slices"
+	"strings"
 	"testing"
 
 	"podtriage/checks/report"
@@ -33,16 +33,29 @@ func TestCommandsUnderThePlugin(t *testing.T) {
 	}
 }
 
-func TestACommandWithCustomNamesTheKubectlThatItTakes(t *testing.T) {
-	s := &record.Snapshot{Place: record.Place{InPod: true, Node: "n1"}}
-	admin := OnNodeAsAdmin.Run("node")
-	result := report.Result{
-		Fix: "Run it:" + Line(s, admin), Evidence: []string{Evidence(s, admin)},
-		Suspects: []report.Suspect{{Confirm: Text(s, admin)}, {Confirm: Text(s, OnNode.Run("node"))}},
+func TestEveryCommandWithCustomNamesTheKubectlThatItTakes(t *testing.T) {
+	noted := 0
+	for _, s := range []*record.Snapshot{
+		{App: &record.App{PID: 1}},
+		{Place: record.Place{InPod: true}, App: &record.App{}},
+		{Place: record.Place{InPod: true, UID: 7}, App: &record.App{PID: 1, UID: 8, Needs: record.AccessSameIDs}},
+		{Place: record.Place{InPod: true, UID: 8}, App: &record.App{PID: 1, UID: 8, Needs: record.AccessSameIDs, Readable: true}},
+		{Place: record.Place{InPod: true}, App: &record.App{PID: 1}, Plugin: &record.Plugin{}},
+	} {
+		for where := Here; where <= WithPlugin; where++ {
+			run := where.Run("app")
+			want := strings.Contains(Text(s, run), " --custom ")
+			for _, text := range []string{Step(s, "Run it", run), Line(s, run), ConfirmedBy(s, run, report.Suspect{}).Why} {
+				if strings.Contains(text, "kubectl 1.31 or later") != want {
+					t.Errorf("for %s: %q", Text(s, run), text)
+				}
+			}
+			if want {
+				noted++
+			}
+		}
 	}
-	NoteNeeds(&result)
-	if result.Fix != "Run it (kubectl 1.31 or later):"+Line(s, admin) || result.Suspects[0].Why == "" || result.Suspects[1].Why != "" ||
-		!slices.Equal(result.Evidence, []string{"With kubectl 1.31 or later:", Evidence(s, admin)}) {
-		t.Errorf("%+v", result)
+	if noted == 0 {
+		t.Error("no command has --custom")
 	}
 }

@@ -15,12 +15,6 @@ import (
 // Text words a command, for bash or zsh, to suit the run that s records.
 func Text(s *record.Snapshot, command Command) string { return command.text(wording{s}) }
 
-// Line is Text as a line of its own, to follow a sentence in a Fix.
-func Line(s *record.Snapshot, command Command) string { return "\n" + Evidence(s, command) }
-
-// Evidence is Text as an entry of a result's Evidence.
-func Evidence(s *record.Snapshot, command Command) string { return "$ " + Text(s, command) }
-
 // wording is the run for whose user a command is worded.
 type wording struct{ *record.Snapshot }
 
@@ -79,42 +73,47 @@ func (w wording) podtriageAt(where Where, args []string) string {
 	if w.Request.PID != 0 {
 		samePID += " --pid " + strconv.Itoa(w.Request.PID)
 	}
-	switch where {
-	case Here:
-		return w.inSamePlace(bare, samePID)
-	case WithAppAccess:
-		if !w.Place.InPod {
-			return "sudo " + samePID
-		}
-		return w.debugPod(w.appAccess(), samePID)
-	case InAppNetwork:
+	profile, inDebugContainer := w.profileAt(where)
+	access := profileFlags(profile)
+	switch {
+	case where == OnNode, where == OnNodeAsAdmin, where == Here && inDebugContainer && w.ranOnNode():
+		return w.debug("node/"+w.node(), access, bare)
+	case where == BesideSomeApp:
+		return w.debug("POD", "--target=CONTAINER "+access, bare)
+	case where == InServerPod:
+		return w.debug("SERVER_POD", access, bare)
+	case inDebugContainer:
+		return w.debugPod(access, samePID)
+	case where == Here:
+		return samePID
+	case where == WithAppAccess:
+		return "sudo " + samePID
+	case where == InAppNetwork:
 		return fmt.Sprintf("sudo nsenter --net --target %d %s", w.App.PID, samePID)
-	case BesideSomeApp:
-		return w.debug("POD", "--target=CONTAINER --profile=restricted", bare)
-	case InServerPod:
-		return w.debug("SERVER_POD", "--profile=restricted", bare)
-	case OnNode:
-		return w.debugNode("--profile=general", bare)
-	case OnNodeAsAdmin:
-		return w.debugNode(profileFlags(debugprofile.ForNATRules()), bare)
-	case AsRoot:
+	case where == AsRoot:
 		return "sudo " + bare
-	case WithPlugin:
+	case where == WithPlugin:
 		return w.pluginCall(args)
 	}
 	return bare
 }
 
-func (w wording) inSamePlace(bare, samePID string) string {
+// profileAt gives the debug profile for a run in that place, or false if the run needs no kubectl debug.
+func (w wording) profileAt(where Where) (debugprofile.Profile, bool) {
+	again := where == Here && InDebugContainer(w.Snapshot)
 	switch {
-	case !InDebugContainer(w.Snapshot):
-		return samePID
-	case w.ranOnNode():
-		return w.debugNode("--profile=general", bare)
-	case w.App != nil && w.App.Readable:
-		return w.debugPod(w.appAccess(), samePID)
+	case where == OnNode, again && w.ranOnNode():
+		return debugprofile.Profile{Name: debugprofile.General}, true
+	case where == OnNodeAsAdmin:
+		return debugprofile.ForNATRules(), true
+	case where == BesideSomeApp, where == InServerPod:
+		return debugprofile.Profile{Name: debugprofile.Restricted}, true
+	case where == WithAppAccess && w.Place.InPod, again && w.App != nil && w.App.Readable:
+		return w.appAccess(), true
+	case again:
+		return w.leastAccess(), true
 	}
-	return w.debugPod(w.leastAccess(), samePID)
+	return debugprofile.Profile{}, false
 }
 
 func (w wording) ranOnNode() bool { return w.Place.HostPID && w.Place.HostNetwork && w.App == nil }
@@ -126,10 +125,6 @@ func (w wording) debugPod(access, command string) string {
 		access = "--target=" + w.appContainer() + " " + access
 	}
 	return w.debug(w.pod(), access, command)
-}
-
-func (w wording) debugNode(access, command string) string {
-	return w.debug("node/"+w.node(), access, command)
 }
 
 func (w wording) debug(object, access, command string) string {

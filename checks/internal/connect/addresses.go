@@ -46,7 +46,7 @@ func (c *connectCase) weighOtherAddresses(r *report.Result) {
 		r.Status = report.Warning
 		r.Summary = "The name leads to " + c.Address + ", which answers, and also to " + human.List(dead) + ", where no connect succeeded"
 		r.Evidence = append(r.Evidence, "A client that picks a dead address fails, or waits for it before it tries the next.")
-		r.Fix = "Repair what is behind it, or take it out of DNS. See how it fails:" + advice.Line(c.snapshot, advice.Here.Run("connect", dead[0]))
+		r.Fix = advice.Step(c.snapshot, "Repair what is behind it, or take it out of DNS. See how it fails", advice.Here.Run("connect", dead[0]))
 	case len(dead) > 0:
 		r.Evidence = append(r.Evidence, "Of the name's other addresses, no connect succeeded to "+human.List(dead)+".")
 	case len(live) > 0 && !slices.ContainsFunc(live, c.sameFamily) && c.Refused+c.Unreachable == c.Attempts:

@@ -80,15 +80,15 @@ func (c *connectCase) failureFix() string {
 	switch {
 	case c.NoPorts > 0:
 		return "This network namespace has used up its ports towards the target. Make the app reuse its " +
-			"connections, or widen net.ipv4.ip_local_port_range. See what holds them:" +
-			advice.Line(c.snapshot, advice.Here.Run(string(record.SensorApp)))
+			advice.Step(c.snapshot, "connections, or widen net.ipv4.ip_local_port_range. See what holds them",
+				advice.Here.Run(string(record.SensorApp)))
 	case c.TimedOut > 0 && c.timeoutHidesGaps():
-		return "With this timeout one lost SYN is a failure. The default tells the two apart:" + advice.Line(c.snapshot, c.connectAgain())
+		return advice.Step(c.snapshot, "With this timeout one lost SYN is a failure. The default tells the two apart", c.connectAgain())
 	case c.Connected() > 0:
 		return "Confirm a suspect before you change anything."
 	case c.TimedOut == 0 && c.looksLikeService() && !c.hasNoRoute():
 		return "A Service with no ready endpoint turns connects away: kube-proxy refuses them, and Cilium says \"no route to host\" " +
-			"or \"operation not permitted\". Check the port, and the endpoints:" + advice.Line(c.snapshot, advice.EndpointsOf(c.address.Addr()))
+			advice.Step(c.snapshot, "or \"operation not permitted\". Check the port, and the endpoints", advice.EndpointsOf(c.address.Addr()))
 	case c.Refused == c.Attempts:
 		return "Check the port, that the server is up, and that it listens on this address."
 	case c.Unreachable == c.Attempts && !c.hasNoRoute():

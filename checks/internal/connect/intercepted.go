@@ -29,8 +29,8 @@ func (c *connectCase) connectFromNode() advice.Run {
 }
 
 func judgeInterception(c *connectCase) *report.Result {
-	tryClosedPort := "A proxy answers on a port where nothing listens, too:" +
-		advice.Line(c.snapshot, c.connectAgain("--closed-port", spareClosedPort))
+	tryClosedPort := advice.Step(c.snapshot, "A proxy answers on a port where nothing listens, too",
+		c.connectAgain("--closed-port", spareClosedPort))
 	closedRefuses := c.closed != nil && c.closed.Connected() == 0 && c.closed.Attempts > 0
 	switch {
 	case c.Connected() == 0 || c.isLocal():
@@ -58,7 +58,7 @@ func (c *connectCase) interceptionFound() *report.Result {
 	r := &report.Result{
 		Status: report.Warning,
 		Fix: "These connects say nothing about the path or the target. Connect from the node, past the proxy, " +
-			"or read the proxy's own connect failures:" + advice.Line(c.snapshot, c.connectFromNode()),
+			advice.Step(c.snapshot, "or read the proxy's own connect failures", c.connectFromNode()),
 	}
 	if c.Redirected() {
 		r.Summary = "A sidecar or redirect answers these connects itself, at " + c.AnsweredBy

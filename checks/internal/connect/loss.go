@@ -58,7 +58,7 @@ func (c *connectCase) lossFound() *report.Result {
 	}
 	r.Evidence = slices.Concat(r.Evidence, c.comparisonNotes(), ranked.doubt())
 	if c.Cap != "" {
-		r.Fix += "\nFor a full sample:" + advice.Line(c.snapshot, c.fullSample())
+		r.Fix += advice.Step(c.snapshot, "\nFor a full sample", c.fullSample())
 	}
 	return r
 }
@@ -78,24 +78,24 @@ func (c *connectCase) nothingConnected() *report.Result {
 	case c.Error != "":
 		r.Summary = "Not examined: " + c.Error
 		r.Unexamined = !c.isControl()
-		r.Fix = "Repair that, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
+		r.Fix = advice.Step(c.snapshot, "Repair that, then connect again", c.connectAgain())
 		if c.Address == "" && !c.isControl() {
-			r.Fix = "See what the resolver answers, or give an IP address:" + advice.Line(c.snapshot, advice.Here.Run("dns", c.hostName()))
+			r.Fix = advice.Step(c.snapshot, "See what the resolver answers, or give an IP address", advice.Here.Run("dns", c.hostName()))
 		}
 	case !c.Done:
 		r.Summary = "No connect has completed yet"
 	case !c.isControl():
 		r.Summary = "No connect completed, so loss could not be measured"
-		r.Fix = "Repair what " + id.ConnectFailures + " shows, then connect again:" + advice.Line(c.snapshot, c.connectAgain())
+		r.Fix = "Repair what " + id.ConnectFailures + advice.Step(c.snapshot, " shows, then connect again", c.connectAgain())
 		if live := c.liveAddresses(); len(live) > 0 {
-			r.Fix = "Connect to an address that answers:" + advice.Line(c.snapshot, advice.Here.Run("connect", live[0]))
+			r.Fix = advice.Step(c.snapshot, "Connect to an address that answers", advice.Here.Run("connect", live[0]))
 		}
 	case len(c.snapshot.Request.Targets) > 0:
 		r.Status = report.Skipped
 		r.Summary = "The API Service does not answer this pod, so there is nothing to compare your targets with"
 	default:
 		r.Summary = "The API Service does not answer this pod, so loss could not be measured"
-		r.Fix = "Name something that the app connects to:" + advice.Line(c.snapshot, advice.Here.Run("connect", "HOST:PORT"))
+		r.Fix = advice.Step(c.snapshot, "Name something that the app connects to", advice.Here.Run("connect", "HOST:PORT"))
 	}
 	return r
 }
@@ -110,18 +110,18 @@ func (c *connectCase) noLossSeen() *report.Result {
 	switch {
 	case c.intercepted():
 		r.Summary = "A proxy answered the connects, so loss on the way to the target could not be measured"
-		r.Fix = "Connect from the node, past the proxy:" + advice.Line(c.snapshot, c.connectFromNode())
+		r.Fix = advice.Step(c.snapshot, "Connect from the node, past the proxy", c.connectFromNode())
 	case c.TimedOut > 0:
 		r.Summary = fmt.Sprintf("%s, but %s timed out, which may be loss too", seen, human.Count(c.TimedOut))
-		r.Fix = "Wait longer for each:" + advice.Line(c.snapshot, c.connectAgain("--timeout", c.longerTimeout()))
+		r.Fix = advice.Step(c.snapshot, "Wait longer for each", c.connectAgain("--timeout", c.longerTimeout()))
 	case !c.settled():
 		r.Summary = seen + " so far"
 	case bound >= network.TolerableLoss:
 		r.Summary = fmt.Sprintf("%s: too few to rule out 1%%, as loss could be up to %s", seen, human.Percent(bound))
-		r.Fix = "Take a full sample:" + advice.Line(c.snapshot, c.fullSample())
+		r.Fix = advice.Step(c.snapshot, "Take a full sample", c.fullSample())
 	case c.Done && c.InFlight > 0:
 		r.Summary = fmt.Sprintf("%s, but the run ended with %s unanswered", seen, human.Count(c.InFlight))
-		r.Fix = "Take a full sample:" + advice.Line(c.snapshot, c.fullSample())
+		r.Fix = advice.Step(c.snapshot, "Take a full sample", c.fullSample())
 	default:
 		r.Status = report.OK
 		r.Summary = seen + ": the loss of SYNs is under " + network.RoundedUpPercent(bound)

@@ -28,13 +28,13 @@ func judgeConnectStalls(c *connectCase) *report.Result {
 	case connects.LongestPauseMS >= notablePauseMS:
 		r.Status = report.Info
 		r.Summary = "No connect stalled, but podtriage itself was paused for up to " + human.Millis(connects.LongestPauseMS)
-		r.Suspects = []report.Suspect{{
+		watchApp := advice.WithAppAccess.Run(string(record.SensorApp))
+		r.Suspects = []report.Suspect{advice.ConfirmedBy(c.snapshot, watchApp, report.Suspect{
 			Cause: causeLocalPause,
 			Why: fmt.Sprintf("%s held podtriage up; that time is left out of every figure. "+
 				"If the pod's CPU limit did it, the app is held up too.", human.Plural(connects.Pauses, "pause")),
-			Confirm: advice.Text(c.snapshot, advice.WithAppAccess.Run(string(record.SensorApp))),
-			Fix:     "Raise or remove the CPU limit if the app is throttled.",
-		}}
+			Fix: "Raise or remove the CPU limit if the app is throttled.",
+		})}
 	default:
 		r.Status = report.OK
 		r.Summary = fmt.Sprintf("0 of %s stalled", human.Plural(c.Connected(), "connect"))

@@ -92,7 +92,8 @@ func (k *clues) lineup(candidates ...candidate) lineup {
 func (l lineup) suspects(s *record.Snapshot) []report.Suspect {
 	var suspects []report.Suspect
 	for _, k := range l {
-		suspects = append(suspects, report.Suspect{Cause: k.cause, Why: strings.Join(k.clues, " "), Confirm: advice.Text(s, k.confirm), Fix: k.fix})
+		suspect := report.Suspect{Cause: k.cause, Why: strings.Join(k.clues, " "), Fix: k.fix}
+		suspects = append(suspects, advice.ConfirmedBy(s, k.confirm, suspect))
 	}
 	return suspects
 }

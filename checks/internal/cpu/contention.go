@@ -52,10 +52,10 @@ func judgeContention(c usage.App) report.Result {
 		return result
 	}
 	result.Evidence[0] += " It was not at its CPU limit."
-	result.Fix = "Raise resources.requests.cpu, which sets its share of a busy node, or move it to another node. This names the neighbour:" +
-		advice.Line(c.Snapshot, advice.OnNode.Run("node"))
+	result.Fix = advice.Step(c.Snapshot, "Raise resources.requests.cpu, which sets its share of a busy node, or move it to another node. This names the neighbour",
+		advice.OnNode.Run("node"))
 	if !c.Snapshot.Place.InPod {
-		result.Fix = "Give it a larger share of the machine's CPUs, or find what else uses them:" + advice.Line(c.Snapshot, advice.Here.Tool("top"))
+		result.Fix = advice.Step(c.Snapshot, "Give it a larger share of the machine's CPUs, or find what else uses them", advice.Here.Tool("top"))
 	}
 	// On a busy node every app waits a little. For a warning, that must be most of what its workers do.
 	elsewhere := c.Active - waiting

@@ -75,7 +75,7 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 	case cpu.Shared && alarm && cpu.UsedCores < busyShare*cpu.LimitCores && cpu.UsedCores < 5*cpu.OwnCores:
 		result.Status = report.Unknown
 		result.Summary = s.Owner.Title() + "'s cgroup was throttled, but podtriage runs in it too and may be the cause"
-		result.Fix = "Watch with nothing else running:" + advice.Line(s, advice.Here.Run("app"))
+		result.Fix = advice.Step(s, "Watch with nothing else running", advice.Here.Run("app"))
 	case !result.Status.AtLeast(byPod):
 		result.Evidence = slices.Insert(result.Evidence, 0, fmt.Sprintf(
 			"Its own counters show only %s of %s throttled: the pod's limit, which podtriage shares, mostly ran out first.",

@@ -20,7 +20,7 @@ func evaluateDNSAnswers(s *record.Snapshot) []report.Result {
 	}
 	result := report.Result{
 		Subject: "resolv.conf", Status: report.Unknown, Unexamined: true, Summary: "No name was given, so nothing was looked up",
-		Fix: "Name one that the app uses:" + advice.Line(s, advice.Here.Run("dns", "NAME")),
+		Fix: advice.Step(s, "Name one that the app uses", advice.Here.Run("dns", "NAME")),
 	}
 	if s.Place.InPod {
 		result.Evidence = []string{"The search list is not a cluster's, as with dnsPolicy Default, so the API Service has no name here."}
@@ -82,7 +82,7 @@ func (n dnsName) unresolved() report.Result {
 		result.Status = report.Unknown
 		result.Unexamined = n.snapshot.Request.Named(record.SensorDNS)
 		result.Summary = "The lookup could not be finished" + n.firstError()
-		result.Fix = "Look at it alone:" + advice.Line(n.snapshot, n.rerun())
+		result.Fix = advice.Step(n.snapshot, "Look at it alone", n.rerun())
 	case record.DNSNoName:
 		result.Summary = "The name does not exist (NXDOMAIN)"
 		result.Fix = "Check its spelling."

@@ -38,8 +38,8 @@ func judgeLookups(s *record.Snapshot, w *record.Waits) []report.Result {
 				human.Count(resolver.Stalled), cmp.Or(resolver.Address, "its resolver"), human.Millis(resolver.LongestMS)),
 			Evidence: []string{"Their sockets stayed open that long. An answered lookup closes its socket within milliseconds."},
 			Figures:  report.Figures{"stalled": float64(resolver.Stalled), "longest_ms": resolver.LongestMS},
-			Fix: "Look up a name that the app uses, to tell lost packets from a resolver that is slow for that name:" +
-				advice.Line(s, advice.Here.Run("dns", "NAME")),
+			Fix: advice.Step(s, "Look up a name that the app uses, to tell lost packets from a resolver that is slow for that name",
+				advice.Here.Run("dns", "NAME")),
 		}
 		if vitals.PerMinute(s.Vitals, resolver.Stalled) >= manyStalledLookups {
 			result.Status = report.Critical

@@ -145,8 +145,8 @@ func (n dnsName) serverAdvice() string {
 	if n.config.ClusterDomain == "" {
 		return "Look at the resolver's log, and at the servers that it forwards to."
 	}
-	return "Look at the cluster's DNS pods, and at the servers that they forward to:" +
-		advice.Line(n.snapshot, n.dnsLogs())
+	return advice.Step(n.snapshot, "Look at the cluster's DNS pods, and at the servers that they forward to",
+		n.dnsLogs())
 }
 
 const dnsPodPorts = "53, or 5353 on OpenShift"

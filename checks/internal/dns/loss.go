@@ -50,7 +50,7 @@ func judgeDNSLoss(n dnsName) (report.Result, bool) {
 	case l.all.Lookups == 0:
 		return report.Result{
 			Status: report.Unknown, Summary: "Loss was not measured: no server replied in time",
-			Fix: "Repair what " + id.DNSAnswer + " reports, then run:" + advice.Line(n.snapshot, n.rerun()),
+			Fix: "Repair what " + id.DNSAnswer + advice.Step(n.snapshot, " reports, then run", n.rerun()),
 		}, true
 	case n.Redirected:
 		result = l.proxied()
@@ -109,8 +109,8 @@ func (l dnsLoss) explain(result *report.Result) {
 		result.Evidence = append(result.Evidence, which+" lookups that sent A and AAAA together from one socket lost a reply. "+
 			"That points to the conntrack race on the node, or to a resolver that takes one query of a pair; it proves neither.")
 		result.Fix = "Have glibc send one query at a time (musl ignores this option):" + l.optionFix("single-request-reopen", "") +
-			"\nNodeLocal DNSCache avoids the race for every image. If it is the race, insert_failed rises on the node meanwhile:" +
-			advice.Line(l.snapshot, advice.OnNodeAsAdmin.Run("node"))
+			advice.Step(l.snapshot, "\nNodeLocal DNSCache avoids the race for every image. If it is the race, insert_failed rises on the node meanwhile",
+				advice.OnNodeAsAdmin.Run("node"))
 		if l.config.Mode == record.DNSSerial {
 			result.Status = report.Info
 			result.Summary = fmt.Sprintf("%s of %s lost a reply, but resolv.conf keeps glibc from sending pairs",
@@ -119,8 +119,8 @@ func (l dnsLoss) explain(result *report.Result) {
 		}
 	default:
 		if onlyPairs {
-			result.Evidence = append(result.Evidence, "Only paired lookups lost a reply, but too few to tell the conntrack race from plain loss. A larger sample can:",
-				advice.Evidence(l.snapshot, l.rerun("-c", "2000")))
+			const tooFew = "Only paired lookups lost a reply, but too few to tell the conntrack race from plain loss. A larger sample can"
+			result.Evidence = append(result.Evidence, advice.StepLines(l.snapshot, tooFew, l.rerun("-c", "2000"))...)
 		} else if l.serial.Stalled > 0 && l.paired.Lookups > 0 {
 			result.Evidence = append(result.Evidence, "Queries sent one at a time were lost too, so the race between A and AAAA does not explain it.")
 		}
@@ -169,7 +169,7 @@ func (l dnsLoss) proxied() report.Result {
 	return report.Result{
 		Status: report.Unknown, Evidence: l.byServer(),
 		Summary: "A proxy in the pod answered the queries, so loss on the way to " + server + " could not be measured",
-		Fix:     "Ask from the node, past the proxy:" + advice.Line(l.snapshot, advice.OnNode.Run("dns", absolute, "--dns-server", server)),
+		Fix:     advice.Step(l.snapshot, "Ask from the node, past the proxy", advice.OnNode.Run("dns", absolute, "--dns-server", server)),
 	}
 }
 
@@ -186,7 +186,7 @@ func (l dnsLoss) clean() report.Result {
 		return result
 	}
 	result.Status = report.Unknown
-	result.Fix = "Take a full sample:" + advice.Line(l.snapshot, l.rerun("-c", "300"))
+	result.Fix = advice.Step(l.snapshot, "Take a full sample", l.rerun("-c", "300"))
 	if l.inUse.Unfinished > 0 {
 		result.Summary = fmt.Sprintf("No reply is known to be lost, but %s could not be sent or awaited to the end", human.Plural(l.inUse.Unfinished, "lookup"))
 		return result

@@ -62,7 +62,7 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 		result.Status = report.Unknown
 		result.Evidence = []string{phrase.OwnPauseNote}
 		result.Summary = fmt.Sprintf("Each lookup wastes %d of its %d queries on the search list; their time is not known, as podtriage itself was held up", wasted, queries)
-		result.Fix = "Look at it alone, which takes less CPU:" + advice.Line(n.snapshot, n.rerun())
+		result.Fix = advice.Step(n.snapshot, "Look at it alone, which takes less CPU", n.rerun())
 		delete(result.Figures, "wasted_ms")
 		return result, true
 	default:

@@ -22,9 +22,9 @@ func failureCause(s *record.Snapshot, e record.HTTPEndpoint, a record.HTTPAttemp
 	case a.Refused:
 		return "connection refused", "Nothing listens on " + a.Address + ". Check the port, and the address family that the app binds."
 	case a.FailedIn == "dns":
-		return "the name was not resolved (" + a.Error + ")", "See each query and its answer:" + advice.Line(s, advice.Here.Run("dns", urlHostname(e.URL)))
+		return "the name was not resolved (" + a.Error + ")", advice.Step(s, "See each query and its answer", advice.Here.Run("dns", urlHostname(e.URL)))
 	case a.FailedIn == "connect":
-		return "no connection (" + a.Error + " after " + human.Millis(a.TotalMS) + ")", "Find where the SYNs go:" + advice.Line(s, advice.Here.Run("connect", a.Address))
+		return "no connection (" + a.Error + " after " + human.Millis(a.TotalMS) + ")", advice.Step(s, "Find where the SYNs go", advice.Here.Run("connect", a.Address))
 	case a.TimedOut && e.Path != nil && e.Path.StallsBytes > 0:
 		return "it connects, and then full-size packets are lost", "Repair the MTU black hole that http.mtu describes."
 	case a.TimedOut && a.StatusCode == 0:
@@ -38,7 +38,7 @@ func failureCause(s *record.Snapshot, e record.HTTPEndpoint, a record.HTTPAttemp
 	case late > e.TimeoutMS && a.Health != "":
 		return fmt.Sprintf("%s came after %s, past its timeout", a.Health, human.Millis(late)), slowProbeFix(e)
 	case late > e.TimeoutMS && a.StatusCode == 0:
-		return "connecting took " + human.Millis(late) + ", past its timeout", "Find where the SYNs go:" + advice.Line(s, advice.Here.Run("connect", a.Address))
+		return "connecting took " + human.Millis(late) + ", past its timeout", advice.Step(s, "Find where the SYNs go", advice.Here.Run("connect", a.Address))
 	case late > e.TimeoutMS:
 		return fmt.Sprintf("status %d came after %s, past its timeout", a.StatusCode, human.Millis(late)), slowProbeFix(e)
 	case !isProbe(e):
@@ -96,6 +96,6 @@ func viaIstio(e record.HTTPEndpoint) bool {
 }
 
 func istioFix(s *record.Snapshot) string {
-	return "The agent answers an empty 500 also when the app refuses it or is late, so the app may never have seen the request. Its log has the reason:" +
-		advice.Line(s, advice.Kubectl("logs", "%s -c istio-proxy --tail=200 | grep -i -e probe -e health", advice.Pod))
+	return advice.Step(s, "The agent answers an empty 500 also when the app refuses it or is late, so the app may never have seen the request. Its log has the reason",
+		advice.Kubectl("logs", "%s -c istio-proxy --tail=200 | grep -i -e probe -e health", advice.Pod))
 }

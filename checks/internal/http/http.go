@@ -164,11 +164,11 @@ func awaited(phase string) string {
 func slowPhaseFix(s *record.Snapshot, e record.HTTPEndpoint, figure string) string {
 	switch figure {
 	case "dns_ms":
-		return "Look for lost replies and wasted queries:" + advice.Line(s, advice.Here.Run("dns", urlHostname(e.URL)))
+		return advice.Step(s, "Look for lost replies and wasted queries", advice.Here.Run("dns", urlHostname(e.URL)))
 	case "connect_ms":
-		return "Look for lost SYNs:" + advice.Line(s, advice.Here.Run("connect", lastAddress(e)))
+		return advice.Step(s, "Look for lost SYNs", advice.Here.Run("connect", lastAddress(e)))
 	case "tls_ms":
-		return "The server is short of CPU or slow to accept, or packets are lost. Rule out the loss:" + advice.Line(s, advice.Here.Run("connect", lastAddress(e)))
+		return advice.Step(s, "The server is short of CPU or slow to accept, or packets are lost. Rule out the loss", advice.Here.Run("connect", lastAddress(e)))
 	}
 	return ""
 }

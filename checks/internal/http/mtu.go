@@ -25,7 +25,7 @@ func judgeMTU(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool) {
 		describeBlackHole(&result, path)
 	case path.SmallStalled:
 		result.Summary = "Requests stall with small packets too, so packet size is not the first problem"
-		result.Fix = "Run it again once the server answers:" + advice.Line(s, advice.Here.Run("http", e.URL))
+		result.Fix = advice.Step(s, "Run it again once the server answers", advice.Here.Run("http", e.URL))
 	case path.SentFull && path.ReceivedFull:
 		result.Status = report.OK
 		result.Summary = size + " pass both ways"
@@ -36,7 +36,7 @@ func judgeMTU(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool) {
 	default:
 		result.Summary = "Could not tell whether full-size packets pass"
 		result.Evidence = []string{"The server did not answer steadily enough, or the kernel gives no TCP_INFO."}
-		result.Fix = "Try again:" + advice.Line(s, advice.Here.Run("http", e.URL))
+		result.Fix = advice.Step(s, "Try again", advice.Here.Run("http", e.URL))
 	}
 	return result, true
 }

@@ -33,12 +33,12 @@ func judgeNotSent(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
 	case record.NotSentOtherHost:
 		unknown.Summary = "Not replayed: its host field leads out of the pod, to " + e.NotSentDetail
 		unknown.Evidence = []string{"The kubelet goes there from the node, with other routes, names and policies than the pod's."}
-		unknown.Fix = "To try it from the node:" + advice.Line(s, advice.OnNode.Run(replayArgs(e)...))
+		unknown.Fix = advice.Step(s, "To try it from the node", advice.OnNode.Run(replayArgs(e)...))
 	default:
 		unknown.Summary = "Not replayed: podtriage is not running in the pod of --pod-file"
 		unknown.Evidence = []string{"Nothing was sent, as " + e.NotSentDetail + "."}
 		container := advice.Container{Pod: cmp.Or(s.HTTP.Pod, "POD"), Namespace: s.HTTP.Namespace, Name: e.Container}
-		unknown.Fix = "Run it in that pod:" + advice.Line(s, advice.Here.Run("http").WithPodSpec(httpRunSeconds).In(container))
+		unknown.Fix = advice.Step(s, "Run it in that pod", advice.Here.Run("http").WithPodSpec(httpRunSeconds).In(container))
 	}
 	return unknown
 }
@@ -56,7 +56,7 @@ func judgeUnanswered(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
 			result.Summary = fmt.Sprintf("No answer in %s, which was all the time left; its timeout is %s", human.Millis(a.TotalMS), human.Millis(e.TimeoutMS))
 		}
 	}
-	result.Fix = "Try it alone:" + advice.Line(s, advice.Here.Run(append(replayArgs(e), "-t", fmt.Sprintf("%gs", e.TimeoutMS/1000))...))
+	result.Fix = advice.Step(s, "Try it alone", advice.Here.Run(append(replayArgs(e), "-t", fmt.Sprintf("%gs", e.TimeoutMS/1000))...))
 	return result
 }
 

@@ -50,7 +50,7 @@ type finding struct {
 }
 
 func (f *finding) adviseLongerWatch(s *record.Snapshot) {
-	f.Fix = "Watch for longer:" + advice.Line(s, longerWatch(s))
+	f.Fix = advice.Step(s, "Watch for longer", longerWatch(s))
 	f.advisesLongerWatch = true
 }
 
@@ -81,7 +81,7 @@ func (p *watchedProbe) describeStray(result *finding) {
 	result.adviseLongerWatch(p.Snapshot)
 	// A longer watch is enough for the usual period, and has been tried if the user asked for this one.
 	if p.Snapshot.Place.InPod && !p.Snapshot.ExecProbes.HasPodFile && p.Snapshot.Request.Named(record.SensorExecProbes) {
-		result.Fix += "\nOr give the pod's spec:" + advice.Line(p.Snapshot, specWatch())
+		result.Fix += advice.Step(p.Snapshot, "\nOr give the pod's spec", specWatch())
 	}
 }
 
@@ -93,16 +93,16 @@ func (p *watchedProbe) describeUnseen(result *finding) {
 		result.Fix = advice.StoppedAppFix(p.Snapshot, state)
 	case p.Spec != nil && p.Spec.OutOfSight:
 		result.Summary = fmt.Sprintf("%s, due every %s, runs in a container that cannot be seen from here", p.name(), probeSeconds(p.PeriodS))
-		result.Fix = "Watch that container:" + advice.Line(p.Snapshot, specWatch().In(advice.Container{Name: p.Container}))
+		result.Fix = advice.Step(p.Snapshot, "Watch that container", specWatch().In(advice.Container{Name: p.Container}))
 	case p.rare():
 		result.Status = report.Info
 		result.Notable = true
 		result.Summary = fmt.Sprintf("%s runs only every %s, and was not waited for", p.name(), probeSeconds(p.PeriodS))
-		result.Fix = "To wait for it:" + advice.Line(p.Snapshot, oneRunWatch(p.Spec))
+		result.Fix = advice.Step(p.Snapshot, "To wait for it", oneRunWatch(p.Spec))
 		result.advisesLongerWatch = true
 	case p.Snapshot.ExecProbes.WatchedS > 2*p.PeriodS:
-		result.Fix = "It may be waiting for a startup probe or its initial delay, or the pod file may be out of date. Try the live spec:" +
-			advice.Line(p.Snapshot, specWatch())
+		result.Fix = advice.Step(p.Snapshot, "It may be waiting for a startup probe or its initial delay, or the pod file may be out of date. Try the live spec",
+			specWatch())
 	default:
 		result.adviseLongerWatch(p.Snapshot)
 	}

@@ -96,7 +96,7 @@ func (p *watchedProbe) judgeTimeout() report.Result {
 		if onClock != report.OK {
 			result.Status = report.Unknown
 			result.Summary = took + "; its timeout is not known, and the default is 1 s"
-			result.Fix = "Judge it against its real timeout:" + advice.Line(p.Snapshot, specWatch())
+			result.Fix = advice.Step(p.Snapshot, "Judge it against its real timeout", specWatch())
 		}
 		return result
 	}
@@ -116,8 +116,8 @@ func (p *watchedProbe) judgeTimeout() report.Result {
 	case onClock != report.OK:
 		result.Status = report.Unknown
 		result.Summary += ", but the whole pod was held up meanwhile"
-		result.Fix = "podtriage shares the pod's CPU limit, and may be the cause. See whether the probe fails without it:" +
-			advice.Line(p.Snapshot, advice.Kubectl("describe", "pod %s | grep Unhealthy", advice.Pod))
+		result.Fix = advice.Step(p.Snapshot, "podtriage shares the pod's CPU limit, and may be the cause. See whether the probe fails without it",
+			advice.Kubectl("describe", "pod %s | grep Unhealthy", advice.Pod))
 	}
 	return result
 }

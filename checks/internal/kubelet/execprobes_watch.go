@@ -29,7 +29,7 @@ func noExecProbe(s *record.Snapshot) finding {
 			result.Status = report.Info
 		}
 		result.Summary = fmt.Sprintf("No exec probe was seen in %s, but %s ended too soon to tell", watchedFor(s), human.Plural(watch.UnseenProcesses, "process"))
-		result.Fix = "They are most likely the app's own. The pod's spec settles it:" + advice.Line(s, specWatch())
+		result.Fix = advice.Step(s, "They are most likely the app's own. The pod's spec settles it", specWatch())
 		return result
 	case watch.WatchedS < thoroughWatchS:
 		result.Status = report.Info
@@ -52,7 +52,7 @@ func blindWatchResults(s *record.Snapshot) []report.Result {
 		result.Fix = advice.AccessFix(s)
 	case blind == record.WatchDenied:
 		result.Summary = "Exec probes cannot be seen: " + cmp.Or(s.ExecProbes.Error, "/proc does not show other processes")
-		result.Fix = "Read them from the pod's spec instead:" + advice.Line(s, advice.Lint{})
+		result.Fix = advice.Step(s, "Read them from the pod's spec instead", advice.Lint{})
 	case s.ExecProbes.NoneDeclared:
 		result.Status = report.OK
 		result.Unexamined = false
@@ -61,13 +61,13 @@ func blindWatchResults(s *record.Snapshot) []report.Result {
 		return nil
 	case s.Place.HostPID:
 		result.Summary = "Among the node's processes, one pod's exec probes cannot be told apart"
-		result.Fix = "Count them for the whole node:" + advice.Line(s, advice.OnNode.Run("node"))
+		result.Fix = advice.Step(s, "Count them for the whole node", advice.OnNode.Run("node"))
 		if s.App != nil {
-			result.Fix += "\nOr read them from the pod's spec:" + advice.Line(s, advice.Lint{})
+			result.Fix += advice.Step(s, "\nOr read them from the pod's spec", advice.Lint{})
 		}
 	default:
 		result.Summary = "Exec probes can be watched only from beside an app, in its pod"
-		result.Fix = "Run it beside the app:" + advice.Line(s, advice.BesideSomeApp.Run("probes"))
+		result.Fix = advice.Step(s, "Run it beside the app", advice.BesideSomeApp.Run("probes"))
 	}
 	return []report.Result{result}
 }
@@ -108,7 +108,7 @@ func watchCoverage(s *record.Snapshot, advised bool) []string {
 	}
 	text := strings.Join(limits, " ")
 	if !watch.HasPodFile && !advised {
-		return append(evidence, text+" To watch for longer:", advice.Evidence(s, longerWatch(s)))
+		return append(evidence, advice.StepLines(s, text+" To watch for longer", longerWatch(s))...)
 	}
 	if text == "" {
 		return evidence

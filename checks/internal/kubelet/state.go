@@ -86,10 +86,10 @@ func judgeRunning(s *record.Snapshot, c *record.ContainerState) (status report.S
 	switch {
 	case c.WasReady:
 		return report.Critical, "was ready and is no longer: the pod gets no traffic from its Services",
-			"Its readiness probe fails. The events say how:" + advice.Line(s, advice.Events())
+			advice.Step(s, "Its readiness probe fails. The events say how", advice.Events())
 	case !c.Ready && !starting(c) && !undated(c):
 		return report.Critical, "is not ready, " + age + " after its start: the pod gets no traffic from its Services",
-			"Its readiness probe fails. The events say how:" + advice.Line(s, advice.Events())
+			advice.Step(s, "Its readiness probe fails. The events say how", advice.Events())
 	case restarted && outOfMemory(c.Previous):
 		return report.Warning, "ran out of memory and was killed; it was restarted " + age + " ago", ""
 	case restarted && killedUnasked(s, c):
@@ -98,10 +98,10 @@ func judgeRunning(s *record.Snapshot, c *record.ContainerState) (status report.S
 		return report.Warning, fmt.Sprintf("has restarted %s, the last %s ago", human.Plural(c.Restarts, "time"), age), advice.ExitFix(s, c)
 	case !c.Ready && starting(c):
 		return report.Info, "is still starting, and not ready yet",
-			"Run this again in " + podstatus.AgeWords(c.ReadyByS+podstatus.StatusLagS+1-c.AgeS) + ", or follow its events:" + advice.Line(s, advice.Events())
+			"Run this again in " + podstatus.AgeWords(c.ReadyByS+podstatus.StatusLagS+1-c.AgeS) + advice.Step(s, ", or follow its events", advice.Events())
 	case !c.Ready:
 		return report.Unknown, "is not ready, but it may only just have finished starting",
-			"See whether its probes still fail:" + advice.Line(s, advice.Events())
+			advice.Step(s, "See whether its probes still fail", advice.Events())
 	case restarted:
 		return report.Info, "is ready, and was restarted " + age + " ago", advice.ExitFix(s, c)
 	}

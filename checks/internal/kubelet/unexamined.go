@@ -16,7 +16,7 @@ func evaluateUnexamined(s *record.Snapshot) (results []report.Result) {
 		result := report.Result{
 			Subject: c.Name, Status: report.Unknown,
 			Summary: "Container " + c.Name + " was not examined: its CPU, memory, disks and threads are not known",
-			Fix:     "Examine it:" + advice.Line(s, advice.Here.Run().In(advice.Container{Name: c.Name})),
+			Fix:     advice.Step(s, "Examine it", advice.Here.Run().In(advice.Container{Name: c.Name})),
 		}
 		at := slices.IndexFunc(s.OtherContainers, func(other record.OtherContainer) bool { return other.Name == c.Name })
 		switch {

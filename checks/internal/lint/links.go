@@ -22,7 +22,7 @@ func evaluateLinks(s *record.Snapshot) (results []report.Result) {
 		return []report.Result{{
 			Subject: "input", Status: report.Unknown, Unexamined: true,
 			Summary: "The input holds " + human.Plural(m.Objects, "object") + ", but no Service, pod or workload",
-			Fix:     "Lint the cluster:" + advice.Line(s, advice.Lint{Kinds: "services,pods"}),
+			Fix:     advice.Step(s, "Lint the cluster", advice.Lint{Kinds: "services,pods"}),
 		}}
 	}
 	for _, ns := range m.Namespaces {
@@ -44,8 +44,8 @@ func noServicesResult(s *record.Snapshot, ns record.ManifestNamespace) report.Re
 		result.Status = report.Unknown
 		result.Summary = "The input holds no Services, so the links of a new pod cannot be counted"
 		result.Evidence = []string{linksOnEvidence(ns)}
-		result.Fix = "Add the namespace's Services to the input, or lint what runs there:" +
-			advice.Line(s, advice.Lint{Kinds: "services,pods", Namespace: ns.Name})
+		result.Fix = advice.Step(s, "Add the namespace's Services to the input, or lint what runs there",
+			advice.Lint{Kinds: "services,pods", Namespace: ns.Name})
 	}
 	return result
 }

@@ -32,7 +32,7 @@ func probePatches(s *record.Snapshot, workloads []record.ManifestWorkload) (fix 
 		case advice.Patchable(w.Kind, true):
 			alone := []record.ManifestWorkload{w}
 			patch := advice.Patch{Workloads: alone, PodSpec: changes, IntoList: true}
-			fix += "\nFor " + where + "; this " + advice.PatchEffect(alone) + ":" + advice.Line(s, patch)
+			fix += "\nFor " + where + "; this " + advice.PatchEffect(alone) + advice.Step(s, "", patch)
 		default:
 			fix += "\nFor " + where + ", merge this into its manifest and create it anew:" + advice.YAML(advice.InPodSpec(w.Kind, changes...))
 		}

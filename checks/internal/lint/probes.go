@@ -92,8 +92,8 @@ func clusterResult(s *record.Snapshot, load record.ManifestExecProbes, workloads
 	case rateStatus(rate) != report.OK:
 		result.Status = report.Unknown
 		result.Summary += fmt.Sprintf("; too many for %s or fewer, and the input names none", human.Plural(int(rate/execprobe.BusyNodeExecs+1e-9), "node"))
-		result.Fix = "Give the number of nodes with --nodes, or lint what runs:" +
-			advice.Line(s, advice.Lint{Kinds: "nodes,services,pods"}) + "\n" + result.Fix
+		result.Fix = advice.Step(s, "Give the number of nodes with --nodes, or lint what runs",
+			advice.Lint{Kinds: "nodes,services,pods"}) + "\n" + result.Fix
 	}
 	result.Evidence = append(result.Evidence, loadEvidence(load)...)
 	return result

@@ -79,7 +79,7 @@ func describeConntrackCounters(s *record.Snapshot, result *report.Result) {
 		result.Evidence = append(result.Evidence, "Older kernels, such as 5.4, also count the clashes that they resolved with no loss.")
 	case s.Node.WatchedS < shortestSampleS:
 		result.Status = report.Unknown
-		result.Fix = "Watch for longer:" + advice.Line(s, advice.Here.Run("node"))
+		result.Fix = advice.Step(s, "Watch for longer", advice.Here.Run("node"))
 		result.Summary = "No insert failed, but " + sampledFor(s) + " is too short to tell"
 	default:
 		result.Summary = "No insert failed and no packet was dropped in " + sampledFor(s)

@@ -38,7 +38,7 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 	case watched < shortestSampleS:
 		return report.Result{
 			Status: report.Unknown, Summary: sampledFor(s) + " is too short to measure a rate",
-			Fix: "Watch for longer:" + advice.Line(s, advice.Here.Run("node")),
+			Fix: advice.Step(s, "Watch for longer", advice.Here.Run("node")),
 		}
 	}
 	rate := float64(load.Execs) / watched
@@ -65,7 +65,7 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 	case load.BlindS > maxBlindShare*watched:
 		result.Summary = "Execs may have been missed, as podtriage was short of CPU; it saw " + result.Summary
 		result.Status = report.Unknown
-		result.Fix = "Run it again, with no CPU limit:" + advice.Line(s, advice.OnNode.Run("node"))
+		result.Fix = advice.Step(s, "Run it again, with no CPU limit", advice.OnNode.Run("node"))
 	case load.Execs > 0:
 		result.Status = report.Info
 	default:
@@ -84,7 +84,7 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 		}
 		result.Fix = fewer + " Upgrade runc to 1.1.15 or later: older ones make a mount for each exec, which systemd must follow."
 		if load.Execs == 0 {
-			result.Fix = "No exec was seen, so look for what else keeps it busy, on the node:" + advice.Line(s, advice.OnNode.Tool("journalctl _PID=1 --since=-5min"))
+			result.Fix = advice.Step(s, "No exec was seen, so look for what else keeps it busy, on the node", advice.OnNode.Tool("journalctl _PID=1 --since=-5min"))
 		}
 	}
 	return result
@@ -133,7 +133,7 @@ func busiestContainerLines(s *record.Snapshot, load *record.ExecLoad, watchedS f
 	if i := slices.IndexFunc(listed, func(c record.ContainerExecs) bool { return c.Pod == "" }); i >= 0 {
 		const columns = ":.metadata.namespace,:.metadata.name,:.status.containerStatuses[*].containerID"
 		find := advice.Kubectl("get", "pods -A -o custom-columns=%s | grep %s", advice.Word(columns), advice.Word(listed[i].ID))
-		lines = append(lines, "This finds the pod of an ID:", advice.Evidence(s, find))
+		lines = append(lines, advice.StepLines(s, "This finds the pod of an ID", find)...)
 	}
 	return lines
 }

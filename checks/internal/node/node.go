@@ -41,10 +41,10 @@ func notOnNode(s *record.Snapshot, what string) report.Result {
 func lookOnNode(s *record.Snapshot, netAdmin bool) string {
 	args := append([]string{"node"}, s.Request.Targets...)
 	if !s.Place.InPod && s.Node.Network != record.NetworkOfPod && netAdmin {
-		return "Run it as root:" + advice.Line(s, advice.AsRoot.Run(args...))
+		return advice.Step(s, "Run it as root", advice.AsRoot.Run(args...))
 	}
 	if netAdmin {
-		return "Run it on the node, as root with NET_ADMIN:" + advice.Line(s, advice.OnNodeAsAdmin.Run(args...))
+		return advice.Step(s, "Run it on the node, as root with NET_ADMIN", advice.OnNodeAsAdmin.Run(args...))
 	}
-	return "Run it on the node:" + advice.Line(s, advice.OnNode.Run(args...))
+	return advice.Step(s, "Run it on the node", advice.OnNode.Run(args...))
 }

@@ -50,7 +50,7 @@ func judgePods(s *record.Snapshot) report.Result {
 	if len(load.Busiest) == 0 {
 		result.Status = report.Info
 		result.Summary += "; its pods are not ranked, as their cgroups are not mounted here"
-		result.Fix = "The general profile mounts them:" + advice.Line(s, advice.OnNode.Run("node"))
+		result.Fix = advice.Step(s, "The general profile mounts them", advice.OnNode.Run("node"))
 		return result
 	}
 	if busy >= busyNode {

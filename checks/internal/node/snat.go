@@ -41,17 +41,17 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 		result.Status, result.Confidence = failures, report.Likely
 		result.Fix = network.FullyRandomFix
 		result.Summary = fmt.Sprintf("Prime suspect for %s: source ports are %s", human.Plural(s.Node.Conntrack.InsertFailed, "failed insert"), lacking)
-		result.Suspects = []report.Suspect{{
-			Cause: "snat", Confirm: advice.Text(s, advice.Here.Run("node")),
+		result.Suspects = []report.Suspect{advice.ConfirmedBy(s, advice.Here.Run("node"), report.Suspect{
+			Cause: "snat",
 			Why: "Inserts fail while SNAT picks ports that can clash. If they stop once the rules are fully random, that was the cause; " +
 				"too few SNAT ports and DNS races raise the same counter.",
-		}}
+		})}
 	case len(snat.Unread) > 0:
 		result.Status = report.Unknown
 		result.Summary = "The SNAT rules could not all be read"
 		result.Fix = lookOnNode(s, true)
 		if s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "NET_ADMIN") {
-			result.Fix = "Look for SNAT and MASQUERADE with the node's own tools:" + advice.Line(s, advice.OnNode.Tool("nft list ruleset; iptables-legacy-save"))
+			result.Fix = advice.Step(s, "Look for SNAT and MASQUERADE with the node's own tools", advice.OnNode.Tool("nft list ruleset; iptables-legacy-save"))
 		}
 	case snat.NotFullyRandom > 0:
 		result.Status = report.Info

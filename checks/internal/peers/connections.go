@@ -164,8 +164,8 @@ func describeLoss(s *record.Snapshot, l link, result *report.Result) {
 		l.name, human.Count(l.Retransmitted), human.Plural(l.Segments, "segment"), human.Percent(l.lossShare()))
 	result.Evidence = []string{fmt.Sprintf("The kernel counted this on %s in %s. Each loss of a small request or answer costs 200 ms or more.",
 		human.Plural(l.Lossy, "connection"), vitals.SampledFor(s))}
-	result.Fix = "The loss is on the path: the node's link, a firewall, a NAT or the peer's node. Start with this node's own drops:" +
-		advice.Line(s, advice.OnNodeAsAdmin.Run("node"))
+	result.Fix = advice.Step(s, "The loss is on the path: the node's link, a firewall, a NAT or the peer's node. Start with this node's own drops",
+		advice.OnNodeAsAdmin.Run("node"))
 }
 
 func describeLeak(s *record.Snapshot, l link, result *report.Result) {

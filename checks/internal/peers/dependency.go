@@ -103,8 +103,8 @@ func weighProxy(s *record.Snapshot, d record.Dependency, result *report.Result) 
 		result.Party = report.PartyProxy
 		result.Confidence = report.Possible
 		result.Evidence = append(result.Evidence, "The calls go through the pod's proxy, which was not seen to wait for any peer: it may hold them itself.")
-		result.Fix = "Read the proxy's log for retries and limits, and examine its container before the peer:" +
-			advice.Line(s, advice.Here.Run().In(advice.Container{Name: proxyContainer(s)}))
+		result.Fix = advice.Step(s, "Read the proxy's log for retries and limits, and examine its container before the peer",
+			advice.Here.Run().In(advice.Container{Name: proxyContainer(s)}))
 	}
 }
 
@@ -125,7 +125,7 @@ func peerFix(s *record.Snapshot, d record.Dependency, lead string) string {
 	case advice.OwnerOf(s, d.Address) != nil:
 		return lead // LeadToOwners adds the command that examines its pods
 	case d.Service != "":
-		return lead + " Examine the peer:" + advice.Line(s, advice.WithPlugin.Run("service/"+d.Service))
+		return lead + advice.Step(s, " Examine the peer", advice.WithPlugin.Run("service/"+d.Service))
 	}
 	return lead + " Look in the peer for locks, slow queries or overload, and give the app's calls a timeout."
 }

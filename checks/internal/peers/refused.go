@@ -32,7 +32,7 @@ func judgeRefused(s *record.Snapshot, w *record.Waits) []report.Result {
 	}
 	result.Status = report.Info
 	result.Evidence = []string{"They were refused, or found no route. The kernel counts them, but they end too soon to show the address."}
-	result.Fix = "The app's log names the address. Test it from this pod:" + advice.Line(s, advice.Here.Run("connect", "HOST:PORT"))
+	result.Fix = advice.Step(s, "The app's log names the address. Test it from this pod", advice.Here.Run("connect", "HOST:PORT"))
 	often := float64(failed) >= minRefusedPerSecond*s.Vitals.WatchedMS/1000
 	if often && float64(failed) >= refusedShare*float64(u.Connects) {
 		result.Status, result.Cause = report.Warning, report.CauseUnreachable

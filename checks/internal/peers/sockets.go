@@ -39,7 +39,7 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 			Summary:  fmt.Sprintf("%s of the app's own connects to %s got no answer to a SYN in %s", human.Count(peer.Stuck), peer.Address, vitals.SampledFor(s)),
 			Evidence: []string{evidence, "Open connections to this address: " + human.Count(peer.Established) + "."},
 			Figures:  report.Figures{"stuck": float64(peer.Stuck), "max_retransmits": float64(peer.MaxRetransmits)},
-			Fix:      "Measure the loss and rank its causes:" + advice.Line(s, advice.Here.Run("connect", peer.Address)),
+			Fix:      advice.Step(s, "Measure the loss and rank its causes", advice.Here.Run("connect", peer.Address)),
 		})
 	}
 	if len(results) > 0 {
@@ -54,7 +54,7 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 	if sockets.LongestGapMS > maxSampleGapMS && !noneResent {
 		result.Status = report.Unknown
 		result.Evidence = []string{"Samples were up to " + human.Millis(sockets.LongestGapMS) + " apart, to spare the pod's CPU, so a 1 s wait could slip through."}
-		result.Fix = "Test the app's peers directly:" + advice.Line(s, advice.Here.Run(append([]string{"connect"}, peersToTry(sockets, "HOST:PORT")...)...))
+		result.Fix = advice.Step(s, "Test the app's peers directly", advice.Here.Run(append([]string{"connect"}, peersToTry(sockets, "HOST:PORT")...)...))
 	}
 	return []report.Result{vitals.BriefSample(s, result)}
 }
@@ -67,7 +67,7 @@ func judgePorts(s *record.Snapshot, sockets *record.SocketVitals) []report.Resul
 	if sockets.EphemeralPorts == 0 {
 		return []report.Result{{
 			Subject: busiest.Address, Status: report.Unknown, Summary: "The app uses " + human.Plural(busiest.Ports, "port") + " here, of a range that could not be read",
-			Fix: "Compare it with:" + advice.Line(s, advice.Here.Tool("sysctl net.ipv4.ip_local_port_range")),
+			Fix: advice.Step(s, "Compare it with", advice.Here.Tool("sysctl net.ipv4.ip_local_port_range")),
 		}}
 	}
 	var results []report.Result
@@ -130,7 +130,7 @@ func judgePeers(s *record.Snapshot, v *record.Vitals) []report.Result {
 	return []report.Result{{
 		Subject: "app", Status: report.Info, Summary: "The app talks to " + human.Plural(len(lines), "address") + " that this run did not test",
 		Evidence: lines, Figures: report.Figures{"peers": float64(len(lines))},
-		Fix: "Test those that matter:" + advice.Line(s, advice.Here.Run(peersToTry(v.Sockets, "")...)),
+		Fix: advice.Step(s, "Test those that matter", advice.Here.Run(peersToTry(v.Sockets, "")...)),
 	}}
 }
 

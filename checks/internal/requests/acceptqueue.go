@@ -28,7 +28,7 @@ func judgeListeners(s *record.Snapshot, sockets *record.SocketVitals) []report.R
 			Subject: "app", Status: report.Warning, Confidence: report.Possible, Figures: report.Figures{"overflows": float64(n)},
 			Summary:  fmt.Sprintf("An accept queue overflowed %s in %s", human.Plural(n, "time"), vitals.SampledFor(s)),
 			Evidence: []string{"No listener that is still open accounts for it."},
-			Fix:      "Watch again to catch the port:" + advice.Line(s, advice.Here.Run("app")),
+			Fix:      advice.Step(s, "Watch again to catch the port", advice.Here.Run("app")),
 		})
 	case len(results) == 0:
 		results = append(results, report.Result{Subject: "app", Status: report.Skipped, Summary: "The app listens on no TCP port"})
@@ -58,7 +58,7 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 	case q.OwnLoad && (q.OwnOverflows > 0 || mostlyFull):
 		result.Status = report.Unknown
 		result.Summary = "The accept queue was full, but podtriage's own connections may have filled it"
-		result.Fix = "Watch with nothing sent:" + advice.Line(s, advice.Here.Run("app"))
+		result.Fix = advice.Step(s, "Watch with nothing sent", advice.Here.Run("app"))
 	case mostlyFull:
 		result.Status = report.Warning
 		result.Fix = backlogFix(q, sockets.MaxBacklog, true)
@@ -69,11 +69,11 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 	case backlogUnknown && sockets.UnplacedOverflows > 0:
 		result.Status = report.Unknown
 		result.Summary = "An accept queue overflowed, and without sock_diag it is not known whether it was this one"
-		result.Fix = "Watch again to catch the port:" + advice.Line(s, advice.Here.Run("app"))
+		result.Fix = advice.Step(s, "Watch again to catch the port", advice.Here.Run("app"))
 	case sockets.Overflows == nil:
 		result.Status = report.Unknown
 		result.Summary = "The kernel's count of overflows could not be read"
-		result.Fix = "Look for ListenOverflows in:" + advice.Line(s, advice.Here.Tool("cat /proc/net/netstat"))
+		result.Fix = advice.Step(s, "Look for ListenOverflows in", advice.Here.Tool("cat /proc/net/netstat"))
 	}
 	waiting := "up to " + human.Plural(q.PeakQueued, "connection") + " waiting."
 	fill := fmt.Sprintf("It was full in %d of %s, with %s", q.FullSamples, human.Plural(q.Samples, "sample"), waiting)

@@ -42,7 +42,7 @@ func judgeListener(s *record.Snapshot, h waits.Harm) report.Result {
 	case h.Harmful() && podtriageFilledTheLimit(s.Vitals.CPU):
 		result.Status = report.Unknown
 		result.Summary = "Requests waited on " + waits.ShortAddress(l) + ", but podtriage used up the pod's CPU limit and may be the cause"
-		result.Fix = "Watch with nothing else running:" + advice.Line(s, advice.Here.Run("app"))
+		result.Fix = advice.Step(s, "Watch with nothing else running", advice.Here.Run("app"))
 	case h.Harmful():
 		result.Status, result.Summary = h.Status(), harmSummary(h)
 		explainHarm(s, h, &result)

@@ -147,7 +147,7 @@ func unreadEnvironment(s *record.Snapshot, obstacle record.Obstacle) report.Resu
 func overwrittenFix(s *record.Snapshot) string {
 	const secondsToRead = 8
 	if !s.Place.InPod {
-		return "Save the output of env from where the app is started, and read that:" + advice.Line(s, advice.Anywhere.Run("env", "--env-file", "FILE"))
+		return advice.Step(s, "Save the output of env from where the app is started, and read that", advice.Anywhere.Run("env", "--env-file", "FILE"))
 	}
 	if s.App.SameContainer {
 		return "We run in the app's container, so podtriage has the variables that it started with."
@@ -158,7 +158,7 @@ func overwrittenFix(s *record.Snapshot) string {
 		Seconds: secondsToRead,
 		NoPID:   true, // that process would only be unknown again
 	}
-	return "Its container still has the variables that it started with:" + advice.Line(s, run)
+	return advice.Step(s, "Its container still has the variables that it started with", run)
 }
 
 func evaluateDrift(s *record.Snapshot) []report.Result {

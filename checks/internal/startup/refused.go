@@ -28,7 +28,7 @@ func judgeRefusedStart(s *record.Snapshot, refused *record.RefusedStart) report.
 	case refused.ListError != "":
 		result.Evidence = append(result.Evidence, "Service links are the usual cause, but the Services could not be listed to prove it: "+refused.ListError+".")
 		result.Confidence = report.Likely
-		result.Fix = "Have someone who may list Services run:" + advice.Line(s, advice.WithPlugin.Run("lint", "-n", s.Place.Namespace))
+		result.Fix = advice.Step(s, "Have someone who may list Services run", advice.WithPlugin.Run("lint", "-n", s.Place.Namespace))
 	case linksExplain(refused):
 		addLinksProof(&result, *refused.Links)
 		result.Fix = advice.LinksOffFix(s, refused.Links.WithLinks)
@@ -40,8 +40,8 @@ func judgeRefusedStart(s *record.Snapshot, refused *record.RefusedStart) report.
 	// A node is examined from a new pod, which has no name here.
 	if s.Place.Pod == "" {
 		result.Summary = `No new pod with Service links can start in this namespace: "argument list too long"`
-		result.Fix = "The node was not examined. Name another namespace for its pod with -n, and fix this one with:" +
-			advice.Line(s, advice.WithPlugin.Run("lint"))
+		result.Fix = advice.Step(s, "The node was not examined. Name another namespace for its pod with -n, and fix this one with",
+			advice.WithPlugin.Run("lint"))
 	}
 	return result
 }

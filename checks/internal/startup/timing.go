@@ -52,7 +52,7 @@ func judgeTimings(s *record.Snapshot, workload record.Workload, untimed string) 
 			Subject: untimed, Status: report.Unknown, Unexamined: s.Request.Named(record.SensorExec),
 			Summary:  fmt.Sprintf("Not timed: only %s of memory is left under the pod's limit", human.Bytes(*free)),
 			Evidence: []string{"One more process could get the app killed."},
-			Fix:      "Run this in a replica with more room, or after raising the limit:" + advice.Line(s, advice.Here.Run("exec")),
+			Fix:      advice.Step(s, "Run this in a replica with more room, or after raising the limit", advice.Here.Run("exec")),
 		}}
 	}
 	var results []report.Result

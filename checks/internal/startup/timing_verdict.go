@@ -250,9 +250,9 @@ func (c execCase) sibling(workload record.Workload) record.ExecTiming {
 
 func (c execCase) budgetFix() string {
 	if c.shell {
-		return "Give this shell the whole budget:" + advice.Line(c.s, advice.Here.Run("exec", "--shell", c.Program))
+		return advice.Step(c.s, "Give this shell the whole budget", advice.Here.Run("exec", "--shell", c.Program))
 	}
-	return "Try again when the pod has CPU to spare:" + advice.Line(c.s, advice.Here.Run("exec"))
+	return advice.Step(c.s, "Try again when the pod has CPU to spare", advice.Here.Run("exec"))
 }
 
 // figures has none for what was not timed: a zero would read as fast.

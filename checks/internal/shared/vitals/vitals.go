@@ -94,9 +94,9 @@ func findingsOrExited(topic string, results []report.Result) []report.Result {
 // findAppFix is for a run that has no app at all.
 func findAppFix(s *record.Snapshot) string {
 	if s.Place.OwnContainer {
-		return "Run it beside the app:" + advice.Line(s, advice.BesideSomeApp.Run("app"))
+		return advice.Step(s, "Run it beside the app", advice.BesideSomeApp.Run("app"))
 	}
-	return "Name the app's process:" + advice.Line(s, advice.Here.Run("app").AskingForPID())
+	return advice.Step(s, "Name the app's process", advice.Here.Run("app").AskingForPID())
 }
 
 // OfSockets is for the checks that need the list of sockets.
@@ -116,12 +116,12 @@ func OfSockets(topic string, judge func(*record.Snapshot, *record.SocketVitals) 
 			}
 		case v.OtherNetwork && s.App != nil:
 			result.Summary = "Cannot see " + topic + ": the app is in another network namespace"
-			result.Fix = "Run in its namespace:" + advice.Line(s, advice.InAppNetwork.Run("app"))
+			result.Fix = advice.Step(s, "Run in its namespace", advice.InAppNetwork.Run("app"))
 		default:
 			result.Summary = "Cannot see " + topic + ": the sockets could not be listed"
 			result.Evidence = []string{cmp.Or(v.SocketError, "No reason was recorded") + "."}
 			result.Fix = "This needs /proc and the kernel's sock_diag interface, which sandboxed runtimes and some seccomp profiles withhold. " +
-				"The raw table may still be readable:" + advice.Line(s, advice.Here.Tool("cat /proc/net/tcp /proc/net/tcp6"))
+				advice.Step(s, "The raw table may still be readable", advice.Here.Tool("cat /proc/net/tcp /proc/net/tcp6"))
 		}
 		return []report.Result{result}
 	})
@@ -143,12 +143,12 @@ func CgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
 	}
 	why = s.Owner.Title() + "'s cgroup could not be read: " + cmp.Or(v.CgroupError, "no reason was recorded") + "."
 	if !s.Place.InPod {
-		return why, "Find its folder under /sys/fs/cgroup:" + advice.Line(s, advice.WithAppAccess.Tool(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID)))
+		return why, advice.Step(s, "Find its folder under /sys/fs/cgroup", advice.WithAppAccess.Tool(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID)))
 	}
 	metrics := advice.Kubectl("get",
 		`--raw /api/v1/nodes/%s/proxy/metrics/cadvisor | grep -E '^container_(cpu_cfs|memory_working|oom)' | grep -F 'pod="'%s'"'`,
 		advice.Node, advice.PodName)
-	return why, "The kubelet has the same figures:" + advice.Line(s, metrics)
+	return why, advice.Step(s, "The kubelet has the same figures", metrics)
 }
 
 // BriefSample turns a clean result of too short a sample into an unknown one.
@@ -156,7 +156,7 @@ func BriefSample(s *record.Snapshot, result report.Result) report.Result {
 	if watched := s.Vitals.WatchedMS; watched < MinSampledMS && !result.Status.AtLeast(report.Unknown) {
 		result.Status = report.Unknown
 		result.Summary = "A watch of " + human.Millis(watched) + " is too short to tell"
-		result.Fix = "Watch for longer:" + advice.Line(s, advice.Here.Run("app"))
+		result.Fix = advice.Step(s, "Watch for longer", advice.Here.Run("app"))
 	}
 	return result
 }

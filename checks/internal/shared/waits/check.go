@@ -26,8 +26,8 @@ func NeedsTCPInfo(topic string, judge func(*record.Snapshot, *record.Waits) []re
 		return []report.Result{{
 			Subject: "app", Status: report.Unknown, Summary: "Cannot see " + topic + ": this container may not use sock_diag",
 			Evidence: []string{"/proc/net/tcp shows the sockets and their accept queues, but not who spoke last, nor what was sent again."},
-			Fix: "Have the node allow netlink's sock_diag: SELinux does from container-selinux 2.242. Or, as root on the node:" +
-				advice.Line(s, advice.OnNode.Tool("nsenter --net --target APP_PID podtriage app --pid APP_PID")),
+			Fix: advice.Step(s, "Have the node allow netlink's sock_diag: SELinux does from container-selinux 2.242. Or, as root on the node",
+				advice.OnNode.Tool("nsenter --net --target APP_PID podtriage app --pid APP_PID")),
 		}}
 	})
 }
@@ -60,7 +60,7 @@ func sparseSample(s *record.Snapshot, result report.Result) report.Result {
 	if result.Status == report.OK && sockets.Samples < minListings && sockets.LongestGapMS > longGapMS {
 		result.Status = report.Unknown
 		result.Evidence = []string{"The sockets were listed only " + human.Plural(sockets.Samples, "time") + ": there are very many, or podtriage got little CPU."}
-		result.Fix = "Watch for longer:" + advice.Line(s, advice.Here.Run("app", "-d", "2m"))
+		result.Fix = advice.Step(s, "Watch for longer", advice.Here.Run("app", "-d", "2m"))
 	}
 	return result
 }

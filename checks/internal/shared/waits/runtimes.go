@@ -23,16 +23,16 @@ func RuntimeStep(s *record.Snapshot) string {
 	case record.RuntimeGo:
 		return "A goroutine profile shows where each request is. If " + s.Owner.Name() + " serves net/http/pprof, fetch /debug/pprof/goroutine?debug=2 from it."
 	case record.RuntimePython:
-		return "A dump of its stacks shows where each request is. With py-spy, as root with SYS_PTRACE:" +
-			advice.Line(s, advice.WithAppAccess.Tool("py-spy dump --subprocesses --pid "+pid))
+		return advice.Step(s, "A dump of its stacks shows where each request is. With py-spy, as root with SYS_PTRACE",
+			advice.WithAppAccess.Tool("py-spy dump --subprocesses --pid "+pid))
 	case record.RuntimeNode:
 		return "A CPU profile or the pending promises show where each request is. This opens Node's inspector on the pod's own port 9229:" +
 			besideApp(s, "kill -USR1 "+pid)
 	case record.RuntimePHP:
 		return "PHP-FPM's slow log shows where each request is: set slowlog, and request_slowlog_timeout = 1s."
 	case record.RuntimeRuby:
-		return "A dump of its stacks shows where each request is. With rbspy, as root with SYS_PTRACE:" +
-			advice.Line(s, advice.WithAppAccess.Tool("rbspy snapshot --pid "+pid))
+		return advice.Step(s, "A dump of its stacks shows where each request is. With rbspy, as root with SYS_PTRACE",
+			advice.WithAppAccess.Tool("rbspy snapshot --pid "+pid))
 	case record.RuntimeDotNet:
 		return "A dump of its stacks shows where each request is. With the .NET diagnostic tools:" + besideApp(s, "dotnet-stack report --process-id "+pid)
 	}
