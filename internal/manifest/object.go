@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
@@ -15,7 +16,7 @@ type Object struct {
 	IsList bool
 	// itemHeader is what such a list says of its items, and kindless an item that has no kind of its own.
 	itemHeader header
-	kindless   source
+	kindless   *source
 
 	Kind     string
 	Pod      *Pod
@@ -83,9 +84,20 @@ type PodTemplate struct {
 
 // WorkloadStatus tells how many pods a live DaemonSet wants, and how many a started Job has.
 type WorkloadStatus struct {
-	DesiredNumberScheduled *int   `json:"desiredNumberScheduled"`
-	StartTime              string `json:"startTime"`
-	Active                 int    `json:"active"`
+	DesiredNumberScheduled *int       `json:"desiredNumberScheduled"`
+	StartTime              string     `json:"startTime"`
+	Active                 ActivePods `json:"active"`
+}
+
+// ActivePods is the number of a Job's running pods.
+type ActivePods int
+
+// UnmarshalJSON skips an array, since a CronJob lists its running Jobs under the same key.
+func (n *ActivePods) UnmarshalJSON(data []byte) error {
+	if data[0] == '[' {
+		return nil
+	}
+	return json.Unmarshal(data, (*int)(n))
 }
 
 // Pod returns the pod that the workload would make, under the workload's name.
@@ -110,13 +122,14 @@ func (h header) groupKind() string {
 	return h.Kind
 }
 
-// misspelt is true of what cannot be a kind of a built-in group. Skipping it would hide a workload.
+// misspelt reports whether an unknown kind looks like a typo of a built-in one. Skipping it would hide a workload.
 func (h header) misspelt() bool {
 	switch h.APIVersion {
 	case "apps/v1", "batch/v1":
 		return h.Kind != "ControllerRevision"
 	case "v1":
-		return h.Kind != "" && (strings.Trim(h.Kind, letters) != "" || h.Kind == strings.ToLower(h.Kind) || h.Kind == strings.ToUpper(h.Kind))
+		oneCase := h.Kind == strings.ToLower(h.Kind) || h.Kind == strings.ToUpper(h.Kind)
+		return h.Kind != "" && (oneCase || strings.Trim(h.Kind, letters) != "")
 	}
 	return false
 }
@@ -133,26 +146,16 @@ func (h header) item() header {
 	return header{h.APIVersion, strings.TrimSuffix(h.Kind, "List")}
 }
 
-// source is one undecoded value, in either syntax.
-type source interface {
-	// decode fills the struct that into points to, by its json tags.
-	decode(into any) error
-	// items returns a list's items, or an array's elements.
-	items() ([]source, error)
-	isObject() bool
-	line() int
-}
-
-// objectsOf decodes a document or an item that stands in so many lists, unpacking further ones.
+// objectsOf appends the objects in a document or item to out. lists is the number of lists around it.
 func objectsOf(src source, implied header, lists int, out []Object) ([]Object, error) {
 	var h header
 	if src.isObject() {
-		if src.decode(&h) != nil {
+		if json.Unmarshal(src.text, &h) != nil {
 			return append(out, Object{}), nil //nolint:nilerr // Another tool's file may have a "kind" of any type.
 		}
 		h = cmp.Or(h, implied)
 		if h.Kind == "" && h.APIVersion != "" && hasItems(src) {
-			return nil, atLine(src.line(), errListCutShort)
+			return nil, atLine(src.line, errListCutShort)
 		}
 		if !h.isList() {
 			object, err := decodeObject(src, h)
@@ -160,7 +163,7 @@ func objectsOf(src source, implied header, lists int, out []Object) ([]Object, e
 		}
 	}
 	if lists > maxNestedLists {
-		return nil, atLine(src.line(), errNestedLists)
+		return nil, atLine(src.line, errNestedLists)
 	}
 	items, err := src.items()
 	if len(items) == 0 && !src.isObject() {
@@ -188,7 +191,7 @@ func objectsOfItem(item source, implied header, out []Object) ([]Object, error) 
 	before := len(out)
 	out, err := objectsOf(item, implied, 0, out)
 	if len(out) == before+1 && out[before].Kind == "" && !out[before].IsList && item.isObject() {
-		out[before].kindless = item
+		out[before].kindless = &item
 	}
 	return out, err
 }
@@ -203,7 +206,7 @@ func decodeObject(src source, h header) (Object, error) {
 		object.Service, err = decodeService(src)
 	case "Node":
 		object.Node = new(Node)
-		err = src.decode(object.Node)
+		err = decode(src, object.Node)
 	case "apps/Deployment", "apps/StatefulSet", "apps/DaemonSet", "apps/ReplicaSet", "batch/Job", "batch/CronJob",
 		"Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "Job", "CronJob", "ReplicationController",
 		"extensions/Deployment", "extensions/DaemonSet", "extensions/ReplicaSet",
@@ -211,18 +214,19 @@ func decodeObject(src source, h header) (Object, error) {
 		object.Workload, err = decodeWorkload(src, h.Kind)
 	default:
 		if h.misspelt() {
-			return Object{}, atLine(src.line(), fmt.Errorf("%s has no kind %+.63q; kinds are spelt like Service or StatefulSet", h.APIVersion, h.Kind))
+			const hint = "kinds are spelt like Service or StatefulSet"
+			return Object{}, atLine(src.line, fmt.Errorf("%s has no kind %+.63q; %s", h.APIVersion, h.Kind, hint))
 		}
 	}
 	if err != nil {
-		return Object{}, fmt.Errorf("the %s at line %d: %w", h.Kind, src.line(), err)
+		return Object{}, fmt.Errorf("the %s%s %s: %w", h.Kind, src.name(), src.place(), err)
 	}
 	return object, nil
 }
 
 func decodePod(src source) (*Pod, error) {
 	pod := new(Pod)
-	if err := src.decode(pod); err != nil {
+	if err := decode(src, pod); err != nil {
 		return nil, err
 	}
 	pod.APIVersion = "v1"
@@ -233,11 +237,12 @@ func decodePod(src source) (*Pod, error) {
 
 func decodeService(src source) (*Service, error) {
 	service := new(Service)
-	if err := src.decode(service); err != nil {
+	if err := decode(src, service); err != nil {
 		return nil, err
 	}
-	// The name becomes that of variables. Capitals pass, for Helm's RELEASE-NAME.
-	if name := cmp.Or(service.Metadata.Name, service.Metadata.GenerateName); name == "" || strings.Trim(name, letters+"0123456789-.") != "" {
+	// Service links are named after the Service. Capitals are allowed, for Helm's RELEASE-NAME.
+	name := cmp.Or(service.Metadata.Name, service.Metadata.GenerateName)
+	if name == "" || strings.Trim(name, letters+"0123456789-.") != "" {
 		return nil, fmt.Errorf("its name, %+.63q, must be of letters, digits and dashes", name)
 	}
 	spec := &service.Spec
@@ -252,14 +257,14 @@ func decodeService(src source) (*Service, error) {
 
 func decodeWorkload(src source, kind string) (*Workload, error) {
 	w := &Workload{Kind: kind}
-	if err := src.decode(w); err != nil {
+	if err := decode(src, w); err != nil {
 		return nil, err
 	}
 	if w.Spec.JobTemplate != nil {
 		w.Spec.Template = w.Spec.JobTemplate.Spec.Template
 		w.Spec.JobTemplate = nil
 	}
-	for _, count := range []*int{w.Spec.Replicas, w.Spec.Parallelism, w.Status.DesiredNumberScheduled, &w.Status.Active} {
+	for _, count := range []*int{w.Spec.Replicas, w.Spec.Parallelism, w.Status.DesiredNumberScheduled, (*int)(&w.Status.Active)} {
 		if count != nil && !validCount(*count) {
 			return nil, errors.New("its number of pods is negative or too large")
 		}

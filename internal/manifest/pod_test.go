@@ -112,7 +112,6 @@ func TestParsePodReadsEveryFormAlike(t *testing.T) {
 		"BOM on JSON":       "\ufeff" + podJSON,
 		"UTF-16":            utf16Text("\ufeff"+podJSON, false),
 		"UTF-16 big-endian": utf16Text("\ufeff"+podYAML, true),
-		"UTF-16, no BOM":    utf16Text(podYAML, false),
 	} {
 		t.Run(name, func(t *testing.T) {
 			if diff := cmp.Diff(want, mustParsePod(t, text)); diff != "" {
@@ -143,12 +142,18 @@ func TestParsePodNamesTheFault(t *testing.T) {
 		"kind: Service\nmetadata: {name: my db}":    `its name, "my db", must be`,
 		"```yaml\n" + podYAML + "```":               "Markdown fence",
 		strings.ReplaceAll(podYAML, "\n  ", "\n\t"): "not tabs",
-		strings.Replace(podYAML, "kind: ", "kind:\u00a0", 1): "no-break space",
+		strings.Replace(podYAML, "kind: ", "kind:\u00a0", 1):      "no-break space",
+		utf16Text(podYAML, false):                                 "UTF-16 with no byte order mark",
+		"\x1f\x8b\x08\x00":                                        "gzip",
+		"  " + podYAML:                                            "not valid YAML",
+		podYAML + podYAML:                                         "no line of ---",
+		strings.ReplaceAll(podYAML+"---\n"+podYAML, "\n", "\r"):   "LF or CRLF",
+		"{\"items\": [\n{},\n{\"kind\": \"Pod\",\n\"spec\": 1}]}": "the Pod at line 3: spec must be a mapping",
 		"kind: Pod":                               "no containers",
 		podYAML + "---\n" + podYAML:               "holds 2 pods",
 		`{"kind": "Pod", "spec": {`:               "cut short",
 		`{"kind": "Pod", "spec": {"hostPID": 1}}`: "spec.hostPID must be true or false",
-		"a: b\n---\n" + strings.Replace(podYAML, "Seconds: 3", "Seconds: 3s", 1):         "periodSeconds at line 27 must be a whole number",
+		"a: b\n---\n" + strings.Replace(podYAML, "Seconds: 3", "Seconds: 3s", 1):         `Pod "app" at line 2: spec.containers.livenessProbe.periodSeconds must`,
 		strings.Replace(podYAML, "Seconds: 3", "Seconds: -3", 1):                         "negative",
 		strings.Replace(podYAML, "128Mi", "128MB", 1):                                    `"128MB" is not a quantity`,
 		"kind: Pod\nmetadata:\n  labels:\n    {{- include \"labels\" . | nindent 4 }}\n": "helm template",
@@ -156,6 +161,13 @@ func TestParsePodNamesTheFault(t *testing.T) {
 		if _, err := ParsePod([]byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestUnquotedScalarsAreText(t *testing.T) {
+	pod := mustParsePod(t, "{kind: Pod, spec: {containers: [{name: c, env: [{name: A, value: 8080}], livenessProbe: {exec: {command: [true]}}}]}}")
+	if c := pod.Spec.Containers[0]; c.Env[0].Value != "8080" || c.LivenessProbe.Exec.Command[0] != "true" {
+		t.Errorf("got %+v", c)
 	}
 }
 

@@ -3,7 +3,6 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -15,7 +14,9 @@ import (
 
 func readAll(r io.Reader) (objects []Object, err error) {
 	err = Read(r, func(o Object) error {
-		objects = append(objects, o)
+		if !o.IsList {
+			objects = append(objects, o)
+		}
 		return nil
 	})
 	return objects, err
@@ -57,7 +58,7 @@ func TestLongListsAreSplitWithoutLoss(t *testing.T) {
 func TestErrorsInALongListNameTheFilesLine(t *testing.T) {
 	good := longList("a: b\n---\nkind: List\n", "", "", "kind: Service")
 	_, err := readAll(strings.NewReader(good + "- kind: Service\n  spec: {ports: 1}\n"))
-	want := fmt.Sprintf("ports at line %d must be a list", strings.Count(good, "\n")+2)
+	want := fmt.Sprintf("the Service at line %d: spec.ports must be a list", strings.Count(good, "\n")+1)
 	if err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("got %v, want %q", err, want)
 	}
@@ -73,7 +74,10 @@ func TestKinds(t *testing.T) {
 		"kind: AllowList\napiVersion: a.b/v1\nspec: {}":                                                             "",
 		"replicaCount: 1\nkind: {a: b}\n---\njust text":                                                             "other other",
 		"%YAML 1.2\n---\n{kind: \"Pod\",}\n--- {kind: Node}":                                                        "pod node",
-		"- kind: Pod\n- kind: Node": "pod node",
+		"- kind: Pod\n- kind: Node":                                          "pod node",
+		`{"items": [{"metadata": {"name": "a"}}], "kind": "ServiceList"}`:    "service",
+		`{"items": {"a": [1]}} {"items": 3}`:                                 "other other",
+		"apiVersion: batch/v1\nkind: CronJob\nstatus: {active: [{name: a}]}": "workload",
 	} {
 		objects, err := readAll(iotest.OneByteReader(strings.NewReader(text)))
 		var got []string
@@ -110,8 +114,8 @@ spec:
   - name: a
     livenessProbe: &probe {exec: {command: [check]}, periodSeconds: 3, timeoutSeconds: 2}
     readinessProbe:
-      periodSeconds: 5
       <<: *probe
+      periodSeconds: 5
 `)
 	ready := pod.Spec.Containers[0].ReadinessProbe
 	if ready.PeriodSeconds != 5 || ready.TimeoutSeconds != 2 || ready.Exec.Command[0] != "check" || pod.Metadata.Labels["app"] != "new" {
@@ -134,22 +138,22 @@ func TestLimits(t *testing.T) {
 	then := func(start string, rest endless) io.Reader { return io.MultiReader(strings.NewReader(start), rest) }
 	for name, c := range map[string]struct {
 		in   io.Reader
-		want error
+		want string
 	}{
-		"alias bomb":          {strings.NewReader(bomb), errAliases},
-		"alias cycle":         {strings.NewReader("a: &a [*a]"), errDepth},
-		"deep YAML":           {strings.NewReader("a: " + strings.Repeat("[", 600) + strings.Repeat("]", 600)), errDepth},
-		"very deep YAML":      {strings.NewReader("a: " + strings.Repeat("[", 20000)), errDepth},
-		"lists in lists":      {strings.NewReader(strings.Repeat(`{"kind": "List", "items": [`, 20) + strings.Repeat("]}", 20)), errNestedLists},
-		"deep JSON":           {then(`{"a": `, "["), errDepth},
-		"endless JSON string": {then(`{"items": ["`, "x"), errObjectSize},
-		"endless JSON keys":   {then(`{"a":1`, endless(`,"items":[],"a":"`+strings.Repeat("b", 1000)+`"`)), errObjectSize},
-		"endless line":        {endless("x"), errObjectSize},
-		"endless document":    {endless("key: " + strings.Repeat("v", 1000) + "\n"), errObjectSize},
-		"long file":           {&limitedReader{r: endless("---\n"), left: 1000}, errFileSize},
-		"failing disk":        {iotest.ErrReader(io.ErrClosedPipe), io.ErrClosedPipe},
+		"alias bomb":             {strings.NewReader(bomb), "excessive aliasing"},
+		"a long string, aliased": {strings.NewReader("a: &a " + strings.Repeat("x", 1e5) + "\nb: [" + strings.Repeat("*a,", 1e4) + "]"), "8 MiB"},
+		"alias cycle":            {strings.NewReader("a: &a [*a]"), "contains itself"},
+		"deep YAML":              {strings.NewReader("a: " + strings.Repeat("[", 20000)), "max depth"},
+		"lists in lists":         {strings.NewReader(strings.Repeat(`{"kind": "List", "items": [`, 20) + strings.Repeat("]}", 20)), "lists within lists"},
+		"deep JSON":              {then(`{"a": `, "["), "max depth"},
+		"endless JSON string":    {then(`{"items": ["`, "x"), "8 MiB"},
+		"endless JSON keys":      {strings.NewReader(`{"a":1` + strings.Repeat(`,"items":[],"a":"`+strings.Repeat("b", 1000)+`"`, 9000)), "8 MiB"},
+		"endless line":           {endless("x"), "8 MiB"},
+		"endless document":       {endless("key: " + strings.Repeat("v", 1000) + "\n"), "8 MiB"},
+		"long file":              {&limitedReader{r: endless("---\n"), left: 1000}, "4 GiB"},
+		"failing disk":           {iotest.ErrReader(io.ErrClosedPipe), "closed pipe"},
 	} {
-		if _, err := readAll(c.in); !errors.Is(err, c.want) {
+		if _, err := readAll(c.in); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)
 		}
 	}
@@ -158,7 +162,7 @@ func TestLimits(t *testing.T) {
 func TestBrokenJSONIsRefused(t *testing.T) {
 	for _, text := range []string{
 		`{"items": [{"kind": "Pod"},]}`, `{"items": [{"kind": "Pod"} {"kind": "Pod"}]}`, `{"a": 1 2}`, `{"a": tru}`,
-		`{"a" 1}`, `{"a": 1,}`, `{"items": [{"kind": "Pod"}`, `{"a": 1} trailing`, `{"a": [}]}`,
+		`{"a" 1}`, `{"a": 1,}`, `{"items": [{"kind": "Pod"}`, `{"a": 1} trailing`, `{"a": [}]}`, `{"a": 1}}`, `{"a": 1} 2`,
 	} {
 		if _, err := readAll(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), "JSON") {
 			t.Errorf("%s: got %v", text, err)

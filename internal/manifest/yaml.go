@@ -4,287 +4,149 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
-	"fmt"
 	"io"
-	"strconv"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 )
 
-const (
-	// wholeListBytes is the size up to which a List is parsed whole, so that aliases may
-	// reach across its items. Longer ones come from kubectl, which writes none.
-	wholeListBytes = 1 << 20
-	// batchBytes of a longer List's items are parsed at a time.
-	batchBytes = 64 << 10
-)
+// wholeListBytes is the size up to which a List is parsed whole, so that aliases may reach across
+// its items. Longer ones come from kubectl, which writes no aliases.
+const wholeListBytes = 1 << 20
 
-// yamlSplitter cuts YAML by its lines into documents, and a long List into batches of items,
-// since the YAML library can only parse a document whole.
-type yamlSplitter struct {
-	q      *queue
-	wanted shape
-	yamlDocument
-}
-
-// yamlDocument is the document being read.
+// yamlDocument collects the lines of one document. It hands a long List to the queue item by item,
+// since the library parses only whole documents, and needs some 50 times their size in memory.
 type yamlDocument struct {
+	q         *queue
 	text      []byte
 	startLine int
+	hasKind   bool
 
 	inItems    bool
-	itemsStart int    // Where in text the items not yet handed on begin.
-	itemsLine  int    // The line of itemsStart.
-	itemIndent int    // The column of the items' dashes; -1 before the first.
-	split      bool   // Whether some items were handed on.
-	implied    header // For items that have no kind of their own.
+	itemsStart int    // the offset in text of the items that are not queued yet
+	itemsLine  int    // the line at that offset
+	itemIndent int    // the column of the items' dashes; -1 before the first
+	streaming  bool   // some items have been queued
+	implied    header // for items that have no kind of their own
 }
 
-func splitYAML(in *bufio.Reader, line int, wanted shape, q *queue) error {
-	s := &yamlSplitter{q: q, wanted: wanted, yamlDocument: yamlDocument{startLine: line}}
-	var text []byte
-	for ; ; line++ {
-		var readErr error
-		text, readErr = readLine(in, text[:0])
-		if readErr != nil && !errors.Is(readErr, io.EOF) {
-			return atLine(line, readErr)
-		}
-		// Files joined with cat keep their byte order marks.
-		if err := s.addLine(bytes.TrimPrefix(text, []byte(byteOrderMark)), line); err != nil {
+// readYAML reads documents from r, whose first line has the given number.
+func readYAML(r io.Reader, line int, q *queue) error {
+	document := &yamlDocument{q: q, startLine: line}
+	lines := bufio.NewScanner(r)
+	lines.Buffer(nil, MaxObjectBytes)
+	for ; lines.Scan() && lines.Err() == nil; line++ {
+		text := bytes.TrimPrefix(lines.Bytes(), []byte("\ufeff")) // files joined with cat keep their byte order marks
+		if err := document.addLine(text, line); err != nil {
 			return err
 		}
-		if readErr != nil {
-			return s.endDocument(line)
-		}
 	}
+	switch err := lines.Err(); {
+	case errors.Is(err, bufio.ErrTooLong):
+		return atLine(line, errObjectSize)
+	case err != nil:
+		return atLine(line, err)
+	}
+	return document.end(line)
 }
 
-func readLine(in *bufio.Reader, text []byte) ([]byte, error) {
-	for len(text) <= MaxObjectBytes {
-		part, err := in.ReadSlice('\n')
-		text = append(text, part...)
-		if !errors.Is(err, bufio.ErrBufferFull) {
-			return text, err
-		}
-	}
-	return nil, errObjectSize
-}
-
-func (s *yamlSplitter) addLine(text []byte, line int) error {
+func (d *yamlDocument) addLine(text []byte, line int) error {
 	var err error
 	switch {
 	case startsWithWord(text, "---"):
-		err = s.endDocument(line)
+		err = d.end(line)
 	case startsWithWord(text, "..."):
-		return s.endDocument(line + 1)
-	case bytes.HasPrefix(text, []byte("%YAML")):
-		text = []byte{'\n'}
-	case s.inItems:
-		err = s.beforeItemLine(text, line)
+		return d.end(line + 1)
+	case bytes.HasPrefix(text, []byte("%YAML")): // the library refuses version 1.2
+		text = nil
+	case d.inItems:
+		err = d.beforeItemLine(text, line)
 	}
-	s.text = append(s.text, text...)
-	if len(s.text) > MaxObjectBytes {
-		return atLine(s.startLine, errObjectSize)
-	}
-	if startsWithWord(text, "items:") && isBlank(text[len("items:"):]) {
-		s.inItems = true
-		s.itemsStart = len(s.text)
-		s.itemsLine = line + 1
-		s.itemIndent = -1
+	d.text = append(append(d.text, text...), '\n')
+	switch {
+	case len(d.text) > MaxObjectBytes:
+		return atLine(d.startLine, errObjectSize)
+	case startsWithWord(text, "kind:") && d.hasKind: // the second object would silently replace the first
+		return atLine(line, errors.New("the key kind is repeated; are these two files, joined with no line of --- between them?"))
+	case startsWithWord(text, "kind:"):
+		d.hasKind = true
+	case startsWithWord(text, "items:") && isBlank(text[len("items:"):]):
+		d.inItems = true
+		d.itemsStart = len(d.text)
+		d.itemsLine = line + 1
+		d.itemIndent = -1
 	}
 	return err
 }
 
-// beforeItemLine hands on the items so far, if the line starts another or ends them all.
-func (s *yamlSplitter) beforeItemLine(text []byte, line int) error {
-	indent := indentOf(text)
-	if s.itemIndent >= 0 && indent > s.itemIndent || isBlank(text) {
+// beforeItemLine queues the items so far, if the List is long and this line starts another item or ends them all.
+func (d *yamlDocument) beforeItemLine(text []byte, line int) error {
+	indent := len(text) - len(bytes.TrimLeft(text, " "))
+	if d.itemIndent >= 0 && indent > d.itemIndent || isBlank(text) {
 		return nil
 	}
-	if s.itemIndent < 0 {
-		s.itemIndent = indent
+	if d.itemIndent < 0 {
+		d.itemIndent = indent
 	}
-	s.inItems = indent == s.itemIndent && startsWithWord(text[indent:], "-")
-	size := len(s.text) - s.itemsStart
-	if size >= wholeListBytes || s.split && (size >= batchBytes || !s.inItems) {
-		return s.flushItems(line)
+	d.inItems = indent == d.itemIndent && startsWithWord(text[indent:], "-")
+	if d.streaming || len(d.text)-d.itemsStart >= wholeListBytes {
+		return d.queueItems(line)
 	}
 	return nil
 }
 
-func (s *yamlSplitter) flushItems(nextLine int) error {
-	if !s.split {
+func (d *yamlDocument) queueItems(nextLine int) error {
+	if !d.streaming {
+		d.streaming = true
 		var list header
-		if root, err := parseYAML(s.text[:s.itemsStart], s.startLine); err == nil && root != nil && root.decode(&list) == nil {
-			s.implied = list.item()
+		if head, err := parseDocument(d.text[:d.itemsStart], d.startLine); err == nil && decode(head, &list) == nil {
+			d.implied = list.item()
 		}
 	}
-	text := bytes.Clone(s.text[s.itemsStart:])
-	line := s.itemsLine
-	implied := s.implied
-	s.text = s.text[:s.itemsStart]
-	s.itemsLine = nextLine
-	s.split = true
-	return s.q.add(func() ([]Object, error) {
-		if objects, err := decodeItems(prune(text, s.wanted), line, implied); err == nil {
-			return objects, nil
+	text := bytes.Clone(d.text[d.itemsStart:])
+	line, implied := d.itemsLine, d.implied
+	d.text = d.text[:d.itemsStart]
+	d.itemsLine = nextLine
+	return d.q.add(func() (objects []Object, err error) {
+		array, err := parseItems(text, line)
+		if err != nil {
+			return nil, err
 		}
-		return decodeItems(text, line, implied) // For true line numbers, or an anchor that was pruned.
+		items, err := array.items()
+		for i := 0; err == nil && i < len(items); i++ {
+			objects, err = objectsOfItem(items[i], implied, objects)
+		}
+		return objects, err
 	})
 }
 
-func decodeItems(text []byte, line int, implied header) (objects []Object, err error) {
-	batch, err := parseYAML(text, line)
-	if err != nil || batch == nil {
-		return nil, err
-	}
-	items, err := batch.items()
-	for i := 0; err == nil && i < len(items); i++ {
-		objects, err = objectsOfItem(items[i], implied, objects)
-	}
-	return objects, err
-}
-
-func (s *yamlSplitter) endDocument(nextLine int) error {
-	if s.inItems && s.split {
-		if err := s.flushItems(nextLine); err != nil {
+// end queues the document, and starts the next one.
+func (d *yamlDocument) end(nextLine int) error {
+	if d.inItems && d.streaming {
+		if err := d.queueItems(nextLine); err != nil {
 			return err
 		}
 	}
-	text, line := s.text, s.startLine
-	wasLongList := s.split
-	s.yamlDocument = yamlDocument{startLine: nextLine}
-	return s.q.add(func() ([]Object, error) {
-		root, err := parseYAML(text, line)
-		if err != nil || root == nil {
+	ended := *d
+	*d = yamlDocument{q: d.q, startLine: nextLine}
+	return d.q.add(func() ([]Object, error) {
+		root, err := parseDocument(ended.text, ended.startLine)
+		if err != nil || string(root.text) == "null" {
 			return nil, err
 		}
-		if key := root.repeatedHeaderKey(); key != nil {
-			const hint = "are these two files, joined with no line of --- between them?"
-			return nil, atLine(key.line(), fmt.Errorf("the key %s is repeated; %s", key.node.Value, hint))
-		}
 		var h header
-		if wasLongList && root.decode(&h) == nil && h.Kind == "" && h.APIVersion != "" {
-			return nil, atLine(line, errListCutShort)
+		if ended.streaming && decode(root, &h) == nil && h.Kind == "" && h.APIVersion != "" {
+			return nil, atLine(root.line, errListCutShort)
 		}
-		return objectsOf(*root, header{}, 0, nil)
+		return objectsOf(root, header{}, 0, nil)
 	})
 }
 
-// repeatedHeaderKey finds the start of a second object within a document, which would replace the first.
-func (y yamlSource) repeatedHeaderKey() *yamlSource {
-	seen := false
-	for i := 0; y.isObject() && i < len(y.node.Content); i += 2 {
-		key := y.at(y.node.Content[i])
-		isKind := key.node.Value == "kind"
-		if isKind && seen {
-			return &key
-		}
-		seen = seen || isKind
-	}
-	return nil
-}
-
 func startsWithWord(text []byte, word string) bool {
-	if len(text) < len(word) || string(text[:len(word)]) != word {
-		return false
-	}
-	return len(text) == len(word) || strings.IndexByte(" \t\r\n", text[len(word)]) >= 0
-}
-
-func indentOf(text []byte) int {
-	n := 0
-	for n < len(text) && text[n] == ' ' {
-		n++
-	}
-	return n
+	rest, found := bytes.CutPrefix(text, []byte(word))
+	return found && (len(rest) == 0 || strings.IndexByte(" \t\r", rest[0]) >= 0)
 }
 
 // isBlank reports whether a line holds at most a comment.
 func isBlank(text []byte) bool {
 	text = bytes.TrimSpace(text)
 	return len(text) == 0 || text[0] == '#'
-}
-
-// parseYAML parses one document that starts at line. An empty one gives nil.
-func parseYAML(text []byte, line int) (*yamlSource, error) {
-	var document yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	err := decoder.Decode(&document)
-	if err == nil {
-		// The library stops after the first value, whatever follows it.
-		err = decoder.Decode(new(yaml.Node))
-		if err == nil {
-			return nil, atLine(line, errors.New("documents must be separated by a line of ---, ended by LF or CRLF"))
-		}
-	}
-	if !errors.Is(err, io.EOF) {
-		return nil, yamlError(err, text, line)
-	}
-	if len(document.Content) == 0 || isNull(document.Content[0]) {
-		return nil, nil
-	}
-	root := &yamlSource{document.Content[0], line - 1}
-	if err := new(expansion).measure(root.node, 0, false); err != nil {
-		return nil, atLine(line, err)
-	}
-	return root, nil
-}
-
-// yamlError moves the library's line number from the piece to the file.
-func yamlError(err error, text []byte, line int) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	if rest, ok := strings.CutPrefix(message, "line "); ok {
-		number, reason, _ := strings.Cut(rest, ": ")
-		if n, err := strconv.Atoi(number); err == nil {
-			line += n - 1
-			message = reason
-		}
-	}
-	if strings.Contains(message, "exceeded max depth") {
-		return atLine(line, errDepth)
-	}
-	return fmt.Errorf("line %d: not valid YAML: %.200s%s", line, message, likelyCause("\n"+string(text)))
-}
-
-// likelyCause names what the library's messages do not, and an editor does not show.
-func likelyCause(text string) string {
-	for _, c := range []struct{ mark, cause string }{
-		{"\n```", "take away the Markdown fence"},
-		{"\n//", "neither YAML nor JSON has // comments"},
-		{"\n\t", "indent with spaces, not tabs"},
-		{"\u00a0", "it holds a no-break space, as text from a web page does"},
-		{"{{", "if this is a Helm template, render it with `helm template` first"},
-	} {
-		if strings.Contains(text, c.mark) {
-			return " (" + c.cause + ")"
-		}
-	}
-	return ""
-}
-
-// expansion counts the values that aliases stand for.
-type expansion struct{ aliased int }
-
-// measure enforces the limits on nesting and aliases, so that no later walk need. An alias
-// that contains itself runs into one of them.
-func (e *expansion) measure(node *yaml.Node, depth int, aliased bool) error {
-	if aliased {
-		e.aliased++
-	}
-	switch {
-	case depth > MaxDepth:
-		return errDepth
-	case e.aliased > MaxAliasedValues:
-		return errAliases
-	case node.Alias != nil:
-		return e.measure(node.Alias, depth, true)
-	}
-	for _, child := range node.Content {
-		if err := e.measure(child, depth+1, aliased); err != nil {
-			return err
-		}
-	}
-	return nil
 }

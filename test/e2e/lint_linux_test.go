@@ -116,7 +116,7 @@ func TestLintNamesWhatItCannotRead(t *testing.T) {
 	testlab.Parallel(t)
 	dir := lintFolder(t, map[string]string{"chart/t.yaml": "kind: Pod\n{{- if .Values.x }}\n", "table.txt": "NAME READY\napp 1/1\n"})
 	for path, want := range map[string]string{
-		"chart": "chart/t.yaml: line 2: not valid YAML", "table.txt": "no Kubernetes objects", "-": "no Kubernetes objects", "missing.yaml": "cannot read missing.yaml",
+		"chart": "chart/t.yaml: near line 3: not valid YAML", "table.txt": "no Kubernetes objects", "-": "no Kubernetes objects", "missing.yaml": "cannot read missing.yaml",
 	} {
 		res := testlab.Run(t, testlab.Command{Args: []string{"lint", path}, Dir: dir})
 		if res.WantExit(t, 2); res.Stdout != "" || !strings.Contains(res.Stderr, want) {

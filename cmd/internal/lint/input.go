@@ -68,7 +68,7 @@ func NewInput(options Options) *Input {
 
 // Add reads the objects of a stream. file, which may be empty, is where findings say they are.
 func (in *Input) Add(ctx context.Context, file string, r io.Reader) error {
-	return manifest.Skim(r, func(o manifest.Object) error {
+	return manifest.Read(r, func(o manifest.Object) error {
 		if ctx.Err() != nil {
 			return errInterrupted
 		}

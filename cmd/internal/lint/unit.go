@@ -78,7 +78,7 @@ func workloadUnit(w *manifest.Workload) *unit {
 	case w.Kind == "DaemonSet":
 		u.perNode = true
 	case w.Kind == "Job" && w.Status.StartTime != "":
-		u.pods = w.Status.Active
+		u.pods = int(w.Status.Active)
 	case w.Spec.Parallelism != nil:
 		u.pods = *w.Spec.Parallelism
 	case w.Spec.Replicas != nil:

@@ -12,13 +12,10 @@ import (
 	"regexp"
 	"slices"
 	"sync"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/input"
+	"podtriage/internal/textfile"
 )
 
 // MaxBytes is far above any report, to leave room for the rest of a long log.
@@ -47,13 +44,7 @@ func Load(ctx context.Context, path string) (report.Report, error) {
 
 // Parse finds the last report in data, among any other lines.
 func Parse(data []byte) (report.Report, error) {
-	if len(data) > 0 && data[0] >= utf8.RuneSelf { // it may be a byte order mark
-		var err error
-		data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-		if err != nil {
-			return report.Report{}, err
-		}
-	}
+	data = textfile.Decode(data)
 	if !bytes.HasPrefix(data, []byte("{")) {
 		data = logPrefix().ReplaceAll(data, nil)
 	}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"podtriage/internal/manifest"
+	"podtriage/internal/textfile"
 	"podtriage/internal/traffic"
 	"podtriage/probes/internal/shared/envfile"
 	"podtriage/probes/internal/shared/pace"
@@ -44,7 +45,8 @@ func ParseInputs(options Options) (*Inputs, error) {
 		}
 	}
 	if file := options.ResolvConf; file != nil {
-		if err := resolver.CheckConfig(string(file.Data)); err != nil {
+		in.Options.ResolvConf = &File{Name: file.Name, Data: textfile.Decode(file.Data)}
+		if err := resolver.CheckConfig(string(in.Options.ResolvConf.Data)); err != nil {
 			return nil, fmt.Errorf("%s: %w", file.Name, err)
 		}
 	}

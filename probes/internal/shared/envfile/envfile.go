@@ -9,8 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"podtriage/internal/textfile"
 )
 
 // MaxBytes is well above the 6 MiB that the kernel lets a process have, even with quoting.
@@ -21,11 +20,7 @@ func Parse(data []byte) ([]string, error) {
 	if len(data) > MaxBytes {
 		return nil, fmt.Errorf("larger than %d MiB, which no environment is", MaxBytes>>20)
 	}
-	// PowerShell's > writes UTF-16.
-	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
-	if err != nil {
-		return nil, err
-	}
+	text := string(textfile.Decode(data))
 	parse := parseLines
 	if strings.Contains(text, "\x00") {
 		parse = parseNULs

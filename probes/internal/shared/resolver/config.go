@@ -49,7 +49,7 @@ type Config struct {
 // what it does not understand, so it cannot fail.
 func ParseConfig(text string) Config {
 	c := Config{Ndots: defaultNdots, Timeout: defaultTimeout, Attempts: defaultAttempts}
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.Lines(text) {
 		words := strings.Fields(line)
 		// A keyword counts only at the very start of its line.
 		if len(words) < 2 || !strings.HasPrefix(line, words[0]) {
@@ -80,10 +80,10 @@ func ParseConfig(text string) Config {
 // to its defaults and ask 127.0.0.1.
 func CheckConfig(text string) error {
 	if strings.Contains(text, "\x00") {
-		return errors.New("binary or UTF-16, where a resolv.conf is plain text")
+		return errors.New("binary, or UTF-16 with no byte order mark, where a resolv.conf is plain text")
 	}
 	number, settings := 0, 0
-	for line := range strings.Lines(strings.TrimPrefix(text, "\ufeff")) {
+	for line := range strings.Lines(text) {
 		number++
 		words := strings.Fields(line)
 		if len(words) < 2 || !slices.Contains([]string{"nameserver", "domain", "search", "options"}, words[0]) {
