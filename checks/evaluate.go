@@ -7,7 +7,7 @@ import (
 	"podtriage/checks/internal/containers"
 	"podtriage/checks/internal/diagnose"
 	"podtriage/checks/internal/shared/catalog"
-	"podtriage/checks/internal/stretches"
+	"podtriage/checks/internal/windows"
 	"podtriage/checks/report"
 	"podtriage/internal/version"
 	"podtriage/probes/record"
@@ -16,7 +16,7 @@ import (
 // Evaluate runs every check on a snapshot, finished or not.
 func Evaluate(snapshot record.Snapshot) report.Report {
 	table := rows()
-	results := stretches.Amend(table, snapshot, catalog.Evaluate(table, snapshot))
+	results := windows.AddFindings(table, snapshot, catalog.Evaluate(table, snapshot))
 	results = containers.Add(table, snapshot, results)
 	advice.LeadToOwners(&snapshot, results)
 	rep := report.Report{

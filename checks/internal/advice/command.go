@@ -1,8 +1,8 @@
 // Package advice holds the commands and patches that checks advise. A check states one as a value,
-// and this package alone words it: commands in wording.go, patches in patch.go.
+// and this package alone writes it out: commands in write.go, patches in patch.go.
 package advice
 
-// A Command is something for the user to run next. Text, Step and Line write it out.
+// Command is something for the user to run next. Text, Step and Line write it out.
 type Command interface {
 	Part
 	isCommand()
@@ -109,7 +109,7 @@ func (Tool) isCommand()        {}
 func (kubectlCall) isCommand() {}
 
 // A Part is a piece of a command: a Word, a Name, or another Command.
-type Part interface{ text(w wording) string }
+type Part interface{ text(w writer) string }
 
 // Word is text from outside, which is quoted as one shell word.
 type Word string

@@ -7,7 +7,7 @@ import (
 	"podtriage/internal/safetext"
 )
 
-func (n Name) text(w wording) string {
+func (n Name) text(w writer) string {
 	switch n {
 	case PodName:
 		return w.podName()
@@ -19,10 +19,10 @@ func (n Name) text(w wording) string {
 	return w.pod()
 }
 
-// knownByUID is true of a host-network pod, which has the node's host name and mostly its resolv.conf.
-func (w wording) knownByUID() bool { return w.Place.Pod == "" && w.Place.PodUID != "" }
+// knownByUID reports whether only the pod's UID is known, as in a host-network pod, whose host name is the node's.
+func (w writer) knownByUID() bool { return w.Place.Pod == "" && w.Place.PodUID != "" }
 
-func (w wording) pod() string {
+func (w writer) pod() string {
 	switch {
 	case w.knownByUID():
 		return w.podByUID()
@@ -32,14 +32,14 @@ func (w wording) pod() string {
 	return w.podName() + " -n " + safetext.ShellWord(w.Place.Namespace)
 }
 
-func (w wording) podName() string {
+func (w writer) podName() string {
 	if w.knownByUID() {
 		return w.podField(".metadata.name")
 	}
 	return safetext.ShellWord(cmp.Or(w.Place.Pod, "POD"))
 }
 
-func (w wording) podByUID() string {
+func (w writer) podByUID() string {
 	scope := "-A"
 	if w.Place.Namespace != "" {
 		scope = "-n " + safetext.ShellWord(w.Place.Namespace)
@@ -48,7 +48,7 @@ func (w wording) podByUID() string {
 	return fmt.Sprintf("$(%s pods %s -o jsonpath=%s)", w.kubectl("get"), scope, safetext.ShellWord(path))
 }
 
-func (w wording) node() string {
+func (w writer) node() string {
 	switch {
 	case w.Place.Node != "":
 		return safetext.ShellWord(w.Place.Node)
@@ -58,7 +58,7 @@ func (w wording) node() string {
 	return "NODE"
 }
 
-func (w wording) appContainer() string {
+func (w writer) appContainer() string {
 	if w.App != nil && w.App.Container != "" {
 		return safetext.ShellWord(w.App.Container)
 	}
@@ -68,12 +68,12 @@ func (w wording) appContainer() string {
 	return w.podField(".spec.containers[0].name")
 }
 
-func (w wording) podField(path string) string {
+func (w writer) podField(path string) string {
 	return fmt.Sprintf("$(%s pod %s -o jsonpath='{%s}')", w.kubectl("get"), w.pod(), path)
 }
 
-// imageFlags needs no pull, as this node has the image that we run from.
-func (w wording) imageFlags() string {
+// imageFlags names the image that podtriage runs from, which this node need not pull again.
+func (w writer) imageFlags() string {
 	image := safetext.ShellWord(cmp.Or(w.Place.Image, "podtriage"))
 	flags := "--image=" + image + " --image-pull-policy=IfNotPresent"
 	if w.Place.Image != "" {

@@ -11,8 +11,8 @@ import (
 	"podtriage/probes/record"
 )
 
-// Holder names the container that listens at an address of the pod. It is empty for the app's own,
-// and where nothing tells.
+// Holder names the other container of the pod that listens on an address. It is empty for the app's own listener,
+// or if that is not known.
 func Holder(s *record.Snapshot, address string) string {
 	if s.Vitals == nil || s.Vitals.Waits == nil {
 		return ""
@@ -86,7 +86,7 @@ func OwnerWords(owner *record.PeerOwner) string {
 	return fmt.Sprintf("Service %s in namespace %s, with %s: %s", owner.Service, owner.Namespace, human.Plural(owner.PodCount, "pod"), pods)
 }
 
-// LeadToOwners adds to each finding about a peer the step that leads on to its pods.
+// LeadToOwners adds to each finding about a peer the command that examines the peer's pods.
 func LeadToOwners(s *record.Snapshot, results []report.Result) {
 	for i, result := range results {
 		if owner := OwnerOf(s, result.Subject); owner != nil && result.Status.AtLeast(report.Warning) {

@@ -8,8 +8,8 @@ import (
 	"podtriage/internal/safetext"
 )
 
-// throughPlugin words a run for a user of the plugin, which finds the access and the pod's spec by itself.
-func (r Run) throughPlugin(w wording) string {
+// throughPlugin writes a run for a user of the plugin, which finds the access and the pod's spec by itself.
+func (r Run) throughPlugin(w writer) string {
 	switch {
 	case r.Input != nil: // the plugin hands in no file
 		return r.Input.text(w) + " | podtriage" + shellWords(r.Args)
@@ -32,7 +32,7 @@ func (r Run) throughPlugin(w wording) string {
 	if w.App != nil && w.App.Container != "" && len(w.Containers) != 1 || len(w.Containers) > 1 {
 		target += " -c " + w.appContainer()
 	}
-	if w.App != nil && (confined(w.Snapshot) && r.Where == WithAppAccess || w.Plugin.Privileged) {
+	if w.App != nil && (blockedBySecurityModule(w.Snapshot) && r.Where == WithAppAccess || w.Plugin.Privileged) {
 		target += " --privileged"
 	}
 	args := shellWords(r.Args)
@@ -44,7 +44,7 @@ func (r Run) throughPlugin(w wording) string {
 	return w.pluginRun(target, args)
 }
 
-func (w wording) pluginRun(target, args string) string {
+func (w writer) pluginRun(target, args string) string {
 	command := "kubectl podtriage " + target + shellWords(w.Plugin.ClusterFlags()) + shellWords(w.Plugin.ImageFlags())
 	if args != "" {
 		command += " --" + args
@@ -52,8 +52,8 @@ func (w wording) pluginRun(target, args string) string {
 	return command
 }
 
-// pluginCall words the plugin's own arguments, and adds those of this run that they lack.
-func (w wording) pluginCall(args []string) string {
+// pluginCall writes a call of the plugin, and adds this run's namespace and cluster if args lack them.
+func (w writer) pluginCall(args []string) string {
 	own := args
 	var passed []string
 	if at := slices.Index(args, "--"); at >= 0 {
@@ -70,7 +70,7 @@ func (w wording) pluginCall(args []string) string {
 	return w.pluginRun(words, shellWords(passed))
 }
 
-func (l Lint) throughPlugin(w wording) string {
+func (l Lint) throughPlugin(w writer) string {
 	switch {
 	case l.Kinds == "":
 		return w.pluginCall([]string{"lint"})
@@ -80,7 +80,7 @@ func (l Lint) throughPlugin(w wording) string {
 	return w.pluginCall([]string{"lint", "-n", l.Namespace})
 }
 
-func (w wording) namespace() string {
+func (w writer) namespace() string {
 	if w.Plugin == nil {
 		return w.Place.Namespace
 	}

@@ -46,6 +46,6 @@ func needsNewKubectl(s *record.Snapshot, command Command) bool {
 	if !isRun || s.Plugin != nil {
 		return false
 	}
-	profile, _ := run.examining(wording{s}).profileAt(run.Where)
+	profile, _ := run.targeting(writer{s}).profileAt(run.Where)
 	return profile.User != nil
 }

@@ -22,7 +22,7 @@ type Patch struct {
 
 func (Patch) isCommand() {}
 
-func (p Patch) text(w wording) string {
+func (p Patch) text(w writer) string {
 	first := p.Workloads[0]
 	command := w.kubectl("patch") + shellWords(phrase.References(p.Workloads))
 	if first.Namespace != "" {

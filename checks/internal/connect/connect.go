@@ -24,20 +24,19 @@ const (
 // connectSubject is the Subject of every check here.
 const connectSubject = "the target as typed, or the API Service's address"
 
-// A connectCase is one target with everything that bears on it.
-type connectCase struct {
+// sampledTarget is the connects to one target, with the run's other measurements to compare them with.
+type sampledTarget struct {
 	*record.ConnectTarget
 	snapshot *record.Snapshot
 	address  netip.AddrPort
-	// control and closed are the comparisons, where the run has them.
+	// control is the API Service, and closed a closed port on the same host. Each is nil if it was not sampled.
 	control, closed *record.ConnectTarget
 	// spread is known only in a fleet.
 	spread report.Spread
 }
 
-// eachConnectCase makes a check's function out of one that judges a single
-// target, and returns nil when it has nothing to say.
-func eachConnectCase(judge func(*connectCase) *report.Result) func(*record.Snapshot) []report.Result {
+// eachTarget runs a judge on every target. The judge returns nil when it has no result.
+func eachTarget(judge func(*sampledTarget) *report.Result) func(*record.Snapshot) []report.Result {
 	return func(s *record.Snapshot) []report.Result {
 		if s.Connect == nil {
 			return nil
@@ -48,7 +47,7 @@ func eachConnectCase(judge func(*connectCase) *report.Result) func(*record.Snaps
 			if t.Role == record.ConnectClosedPort {
 				continue
 			}
-			if result := judge(newConnectCase(s, t)); result != nil {
+			if result := judge(newSampledTarget(s, t)); result != nil {
 				result.Subject = t.Target
 				results = append(results, *result)
 			}
@@ -57,8 +56,8 @@ func eachConnectCase(judge func(*connectCase) *report.Result) func(*record.Snaps
 	}
 }
 
-func newConnectCase(s *record.Snapshot, t *record.ConnectTarget) *connectCase {
-	c := &connectCase{ConnectTarget: t, snapshot: s, address: addrPortOf(t.Address)}
+func newSampledTarget(s *record.Snapshot, t *record.ConnectTarget) *sampledTarget {
+	c := &sampledTarget{ConnectTarget: t, snapshot: s, address: addrPortOf(t.Address)}
 	for i := range s.Connect.Targets {
 		switch other := &s.Connect.Targets[i]; {
 		case other == t:
@@ -78,7 +77,7 @@ func addrPortOf(text string) netip.AddrPort {
 }
 
 // hostName takes the host out of HOST:PORT or a URL.
-func (c *connectCase) hostName() string {
+func (c *sampledTarget) hostName() string {
 	if address, err := url.Parse(c.Target); err == nil && address.Host != "" {
 		return address.Hostname()
 	}
@@ -88,19 +87,18 @@ func (c *connectCase) hostName() string {
 	return "NAME"
 }
 
-func (c *connectCase) isControl() bool { return c.Role == record.ConnectControl }
+func (c *sampledTarget) isControl() bool { return c.Role == record.ConnectControl }
 
-func (c *connectCase) isLocal() bool { return c.Scope == record.ConnectLocal }
+func (c *sampledTarget) isLocal() bool { return c.Scope == record.ConnectLocal }
 
-// settled reports whether the lack of a finding means anything yet. A lost SYN
-// takes a second to show, so the end of a sample must be waited for; a run that
-// goes on past two samples is judged as it goes.
-func (c *connectCase) settled() bool {
+// sampleIsComplete reports whether enough connects have ended to call a clean sample healthy. A lost SYN takes a
+// second to show, so a short sample must finish first. A long one is judged as it goes.
+func (c *sampledTarget) sampleIsComplete() bool {
 	return c.Done || c.Attempts >= 2*fullConnectSample || c.Planned == 0 && c.Attempts >= fullConnectSample
 }
 
 // severity grades a count of bad connects that is above zero.
-func (c *connectCase) severity(bad int) report.Status {
+func (c *sampledTarget) severity(bad int) report.Status {
 	if bad >= criticalConnects && float64(bad) >= network.TolerableLoss*float64(c.Attempts) {
 		return report.Critical
 	}
@@ -108,14 +106,14 @@ func (c *connectCase) severity(bad int) report.Status {
 }
 
 // ofAttempts reads "15 of 300 connects (5.0%)".
-func (c *connectCase) ofAttempts(n int) string {
+func (c *sampledTarget) ofAttempts(n int) string {
 	return fmt.Sprintf("%s of %s (%s)", human.Count(n), human.Plural(c.Attempts, "connect"), human.Percent(c.share(n)))
 }
 
-func (c *connectCase) share(n int) float64 { return float64(n) / float64(max(c.Attempts, 1)) }
+func (c *sampledTarget) share(n int) float64 { return float64(n) / float64(max(c.Attempts, 1)) }
 
 // connectAgain is the command that connects to this target once more.
-func (c *connectCase) connectAgain(flags ...string) advice.Run {
+func (c *sampledTarget) connectAgain(flags ...string) advice.Run {
 	args := []string{"connect"}
 	if !c.isControl() || !c.snapshot.Place.InPod {
 		args = append(args, c.Target)

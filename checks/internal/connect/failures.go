@@ -10,13 +10,13 @@ import (
 	"podtriage/probes/record"
 )
 
-func judgeConnectFailures(c *connectCase) *report.Result {
+func judgeConnectFailures(c *sampledTarget) *report.Result {
 	r := &report.Result{Figures: report.Figures{
 		"attempts": float64(c.Attempts), "refused": float64(c.Refused), "timed_out": float64(c.TimedOut),
 		"unreachable": float64(c.Unreachable), "no_ports": float64(c.NoPorts),
 	}}
 	switch {
-	case c.Failed() == 0 && (c.Attempts == 0 || !c.settled() || c.intercepted()):
+	case c.Failed() == 0 && (c.Attempts == 0 || !c.sampleIsComplete() || c.intercepted()):
 		return nil
 	case c.Failed() == 0:
 		r.Status = report.OK
@@ -32,7 +32,7 @@ func judgeConnectFailures(c *connectCase) *report.Result {
 	return r
 }
 
-func (c *connectCase) describeFailures(r *report.Result) {
+func (c *sampledTarget) describeFailures(r *report.Result) {
 	r.Status = c.severity(c.Failed())
 	r.Summary = c.ofAttempts(c.Failed()) + " failed: " + c.failureKinds()
 	if c.Connected() == 0 {
@@ -51,7 +51,7 @@ func (c *connectCase) describeFailures(r *report.Result) {
 	ranked := rankFailureSuspects(c)
 	r.Suspects = ranked.suspects(c.snapshot)
 	if c.Retransmitted() == 0 { // otherwise connect.syn-loss has said it
-		r.Evidence = append(append(r.Evidence, c.comparisonNotes()...), ranked.doubt()...)
+		r.Evidence = append(append(r.Evidence, c.comparisonNotes()...), ranked.tooCloseNote()...)
 	}
 	r.Fix = c.failureFix()
 	switch {
@@ -62,7 +62,7 @@ func (c *connectCase) describeFailures(r *report.Result) {
 	}
 }
 
-func (c *connectCase) failureKinds() string {
+func (c *sampledTarget) failureKinds() string {
 	var kinds []string
 	note := func(n int, what string) {
 		if n > 0 {
@@ -76,37 +76,40 @@ func (c *connectCase) failureKinds() string {
 	return human.List(kinds)
 }
 
-func (c *connectCase) failureFix() string {
+func (c *sampledTarget) failureFix() string {
 	switch {
 	case c.NoPorts > 0:
 		return "This network namespace has used up its ports towards the target. Make the app reuse its " +
 			advice.Step(c.snapshot, "connections, or widen net.ipv4.ip_local_port_range. See what holds them",
 				advice.Here.Run(string(record.SensorApp)))
-	case c.TimedOut > 0 && c.timeoutHidesGaps():
+	case c.TimedOut > 0 && c.timesOutBeforeRetransmit():
 		return advice.Step(c.snapshot, "With this timeout one lost SYN is a failure. The default tells the two apart", c.connectAgain())
 	case c.Connected() > 0:
 		return "Confirm a suspect before you change anything."
 	case c.TimedOut == 0 && c.looksLikeService() && !c.hasNoRoute():
 		return "A Service with no ready endpoint turns connects away: kube-proxy refuses them, and Cilium says \"no route to host\" " +
-			advice.Step(c.snapshot, "or \"operation not permitted\". Check the port, and the endpoints", advice.EndpointsOf(c.address.Addr()))
+			advice.Step(c.snapshot, "or \"operation not permitted\". Check the port, and the endpoints",
+				advice.EndpointsOf(c.address.Addr()))
 	case c.Refused == c.Attempts:
 		return "Check the port, that the server is up, and that it listens on this address."
 	case c.Unreachable == c.Attempts && !c.hasNoRoute():
-		return "Check that the host is up, and that no filter rejects this pod. Under Cilium, a Service with no ready endpoint fails like this too."
+		return "Check that the host is up, and that no filter rejects this pod. " +
+			"Under Cilium, a Service with no ready endpoint fails like this too."
 	case c.Unreachable == c.Attempts:
 		return "Check the address, and that this pod has a route to it in this address family (-4, -6)."
 	}
 	return "Check the address and the port, then what filters traffic on the way."
 }
 
-// timeoutHidesGaps reports whether the timeout ends before the first retransmit can be answered.
-func (c *connectCase) timeoutHidesGaps() bool {
+// timesOutBeforeRetransmit reports whether the timeout is so short that one lost SYN fails the connect.
+func (c *sampledTarget) timesOutBeforeRetransmit() bool {
 	const firstGapMS = 1100
 	return c.snapshot.Connect.TimeoutMS < firstGapMS
 }
 
-// hasNoRoute tells a lack in this pod from a host, a filter or a Service that turns connects away.
-func (c *connectCase) hasNoRoute() bool {
+// hasNoRoute reports whether this pod lacks a route, as opposed to being rejected by a host, a firewall or a
+// Service.
+func (c *sampledTarget) hasNoRoute() bool {
 	turnedAway := []string{"no route to host", "operation not permitted", "permission denied"}
 	return c.Unreachable > 0 && !slices.Contains(turnedAway, c.UnreachableCause)
 }

@@ -10,25 +10,25 @@ import (
 )
 
 const (
-	// sameMachineMS is a round trip that hardly any wire allows.
+	// sameMachineMS is a round trip too short for any real network.
 	sameMachineMS = 0.2
-	// otherMachineMS is a median round trip that no local proxy's kernel needs.
+	// otherMachineMS is a median round trip too long for a local proxy.
 	otherMachineMS = 1
 	// spareClosedPort is the discard port, on which next to nothing listens.
 	spareClosedPort = "9"
 )
 
-func (c *connectCase) closedPortAnswers() bool {
+func (c *sampledTarget) closedPortAnswers() bool {
 	return !c.isLocal() && c.closed != nil && c.closed.Connected() > 0 && c.closed.Refused == 0
 }
 
-func (c *connectCase) intercepted() bool { return c.Redirected() || c.closedPortAnswers() }
+func (c *sampledTarget) intercepted() bool { return c.Redirected() || c.closedPortAnswers() }
 
-func (c *connectCase) connectFromNode() advice.Run {
+func (c *sampledTarget) connectFromNode() advice.Run {
 	return advice.OnNode.Run("connect", c.Address)
 }
 
-func judgeInterception(c *connectCase) *report.Result {
+func judgeInterception(c *sampledTarget) *report.Result {
 	tryClosedPort := advice.Step(c.snapshot, "A proxy answers on a port where nothing listens, too",
 		c.connectAgain("--closed-port", spareClosedPort))
 	closedRefuses := c.closed != nil && c.closed.Connected() == 0 && c.closed.Attempts > 0
@@ -37,10 +37,12 @@ func judgeInterception(c *connectCase) *report.Result {
 		return nil
 	case c.intercepted():
 		return c.interceptionFound()
-	case !c.settled():
+	case !c.sampleIsComplete():
 		return nil
 	case c.AnsweredBy != "":
-		return &report.Result{Status: report.Info, Summary: "The connects end in this network namespace, at " + c.AnsweredBy + ", and cross no network"}
+		return &report.Result{
+			Status: report.Info, Summary: "The connects end in this network namespace, at " + c.AnsweredBy + ", and cross no network",
+		}
 	case closedRefuses:
 		return &report.Result{Status: report.OK, Summary: "No proxy answers for this host: its closed port does not connect"}
 	case c.AnswererError != "" && c.P50MS < otherMachineMS:
@@ -54,7 +56,7 @@ func judgeInterception(c *connectCase) *report.Result {
 	return &report.Result{Status: report.OK, Summary: "No proxy in this network namespace answers for the target"}
 }
 
-func (c *connectCase) interceptionFound() *report.Result {
+func (c *sampledTarget) interceptionFound() *report.Result {
 	r := &report.Result{
 		Status: report.Warning,
 		Fix: "These connects say nothing about the path or the target. Connect from the node, past the proxy, " +

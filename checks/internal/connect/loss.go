@@ -16,14 +16,14 @@ import (
 
 func evaluateSYNLoss(s *record.Snapshot) []report.Result {
 	if s.Connect != nil || !s.Finished(record.SensorConnect) || s.Request.Named(record.SensorNode) {
-		return eachConnectCase(judgeSYNLoss)(s)
+		return eachTarget(judgeSYNLoss)(s)
 	}
 	return []report.Result{{
 		Subject: "no target", Status: report.Skipped, Summary: "Nothing was sent: name a HOST:PORT to time connects to it",
 	}}
 }
 
-func judgeSYNLoss(c *connectCase) *report.Result {
+func judgeSYNLoss(c *sampledTarget) *report.Result {
 	var r *report.Result
 	switch {
 	case c.Retransmitted() > 0:
@@ -38,7 +38,7 @@ func judgeSYNLoss(c *connectCase) *report.Result {
 	return r
 }
 
-func (c *connectCase) lossFound() *report.Result {
+func (c *sampledTarget) lossFound() *report.Result {
 	what := "a retransmitted SYN"
 	if c.Loss.SYNs == 0 {
 		what = "a lost SYN-ACK to be sent again"
@@ -56,14 +56,14 @@ func (c *connectCase) lossFound() *report.Result {
 			c.percentileNote(),
 		},
 	}
-	r.Evidence = slices.Concat(r.Evidence, c.comparisonNotes(), ranked.doubt())
+	r.Evidence = slices.Concat(r.Evidence, c.comparisonNotes(), ranked.tooCloseNote())
 	if c.Cap != "" {
 		r.Fix += advice.Step(c.snapshot, "\nFor a full sample", c.fullSample())
 	}
 	return r
 }
 
-func (c *connectCase) lossFix(ranked lineup) string {
+func (c *sampledTarget) lossFix(ranked ranking) string {
 	const first = "Confirm a suspect before you change anything: a gap proves a lost packet, not its cause."
 	if !ranked.names(causeSNAT) {
 		return first
@@ -72,7 +72,7 @@ func (c *connectCase) lossFix(ranked lineup) string {
 		"its remedy is fully random SNAT ports (--random-fully), or no SNAT on the node."
 }
 
-func (c *connectCase) nothingConnected() *report.Result {
+func (c *sampledTarget) nothingConnected() *report.Result {
 	r := &report.Result{Status: report.Unknown}
 	switch {
 	case c.Error != "":
@@ -100,7 +100,7 @@ func (c *connectCase) nothingConnected() *report.Result {
 	return r
 }
 
-func (c *connectCase) noLossSeen() *report.Result {
+func (c *sampledTarget) noLossSeen() *report.Result {
 	_, bound := network.LossBounds(0, c.Connected())
 	seen := fmt.Sprintf("0 of %s waited for a retransmit", human.Plural(c.Connected(), "connect"))
 	if c.isControl() {
@@ -114,7 +114,7 @@ func (c *connectCase) noLossSeen() *report.Result {
 	case c.TimedOut > 0:
 		r.Summary = fmt.Sprintf("%s, but %s timed out, which may be loss too", seen, human.Count(c.TimedOut))
 		r.Fix = advice.Step(c.snapshot, "Wait longer for each", c.connectAgain("--timeout", c.longerTimeout()))
-	case !c.settled():
+	case !c.sampleIsComplete():
 		r.Summary = seen + " so far"
 	case bound >= network.TolerableLoss:
 		r.Summary = fmt.Sprintf("%s: too few to rule out 1%%, as loss could be up to %s", seen, human.Percent(bound))
@@ -130,16 +130,16 @@ func (c *connectCase) noLossSeen() *report.Result {
 }
 
 // longerTimeout at least reaches the retransmit at 7 s, which both schedules have.
-func (c *connectCase) longerTimeout() string {
+func (c *sampledTarget) longerTimeout() string {
 	const pastSevenS = 8
 	return fmt.Sprintf("%.0fs", max(pastSevenS, 2*c.snapshot.Connect.TimeoutMS/1000))
 }
 
-func (c *connectCase) fullSample() advice.Run {
+func (c *sampledTarget) fullSample() advice.Run {
 	return c.connectAgain("-c", strconv.Itoa(fullConnectSample))
 }
 
-func (c *connectCase) lossFigures() report.Figures {
+func (c *sampledTarget) lossFigures() report.Figures {
 	figures := report.Figures{
 		"attempts": float64(c.Attempts), "connected": float64(c.Connected()), "retransmitted": float64(c.Retransmitted()),
 		"syns_lost": float64(c.Loss.SYNs), "syn_acks_lost": float64(c.Loss.SYNACKs),
@@ -159,8 +159,8 @@ func (c *connectCase) lossFigures() report.Figures {
 	return figures
 }
 
-// eachGap visits the waits that occurred.
-func (c *connectCase) eachGap(visit func(seconds, connects int)) {
+// eachGap calls visit for each length of retransmit wait that occurred, with its number of connects.
+func (c *sampledTarget) eachGap(visit func(seconds, connects int)) {
 	schedule := c.snapshot.Connect.ScheduleMS
 	for i, connects := range c.Loss.Gaps {
 		if connects > 0 && i < len(schedule) {
@@ -169,7 +169,7 @@ func (c *connectCase) eachGap(visit func(seconds, connects int)) {
 	}
 }
 
-func (c *connectCase) gapNote() string {
+func (c *sampledTarget) gapNote() string {
 	var waits, lost []string
 	c.eachGap(func(seconds, connects int) {
 		waits = append(waits, fmt.Sprintf("%s waited %d s", human.Count(connects), seconds))
@@ -183,13 +183,13 @@ func (c *connectCase) gapNote() string {
 	return fmt.Sprintf("Of those, %s. They lost %s in all.", human.List(waits), human.List(lost))
 }
 
-func (c *connectCase) percentileNote() string {
+func (c *sampledTarget) percentileNote() string {
 	return fmt.Sprintf("p50 %s, p90 %s, p99 %s, max %s.",
 		human.Millis(c.P50MS), human.Millis(c.P90MS), human.Millis(c.P99MS), human.Millis(c.MaxMS))
 }
 
 // sampleNotes say what limited the sample or the method.
-func (c *connectCase) sampleNotes() []string {
+func (c *sampledTarget) sampleNotes() []string {
 	var notes []string
 	switch limit := human.Plural(c.Planned, "attempt"); c.Cap {
 	case record.ConnectCapPublic:

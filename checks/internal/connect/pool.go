@@ -37,7 +37,7 @@ func judgePooledLoss(samples []report.Sample, times int) report.Result {
 		sum.Loss.SYNs += times * t.Loss.SYNs
 		sum.Loss.SYNACKs += times * t.Loss.SYNACKs
 	}
-	pooled := newConnectCase(snapshot, &sum)
+	pooled := newSampledTarget(snapshot, &sum)
 	pooled.control = nil // one member's control says nothing of the others
 	return *judgeSYNLoss(pooled)
 }
@@ -55,14 +55,15 @@ func targetOf(s *record.Snapshot, subject string) *record.ConnectTarget {
 	return nil
 }
 
-// rejudged makes a check's Rejudge out of the function that judges one target.
-func rejudged(judge func(*connectCase) *report.Result) func(report.Sample, report.Spread) *report.Result {
+// withFleetSpread makes a check's Rejudge, which ranks the suspects again once a fleet shows which pods are
+// affected.
+func withFleetSpread(judge func(*sampledTarget) *report.Result) func(report.Sample, report.Spread) *report.Result {
 	return func(sample report.Sample, spread report.Spread) *report.Result {
 		t := targetOf(sample.Snapshot, sample.Subject)
 		if t == nil {
 			return nil
 		}
-		c := newConnectCase(sample.Snapshot, t)
+		c := newSampledTarget(sample.Snapshot, t)
 		if !c.isLocal() { // each pod has a server of its own there
 			c.spread = spread
 		}

@@ -24,7 +24,8 @@ func connectFailuresCheck() catalog.Row {
 		Check: report.Check{
 			ID: id.ConnectFailures, Title: "Connects that fail", Subject: connectSubject,
 			Cause: report.CauseUnreachable, Topic: "failed connects",
-			Sensor: record.SensorConnect, Panel: display.Connects, Picture: display.FailedConnects, Rejudge: rejudged(judgeConnectFailures),
+			Sensor: record.SensorConnect, Panel: display.Connects, Picture: display.FailedConnects,
+			Rejudge: withFleetSpread(judgeConnectFailures),
 			Doc: fmt.Sprintf("A connect can be refused, time out, find no route, or find no free local port. When all of them "+
 				"fail, nothing listens or something blocks the way. When a steady share fails, a Service probably "+
 				"still sends to a dead endpoint.\n\n"+
@@ -40,11 +41,17 @@ func connectFailuresCheck() catalog.Row {
 				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "connects that ended"},
 				{Name: "refused", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "answered with a reset"},
 				{Name: "timed_out", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "not answered within the timeout"},
-				{Name: "unreachable", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "no route, or rejected on the way"},
-				{Name: "no_ports", Kind: report.OutOf, Of: "attempts", Worse: report.Higher, Meaning: "not sent, for lack of a free local port"},
+				{
+					Name: "unreachable", Kind: report.OutOf, Of: "attempts",
+					Worse: report.Higher, Meaning: "no route, or rejected on the way",
+				},
+				{
+					Name: "no_ports", Kind: report.OutOf, Of: "attempts",
+					Worse: report.Higher, Meaning: "not sent, for lack of a free local port",
+				},
 			},
 		},
-		Evaluate: eachConnectCase(judgeConnectFailures),
+		Evaluate: eachTarget(judgeConnectFailures),
 	}
 }
 
@@ -64,7 +71,7 @@ func interceptedCheck() catalog.Row {
 				"Unknown: the sockets could not be listed, and the answers came within %s. Ok otherwise.",
 				phrase.Millis(sameMachineMS), phrase.Millis(otherMachineMS)),
 		},
-		Evaluate: eachConnectCase(judgeInterception),
+		Evaluate: eachTarget(judgeInterception),
 	}
 }
 
@@ -74,7 +81,7 @@ func synLossCheck() catalog.Row {
 			ID: id.ConnectSYNLoss, Title: "Connects that wait for a retransmitted SYN", Subject: connectSubject,
 			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
 			Sensor: record.SensorConnect, Panel: display.Connects, Picture: display.Retransmits, Demo: "syn-loss", Pool: lossPool(),
-			Rejudge: rejudged(judgeSYNLoss),
+			Rejudge: withFleetSpread(judgeSYNLoss),
 			Doc: fmt.Sprintf("When a SYN or its reply is lost, the kernel waits a whole second before it sends the SYN again. "+
 				"The average hides this, and the 99th percentile rises by exactly 1 s, 2 s or 3 s.\n\n"+
 				"podtriage makes %d connects at %d a second, and asks the kernel (TCP_INFO) whether each was "+
@@ -90,7 +97,10 @@ func synLossCheck() catalog.Row {
 				phrase.Percent(network.Confidence), network.CleanSample()),
 			Figures: []report.FigureDoc{
 				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "connects that ended"},
-				{Name: "connected", Kind: report.OutOf, Of: "attempts", Noise: report.Incidental, Meaning: "those that completed the handshake"},
+				{
+					Name: "connected", Kind: report.OutOf, Of: "attempts",
+					Noise: report.Incidental, Meaning: "those that completed the handshake",
+				},
 				{
 					Name: "retransmitted", Kind: report.OutOf, Of: "attempts", Worse: report.Higher,
 					Meaning: "connects that completed only after waiting for a retransmit",
@@ -129,7 +139,7 @@ func connectStallCheck() catalog.Row {
 		Check: report.Check{
 			ID: id.ConnectStall, Title: "Slow connects with no retransmit", Subject: connectSubject,
 			Cause: report.CauseSYNLoss, Topic: "lost SYNs",
-			Sensor: record.SensorConnect, Panel: display.Connects, Window: connectsMade, Rejudge: rejudged(judgeConnectStalls),
+			Sensor: record.SensorConnect, Panel: display.Connects, Window: connectsMade, Rejudge: withFleetSpread(judgeConnectStalls),
 			Doc: "A handshake can take long although we sent its SYN only once. Either the SYN waited for an ARP or " +
 				"neighbour lookup, or the reply was lost and the server sent it again, or the path is that slow.\n\n" +
 				"The time is the kernel's own, and any time in which podtriage was paused or throttled is taken off it.",
@@ -140,7 +150,7 @@ func connectStallCheck() catalog.Row {
 				{Name: "stalled", Kind: report.Count, Worse: report.Higher, Meaning: "connects that were slow with no retransmit"},
 			},
 		},
-		Evaluate: eachConnectCase(judgeConnectStalls),
+		Evaluate: eachTarget(judgeConnectStalls),
 	}
 }
 

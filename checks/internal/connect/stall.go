@@ -9,10 +9,11 @@ import (
 	"podtriage/probes/record"
 )
 
-// notablePauseMS is a pause of ours that a simpler tool would have shown as a slow connect.
+// notablePauseMS is a pause of podtriage itself that is long enough to report, since it would look like a slow
+// connect.
 const notablePauseMS = 500
 
-func judgeConnectStalls(c *connectCase) *report.Result {
+func judgeConnectStalls(c *sampledTarget) *report.Result {
 	r := &report.Result{Figures: report.Figures{"stalled": float64(c.Stalled)}}
 	connects := c.snapshot.Connect
 	switch {
@@ -20,10 +21,10 @@ func judgeConnectStalls(c *connectCase) *report.Result {
 		ranked := rankStallSuspects(c)
 		r.Status, r.Confidence = report.Warning, report.Possible
 		r.Summary = c.ofAttempts(c.Stalled) + " took 500 ms or more with no retransmit of ours"
-		r.Evidence = append([]string{c.percentileNote()}, ranked.doubt()...)
+		r.Evidence = append([]string{c.percentileNote()}, ranked.tooCloseNote()...)
 		r.Suspects = ranked.suspects(c.snapshot)
 		r.Fix = "Confirm a suspect before you change anything."
-	case c.Connected() == 0 || !c.settled() || c.intercepted():
+	case c.Connected() == 0 || !c.sampleIsComplete() || c.intercepted():
 		return nil
 	case connects.LongestPauseMS >= notablePauseMS:
 		r.Status = report.Info

@@ -34,14 +34,14 @@ const (
 	// and a counter that counts this very fault.
 	hint, sign, proof = 15, 35, 100
 
-	// worthListing keeps out the causes that nothing speaks for.
-	worthListing = 30
-	// clearLead is what sets the first suspect apart from the second.
-	clearLead    = 30
-	mostSuspects = 3
+	// minListedScore leaves out causes with no evidence.
+	minListedScore = 30
+	// clearLead is the difference in score that separates the first suspect from the second.
+	clearLead   = 30
+	maxSuspects = 3
 )
 
-// A candidate is a cause with the case for it.
+// candidate is a possible cause, with its score and the clues in its favour.
 type candidate struct {
 	cause   string
 	score   int
@@ -50,7 +50,7 @@ type candidate struct {
 	fix     string
 }
 
-// weigh moves the score by points if the clue holds. Only clues in favour are told.
+// weigh adds points to the score if the clue holds. Only clues in favour are shown to the user.
 func (k *candidate) weigh(holds bool, points int, clue string) {
 	if !holds {
 		return
@@ -64,7 +64,7 @@ func (k *candidate) weigh(holds bool, points int, clue string) {
 // against lowers the score if something speaks against the cause.
 func (k *candidate) against(holds bool, points int) { k.weigh(holds, -points, "") }
 
-// weighSpread takes in what a fleet shows. A fault at the server would hit every client alike.
+// weighSpread uses what a fleet shows: a fault at the server would hit every client alike.
 func (k *candidate) weighSpread(spread report.Spread) {
 	switch k.cause {
 	case causeAcceptQueue, causeDeadEndpoint:
@@ -74,22 +74,22 @@ func (k *candidate) weighSpread(spread report.Spread) {
 	}
 }
 
-// A lineup is the candidates worth listing, likeliest first.
-type lineup []candidate
+// ranking is the candidates worth listing, likeliest first.
+type ranking []candidate
 
-func (k *clues) lineup(candidates ...candidate) lineup {
+func (k *clues) ranking(candidates ...candidate) ranking {
 	for i := range candidates {
 		candidates[i].weighSpread(k.spread)
 	}
 	slices.SortStableFunc(candidates, func(a, b candidate) int { return cmp.Compare(b.score, a.score) })
 	listed := 1
-	for listed < min(len(candidates), mostSuspects) && candidates[listed].score >= worthListing {
+	for listed < min(len(candidates), maxSuspects) && candidates[listed].score >= minListedScore {
 		listed++
 	}
 	return candidates[:listed]
 }
 
-func (l lineup) suspects(s *record.Snapshot) []report.Suspect {
+func (l ranking) suspects(s *record.Snapshot) []report.Suspect {
 	var suspects []report.Suspect
 	for _, k := range l {
 		suspect := report.Suspect{Cause: k.cause, Why: strings.Join(k.clues, " "), Fix: k.fix}
@@ -98,12 +98,12 @@ func (l lineup) suspects(s *record.Snapshot) []report.Suspect {
 	return suspects
 }
 
-func (l lineup) names(cause string) bool {
+func (l ranking) names(cause string) bool {
 	return slices.ContainsFunc(l, func(k candidate) bool { return k.cause == cause })
 }
 
-// doubt says so when the first two are too close to call.
-func (l lineup) doubt() []string {
+// tooCloseNote gives a line of evidence when the first two candidates have nearly the same score.
+func (l ranking) tooCloseNote() []string {
 	if len(l) < 2 || l[0].score-l[1].score >= clearLead {
 		return nil
 	}
@@ -111,20 +111,21 @@ func (l lineup) doubt() []string {
 }
 
 // rankLossSuspects explains connects that waited for a retransmit.
-func rankLossSuspects(c *connectCase) lineup {
+func rankLossSuspects(c *sampledTarget) ranking {
 	k := gatherClues(c)
 	switch {
 	case c.isLocal():
-		return k.lineup(k.acceptQueue(), k.policy(), k.replyLoss())
+		return k.ranking(k.acceptQueue(), k.policy(), k.replyLoss())
 	case c.Loss.SYNs == 0 && c.Loss.SYNACKs > 0:
 		// Every SYN arrived, which clears whatever drops SYNs.
-		return k.lineup(k.replyLoss(), k.pathLoss())
+		return k.ranking(k.replyLoss(), k.pathLoss())
 	}
-	return k.lineup(k.snat(), k.pathLoss(), k.acceptQueue(), k.natPorts(), k.deadEndpoint(), k.hairpin(), k.conntrackFull(), k.replyLoss(), k.policy())
+	return k.ranking(k.snat(), k.pathLoss(), k.acceptQueue(), k.natPorts(), k.deadEndpoint(),
+		k.hairpin(), k.conntrackFull(), k.replyLoss(), k.policy())
 }
 
 // rankFailureSuspects explains connects that failed.
-func rankFailureSuspects(c *connectCase) lineup {
+func rankFailureSuspects(c *sampledTarget) ranking {
 	k := gatherClues(c)
 	switch {
 	case c.NoPorts == c.Failed():
@@ -132,18 +133,18 @@ func rankFailureSuspects(c *connectCase) lineup {
 	case c.isLocal() && c.TimedOut == 0:
 		return nil // nothing listens
 	case c.isLocal():
-		return k.lineup(k.acceptQueue(), k.policy())
+		return k.ranking(k.acceptQueue(), k.policy())
 	case c.TimedOut == 0:
 		// Something answered, so nothing was dropped.
-		return k.lineup(k.deadEndpoint(), k.policy())
-	case c.Connected() == 0 && !c.timeoutHidesGaps():
-		return k.lineup(k.policy(), k.deadEndpoint(), k.hairpin(), k.natPorts(), k.acceptQueue())
+		return k.ranking(k.deadEndpoint(), k.policy())
+	case c.Connected() == 0 && !c.timesOutBeforeRetransmit():
+		return k.ranking(k.policy(), k.deadEndpoint(), k.hairpin(), k.natPorts(), k.acceptQueue())
 	}
 	return rankLossSuspects(c)
 }
 
 // rankStallSuspects explains connects that were slow with no retransmit.
-func rankStallSuspects(c *connectCase) lineup {
+func rankStallSuspects(c *sampledTarget) ranking {
 	k := gatherClues(c)
 	neighbour := k.neighbour()
 	reply := k.replyLoss()
@@ -155,5 +156,5 @@ func rankStallSuspects(c *connectCase) lineup {
 	path.score = unlikely
 	path.clues = []string{"A long or congested path delays packets without losing them."}
 	path.weigh(2*c.Stalled > c.Attempts, sign, "Most connects are this slow.")
-	return k.lineup(neighbour, reply, path)
+	return k.ranking(neighbour, reply, path)
 }

@@ -10,7 +10,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// Each function here makes the case for one cause. Its first clue says how the
+// Each function here scores one cause. Its first clue says how the
 // cause loses packets; the others are what this run saw.
 
 func (k *clues) snat() candidate {
@@ -35,8 +35,9 @@ func (k *clues) snat() candidate {
 func (k *clues) pathLoss() candidate {
 	c := candidate{
 		cause: causePathLoss, score: likely,
-		clues:   []string{"A bad link, an overloaded interface or a filter on the way drops packets of any kind."},
-		confirm: advice.Here.Tool(fmt.Sprintf("mtr --report --tcp --port %d %s", k.address.Port(), safetext.ShellWord(k.address.Addr().String()))),
+		clues: []string{"A bad link, an overloaded interface or a filter on the way drops packets of any kind."},
+		confirm: advice.Here.Tool(fmt.Sprintf("mtr --report --tcp --port %d %s",
+			k.address.Port(), safetext.ShellWord(k.address.Addr().String()))),
 		fix: "Repair or avoid the first hop from which loss goes on to the end. If it is the node, read its interface's " +
 			"drop counters (ip -s link, ethtool -S) and its cloud's packet limits.",
 	}
@@ -88,7 +89,8 @@ func (k *clues) natPorts() candidate {
 		fix: "If the node's insert_failed stays flat, read the NAT gateway's port allocation errors. " +
 			"Reuse connections, or give the NAT more ports or addresses.",
 	}
-	c.weigh(k.cliff, sign+hint, fmt.Sprintf("The first %s were clean and nearly all later ones were not.", human.Plural(k.FirstTrouble-1, "connect")))
+	c.weigh(k.cliff, sign+hint, fmt.Sprintf("The first %s were clean and nearly all later ones were not.",
+		human.Plural(k.FirstTrouble-1, "connect")))
 	c.weigh(k.inRuns, sign-hint/2, "The loss comes in runs, as when ports run out and are freed again.")
 	c.weigh(k.constant, hint, "Nearly every connect is hit, as when others hold all the ports.")
 	c.weigh(k.Scope == record.ConnectPublic && !k.scattered, hint/2, "Traffic to a public address goes through NAT.")
@@ -111,7 +113,7 @@ func (k *clues) deadEndpoint() candidate {
 	}
 	c.against(k.surelyNoService(), hint)
 	outright := k.Failed() - k.NoPorts
-	if k.timeoutHidesGaps() {
+	if k.timesOutBeforeRetransmit() {
 		outright -= k.TimedOut
 	}
 	oneIn := fmt.Sprintf("1 in %.0f", 1/k.share(k.bad))
@@ -125,7 +127,8 @@ func (k *clues) deadEndpoint() candidate {
 	case 2*outright > k.bad:
 		c.weigh(true, 2*sign, "A steady share, about "+oneIn+", never connects while the rest are clean.")
 	case k.scattered && k.share(k.bad) >= heavyLoss:
-		c.weigh(true, sign, "About "+oneIn+" is lost at random, as when the node drops one endpoint's SYNs and the retransmit picks another.")
+		c.weigh(true, sign, "About "+oneIn+" is lost at random, "+
+			"as when the node drops one endpoint's SYNs and the retransmit picks another.")
 	}
 	c.against(k.ofControl == suffers || k.ofClosed == suffers, hint)
 	return c
@@ -159,7 +162,8 @@ func (k *clues) conntrackFull() candidate {
 	c.against(k.ofControl == spared, sign)
 	if table := k.conntrack(); table != nil {
 		full := table.MaxEntries > 0 && float64(table.Entries) >= nearlyAll*float64(table.MaxEntries)
-		c.weigh(full, proof, fmt.Sprintf("This node's table holds %s of %s entries.", human.Count(table.Entries), human.Count(table.MaxEntries)))
+		c.weigh(full, proof, fmt.Sprintf("This node's table holds %s of %s entries.",
+			human.Count(table.Entries), human.Count(table.MaxEntries)))
 		c.against(!full && table.MaxEntries > 0, sign)
 	}
 	return c
@@ -168,12 +172,14 @@ func (k *clues) conntrackFull() candidate {
 func (k *clues) replyLoss() candidate {
 	c := candidate{
 		cause: causeReplyLoss, score: unlikely,
-		clues:   []string{"The SYN arrives, and the server's SYN-ACK is lost on the way back."},
-		confirm: advice.OnNode.Tool(fmt.Sprintf("tcpdump -ni any host %s and tcp port %d", k.address.Addr().WithZone(""), k.address.Port())),
+		clues: []string{"The SYN arrives, and the server's SYN-ACK is lost on the way back."},
+		confirm: advice.OnNode.Tool(fmt.Sprintf("tcpdump -ni any host %s and tcp port %d",
+			k.address.Addr().WithZone(""), k.address.Port())),
 		fix: "Capture on the server, then on this node, to see where the reply ends. Look for an asymmetric route " +
 			"(rp_filter), and for a stateless filter that blocks part of the ephemeral ports.",
 	}
-	c.weigh(k.Loss.SYNACKs > 0, sign, fmt.Sprintf("TCP timestamps show that %s got through and went unanswered.", human.Plural(k.Loss.SYNACKs, "SYN")))
+	c.weigh(k.Loss.SYNACKs > 0, sign, fmt.Sprintf("TCP timestamps show that %s got through and went unanswered.",
+		human.Plural(k.Loss.SYNACKs, "SYN")))
 	c.weigh(k.Loss.SYNACKs > 0 && k.Loss.SYNs == 0, sign, "No SYN was lost.")
 	c.weigh(k.Loss.NoDirection > 0, hint, "Without TCP timestamps this looks the same as a lost SYN.")
 	return c

@@ -12,19 +12,18 @@ import (
 )
 
 const (
-	// heavyLoss is more than a race or a working link loses, and about what one
-	// dead endpoint in eight does.
+	// heavyLoss is more than a SNAT race or a working link loses, and about what one dead endpoint in eight does.
 	heavyLoss = 0.12
 	// nearlyAll leaves room for the few connects that slip through a fault.
 	nearlyAll = 0.9
 	// patternMinimum is the fewest bad connects in which a pattern can be seen.
 	patternMinimum = 5
-	// tellingLosses is how many losses a comparison target must be expected to have
-	// for it to be significant at 95% that it had none.
-	tellingLosses = 3
+	// minExpectedLosses is how many losses a comparison target must be expected to have before having none is
+	// significant at 95%.
+	minExpectedLosses = 3
 )
 
-// A comparison is how another target fared beside the one in trouble.
+// comparison is whether another target lost connects too.
 type comparison int
 
 const (
@@ -35,7 +34,7 @@ const (
 
 // clues is what a run shows about the cause of one target's trouble.
 type clues struct {
-	*connectCase
+	*sampledTarget
 	bad int // attempts that were not clean
 
 	cliff    bool // clean at first, then nearly all bad
@@ -47,8 +46,8 @@ type clues struct {
 	ofControl, ofClosed comparison
 }
 
-func gatherClues(c *connectCase) *clues {
-	k := &clues{connectCase: c, bad: c.Attempts - c.Clean}
+func gatherClues(c *sampledTarget) *clues {
+	k := &clues{sampledTarget: c, bad: c.Attempts - c.Clean}
 	if k.bad >= patternMinimum {
 		afterFirst := c.Attempts - c.FirstTrouble + 1
 		solid := float64(k.bad) >= nearlyAll*float64(afterFirst)
@@ -61,7 +60,7 @@ func gatherClues(c *connectCase) *clues {
 	if t := c.control; t != nil && t.Connected() > 0 && !t.Redirected() {
 		k.ofControl = k.compare(t.Retransmitted()+t.TimedOut, t.Attempts)
 	}
-	if t := c.closed; c.closedPortTells() {
+	if t := c.closed; c.closedPortIsComparable() {
 		k.ofClosed = k.compare(t.Loss.RefusedLate+t.TimedOut, t.Attempts)
 	}
 	return k
@@ -70,7 +69,7 @@ func gatherClues(c *connectCase) *clues {
 func (k *clues) compare(lost, attempts int) comparison {
 	due := k.share(k.bad) * float64(attempts)
 	switch {
-	case due >= tellingLosses && float64(lost) <= due/10:
+	case due >= minExpectedLosses && float64(lost) <= due/10:
 		return spared
 	case lost > 0 && float64(lost) >= due/4:
 		return suffers
@@ -79,7 +78,7 @@ func (k *clues) compare(lost, attempts int) comparison {
 }
 
 // comparisonNotes set the other measurements of the run beside this target's.
-func (c *connectCase) comparisonNotes() []string {
+func (c *sampledTarget) comparisonNotes() []string {
 	var notes []string
 	note := func(who string, lost, attempts int) {
 		count := "none"
@@ -93,7 +92,7 @@ func (c *connectCase) comparisonNotes() []string {
 	}
 	switch t := c.closed; {
 	case t == nil:
-	case c.closedPortTells():
+	case c.closedPortIsComparable():
 		note("The closed port "+t.Address, t.Loss.RefusedLate+t.TimedOut, t.Attempts)
 	case t.Refused > 0:
 		notes = append(notes, "The closed port "+t.Address+" is refused by a filter or by this node, and not by the server's host, "+
@@ -112,7 +111,7 @@ func (k *clues) conntrack() *record.Conntrack {
 	return nil
 }
 
-// insertFailed counts only if the failed inserts dropped packets.
+// insertFailed is the rise of the node's insert_failed, or 0 if that dropped no packet.
 func (k *clues) insertFailed() int {
 	if conntrack := k.conntrack(); conntrack != nil && network.InsertFailureStatus(k.snapshot.Node).AtLeast(report.Warning) {
 		return conntrack.InsertFailed

@@ -33,7 +33,8 @@ func Add(rows []catalog.Row, s record.Snapshot, results []report.Result) []repor
 	return results
 }
 
-// ofOneContainer leaves out what the app's run has judged for the whole pod: its sockets and its status.
+// ofOneContainer reports whether a check is about one container. Sockets and status belong to the whole pod, and
+// are judged once.
 func ofOneContainer(row catalog.Row) bool {
 	podWide := []string{
 		id.AppState, id.AppContainers,
@@ -82,7 +83,7 @@ func waitsSeenBy(container record.OtherContainer, pod *record.Waits) *record.Wai
 	return &seen
 }
 
-// Subject is that of a container's result, given the one that it would have as the app's.
+// Subject qualifies a result's subject with its container, so that it differs from the app's.
 func Subject(container, subject string) string {
 	switch {
 	case subject != theApp:

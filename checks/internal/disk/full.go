@@ -22,7 +22,7 @@ const (
 	setUpS = 5
 )
 
-func judgeRoom(c usage.App) []report.Result {
+func judgeFreeSpace(c usage.App) []report.Result {
 	var tight, fine []record.Volume
 	var unread []string
 	for _, v := range c.Volumes {
@@ -40,16 +40,20 @@ func judgeRoom(c usage.App) []report.Result {
 		return judgeFileSystems(c, tight)
 	}
 	if len(fine) == 0 && (len(unread) > 0 || len(c.Volumes) == 0) {
-		return []report.Result{{Status: report.Unknown, Summary: "Cannot see how full " + c.Snapshot.Owner.Name() + "'s volumes are", Fix: advice.AccessFix(c.Snapshot)}}
+		return []report.Result{{
+			Status: report.Unknown, Summary: "Cannot see how full " + c.Snapshot.Owner.Name() + "'s volumes are",
+			Fix: advice.AccessFix(c.Snapshot),
+		}}
 	}
 	result := report.Result{Status: report.OK, Summary: c.Snapshot.Owner.Title() + " has no volume that it can write to"}
 	slices.SortStableFunc(fine, func(a, b record.Volume) int { return cmp.Compare(freeShare(a.Room), freeShare(b.Room)) })
 	if len(fine) > 0 {
-		result.Summary = fmt.Sprintf("No volume is full; the fullest, %s, has %s of %s left", fine[0].Mount, human.Bytes(fine[0].Room.FreeBytes), human.Bytes(fine[0].Room.Bytes))
+		result.Summary = fmt.Sprintf("No volume is full; the fullest, %s, has %s of %s left",
+			fine[0].Mount, human.Bytes(fine[0].Room.FreeBytes), human.Bytes(fine[0].Room.Bytes))
 	}
 	for _, v := range fine {
 		if v.WritingFiles > 0 || v.Name != "" {
-			result.Evidence = append(result.Evidence, volumeName(v)+" has "+roomInWords(v.Room)+".")
+			result.Evidence = append(result.Evidence, volumeName(v)+" has "+describeFreeSpace(v.Room)+".")
 		}
 	}
 	if len(unread) > 0 {
@@ -59,7 +63,8 @@ func judgeRoom(c usage.App) []report.Result {
 	if at := slices.IndexFunc(c.Volumes, func(v record.Volume) bool { return v.Room == nil && v.WritingFiles > 0 }); at >= 0 {
 		result.Status = report.Unknown
 		result.Summary = "Cannot see how full " + volumeName(c.Volumes[at]) + " is"
-		result.Fix = "Ask it from " + c.Snapshot.Owner.Name() + "'s container, knowing that this hangs if the mount does:" + inApp(c, "df -h %s", c.Volumes[at])
+		result.Fix = "Ask it from " + c.Snapshot.Owner.Name() + "'s container, knowing that this hangs if the mount does:" +
+			inApp(c, "df -h %s", c.Volumes[at])
 	}
 	return []report.Result{result}
 }
@@ -72,18 +77,18 @@ func judgeFileSystems(c usage.App, tight []record.Volume) (results []report.Resu
 	slices.SortStableFunc(tight, func(a, b record.Volume) int { return slices.Compare(signs(b), signs(a)) })
 	var told []record.Volume
 	for _, v := range tight {
-		at := slices.IndexFunc(told, func(other record.Volume) bool { return sameRoom(v.Room, other.Room) })
+		at := slices.IndexFunc(told, func(other record.Volume) bool { return sameFileSystem(v.Room, other.Room) })
 		if at >= 0 {
 			results[at].Evidence = append(results[at].Evidence, volumeName(v)+" has the same figures.")
 			continue
 		}
 		told = append(told, v)
-		results = append(results, judgeTight(c, v))
+		results = append(results, judgeNearlyFull(c, v))
 	}
 	return results
 }
 
-func sameRoom(a, b *record.Room) bool {
+func sameFileSystem(a, b *record.Room) bool {
 	return a.Bytes == b.Bytes && a.FreeBytes == b.FreeBytes && a.Inodes == b.Inodes && a.FreeInodes == b.FreeInodes
 }
 
@@ -100,7 +105,7 @@ func lacks(r *record.Room, share float64, bytes, inodes int64) string {
 	return ""
 }
 
-func roomInWords(r *record.Room) string {
+func describeFreeSpace(r *record.Room) string {
 	words := human.Bytes(r.FreeBytes) + " left of " + human.Bytes(r.Bytes)
 	if r.Inodes > 0 {
 		words += ", and " + human.Count(r.FreeInodes) + " left of " + human.Plural(r.Inodes, "inode")
@@ -108,13 +113,13 @@ func roomInWords(r *record.Room) string {
 	return words
 }
 
-func judgeTight(c usage.App, v record.Volume) report.Result {
+func judgeNearlyFull(c usage.App, v record.Volume) report.Result {
 	room := v.Room
 	gone := lacks(room, fullShare, fullBytes, fullInodes)
 	short := cmp.Or(gone, lacks(room, tightShare, tightBytes, tightInodes))
 	result := report.Result{
 		Subject: v.Mount, Status: report.Warning, Summary: volumeName(v) + " is nearly out of " + short,
-		Evidence: []string{"It has " + roomInWords(room) + "."}, Fix: roomFix(c, v, short),
+		Evidence: []string{"It has " + describeFreeSpace(room) + "."}, Fix: freeSpaceFix(c, v, short),
 		Figures: report.Figures{"free_bytes": float64(room.FreeBytes), "size_bytes": float64(room.Bytes)},
 	}
 	if room.Inodes > 0 {
@@ -125,13 +130,15 @@ func judgeTight(c usage.App, v record.Volume) report.Result {
 	}
 	switch {
 	case v.WritingFiles > 0:
-		result.Evidence = append(result.Evidence, c.Snapshot.Owner.Title()+" has "+human.Plural(v.WritingFiles, "file")+" open for writing there.")
+		result.Evidence = append(result.Evidence,
+			c.Snapshot.Owner.Title()+" has "+human.Plural(v.WritingFiles, "file")+" open for writing there.")
 	case room.ChangedInWatch:
 		result.Evidence = append(result.Evidence, "Files there were written to during the watch.")
 	case room.ChangedAtAgeS > setUpS && gone != "":
 		// A file that cannot be created leaves no trace.
 		result.Status, result.Confidence = report.Warning, report.Likely
-		result.Evidence = append(result.Evidence, fmt.Sprintf("Files there were last written to %s after %s started.", human.Millis(1000*room.ChangedAtAgeS), c.Snapshot.Owner.Name()))
+		result.Evidence = append(result.Evidence, fmt.Sprintf("Files there were last written to %s after %s started.",
+			human.Millis(1000*room.ChangedAtAgeS), c.Snapshot.Owner.Name()))
 	default:
 		result.Status, result.Notable = report.Info, true
 		result.Summary += ", but " + c.Snapshot.Owner.Name() + " is not seen to write there"
@@ -142,7 +149,7 @@ func judgeTight(c usage.App, v record.Volume) report.Result {
 	return result
 }
 
-func roomFix(c usage.App, v record.Volume, short string) string {
+func freeSpaceFix(c usage.App, v record.Volume, short string) string {
 	grow := "enlarge the volume"
 	switch v.Type {
 	case "tmpfs":
@@ -153,7 +160,8 @@ func roomFix(c usage.App, v record.Volume, short string) string {
 	if short == "inodes" {
 		return "Delete the many small files, or " + grow + ". This counts them:" + inApp(c, "du -x -d 2 --inodes %s", v)
 	}
-	return "Delete what " + c.Snapshot.Owner.Name() + " no longer needs, or " + grow + ". This shows what takes the room:" + inApp(c, "du -xh -d 2 %s", v)
+	return "Delete what " + c.Snapshot.Owner.Name() + " no longer needs, or " + grow +
+		". This shows what takes the room:" + inApp(c, "du -xh -d 2 %s", v)
 }
 
 // inApp runs a command on a mount in the app's container, as a debug container has no volumes.

@@ -26,11 +26,15 @@ func diskWaitRow() catalog.Row {
 			ID: id.AppDiskWait, Title: "Waiting for a disk", Subject: "the mount point, or app",
 			Cause: report.CauseDiskSlow, Topic: "disk", Picture: display.DiskWait, Discovers: true,
 			Sensor: record.SensorApp, Panel: display.App, Window: vitals.SecondsWatched,
-			Doc: "A thread that waits for a disk is in uninterruptible sleep. Those are sampled, and on cgroup v2 io.pressure is read too.\n\n" +
-				"The kernel does not say which file a thread waits for. The volume is picked by the app's open files, its device's own wait, " +
+			Doc: "A thread that waits for a disk is in uninterruptible sleep. " +
+				"Those are sampled, and on cgroup v2 io.pressure is read too.\n\n" +
+				"The kernel does not say which file a thread waits for. " +
+				"The volume is picked by the app's open files, its device's own wait, " +
 				"and the app's reads and writes on it. That needs the app's UID and GID.",
-			Verdicts: fmt.Sprintf("A warning when %s of a thread waits while requests suffer or take %s, mostly in that wait; or %s in an app that listens on no socket; info otherwise. "+
-				"Also a warning for a mount with open files that does not answer for %s. Critical when the requests are, or threads wait while a mount hangs.",
+			Verdicts: fmt.Sprintf("A warning when %s of a thread waits while requests suffer or take %s, "+
+				"mostly in that wait; or %s in an app that listens on no socket; info otherwise. "+
+				"Also a warning for a mount with open files that does not answer for %s. "+
+				"Critical when the requests are, or threads wait while a mount hangs.",
 				phrase.Percent(diskHeld), phrase.Millis(feltMS), phrase.Percent(usage.MostOfAThread), phrase.Millis(hungMS)),
 			Figures: []report.FigureDoc{
 				{Name: "waiting", Kind: report.Share, Worse: report.Higher, Meaning: "the mean number of threads that waited for a disk"},
@@ -49,15 +53,18 @@ func diskSpaceRow() catalog.Row {
 			Doc: "The bytes and inodes left on each mount that the app can write to. That needs the app's UID and GID.\n\n" +
 				"A full mount is a fault only if the app writes there. An app whose writes fail may hold no file open, " +
 				"so the times of the files nearest the top count too.",
-			Verdicts: fmt.Sprintf("Critical when a volume is written to and has at most %s left, and at most %s or %d inodes. A warning at %s, and %s or %s inodes. "+
-				"A warning too for a full one that was last written to over %d s after the app's start. Info for one that is not written to.",
-				phrase.Percent(fullShare), human.Bytes(fullBytes), fullInodes, phrase.Percent(tightShare), human.Bytes(tightBytes), human.Count(tightInodes), setUpS),
+			Verdicts: fmt.Sprintf("Critical when a volume is written to and has at most %s left, and at most %s or %d inodes. "+
+				"A warning at %s, and %s or %s inodes. "+
+				"A warning too for a full one that was last written to over %d s after the app's start. "+
+				"Info for one that is not written to.",
+				phrase.Percent(fullShare), human.Bytes(fullBytes), fullInodes, phrase.Percent(tightShare),
+				human.Bytes(tightBytes), human.Count(tightInodes), setUpS),
 			Figures: []report.FigureDoc{
 				{Name: "free_bytes", Kind: report.Level, Worse: report.Lower, Meaning: "what the app may still use"},
 				{Name: "free_inodes", Kind: report.Level, Worse: report.Lower, Meaning: "the files that it may still create"},
 				{Name: "size_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "the size of the file system"},
 			},
 		},
-		Evaluate: usage.Check("how full %s's volumes are", judgeRoom),
+		Evaluate: usage.Check("how full %s's volumes are", judgeFreeSpace),
 	}
 }

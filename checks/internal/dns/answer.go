@@ -11,7 +11,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// slowDNSMS is far above a cached reply, which every lookup of a sample but the first should be.
+// slowDNSMS is far above the latency of a cached reply. All lookups of a sample but the first should be cached.
 const slowDNSMS = 100
 
 func evaluateDNSAnswers(s *record.Snapshot) []report.Result {
@@ -31,7 +31,9 @@ func evaluateDNSAnswers(s *record.Snapshot) []report.Result {
 func judgeDNSAnswer(n dnsName) (report.Result, bool) {
 	switch {
 	case n.Local:
-		result := report.Result{Status: report.Skipped, Summary: "It needs no DNS: it is an address, or is in /etc/hosts", Evidence: n.addressLine()}
+		result := report.Result{
+			Status: report.Skipped, Summary: "It needs no DNS: it is an address, or is in /etc/hosts", Evidence: n.addressLine(),
+		}
 		return result, n.snapshot.Request.Named(record.SensorDNS)
 	case n.Outcome == record.DNSPending && !n.Done:
 		return report.Result{}, false
@@ -141,13 +143,15 @@ func (n dnsName) serverFindings() []report.Result {
 		}
 		of := " of " + human.Plural(server.Lookups, "lookup")
 		if server.Failed > 0 {
-			add(report.Warning, n.serverAdvice(), "gave %s in %s of %s replies", server.Failure, human.Count(server.Failed), human.Count(server.Replies))
+			add(report.Warning, n.serverAdvice(), "gave %s in %s of %s replies",
+				server.Failure, human.Count(server.Failed), human.Count(server.Replies))
 		}
 		if server.Unreachable > 0 {
 			add(report.Warning, n.serverAdvice(), "could not be reached in %s", human.Count(server.Unreachable)+of)
 		}
 		if server.NoAddress > 0 {
-			add(report.Warning, "Every server of resolv.conf, and every replica behind one, must know the same names: musl asks all at once and takes the first reply.",
+			add(report.Warning, "Every server of resolv.conf, and every replica behind one, must know the same names: "+
+				"musl asks all at once and takes the first reply.",
 				"did not know the name in %s", human.Count(server.NoAddress)+of)
 		}
 		switch {
@@ -165,9 +169,11 @@ func (n dnsName) serverFindings() []report.Result {
 func (n dnsName) deadServer(server record.DNSSample) report.Result {
 	name := dnsServerName(server.Server)
 	result := report.Result{
-		Status:   report.Warning,
-		Evidence: []string{fmt.Sprintf("It replied to none of %s. Another server resolves the name.", human.Plural(server.Lookups, "lookup"))},
-		Fix:      "Bring " + name + " back, or take it out of resolv.conf.",
+		Status: report.Warning,
+		Evidence: []string{
+			fmt.Sprintf("It replied to none of %s. Another server resolves the name.", human.Plural(server.Lookups, "lookup")),
+		},
+		Fix: "Bring " + name + " back, or take it out of resolv.conf.",
 	}
 	if n.inCluster() {
 		result.Fix = "Bring " + name + " back, or take it out of the pod's dnsConfig, the kubelet's clusterDNS or the node's resolv.conf."
@@ -181,7 +187,8 @@ func (n dnsName) deadServer(server record.DNSSample) report.Result {
 			"Hosts limit the rate of such refusals. A query that gets none stalls the app for %d s.", n.config.TimeoutS))
 	default:
 		result.Status = report.Critical
-		result.Summary = fmt.Sprintf("The server %s is dead: each query that goes to it first stalls the app for %d s", name, n.config.TimeoutS)
+		result.Summary = fmt.Sprintf("The server %s is dead: each query that goes to it first stalls the app for %d s",
+			name, n.config.TimeoutS)
 	}
 	return result
 }
@@ -195,7 +202,7 @@ func (n dnsName) ignoredTypeFindings() []report.Result {
 	}
 	// Only the step with the answer counts: a server can deny the other names for both types.
 	queries := n.Steps[len(n.Steps)-1].Queries
-	sample := dnsTotal(n.Samples, func(record.DNSSample) bool { return true })
+	sample := sumSamples(n.Samples, func(record.DNSSample) bool { return true })
 	for kind, sampled := range map[string]int{"A": sample.Replies - sample.AAAAReplies, "AAAA": sample.AAAAReplies} {
 		lost, replies := 0, sampled
 		for _, q := range queries {
@@ -216,7 +223,7 @@ func (n dnsName) ignoredTypeFindings() []report.Result {
 	return nil
 }
 
-// stepFindings are the faults on the way to the answer, which glibc gets past.
+// stepFindings lists faults at the search domains tried before the right one. glibc gets past them.
 func (n dnsName) stepFindings() []report.Result {
 	var findings []report.Result
 	for _, step := range n.Steps {

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// manyStalledLookups in one watch is an outage, and no single lost packet.
+	// manyStalledLookups in one watch is an outage, not a single lost packet.
 	manyStalledLookups = 10
 )
 
@@ -60,12 +60,16 @@ func judgeLookups(s *record.Snapshot, w *record.Waits) []report.Result {
 func lookupsRow() catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
-			ID: id.AppDNS, Title: "The app's own DNS lookups", Subject: "the resolver", Cause: report.CauseDNS, Topic: "DNS", Discovers: true,
+			ID: id.AppDNS, Title: "The app's own DNS lookups", Subject: "the resolver",
+			Cause: report.CauseDNS, Topic: "DNS", Discovers: true,
 			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
-			Doc: "Most resolver libraries open a UDP socket for a lookup and close it on the answer, so a socket to port 53 that stays open is waiting. " +
-				"That finds trouble with names that podtriage does not know. The sockets of musl (Alpine) name no server, and are known by closing after its 2.5 s or 5 s. " +
+			Doc: "Most resolver libraries open a UDP socket for a lookup and close it on the answer, " +
+				"so a socket to port 53 that stays open is waiting. " +
+				"That finds trouble with names that podtriage does not know. " +
+				"The sockets of musl (Alpine) name no server, and are known by closing after its 2.5 s or 5 s. " +
 				"Proxies with one lasting socket do not show this way.",
-			Verdicts: fmt.Sprintf("A warning when a lookup has waited %s or more, and critical from %d.", human.Millis(float64(method.StalledLookup.Milliseconds())), manyStalledLookups),
+			Verdicts: fmt.Sprintf("A warning when a lookup has waited %s or more, and critical from %d.",
+				human.Millis(float64(method.StalledLookup.Milliseconds())), manyStalledLookups),
 			Figures: []report.FigureDoc{
 				{Name: "stalled", Kind: report.Count, Worse: report.Higher, Meaning: "lookups seen waiting"},
 				{Name: "longest_ms", Kind: report.Time, Noise: report.Tail, Meaning: "the longest wait seen"},

@@ -20,7 +20,7 @@ type dnsName struct {
 	config   record.DNSConfig
 }
 
-// eachDNSName makes a check of a judge, which returns false while it has nothing to say.
+// eachDNSName runs a judge on every name. The judge returns false when it has no result yet.
 func eachDNSName(judge func(dnsName) (report.Result, bool)) func(*record.Snapshot) []report.Result {
 	return func(s *record.Snapshot) []report.Result {
 		if s.DNS == nil {
@@ -37,8 +37,8 @@ func eachDNSName(judge func(dnsName) (report.Result, bool)) func(*record.Snapsho
 	}
 }
 
-// dnsTotal adds samples up.
-func dnsTotal(samples []record.DNSSample, include func(record.DNSSample) bool) (total record.DNSSample) {
+// sumSamples adds samples up.
+func sumSamples(samples []record.DNSSample, include func(record.DNSSample) bool) (total record.DNSSample) {
 	for _, s := range samples {
 		if !include(s) {
 			continue
@@ -69,13 +69,13 @@ func (n dnsName) servers() []record.DNSSample {
 	var totals []record.DNSSample
 	for i, first := range n.Samples {
 		if i == 0 || n.Samples[i-1].Server != first.Server {
-			totals = append(totals, dnsTotal(n.Samples, func(s record.DNSSample) bool { return s.Server == first.Server }))
+			totals = append(totals, sumSamples(n.Samples, func(s record.DNSSample) bool { return s.Server == first.Server }))
 		}
 	}
 	return totals
 }
 
-// dead says that a server has replied to no query for this name, and has had its chance.
+// dead reports whether a server was asked for this name, and never replied.
 func (n dnsName) dead(server record.DNSSample) bool {
 	return server.Replies == 0 && server.Lookups > 0 && !slices.ContainsFunc(n.queries(), func(q record.DNSQuery) bool {
 		return q.Server == server.Server && isDNSReply(q.Outcome)

@@ -16,11 +16,11 @@ import (
 const (
 	// criticalDNSStalls keeps one or two unlucky packets from being critical.
 	criticalDNSStalls = 3
-	// dnsDoubt is the chance of being wrong that a claim about pairs may have.
-	dnsDoubt = 0.05
+	// significanceLevel is the highest probability of chance at which loss is blamed on paired A and AAAA queries.
+	significanceLevel = 0.05
 )
 
-// dnsLoss is a name's samples at the servers that are alive.
+// dnsLoss is a name's samples at the servers that reply, summed up in four ways.
 type dnsLoss struct {
 	dnsName
 	all, inUse, paired, serial record.DNSSample
@@ -36,10 +36,10 @@ func judgeDNSLoss(n dnsName) (report.Result, bool) {
 	})
 	l := dnsLoss{
 		dnsName: n,
-		all:     dnsTotal(live, func(record.DNSSample) bool { return true }),
-		inUse:   dnsTotal(live, func(s record.DNSSample) bool { return !s.Standby }),
-		paired:  dnsTotal(live, func(s record.DNSSample) bool { return s.Mode == record.DNSPaired }),
-		serial:  dnsTotal(live, func(s record.DNSSample) bool { return s.Mode == record.DNSSerial }),
+		all:     sumSamples(live, func(record.DNSSample) bool { return true }),
+		inUse:   sumSamples(live, func(s record.DNSSample) bool { return !s.Standby }),
+		paired:  sumSamples(live, func(s record.DNSSample) bool { return s.Mode == record.DNSPaired }),
+		serial:  sumSamples(live, func(s record.DNSSample) bool { return s.Mode == record.DNSSerial }),
 	}
 	var result report.Result
 	switch {
@@ -75,19 +75,23 @@ func (l dnsLoss) lossy() report.Result {
 			human.Plural(l.all.Lookups, "lookup"), human.Percent(float64(l.all.Stalled)/float64(max(l.all.Lookups, 1))), l.config.TimeoutS),
 	}
 	if l.all.Stalled == 0 {
-		result.Summary = fmt.Sprintf("Replies were lost on the way down the search list; each would stall the app for %d s", l.config.TimeoutS)
+		result.Summary = fmt.Sprintf("Replies were lost on the way down the search list; each would stall the app for %d s",
+			l.config.TimeoutS)
 	}
 	if l.LostInSteps > 0 {
-		result.Evidence = append(result.Evidence, fmt.Sprintf("Apart from the sample, %d went missing on the way down the search list.", l.LostInSteps))
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("Apart from the sample, %d went missing on the way down the search list.", l.LostInSteps))
 	}
 	if l.inUse.Stalled >= criticalDNSStalls && float64(l.inUse.Stalled) >= network.TolerableLoss*float64(l.inUse.Lookups) {
 		result.Status = report.Critical
 	}
 	if len(l.Steps) > 1 {
-		result.Evidence = append(result.Evidence, fmt.Sprintf("The app runs this risk %d times for each lookup: once for each name of the search path.", len(l.Steps)))
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("The app runs this risk %d times for each lookup: once for each name of the search path.", len(l.Steps)))
 	}
 	muslStallMS := float64(l.config.TimeoutS*1000) / float64(max(l.config.Attempts, 1))
-	result.Evidence = append(result.Evidence, "That stall is glibc's and Go's. musl (Alpine) asks again after "+human.Millis(muslStallMS)+".")
+	result.Evidence = append(result.Evidence,
+		"That stall is glibc's and Go's. musl (Alpine) asks again after "+human.Millis(muslStallMS)+".")
 	l.explain(&result)
 	return result
 }
@@ -100,8 +104,9 @@ func (l dnsLoss) explain(result *report.Result) {
 	switch {
 	case l.all.AAAAReplies == 0 && l.all.AAAALost == l.all.Lost && l.all.Lost >= criticalDNSStalls:
 		result.Evidence = append(result.Evidence, "Every AAAA query went unanswered, and no A query.")
-		result.Fix = "Repair the server or firewall that drops AAAA queries. Until then, glibc 2.36 and later can leave them out:" + l.optionFix("no-aaaa", "")
-	case onlyPairs && chance < dnsDoubt, l.nearlyOnlyPairs():
+		result.Fix = "Repair the server or firewall that drops AAAA queries. Until then, glibc 2.36 and later can leave them out:" +
+			l.optionFix("no-aaaa", "")
+	case onlyPairs && chance < significanceLevel, l.nearlyOnlyPairs():
 		which := "Only"
 		if !onlyPairs {
 			which = "Nearly only"
@@ -109,22 +114,26 @@ func (l dnsLoss) explain(result *report.Result) {
 		result.Evidence = append(result.Evidence, which+" lookups that sent A and AAAA together from one socket lost a reply. "+
 			"That points to the conntrack race on the node, or to a resolver that takes one query of a pair; it proves neither.")
 		result.Fix = "Have glibc send one query at a time (musl ignores this option):" + l.optionFix("single-request-reopen", "") +
-			advice.Step(l.snapshot, "\nNodeLocal DNSCache avoids the race for every image. If it is the race, insert_failed rises on the node meanwhile",
+			advice.Step(l.snapshot, "\nNodeLocal DNSCache avoids the race for every image. "+
+				"If it is the race, insert_failed rises on the node meanwhile",
 				advice.OnNodeAsAdmin.Run("node"))
 		if l.config.Mode == record.DNSSerial {
 			result.Status = report.Info
 			result.Summary = fmt.Sprintf("%s of %s lost a reply, but resolv.conf keeps glibc from sending pairs",
 				human.Count(l.paired.Stalled), human.Plural(l.paired.Lookups, "paired lookup"))
-			result.Fix = "Only an image with musl, which ignores single-request, still stalls. NodeLocal DNSCache avoids the race for it too."
+			result.Fix = "Only an image with musl, which ignores single-request, still stalls. " +
+				"NodeLocal DNSCache avoids the race for it too."
 		}
 	default:
 		if onlyPairs {
 			const tooFew = "Only paired lookups lost a reply, but too few to tell the conntrack race from plain loss. A larger sample can"
 			result.Evidence = append(result.Evidence, advice.StepLines(l.snapshot, tooFew, l.rerun("-c", "2000"))...)
 		} else if l.serial.Stalled > 0 && l.paired.Lookups > 0 {
-			result.Evidence = append(result.Evidence, "Queries sent one at a time were lost too, so the race between A and AAAA does not explain it.")
+			result.Evidence = append(result.Evidence,
+				"Queries sent one at a time were lost too, so the race between A and AAAA does not explain it.")
 		}
-		result.Fix = "Find what drops the packets: an overloaded or restarting resolver, a rate limit, or the path to it. " + l.serverAdvice()
+		result.Fix = "Find what drops the packets: an overloaded or restarting resolver, a rate limit, or the path to it. " +
+			l.serverAdvice()
 		if l.config.TimeoutS > 1 {
 			result.Fix += "\nWith glibc, a shorter timeout option makes each loss cheaper meanwhile. Leave it alone with musl (Alpine): " +
 				"there it covers all attempts together, so a slow answer would become a failure."
@@ -132,7 +141,8 @@ func (l dnsLoss) explain(result *report.Result) {
 	}
 }
 
-// nearlyOnlyPairs keeps a stray loss from hiding the race. Pairs that the app does not send explain nothing.
+// nearlyOnlyPairs reports whether paired lookups lost far more than serial ones, so that one stray loss does not
+// hide the race. It is false if resolv.conf makes the app send no pairs.
 func (l dnsLoss) nearlyOnlyPairs() bool {
 	const times = 10
 	return l.serial.Stalled > 0 && l.paired.Stalled >= times*l.serial.Stalled && l.config.Mode != record.DNSSerial
@@ -175,11 +185,12 @@ func (l dnsLoss) proxied() report.Result {
 
 func (l dnsLoss) clean() report.Result {
 	result := report.Result{Status: report.OK, Evidence: l.byServer()}
-	pool := l.weakestPool()
+	pool := l.smallestCleanSample()
 	_, bound := network.LossBounds(0, pool.Replies)
 	result.Summary = fmt.Sprintf("0 of %s queries to %s went unanswered: ", human.Count(pool.Replies), dnsServerName(pool.Server))
 	if pool.Replies > l.inUse.Replies {
-		result.Evidence = append(result.Evidence, fmt.Sprintf("%s of those queries were for this name, the rest for the run's other names.", human.Count(l.inUse.Replies)))
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("%s of those queries were for this name, the rest for the run's other names.", human.Count(l.inUse.Replies)))
 	}
 	if bound < network.TolerableLoss && l.inUse.Unfinished == 0 {
 		result.Summary += "loss is under 1%"
@@ -188,7 +199,8 @@ func (l dnsLoss) clean() report.Result {
 	result.Status = report.Unknown
 	result.Fix = advice.Step(l.snapshot, "Take a full sample", l.rerun("-c", "300"))
 	if l.inUse.Unfinished > 0 {
-		result.Summary = fmt.Sprintf("No reply is known to be lost, but %s could not be sent or awaited to the end", human.Plural(l.inUse.Unfinished, "lookup"))
+		result.Summary = fmt.Sprintf("No reply is known to be lost, but %s could not be sent or awaited to the end",
+			human.Plural(l.inUse.Unfinished, "lookup"))
 		return result
 	}
 	result.Summary += "too few to rule out 1% loss"
@@ -199,9 +211,9 @@ func (l dnsLoss) clean() report.Result {
 	return result
 }
 
-// weakestPool is the smallest clean sample among the servers in use. The names
-// share the path to a server, so they count together as long as none has lost anything.
-func (l dnsLoss) weakestPool() record.DNSSample {
+// smallestCleanSample finds the server in use with the fewest replies. All names take the same path to a server,
+// so their replies count together unless one lost any.
+func (l dnsLoss) smallestCleanSample() record.DNSSample {
 	weakest := record.DNSSample{Server: l.all.Server}
 	found := false
 	for _, own := range l.servers() {
@@ -212,7 +224,7 @@ func (l dnsLoss) weakestPool() record.DNSSample {
 		for _, name := range l.snapshot.DNS.Names {
 			samples = append(samples, name.Samples...)
 		}
-		pool := dnsTotal(samples, func(s record.DNSSample) bool { return s.Server == own.Server })
+		pool := sumSamples(samples, func(s record.DNSSample) bool { return s.Server == own.Server })
 		if pool.Lost > 0 {
 			pool = own
 		}

@@ -24,16 +24,21 @@ func Rows() []catalog.Row {
 				"That shows a dead server among several, error codes, a name that does not exist, " +
 				"a truncated reply that TCP cannot complete, and an empty answer at which musl (Alpine) stops searching.\n\n" +
 				"An IP address or a name in /etc/hosts needs no DNS, and none is asked.",
-			Verdicts: fmt.Sprintf("Critical when the name does not resolve, a server that is asked first never replies, or AAAA queries get no reply. "+
+			Verdicts: fmt.Sprintf("Critical when the name does not resolve, a server that is asked first never replies, "+
+				"or AAAA queries get no reply. "+
 				"Warning for a dead spare server, a server that fails some lookups, a search step that fails or stops musl, "+
 				"or any reply of %s or more from a server in use. Info for a median of %s or more, or a reply that needs TCP.",
 				phrase.Duration(method.SlowDNSReply), phrase.Millis(slowDNSMS)),
 			Figures: []report.FigureDoc{
-				{Name: "dead_servers", Kind: report.Level, Worse: report.Higher, Noise: report.Exact, Meaning: "servers that replied to nothing"},
+				{
+					Name: "dead_servers", Kind: report.Level, Worse: report.Higher, Noise: report.Exact,
+					Meaning: "servers that replied to nothing",
+				},
 				{Name: "failed_replies", Kind: report.Count, Meaning: "replies of the sample with an error code such as SERVFAIL"},
 				{
 					Name: "slow_lookups", Kind: report.Count, Worse: report.Higher,
-					Meaning: "lookups with a reply that took " + phrase.Duration(method.SlowDNSReply) + " or more, apart from any pause of podtriage itself",
+					Meaning: "lookups with a reply that took " + phrase.Duration(method.SlowDNSReply) +
+						" or more, apart from any pause of podtriage itself",
 				},
 				{Name: "median_ms", Kind: report.Time, Meaning: "the median time of a reply from the first server that replied"},
 			},
@@ -45,7 +50,8 @@ func Rows() []catalog.Row {
 			Cause: report.CauseDNS, Topic: "DNS",
 			Sensor: record.SensorDNS, Panel: display.DNS, Demo: "dns", Window: lookupsSent, Pool: lossPool(),
 			Doc: fmt.Sprintf("When a query or its reply is lost, the C library waits for its timeout, 5 s by default. "+
-				"Lookups are sent on schedule whatever is still awaited, and each query gets that timeout (%s at most), so a slow reply is not loss.\n\n"+
+				"Lookups are sent on schedule whatever is still awaited, and each query gets that timeout (%s at most), "+
+				"so a slow reply is not loss.\n\n"+
 				"Half of the lookups send A and AAAA together from one socket, as glibc and musl do; the others send one after the other. "+
 				"Loss in pairs alone points to a race in the node's connection tracking.",
 				phrase.Duration(method.LongestDNSWait)),
@@ -61,16 +67,23 @@ func Rows() []catalog.Row {
 					Name: "paired_lookups", Kind: report.OutOf, Of: "lookups", Noise: report.Incidental,
 					Meaning: "lookups that sent A and AAAA together",
 				},
-				{Name: "paired_stalled", Kind: report.OutOf, Of: "paired_lookups", Worse: report.Higher, Meaning: "those of them that lost a reply"},
+				{
+					Name: "paired_stalled", Kind: report.OutOf, Of: "paired_lookups",
+					Worse: report.Higher, Meaning: "those of them that lost a reply",
+				},
 				{
 					Name: "lost_replies", Kind: report.OutOf, Of: "lookups", Worse: report.Higher,
-					Meaning: "queries with no reply, also on the way down the search list; a step that never gets one is left to dns.answer",
+					Meaning: "queries with no reply, also on the way down the search list; " +
+						"a step that never gets one is left to dns.answer",
 				},
 				{
 					Name: "unfinished", Kind: report.Count,
 					Meaning: "lookups that could not be sent, or awaited to the end; they are in no other figure",
 				},
-				{Name: "stall_ms", Kind: report.Time, Noise: report.Exact, Meaning: "what each loss costs the app: the timeout of resolv.conf"},
+				{
+					Name: "stall_ms", Kind: report.Time, Noise: report.Exact,
+					Meaning: "what each loss costs the app: the timeout of resolv.conf",
+				},
 			},
 		},
 		Evaluate: eachDNSName(judgeDNSLoss),
@@ -85,7 +98,7 @@ func Rows() []catalog.Row {
 			Verdicts: fmt.Sprintf("Info when queries are wasted. Warning when they take %s or more, and critical at %s, "+
 				"in the fastest of %d lookups. Unknown when pauses of podtriage itself could account for that time. "+
 				"In a full run, the API Service's name is info unless it is critical.",
-				phrase.Millis(hurtfulSearchMS), phrase.Millis(criticalSearchMS), method.SearchWalks),
+				phrase.Millis(slowSearchMS), phrase.Millis(criticalSearchMS), method.SearchWalks),
 			Figures: []report.FigureDoc{
 				{Name: "queries", Kind: report.Level, Noise: report.Exact, Meaning: "the queries of one lookup"},
 				{

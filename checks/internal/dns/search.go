@@ -15,9 +15,9 @@ import (
 )
 
 const (
-	// hurtfulSearchMS is many times what a cluster's resolver takes for the whole
+	// slowSearchMS is many times what a cluster's resolver takes for the whole
 	// path, and shows in the latency of each request that opens a connection.
-	hurtfulSearchMS = 50
+	slowSearchMS = 50
 	// criticalSearchMS is a probe's whole default timeout.
 	criticalSearchMS = 1000
 )
@@ -29,7 +29,7 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 	queries, wasted := 0, 0
 	for _, step := range n.Steps {
 		for _, q := range step.Queries {
-			if q.Resend || takenOver(step, q) {
+			if q.Resend || answeredByAnotherServer(step, q) {
 				continue
 			}
 			queries++
@@ -54,14 +54,15 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 		return result, true
 	case n.WastedMS-n.PausedMS >= criticalSearchMS:
 		result.Status = report.Critical
-	case n.unasked():
+	case n.isDefaultName():
 		result.Status = report.Info
-	case n.WastedMS-n.PausedMS >= hurtfulSearchMS:
+	case n.WastedMS-n.PausedMS >= slowSearchMS:
 		result.Status = report.Warning
-	case n.WastedMS >= hurtfulSearchMS:
+	case n.WastedMS >= slowSearchMS:
 		result.Status = report.Unknown
 		result.Evidence = []string{phrase.OwnPauseNote}
-		result.Summary = fmt.Sprintf("Each lookup wastes %d of its %d queries on the search list; their time is not known, as podtriage itself was held up", wasted, queries)
+		result.Summary = fmt.Sprintf("Each lookup wastes %d of its %d queries on the search list; "+
+			"their time is not known, as podtriage itself was held up", wasted, queries)
 		result.Fix = advice.Step(n.snapshot, "Look at it alone, which takes less CPU", n.rerun())
 		delete(result.Figures, "wasted_ms")
 		return result, true
@@ -71,22 +72,25 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 	result.Summary = fmt.Sprintf("Each lookup wastes %d of its %d queries, and %s, on the search list (ndots:%d)",
 		wasted, queries, human.Millis(n.WastedMS), n.config.Ndots)
 	if slices.ContainsFunc(n.Steps, func(s record.DNSStep) bool { return s.Outcome == record.DNSLost }) {
-		result.Evidence = append(result.Evidence, fmt.Sprintf("Where we got no reply and went on, the app waits %d s or more.", n.config.TimeoutS*n.config.Attempts))
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("Where we got no reply and went on, the app waits %d s or more.", n.config.TimeoutS*n.config.Attempts))
 	}
 	result.Fix = n.searchFix()
-	if result.Status == report.Info && n.unasked() {
+	if result.Status == report.Info && n.isDefaultName() {
 		result.Evidence, result.Fix = nil, ""
 	}
 	return result, true
 }
 
-// unasked is true of the API Service's name in a full run. Nearly every pod wastes queries on it, and few apps look it up.
-func (n dnsName) unasked() bool {
+// isDefaultName reports whether this is the API Service's name, which a default run looks up by itself. Nearly
+// every pod wastes queries on it, and few apps use it.
+func (n dnsName) isDefaultName() bool {
 	return !n.snapshot.Request.Named(record.SensorDNS) && n.Name == "kubernetes.default.svc."+n.config.ClusterDomain
 }
 
-// takenOver says that a query got no reply and went on to another server: that is the server's fault, not the search list's.
-func takenOver(step record.DNSStep, q record.DNSQuery) bool {
+// answeredByAnotherServer reports whether a query got no reply and the next server answered. That waste is the
+// server's fault, not the search list's.
+func answeredByAnotherServer(step record.DNSStep, q record.DNSQuery) bool {
 	return !isDNSReply(q.Outcome) && slices.ContainsFunc(step.Queries, func(other record.DNSQuery) bool {
 		return other.Server != q.Server && isDNSReply(other.Outcome)
 	})

@@ -7,7 +7,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// isProbe tells a probe of the spec from a URL that the user named, which is a dependency.
+// isProbe reports whether the endpoint is a probe of the pod's spec, and not a URL that the user named.
 func isProbe(e record.HTTPEndpoint) bool { return e.Kind != "" }
 
 // causeOf says what a request that failed, or nearly did, points to.

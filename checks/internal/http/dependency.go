@@ -14,10 +14,11 @@ import (
 func describeDependency(s *record.Snapshot, result *report.Result, e record.HTTPEndpoint, attempts []record.HTTPAttempt) {
 	// The http command asks about this very page. A default run asks only whether its server is well.
 	aboutPage := s.Request.Named(record.SensorHTTP)
-	failures := slices.DeleteFunc(slices.Clone(attempts), func(a record.HTTPAttempt) bool { return !failsCaller(a, e.TimeoutMS) })
+	failures := slices.DeleteFunc(slices.Clone(attempts), func(a record.HTTPAttempt) bool { return !failedForClient(a, e.TimeoutMS) })
 	first := attempts[0]
-	switch steadilyAway := !slices.ContainsFunc(attempts, func(a record.HTTPAttempt) bool { return !turnsAway(a, e.TimeoutMS) }); {
-	case steadilyAway && (!aboutPage || len(failures) == 0):
+	otherAnswer := func(a record.HTTPAttempt) bool { return !isRedirectOrClientError(a, e.TimeoutMS) }
+	switch alwaysTurnedAway := !slices.ContainsFunc(attempts, otherAnswer); {
+	case alwaysTurnedAway && (!aboutPage || len(failures) == 0):
 		result.Status = report.Info
 		result.Summary = fmt.Sprintf("It is reachable, and answers our request with status %d", first.StatusCode)
 		result.Evidence = append(result.Evidence, bodyEvidence(e)...)
@@ -30,23 +31,25 @@ func describeDependency(s *record.Snapshot, result *report.Result, e record.HTTP
 	case e.Capped:
 		result.Evidence = append(result.Evidence, "A safety cap limited the requests to this address; -c lifts it.")
 	case e.Done && made < e.Asked:
-		result.Evidence = append(result.Evidence, fmt.Sprintf("Only %s of the %s requests got a verdict in the time of the run.", human.Count(made), human.Count(e.Asked)))
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("Only %s of the %s requests got a verdict in the time of the run.", human.Count(made), human.Count(e.Asked)))
 	}
 }
 
 func describeFailingDependency(s *record.Snapshot, result *report.Result, e record.HTTPEndpoint, failures []record.HTTPAttempt) {
-	worst := failures[max(slices.IndexFunc(failures, func(a record.HTTPAttempt) bool { return !onlyLate(a) }), 0)]
+	worst := failures[max(slices.IndexFunc(failures, func(a record.HTTPAttempt) bool { return !succeededLate(a) }), 0)]
 	failed := len(failures) + e.OmittedFailed
 	made := int(result.Figures["attempts"])
 	cause, fix := failureCause(s, e, worst)
 	if worst.StatusCode != 0 && verdictOf(worst, e.TimeoutMS) == kubeletDiscards {
-		cause = fmt.Sprintf("status %d, but the body is broken or late (%s)", worst.StatusCode, cmp.Or(worst.Error, human.Millis(worst.TotalMS)))
+		cause = fmt.Sprintf("status %d, but the body is broken or late (%s)",
+			worst.StatusCode, cmp.Or(worst.Error, human.Millis(worst.TotalMS)))
 		fix = "The server begins its answer and does not end it in time. Look at its log, and at any proxy before it."
-	} else if failed == made && e.Done && (!onlyLate(worst) || !e.TimeoutAssumed) {
+	} else if failed == made && e.Done && (!succeededLate(worst) || !e.TimeoutAssumed) {
 		result.Status = report.Critical
 	}
 	verb := "failed"
-	if onlyLate(worst) {
+	if succeededLate(worst) {
 		verb = "took too long"
 	}
 	result.Summary = fmt.Sprintf("%s of %s to %s %s: %s", human.Count(failed), human.Plural(made, "request"), e.Name, verb, cause)
@@ -60,16 +63,17 @@ func describeFailingDependency(s *record.Snapshot, result *report.Result, e reco
 	result.Evidence = append(result.Evidence, failureEvidence(e, worst)...)
 }
 
-func failsCaller(a record.HTTPAttempt, timeoutMS float64) bool {
+func failedForClient(a record.HTTPAttempt, timeoutMS float64) bool {
 	return verdictOf(a, timeoutMS) <= kubeletDiscards
 }
 
-func onlyLate(a record.HTTPAttempt) bool {
+func succeededLate(a record.HTTPAttempt) bool {
 	return a.Error == "" && a.StatusCode >= 200 && a.StatusCode < 400
 }
 
-// turnsAway is how a healthy server answers a request that has no login, or names no page of its own.
-func turnsAway(a record.HTTPAttempt, timeoutMS float64) bool {
+// isRedirectOrClientError reports a timely 3xx or 4xx, which a healthy server gives to a request with no login or
+// a wrong path.
+func isRedirectOrClientError(a record.HTTPAttempt, timeoutMS float64) bool {
 	const requestTimeout, tooManyRequests = 408, 429 // net/http stays out of the plugin
 	overloaded := a.StatusCode == requestTimeout || a.StatusCode == tooManyRequests
 	return a.Error == "" && a.TotalMS <= timeoutMS && a.StatusCode >= 300 && a.StatusCode < 500 && !overloaded

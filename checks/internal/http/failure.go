@@ -22,9 +22,11 @@ func failureCause(s *record.Snapshot, e record.HTTPEndpoint, a record.HTTPAttemp
 	case a.Refused:
 		return "connection refused", "Nothing listens on " + a.Address + ". Check the port, and the address family that the app binds."
 	case a.FailedIn == "dns":
-		return "the name was not resolved (" + a.Error + ")", advice.Step(s, "See each query and its answer", advice.Here.Run("dns", urlHostname(e.URL)))
+		return "the name was not resolved (" + a.Error + ")",
+			advice.Step(s, "See each query and its answer", advice.Here.Run("dns", urlHostname(e.URL)))
 	case a.FailedIn == "connect":
-		return "no connection (" + a.Error + " after " + human.Millis(a.TotalMS) + ")", advice.Step(s, "Find where the SYNs go", advice.Here.Run("connect", a.Address))
+		return "no connection (" + a.Error + " after " + human.Millis(a.TotalMS) + ")",
+			advice.Step(s, "Find where the SYNs go", advice.Here.Run("connect", a.Address))
 	case a.TimedOut && e.Path != nil && e.Path.StallsBytes > 0:
 		return "it connects, and then full-size packets are lost", "Repair the MTU black hole that http.mtu describes."
 	case a.TimedOut && a.StatusCode == 0:
@@ -32,13 +34,15 @@ func failureCause(s *record.Snapshot, e record.HTTPEndpoint, a record.HTTPAttemp
 	case a.Error != "" && strings.HasPrefix(e.URL, grpcScheme):
 		return a.Error, grpcFix(a)
 	case a.StatusCode == 0 && a.Error != "" && !isProbe(e):
-		return a.Error, "Check the URL's scheme and port, and whether the server wants a client certificate. Its log may say why it ended the request."
+		return a.Error, "Check the URL's scheme and port, and whether the server wants a client certificate. " +
+			"Its log may say why it ended the request."
 	case a.StatusCode == 0 && a.Error != "":
 		return a.Error, protocolFix(a)
 	case late > e.TimeoutMS && a.Health != "":
 		return fmt.Sprintf("%s came after %s, past its timeout", a.Health, human.Millis(late)), slowProbeFix(e)
 	case late > e.TimeoutMS && a.StatusCode == 0:
-		return "connecting took " + human.Millis(late) + ", past its timeout", advice.Step(s, "Find where the SYNs go", advice.Here.Run("connect", a.Address))
+		return "connecting took " + human.Millis(late) + ", past its timeout",
+			advice.Step(s, "Find where the SYNs go", advice.Here.Run("connect", a.Address))
 	case late > e.TimeoutMS:
 		return fmt.Sprintf("status %d came after %s, past its timeout", a.StatusCode, human.Millis(late)), slowProbeFix(e)
 	case !isProbe(e):
@@ -58,7 +62,8 @@ func protocolFix(a record.HTTPAttempt) string {
 	case a.FailedIn == "tls":
 		return "If the port serves plain HTTP, use the scheme HTTP. The kubelet checks no certificate, and has none to present."
 	}
-	return "Check that this port speaks HTTP. If it serves TLS, use the scheme HTTPS; if gRPC or another protocol, a grpc or tcpSocket probe."
+	return "Check that this port speaks HTTP. If it serves TLS, use the scheme HTTPS; if gRPC or another protocol, " +
+		"a grpc or tcpSocket probe."
 }
 
 func statusFix(code int, hasBody bool) string {
@@ -89,13 +94,14 @@ func grpcFix(a record.HTTPAttempt) string {
 	return "Check that this port speaks gRPC without TLS: the kubelet's grpc probe has none."
 }
 
-// viaIstio knows a probe that Istio has rewritten to go to its agent, whose port can be configured.
+// viaIstio recognises by its path a probe that Istio has redirected to its agent.
 func viaIstio(e record.HTTPEndpoint) bool {
 	parsed, err := url.Parse(e.URL)
 	return err == nil && strings.HasPrefix(parsed.Path, "/app-health/")
 }
 
 func istioFix(s *record.Snapshot) string {
-	return advice.Step(s, "The agent answers an empty 500 also when the app refuses it or is late, so the app may never have seen the request. Its log has the reason",
+	return advice.Step(s, "The agent answers an empty 500 also when the app refuses it or is late, "+
+		"so the app may never have seen the request. Its log has the reason",
 		advice.Kubectl("logs", "%s -c istio-proxy --tail=200 | grep -i -e probe -e health", advice.Pod))
 }

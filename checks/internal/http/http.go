@@ -19,7 +19,7 @@ const (
 	slowAnswerMS = 500
 )
 
-// eachEndpoint holds back all but findings until an endpoint's requests have ended.
+// eachEndpoint runs a judge on every endpoint. Until its requests have ended, only warnings and worse are shown.
 func eachEndpoint(judge func(*record.Snapshot, record.HTTPEndpoint) (report.Result, bool)) func(*record.Snapshot) []report.Result {
 	return func(s *record.Snapshot) []report.Result {
 		if s.HTTP == nil {
@@ -36,7 +36,7 @@ func eachEndpoint(judge func(*record.Snapshot, record.HTTPEndpoint) (report.Resu
 	}
 }
 
-// httpPhase is one column of the attempts.
+// httpPhase is one phase of a request, such as the TLS handshake.
 type httpPhase struct {
 	label, figure string
 	of            func(record.HTTPAttempt) float64
@@ -67,15 +67,18 @@ func (p httpPhase) spread(attempts []record.HTTPAttempt) (median, longest float6
 	return times[(len(times)-1)/2], times[len(times)-1]
 }
 
-// surely is spread without the time that may be our own pauses. Verdicts rest on it.
-func (p httpPhase) surely(attempts []record.HTTPAttempt) (median, longest float64) {
+// spreadWithoutPauses is spread, less the time in which podtriage itself was paused. Verdicts use this.
+func (p httpPhase) spreadWithoutPauses(attempts []record.HTTPAttempt) (median, longest float64) {
 	const least = 0.001 // 0 is a phase that was not reached
 	return httpPhase{of: func(a record.HTTPAttempt) float64 { return max(p.of(a)-a.PausedMS, min(p.of(a), least)) }}.spread(attempts)
 }
 
 func pauseEvidence(attempts []record.HTTPAttempt) []string {
 	if _, longest := (httpPhase{of: func(a record.HTTPAttempt) float64 { return a.PausedMS }}).spread(attempts); longest > 0 {
-		return []string{"podtriage itself was held up for up to " + human.Millis(longest) + " in a request. That is in the times, and not in the verdict."}
+		return []string{
+			"podtriage itself was held up for up to " + human.Millis(longest) +
+				" in a request. That is in the times, and not in the verdict.",
+		}
 	}
 	return nil
 }
@@ -110,13 +113,15 @@ func judgePhases(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool
 			continue
 		}
 		parts = append(parts, phase.label+" "+human.Millis(median))
-		result.Evidence = append(result.Evidence, fmt.Sprintf("  %-10s  median %8s  longest %8s", phase.label, human.Millis(median), human.Millis(longest)))
-		sureMedian, sureLongest := phase.surely(e.Attempts)
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("  %-10s  median %8s  longest %8s", phase.label, human.Millis(median), human.Millis(longest)))
+		sureMedian, sureLongest := phase.spreadWithoutPauses(e.Attempts)
 		slowAnswer = slowAnswer || phase.figure == "first_byte_ms" && sureMedian >= slowAnswerMS
 		if fix := slowPhaseFix(s, e, phase.figure); sureLongest >= slowHandshakeMS && fix != "" && result.Status == report.OK {
 			result.Status, result.Fix = report.Warning, fix
 			result.Cause, result.Confidence = slowPhaseCause(e, phase.figure)
-			result.Summary = fmt.Sprintf("A request spent %s on %s, before the server could begin on it", human.Millis(longest), phase.label)
+			result.Summary = fmt.Sprintf("A request spent %s on %s, before the server could begin on it",
+				human.Millis(longest), phase.label)
 		}
 	}
 	result.Evidence = append(result.Evidence, pauseEvidence(e.Attempts)...)
@@ -129,7 +134,8 @@ func judgePhases(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, bool
 	}
 	if wait := result.Figures["first_byte_ms"]; result.Status == report.OK && slowAnswer {
 		result.Status, result.Notable = report.Info, e.Kind == ""
-		result.Summary = fmt.Sprintf("The server takes %s to begin its answer; connecting takes %s", human.Millis(wait), human.Millis(result.Figures["connect_ms"]))
+		result.Summary = fmt.Sprintf("The server takes %s to begin its answer; connecting takes %s",
+			human.Millis(wait), human.Millis(result.Figures["connect_ms"]))
 	}
 	return result, true
 }
@@ -168,7 +174,8 @@ func slowPhaseFix(s *record.Snapshot, e record.HTTPEndpoint, figure string) stri
 	case "connect_ms":
 		return advice.Step(s, "Look for lost SYNs", advice.Here.Run("connect", lastAddress(e)))
 	case "tls_ms":
-		return advice.Step(s, "The server is short of CPU or slow to accept, or packets are lost. Rule out the loss", advice.Here.Run("connect", lastAddress(e)))
+		return advice.Step(s, "The server is short of CPU or slow to accept, or packets are lost. Rule out the loss",
+			advice.Here.Run("connect", lastAddress(e)))
 	}
 	return ""
 }

@@ -47,7 +47,8 @@ func describeBlackHole(result *report.Result, path *record.HTTPPath) {
 		way = "to the server"
 	}
 	result.Status = report.Critical
-	result.Summary = fmt.Sprintf("MTU black hole: packets %s pass at %s bytes and vanish at %s", way, human.Count(path.PassesBytes), human.Count(path.StallsBytes))
+	result.Summary = fmt.Sprintf("MTU black hole: packets %s pass at %s bytes and vanish at %s",
+		way, human.Count(path.PassesBytes), human.Count(path.StallsBytes))
 	result.Evidence = []string{
 		"The connection opens, then stalls. With full packets it did so three times; with small ones it passed each time.",
 		fmt.Sprintf("The kernel here believes in an MTU of %s: no ICMP message has told the sender otherwise.", human.Count(path.MTUBytes)),

@@ -12,7 +12,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// nearTimeoutShare leaves a probe no room for a busy moment.
+// nearTimeoutShare of its timeout is a latency at which a probe fails as soon as the pod gets busy.
 const nearTimeoutShare = 0.7
 
 // kubeletVerdict is what the kubelet makes of one request, worst first.
@@ -69,11 +69,13 @@ func judgeHTTPProbe(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, b
 	case kubeletFails:
 		describeFailure(s, &result, e, worst, failed, made)
 	case kubeletDiscards:
-		result.Summary = fmt.Sprintf("The kubelet would discard this result: status %d, but the body is broken or late (%s)", worst.StatusCode, cmp.Or(worst.Error, human.Millis(worst.TotalMS)))
+		result.Summary = fmt.Sprintf("The kubelet would discard this result: status %d, but the body is broken or late (%s)",
+			worst.StatusCode, cmp.Or(worst.Error, human.Millis(worst.TotalMS)))
 		result.Evidence = append(append(result.Evidence, discardedNote), bodyEvidence(e)...)
 		result.Fix = "End the response promptly, with a body of the length that it declares."
 	case kubeletWarns:
-		result.Summary = fmt.Sprintf("The kubelet would pass this with a warning: status %d, a redirect that it does not follow", worst.StatusCode)
+		result.Summary = fmt.Sprintf("The kubelet would pass this with a warning: status %d, a redirect that it does not follow",
+			worst.StatusCode)
 		if worst.Location != "" {
 			result.Evidence = append(result.Evidence, "It points to another host: "+worst.Location)
 		}
@@ -114,12 +116,13 @@ func describePass(s *record.Snapshot, result *report.Result, e record.HTTPEndpoi
 	result.Status = report.OK
 	result.Summary = fmt.Sprintf("The kubelet would pass this: %s in %s", outcome, human.Millis(took))
 	if !isProbe(e) {
-		result.Summary = fmt.Sprintf("It answered %s: %s in %s", human.Plural(int(result.Figures["attempts"]), "request"), outcome, human.Millis(took))
+		result.Summary = fmt.Sprintf("It answered %s: %s in %s",
+			human.Plural(int(result.Figures["attempts"]), "request"), outcome, human.Millis(took))
 	}
 	result.Evidence = append(result.Evidence, pauseEvidence(e.Attempts)...)
-	surely, _ := httpPhase{of: func(a record.HTTPAttempt) float64 { return a.TotalMS }}.surely(e.Attempts)
+	median, _ := httpPhase{of: func(a record.HTTPAttempt) float64 { return a.TotalMS }}.spreadWithoutPauses(e.Attempts)
 	switch {
-	case surely >= nearTimeoutShare*e.TimeoutMS && len(e.Attempts) > 1:
+	case median >= nearTimeoutShare*e.TimeoutMS && len(e.Attempts) > 1:
 		result.Status = report.Warning
 		result.Fix = slowProbeFix(e)
 		if e.TimeoutAssumed {
@@ -139,7 +142,8 @@ func slowProbeFix(e record.HTTPEndpoint) string {
 	if e.Kind == "" {
 		return "The time goes to the server, so look at it and at what it waits for. If that is normal for it, set a longer limit with -t."
 	}
-	return fmt.Sprintf("Make the handler quick, with no calls to other services, or raise %sProbe.timeoutSeconds. If the app is throttled, fix that first.", e.Kind)
+	return fmt.Sprintf("Make the handler quick, with no calls to other services, or raise %sProbe.timeoutSeconds. "+
+		"If the app is throttled, fix that first.", e.Kind)
 }
 
 func describeFailure(s *record.Snapshot, result *report.Result, e record.HTTPEndpoint, a record.HTTPAttempt, failed, attempts int) {
@@ -156,7 +160,8 @@ func describeFailure(s *record.Snapshot, result *report.Result, e record.HTTPEnd
 	switch {
 	case e.Started:
 		result.Status = report.Info
-		result.Evidence = append(result.Evidence, "The container has started, so the kubelet no longer runs this probe. It will again after a restart.")
+		result.Evidence = append(result.Evidence,
+			"The container has started, so the kubelet no longer runs this probe. It will again after a restart.")
 	case e.GraceS > 0:
 		result.Status, result.Notable = report.Info, true
 		result.Summary = "The container is still starting, and this probe does not pass yet: " + cause
@@ -180,7 +185,8 @@ func probeConsequence(e record.HTTPEndpoint) string {
 	if e.Kind == "readiness" {
 		outcome = "takes the pod out of its Services"
 	}
-	return fmt.Sprintf("The kubelet probes every %d s, and after %s in a row %s.", e.PeriodS, human.Plural(e.FailureThreshold, "failure"), outcome)
+	return fmt.Sprintf("The kubelet probes every %d s, and after %s in a row %s.",
+		e.PeriodS, human.Plural(e.FailureThreshold, "failure"), outcome)
 }
 
 func bodyEvidence(e record.HTTPEndpoint) []string {

@@ -25,8 +25,10 @@ func certificateCheck() catalog.Row {
 			Sensor: record.SensorHTTP, Panel: display.HTTP,
 			Doc: "The dates and names of the certificate that an https URL's server shows. Its issuer and the rest of its chain are not " +
 				"checked, as podtriage does not have the app's trust store. Replayed probes verify nothing, like the kubelet.",
-			Verdicts: fmt.Sprintf("Critical when it has expired, is not yet valid or is for another name; for a URL with an IP address, the last is a warning. "+
-				"With under %d days left: a warning if that is also under %s of its life, and otherwise info.", expiryWarning/day, phrase.Percent(overdueShare)),
+			Verdicts: fmt.Sprintf("Critical when it has expired, is not yet valid or is for another name; "+
+				"for a URL with an IP address, the last is a warning. "+
+				"With under %d days left: a warning if that is also under %s of its life, and otherwise info.",
+				expiryWarning/day, phrase.Percent(overdueShare)),
 			Figures: []report.FigureDoc{
 				{Name: "days_left", Kind: report.Level, Noise: report.Incidental, Meaning: "days until it expires; negative once it has"},
 			},
@@ -44,14 +46,18 @@ func httpPhasesCheck() catalog.Row {
 			Doc: fmt.Sprintf("Each of %d requests is made on a new connection, and timed by phase: the DNS lookup, the TCP handshake, "+
 				"the TLS handshake, and the wait for the first byte. The first three belong to the network; the last, to the server.",
 				method.HTTPAttempts),
-			Verdicts: fmt.Sprintf("A warning when a lookup or a handshake took %s or more. Info when the first byte takes %s or more, or when a URL never answers. "+
+			Verdicts: fmt.Sprintf("A warning when a lookup or a handshake took %s or more. "+
+				"Info when the first byte takes %s or more, or when a URL never answers. "+
 				"Pauses of podtriage itself count for neither.",
 				phrase.Millis(slowHandshakeMS), phrase.Millis(slowAnswerMS)),
 			Figures: []report.FigureDoc{
 				{Name: "dns_ms", Kind: report.Time, Meaning: "the median lookup, if the host is a name"},
 				{Name: "connect_ms", Kind: report.Time, Meaning: "the median TCP handshake"},
 				{Name: "tls_ms", Kind: report.Time, Meaning: "the median TLS handshake, if any"},
-				{Name: "first_byte_ms", Kind: report.Time, Worse: report.Higher, Meaning: "the median wait from the handshakes to the first byte"},
+				{
+					Name: "first_byte_ms", Kind: report.Time, Worse: report.Higher,
+					Meaning: "the median wait from the handshakes to the first byte",
+				},
 				{Name: "total_ms", Kind: report.Time, Meaning: "the median request, with redirects and body"},
 				{Name: "status_code", Kind: report.Level, Noise: report.Exact, Meaning: "the last status"},
 			},
@@ -67,10 +73,14 @@ func httpMTUCheck() catalog.Row {
 			Cause: report.CauseMTU, Topic: "MTU",
 			Sensor: record.SensorHTTP, Panel: display.HTTP,
 			Doc: "Where a tunnel on the path carries smaller packets than the pod sends, and the ICMP message that says so is dropped, " +
-				"connections open perfectly and then hang on the first full packet: a TLS handshake, a large request or a large reply.\n\n" +
-				"One request is padded with a header to fill a packet. A request that stalls is repeated with small and full segments in turn " +
-				"(TCP_MAXSEG), and then with sizes between, to find the largest that passes. The way back is tested only if the URL's reply fills a packet.",
-			Verdicts: fmt.Sprintf("Critical when full packets stall %d times and small ones pass each time. Info when the reply is too small to test the way back. "+
+				"connections open perfectly and then hang on the first full packet: a TLS handshake, " +
+				"a large request or a large reply.\n\n" +
+				"One request is padded with a header to fill a packet. " +
+				"A request that stalls is repeated with small and full segments in turn " +
+				"(TCP_MAXSEG), and then with sizes between, to find the largest that passes. " +
+				"The way back is tested only if the URL's reply fills a packet.",
+			Verdicts: fmt.Sprintf("Critical when full packets stall %d times and small ones pass each time. "+
+				"Info when the reply is too small to test the way back. "+
 				"Unknown when no request got through. Addresses of this host are not tested.",
 				method.MTUStalls),
 			Figures: []report.FigureDoc{
@@ -92,16 +102,23 @@ func httpProbeCheck() catalog.Row {
 			ID: id.HTTPProbe, Title: "HTTP, TCP and gRPC probes, and URLs", Subject: "the URL, or CONTAINER/KIND of a probe",
 			Cause: report.CauseFailingProbe, Topic: "failing probes",
 			Sensor: record.SensorHTTP, Panel: display.HTTP, Demo: "http",
-			Doc: fmt.Sprintf("The kubelet reports a failed HTTP probe by its status code alone. Each httpGet, tcpSocket and grpc probe of --pod-file "+
-				"is requested %d times as the kubelet would, and the body of a failure is shown. A URL is requested in the same way, or as -c and -d say, and judged as a dependency.\n\n"+
-				"A status from 200 to 399 within the timeout passes, and for gRPC only SERVING. Redirects are followed on the same host name only. "+
+			Doc: fmt.Sprintf("The kubelet reports a failed HTTP probe by its status code alone. "+
+				"Each httpGet, tcpSocket and grpc probe of --pod-file "+
+				"is requested %d times as the kubelet would, and the body of a failure is shown. "+
+				"A URL is requested in the same way, or as -c and -d say, and judged as a dependency.\n\n"+
+				"A status from 200 to 399 within the timeout passes, and for gRPC only SERVING. "+
+				"Redirects are followed on the same host name only. "+
 				"A probe is replayed only from inside its own pod, and only to the pod's own address.",
 				method.HTTPAttempts),
-			Verdicts: fmt.Sprintf("Critical when every request fails, a warning when some do. A warning too when the kubelet would pass it with one (a final 3xx), "+
+			Verdicts: fmt.Sprintf("Critical when every request fails, a warning when some do. "+
+				"A warning too when the kubelet would pass it with one (a final 3xx), "+
 				"would discard the result (a broken body, an unknown port name), or when it takes %s of its timeout. "+
-				"A failure is info while an initial delay or a startup probe still gives the container time, and for a startup probe that has passed. "+
-				"A request that was late only through a pause of podtriage itself does not count. A URL is held to the default timeout of 1 s unless -t gives another; "+
-				"a late answer by that default is only a warning. Its steady 3xx is info, and outside the http command so is a steady 4xx other than 408 and 429.",
+				"A failure is info while an initial delay or a startup probe still gives the container time, "+
+				"and for a startup probe that has passed. "+
+				"A request that was late only through a pause of podtriage itself does not count. "+
+				"A URL is held to the default timeout of 1 s unless -t gives another; "+
+				"a late answer by that default is only a warning. "+
+				"Its steady 3xx is info, and outside the http command so is a steady 4xx other than 408 and 429.",
 				phrase.Percent(nearTimeoutShare)),
 			Figures: []report.FigureDoc{
 				{Name: "attempts", Kind: report.Count, Noise: report.Incidental, Meaning: "requests made"},
@@ -120,7 +137,9 @@ func httpProbeCheck() catalog.Row {
 		},
 		Evaluate: func(s *record.Snapshot) []report.Result {
 			if s.HTTP != nil && len(s.HTTP.Endpoints) == 0 {
-				return []report.Result{{Subject: "pod", Status: report.Skipped, Summary: "There is no httpGet, tcpSocket or grpc probe, and no URL, to replay"}}
+				return []report.Result{{
+					Subject: "pod", Status: report.Skipped, Summary: "There is no httpGet, tcpSocket or grpc probe, and no URL, to replay",
+				}}
 			}
 			return eachEndpoint(judgeHTTPProbe)(s)
 		},

@@ -44,16 +44,21 @@ func judgeNotSent(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
 }
 
 func judgeUnanswered(s *record.Snapshot, e record.HTTPEndpoint) report.Result {
-	result := report.Result{Status: report.Unknown, Unexamined: e.Kind == "" || s.Request.Named(record.SensorHTTP), Summary: "The run had no time left for this request"}
+	result := report.Result{
+		Status: report.Unknown, Unexamined: e.Kind == "" || s.Request.Named(record.SensorHTTP),
+		Summary: "The run had no time left for this request",
+	}
 	if len(e.Attempts) > 0 {
 		a := e.Attempts[len(e.Attempts)-1]
 		result.Summary = "The request could not be made from here: " + a.Error
 		switch {
 		case a.TotalMS > e.TimeoutMS && a.PausedMS > 0:
-			result.Summary = fmt.Sprintf("The request took %s, but podtriage itself was held up for up to %s of that", human.Millis(a.TotalMS), human.Millis(min(a.PausedMS, a.TotalMS)))
+			result.Summary = fmt.Sprintf("The request took %s, but podtriage itself was held up for up to %s of that",
+				human.Millis(a.TotalMS), human.Millis(min(a.PausedMS, a.TotalMS)))
 			result.Evidence = []string{phrase.OwnPauseNote}
 		case a.TimedOut:
-			result.Summary = fmt.Sprintf("No answer in %s, which was all the time left; its timeout is %s", human.Millis(a.TotalMS), human.Millis(e.TimeoutMS))
+			result.Summary = fmt.Sprintf("No answer in %s, which was all the time left; its timeout is %s",
+				human.Millis(a.TotalMS), human.Millis(e.TimeoutMS))
 		}
 	}
 	result.Fix = advice.Step(s, "Try it alone", advice.Here.Run(append(replayArgs(e), "-t", fmt.Sprintf("%gs", e.TimeoutMS/1000))...))

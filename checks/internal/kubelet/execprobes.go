@@ -18,7 +18,8 @@ const (
 	// A probe that usually needs half of its timeout, or once needed most of it, fails when the node gets busy.
 	nearTimeoutUsually = 0.5
 	nearTimeoutOnce    = 0.8
-	// alwaysTimingOut is the runs that the plugin's watch is sure to hold.
+	// alwaysTimingOut is the fewest runs that must all time out for a critical result. The plugin's watch always sees
+	// that many.
 	alwaysTimingOut = 2
 
 	// A watch that found nothing says little below the default period of 10 s. It rules exec
@@ -28,8 +29,8 @@ const (
 
 	// A process that ends between two looks is too short to be a heavy probe, and a fast one is caught
 	// on its return. That no longer holds when there are many of them, or the looks were far apart.
-	fewUnseenPerS     = 2
-	littlePausedShare = 0.05
+	fewUnseenPerS  = 2
+	maxPausedShare = 0.05
 
 	// maxProbeNameBytes leaves room for the figures in a summary.
 	maxProbeNameBytes = 48
@@ -47,7 +48,7 @@ func (p *watchedProbe) figures() report.Figures {
 	return figures
 }
 
-// name starts a sentence.
+// name names the probe at the start of a sentence.
 func (p *watchedProbe) name() string {
 	switch {
 	case p.Spec != nil:
@@ -68,7 +69,7 @@ func (p *watchedProbe) commandEvidence() []string {
 	return []string{"It runs: " + p.Command}
 }
 
-// cost ends a sentence. verb is "takes" or "took".
+// cost describes the time and CPU of a run, to end a sentence. verb is "takes" or "took".
 func (p *watchedProbe) cost(verb string) string {
 	switch {
 	case !p.measured():
@@ -82,7 +83,7 @@ func (p *watchedProbe) cost(verb string) string {
 // measured is false when only the runtime's setup of each run was seen, and never its command.
 func (p *watchedProbe) measured() bool { return len(p.Runs) > 0 && p.Command != "[unknown]" }
 
-// probeMillis claims no more than sampling can tell.
+// probeMillis writes a time no finer than the sampling can measure.
 func probeMillis(ms float64) string {
 	if ms < 1 {
 		return "under 1 ms"

@@ -13,15 +13,15 @@ import (
 	"podtriage/probes/record"
 )
 
-// calmProbeS is the period to suggest for a command that has to stay.
-const calmProbeS = 30
+// suggestedPeriodS is the period to suggest for a command that has to stay.
+const suggestedPeriodS = 30
 
 func evaluateExecProbes(s *record.Snapshot) []report.Result {
 	switch {
 	case s.ExecProbes == nil:
 		return nil
 	case s.ExecProbes.Blind != "":
-		return blindWatchResults(s)
+		return resultsWithoutAccess(s)
 	}
 	var findings []finding
 	for _, p := range watchedProbes(s) {
@@ -43,7 +43,7 @@ func evaluateExecProbes(s *record.Snapshot) []report.Result {
 	return results
 }
 
-// A finding is a result that remembers what its Fix advises.
+// finding is a result, and whether its Fix already advises a longer watch.
 type finding struct {
 	report.Result
 	advisesLongerWatch bool
@@ -55,13 +55,15 @@ func (f *finding) adviseLongerWatch(s *record.Snapshot) {
 }
 
 func (p *watchedProbe) judgeCost() finding {
-	result := finding{Result: report.Result{Subject: p.Subject, Status: report.Unknown, Figures: p.figures(), Evidence: p.commandEvidence()}}
+	result := finding{
+		Result: report.Result{Subject: p.Subject, Status: report.Unknown, Figures: p.figures(), Evidence: p.commandEvidence()},
+	}
 	if p.PeakBytes > 0 {
 		result.Figures["peak_bytes"] = float64(p.PeakBytes)
 	}
 	switch {
 	case p.PeriodS == 0:
-		p.describeStray(&result)
+		p.describeWithoutPeriod(&result)
 	case len(p.Runs) == 0:
 		p.describeUnseen(&result)
 	default:
@@ -70,13 +72,14 @@ func (p *watchedProbe) judgeCost() finding {
 	return result
 }
 
-func (p *watchedProbe) describeStray(result *finding) {
+func (p *watchedProbe) describeWithoutPeriod(result *finding) {
 	times := "once"
 	if p.RunCount != 1 {
 		times = human.Plural(p.RunCount, "time")
 	}
 	result.Summary = fmt.Sprintf("%s ran %s in %s and %s; no period is known", p.name(), times, watchedFor(p.Snapshot), p.cost("took"))
-	result.Evidence = append(result.Evidence, "It is an exec probe or someone's kubectl exec. A period needs three evenly spaced runs, or the pod's spec.")
+	result.Evidence = append(result.Evidence,
+		"It is an exec probe or someone's kubectl exec. A period needs three evenly spaced runs, or the pod's spec.")
 	result.Evidence = append(result.Evidence, p.runEvidence()...)
 	result.adviseLongerWatch(p.Snapshot)
 	// A longer watch is enough for the usual period, and has been tried if the user asked for this one.
@@ -92,7 +95,8 @@ func (p *watchedProbe) describeUnseen(result *finding) {
 	case state != nil && !state.Running:
 		result.Fix = advice.StoppedAppFix(p.Snapshot, state)
 	case p.Spec != nil && p.Spec.OutOfSight:
-		result.Summary = fmt.Sprintf("%s, due every %s, runs in a container that cannot be seen from here", p.name(), probeSeconds(p.PeriodS))
+		result.Summary = fmt.Sprintf("%s, due every %s, runs in a container that cannot be seen from here",
+			p.name(), probeSeconds(p.PeriodS))
 		result.Fix = advice.Step(p.Snapshot, "Watch that container", specWatch().In(advice.Container{Name: p.Container}))
 	case p.rare():
 		result.Status = report.Info
@@ -101,14 +105,15 @@ func (p *watchedProbe) describeUnseen(result *finding) {
 		result.Fix = advice.Step(p.Snapshot, "To wait for it", oneRunWatch(p.Spec))
 		result.advisesLongerWatch = true
 	case p.Snapshot.ExecProbes.WatchedS > 2*p.PeriodS:
-		result.Fix = advice.Step(p.Snapshot, "It may be waiting for a startup probe or its initial delay, or the pod file may be out of date. Try the live spec",
+		result.Fix = advice.Step(p.Snapshot,
+			"It may be waiting for a startup probe or its initial delay, or the pod file may be out of date. Try the live spec",
 			specWatch())
 	default:
 		result.adviseLongerWatch(p.Snapshot)
 	}
 }
 
-// rare is true of a probe whose period outlasts a default run. Not seeing it is to be expected.
+// rare reports whether the period is longer than a default run, which therefore may not see the probe.
 func (p *watchedProbe) rare() bool {
 	longPeriod := p.PeriodS > max(method.OrdinaryProbePeriod.Seconds(), p.Snapshot.ExecProbes.PlannedS-1)
 	return p.Spec != nil && longPeriod && !p.Snapshot.Request.Named(record.SensorExecProbes)
@@ -136,7 +141,8 @@ func (p *watchedProbe) describeSchedule(result *finding) {
 		load = human.Plural(p.RunCount, "run") + " in " + watchedFor(p.Snapshot)
 		delete(result.Figures, "cpu_limit_share")
 	}
-	result.Evidence = slices.Concat(result.Evidence, []string{load + "."}, p.runEvidence(), []string{p.nodeEstimate(result)}, p.specEvidence())
+	result.Evidence = slices.Concat(result.Evidence, []string{load + "."}, p.runEvidence(),
+		[]string{p.nodeEstimate(result)}, p.specEvidence())
 
 	// A startup probe is meant to be frequent, and ends.
 	fast := p.PeriodS < fastProbeS && (p.Spec == nil || p.Spec.Kind != "startup")
@@ -150,7 +156,7 @@ func (p *watchedProbe) describeSchedule(result *finding) {
 	case p.Spec == nil:
 		return
 	}
-	result.Fix = p.linksFix() + p.moveFix(result.Status)
+	result.Fix = p.linksFix() + p.cheaperProbeFix(result.Status)
 }
 
 // runEvidence is what the runs show besides their cost.
@@ -165,7 +171,8 @@ func (p *watchedProbe) runEvidence() []string {
 		left += run.LeftBehind
 	}
 	if left > 0 {
-		evidence = append(evidence, fmt.Sprintf("It left %s behind; unless process 1 reaps them, they stay as zombies.", human.Plural(left, "process")))
+		evidence = append(evidence, fmt.Sprintf("It left %s behind; unless process 1 reaps them, they stay as zombies.",
+			human.Plural(left, "process")))
 	}
 	return evidence
 }
@@ -186,16 +193,18 @@ func (p *watchedProbe) nodeEstimate(result *finding) string {
 	const podsOnNode = 50
 	perMs := 1 / p.PeriodS / 1000
 	result.Figures["estimated_node_cores"] = execprobe.ExecProbeNodeMs * perMs
-	text := fmt.Sprintf("Estimate, not measured here: at an assumed %d ms a run outside the pod, starting it costs the node %s of a core (%.2f cores for %d such pods); an HTTP probe, %s.",
-		execprobe.ExecProbeNodeMs, human.Percent(execprobe.ExecProbeNodeMs*perMs), podsOnNode*execprobe.ExecProbeNodeMs*perMs, podsOnNode, human.Percent(execprobe.HTTPProbeNodeMs*perMs))
+	text := fmt.Sprintf("Estimate, not measured here: at an assumed %d ms a run outside the pod, "+
+		"starting it costs the node %s of a core (%.2f cores for %d such pods); an HTTP probe, %s.",
+		execprobe.ExecProbeNodeMs, human.Percent(execprobe.ExecProbeNodeMs*perMs),
+		podsOnNode*execprobe.ExecProbeNodeMs*perMs, podsOnNode, human.Percent(execprobe.HTTPProbeNodeMs*perMs))
 	if p.SetupMs >= 1 && !p.SlowSetup() {
 		text += fmt.Sprintf(" Of a run's start, %s of CPU showed inside the pod.", human.Millis(p.SetupMs))
 	}
 	return text
 }
 
-// troubleIn names the check, if any, that finds the probe failing or about to.
-func (p *watchedProbe) troubleIn() string {
+// failingCheck gives the ID of a check that finds the probe failing or about to, or "".
+func (p *watchedProbe) failingCheck() string {
 	if p.measured() && p.judgeTimeout().Status.AtLeast(report.Warning) {
 		return id.ProbesTimeout
 	}
@@ -215,23 +224,25 @@ func (p *watchedProbe) patch(change advice.Field) advice.Field {
 	return advice.Object(p.Spec.Kind+"Probe", change)
 }
 
-// moveFix gives the equal probe that starts no process or, failing that, a longer period.
-func (p *watchedProbe) moveFix(status report.Status) string {
+// cheaperProbeFix suggests an equivalent probe that starts no process or, if there is none, a longer period.
+func (p *watchedProbe) cheaperProbeFix(status report.Status) string {
 	var fix string
 	if status == report.Info {
-		if check := p.troubleIn(); check != "" {
+		if check := p.failingCheck(); check != "" {
 			return "Its cost is not the trouble: see " + check + "."
 		}
 		fix = "Its cost needs no change, unless a node has many such pods. "
 	}
 	if p.Spec != nil {
 		if handler, equal := execprobe.HandlerFor(p.Command, p.Spec.Port); equal {
-			return fix + "Replace exec with a probe that starts no process:" + advice.YAML(p.patch(handler.Field().Inline())) + "\n" + execprobe.HandlerCaveat
+			return fix + "Replace exec with a probe that starts no process:" +
+				advice.YAML(p.patch(handler.Field().Inline())) + "\n" + execprobe.HandlerCaveat
 		}
 	}
 	fix += "Have the kubelet call an HTTP or gRPC health endpoint on the pod's IP that makes the same check, which starts no process."
-	if status != report.Info && p.PeriodS < calmProbeS {
-		fix += " If the command has to stay, run it less often:" + advice.YAML(p.patch(advice.Int("periodSeconds", calmProbeS))) + "\n" + execprobe.PeriodCaveat
+	if status != report.Info && p.PeriodS < suggestedPeriodS {
+		fix += " If the command has to stay, run it less often:" +
+			advice.YAML(p.patch(advice.Int("periodSeconds", suggestedPeriodS))) + "\n" + execprobe.PeriodCaveat
 	}
 	return fix
 }

@@ -16,10 +16,13 @@ func (p *watchedProbe) shellEvidence() []string {
 	if p.Spec != nil {
 		timeout = fmt.Sprintf("its timeout is %d s", p.Spec.TimeoutS)
 	}
-	return []string{fmt.Sprintf("This %s probe spends about %s importing Service links, and %s. See exec.shell.", p.Shell, human.Millis(importMs), timeout)}
+	return []string{
+		fmt.Sprintf("This %s probe spends about %s importing Service links, and %s. See exec.shell.",
+			p.Shell, human.Millis(importMs), timeout),
+	}
 }
 
-// linksFix comes before another fix, and is empty unless the links are to blame.
+// linksFix is the advice to turn Service links off if they slow this probe, and otherwise empty.
 func (p *watchedProbe) linksFix() string {
 	if p.LinkImportMs() == 0 {
 		return ""

@@ -47,8 +47,9 @@ func (p *watchedProbe) decidedRuns() (runs []record.ExecRun) {
 	return runs
 }
 
-// closeness judges the runs by one measure of their time, and counts those that reached the timeout.
-func (p *watchedProbe) closeness(wall func(record.ExecRun) float64) (status report.Status, timedOut int) {
+// timeoutStatus judges how close the runs came to the timeout, by the given measure, and counts those that reached
+// it.
+func (p *watchedProbe) timeoutStatus(wall func(record.ExecRun) float64) (status report.Status, timedOut int) {
 	status = report.OK
 	timeout := p.TimeoutMs()
 	inRow := 0
@@ -80,10 +81,10 @@ func (p *watchedProbe) judgeTimeout() report.Result {
 	for _, run := range p.Runs {
 		longest = max(longest, run.WallMs)
 	}
-	onClock, timedOut := p.closeness(execprobe.RunWallMs)
+	onClock, timedOut := p.timeoutStatus(execprobe.RunWallMs)
 	result := report.Result{Subject: p.Subject, Figures: p.figures()}
 	result.Figures["max_wall_ms"] = longest
-	result.Status, _ = p.closeness(p.ownWallMs)
+	result.Status, _ = p.timeoutStatus(p.ownWallMs)
 	took := fmt.Sprintf("%s takes %s, at most %s", p.name(), probeMillis(p.WallMs), probeMillis(longest))
 	if probeMillis(p.WallMs) == probeMillis(longest) {
 		took = p.name() + " takes " + probeMillis(longest)
@@ -104,7 +105,8 @@ func (p *watchedProbe) judgeTimeout() report.Result {
 	result.Figures["timed_out"] = float64(timedOut)
 	result.Summary = fmt.Sprintf("%s; its timeout is %d s", took, p.Spec.TimeoutS)
 	if timedOut > 0 {
-		result.Summary = fmt.Sprintf("%s reached its %d s timeout in %d of %s", p.name(), p.Spec.TimeoutS, timedOut, human.Plural(len(p.decidedRuns()), "run"))
+		result.Summary = fmt.Sprintf("%s reached its %d s timeout in %d of %s",
+			p.name(), p.Spec.TimeoutS, timedOut, human.Plural(len(p.decidedRuns()), "run"))
 	}
 	if result.Status == report.Critical && p.mayBeUnenforced() {
 		result.Status = report.Warning
@@ -116,7 +118,8 @@ func (p *watchedProbe) judgeTimeout() report.Result {
 	case onClock != report.OK:
 		result.Status = report.Unknown
 		result.Summary += ", but the whole pod was held up meanwhile"
-		result.Fix = advice.Step(p.Snapshot, "podtriage shares the pod's CPU limit, and may be the cause. See whether the probe fails without it",
+		result.Fix = advice.Step(p.Snapshot,
+			"podtriage shares the pod's CPU limit, and may be the cause. See whether the probe fails without it",
 			advice.Kubectl("describe", "pod %s | grep Unhealthy", advice.Pod))
 	}
 	return result
@@ -149,7 +152,8 @@ func (p *watchedProbe) consequence() string {
 	return "After " + consequence
 }
 
-// mayBeUnenforced is true on GKE, whose version a pod cannot learn, unless the kubelet is seen to act.
+// mayBeUnenforced reports whether the kubelet may ignore the timeout. GKE does before 1.35, and a pod cannot read
+// the version.
 func (p *watchedProbe) mayBeUnenforced() bool {
 	container := advice.StateOf(p.Snapshot, p.Container)
 	harmed := container != nil && (!container.Ready || p.Spec.Kind != "readiness" && container.Restarts > 0)

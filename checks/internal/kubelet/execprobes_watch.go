@@ -15,7 +15,11 @@ import (
 
 func noExecProbe(s *record.Snapshot) finding {
 	watch := s.ExecProbes
-	result := finding{Result: report.Result{Subject: "pod", Status: report.Unknown, Summary: "No exec probe ran in " + watchedFor(s), Figures: report.Figures{"runs": 0}}}
+	result := finding{
+		Result: report.Result{
+			Subject: "pod", Status: report.Unknown, Summary: "No exec probe ran in " + watchedFor(s), Figures: report.Figures{"runs": 0},
+		},
+	}
 	switch {
 	case !watch.Done:
 		result.Summary = "Watching for exec probes: none yet in " + watchedFor(s)
@@ -25,10 +29,11 @@ func noExecProbe(s *record.Snapshot) finding {
 	case watch.WatchedS < tooShortWatchS:
 		result.Summary += ", which is too short to rule one out"
 	case watch.UnseenProcesses > 0:
-		if float64(watch.UnseenProcesses) <= fewUnseenPerS*watch.WatchedS && watch.PausedMs < littlePausedShare*watch.WatchedS*1000 {
+		if float64(watch.UnseenProcesses) <= fewUnseenPerS*watch.WatchedS && watch.PausedMs < maxPausedShare*watch.WatchedS*1000 {
 			result.Status = report.Info
 		}
-		result.Summary = fmt.Sprintf("No exec probe was seen in %s, but %s ended too soon to tell", watchedFor(s), human.Plural(watch.UnseenProcesses, "process"))
+		result.Summary = fmt.Sprintf("No exec probe was seen in %s, but %s ended too soon to tell",
+			watchedFor(s), human.Plural(watch.UnseenProcesses, "process"))
 		result.Fix = advice.Step(s, "They are most likely the app's own. The pod's spec settles it", specWatch())
 		return result
 	case watch.WatchedS < thoroughWatchS:
@@ -43,7 +48,7 @@ func noExecProbe(s *record.Snapshot) finding {
 	return result
 }
 
-func blindWatchResults(s *record.Snapshot) []report.Result {
+func resultsWithoutAccess(s *record.Snapshot) []report.Result {
 	named := s.Request.Named(record.SensorExecProbes)
 	result := report.Result{Subject: "pod", Status: report.Unknown, Unexamined: named}
 	switch blind := s.ExecProbes.Blind; {
@@ -78,7 +83,8 @@ func watchCoverage(s *record.Snapshot, advised bool) []string {
 	var evidence, others []string
 	for _, other := range watch.NotProbes {
 		why := map[record.EntryKind]string{
-			record.EntryOtherContainer: "in another container", record.EntryTerminal: "on a terminal", record.EntryNotInSpec: "not in the pod file",
+			record.EntryOtherContainer: "in another container", record.EntryTerminal: "on a terminal",
+			record.EntryNotInSpec: "not in the pod file",
 		}[other.Kind]
 		others = append(others, fmt.Sprintf("%s (%s, %s)", other.Name, human.Plural(other.Runs, "run"), why))
 	}
@@ -94,7 +100,8 @@ func watchCoverage(s *record.Snapshot, advised bool) []string {
 		missed = append(missed, "those of containers other than "+s.App.Container)
 	}
 	if watch.UnseenProcesses > 0 {
-		missed = append(missed, human.Plural(watch.UnseenProcesses, "process")+", perhaps the app's own, that came and went between two samples")
+		missed = append(missed, human.Plural(watch.UnseenProcesses, "process")+", perhaps the app's own, "+
+			"that came and went between two samples")
 	}
 	var limits []string
 	if len(missed) > 0 {

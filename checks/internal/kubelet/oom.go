@@ -14,9 +14,9 @@ const killed, terminated = 137, 143
 
 func outOfMemory(end *record.ContainerExit) bool { return end != nil && end.Reason == "OOMKilled" }
 
-// killedUnasked is true of a SIGKILL that no probe accounts for. An OOM kill looks so when systemd
+// killedWithoutProbe reports a SIGKILL that no failed probe explains. An OOM kill looks like that when systemd
 // removes the container's cgroup before the runtime has read why it ended.
-func killedUnasked(s *record.Snapshot, c *record.ContainerState) bool {
+func killedWithoutProbe(s *record.Snapshot, c *record.ContainerState) bool {
 	history, last := podstatus.HistoryOf(s, c.Name), podstatus.LastExit(c)
 	if history == nil || last == nil || last.Code != killed || last.Reason != "Error" {
 		return false

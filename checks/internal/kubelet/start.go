@@ -17,32 +17,33 @@ import (
 const (
 	// killLagS is for whole-second timestamps, and for the kubelet to see a start and act on a failure.
 	killLagS = 6
-	// A suggested startup probe allows startupTimes what was too little, and at least leastStartupS.
-	// That costs nothing, as it ends with its first success.
+	// A suggested startup probe allows startupTimes the present limit, and at least leastStartupS. That costs nothing,
+	// as the probe ends with its first success.
 	startupTimes, leastStartupS = 4, 300
 )
 
-// wrongRequest is an answer from a server that is up, to a probe that asks for the wrong thing.
+// wrongRequest matches a 4xx: the server is up, and the probe asks for the wrong thing.
 var wrongRequest = regexp.MustCompile(`statuscode: 4\d\d`)
 
-// earlyKill is a container whose probe had it killed at the first chance, so that it never passed.
+// earlyKill is a container that its probe killed before it had ever passed.
 type earlyKill struct {
 	container *record.ContainerState
 	history   *record.History
 	probe     *record.KillingProbe
 }
 
-// killedWhileStarting is nil unless that is how the container's last run ended, a short while ago.
+// killedWhileStarting returns nil unless the container's last run recently ended in such a kill.
 func killedWhileStarting(s *record.Snapshot, c *record.ContainerState) *earlyKill {
 	history, last := podstatus.HistoryOf(s, c.Name), podstatus.LastExit(c)
-	if history == nil || history.Killer == nil || last == nil || outOfMemory(last) || history.ReadyInLastRun || c.WasReady || c.AgeS >= podstatus.SettledS {
+	if history == nil || history.Killer == nil || last == nil || outOfMemory(last) ||
+		history.ReadyInLastRun || c.WasReady || c.AgeS >= podstatus.SettledS {
 		return nil
 	}
 	k := &earlyKill{container: c, history: history, probe: history.Killer}
-	asksWrongly := slices.ContainsFunc(history.ProbeFailures, func(f record.ProbeFailure) bool {
+	probeIsWrong := slices.ContainsFunc(history.ProbeFailures, func(f record.ProbeFailure) bool {
 		return f.Kind == k.probe.Kind && wrongRequest.MatchString(f.Message)
 	})
-	if asksWrongly || !k.atFirstChance(last) {
+	if probeIsWrong || !k.atFirstChance(last) {
 		return nil
 	}
 	return k
@@ -56,7 +57,8 @@ func (k *earlyKill) latestS() float64 {
 	return float64(k.allowedS() + slowTries + k.probe.TimeoutS + killLagS)
 }
 
-// atFirstChance falls back on the length of the run, as the kubelet soon drops repeated events.
+// atFirstChance reports whether the kill came as early as the probe's settings allow. Without its event, which the
+// kubelet soon drops, the length of the run decides.
 func (k *earlyKill) atFirstChance(last *record.ContainerExit) bool {
 	if k.probe.KilledAfterS > 0 {
 		return k.probe.KilledAfterS <= k.latestS()
@@ -110,7 +112,9 @@ func (k *earlyKill) fix() string {
 	probe := k.probe
 	period := max(probe.PeriodS, 1)
 	tries := (max(startupTimes*k.allowedS(), leastStartupS) + period - 1) / period
-	timing := []advice.Field{advice.Int("periodSeconds", period), advice.Int("timeoutSeconds", probe.TimeoutS), advice.Int("failureThreshold", tries)}
+	timing := []advice.Field{
+		advice.Int("periodSeconds", period), advice.Int("timeoutSeconds", probe.TimeoutS), advice.Int("failureThreshold", tries),
+	}
 	allows := fmt.Sprintf("This allows container %s %d s, and ends as soon as it is up:", k.container.Name, tries*period)
 	switch {
 	case probe.Kind == "startup":

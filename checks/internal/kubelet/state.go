@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// loopingRestarts is more than an app takes that starts before its database.
+	// loopingRestarts is more restarts than an app needs that merely starts before its database.
 	loopingRestarts = 3
 )
 
@@ -61,11 +61,11 @@ func watchesApp(s *record.Snapshot) bool {
 
 func causeOf(s *record.Snapshot, c *record.ContainerState) report.Cause {
 	switch {
-	case c.Running && !c.Ready && !starting(c) && !undated(c):
+	case c.Running && !c.Ready && !starting(c) && !startTimeUnknown(c):
 		return report.CauseFailingProbe
 	case !c.Running && c.Ended == nil && c.Waiting != "CrashLoopBackOff":
 		return report.CauseCannotStart
-	case outOfMemory(podstatus.LastExit(c)) || killedUnasked(s, c):
+	case outOfMemory(podstatus.LastExit(c)) || killedWithoutProbe(s, c):
 		return report.CauseOOMKill
 	}
 	return report.CauseCrash
@@ -75,8 +75,9 @@ func starting(c *record.ContainerState) bool {
 	return !c.WasReady && c.AgeS > 0 && c.AgeS <= c.ReadyByS+podstatus.StatusLagS
 }
 
-// undated is true when its startup probe may only just have passed: the status does not say when.
-func undated(c *record.ContainerState) bool {
+// startTimeUnknown reports whether the container may only just have passed its startup probe. Its status does not
+// say when it did.
+func startTimeUnknown(c *record.ContainerState) bool {
 	return c.AgeS == 0 || !c.WasReady && c.StartupS > 0 && (!c.Started || c.AgeS <= c.StartupS+podstatus.StatusLagS)
 }
 
@@ -87,18 +88,19 @@ func judgeRunning(s *record.Snapshot, c *record.ContainerState) (status report.S
 	case c.WasReady:
 		return report.Critical, "was ready and is no longer: the pod gets no traffic from its Services",
 			advice.Step(s, "Its readiness probe fails. The events say how", advice.Events())
-	case !c.Ready && !starting(c) && !undated(c):
+	case !c.Ready && !starting(c) && !startTimeUnknown(c):
 		return report.Critical, "is not ready, " + age + " after its start: the pod gets no traffic from its Services",
 			advice.Step(s, "Its readiness probe fails. The events say how", advice.Events())
 	case restarted && outOfMemory(c.Previous):
 		return report.Warning, "ran out of memory and was killed; it was restarted " + age + " ago", ""
-	case restarted && killedUnasked(s, c):
+	case restarted && killedWithoutProbe(s, c):
 		return report.Warning, "was killed, probably for lack of memory; it was restarted " + age + " ago", ""
 	case restarted && c.Restarts >= loopingRestarts:
 		return report.Warning, fmt.Sprintf("has restarted %s, the last %s ago", human.Plural(c.Restarts, "time"), age), advice.ExitFix(s, c)
 	case !c.Ready && starting(c):
 		return report.Info, "is still starting, and not ready yet",
-			"Run this again in " + podstatus.AgeWords(c.ReadyByS+podstatus.StatusLagS+1-c.AgeS) + advice.Step(s, ", or follow its events", advice.Events())
+			"Run this again in " + podstatus.AgeWords(c.ReadyByS+podstatus.StatusLagS+1-c.AgeS) +
+				advice.Step(s, ", or follow its events", advice.Events())
 	case !c.Ready:
 		return report.Unknown, "is not ready, but it may only just have finished starting",
 			advice.Step(s, "See whether its probes still fail", advice.Events())

@@ -12,8 +12,8 @@ import (
 	"podtriage/probes/record"
 )
 
-// maxHarmless bounds the collisions that are no alarm: most apps have a Service of their name.
-const maxHarmless = 5
+// maxHarmlessCollisions limits the collisions that are only info: most apps have a Service of their own name.
+const maxHarmlessCollisions = 5
 
 // collision is one variable across the namespaces.
 type collision struct {
@@ -36,7 +36,7 @@ func evaluateCollisions(s *record.Snapshot) (results []report.Result) {
 				found[i].Exposed += c.Exposed
 				continue
 			case servicelinks.Breaks(c.Variable) != "":
-			case harmless == maxHarmless || len(c.Services) == 0:
+			case harmless == maxHarmlessCollisions || len(c.Services) == 0:
 				continue
 			default:
 				harmless++
@@ -63,7 +63,8 @@ func (c collision) result(s *record.Snapshot) report.Result {
 	} else if len(c.Services) > 1 {
 		result.Summary = fmt.Sprintf("Services %s both set %s, and a pod gets either value", human.List(c.Services), c.Variable)
 	}
-	evidence := fmt.Sprintf("It is a link to Service %s in namespace %s.", human.List(c.Services), phrase.ListSome(c.namespaces, len(c.namespaces)))
+	evidence := fmt.Sprintf("It is a link to Service %s in namespace %s.",
+		human.List(c.Services), phrase.ListSome(c.namespaces, len(c.namespaces)))
 	if c.Exposed > 0 {
 		evidence += " It reaches " + phrase.ListSome(phrase.References(c.Workloads), c.Exposed) + "."
 	}

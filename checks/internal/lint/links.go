@@ -76,7 +76,8 @@ func linksResult(s *record.Snapshot, ns record.ManifestNamespace) report.Result 
 		},
 	}
 	if ns.Services == 1 {
-		result.Summary = fmt.Sprintf("The input has no Service here that gives links, so a new pod gets the API Service's %d variables", ns.LinkVariables)
+		result.Summary = fmt.Sprintf("The input has no Service here that gives links, so a new pod gets the API Service's %d variables",
+			ns.LinkVariables)
 	}
 	if used > limit {
 		result.Summary = fmt.Sprintf("A new pod with links on cannot start: %s need %s, and exec takes %s",
@@ -91,7 +92,8 @@ func linksResult(s *record.Snapshot, ns record.ManifestNamespace) report.Result 
 	switch allOff := ns.LinksOn == 0 && ns.LinksOff > 0; {
 	case allOff && result.Status != report.OK:
 		result.Status = report.Info
-		result.Summary = fmt.Sprintf("Links are off in %s; a pod that leaves them on gets %s", allOf(ns.LinksOff), human.Plural(ns.LinkVariables, "variable"))
+		result.Summary = fmt.Sprintf("Links are off in %s; a pod that leaves them on gets %s",
+			allOf(ns.LinksOff), human.Plural(ns.LinkVariables, "variable"))
 		result.Fix = "Keep this in every new pod's spec:" + advice.YAML(advice.InPodSpec("Pod", advice.LinksOff()))
 	case allOff:
 		result.Summary = "Links are off in " + allOf(ns.LinksOff)

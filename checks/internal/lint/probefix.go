@@ -34,7 +34,8 @@ func probePatches(s *record.Snapshot, workloads []record.ManifestWorkload) (fix 
 			patch := advice.Patch{Workloads: alone, PodSpec: changes, IntoList: true}
 			fix += "\nFor " + where + "; this " + advice.PatchEffect(alone) + advice.Step(s, "", patch)
 		default:
-			fix += "\nFor " + where + ", merge this into its manifest and create it anew:" + advice.YAML(advice.InPodSpec(w.Kind, changes...))
+			fix += "\nFor " + where + ", merge this into its manifest and create it anew:" +
+				advice.YAML(advice.InPodSpec(w.Kind, changes...))
 		}
 	}
 	return fix

@@ -28,7 +28,9 @@ func evaluateExecProbes(s *record.Snapshot) []report.Result {
 		return nil
 	}
 	if s.Manifests.Workloads == 0 {
-		return []report.Result{{Subject: "cluster", Status: report.Skipped, Summary: "The input holds no pods or workloads, so no probes were counted"}}
+		return []report.Result{{
+			Subject: "cluster", Status: report.Skipped, Summary: "The input holds no pods or workloads, so no probes were counted",
+		}}
 	}
 	load := s.Manifests.ExecProbes
 	results := []report.Result{clusterResult(s, load, s.Manifests.Workloads)}
@@ -39,7 +41,10 @@ func evaluateExecProbes(s *record.Snapshot) []report.Result {
 		}
 		result.Status = rateStatus(node.ExecsPerSecond)
 		if result.Status != report.OK {
-			result.Evidence = []string{fmt.Sprintf("Estimate: %s. The most come from %s.", phrase.Cores(node.ExecsPerSecond*execprobe.ExecProbeNodeMs), human.List(phrase.References(node.Worst)))}
+			result.Evidence = []string{
+				fmt.Sprintf("Estimate: %s. The most come from %s.",
+					phrase.Cores(node.ExecsPerSecond*execprobe.ExecProbeNodeMs), human.List(phrase.References(node.Worst))),
+			}
 			result.Fix = cheaperAdvice + probePatches(s, node.Worst[:min(1, len(node.Worst))])
 		}
 		results = append(results, result)
@@ -63,7 +68,9 @@ func loadResult(subject string, count int, perSecond float64) report.Result {
 	return report.Result{
 		Subject: subject,
 		Summary: fmt.Sprintf("%s executions a second from %s", phrase.Number(perSecond), human.Plural(count, "exec probe")),
-		Figures: report.Figures{"exec_probes": float64(count), "execs_per_second": perSecond, "estimated_cores": perSecond * execprobe.ExecProbeNodeMs / 1000},
+		Figures: report.Figures{
+			"exec_probes": float64(count), "execs_per_second": perSecond, "estimated_cores": perSecond * execprobe.ExecProbeNodeMs / 1000,
+		},
 	}
 }
 
@@ -88,10 +95,12 @@ func clusterResult(s *record.Snapshot, load record.ManifestExecProbes, workloads
 		result.Figures["nodes"] = float64(load.NodeCount)
 		result.Summary += fmt.Sprintf(" on %s: %s a node", human.Plural(load.NodeCount, "node"), phrase.Number(perNode))
 	case result.Status != report.Info:
-		result.Evidence = append(result.Evidence, fmt.Sprintf("The input names no node, so this verdict assumes %d; --nodes gives the number.", assumedNodes))
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("The input names no node, so this verdict assumes %d; --nodes gives the number.", assumedNodes))
 	case rateStatus(rate) != report.OK:
 		result.Status = report.Unknown
-		result.Summary += fmt.Sprintf("; too many for %s or fewer, and the input names none", human.Plural(int(rate/execprobe.BusyNodeExecs+1e-9), "node"))
+		result.Summary += fmt.Sprintf("; too many for %s or fewer, and the input names none",
+			human.Plural(int(rate/execprobe.BusyNodeExecs+1e-9), "node"))
 		result.Fix = advice.Step(s, "Give the number of nodes with --nodes, or lint what runs",
 			advice.Lint{Kinds: "nodes,services,pods"}) + "\n" + result.Fix
 	}
@@ -101,7 +110,8 @@ func clusterResult(s *record.Snapshot, load record.ManifestExecProbes, workloads
 
 func loadEvidence(load record.ManifestExecProbes) (evidence []string) {
 	if load.UnplacedPerSecond > 0 && len(load.Nodes) > 0 {
-		evidence = append(evidence, phrase.Number(load.UnplacedPerSecond)+" a second are of pods with no node yet, and in no node's figure.")
+		evidence = append(evidence, phrase.Number(load.UnplacedPerSecond)+" a second are of pods with no node yet, "+
+			"and in no node's figure.")
 	}
 	if load.StartupProbes > 0 {
 		evidence = append(evidence, "Not counted: "+human.Plural(load.StartupProbes, "startup probe")+".")

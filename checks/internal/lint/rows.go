@@ -11,7 +11,7 @@ import (
 	"podtriage/internal/human"
 )
 
-// panel has no pictures: the live screen lists its results.
+// panel is the title under which the live screen lists lint's results.
 const panel = "Lint"
 
 // Rows lists this package's checks.
@@ -30,7 +30,7 @@ func collisionCheck() catalog.Row {
 				"Variables from envFrom are not seen.",
 			Verdicts: "Warning when the name is known to break an image and a workload gets it, or the input shows no workload. " +
 				"Info when it is only a workload's own name, which is true of most apps that have a Service, " +
-				fmt.Sprintf("or when two Services give the same name; the first %d of those are shown.", maxHarmless),
+				fmt.Sprintf("or when two Services give the same name; the first %d of those are shown.", maxHarmlessCollisions),
 			Figures: []report.FigureDoc{
 				{Name: "namespaces", Kind: report.Level, Noise: report.Exact, Meaning: "namespaces that have the link"},
 				{Name: "workloads", Kind: report.Level, Noise: report.Exact, Meaning: "workloads that get it and may read it"},
@@ -52,9 +52,13 @@ func linksCheck() catalog.Row {
 				"A Service that is not applied yet gets an address of typical length. The limit is that of the usual 8 MiB stack.",
 			Verdicts: fmt.Sprintf("Info from %s variables, warning from %s, critical from %s of the exec limit. At most info when every "+
 				"workload in the namespace has links off. Unknown when the input holds no Service.",
-				human.Count(environment.VariablesInfo), human.Count(environment.VariablesWarning), human.Percent(environment.ExecLimitCritical)),
+				human.Count(environment.VariablesInfo), human.Count(environment.VariablesWarning),
+				human.Percent(environment.ExecLimitCritical)),
 			Figures: []report.FigureDoc{
-				{Name: "services", Kind: report.Level, Noise: report.Exact, Meaning: "Services that give links, the API Service among them"},
+				{
+					Name: "services", Kind: report.Level, Noise: report.Exact,
+					Meaning: "Services that give links, the API Service among them",
+				},
 				{Name: "link_variables", Kind: report.Level, Worse: report.Higher, Noise: report.Exact, Meaning: "variables that they add"},
 				{Name: "bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "the size of those variables"},
 				{
@@ -90,8 +94,14 @@ func execProbesCheck() catalog.Row {
 					Name: "exec_probes", Kind: report.Level, Noise: report.Exact,
 					Meaning: "liveness and readiness probes that run a command, over all pods",
 				},
-				{Name: "execs_per_second", Kind: report.Level, Worse: report.Higher, Noise: report.Exact, Meaning: "their executions a second"},
-				{Name: "estimated_cores", Kind: report.Share, Noise: report.Exact, Meaning: "an estimate of the CPU that starting them takes"},
+				{
+					Name: "execs_per_second", Kind: report.Level, Worse: report.Higher,
+					Noise: report.Exact, Meaning: "their executions a second",
+				},
+				{
+					Name: "estimated_cores", Kind: report.Share, Noise: report.Exact,
+					Meaning: "an estimate of the CPU that starting them takes",
+				},
 				{Name: "nodes", Kind: report.Level, Noise: report.Exact, Meaning: "the number of nodes, when it is known"},
 			},
 		},

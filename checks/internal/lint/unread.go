@@ -13,9 +13,12 @@ func unreadCheck() catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.LintUnread, Title: "Files that could not be read", Subject: "input", Panel: panel,
-			Doc:      "A broken file in a folder does not stop the rest from being linted. What it holds after its fault is missing from the other results.",
+			Doc: "A broken file in a folder does not stop the rest from being linted. " +
+				"What it holds after its fault is missing from the other results.",
 			Verdicts: "Always unknown, and the exit code is then 3 unless a finding makes it 1. With no such file there is no result.",
-			Figures:  []report.FigureDoc{{Name: "files", Kind: report.Level, Noise: report.Exact, Meaning: "files that could not be read whole"}},
+			Figures: []report.FigureDoc{{
+				Name: "files", Kind: report.Level, Noise: report.Exact, Meaning: "files that could not be read whole",
+			}},
 		},
 		Evaluate: evaluateUnread,
 	}

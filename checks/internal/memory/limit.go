@@ -19,7 +19,10 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 	m := v.Memory
 	if m == nil {
 		why, how := vitals.CgroupAdvice(s, v)
-		return report.Result{Status: report.Unknown, Summary: "Cannot see " + s.Owner.Name() + "'s memory limit and OOM kills", Evidence: []string{why}, Fix: how}
+		return report.Result{
+			Status: report.Unknown, Summary: "Cannot see " + s.Owner.Name() + "'s memory limit and OOM kills",
+			Evidence: []string{why}, Fix: how,
+		}
 	}
 	use := s.Owner.Title() + "'s cgroup uses " + human.Bytes(m.WorkingSetBytes) + " and has no memory limit of its own"
 	who, sharedLimit := memoryOwner(s.Owner, v)
@@ -31,26 +34,30 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 		"working_set_bytes": float64(m.WorkingSetBytes), "limit_bytes": float64(m.LimitBytes),
 		"oom_kills": float64(m.OOMKills), "lifetime_oom_kills": float64(m.LifetimeOOMKills),
 	}}
-	fix := "Raise resources.limits.memory, or cap " + s.Owner.Name() + "'s heap below it (-XX:MaxRAMPercentage, GOMEMLIMIT, --max-old-space-size)."
+	fix := "Raise resources.limits.memory, or cap " + s.Owner.Name() +
+		"'s heap below it (-XX:MaxRAMPercentage, GOMEMLIMIT, --max-old-space-size)."
 	switch {
 	case m.OOMKills > 0:
 		result.Status = report.Critical
 		result.Fix = fix
 		result.Evidence = []string{use + "."}
-		result.Summary = fmt.Sprintf("The OOM killer ended %s in %s's cgroup in %s", human.Plural(m.OOMKills, "process"), s.Owner.Name(), vitals.SampledFor(s))
+		result.Summary = fmt.Sprintf("The OOM killer ended %s in %s's cgroup in %s",
+			human.Plural(m.OOMKills, "process"), s.Owner.Name(), vitals.SampledFor(s))
 	case m.LimitBytes > 0 && float64(m.WorkingSetBytes-m.ReclaimableBytes) >= memoryTightShare*float64(m.LimitBytes):
 		result.Status, result.Fix = report.Warning, fix
 		result.Cause = report.CauseMemoryLimit
 	case sharedLimit > 0 && m.LifetimeOOMKills == 0:
 		result.Status = report.Unknown
-		result.Summary = fmt.Sprintf("%s uses %s, but shares the pod's memory limit of %s with containers whose use it cannot see", s.Owner.Title(),
+		result.Summary = fmt.Sprintf("%s uses %s, but shares the pod's memory limit of %s with containers whose use it cannot see",
+			s.Owner.Title(),
 			human.Bytes(m.WorkingSetBytes), human.Bytes(sharedLimit))
 		result.Fix = advice.Step(s, "Add up what all of them use", advice.Kubectl("top", "pod %s --containers", advice.Pod))
 	case m.LifetimeOOMKills > 0:
 		result.Status, result.Notable = report.Info, true
 		result.Fix = fix
 		result.Evidence = []string{use + "."}
-		result.Summary = "The OOM killer ended " + human.Plural(m.LifetimeOOMKills, "process") + " in " + s.Owner.Name() + "'s cgroup before this watch"
+		result.Summary = "The OOM killer ended " + human.Plural(m.LifetimeOOMKills, "process") +
+			" in " + s.Owner.Name() + "'s cgroup before this watch"
 	}
 	if m.ReclaimableBytes > 0 {
 		result.Evidence = append(result.Evidence, human.Bytes(m.ReclaimableBytes)+" of that is cache, which the kernel can take back.")

@@ -27,10 +27,13 @@ func memoryCheck() catalog.Row {
 			Cause: report.CauseOOMKill, Topic: "memory limit",
 			Sensor: record.SensorApp, Panel: display.App, Picture: display.Memory, Window: vitals.SecondsWatched,
 			Doc: "At its memory limit a container first loses its file cache, which slows it, and then a process to the OOM killer. " +
-				"On cgroup v1 a killed worker leaves the container running, so Kubernetes may show nothing. On v2 the kubelet by default has the whole " +
-				"container killed, and the count starts again with the next one: such a kill shows only as OOMKilled in kubectl describe pod.\n\n" +
+				"On cgroup v1 a killed worker leaves the container running, so Kubernetes may show nothing. " +
+				"On v2 the kubelet by default has the whole " +
+				"container killed, and the count starts again with the next one: " +
+				"such a kill shows only as OOMKilled in kubectl describe pod.\n\n" +
 				"The figures are those of the app's own cgroup, and need its UID and GID. Cache is not held against the limit.",
-			Verdicts: fmt.Sprintf("Critical for an OOM kill during the watch. A warning when memory that cannot be reclaimed is at %s of the limit. Info for earlier kills. "+
+			Verdicts: fmt.Sprintf("Critical for an OOM kill during the watch. "+
+				"A warning when memory that cannot be reclaimed is at %s of the limit. Info for earlier kills. "+
 				"Unknown when the pod has a limit of its own that other containers can use up.",
 				phrase.Percent(memoryTightShare)),
 			Figures: []report.FigureDoc{
@@ -50,18 +53,24 @@ func gcRow() catalog.Row {
 			ID: id.AppGC, Title: "Garbage collection", Subject: "the runtime, or app",
 			Cause: report.CauseGC, Topic: "garbage collection", Picture: display.GC, Discovers: true,
 			Sensor: record.SensorApp, Panel: display.App, Window: vitals.SecondsWatched,
-			Doc: "With a nearly full heap, each collection frees little and the next follows at once. From outside, that looks like a lack of CPU.\n\n" +
+			Doc: "With a nearly full heap, each collection frees little and the next follows at once. " +
+				"From outside, that looks like a lack of CPU.\n\n" +
 				"A JVM's own counters are read from its hsperfdata file. Without it, the collector's threads tell. " +
 				"For Go, Node.js and .NET there are only thread names and the heap's settings, so the cause is no more than possible.",
 			Verdicts: fmt.Sprintf("A warning when a JVM is paused for %s of the time, critical at %s, info at %s. "+
-				"Where requests suffer, the app is throttled or it listens on no socket, also a warning when collector threads are busy for %s of the time and take %s of its CPU, "+
-				"or when a busy app holds %s of its heap limit. An app that mostly waits for a busy node needs %s of its CPU in collector threads.",
+				"Where requests suffer, the app is throttled or it listens on no socket, "+
+				"also a warning when collector threads are busy for %s of the time and take %s of its CPU, "+
+				"or when a busy app holds %s of its heap limit. "+
+				"An app that mostly waits for a busy node needs %s of its CPU in collector threads.",
 				phrase.Percent(pausedShare), phrase.Percent(criticalPause), phrase.Percent(notablePause), phrase.Percent(collecting),
 				phrase.Percent(collectorsShare), phrase.Percent(fullHeap), phrase.Percent(starvedCollectorsShare)),
 			Figures: []report.FigureDoc{
 				{Name: "paused", Kind: report.Share, Worse: report.Higher, Meaning: "the share of the watch in which the JVM was stopped"},
 				{Name: "collector_cores", Kind: report.Share, Worse: report.Higher, Meaning: "the CPU of the collector's threads"},
-				{Name: "heap_limit_bytes", Kind: report.Level, Noise: report.Exact, Meaning: "the limit that the runtime's settings give its heap"},
+				{
+					Name: "heap_limit_bytes", Kind: report.Level, Noise: report.Exact,
+					Meaning: "the limit that the runtime's settings give its heap",
+				},
 			},
 		},
 		Evaluate: usage.CheckRate("whether %s collects garbage", judgeGC),
@@ -74,19 +83,26 @@ func pagingRow() catalog.Row {
 			ID: id.AppPaging, Title: "Thrashing", Subject: "app",
 			Cause: report.CauseMemoryThrash, Topic: "memory limit", Picture: display.Paging,
 			Sensor: record.SensorApp, Panel: display.App, Window: vitals.SecondsWatched,
-			Doc: "The cache of an app's files counts towards its memory limit. If they do not fit, the kernel evicts pages that the app needs again at once. " +
+			Doc: "The cache of an app's files counts towards its memory limit. " +
+				"If they do not fit, the kernel evicts pages that the app needs again at once. " +
 				"Its memory looks nearly free, and it waits for the disk. A cache that is merely full is healthy.\n\n" +
 				"Refaults and major faults are read from the app's cgroup, and on v2 memory.pressure and the events of memory.high.",
-			Verdicts: fmt.Sprintf("A warning when the app rereads %s a second or meets memory.high, and is stalled for %s of the time; critical at %s, or when the requests are. "+
-				"On cgroup v1, %s of a thread in disk waits stands in for the stall, if requests suffer, it listens on no socket, or it rereads %s a second. "+
-				"Also a warning at %s a second while requests suffer, and at any rate when it is at its limit and waits for a disk whose work is mostly such pages. "+
+			Verdicts: fmt.Sprintf("A warning when the app rereads %s a second or meets memory.high, "+
+				"and is stalled for %s of the time; critical at %s, or when the requests are. "+
+				"On cgroup v1, %s of a thread in disk waits stands in for the stall, if requests suffer, "+
+				"it listens on no socket, or it rereads %s a second. "+
+				"Also a warning at %s a second while requests suffer, "+
+				"and at any rate when it is at its limit and waits for a disk whose work is mostly such pages. "+
 				"Info for rereading with no wait.",
 				human.Bytes(rereadRate), phrase.Percent(stalledShare), phrase.Percent(criticalStall), phrase.Percent(waitingForPages),
 				human.Bytes(heavyRereadRate/2), human.Bytes(heavyRereadRate)),
 			Figures: []report.FigureDoc{
 				{Name: "refault_bytes", Kind: report.Count, Worse: report.Higher, Meaning: "read again soon after their eviction"},
 				{Name: "major_faults", Kind: report.Count, Meaning: "page faults that waited for a disk"},
-				{Name: "stalled", Kind: report.Share, Worse: report.Higher, Meaning: "the share of the watch in which some thread waited for memory"},
+				{
+					Name: "stalled", Kind: report.Share, Worse: report.Higher,
+					Meaning: "the share of the watch in which some thread waited for memory",
+				},
 			},
 		},
 		Evaluate: usage.CheckRate("whether %s rereads its pages", judgePaging),

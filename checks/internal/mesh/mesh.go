@@ -11,7 +11,8 @@ import (
 	"podtriage/probes/record"
 )
 
-// An owner is whose figures a result has, and the sentence that says so. The zero value says nothing.
+// owner says whether a result's figures are the app's or the proxy's, with a sentence for its evidence. The zero
+// value is unknown.
 type owner struct {
 	party report.Party
 	note  string
@@ -85,7 +86,9 @@ func ofReplays(s *record.Snapshot, subject string) owner {
 	case at < 0:
 		return owner{}
 	case s.HTTP.Endpoints[at].Local:
-		return owner{report.PartyDirect, "This was sent from inside the pod, so it skipped the redirect to the pod's proxy that other hosts meet."}
+		return owner{
+			report.PartyDirect, "This was sent from inside the pod, so it skipped the redirect to the pod's proxy that other hosts meet.",
+		}
 	}
 	return owner{report.PartyBoth, "Unless this address is exempt from the pod's proxy, the connect ended there, " +
 		"and the answer's time and status are the proxy's and the server's together."}
@@ -109,7 +112,7 @@ func ofSockets(s *record.Snapshot, check *report.Check, subject string) owner {
 	for i := range waits.Listeners {
 		switch l := &waits.Listeners[i]; {
 		case l.Unix || portOf(l.Address) != portOf(subject):
-		case isProxys(s, l):
+		case belongsToProxy(s, l):
 			return owner{report.PartyProxy, "This listener is the pod's proxy's, not the app's."}
 		case !l.Foreign && s.App != nil && s.App.UID == l.UID:
 			return owner{report.PartyApp, "This listener is the app's own, behind the pod's proxy."}
@@ -118,8 +121,9 @@ func ofSockets(s *record.Snapshot, check *report.Check, subject string) owner {
 	return owner{}
 }
 
-// isProxys goes by the user: a mesh runs its proxy as one of its own, to exempt it from the redirect.
-func isProxys(s *record.Snapshot, l *record.Listener) bool {
+// belongsToProxy goes by the listener's UID: a mesh runs its proxy under its own user, to exempt it from the
+// redirect.
+func belongsToProxy(s *record.Snapshot, l *record.Listener) bool {
 	port := s.ProxyPort()
 	mayBeApps := s.App != nil && s.App.PID != 0 && s.App.UID == l.UID && !l.Foreign
 	return portOf(l.Address) == port || !mayBeApps && slices.ContainsFunc(s.Vitals.Waits.Listeners, func(other record.Listener) bool {

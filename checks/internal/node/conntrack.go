@@ -11,11 +11,12 @@ import (
 )
 
 const (
-	// crowdedConntrack leaves a burst of new connections too little room.
-	crowdedConntrack = 0.8
-	// fullConntrack is the fill to which the kernel clears a table that has overflowed. Below it, a drop has another cause.
-	fullConntrack = 0.95
-	// shortestSampleS is the least time over which a rate or a calm counter means something.
+	// conntrackWarningShare of the table leaves too little room for a burst of new connections.
+	conntrackWarningShare = 0.8
+	// conntrackFullShare is how full an overflowing table stays, as the kernel evicts entries. Below it, a drop has
+	// another cause.
+	conntrackFullShare = 0.95
+	// shortestSampleS is the shortest watch from which a rate, or a counter that did not rise, means anything.
 	shortestSampleS = 2
 )
 
@@ -33,7 +34,10 @@ func judgeConntrack(s *record.Snapshot) report.Result {
 		fill = float64(c.Entries) / float64(c.MaxEntries)
 		result.Figures["entries"] = float64(c.Entries)
 		result.Figures["max_entries"] = float64(c.MaxEntries)
-		result.Evidence = []string{fmt.Sprintf("The table held at most %s of %s entries (%s).", human.Count(c.Entries), human.Count(c.MaxEntries), human.Percent(fill))}
+		result.Evidence = []string{
+			fmt.Sprintf("The table held at most %s of %s entries (%s).",
+				human.Count(c.Entries), human.Count(c.MaxEntries), human.Percent(fill)),
+		}
 	}
 	if c.Unread == "" {
 		describeConntrackCounters(s, &result)
@@ -45,18 +49,20 @@ func judgeConntrack(s *record.Snapshot) report.Result {
 	}
 	// A failed insert counts as a drop too.
 	fullDrops := max(c.Drops-c.InsertFailed, 0)
-	const enlarge = "Raise net.netfilter.nf_conntrack_max (kube-proxy sets it from conntrack.maxPerCore), and have the busiest clients reuse their connections."
+	const enlarge = "Raise net.netfilter.nf_conntrack_max (kube-proxy sets it from conntrack.maxPerCore), " +
+		"and have the busiest clients reuse their connections."
 	switch {
-	case c.EarlyDrops > 0 || (fullDrops > 0 && fill >= fullConntrack):
+	case c.EarlyDrops > 0 || (fullDrops > 0 && fill >= conntrackFullShare):
 		result.Status, result.Fix = report.Critical, enlarge
 		result.Summary = fmt.Sprintf("The conntrack table is full: it dropped %s and evicted %s in %s",
 			human.Plural(fullDrops, "packet"), human.Plural(c.EarlyDrops, "connection"), sampledFor(s))
-	case fill >= crowdedConntrack && !result.Status.AtLeast(report.Warning):
+	case fill >= conntrackWarningShare && !result.Status.AtLeast(report.Warning):
 		result.Status, result.Fix = report.Warning, enlarge
 		result.Summary = "The conntrack table is " + human.Percent(fill) + " full; when it fills, new connections are dropped"
 	case fullDrops > 0 && result.Status == report.OK:
 		result.Status = report.Info
-		result.Summary = fmt.Sprintf("Connection tracking dropped %s in %s, with no failed insert and room in the table", human.Plural(fullDrops, "packet"), sampledFor(s))
+		result.Summary = fmt.Sprintf("Connection tracking dropped %s in %s, with no failed insert and room in the table",
+			human.Plural(fullDrops, "packet"), sampledFor(s))
 	}
 	return result
 }
@@ -85,10 +91,12 @@ func describeConntrackCounters(s *record.Snapshot, result *report.Result) {
 		result.Summary = "No insert failed and no packet was dropped in " + sampledFor(s)
 	}
 	if c.InsertFailedBefore > 0 {
-		result.Evidence = append(result.Evidence, fmt.Sprintf("Before this run, insert_failed stood at %s. That may be long past.", human.Count(c.InsertFailedBefore)))
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("Before this run, insert_failed stood at %s. That may be long past.", human.Count(c.InsertFailedBefore)))
 	}
 	if s.Node.Network == record.NetworkOfRouter {
-		result.Evidence = append(result.Evidence, "No kubelet listens in this network namespace. It counts as a node because it routes for others.")
+		result.Evidence = append(result.Evidence,
+			"No kubelet listens in this network namespace. It counts as a node because it routes for others.")
 	}
 	compareWithConnects(s, result)
 }

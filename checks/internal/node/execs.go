@@ -16,11 +16,12 @@ const (
 	// systemd has one thread, so near one core it can do no more.
 	criticalSystemdCores = 0.8
 	busySystemdCores     = 0.5
-	// On a slow node far fewer are too many: the daemons then take heavyDaemons of all its CPUs at steadyExecs a second.
-	heavyDaemons, steadyExecs = 0.5, 0.5
-	// dearestExecMS bounds what reaped children count for, as one may be a container with a long life behind it.
-	dearestExecMS = 2000
-	// maxBlindShare is the error that a rate may have and still be called low.
+	// On a slow node far fewer are too many: the daemons then take heavyDaemonShare of all its CPUs at minExecsPerSecond.
+	heavyDaemonShare, minExecsPerSecond = 0.5, 0.5
+	// maxExecCPUMS caps the CPU counted for each exec. A daemon's reaped children may include a container that ran for
+	// days.
+	maxExecCPUMS = 2000
+	// maxBlindShare is how much of the watch podtriage may miss and still report a low rate.
 	maxBlindShare       = 0.15
 	maxListedContainers = 5
 )
@@ -43,8 +44,9 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 	}
 	rate := float64(load.Execs) / watched
 	result := report.Result{
-		Status:   report.OK,
-		Summary:  fmt.Sprintf("%.1f execs a second: %s into %s in %s", rate, human.Count(load.Execs), human.Plural(load.Containers, "container"), sampledFor(s)),
+		Status: report.OK,
+		Summary: fmt.Sprintf("%.1f execs a second: %s into %s in %s",
+			rate, human.Count(load.Execs), human.Plural(load.Containers, "container"), sampledFor(s)),
 		Figures:  report.Figures{"execs": float64(load.Execs), "execs_per_second": rate},
 		Evidence: busiestContainerLines(s, load, watched),
 	}
@@ -57,11 +59,14 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 		result.Figures = report.Figures{}
 	case rate >= execprobe.BusyNodeExecs:
 		result.Status, result.Fix = report.Warning, fewer
-		result.Evidence = append([]string{fmt.Sprintf("Estimate: starting them takes %s, which shows in no pod's metrics.", phrase.Cores(rate*execprobe.ExecProbeNodeMs))}, result.Evidence...)
-	case rate >= steadyExecs && daemonShare(s.Node) >= heavyDaemons:
+		cores := phrase.Cores(rate * execprobe.ExecProbeNodeMs)
+		estimate := "Estimate: starting them takes " + cores + ", which shows in no pod's metrics."
+		result.Evidence = slices.Insert(result.Evidence, 0, estimate)
+	case rate >= minExecsPerSecond && daemonShare(s.Node) >= heavyDaemonShare:
 		result.Evidence = append([]string{result.Summary + "."}, result.Evidence...)
 		result.Status, result.Confidence, result.Fix = report.Warning, report.Likely, fewer
-		result.Summary = fmt.Sprintf("The daemons that run execs take %s of the node's CPUs, at %.1f execs a second", human.Percent(daemonShare(s.Node)), rate)
+		result.Summary = fmt.Sprintf("The daemons that run execs take %s of the node's CPUs, at %.1f execs a second",
+			human.Percent(daemonShare(s.Node)), rate)
 	case load.BlindS > maxBlindShare*watched:
 		result.Summary = "Execs may have been missed, as podtriage was short of CPU; it saw " + result.Summary
 		result.Status = report.Unknown
@@ -72,7 +77,8 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 		result.Summary = "No container was entered in " + sampledFor(s)
 	}
 	if load.BlindS > maxBlindShare*watched {
-		result.Evidence = append(result.Evidence, fmt.Sprintf("We were held up for %.1f s of that time, so the count is a lower bound.", load.BlindS))
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("We were held up for %.1f s of that time, so the count is a lower bound.", load.BlindS))
 	}
 	addDaemonCPU(&result, load, watched)
 	if systemd := result.Figures["systemd_cores"]; systemd >= busySystemdCores {
@@ -84,7 +90,8 @@ func judgeExecLoad(s *record.Snapshot) report.Result {
 		}
 		result.Fix = fewer + " Upgrade runc to 1.1.15 or later: older ones make a mount for each exec, which systemd must follow."
 		if load.Execs == 0 {
-			result.Fix = advice.Step(s, "No exec was seen, so look for what else keeps it busy, on the node", advice.OnNode.Tool("journalctl _PID=1 --since=-5min"))
+			result.Fix = advice.Step(s, "No exec was seen, so look for what else keeps it busy, on the node",
+				advice.OnNode.Tool("journalctl _PID=1 --since=-5min"))
 		}
 	}
 	return result
@@ -100,7 +107,7 @@ func daemonShare(node *record.Node) float64 {
 		own += daemon.CPUMS
 		children += daemon.ChildrenCPUMS
 	}
-	spentMS := own + min(children, float64(node.ExecLoad.Execs*dearestExecMS))
+	spentMS := own + min(children, float64(node.ExecLoad.Execs*maxExecCPUMS))
 	return min(spentMS/1000/node.WatchedS/float64(node.Pods.CPUs), 1)
 }
 
@@ -113,7 +120,8 @@ func addDaemonCPU(result *report.Result, load *record.ExecLoad, watchedS float64
 		if daemon.Name == "systemd" {
 			result.Figures["systemd_cores"] = own
 		}
-		result.Evidence = append(result.Evidence, fmt.Sprintf("  %-11s %6s, and %s in reaped children", daemon.Name, human.Percent(own), human.Percent(children)))
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("  %-11s %6s, and %s in reaped children", daemon.Name, human.Percent(own), human.Percent(children)))
 	}
 }
 

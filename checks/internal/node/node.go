@@ -11,7 +11,7 @@ import (
 
 const nodeSubject = "node"
 
-// onNode makes a check of a judge. While the probe runs, only an alarm is shown: more may come.
+// onNode makes a check of a judge. While the sensor runs, only warnings and worse are shown.
 func onNode(judge func(*record.Snapshot) report.Result) func(*record.Snapshot) []report.Result {
 	return func(s *record.Snapshot) []report.Result {
 		if s.Node == nil {
@@ -37,7 +37,7 @@ func notOnNode(s *record.Snapshot, what string) report.Result {
 	}
 }
 
-// lookOnNode is the fix of an unknown result.
+// lookOnNode gives the command that runs this check on the node itself.
 func lookOnNode(s *record.Snapshot, netAdmin bool) string {
 	args := append([]string{"node"}, s.Request.Targets...)
 	if !s.Place.InPod && s.Node.Network != record.NetworkOfPod && netAdmin {

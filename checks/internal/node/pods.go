@@ -25,7 +25,8 @@ func podsRow() catalog.Row {
 			Sensor: record.SensorNode, Panel: display.Node, Picture: display.Pods,
 			Doc: "A pod that waits for a CPU or a disk cannot see who has it. This ranks the node's pods by both, from their cgroups. " +
 				"It needs the node's /sys/fs/cgroup, which the general profile mounts under /host.",
-			Verdicts: fmt.Sprintf("Info when the node is %s busy. Never a warning: only the pod that waits can tell whether it suffers.", phrase.Percent(busyNode)),
+			Verdicts: fmt.Sprintf("Info when the node is %s busy. Never a warning: only the pod that waits can tell whether it suffers.",
+				phrase.Percent(busyNode)),
 			Figures: []report.FigureDoc{
 				{Name: "busy", Kind: report.Share, Meaning: "the load on all the node's CPUs"},
 				{Name: "top_pod_cores", Kind: report.Share, Meaning: "the CPU of the busiest pod"},
@@ -60,7 +61,8 @@ func judgePods(s *record.Snapshot) report.Result {
 	result.Figures["top_pod_cores"] = top.CPUMS / load.WatchedMS
 	result.Summary += fmt.Sprintf("; %s uses most, %s", podName(top), phrase.Cores(1000*top.CPUMS/load.WatchedMS))
 	seconds := load.WatchedMS / 1000
-	if byIO := slices.MaxFunc(load.Busiest, func(a, b record.PodUse) int { return cmp.Compare(a.Operations, b.Operations) }); byIO.Operations > 0 {
+	byIO := slices.MaxFunc(load.Busiest, func(a, b record.PodUse) int { return cmp.Compare(a.Operations, b.Operations) })
+	if byIO.Operations > 0 {
 		result.Evidence = append(result.Evidence, podName(byIO)+" does most I/O.")
 	}
 	result.Evidence = append(result.Evidence, "The busiest of "+human.Plural(load.Pods, "pod")+", by CPU and then by I/O:")

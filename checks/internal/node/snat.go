@@ -13,9 +13,9 @@ import (
 )
 
 // Some network plugins add a rule for each pod, so a result lists few, and fewer when they do no harm.
-const maxListedRules, maxCalmRules = 12, 3
+const maxListedRules, maxHarmlessRules = 12, 3
 
-// maxRuleComment tells who wrote a rule, and leaves out the IDs that follow.
+// maxRuleComment is enough of a comment to show who wrote the rule, without the IDs that follow.
 const maxRuleComment = 44
 
 func judgeSNATRules(s *record.Snapshot) report.Result {
@@ -24,7 +24,7 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 		return notOnNode(s, "the NAT rules")
 	}
 	failures := network.InsertFailureStatus(s.Node)
-	listed := maxCalmRules
+	listed := maxHarmlessRules
 	if failures.AtLeast(report.Warning) {
 		listed = maxListedRules
 	}
@@ -40,7 +40,8 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 	case snat.NotFullyRandom > 0 && failures.AtLeast(report.Warning):
 		result.Status, result.Confidence = failures, report.Likely
 		result.Fix = network.FullyRandomFix
-		result.Summary = fmt.Sprintf("Prime suspect for %s: source ports are %s", human.Plural(s.Node.Conntrack.InsertFailed, "failed insert"), lacking)
+		result.Summary = fmt.Sprintf("Prime suspect for %s: source ports are %s",
+			human.Plural(s.Node.Conntrack.InsertFailed, "failed insert"), lacking)
 		result.Suspects = []report.Suspect{advice.ConfirmedBy(s, advice.Here.Run("node"), report.Suspect{
 			Cause: "snat",
 			Why: "Inserts fail while SNAT picks ports that can clash. If they stop once the rules are fully random, that was the cause; " +
@@ -51,7 +52,8 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 		result.Summary = "The SNAT rules could not all be read"
 		result.Fix = lookOnNode(s, true)
 		if s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "NET_ADMIN") {
-			result.Fix = advice.Step(s, "Look for SNAT and MASQUERADE with the node's own tools", advice.OnNode.Tool("nft list ruleset; iptables-legacy-save"))
+			result.Fix = advice.Step(s, "Look for SNAT and MASQUERADE with the node's own tools",
+				advice.OnNode.Tool("nft list ruleset; iptables-legacy-save"))
 		}
 	case snat.NotFullyRandom > 0:
 		result.Status = report.Info
@@ -65,7 +67,8 @@ func judgeSNATRules(s *record.Snapshot) report.Result {
 		result.Status = report.OK
 		result.Summary = fmt.Sprintf("Every SNAT rule has fully random ports (%s)", human.Plural(snat.Total, "rule"))
 		if failures.AtLeast(report.Warning) {
-			result.Evidence = append(result.Evidence, "So the failed inserts point to too few SNAT ports, or to the race between A and AAAA queries.")
+			result.Evidence = append(result.Evidence,
+				"So the failed inserts point to too few SNAT ports, or to the race between A and AAAA queries.")
 		}
 	}
 	return result

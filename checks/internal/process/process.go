@@ -42,7 +42,8 @@ func judgeZombies(s *record.Snapshot, v *record.Vitals) report.Result {
 	}
 	result.Summary = human.Plural(z.Count, "zombie process") + ", none of them new in " + vitals.SampledFor(s)
 	if z.New > 0 {
-		result.Summary = fmt.Sprintf("%s, %s more than %s ago", human.Plural(z.Count, "zombie process"), human.Count(z.New), vitals.SampledFor(s))
+		result.Summary = fmt.Sprintf("%s, %s more than %s ago",
+			human.Plural(z.Count, "zombie process"), human.Count(z.New), vitals.SampledFor(s))
 	}
 	result.Evidence = []string{fmt.Sprintf("The commonest is %s, which %s (process %d) does not reap.", z.Name, z.ParentName, z.ParentPID)}
 	result.Fix = fmt.Sprintf("Make %s wait for the children that it starts.", z.ParentName)
@@ -66,7 +67,10 @@ func judgeFiles(s *record.Snapshot, v *record.Vitals) report.Result {
 		open = "at most " + open
 		delete(figures, "open_files")
 	}
-	result := report.Result{Status: report.OK, Figures: figures, Summary: fmt.Sprintf("%s (process %d) has %s of its %s files open", f.Name, f.PID, open, human.Count(f.Limit))}
+	result := report.Result{
+		Status: report.OK, Figures: figures,
+		Summary: fmt.Sprintf("%s (process %d) has %s of its %s files open", f.Name, f.PID, open, human.Count(f.Limit)),
+	}
 	if f.Growth > 0 {
 		result.Evidence = []string{fmt.Sprintf("That is %s more than %s ago.", human.Count(f.Growth), vitals.SampledFor(s))}
 	}
@@ -76,21 +80,25 @@ func judgeFiles(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Fix = advice.AccessFix(s)
 	case share >= filesWarnShare:
 		result.Status = report.Warning
-		result.Fix = "If the number only grows, " + s.Owner.Name() + " leaks files or sockets. If it needs so many, " + raiseFileLimit(s.Owner, f)
+		result.Fix = "If the number only grows, " + s.Owner.Name() + " leaks files or sockets. If it needs so many, " +
+			raiseFileLimit(s.Owner, f)
 		if share >= filesCriticalShare {
 			result.Status = report.Critical
 		}
 	case f.Limit >= hugeFileLimit:
 		result.Status = report.Info
-		result.Evidence = append(result.Evidence, "So huge a limit slows programs that close every possible descriptor, and swells those that size a table by it.")
-		result.Fix = "If " + s.Owner.Name() + " is slow to start children, or large from the start, lower it in the entrypoint:" + advice.Literal("ulimit -n 65536")
+		result.Evidence = append(result.Evidence,
+			"So huge a limit slows programs that close every possible descriptor, and swells those that size a table by it.")
+		result.Fix = "If " + s.Owner.Name() + " is slow to start children, or large from the start, lower it in the entrypoint:" +
+			advice.Literal("ulimit -n 65536")
 	}
 	return result
 }
 
 func raiseFileLimit(owner record.Owner, f *record.FileVitals) string {
 	if f.Limit == f.HardLimit {
-		return "raise the hard limit, which it has reached too, where that is set: by a ulimit in its entrypoint, by " + owner.Name() + " itself, " +
+		return "raise the hard limit, which it has reached too, where that is set: by a ulimit in its entrypoint, by " +
+			owner.Name() + " itself, " +
 			"or by LimitNOFILE of the service that starts it (for a pod, the node's container runtime)."
 	}
 	return "raise the soft limit in its entrypoint:" + advice.Literal(`ulimit -n "$(ulimit -Hn)"`)

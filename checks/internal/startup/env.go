@@ -40,20 +40,20 @@ func forEachEnvironment(judge func(*record.Snapshot, record.Environment) report.
 	}
 }
 
-// whoseEnvironment starts a sentence.
+// whoseEnvironment names an environment at the start of a sentence.
 func whoseEnvironment(s *record.Snapshot, origin record.Origin) string {
 	switch {
 	case origin == record.OriginApp:
 		return "The app's environment"
 	case origin == record.OriginFile:
 		return "The saved environment"
-	case previewsRestart(s):
+	case showsNextRestart(s):
 		return "Our environment (the app's next restart)"
 	}
 	return "Our own environment"
 }
 
-func previewsRestart(s *record.Snapshot) bool {
+func showsNextRestart(s *record.Snapshot) bool {
 	return advice.InDebugContainer(s) && !s.Place.HostPID
 }
 
@@ -76,14 +76,16 @@ func judgeLinks(s *record.Snapshot, env record.Environment) report.Result {
 	result := report.Result{
 		Status: environment.VariablesStatus(env.LinkVariables),
 		Summary: fmt.Sprintf("%s has %s (%s); %s of them link %s", whoseEnvironment(s, env.Origin),
-			human.Plural(env.Variables, "variable"), human.Bytes(env.Bytes), human.Count(env.LinkVariables), human.Plural(env.Services, "Service")),
+			human.Plural(env.Variables, "variable"), human.Bytes(env.Bytes), human.Count(env.LinkVariables),
+			human.Plural(env.Services, "Service")),
 		Figures: report.Figures{
 			"variables": float64(env.Variables), "link_variables": float64(env.LinkVariables),
 			"services": float64(env.Services), "bytes": float64(env.Bytes), "link_bytes": float64(env.LinkBytes),
 		},
 	}
 	if env.Services == 0 {
-		result.Summary = fmt.Sprintf("%s has no Service links among its %s", whoseEnvironment(s, env.Origin), human.Plural(env.Variables, "variable"))
+		result.Summary = fmt.Sprintf("%s has no Service links among its %s",
+			whoseEnvironment(s, env.Origin), human.Plural(env.Variables, "variable"))
 	}
 	if env.Services > 1 {
 		var heaviest []string
@@ -106,8 +108,9 @@ func judgeOwnVariables(s *record.Snapshot, env record.Environment) report.Result
 		return report.Result{}
 	}
 	return report.Result{
-		Status:   environment.VariablesStatus(count),
-		Summary:  fmt.Sprintf("%s has %s variables (%s) that are not Service links", whoseEnvironment(s, env.Origin), human.Count(count), human.Bytes(bytes)),
+		Status: environment.VariablesStatus(count),
+		Summary: fmt.Sprintf("%s has %s variables (%s) that are not Service links",
+			whoseEnvironment(s, env.Origin), human.Count(count), human.Bytes(bytes)),
 		Evidence: []string{"Every new process copies them, and every shell imports them one by one."},
 		Figures:  report.Figures{"other_variables": float64(count), "other_bytes": float64(bytes)},
 		Fix:      ownVariablesFix,
@@ -126,12 +129,15 @@ func unreadEnvironment(s *record.Snapshot, obstacle record.Obstacle) report.Resu
 		result.Summary = fmt.Sprintf("The app's environment is closed to us: %s runs as %d:%d, and we as %d:%d",
 			app.Name, app.UID, app.GID, s.Place.UID, s.Place.GID)
 		result.Fix = advice.AccessFix(s)
-	case obstacle == record.ObstacleOverwritten && (previewsRestart(s) || s.Place.InPod && app.SameContainer):
+	case obstacle == record.ObstacleOverwritten && (showsNextRestart(s) || s.Place.InPod && app.SameContainer):
 		return report.Result{
-			Status:   report.Info,
-			Summary:  fmt.Sprintf("%s has overwritten its environment in /proc; ours stands in, as a pod's containers get the same Service links", app.Name),
-			Evidence: []string{"Redis, nginx and PostgreSQL do this to set their process titles. The app's other variables were not counted."},
-			Fix:      overwrittenFix(s),
+			Status: report.Info,
+			Summary: fmt.Sprintf("%s has overwritten its environment in /proc; ours stands in, "+
+				"as a pod's containers get the same Service links", app.Name),
+			Evidence: []string{
+				"Redis, nginx and PostgreSQL do this to set their process titles. The app's other variables were not counted.",
+			},
+			Fix: overwrittenFix(s),
 		}
 	case obstacle == record.ObstacleOverwritten:
 		result.Summary = fmt.Sprintf("%s has overwritten or emptied its environment in /proc, so its size is not known", app.Name)
@@ -147,7 +153,8 @@ func unreadEnvironment(s *record.Snapshot, obstacle record.Obstacle) report.Resu
 func overwrittenFix(s *record.Snapshot) string {
 	const secondsToRead = 8
 	if !s.Place.InPod {
-		return advice.Step(s, "Save the output of env from where the app is started, and read that", advice.Anywhere.Run("env", "--env-file", "FILE"))
+		return advice.Step(s, "Save the output of env from where the app is started, and read that",
+			advice.Anywhere.Run("env", "--env-file", "FILE"))
 	}
 	if s.App.SameContainer {
 		return "We run in the app's container, so podtriage has the variables that it started with."

@@ -27,7 +27,10 @@ func judgeSizeLimit(s *record.Snapshot, env record.Environment) report.Result {
 		Status: environment.ExecLimitStatus(env.UsedBytes, env.LimitBytes),
 		Summary: fmt.Sprintf("%s takes %s of the %s exec limit; about %s would fit", whose,
 			human.Percent(float64(env.UsedBytes)/float64(env.LimitBytes)), human.Bytes(env.LimitBytes), human.Plural(left, "more Service")),
-		Evidence: []string{fmt.Sprintf(`%s bytes are left for arguments and new variables; then exec fails with "argument list too long".`, human.Count(free))},
+		Evidence: []string{
+			fmt.Sprintf(`%s bytes are left for arguments and new variables; then exec fails with "argument list too long".`,
+				human.Count(free)),
+		},
 		Figures: report.Figures{
 			"used_bytes": float64(env.UsedBytes), "limit_bytes": float64(env.LimitBytes), "services_left": float64(left),
 			"longest_variable_bytes": float64(env.LongestBytes), "name_list_bytes": float64(env.NameListBytes),

@@ -17,7 +17,7 @@ func evaluateSizeLimit(s *record.Snapshot) []report.Result {
 	return forEachEnvironment(judgeSizeLimit)(s)
 }
 
-// judgeRefusedStart takes the refusal as the finding, and the namespace's Services as its proof.
+// judgeRefusedStart explains a debug container that could not start, by the Services of its namespace.
 func judgeRefusedStart(s *record.Snapshot, refused *record.RefusedStart) report.Result {
 	result := report.Result{
 		Subject: string(record.OriginSelf), Status: report.Critical,
@@ -26,7 +26,8 @@ func judgeRefusedStart(s *record.Snapshot, refused *record.RefusedStart) report.
 	}
 	switch {
 	case refused.ListError != "":
-		result.Evidence = append(result.Evidence, "Service links are the usual cause, but the Services could not be listed to prove it: "+refused.ListError+".")
+		result.Evidence = append(result.Evidence,
+			"Service links are the usual cause, but the Services could not be listed to prove it: "+refused.ListError+".")
 		result.Confidence = report.Likely
 		result.Fix = advice.Step(s, "Have someone who may list Services run", advice.WithPlugin.Run("lint", "-n", s.Place.Namespace))
 	case linksExplain(refused):

@@ -9,14 +9,14 @@ import (
 	"podtriage/probes/record"
 )
 
-// execLevels are the milliseconds of CPU that the environment must add to one start.
-type execLevels struct{ info, warning, critical float64 }
+// cpuThresholds are the milliseconds of CPU that the environment must add to one start, for each status.
+type cpuThresholds struct{ info, warning, critical float64 }
 
-// shellLevels: a script of ten shells loses a whole 1 s probe timeout at the critical level.
-func shellLevels() execLevels { return execLevels{info: 5, warning: 25, critical: 100} }
+// shellThresholds: a script of ten shells loses a whole 1 s probe timeout at the critical level.
+func shellThresholds() cpuThresholds { return cpuThresholds{info: 5, warning: 25, critical: 100} }
 
-// execveLevels are lower, since every process pays for execve.
-func execveLevels() execLevels { return execLevels{info: 2, warning: 15, critical: 100} }
+// execveThresholds are lower, since every process pays for execve.
+func execveThresholds() cpuThresholds { return cpuThresholds{info: 2, warning: 15, critical: 100} }
 
 func evaluateShells(s *record.Snapshot) []report.Result {
 	if s.Exec != nil && s.Exec.NoShell {
@@ -42,7 +42,7 @@ func noShellResult(s *record.Snapshot) report.Result {
 	}
 }
 
-// judgeTimings gives the subject untimed when the probe started no child at all.
+// judgeTimings judges the starts of one workload. untimed is the subject to use if no child was started.
 func judgeTimings(s *record.Snapshot, workload record.Workload, untimed string) []report.Result {
 	if s.Exec == nil {
 		return nil
@@ -58,7 +58,7 @@ func judgeTimings(s *record.Snapshot, workload record.Workload, untimed string) 
 	var results []report.Result
 	for _, timing := range s.Exec.Timings {
 		if timing.Workload == workload {
-			results = append(results, newExecCase(s, timing).judge())
+			results = append(results, newTimedStart(s, timing).judge())
 		}
 	}
 	return results

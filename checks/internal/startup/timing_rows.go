@@ -20,13 +20,16 @@ func timingRows() []catalog.Row {
 		"together get under %s of CPU; a child stopped at that budget gives a lower bound. "+
 		"Start-up hooks such as BASH_ENV, and the values of the app's variables, are replaced by filler of the same size.",
 		method.StartRounds, phrase.Duration(method.SingleStartAbove), phrase.Duration(method.StartsCPU))
-	verdicts := func(levels execLevels) string {
+	verdicts := func(levels cpuThresholds) string {
 		return fmt.Sprintf(`Judged by the CPU time that a large environment adds, so a CPU limit raises no alarm: info from %g ms, `+
 			`warning from %g ms, critical from %g ms or on "argument list too long". Unknown when the pod is short of memory.`,
 			levels.info, levels.warning, levels.critical)
 	}
 	figures := []report.FigureDoc{
-		{Name: "full_ms", Kind: report.Time, Of: "samples", Spread: "full_spread_ms", Meaning: "median wall time with the full environment"},
+		{
+			Name: "full_ms", Kind: report.Time, Of: "samples", Spread: "full_spread_ms",
+			Meaning: "median wall time with the full environment",
+		},
 		{Name: "without_links_ms", Kind: report.Time, Meaning: "the same without Service links"},
 		{Name: "minimal_ms", Kind: report.Time, Meaning: "the same with PATH alone"},
 		{Name: "full_cpu_ms", Kind: report.Time, Worse: report.Higher, Meaning: "the child's median CPU time with the full environment"},
@@ -47,9 +50,11 @@ func timingRows() []catalog.Row {
 			Doc: "A shell imports its environment at each start, in a time that grows with the square of the number of variables. " +
 				"Scripts, shell probes and kubectl exec all pay it. This times SHELL -c exit, and a pipeline of builtins, " +
 				"for bash and sh from PATH or for --shell.\n\n" + timing,
-			Verdicts: verdicts(shellLevels()) + " At most a warning when the app is known to have no shell.",
+			Verdicts: verdicts(shellThresholds()) + " At most a warning when the app is known to have no shell.",
 			Figures: append(slices.Clone(figures),
-				report.FigureDoc{Name: "pipeline_full_ms", Kind: report.Time, Meaning: "a start and one pipeline, with the full environment"},
+				report.FigureDoc{
+					Name: "pipeline_full_ms", Kind: report.Time, Meaning: "a start and one pipeline, with the full environment",
+				},
 				report.FigureDoc{Name: "pipeline_without_links_ms", Kind: report.Time, Meaning: "the same without Service links"},
 				report.FigureDoc{Name: "pipeline_minimal_ms", Kind: report.Time, Meaning: "the same with PATH alone"}),
 		},
@@ -61,7 +66,7 @@ func timingRows() []catalog.Row {
 			Sensor: record.SensorExec, Panel: display.Exec, Picture: display.ExecveStarts, Subjects: subjects,
 			Doc: "The kernel copies the environment into every new process. This times fork and execve of podtriage itself, " +
 				"up to the moment when the new program has replaced the old.\n\n" + timing,
-			Verdicts: verdicts(execveLevels()),
+			Verdicts: verdicts(execveThresholds()),
 			Figures:  figures,
 		},
 		Evaluate: func(s *record.Snapshot) []report.Result { return judgeTimings(s, record.WorkloadExecve, "podtriage") },

@@ -11,26 +11,26 @@ import (
 )
 
 const (
-	// An environment under both of these cannot be what makes a start slow: that would be noise.
+	// An environment under both of these is too small to slow a start: any difference is noise.
 	blameFromVariables = 200
 	blameFromBytes     = 64 << 10
 	// slowShellMs is the CPU of a shell that is slow whatever its environment.
 	slowShellMs = 100
 )
 
-// execCase is one timing with what is needed to judge it.
-type execCase struct {
+// timedStart is the timing of one program under one environment, with its thresholds.
+type timedStart struct {
 	record.ExecTiming
 	s      *record.Snapshot
 	size   record.EnvSize
-	levels execLevels
+	levels cpuThresholds
 	shell  bool
 }
 
-func newExecCase(s *record.Snapshot, timing record.ExecTiming) execCase {
-	c := execCase{ExecTiming: timing, s: s, levels: execveLevels(), shell: timing.Workload == record.WorkloadShell}
+func newTimedStart(s *record.Snapshot, timing record.ExecTiming) timedStart {
+	c := timedStart{ExecTiming: timing, s: s, levels: execveThresholds(), shell: timing.Workload == record.WorkloadShell}
 	if c.shell {
-		c.levels = shellLevels()
+		c.levels = shellThresholds()
 	}
 	for _, env := range s.Exec.Environments {
 		if env.Origin == timing.Origin {
@@ -40,7 +40,7 @@ func newExecCase(s *record.Snapshot, timing record.ExecTiming) execCase {
 	return c
 }
 
-func (c execCase) judge() report.Result {
+func (c timedStart) judge() report.Result {
 	result := report.Result{Subject: subjectOf(c.ExecTiming), Status: report.Unknown, Figures: c.figures()}
 	switch status := c.status(); {
 	case c.Full.TooBig:
@@ -62,7 +62,7 @@ func (c execCase) judge() report.Result {
 	return result
 }
 
-func (c execCase) status() report.Status {
+func (c timedStart) status() report.Status {
 	added := c.addedBy(c.Full)
 	if c.tooSmallToBlame() {
 		added = 0
@@ -70,7 +70,7 @@ func (c execCase) status() report.Status {
 	switch {
 	case added >= c.levels.critical && (!c.shell || !c.appLacksShell()):
 		return report.Critical
-	case added >= c.levels.warning || c.slowByItself():
+	case added >= c.levels.warning || c.slowWithMinimalEnvironment():
 		return report.Warning
 	case added >= c.levels.info:
 		return report.Info
@@ -78,34 +78,35 @@ func (c execCase) status() report.Status {
 	return report.OK
 }
 
-func (c execCase) tooSmallToBlame() bool {
+func (c timedStart) tooSmallToBlame() bool {
 	return c.size.Variables < blameFromVariables && c.size.Bytes < blameFromBytes
 }
 
-func (c execCase) addedBy(times record.StartTimes) float64 {
+func (c timedStart) addedBy(times record.StartTimes) float64 {
 	return environment.StartCost(times) - environment.StartCost(c.Minimal)
 }
 
-func (c execCase) slowByItself() bool {
+func (c timedStart) slowWithMinimalEnvironment() bool {
 	return c.shell && environment.StartCost(c.Minimal) >= slowShellMs
 }
 
-func (c execCase) appLacksShell() bool {
+func (c timedStart) appLacksShell() bool {
 	return c.Origin != record.OriginFile && c.s.App != nil && c.s.App.NoShell
 }
 
 // blame says whether turning links off would help, and whether the other variables are a burden too.
-func (c execCase) blame() (links, others bool) {
+func (c timedStart) blame() (links, others bool) {
 	if !environment.WasTimed(c.WithoutLinks) || c.WithoutLinks.LowerBound {
 		otherVariables := c.size.Variables - c.size.LinkVariables
-		return c.size.LinkVariables >= environment.VariablesInfo, otherVariables >= environment.VariablesInfo || c.size.LinkVariables < environment.VariablesInfo
+		return c.size.LinkVariables >= environment.VariablesInfo, otherVariables >= environment.VariablesInfo ||
+			c.size.LinkVariables < environment.VariablesInfo
 	}
 	remains := c.addedBy(c.WithoutLinks)
 	links = c.size.LinkVariables >= blameFromVariables/2 && remains <= 0.75*c.addedBy(c.Full)
 	return links, !links || remains >= c.levels.warning
 }
 
-func (c execCase) describe(result *report.Result) {
+func (c timedStart) describe(result *report.Result) {
 	links, others := c.blame()
 	comparison := "with a minimal environment, " + c.time(c.Minimal)
 	if links && environment.WasTimed(c.WithoutLinks) {
@@ -123,7 +124,7 @@ func (c execCase) describe(result *report.Result) {
 	result.Evidence = append([]string{c.sizeEvidence(), c.sampleEvidence()}, c.shellEvidence(result.Status)...)
 	switch {
 	case result.Status == report.OK:
-	case c.slowByItself() && c.addedBy(c.Full) < environment.StartCost(c.Minimal):
+	case c.slowWithMinimalEnvironment() && c.addedBy(c.Full) < environment.StartCost(c.Minimal):
 		result.Cause = report.CauseSlowShell
 		result.Fix = "The environment is not the cause: this shell is slow without one. Use a lighter shell."
 	case links && others:
@@ -133,14 +134,14 @@ func (c execCase) describe(result *report.Result) {
 	}
 }
 
-func (c execCase) name() string {
+func (c timedStart) name() string {
 	if c.shell {
 		return c.Program
 	}
 	return "execve"
 }
 
-func (c execCase) setting() string {
+func (c timedStart) setting() string {
 	switch c.Origin {
 	case record.OriginApp:
 		return "with the app's environment"
@@ -150,13 +151,13 @@ func (c execCase) setting() string {
 	return "here"
 }
 
-// waited is true when most of the wall time was no work, so that the CPU time is the figure to quote.
-func (c execCase) waited() bool {
+// waited reports whether most of the wall time was spent waiting for a CPU. The CPU time is then quoted instead.
+func (c timedStart) waited() bool {
 	const slackMs = 2
 	return c.Full.WallMs > 1.5*c.Full.CPUMs+slackMs
 }
 
-func (c execCase) time(times record.StartTimes) string {
+func (c timedStart) time(times record.StartTimes) string {
 	text := human.Millis(times.WallMs)
 	if c.waited() {
 		text = human.Millis(times.CPUMs) + " of CPU"
@@ -170,8 +171,9 @@ func (c execCase) time(times record.StartTimes) string {
 	return text
 }
 
-func (c execCase) sizeEvidence() string {
-	text := fmt.Sprintf("%s has %s (%s)", whoseEnvironment(c.s, c.Origin), human.Plural(c.size.Variables, "variable"), human.Bytes(c.size.Bytes))
+func (c timedStart) sizeEvidence() string {
+	text := fmt.Sprintf("%s has %s (%s)",
+		whoseEnvironment(c.s, c.Origin), human.Plural(c.size.Variables, "variable"), human.Bytes(c.size.Bytes))
 	if c.size.Services > 0 {
 		text += fmt.Sprintf("; %s of them link %s", human.Count(c.size.LinkVariables), human.Plural(c.size.Services, "Service"))
 	}
@@ -184,7 +186,7 @@ func (c execCase) sizeEvidence() string {
 	return text + "."
 }
 
-func (c execCase) timedOrigin(origin record.Origin) bool {
+func (c timedStart) timedOrigin(origin record.Origin) bool {
 	for _, env := range c.s.Exec.Environments {
 		if env.Origin == origin {
 			return true
@@ -193,7 +195,7 @@ func (c execCase) timedOrigin(origin record.Origin) bool {
 	return false
 }
 
-func (c execCase) sampleEvidence() string {
+func (c timedStart) sampleEvidence() string {
 	var text string
 	switch samples := len(c.Full.SamplesMs); {
 	case c.Full.LowerBound:
@@ -204,17 +206,19 @@ func (c execCase) sampleEvidence() string {
 		text = fmt.Sprintf("Median of %d starts, give or take %s.", samples, human.Millis(c.Full.SpreadMs))
 	}
 	if c.waited() {
-		text += fmt.Sprintf(" On the clock it took %s; the rest was waiting, as under a CPU limit or on a busy node.", human.Millis(c.Full.WallMs))
+		text += fmt.Sprintf(" On the clock it took %s; the rest was waiting, as under a CPU limit or on a busy node.",
+			human.Millis(c.Full.WallMs))
 	}
 	return text
 }
 
-func (c execCase) shellEvidence(status report.Status) []string {
+func (c timedStart) shellEvidence(status report.Status) []string {
 	if !c.shell {
 		return nil
 	}
 	evidence := c.whoseShell()
-	if pipeline := c.sibling(record.WorkloadPipeline); environment.WasTimed(pipeline.Full) && !pipeline.Full.LowerBound && environment.WasTimed(pipeline.Minimal) {
+	if pipeline := c.sibling(record.WorkloadPipeline); environment.WasTimed(pipeline.Full) &&
+		!pipeline.Full.LowerBound && environment.WasTimed(pipeline.Minimal) {
 		evidence = append(evidence, fmt.Sprintf("With one pipeline: %s against %s.", c.time(pipeline.Full), c.time(pipeline.Minimal)))
 	}
 	switch {
@@ -227,8 +231,8 @@ func (c execCase) shellEvidence(status report.Status) []string {
 	return evidence
 }
 
-// whoseShell matters in a pod, where the shell at hand need not be the app's.
-func (c execCase) whoseShell() []string {
+// whoseShell says, in a pod, whether the timed shell is the app's or the debug container's.
+func (c timedStart) whoseShell() []string {
 	plugin := c.s.Plugin
 	switch {
 	case c.File == "" || !advice.InDebugContainer(c.s):
@@ -239,7 +243,7 @@ func (c execCase) whoseShell() []string {
 	return []string{"This is " + c.File + " of the debug container's image, not the app's own shell."}
 }
 
-func (c execCase) sibling(workload record.Workload) record.ExecTiming {
+func (c timedStart) sibling(workload record.Workload) record.ExecTiming {
 	for _, timing := range c.s.Exec.Timings {
 		if timing.Workload == workload && timing.Program == c.Program && timing.Origin == c.Origin {
 			return timing
@@ -248,15 +252,15 @@ func (c execCase) sibling(workload record.Workload) record.ExecTiming {
 	return record.ExecTiming{}
 }
 
-func (c execCase) budgetFix() string {
+func (c timedStart) budgetFix() string {
 	if c.shell {
 		return advice.Step(c.s, "Give this shell the whole budget", advice.Here.Run("exec", "--shell", c.Program))
 	}
 	return advice.Step(c.s, "Try again when the pod has CPU to spare", advice.Here.Run("exec"))
 }
 
-// figures has none for what was not timed: a zero would read as fast.
-func (c execCase) figures() report.Figures {
+// figures leaves out what was not timed, since a zero would read as fast.
+func (c timedStart) figures() report.Figures {
 	figures := report.Figures{}
 	pipeline := record.ExecTiming{}
 	if c.shell {

@@ -27,12 +27,12 @@ const (
 	maxProbeSubjectBytes = 120
 )
 
-// Probe is a schedule with its summed-up runs.
+// Probe is one exec probe, with the medians of its runs.
 type Probe struct {
 	record.ExecSchedule
 	Snapshot *record.Snapshot
 	Subject  string
-	// WallMs, CPUMs and SetupMs are medians. With unfinished, no run has ended, and they are lower bounds.
+	// WallMs, CPUMs and SetupMs are medians. If Unfinished is set, no run has ended, and they are lower bounds.
 	WallMs, CPUMs, SetupMs float64
 	Unfinished             bool
 	PeakBytes              int64
@@ -85,7 +85,7 @@ func (p *Probe) sumUp() {
 	}
 }
 
-// EndedRuns are all the runs if none has ended.
+// EndedRuns gives the runs that ended, or all runs if none has.
 func (p *Probe) EndedRuns() []record.ExecRun {
 	if ended := slices.DeleteFunc(slices.Clone(p.Runs), func(run record.ExecRun) bool { return run.Running }); len(ended) > 0 {
 		return ended
@@ -145,11 +145,11 @@ func Heavy(s *record.Snapshot, subject string) bool {
 // notableImportMs is the time for importing Service links from which it is worth naming as a cause.
 const notableImportMs = 20
 
-// killedWithin times its timeout, the runtime has ended a run even in a throttled pod.
+// killedWithin times its timeout is how long a killed run can last, even in a throttled pod.
 const killedWithin = 1.3
 
-// LinkImportMs is what the probe's shell spends on Service links, going by our timing of a shell of
-// that name. It is 0 unless the probe's own CPU time bears that out: its shell may be another build.
+// LinkImportMs is the time that the probe's shell spends importing Service links, by podtriage's timing of a shell
+// of that name. It is 0 unless the probe's own CPU time agrees, as its shell may be another build.
 func (p *Probe) LinkImportMs() float64 {
 	if p.Snapshot.Exec == nil || p.Shell == "" {
 		return 0
@@ -157,7 +157,8 @@ func (p *Probe) LinkImportMs() float64 {
 	var added float64
 	for _, origin := range []record.Origin{record.OriginSelf, record.OriginFile, record.OriginApp} { // the best last
 		for _, t := range p.Snapshot.Exec.Timings {
-			if t.Origin == origin && t.Workload == record.WorkloadShell && environment.WasTimed(t.Full) && environment.WasTimed(t.WithoutLinks) && path.Base(t.Program) == p.Shell {
+			if t.Origin == origin && t.Workload == record.WorkloadShell && environment.WasTimed(t.Full) &&
+				environment.WasTimed(t.WithoutLinks) && path.Base(t.Program) == p.Shell {
 				added = environment.StartCost(t.Full) - environment.StartCost(t.WithoutLinks)
 			}
 		}

@@ -112,7 +112,9 @@ func httpHandler(tool string, args []string) ProbeHandler {
 	if https {
 		usualPort = "443"
 	}
-	return ProbeHandler{Kind: "httpGet", Port: portNumber(cmp.Or(target.Port(), usualPort)), Path: target.RequestURI(), Host: target.Host, HTTPS: https}
+	return ProbeHandler{
+		Kind: "httpGet", Port: portNumber(cmp.Or(target.Port(), usualPort)), Path: target.RequestURI(), Host: target.Host, HTTPS: https,
+	}
 }
 
 // ownURL is nil for all but a plain URL of the pod itself.

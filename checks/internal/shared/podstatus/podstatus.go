@@ -24,7 +24,7 @@ func HistoryOf(s *record.Snapshot, container string) *record.History {
 	return &s.Histories[at]
 }
 
-// Witnesses words a container's latest probe failures and error lines, as evidence for its diagnosis.
+// Witnesses lists a container's recent probe failures and logged errors, as evidence for its diagnosis.
 func Witnesses(s *record.Snapshot, container string) (evidence []string) {
 	history, c := HistoryOf(s, container), advice.StateOf(s, container)
 	if history == nil || c == nil {
@@ -34,7 +34,8 @@ func Witnesses(s *record.Snapshot, container string) (evidence []string) {
 	var failures []string
 	for _, failure := range history.ProbeFailures {
 		if troubled || failure.AgoS <= freshFailureS && failure.AgoS < c.AgeS-c.ReadyByS-StatusLagS {
-			failures = append(failures, fmt.Sprintf("  %s, %s, last %s ago: %s", failure.Kind, human.Plural(failure.Count, "time"), AgeWords(failure.AgoS), failure.Message))
+			failures = append(failures, fmt.Sprintf("  %s, %s, last %s ago: %s",
+				failure.Kind, human.Plural(failure.Count, "time"), AgeWords(failure.AgoS), failure.Message))
 		}
 	}
 	if len(failures) > 0 {
@@ -59,7 +60,8 @@ func Witnesses(s *record.Snapshot, container string) (evidence []string) {
 	return evidence
 }
 
-// DiesOfLongArguments is true of a container that keeps ending as a script does whose command exec refuses.
+// DiesOfLongArguments reports whether a container keeps exiting with "argument list too long", or with the exit
+// code of that.
 func DiesOfLongArguments(s *record.Snapshot, c *record.ContainerState) bool {
 	const cannotExecute = 126 // a shell's exit code
 	if c == nil || LastExit(c) == nil || c.Running && c.AgeS > StatusLagS {

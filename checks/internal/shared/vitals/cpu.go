@@ -9,8 +9,8 @@ const (
 	ExhaustedShare = 0.85
 )
 
-// PodHeldBack is the time that the app lost to any limit. Where the kernel does not tell, the run
-// queue does if the limit is seen to be used up.
+// PodHeldBack is the milliseconds for which a CPU limit, the pod's included, stopped the app. If the kernel does
+// not report that and the limit is used up, the run-queue wait stands in.
 func PodHeldBack(cpu *record.CPUVitals) float64 {
 	exhausted := cpu.LimitCores > 0 && cpu.UsedCores+cpu.OwnCores >= ExhaustedShare*cpu.LimitCores
 	if cpu.HeldBackMS == 0 && exhausted && cpu.RunQueueMS != nil {

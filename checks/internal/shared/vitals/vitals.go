@@ -23,7 +23,7 @@ const (
 // vitalsJudge gives a result for what has been recorded so far.
 type vitalsJudge func(*record.Snapshot, *record.Vitals) []report.Result
 
-// WhileSampling holds back all but findings until the sample has ended: the rest may yet change.
+// WhileSampling shows only warnings and worse until the watch has ended, since other results may still change.
 func WhileSampling(judge vitalsJudge) func(*record.Snapshot) []report.Result {
 	return func(s *record.Snapshot) []report.Result {
 		if s.Vitals == nil {
@@ -82,7 +82,7 @@ func appExited(topic string) report.Result {
 	}
 }
 
-// findingsOrExited keeps what was found before the app exited. The calm after that is no good news.
+// findingsOrExited keeps only the faults found before the app exited: a dead app looks healthy.
 func findingsOrExited(topic string, results []report.Result) []report.Result {
 	findings := slices.DeleteFunc(results, func(r report.Result) bool { return !r.Status.AtLeast(report.Warning) })
 	if len(findings) == 0 {
@@ -120,14 +120,15 @@ func OfSockets(topic string, judge func(*record.Snapshot, *record.SocketVitals) 
 		default:
 			result.Summary = "Cannot see " + topic + ": the sockets could not be listed"
 			result.Evidence = []string{cmp.Or(v.SocketError, "No reason was recorded") + "."}
-			result.Fix = "This needs /proc and the kernel's sock_diag interface, which sandboxed runtimes and some seccomp profiles withhold. " +
+			result.Fix = "This needs /proc and the kernel's sock_diag interface, " +
+				"which sandboxed runtimes and some seccomp profiles withhold. " +
 				advice.Step(s, "The raw table may still be readable", advice.Here.Tool("cat /proc/net/tcp /proc/net/tcp6"))
 		}
 		return []report.Result{result}
 	})
 }
 
-// UnreadProcess is for a file of /proc that anyone should be able to read.
+// UnreadProcess is the result when a world-readable file of the app's process could not be read.
 func UnreadProcess(s *record.Snapshot, v *record.Vitals, summary string) report.Result {
 	result := report.Result{Status: report.Unknown, Summary: summary, Fix: advice.AccessFix(s)}
 	if v.ProcessError != "" {
@@ -143,7 +144,8 @@ func CgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
 	}
 	why = s.Owner.Title() + "'s cgroup could not be read: " + cmp.Or(v.CgroupError, "no reason was recorded") + "."
 	if !s.Place.InPod {
-		return why, advice.Step(s, "Find its folder under /sys/fs/cgroup", advice.WithAppAccess.Tool(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID)))
+		return why, advice.Step(s, "Find its folder under /sys/fs/cgroup",
+			advice.WithAppAccess.Tool(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID)))
 	}
 	metrics := advice.Kubectl("get",
 		`--raw /api/v1/nodes/%s/proxy/metrics/cadvisor | grep -E '^container_(cpu_cfs|memory_working|oom)' | grep -F 'pod="'%s'"'`,

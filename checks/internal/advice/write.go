@@ -12,20 +12,20 @@ import (
 	"podtriage/probes/record"
 )
 
-// Text words a command, for bash or zsh, to suit the run that s records.
-func Text(s *record.Snapshot, command Command) string { return command.text(wording{s}) }
+// Text writes a command for bash or zsh, to suit the run that s records.
+func Text(s *record.Snapshot, command Command) string { return command.text(writer{s}) }
 
-// wording is the run for whose user a command is worded.
-type wording struct{ *record.Snapshot }
+// writer writes commands to suit the run that a snapshot records: its pod, its access and its cluster.
+type writer struct{ *record.Snapshot }
 
 // kubectl starts every call of kubectl. After a run by the plugin it names that run's cluster,
 // since a pasted command would otherwise act on the current context.
-func (w wording) kubectl(verb string) string {
+func (w writer) kubectl(verb string) string {
 	return "kubectl " + verb + shellWords(w.Plugin.ClusterFlags())
 }
 
-func (r Run) text(w wording) string {
-	w = r.examining(w)
+func (r Run) text(w writer) string {
+	w = r.targeting(w)
 	if w.Plugin != nil {
 		return r.throughPlugin(w)
 	}
@@ -49,25 +49,25 @@ func (r Run) text(w wording) string {
 	return input.text(w) + " | " + command
 }
 
-// examining points the wording at the pod, container and process that r is to examine.
-func (r Run) examining(w wording) wording {
+// targeting returns a writer for the pod, container and process that r is to examine.
+func (r Run) targeting(w writer) writer {
 	s := *w.Snapshot
 	if r.NoPID || r.Container != nil {
 		s.Request.PID = 0
 	}
 	if r.Container == nil {
-		return wording{&s}
+		return writer{&s}
 	}
 	s.App = &record.App{Container: r.Container.Name}
 	if r.Container.Pod != "" {
 		s.Place = record.Place{InPod: true, Pod: r.Container.Pod, Namespace: r.Container.Namespace, Image: s.Place.Image}
 		s.Containers = nil
 	}
-	return wording{&s}
+	return writer{&s}
 }
 
-// podtriageAt words every run of podtriage but those of lint.
-func (w wording) podtriageAt(where Where, args []string) string {
+// podtriageAt writes the command that runs podtriage in a place.
+func (w writer) podtriageAt(where Where, args []string) string {
 	bare := "podtriage" + shellWords(args)
 	samePID := bare
 	if w.Request.PID != 0 {
@@ -99,7 +99,7 @@ func (w wording) podtriageAt(where Where, args []string) string {
 }
 
 // profileAt gives the debug profile for a run in that place, or false if the run needs no kubectl debug.
-func (w wording) profileAt(where Where) (debugprofile.Profile, bool) {
+func (w writer) profileAt(where Where) (debugprofile.Profile, bool) {
 	again := where == Here && InDebugContainer(w.Snapshot)
 	switch {
 	case where == OnNode, again && w.ranOnNode():
@@ -116,9 +116,9 @@ func (w wording) profileAt(where Where) (debugprofile.Profile, bool) {
 	return debugprofile.Profile{}, false
 }
 
-func (w wording) ranOnNode() bool { return w.Place.HostPID && w.Place.HostNetwork && w.App == nil }
+func (w writer) ranOnNode() bool { return w.Place.HostPID && w.Place.HostNetwork && w.App == nil }
 
-func (w wording) debugPod(access, command string) string {
+func (w writer) debugPod(access, command string) string {
 	// With hostPID all processes are in sight anyway, and an app that was not found may be down.
 	appMayBeDown := w.Place.HostPID && w.App != nil && w.App.PID == 0
 	if stoppedApp(w.Snapshot) == nil && !appMayBeDown {
@@ -127,11 +127,11 @@ func (w wording) debugPod(access, command string) string {
 	return w.debug(w.pod(), access, command)
 }
 
-func (w wording) debug(object, access, command string) string {
+func (w writer) debug(object, access, command string) string {
 	return fmt.Sprintf("%s %s -i %s %s -- %s", w.kubectl("debug"), object, w.imageFlags(), access, command)
 }
 
-func (l Lint) text(w wording) string {
+func (l Lint) text(w writer) string {
 	if w.Plugin != nil {
 		return l.throughPlugin(w)
 	}
@@ -146,7 +146,7 @@ func (l Lint) text(w wording) string {
 }
 
 // text says in a comment where a tool has to run, as it would mislead on the user's own machine.
-func (t Tool) text(w wording) string {
+func (t Tool) text(w writer) string {
 	pod := "pod " + cmp.Or(w.Place.Pod, "POD")
 	switch {
 	case !w.Place.InPod:
@@ -159,14 +159,14 @@ func (t Tool) text(w wording) string {
 	return t.Line + "  # in " + pod
 }
 
-func (w wording) namedNode() string {
+func (w writer) namedNode() string {
 	if w.Place.Node == "" {
 		return ""
 	}
 	return "node " + w.Place.Node
 }
 
-func (k kubectlCall) text(w wording) string {
+func (k kubectlCall) text(w writer) string {
 	var parts []any
 	for _, part := range k.parts {
 		parts = append(parts, part.text(w))
@@ -174,7 +174,7 @@ func (k kubectlCall) text(w wording) string {
 	return w.kubectl(k.verb) + " " + fmt.Sprintf(k.rest, parts...)
 }
 
-func (word Word) text(wording) string { return safetext.ShellWord(string(word)) }
+func (word Word) text(writer) string { return safetext.ShellWord(string(word)) }
 
 func shellWords(args []string) string {
 	var words strings.Builder

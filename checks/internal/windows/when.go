@@ -1,4 +1,4 @@
-package stretches
+package windows
 
 import (
 	"cmp"
@@ -13,26 +13,27 @@ import (
 )
 
 const (
-	// adjoinS is the widest gap between the pieces of a stretch that was cut.
-	adjoinS = 1.5
-	// similarHeight is the share of a judged stretch's height from which another looks alike.
+	// maxJoinedGapS is the longest gap between two windows that still count as one occurrence.
+	maxJoinedGapS = 1.5
+	// similarHeight is how high the peak of a window that was not judged must be, against a judged one, to count as
+	// the same fault.
 	similarHeight = 0.5
-	// A rhythm has steadyShare of its gaps within a second, or periodSlack, of their median.
+	// A fault is periodic when steadyShare of its gaps are within a second, or periodSlack, of their median.
 	steadyShare, periodSlack = 0.7, 0.05
-	// nearS allows for rows of whole seconds, and for a queue that starts with the next request.
-	nearS = 1
+	// sameMomentS is how far apart two events may be and still coincide: the timeline has one row a second.
+	sameMomentS = 1
 )
 
-// span is one time of a fault. It is not judged if it only looks like those that are.
+// span is one occurrence of a fault. judged is false if it only resembles the windows that the checks ran on.
 type span struct {
 	report.Occurrence
 	judged bool
 }
 
-// whenOf is nil for a fault that was there all along.
-func whenOf(v *record.Vitals, sightings []sighting) *report.When {
-	spans := spansOf(v, sightings)
-	if first := spans[0]; len(spans) == 1 && first.Ongoing && first.StartS <= adjoinS {
+// whenOf says when a fault occurred, or gives nil if it lasted the whole watch.
+func whenOf(v *record.Vitals, findings []windowFinding) *report.When {
+	spans := spansOf(v, findings)
+	if first := spans[0]; len(spans) == 1 && first.Ongoing && first.StartS <= maxJoinedGapS {
 		return nil
 	}
 	when := &report.When{PeriodS: periodOf(spans)}
@@ -43,27 +44,27 @@ func whenOf(v *record.Vitals, sightings []sighting) *report.When {
 	}
 	when.Count = len(when.Times)
 	when.Similar = len(spans) - when.Count
-	when.Meanwhile = meanwhile(v.Timeline, when.Times)
-	when.Summary = inWords(v.Timeline, spans, when)
+	when.Meanwhile = coincidingEvents(v.Timeline, when.Times)
+	when.Summary = describeTimes(v.Timeline, spans, when)
 	return when
 }
 
-func spansOf(v *record.Vitals, sightings []sighting) (spans []span) {
+func spansOf(v *record.Vitals, findings []windowFinding) (spans []span) {
 	for _, stretch := range v.Timeline.Stretches {
-		judged := slices.ContainsFunc(sightings, func(s sighting) bool { return s.in.Seq == stretch.Seq })
-		similar := stretch.Vitals == nil && slices.ContainsFunc(sightings, func(s sighting) bool {
-			return s.in.Level == stretch.Level && stretch.Height >= similarHeight*s.in.Height
+		judged := slices.ContainsFunc(findings, func(s windowFinding) bool { return s.window.Seq == stretch.Seq })
+		similar := stretch.Vitals == nil && slices.ContainsFunc(findings, func(s windowFinding) bool {
+			return s.window.Level == stretch.Level && stretch.Height >= similarHeight*s.window.Height
 		})
 		if !judged && !similar {
 			continue
 		}
 		next := span{report.Occurrence{StartS: stretch.StartS, LengthS: stretch.LengthS}, judged}
-		for len(spans) > 0 && next.StartS <= spans[len(spans)-1].EndS()+adjoinS {
+		for len(spans) > 0 && next.StartS <= spans[len(spans)-1].EndS()+maxJoinedGapS {
 			next = joined(spans[len(spans)-1], next)
 			spans = spans[:len(spans)-1]
 		}
 		next.At = v.Timeline.Time(next.StartS)
-		next.Ongoing = stretch.Open || v.WatchedMS/1000-next.EndS() <= adjoinS
+		next.Ongoing = stretch.Open || v.WatchedMS/1000-next.EndS() <= maxJoinedGapS
 		spans = append(spans, next)
 	}
 	return spans
@@ -82,7 +83,7 @@ func lengthOf(times []report.Occurrence) (seconds float64) {
 	return seconds
 }
 
-// periodOf needs two gaps, as any two times have one.
+// periodOf gives the seconds between occurrences if they are regular, and otherwise 0. It needs three of them.
 func periodOf(spans []span) float64 {
 	var gaps []float64
 	for i, s := range spans[1:] {
@@ -100,7 +101,7 @@ func periodOf(spans []span) float64 {
 	return math.Round(median)
 }
 
-// An event is something in a row that may have to do with a fault.
+// event is something on the timeline that may be related to a fault.
 type event struct {
 	words string
 	in    func(record.TimelineRow) bool
@@ -118,20 +119,22 @@ func events() []event {
 	}
 }
 
-// meanwhile lists what came with the start of most times, and is too rare otherwise for that to be expected.
-func meanwhile(timeline *record.Timeline, times []report.Occurrence) (words []string) {
+// coincidingEvents lists the events that came at the start of most occurrences, and rarely otherwise.
+func coincidingEvents(timeline *record.Timeline, times []report.Occurrence) (words []string) {
 	const rareShare = 0.25
 	seconds := slices.DeleteFunc(slices.Clone(timeline.Rows), func(r record.TimelineRow) bool { return r.LengthS > 1 })
 	for _, e := range events() {
 		together, elsewhere := 0, 0
 		for _, t := range times {
-			if slices.ContainsFunc(seconds, func(r record.TimelineRow) bool { return e.in(r) && math.Abs(float64(r.StartS)+0.5-t.StartS) <= nearS }) {
+			if slices.ContainsFunc(seconds, func(r record.TimelineRow) bool {
+				return e.in(r) && math.Abs(float64(r.StartS)+0.5-t.StartS) <= sameMomentS
+			}) {
 				together++
 			}
 		}
 		for _, r := range seconds {
 			during := func(t report.Occurrence) bool {
-				return float64(r.EndS()) >= t.StartS-nearS && float64(r.StartS) <= t.EndS()
+				return float64(r.EndS()) >= t.StartS-sameMomentS && float64(r.StartS) <= t.EndS()
 			}
 			if e.in(r) && !slices.ContainsFunc(times, during) {
 				elsewhere++
@@ -144,7 +147,7 @@ func meanwhile(timeline *record.Timeline, times []report.Occurrence) (words []st
 	return words
 }
 
-func inWords(timeline *record.Timeline, spans []span, when *report.When) string {
+func describeTimes(timeline *record.Timeline, spans []span, when *report.When) string {
 	first, last := spans[0], spans[len(spans)-1]
 	var text string
 	switch {
@@ -185,7 +188,7 @@ func howLong(spans []span) string {
 
 func clock(s span) string { return s.At.Round(time.Second).Format(time.TimeOnly) + " UTC" }
 
-// duration claims no more than the samples can tell: whole seconds.
+// duration rounds to whole seconds, the resolution of the timeline.
 func duration(seconds float64) string {
 	const manySeconds = 180
 	if seconds >= manySeconds {
