@@ -2,8 +2,8 @@ package record
 
 // Threads is what the threads of the app's container did through the watch.
 type Threads struct {
-	// Count is the most threads at once. Followed is less when only so many could be sampled; the
-	// figures are then scaled up.
+	// Count is the most threads at once. Followed is less when the watch was too short to read the
+	// state of each; the rest then count as idle.
 	Count    int `json:"count"`
 	Followed int `json:"followed"`
 	Samples  int `json:"samples"`
@@ -26,6 +26,7 @@ type ThreadStates struct {
 	Running       float64 `json:"running,omitempty"`
 	WaitingForCPU float64 `json:"waiting_for_cpu,omitempty"`
 	InDisk        float64 `json:"in_disk,omitempty"`
+	InFUSE        float64 `json:"in_fuse,omitempty"` // the part of InDisk that waits for a FUSE server
 	InPipeWrite   float64 `json:"in_pipe_write,omitempty"`
 	OnFileLock    float64 `json:"on_file_lock,omitempty"`
 	OnChild       float64 `json:"on_child,omitempty"`  // for a child process, or reading a pipe

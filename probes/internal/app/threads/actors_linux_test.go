@@ -116,6 +116,19 @@ func (c *cast) pipeWrite() wait {
 	}
 }
 
+// stuckPipeWrite is a part that writes to a pipe which nobody reads until the end.
+func (c *cast) stuckPipeWrite() func() {
+	var ends [2]int
+	c.check(unix.Pipe2(ends[:], unix.O_CLOEXEC))
+	go func() { <-c.over; unix.Close(ends[0]) }()
+	return func() {
+		defer unix.Close(ends[1])
+		for !c.ended() {
+			_, _ = unix.Write(ends[1], make([]byte, 1<<16))
+		}
+	}
+}
+
 func (c *cast) fileLock() wait {
 	path := filepath.Join(c.TempDir(), "lock")
 	var files [2]int

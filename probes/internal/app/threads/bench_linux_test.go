@@ -78,3 +78,17 @@ func bareLoop(b *testing.B) (readAll func()) {
 		}
 	}
 }
+
+// BenchmarkIdleCrowd is the CPU that 10 s of samples take beside 2,500 idle threads. Run it with -benchtime 1x.
+func BenchmarkIdleCrowd(b *testing.B) {
+	newCast(b).park("pool-%d", 2500)
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var used time.Duration
+	s := follow(b, os.Getpid())
+	for b.Loop() {
+		at20Hz(200, func() { used += cpuOf(func() { s.Sample(false) }) })
+	}
+	b.ReportMetric(0, "ns/op")
+	b.ReportMetric(used.Seconds()*1000, "cpu-ms")
+}

@@ -3,7 +3,6 @@ package threads
 import (
 	"cmp"
 	"maps"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -81,13 +80,13 @@ func (l load) shareOf(whole time.Duration) record.ThreadLoad {
 type census struct {
 	*group
 	sum                        tally
-	threads, still, newlyStill float64
+	threads, still, newlyStill int
 	processes                  map[int]bool
 }
 
 // Record gives the watch so far, or nil if no thread could be read.
 func (s *Sampler) Record() *record.Threads {
-	if s.mostFollowed == 0 {
+	if s.mostThreads == 0 {
 		return nil
 	}
 	groups, total := s.takeCensus()
@@ -102,17 +101,23 @@ func (s *Sampler) takeCensus() ([]*census, tally) {
 		byGroup[g] = &census{group: g, sum: g.tally, processes: map[int]bool{}}
 	}
 	for _, t := range s.followed {
-		c := byGroup[t.group]
-		weight := s.subset.weightOf(t)
-		c.threads += weight
+		seen := t
+		if !t.wasRead() {
+			seen = s.typicalIdle
+		}
+		if seen == nil {
+			continue
+		}
+		c := byGroup[seen.group]
+		c.threads++
 		c.processes[t.process.PID] = true
-		pending := s.pending(t)
-		c.sum.add(&pending, weight)
-		total.add(&pending, weight)
+		pending := s.pending(t, seen.state)
+		c.sum.add(&pending)
+		total.add(&pending)
 		if t.state == inFutex && t.polled.at-t.stillSince >= stillAfter {
-			c.still += weight
+			c.still++
 			if t.active {
-				c.newlyStill += weight
+				c.newlyStill++
 			}
 		}
 	}
@@ -120,11 +125,11 @@ func (s *Sampler) takeCensus() ([]*census, tally) {
 }
 
 // pending gives the time since a thread's last poll to the state that it was in.
-func (s *Sampler) pending(t *thread) tally {
+func (s *Sampler) pending(t *thread, last state) tally {
 	var since spent
 	switch {
-	case t.state != running:
-		since[t.state] = max(s.now.at-t.polled.at+t.unassigned, 0).Seconds()
+	case last != running:
+		since[last] = max(s.now.at-t.polled.at+t.unassigned, 0).Seconds()
 		return tallyOf(since, s.now.queuedSince(t.polled))
 	case t.blanks == 0:
 		// The kernel counts a wait for a CPU only at its end, which a starved thread may not reach in a watch.
@@ -147,18 +152,17 @@ func (c *census) interest() float64 {
 }
 
 func (c *census) record(now moment) record.ThreadGroup {
-	whole := func(threads float64) int { return int(math.Round(threads)) }
 	return record.ThreadGroup{
 		Name: c.name,
 		// A group whose threads have all ended had one at least.
-		Threads:            max(whole(c.threads), 1),
+		Threads:            max(c.threads, 1),
 		Processes:          max(len(c.processes), 1),
 		Mean:               c.sum.all.mean(now.at),
 		WhileQueued:        c.sum.queued.mean(now.queued),
 		Busiest:            c.busiest.shareOf(now.at),
 		BusiestWhileQueued: c.busiestQueued.shareOf(now.queued),
-		Still:              whole(c.still),
-		NewlyStill:         whole(c.newlyStill),
+		Still:              c.still,
+		NewlyStill:         c.newlyStill,
 		PipeStillMS:        run.Millis(c.pipeStill),
 		ToOutput:           c.toOutput,
 	}

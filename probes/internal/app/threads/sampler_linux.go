@@ -27,8 +27,10 @@ type Sampler struct {
 
 	processes []*process
 	followed  map[int]*thread
-	subset    subset
+	turns     turns
 	groups    map[string]*group
+	// typicalIdle is an idle thread that has been read. It stands in for those whose first turn has not come.
+	typicalIdle *thread
 
 	began   time.Duration // since boot, like the threads' starts
 	now     moment
@@ -38,14 +40,13 @@ type Sampler struct {
 	latest    tally // what the last sample added
 	total     tally
 	scheduled procfs.Schedule
-	// mostThreads is the most at once, and mostFollowed how many of those were followed.
-	mostThreads, mostFollowed int
+	// mostThreads is the most at once.
+	mostThreads int
 }
 
 // New makes a sampler for the container whose main process is app.
 func New(app int) *Sampler {
 	s := &Sampler{proc: procfs.Default, app: app, followed: map[int]*thread{}, groups: map[string]*group{}}
-	s.subset = subset{stride: 1, weight: 1}
 	stat, _ := s.proc.Process(app).Stat() // if it has ended, it has no threads to name
 	s.program = stat.Name
 	var files unix.Rlimit
@@ -63,13 +64,15 @@ func (s *Sampler) Sample(queued bool) {
 	s.advance(queued)
 	s.latest = tally{}
 	s.findThreads()
-	for _, t := range s.followed {
-		if t.due <= s.now.at && !s.poll(t) {
+	for _, t := range s.turns.takeDue(s.now.at, s.samples == 0) {
+		if s.poll(t) {
+			s.turns.add(t)
+		} else {
 			t.process.stale = true
 			s.drop(t)
 		}
 	}
-	s.total.add(&s.latest, 1)
+	s.total.add(&s.latest)
 	s.samples++
 }
 
@@ -89,7 +92,7 @@ func (s *Sampler) advance(queued bool) {
 // Schedule is the time that all threads ran and waited for a CPU since the first sample. It lacks
 // the threads that came and went between two samples.
 func (s *Sampler) Schedule() (sum procfs.Schedule, known bool) {
-	return s.scheduled, s.accounted && s.mostFollowed > 0
+	return s.scheduled, s.accounted && s.mostThreads > 0
 }
 
 // Close releases the open files. Record and Schedule still work.

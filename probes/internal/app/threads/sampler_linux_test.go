@@ -5,7 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"testing"
 	"time"
@@ -190,24 +189,6 @@ func TestOutputIsToldWithoutTheSystemCall(t *testing.T) {
 			t.Errorf("%+v: want %v", test.pipes, test.want)
 		}
 	}
-}
-
-func TestCrowdIsScaledAndItsBusyThreadsAreNot(t *testing.T) {
-	const parked, spinners = 2100, 3
-	// With fewer, Go would let the spinners take turns, and park the others in a futex.
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(spinners + 2))
-	c := newCast(t)
-	c.park("pool-%d", parked)
-	for range spinners {
-		c.start("spin", c.spin)
-	}
-	s := follow(t, os.Getpid())
-	r := watch(s, 50, false)
-	if r.Count < parked || r.Followed > 2*subsetSize+maxSingles {
-		t.Errorf("followed %d of %d", r.Followed, r.Count)
-	}
-	wantNear(t, "in futex", groupNamed(t, r, "pool-#").Mean.InFutex, parked, parked/20)
-	wantNear(t, "spinners", float64(groupNamed(t, r, "spin").Threads), spinners, 1)
 }
 
 func TestOpenFilesAreBoundedAndReleased(t *testing.T) {

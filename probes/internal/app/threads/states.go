@@ -16,6 +16,7 @@ const (
 	running
 	waitingForCPU
 	inDisk
+	inFUSE // a disk wait too, but one that the kernel shows as an ordinary sleep
 	inPipeWrite
 	onFileLock
 	onChild
@@ -24,6 +25,11 @@ const (
 	inFutex
 	states
 )
+
+// stalled reports whether the state is a wait that is seldom harmless.
+func (s state) stalled() bool {
+	return s == inDisk || s == inFUSE || s == inPipeWrite || s == onFileLock
+}
 
 // eitherEndOfPipe is where both readers and writers sleep before Linux 5.6.
 const eitherEndOfPipe = "pipe_wait"
@@ -34,6 +40,9 @@ func sleepIn(function []byte) (s state, known bool) {
 	switch string(function) {
 	case "pipe_write", "anon_pipe_write", "fifo_pipe_write", "pipe_wait_writable":
 		return inPipeWrite, true
+	case "request_wait_answer", "fuse_get_req", "__fuse_request_send", "fuse_simple_request", "__fuse_simple_request", "fuse_chan_send",
+		"fuse_lock_inode", "fuse_direct_IO", "fuse_wait_on_page_writeback", "fuse_set_nowrite":
+		return inFUSE, true
 	case "locks_lock_inode_wait", "flock_lock_inode_wait", "posix_lock_inode_wait", "do_lock_file_wait", "fcntl_setlk",
 		"__do_sys_flock", "__se_sys_flock", "__x64_sys_flock", "__arm64_sys_flock", "nfs4_retry_setlk", "nlmclnt_wait", "nlmclnt_block":
 		return onFileLock, true
@@ -76,7 +85,8 @@ func (s *spent) notIdle() (sum float64) {
 func (s *spent) mean(over time.Duration) record.ThreadStates {
 	of := func(which state) float64 { return share(s[which], over) }
 	return record.ThreadStates{
-		Running: of(running), WaitingForCPU: of(waitingForCPU), InDisk: of(inDisk), InPipeWrite: of(inPipeWrite),
+		Running: of(running), WaitingForCPU: of(waitingForCPU), InPipeWrite: of(inPipeWrite),
+		InDisk: share(s[inDisk]+s[inFUSE], over), InFUSE: of(inFUSE),
 		OnFileLock: of(onFileLock), OnChild: of(onChild), OnSocket: of(onSocket), Sleeping: of(sleeping),
 		InFutex: of(inFutex), Idle: of(idle),
 	}
@@ -92,9 +102,9 @@ func share(seconds float64, of time.Duration) float64 {
 // tally is time spent over the whole watch, and over the part of it in which requests queued.
 type tally struct{ all, queued spent }
 
-func (t *tally) add(other *tally, weight float64) {
-	t.all.add(&other.all, weight)
-	t.queued.add(&other.queued, weight)
+func (t *tally) add(other *tally) {
+	t.all.add(&other.all, 1)
+	t.queued.add(&other.queued, 1)
 }
 
 // moment is a time of the watch, and how much of the time up to it requests queued.

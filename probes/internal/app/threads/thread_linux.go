@@ -1,7 +1,6 @@
 package threads
 
 import (
-	"math/rand/v2"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -10,11 +9,6 @@ import (
 )
 
 const (
-	// longestRest is the longest that a still thread goes unread, and so how late a change may show.
-	// Beyond usualThreads it grows with their number, so that idle threads do not use up the reads.
-	longestRest, usualThreads = 600 * time.Millisecond, 300
-	// stalledRest is the same for a thread in a wait that is seldom harmless.
-	stalledRest = 100 * time.Millisecond
 	// stillAfter is how long a thread must not have run to count as still.
 	stillAfter = time.Second
 	// nameLasts is how long a name is trusted. Runtimes name a thread after its start.
@@ -31,10 +25,9 @@ const (
 type thread struct {
 	procfs.Thread
 	process *process
-	group   *group
+	group   *group // nil until its first poll
 	name    string
-	// single is set if it stands only for itself, and not for others that are not followed.
-	single bool
+	dropped bool
 
 	schedule procfs.Schedule
 	runs     int64
@@ -47,6 +40,7 @@ type thread struct {
 	polled moment
 	// These are times of the watch.
 	due, namedAt, stillSince time.Duration
+	busyUntil                time.Duration
 	active                   bool // it ran or started during the watch
 	load, queuedLoad         load
 }
@@ -54,17 +48,27 @@ type thread struct {
 // load is one thread's time on a CPU and waiting for one, in seconds.
 type load struct{ ran, waited float64 }
 
-// adopt starts to follow a thread, unless it has ended.
-func (s *Sampler) adopt(p *process, id int, single bool) {
+// wasRead reports whether the thread's name and state are known.
+func (t *thread) wasRead() bool { return t.group != nil }
+
+// adopt starts to follow a thread, unless it has ended. Of one that was there at the first sample it reads only
+// schedstat, so that thousands are cheap to take on, and a later poll still gets all their CPU time since.
+func (s *Sampler) adopt(p *process, id int) {
 	t := &thread{Thread: procfs.Thread{Process: p.Process, ID: id}, process: p, polled: s.now, stillSince: s.now.at}
-	stat, err := s.readStat(t)
-	if err != nil {
-		return
+	t.state = running // so that the first poll looks at it
+	age := youngFor
+	if s.samples > 0 {
+		stat, err := s.readStat(t)
+		if err != nil {
+			s.reader.Release(&t.Thread)
+			return
+		}
+		if born := stat.Started + procfs.Tick - s.began; born > 0 { // the start is rounded down
+			t.active = true
+			age = max(s.now.at-born, 0)
+		}
 	}
-	born := stat.Started + procfs.Tick - s.began // the start is rounded down
-	t.active = s.samples > 0 && born > 0
-	age := max(s.now.at-born, 0)
-	if t.active && age < youngFor {
+	if age < youngFor {
 		t.polled.at -= age
 		if s.queued {
 			t.polled.queued -= min(age, s.now.queued)
@@ -72,15 +76,14 @@ func (s *Sampler) adopt(p *process, id int, single bool) {
 	} else {
 		t.schedule, t.runs, _ = s.readSchedule(t) // if it has ended, the poll finds that
 	}
-	t.state = running // so that the first poll looks at it
 	s.followed[id] = t
-	s.subset.setSingle(t, single)
+	s.turns.add(t)
 }
 
 func (s *Sampler) drop(t *thread) {
-	s.subset.setSingle(t, false)
 	s.reader.Release(&t.Thread)
 	delete(s.followed, t.ID)
+	t.dropped = true
 }
 
 // poll accounts for the thread's time since its last poll, and reports whether it lives. All of that
@@ -99,19 +102,24 @@ func (s *Sampler) poll(t *thread) bool {
 	}
 	unsettled := t.state == running || t.blanks > 0 && t.blanks < maxBlankLooks
 	before := t.state
+	firstPoll := !t.wasRead()
 	if (moved || unsettled || s.nameIsOld(t) || !s.accounted) && !s.look(t) {
 		return false
 	}
 	// Without schedstat a short run may move no counter, and only the new state shows it.
-	t.active = t.active || !s.accounted && t.state != before
-	s.account(t, procfs.Schedule{Ran: max(schedule.Ran-t.schedule.Ran, 0), Waited: max(schedule.Waited-t.schedule.Waited, 0)})
+	t.active = t.active || !s.accounted && !firstPoll && t.state != before
+	used := procfs.Schedule{Ran: max(schedule.Ran-t.schedule.Ran, 0), Waited: max(schedule.Waited-t.schedule.Waited, 0)}
+	s.account(t, used)
+	s.plan(t, used)
 	t.schedule = schedule
 	t.runs = runs
 	t.polled = s.now
 	if t.state == inPipeWrite {
 		s.notePipeWrite(t)
 	}
-	s.plan(t)
+	if firstPoll && !t.active && (t.state == idle || t.state == inFutex) {
+		s.typicalIdle = t
+	}
 	return true
 }
 
@@ -152,7 +160,7 @@ func (s *Sampler) look(t *thread) bool {
 	}
 	t.process.showsWaits = t.process.showsWaits || named
 	blanks := 0
-	if !known || s.nameIsOld(t) {
+	if !known || !t.wasRead() || s.nameIsOld(t) {
 		stat, err := s.readStat(t)
 		switch {
 		case err != nil:
@@ -202,37 +210,14 @@ func (s *Sampler) account(t *thread, used procfs.Schedule) {
 	t.queuedLoad.add(&added.queued)
 	t.group.noteLoad(t.load, t.queuedLoad)
 
-	if t.state == running || t.state == inDisk {
-		s.subset.setSingle(t, true)
-	}
-	weight := s.subset.weightOf(t)
-	t.group.add(&added, weight)
-	s.latest.add(&added, weight)
-	s.scheduled.Ran += time.Duration(weight * float64(used.Ran))
-	s.scheduled.Waited += time.Duration(weight * float64(used.Waited))
+	t.group.add(&added)
+	s.latest.add(&added)
+	t.process.polledCPU += used.Ran
+	s.scheduled.Ran += used.Ran
+	s.scheduled.Waited += used.Waited
 }
 
 func (l *load) add(s *spent) {
 	l.ran += s[running]
 	l.waited += s[waitingForCPU]
-}
-
-// plan lets a thread rest for part of the time that it has been still. Chance spreads the reads over the samples.
-func (s *Sampler) plan(t *thread) {
-	still := s.now.at - t.stillSince
-	if t.state == running {
-		still = 0
-	}
-	if still >= stillAfter && t.Busy {
-		t.Busy = false
-		s.reader.Release(&t.Thread)
-	}
-	rest := min(still, longestRest*time.Duration(max(len(s.followed), usualThreads))/usualThreads)
-	if t.active && still < stillAfter {
-		rest = 0 // it is likely to run again soon
-	}
-	if t.state == inDisk || t.state == inPipeWrite || t.state == onFileLock {
-		rest = min(rest, stalledRest)
-	}
-	t.due = s.now.at + rest/2 + rand.N(rest/2+1)
 }

@@ -43,7 +43,7 @@ func (m *Mark) MeanSince(earlier *Mark) record.ThreadStates {
 
 // RecordSince is Record for the time since a mark. Its busiest threads are among those that still live.
 func (s *Sampler) RecordSince(m *Mark) *record.Threads {
-	if s.mostFollowed == 0 {
+	if s.mostThreads == 0 {
 		return nil
 	}
 	groups, total := s.takeCensus()
@@ -55,8 +55,10 @@ func (s *Sampler) RecordSince(m *Mark) *record.Threads {
 		c.group = own[c.group]
 	}
 	for _, t := range s.followed {
-		before := m.loads[t]
-		own[t.group].noteLoad(t.load.since(before.all), t.queuedLoad.since(before.queued))
+		if t.wasRead() {
+			before := m.loads[t]
+			own[t.group].noteLoad(t.load.since(before.all), t.queuedLoad.since(before.queued))
+		}
 	}
 	length := moment{at: s.now.at - m.at.at, queued: s.now.queued - m.at.queued}
 	r := s.recordOf(groups, total.since(m.total), length)
@@ -79,7 +81,7 @@ func (l load) since(earlier load) load {
 
 func (s *Sampler) recordOf(groups []*census, total tally, length moment) *record.Threads {
 	r := &record.Threads{
-		Count: s.mostThreads, Followed: s.mostFollowed, Samples: s.samples, Runtime: s.runtime,
+		Count: s.mostThreads, Followed: s.mostThreads - s.unreadThreads(), Samples: s.samples, Runtime: s.runtime,
 		WaitsHidden: s.waitsHidden(), QueuedMS: run.Millis(length.queued),
 		Mean: total.all.mean(length.at), WhileQueued: total.queued.mean(length.queued),
 	}

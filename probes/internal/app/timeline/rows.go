@@ -87,7 +87,7 @@ func merged(a, b record.TimelineRow) record.TimelineRow {
 	x, y := a.Threads, b.Threads
 	row.Threads = record.ThreadStates{
 		Running: mean(x.Running, y.Running), WaitingForCPU: mean(x.WaitingForCPU, y.WaitingForCPU),
-		InDisk: mean(x.InDisk, y.InDisk), InPipeWrite: mean(x.InPipeWrite, y.InPipeWrite),
+		InDisk: mean(x.InDisk, y.InDisk), InFUSE: mean(x.InFUSE, y.InFUSE), InPipeWrite: mean(x.InPipeWrite, y.InPipeWrite),
 		OnFileLock: mean(x.OnFileLock, y.OnFileLock), OnChild: mean(x.OnChild, y.OnChild),
 		OnSocket: mean(x.OnSocket, y.OnSocket), Sleeping: mean(x.Sleeping, y.Sleeping), InFutex: mean(x.InFutex, y.InFutex),
 	}
