@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"io/fs"
 	"os"
@@ -11,6 +10,7 @@ import (
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/render"
 	"podtriage/internal/human"
+	"podtriage/internal/proctext"
 	"podtriage/internal/safetext"
 )
 
@@ -75,57 +75,45 @@ func summaryWithTime(d report.Diagnosis) string {
 	return d.Summary + ". " + d.When.Summary
 }
 
-// ownsContainer reports whether we are the container's command or come from it. Through
-// kubectl exec we do not, and the file is the app's. The runtime starts the container and each
-// exec in a session of its own, so ours must be the oldest session that has this file.
+// ownsContainer reports whether podtriage is the container's command, or was started by it. Under kubectl exec
+// it is not, and the termination log is the app's. The runtime starts the container and each exec in a
+// session of its own, so ours must be the oldest session that has this termination log mounted.
 func ownsContainer(proc fs.FS) bool {
-	self, ok := readSession(proc, "self")
-	if ok && self.leader == "1" {
+	self, ok := readStat(proc, "self")
+	if ok && self.Session == 1 {
 		return true
 	}
-	// The PID namespace may be the pod's, the node's, or the app's that we debug.
-	ours, found := readSession(proc, self.leader)
+	// The PID namespace may be the pod's, the node's, or that of the app that we debug.
+	leader, found := readStat(proc, strconv.Itoa(self.Session))
 	mount := terminationMount(proc, "self")
 	entries, err := fs.ReadDir(proc, ".")
 	if !ok || !found || mount == "" || err != nil {
 		return false
 	}
-	sawInit := false // With hidepid, the app may be there unseen.
+	sawInit := false // with hidepid, the app may be there unseen
 	for _, entry := range entries {
-		pid := entry.Name()
-		other, ok := readSession(proc, pid)
-		sawInit = sawInit || ok && pid == "1"
-		leads := ok && (other.leader == pid || pid == "1")
-		if leads && pid != self.leader && other.started <= ours.started && terminationMount(proc, pid) == mount {
+		other, ok := readStat(proc, entry.Name())
+		sawInit = sawInit || ok && other.PID == 1
+		leadsOtherSession := ok && (other.Session == other.PID || other.PID == 1) && other.PID != self.Session
+		if leadsOtherSession && other.Started <= leader.Started && terminationMount(proc, entry.Name()) == mount {
 			return false
 		}
 	}
 	return sawInit
 }
 
-type session struct {
-	leader  string
-	started uint64 // of the process, in clock ticks
-}
-
-func readSession(proc fs.FS, pid string) (session, bool) {
-	const sessionField, startField = 3, 19 // counted from the one after the command's name
-	stat, err := fs.ReadFile(proc, pid+"/stat")
-	afterName := stat[bytes.LastIndexByte(stat, ')')+1:]
-	fields := strings.Fields(string(afterName))
-	if err != nil || len(fields) <= startField {
-		return session{}, false
-	}
-	started, err := strconv.ParseUint(fields[startField], 10, 64)
-	return session{fields[sessionField], started}, err == nil
+func readStat(proc fs.FS, pid string) (proctext.Stat, bool) {
+	text, _ := fs.ReadFile(proc, pid+"/stat") // no text fails to parse
+	stat, err := proctext.ParseStat(text)
+	return stat, err == nil
 }
 
 // terminationMount gives the device and path of the node's file behind a process's termination log.
 func terminationMount(proc fs.FS, pid string) string {
-	mounts, _ := fs.ReadFile(proc, pid+"/mountinfo")
-	for line := range strings.Lines(string(mounts)) {
-		if fields := strings.Fields(line); len(fields) > 4 && fields[4] == terminationPath {
-			return fields[2] + " " + fields[3]
+	text, _ := fs.ReadFile(proc, pid+"/mountinfo")
+	for _, mount := range proctext.ParseMounts(text) {
+		if mount.Point == terminationPath {
+			return mount.Device + " " + mount.Root
 		}
 	}
 	return ""

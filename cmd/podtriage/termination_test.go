@@ -90,12 +90,3 @@ func TestOwnsContainer(t *testing.T) {
 		}
 	}
 }
-
-func FuzzReadSession(f *testing.F) {
-	f.Add([]byte("7 (a b) S 0 1 7 0 -1 0 0 0 0 0 0 0 0 0 20 0 1 0 99 0 0"))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if s, ok := readSession(fstest.MapFS{"self/stat": {Data: data}}, "self"); ok && s.leader == "" {
-			t.Errorf("%q gave a session with no leader", data)
-		}
-	})
-}

@@ -3,6 +3,8 @@ package manifest
 import (
 	"cmp"
 	"slices"
+
+	"podtriage/internal/traffic"
 )
 
 // Metadata is the part of an object's metadata that podtriage uses.
@@ -135,7 +137,8 @@ func (c *Container) Port(port IntOrString) (int, bool) {
 			return p.ContainerPort, true
 		}
 	}
-	return port.port()
+	number, err := traffic.ParsePort(port.String()) // the kubelet also takes a name that is all digits
+	return int(number), err == nil
 }
 
 // EnvVar is one of a container's own variables. Value is empty when it comes from elsewhere.

@@ -23,12 +23,6 @@ func (p IntOrString) String() string {
 	return strconv.Itoa(p.Number)
 }
 
-// port returns the number; the kubelet also takes a name that is all digits.
-func (p IntOrString) port() (int, bool) {
-	n, err := strconv.Atoi(p.String())
-	return n, err == nil && n > 0 && n <= math.MaxUint16
-}
-
 // MarshalJSON writes the form that was read.
 func (p IntOrString) MarshalJSON() ([]byte, error) {
 	if p.Name != "" {

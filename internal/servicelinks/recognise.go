@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"podtriage/internal/traffic"
 )
 
 // minGroupMatches lets the pod's own env override one of a port's four variables.
@@ -110,7 +112,7 @@ func parseGroupMember(entry string) (prefix string, port Port, address string, o
 		_, address, _ = strings.Cut(address, "://")
 		address = strings.Trim(strings.TrimSuffix(address, ":"+number), "[]")
 	}
-	parsed, numberErr := strconv.ParseUint(number, 10, 16)
+	parsed, numberErr := traffic.ParsePort(number)
 	ip, addressErr := netip.ParseAddr(address)
 	port.Number = int(parsed)
 	return prefix, port, address, ok && isLabel(prefix) && numberErr == nil && addressErr == nil && ip.Zone() == ""

@@ -35,7 +35,7 @@ func ParseTarget(text string) (Target, error) {
 		err = checkHost(t.Host)
 	}
 	if err == nil {
-		t.Port, err = parsePort(port)
+		t.Port, err = ParsePort(port)
 	}
 	if err != nil {
 		return Target{}, fmt.Errorf(`bad target "%s": %w; use HOST:PORT, [IPV6]:PORT or an http(s) URL`, safetext.Clip(t.Label, 120), err)
@@ -71,7 +71,8 @@ func (t *Target) split(text string) (port string, err error) {
 	return "80", nil
 }
 
-func parsePort(text string) (uint16, error) {
+// ParsePort reads a port number in decimal. With an error it returns 0.
+func ParsePort(text string) (uint16, error) {
 	port, err := strconv.ParseUint(text, 10, 16)
 	if err != nil || port == 0 {
 		return 0, errors.New("the port is not a number from 1 to 65535")

@@ -7,10 +7,10 @@ import (
 	"path"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/internal/traffic"
 )
 
 // A wrong probe gets a healthy app restarted, or a dead one left alone. So a handler is offered only
@@ -164,10 +164,7 @@ func isOwnHost(host string) bool {
 
 // portNumber is 0 if the text is no port.
 func portNumber(text string) int {
-	port, err := strconv.ParseUint(text, 10, 16)
-	if err != nil {
-		return 0
-	}
+	port, _ := traffic.ParsePort(text)
 	return int(port)
 }
 

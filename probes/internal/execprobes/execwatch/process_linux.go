@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"podtriage/internal/proctext"
 	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/kernel/procfs"
 )
@@ -25,28 +26,11 @@ type process struct {
 	forked bool
 }
 
-func parseProcess(text string) (process, error) {
-	stat, err := procfs.ParseStat(text)
-	if err != nil {
-		return process{}, err
-	}
-	const (
-		flagsField, exitSignalField = 9, 38 // numbered as in proc_pid_stat(5)
-		forkedWithoutExec           = 0x40  // PF_FORKNOEXEC
-	)
-	// The kernel clears the flag a moment before it changes the name.
-	p := process{Stat: stat, forked: strings.HasPrefix(stat.Name, "runc:[")}
-	number := 2
-	for field := range strings.FieldsSeq(text[strings.LastIndexByte(text, ')')+1:]) {
-		switch number++; number {
-		case flagsField:
-			flags, _ := strconv.ParseUint(field, 10, 64)
-			p.forked = p.forked || flags&forkedWithoutExec != 0
-		case exitSignalField:
-			p.thread = field == "-1"
-		}
-	}
-	return p, nil
+func parseProcess(text []byte) (process, error) {
+	stat, err := proctext.ParseStat(text)
+	// The kernel clears its flag a moment before it changes the name.
+	forked := stat.BeforeExec || strings.HasPrefix(stat.Name, "runc:[")
+	return process{Stat: stat, thread: stat.IsThread, forked: forked}, err
 }
 
 // parseCommand splits a cmdline file. If the file was cut short it drops the broken last word, in
@@ -84,7 +68,7 @@ func (r *reader) process(pid int) (process, error) {
 	if err != nil {
 		return process{}, err
 	}
-	return parseProcess(string(data))
+	return parseProcess(data)
 }
 
 func (r *reader) command(pid int) []string {

@@ -24,7 +24,7 @@ func TestParseProcess(t *testing.T) {
 		{statText("runc:[2:INIT]", "4194304", "17"), true, false},
 		{statText("java", "4194368", "-1"), true, true},
 	} {
-		if p, err := parseProcess(tc.text); err != nil || p.forked != tc.forked || p.thread != tc.thread {
+		if p, err := parseProcess([]byte(tc.text)); err != nil || p.forked != tc.forked || p.thread != tc.thread {
 			t.Errorf("parseProcess(%q) = %+v, %v", tc.text, p, err)
 		}
 	}
@@ -55,7 +55,7 @@ func FuzzParseProcess(f *testing.F) {
 	f.Add(statText("sh", "64", "17"))
 	f.Add("sh\x00-c\x00true\x00")
 	f.Fuzz(func(t *testing.T, text string) {
-		_, _ = parseProcess(text)
+		_, _ = parseProcess([]byte(text))
 		if argv := parseCommand([]byte(text)); len(strings.Join(argv, " ")) >= maxCommandBytes {
 			t.Errorf("kept more than the limit of %q", text)
 		}

@@ -9,11 +9,11 @@ import (
 	"net"
 	"net/http/httptrace"
 	"net/netip"
-	"strconv"
 	"sync"
 	"syscall"
 	"time"
 
+	"podtriage/internal/traffic"
 	"podtriage/probes/internal/kernel/owntraffic"
 
 	"golang.org/x/sys/unix"
@@ -76,7 +76,7 @@ func (x *exchange) dial(ctx context.Context, address string) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	port, err := strconv.ParseUint(portText, 10, 16)
+	port, err := traffic.ParsePort(portText)
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +88,7 @@ func (x *exchange) dial(ctx context.Context, address string) (net.Conn, error) {
 	var firstErr error
 	for i, addr := range addrs {
 		share := time.Until(deadline) / time.Duration(len(addrs)-i)
-		c, err := x.connectTo(ctx, netip.AddrPortFrom(addr.Unmap(), uint16(port)), share)
+		c, err := x.connectTo(ctx, netip.AddrPortFrom(addr.Unmap(), port), share)
 		if err == nil {
 			return c, nil
 		}

@@ -15,6 +15,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"podtriage/internal/proctext"
 )
 
 const (
@@ -275,19 +277,9 @@ type mount struct {
 }
 
 func parseMount(line string) (mount, bool) {
-	head, tail, ok := strings.Cut(line, " - cgroup")
-	if !ok {
+	m, ok := proctext.ParseMount(line)
+	if !ok || m.Type != "cgroup" && m.Type != "cgroup2" {
 		return mount{}, false
 	}
-	where, what := strings.Split(head, " "), strings.Split(tail, " ")
-	if len(where) < 5 || len(what) < 3 || what[0] != "" && what[0] != "2" {
-		return mount{}, false
-	}
-	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
-	return mount{
-		root:    unescape(where[3]),
-		point:   path.Clean("/" + unescape(where[4])),
-		v2:      what[0] == "2",
-		options: strings.Split(what[2], ","),
-	}, true
+	return mount{root: m.Root, point: path.Clean("/" + m.Point), v2: m.Type == "cgroup2", options: m.Options}, true
 }

@@ -10,26 +10,16 @@ type Container struct {
 // Container names the process's container, or gives the zero value. The kubelet mounts
 // .../pods/UID/containers/NAME/ID as the termination log, and any user may read a process's mounts.
 func (p Process) Container() Container {
-	data, err := p.ReadFile("mountinfo")
-	if err != nil {
-		return Container{}
-	}
-	return parseContainer(string(data))
+	mounts, _ := p.Mounts() // with none, there is no container
+	return containerOf(mounts)
 }
 
-func parseContainer(mountinfo string) Container {
-	const sourceField = 3
-	for line := range strings.Lines(mountinfo) {
-		if !strings.Contains(line, "/containers/") {
-			continue
-		}
-		fields := strings.Fields(line)
-		if len(fields) <= sourceField {
-			continue
-		}
-		path := strings.Split(fields[sourceField], "/")
+func containerOf(mounts []Mount) Container {
+	for _, mount := range mounts {
+		path := strings.Split(mount.Root, "/")
+		tail := path[max(len(path)-5, 0):] // pods, UID, containers, NAME, ID
 		// The path starts at the root of its file system, which may be the pods folder itself.
-		if tail := path[max(len(path)-5, 0):]; len(tail) == 5 && tail[2] == "containers" && (tail[0] == "pods" || tail[0] == "" && isPodUID(tail[1])) {
+		if len(tail) == 5 && tail[2] == "containers" && (tail[0] == "pods" || tail[0] == "" && isPodUID(tail[1])) {
 			return Container{PodUID: strings.Clone(tail[1]), Name: strings.Clone(tail[3])}
 		}
 	}

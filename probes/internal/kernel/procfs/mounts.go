@@ -2,34 +2,19 @@ package procfs
 
 import (
 	"os"
-	"slices"
 	"strconv"
 	"strings"
+
+	"podtriage/internal/proctext"
 )
 
 // Mount is a line of /proc/PID/mountinfo, which any user may read.
-type Mount struct {
-	ID                  int
-	Device, Point, Type string
-	ReadOnly            bool
-}
+type Mount = proctext.Mount
 
 // Mounts lists the process's mounts. One that is mounted over another comes later.
 func (p Process) Mounts() ([]Mount, error) {
 	data, err := p.ReadFile("mountinfo")
-	unescape := strings.NewReplacer(`\040`, " ", `\011`, "\t", `\012`, "\n", `\134`, `\`).Replace
-	var mounts []Mount
-	for line := range strings.Lines(string(data)) {
-		head, tail, _ := strings.Cut(line, " - ")
-		where, what := strings.Fields(head), strings.Fields(tail)
-		if len(where) < 6 || len(what) < 2 {
-			continue
-		}
-		id, _ := strconv.Atoi(where[0])
-		options := strings.Split(where[5]+","+what[len(what)-1], ",")
-		mounts = append(mounts, Mount{ID: id, Device: where[2], Point: unescape(where[4]), Type: what[0], ReadOnly: slices.Contains(options, "ro")})
-	}
-	return mounts, err
+	return proctext.ParseMounts(data), err
 }
 
 // OpenFile is where an open file lies, and how it was opened.

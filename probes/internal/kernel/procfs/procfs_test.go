@@ -5,9 +5,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
+
+	"podtriage/internal/proctext"
 )
 
 const (
@@ -22,16 +23,8 @@ const (
 		"612 600 254:0 /var/lib/kubelet/pods/2ead7391/containers/web/5f64e8cd /dev/termination-log rw - ext4 /dev/vda rw\n"
 )
 
-func TestStatWithParenthesesInTheName(t *testing.T) {
-	got, err := ParseStat(statText)
-	want := Stat{
-		PID: 42, Parent: 7, Group: 42, Session: 41, Name: "a) b (c", State: 'S', Terminal: 34816, Threads: 2,
-		CPU: 150 * time.Millisecond, ChildrenCPU: 450 * time.Millisecond, Started: 15 * time.Second,
-		RSSBytes: 100 * int64(os.Getpagesize()),
-	}
-	if diff := cmp.Diff(want, got); err != nil || diff != "" {
-		t.Errorf("error %v, difference:\n%s", err, diff)
-	}
+func parseContainer(mountinfo string) Container {
+	return containerOf(proctext.ParseMounts([]byte(mountinfo)))
 }
 
 func TestStatus(t *testing.T) {
@@ -46,9 +39,6 @@ func TestStatus(t *testing.T) {
 }
 
 func TestEmptyFilesAreErrorsNotZeros(t *testing.T) {
-	if _, err := ParseStat(""); err == nil {
-		t.Error("an empty stat file was accepted")
-	}
 	if _, err := parseStatus(""); err == nil {
 		t.Error("an empty status file was accepted")
 	}
@@ -112,9 +102,6 @@ func FuzzProcessFiles(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		if stat, err := ParseStat(text); err == nil && !strings.Contains(text, "("+stat.Name+")") {
-			t.Errorf("the name %q is not in the text", stat.Name)
-		}
 		if container := parseContainer(text); strings.Contains(container.Name, "/") {
 			t.Errorf("the container name %q is a path", container.Name)
 		}

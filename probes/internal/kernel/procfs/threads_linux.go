@@ -10,6 +10,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/unix"
+
+	"podtriage/internal/proctext"
 )
 
 // threadFile is one of the files in a thread's folder.
@@ -76,19 +78,8 @@ func (r *ThreadReader) Stat(t *Thread) (ThreadStat, error) {
 	if err != nil {
 		return ThreadStat{}, err
 	}
-	open := bytes.IndexByte(text, '(')
-	closing := bytes.LastIndexByte(text, ')')
-	if open < 0 || closing < open || closing+2 >= len(text) {
-		return ThreadStat{}, errMalformed
-	}
-	const state, user, system, started = 3, 14, 15, 22 // numbered as in proc_pid_stat(5)
-	fields := text[closing+2:]
-	return ThreadStat{
-		Name:    text[open+1 : closing],
-		State:   fields[0],
-		CPU:     time.Duration(numberAt(fields, user-state)+numberAt(fields, system-state)) * Tick,
-		Started: time.Duration(numberAt(fields, started-state)) * Tick,
-	}, nil
+	stat, name, err := proctext.ScanStat(text)
+	return ThreadStat{Name: name, State: stat.State, CPU: stat.CPU, Started: stat.Started}, err
 }
 
 // WaitChannel gives the kernel function in which the thread sleeps, without the compiler's suffix,

@@ -75,8 +75,10 @@ func isOrdinaryContainer(pod *manifest.Pod) bool {
 	if ours := self.Container(); pod != nil && ours.Name != "" && ours.PodUID == pod.Metadata.UID {
 		return slices.ContainsFunc(pod.Spec.Containers, func(c manifest.Container) bool { return c.Name == ours.Name })
 	}
-	mounts, _ := self.ReadFile("mountinfo")
-	return strings.Contains(string(mounts), "/secrets/kubernetes.io/serviceaccount ")
+	mounts, _ := self.Mounts()
+	return slices.ContainsFunc(mounts, func(m procfs.Mount) bool {
+		return strings.HasSuffix(m.Point, "/secrets/kubernetes.io/serviceaccount")
+	})
 }
 
 func ourAccess() record.Place {
