@@ -5,6 +5,7 @@ import (
 
 	"podtriage/checks/report"
 	"podtriage/internal/human"
+	"podtriage/internal/view"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
@@ -13,17 +14,14 @@ import (
 func aboutRun(m *model, width int) []line {
 	s := m.snapshot()
 	var lines []line
-	if staged := s.Request.Staged; len(staged) > 0 {
-		lines = fact("Demo", "Real faults, staged on purpose: "+human.List(staged), width)
-	}
-	if !m.live() {
-		lines = append(lines, fact("Saved", m.report.StartedAt.UTC().Format("2006-01-02 15:04:05 UTC")+", by podtriage "+m.report.Version, width)...)
+	for _, part := range m.outline.About {
+		lines = append(lines, fact(part.Label, part.Text(), width)...)
 	}
 	if m.report.Pod != "" {
 		lines = append(lines, fact("Pod", aboutPod(m.report), width)...)
 	}
-	if s.App != nil {
-		lines = append(lines, fact("App", aboutApp(s), width)...)
+	if !m.live() {
+		lines = append(lines, fact("Saved", m.report.StartedAt.UTC().Format(view.DateAndTime)+", by podtriage "+m.report.Version, width)...)
 	}
 	if len(s.Progress) > 0 {
 		lines = append(lines, fact("Access", aboutAccess(s), width)...)
@@ -41,29 +39,6 @@ func aboutPod(rep report.Report) string {
 	}
 	if rep.Measurements.Place.HostNetwork {
 		text += ", in the node's network"
-	}
-	return text
-}
-
-func aboutApp(s *record.Snapshot) string {
-	app := s.App
-	for _, c := range s.Containers {
-		if app.PID == 0 && c.App && !c.Running {
-			return "container " + c.Name + " is not running"
-		}
-	}
-	switch {
-	case app.PID == 0 && s.Place.HostPID:
-		return "not found among the node's processes; --pid names it"
-	case app.PID == 0:
-		return "not visible; kubectl debug needs --target"
-	}
-	text := fmt.Sprintf("%s, process %d, UID %d", app.Name, app.PID, app.UID)
-	if app.Container != "" {
-		text += ", container " + app.Container
-	}
-	if len(app.Others) > 0 {
-		text += "; beside " + human.List(app.Others)
 	}
 	return text
 }

@@ -42,7 +42,7 @@ func diagnosedReport() report.Report {
 func TestTheFirstDiagnosisShowsWithNoKeyAtAnySize(t *testing.T) {
 	for _, size := range [][2]int{{60, 15}, {80, 24}, {250, 70}} {
 		screen := screenAt(newModel(diagnosedReport(), nil, Options{}), size[0], size[1])
-		wantText(t, screen, "All workers wait for db  (likely)", "Nothing came back", "Clients give up",
+		wantText(t, screen, "All workers wait for db", "(likely", "Nothing came back", "Clients give up",
 			"kubectl podtriage service/db", "Nobody reaps", "a.hidden")
 	}
 }
@@ -85,12 +85,12 @@ func TestNoCauseClaimsNoMoreThanWasExamined(t *testing.T) {
 	blind := []report.Result{{ID: check.ID, Status: report.Unknown}}
 	running := record.Snapshot{Progress: []record.Progress{{Sensor: check.Sensor, State: record.Running}}}
 	for want, m := range map[string]*model{
-		"No cause found.":                            newModel(report.Report{Complete: true, Results: clean}, nil, Options{}),
-		"Ruled out  " + check.Topic:                  newModel(report.Report{Complete: true, Results: clean}, nil, Options{}),
-		"No cause found, but 1 check could not look": newModel(report.Report{Complete: true, Results: blind}, nil, Options{}),
-		"before the run was cut short":               newModel(report.Report{Results: clean}, nil, Options{}),
-		"Nothing was examined":                       newModel(report.Report{Complete: true}, nil, Options{}),
-		"Looking for a cause":                        newModel(report.Report{Results: clean, Measurements: running}, &fakeRun{}, Options{}),
+		"No cause found.":                  newModel(report.Report{Complete: true, Results: clean}, nil, Options{}),
+		"Ruled out  " + check.Topic:        newModel(report.Report{Complete: true, Results: clean}, nil, Options{}),
+		"one may hide in 1 unknown result": newModel(report.Report{Complete: true, Results: blind}, nil, Options{}),
+		"but the run was cut short":        newModel(report.Report{Results: clean}, nil, Options{}),
+		"Nothing was examined":             newModel(report.Report{Complete: true}, nil, Options{}),
+		"Looking for a cause":              newModel(report.Report{Results: clean, Measurements: running}, &fakeRun{}, Options{}),
 	} {
 		wantText(t, after(m, ""), want)
 	}

@@ -6,6 +6,7 @@ import (
 
 	"podtriage/checks/report"
 	"podtriage/internal/human"
+	"podtriage/internal/view"
 	"podtriage/probes/record"
 	"podtriage/tui/internal/cells"
 )
@@ -57,21 +58,15 @@ func podName(rep report.Report) string {
 // drawTally counts the results that call for attention or, with none, those that are fine.
 func (m *model) drawTally(inWords bool) line {
 	var tally line
+	counts := view.CountStatuses(&m.report)
 	for _, status := range []report.Status{report.Critical, report.Warning, report.Unknown, report.OK} {
-		count := 0
-		for _, result := range m.report.Results {
-			if result.Status == status {
-				count++
-			}
-		}
+		count := counts[status]
 		if count == 0 || (status == report.OK && tally != nil) {
 			continue
 		}
 		text := human.Count(count)
-		if inWords && status == report.Warning {
-			text = human.Plural(count, "warning")
-		} else if inWords {
-			text += " " + string(status)
+		if inWords {
+			text = view.StatusCount(status, count)
 		}
 		tally = join(tally, markOf(&report.Result{Status: status}), plain(" "+text+"  "))
 	}

@@ -24,8 +24,7 @@ func resultCards(m *model, width int, wanted func(*report.Result) bool) []card {
 	for i := range m.report.Results {
 		result := &m.report.Results[i]
 		if m.catalog.panelOf(result) == m.tab.title && wanted(result) {
-			lines := paragraphs(headline(result, width), proofLines(m, result, width))
-			cards = append(cards, resultCard(result, lines), gap())
+			cards = append(cards, resultCard(result, cardLines(m.cardOf(result), width)), gap())
 		}
 	}
 	return cards

@@ -5,6 +5,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/checks/report"
+	"podtriage/internal/view"
 	"podtriage/probes/record"
 )
 
@@ -24,7 +25,7 @@ type model struct {
 	collector collector // nil for a saved report
 	report    report.Report
 	diagnoses []report.Diagnosis
-	ruledOut  []string
+	outline   view.Outline
 	catalog   catalog
 
 	tabs    []*tab
@@ -63,11 +64,8 @@ func newModel(rep report.Report, live collector, options Options) *model {
 
 func (m *model) setReport(rep report.Report) {
 	m.report = rep
-	m.diagnoses = rep.Diagnoses
-	if rep.Measurements.Manifests != nil {
-		m.diagnoses = nil // Lint's user wants each namespace's own finding and patch.
-	}
-	m.ruledOut = checks.RuledOut(rep)
+	m.diagnoses = view.Diagnoses(&m.report)
+	m.outline = view.Report(&m.report, view.Options{Measuring: m.live() && m.measuring()})
 	m.addListTabs()
 }
 

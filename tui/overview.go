@@ -5,8 +5,7 @@ import (
 	"strings"
 
 	"podtriage/checks/report"
-	"podtriage/internal/display"
-	"podtriage/internal/human"
+	"podtriage/internal/view"
 	"podtriage/tui/internal/cells"
 )
 
@@ -47,8 +46,8 @@ func (p *overviewPanel) draw(m *model, width, height int) []line {
 			preview[i] = join(faint(" │ "), text)
 		}
 		lines = beside(lines, listWidth, preview)
-	case chosen.diagnosis == nil && spare >= leastPreview && len(proofLines(m, result, inner)) > 0:
-		preview := append([]line{heading(result.ID+"  "+result.Subject, inner)}, proofLines(m, result, inner)...)
+	case chosen.diagnosis == nil && spare >= leastPreview && len(m.cardOf(result).Parts) > 0:
+		preview := append([]line{heading(result.ID+"  "+result.Subject, inner)}, partsLines(m.cardOf(result).Parts, inner)...)
 		lines = slices.Concat(lines, []line{nil}, hang(nil, 2, shorten(preview, spare, inner)))
 	}
 	return lines
@@ -62,32 +61,44 @@ func previewLines(m *model, chosen card, width int) []line {
 	}
 	var parts [][]line
 	if d != &m.diagnoses[0] { // the list has the first in full
-		parts = diagnosisParts(d, width)
+		parts = append(parts, cardLines(view.DiagnosisCard(d), width))
 	}
 	parts = append(parts, []line{heading("Its results, from cause to effect", min(width, proseWidth))})
 	for _, result := range m.resultsOf(d) {
-		parts = append(parts, slices.Concat(headline(result, width), section("Evidence", width, result.Evidence...), figureLines(result, width)))
+		proof := view.Part{Label: "Proof", Lines: result.Evidence}
+		figures := view.FiguresPart(result.Figures)
+		parts = append(parts, slices.Concat(cardHeadline(m.cardOf(result), width), partLines(proof, width), partLines(figures, width)))
 	}
 	return paragraphs(parts...)
 }
 
+// overviewCards paints the outline. Its folded results become a list of one line each.
 func overviewCards(m *model, width, height int) []card {
-	answer := diagnosisCards(m, width, height)
-	var rest []card
-	for i := range m.report.Results {
-		result := &m.report.Results[i]
-		if worthALook(result) && m.diagnosisOf(result) == nil {
-			answer = append(answer, resultCard(result, headline(result, width)))
-		} else {
-			name := join(badge(result.Status).Left(labelWidth), plain(result.ID+"  "))
-			rest = append(rest, resultCard(result, []line{join(name, subjectUnlessSaid(result), faint(result.Summary))}))
+	var answer, rest []card
+	if m.outline.Verdict != "" {
+		answer = append(answer, note(wrap(cells.Bold, m.outline.Verdict, width)...))
+	}
+	listed := map[string]bool{}
+	for _, section := range m.outline.Sections {
+		for _, c := range section.Cards {
+			switch {
+			case c.Diagnosis != nil && c.Diagnosis == &m.diagnoses[0]:
+				// A quarter of the screen is kept, to show that more follows.
+				answer = append(answer, diagnosisCard(m, c.Diagnosis, cardWithin(c, width, height-height/4)))
+			case c.Diagnosis != nil:
+				answer = append(answer, diagnosisCard(m, c.Diagnosis, closedHeadline(c, width)))
+			case c.Result == nil:
+				answer = append(answer, note(cardWithin(c, width, height)...))
+			case !section.Folded:
+				listed[keyOf(c.Result)] = true
+				answer = append(answer, resultCard(c.Result, cardHeadline(c, width)))
+			case !listed[keyOf(c.Result)]:
+				rest = append(rest, resultCard(c.Result, []line{resultRow(c)}))
+			}
 		}
 	}
-	if len(m.diagnoses) == 0 && !statusOf(m.worst(nil, anyResult)).AtLeast(report.Warning) {
-		answer = slices.Insert(answer, 0, note(wrap(cells.Bold, noCause(m), width)...))
-	}
-	if len(m.ruledOut) > 0 {
-		answer = append(answer, note(fact("Ruled out", display.FewTopics(m.ruledOut), width)...))
+	if topics := m.outline.RuledOut; len(topics.Named) > 0 {
+		answer = append(answer, note(fact("Ruled out", strings.TrimPrefix(topics.Where+": "+topics.List(), ": "), width)...))
 	}
 	answer = append(answer, note(aboutRun(m, width)...))
 
@@ -104,50 +115,19 @@ func overviewCards(m *model, width, height int) []card {
 	return append(cards, rest...)
 }
 
-// diagnosisCards has the first diagnosis in full, and the headlines of the others.
-func diagnosisCards(m *model, width, height int) []card {
-	var cards []card
-	for i := range m.diagnoses {
-		d := &m.diagnoses[i]
-		lines := diagnosisHeadline(d, width)
-		if i == 0 {
-			lines = diagnosisWithin(d, width, height-height/4) // what follows must show that it is there
-		}
-		cards = append(cards, diagnosisCard(m, d, lines))
+func resultRow(c view.Card) line {
+	name := join(badge(c.Status).Left(labelWidth), plain(c.ID+"  "))
+	if strings.Contains(c.Headline, c.Subject) {
+		c.Subject = ""
 	}
-	return cards
-}
-
-// noCause never says "healthy": it claims no more than was examined.
-func noCause(m *model) string {
-	unknown := 0
-	for _, result := range m.report.Results {
-		if result.Status == report.Unknown {
-			unknown++
-		}
+	if c.Name() != "" {
+		name = join(name, plain(c.Name()+"  "))
 	}
-	switch {
-	case m.live() && m.measuring():
-		return "Looking for a cause…"
-	case len(m.report.Results) == 0:
-		return "Nothing was examined."
-	case !m.report.Complete:
-		return "No cause found before the run was cut short."
-	case unknown > 0:
-		return "No cause found, but " + human.Plural(unknown, "check") + " could not look."
-	}
-	return "No cause found."
+	return join(name, faint(c.Headline))
 }
 
 func worthALook(result *report.Result) bool {
 	return result.Status.AtLeast(report.Unknown) || result.Notable
-}
-
-func subjectUnlessSaid(result *report.Result) line {
-	if strings.Contains(result.Summary, result.Subject) {
-		return nil
-	}
-	return plain(result.Subject + "  ")
 }
 
 func keyOf(result *report.Result) string {

@@ -1,10 +1,10 @@
 package tui
 
 import (
-	"fmt"
 	"slices"
 
 	"podtriage/checks/report"
+	"podtriage/internal/view"
 	"podtriage/tui/internal/cells"
 )
 
@@ -31,7 +31,6 @@ func (p *suspectsPanel) press(m *model, key string) bool {
 }
 
 func (p *suspectsPanel) draw(m *model, width, height int) []line {
-	const rankWidth = 3
 	inner := width - deckMargins
 	var cards []card
 	for i := range m.report.Results {
@@ -39,10 +38,13 @@ func (p *suspectsPanel) draw(m *model, width, height int) []line {
 		if len(result.Suspects) == 0 {
 			continue
 		}
-		cards = append(cards, note(headline(result, inner)...), gap(), note(heading("Suspected, not proven; the likeliest first", min(inner, proseWidth))))
+		cards = append(cards, note(cardHeadline(view.HeadlineCard(result), inner)...), gap(), note(heading("Suspected, not proven; the likeliest first", min(inner, proseWidth))))
 		for rank := range result.Suspects {
 			suspect := &result.Suspects[rank]
-			lines := hang(cells.BoldCyan.Of(fmt.Sprint(rank+1)), rankWidth, suspectLines(*suspect, inner-rankWidth))
+			var lines []line
+			for _, part := range view.SuspectParts(rank+1, *suspect) {
+				lines = append(lines, partLines(part, inner)...)
+			}
 			cards = append(cards, card{key: keyOf(result) + " " + suspect.Cause, result: result, suspect: suspect, lines: lines}, gap())
 		}
 	}

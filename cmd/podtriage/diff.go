@@ -21,13 +21,10 @@ func runDiff(ctx context.Context, c *call) (int, error) {
 		return 0, err
 	}
 	d := diff.Compare(before, after)
-	switch {
-	case c.Output == render.FormatJSON:
+	if c.Output == render.FormatJSON {
 		err = d.WriteJSON(os.Stdout)
-	case c.Output.ForSharing():
-		err = render.Sheet(os.Stdout, c.Output, d.Sheet(before, after), render.Style{})
-	default:
-		err = d.WriteText(os.Stdout, render.StyleFor(os.Stdout))
+	} else {
+		err = render.Outline(os.Stdout, c.Output, d.Outline(&before, &after), render.StyleFor(os.Stdout))
 	}
 	switch {
 	case err != nil:

@@ -8,10 +8,10 @@ import (
 	"strings"
 
 	"podtriage/checks/report"
-	"podtriage/cmd/internal/render"
 	"podtriage/internal/human"
 	"podtriage/internal/proctext"
 	"podtriage/internal/safetext"
+	"podtriage/internal/view"
 )
 
 const (
@@ -45,7 +45,7 @@ func terminationMessage(rep report.Report) string {
 		lines = append(lines, safetext.Clip(safetext.Escape(line), maxTerminationLine)+"\n")
 	}
 	for _, d := range rep.Diagnoses {
-		add(d.Status, fmt.Sprintf("cause %s (%s)", render.CauseName(d), d.Confidence), summaryWithTime(d))
+		add(d.Status, fmt.Sprintf("cause %s (%s)", view.CauseName(d), d.Confidence), summaryWithTime(d))
 	}
 	for _, r := range rep.Results {
 		if r.Status.AtLeast(report.Unknown) {

@@ -111,11 +111,3 @@ func Worst(rows []record.TimelineRow, diagnoses []report.Diagnosis) int {
 	}
 	return max(worst, 0)
 }
-
-// When is the line that every view gives a fault that came and went, or "".
-func When(when *report.When) string {
-	if when == nil {
-		return ""
-	}
-	return when.Summary + "."
-}

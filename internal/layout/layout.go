@@ -47,6 +47,28 @@ func Block(text string, width int) []Line {
 	return lines
 }
 
+// Paragraphs is Block for a medium that wraps text itself. It joins sentences into paragraphs and
+// literal lines into blocks. Each command stays by itself, so that it can be copied.
+func Paragraphs(text string) []Line {
+	const neverWrap = 1 << 30
+	var all []Line
+	for _, line := range Block(text, neverWrap) {
+		line.Text = strings.TrimPrefix(line.Text, "  ")
+		last := len(all) - 1
+		sameKind := last >= 0 && all[last].Kind == line.Kind
+		switch {
+		case line.Text == "":
+		case sameKind && line.Kind == Literal:
+			all[last].Text += "\n" + line.Text
+		case sameKind && line.Kind == Prose && strings.HasSuffix(all[last].Text, "."):
+			all[last].Text += " " + line.Text
+		default:
+			all = append(all, line)
+		}
+	}
+	return all
+}
+
 // FirstCommand gives the first command line of a Fix, without its prompt, or "" if it has none.
 func FirstCommand(text string) string {
 	for raw := range strings.SplitSeq(text, "\n") {

@@ -7,7 +7,7 @@ import (
 )
 
 // layers lists the top folders, each before those that may import it.
-var layers = []string{"internal", "probes", "checks", "internal/lanes", "tui", "cmd", "scripts", "test"}
+var layers = []string{"internal", "probes", "checks", "internal/lanes", "internal/view", "tui", "cmd", "scripts", "test"}
 
 func layerOf(folder string) int {
 	for i, layer := range slices.Backward(layers) { // so that internal/lanes comes before internal
@@ -53,7 +53,7 @@ var (
 	// sharedByProbes are the folders of probes/internal that are no probe.
 	sharedByProbes = []string{"probes/internal/kernel", "probes/internal/run", "probes/internal/shared"}
 	// readersOfRecords judge or show what was measured, and measure nothing.
-	readersOfRecords = []string{"checks", "cmd/internal/render", "cmd/internal/diff", "cmd/internal/fleet"}
+	readersOfRecords = []string{"checks", "internal/view", "cmd/internal/render", "cmd/internal/webpage", "cmd/internal/diff", "cmd/internal/fleet"}
 )
 
 // probeOf names the probe that a folder is part of, if any.

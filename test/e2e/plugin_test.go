@@ -170,7 +170,7 @@ func TestPluginNamesTheClusterForAdviceOfAnotherRelease(t *testing.T) {
 func TestPluginFleetSurvivesAFailingPod(t *testing.T) {
 	testlab.Parallel(t)
 	fake := newPluginFake(t, `debug*pod/p2*) fail "error: bad luck";;`)
-	fake.run(t, "-l count=3 --save fleet.json --verbose", 3, "UNKNOWN p2 n no report", "bad luck", "OK In 2 of 3 pods env.service-links")
+	fake.run(t, "-l count=3 --save fleet.json --verbose", 3, "UNKNOWN p2 n no report", "bad luck", "OK In 2 of 3 pods: env.service-links")
 	var saved struct {
 		Schema   int
 		Complete bool

@@ -52,7 +52,7 @@ func TestForeignTextInACauseStaysText(t *testing.T) {
 	after.Diagnoses[0].Summary = "z\r\nFIXED"
 	d := Compare(blaming("", report.OK), after)
 	var out strings.Builder
-	if err := d.WriteText(&out, render.Style{}); err != nil {
+	if err := render.Outline(&out, render.FormatText, d.Outline(nil, nil), render.Style{}); err != nil {
 		t.Fatal(err)
 	}
 	if text := out.String(); !strings.Contains(text, "[2J") || strings.ContainsAny(text, "\x1b\r") || strings.Contains(text, "\nFIXED") {

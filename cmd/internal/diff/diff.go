@@ -4,6 +4,8 @@ package diff
 
 import (
 	"cmp"
+	"encoding/json"
+	"io"
 	"slices"
 	"time"
 
@@ -76,6 +78,14 @@ type Verdict struct {
 
 // Compare pairs the results by ID and subject.
 func Compare(before, after report.Report) Diff { return compare(checks.Catalog(), before, after) }
+
+// WriteJSON writes the comparison as one document.
+func (d *Diff) WriteJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(d)
+}
 
 func compare(catalog []report.Check, before, after report.Report) Diff {
 	rows := map[string]report.Check{}

@@ -194,7 +194,8 @@ func FuzzCompare(f *testing.F) {
 		}
 		var out bytes.Buffer
 		d := Compare(side(a, ofA), side(b, ofB))
-		if d.WriteText(&out, render.Style{}) != nil || d.WriteJSON(&out) != nil || bytes.ContainsRune(out.Bytes(), 0x1b) {
+		err := render.Outline(&out, render.FormatText, d.Outline(nil, nil), render.Style{})
+		if err != nil || d.WriteJSON(&out) != nil || bytes.ContainsRune(out.Bytes(), 0x1b) {
 			t.Errorf("wrote %q", out.String())
 		}
 	})

@@ -74,9 +74,9 @@ func (d *Diagnosis) takePooled(findings []Finding) {
 
 func (f Finding) ref() report.ResultRef { return report.ResultRef{ID: f.ID, Subject: f.Subject} }
 
-// Explains reports whether every member with this finding has a diagnosis for it.
-// A finding that only the pooled sample shows has none.
-func (d Document) Explains(finding Finding) bool {
+// explains reports whether every member with this finding has a diagnosis for it.
+// Pooling can make a finding of samples that gave no member one.
+func (d Document) explains(finding Finding) bool {
 	explains := func(own report.Diagnosis) bool { return slices.Contains(own.Results, finding.ref()) }
 	for i := range d.Members {
 		m := &d.Members[i]

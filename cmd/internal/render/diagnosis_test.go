@@ -11,6 +11,7 @@ import (
 
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/fleet"
+	"podtriage/internal/view"
 	"podtriage/probes/record"
 )
 
@@ -26,7 +27,7 @@ func stalled() report.Report {
 	return report.Report{Complete: true, Status: report.Critical, Results: results, Diagnoses: []report.Diagnosis{{
 		Cause: report.CauseSlowDependency, Subject: "db:1", Status: report.Critical, Confidence: report.Likely,
 		Summary: "Workers wait for db", Evidence: []string{"Nothing came back."}, Effects: []string{"102 requests queue."},
-		Results: []report.ResultRef{refTo(results[1]), refTo(results[0])}, Fix: "$ look at db",
+		Results: []report.ResultRef{view.RefTo(&results[1]), view.RefTo(&results[0])}, Fix: "$ look at db",
 	}}}
 }
 
@@ -73,14 +74,13 @@ func TestTextTellsAFaultOnceAndFirst(t *testing.T) {
 func TestVerboseAndNamedRunsShowEveryResult(t *testing.T) {
 	rep := stalled()
 	verbose := written(t, FormatText, rep, Style{Verbose: true})
-	wantInOrder(t, verbose, "Workers wait for db", "A queue stands", "Add workers.", "A peer is silent", "True of every pod", "All is well")
+	wantInOrder(t, verbose, "Workers wait for db", "A peer is silent", "a.effect :80 (an effect)", "Cause Workers wait for db", "True of every pod", "All is well")
 
 	rep.Measurements.Request.Sensors = []record.Sensor{record.SensorApp}
 	named := written(t, FormatText, rep, Style{})
-	wantInOrder(t, named, "Workers wait for db", "A queue stands", "A peer is silent", "True of every pod", "All is well")
+	wantInOrder(t, named, "Workers wait for db", "A peer is silent", "A queue stands", "True of every pod", "All is well")
 	wantNone(t, named, "Add workers")
 }
-
 
 func TestLongProofGivesWayToOneScreen(t *testing.T) {
 	rep := stalled()
@@ -100,16 +100,6 @@ func TestALongCommandToLookGivesWayToOneScreen(t *testing.T) {
 
 	rep.Diagnoses = nil
 	wantInOrder(t, written(t, FormatText, rep, Style{}), "look --flag")
-}
-
-func TestAProofKeepsItsFirstQuotation(t *testing.T) {
-	proof := []string{"One.", "Two.", "The body:", "  | down", "  | again", "Confirm:", "$ look", "Last."}
-	for ok := true; ok; {
-		proof, ok = shorterProof(proof)
-	}
-	if diff := cmp.Diff([]string{"One.", "Two.", "The body:", "  | down", "  | again"}, proof); diff != "" {
-		t.Error(diff)
-	}
 }
 
 func TestNoCauseFoundClaimsNoMoreThanWasSeen(t *testing.T) {
@@ -189,12 +179,8 @@ func fleetTextOf(t *testing.T, style Style, reports ...report.Report) string {
 func TestFleetSaysWhoSharesACause(t *testing.T) {
 	fine := report.Report{Complete: true, Status: report.OK, Results: stalled().Results[4:]}
 	text := fleetTextOf(t, Style{}, stalled(), fine, stalled())
-	wantInOrder(t, text, "Workers wait for db", "2 of 3 pods: p0 and p2", "CRITICAL p0 - slow-dependency", "OK p1")
+	wantInOrder(t, text, "In pods p0 and p2: Workers wait for db", "2 of 3 pods", "CRITICAL p0 - slow-dependency", "OK p1")
 	wantNone(t, text, "Add workers", "True of every pod")
-	wantInOrder(t, fleetTextOf(t, Style{Verbose: true}, stalled(), fine), "Workers wait for db", "Add workers.", "True of every pod", "a.fine")
+	wantInOrder(t, fleetTextOf(t, Style{Verbose: true}, stalled(), fine), "Workers wait for db", "an effect", "True of every pod", "a.fine")
 	wantInOrder(t, fleetTextOf(t, Style{}, fine, fine), "No cause found in 2 pods")
-
-	earlier := stalled()
-	earlier.Diagnoses = nil
-	wantInOrder(t, fleetTextOf(t, Style{}, stalled(), earlier), "1 of 2 pods: p0", "CRITICAL a.effect :80 (all 2 pods)")
 }

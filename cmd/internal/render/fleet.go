@@ -26,10 +26,8 @@ func Fleet(w io.Writer, format Format, d fleet.Document, style Style) error {
 		}{"fleet", d})
 	case FormatPrometheus:
 		return fleetPrometheus(w, d)
-	case FormatMarkdown, FormatHTML:
-		return Sheet(w, format, fleetSheet(d), style)
 	default:
-		return fleetText(w, d, style)
+		return Outline(w, format, d.Outline(style.Verbose), style)
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package render writes reports, one format a file. It holds no thresholds.
+// Package render writes reports, one format a file. What people read is decided in package view, and only painted here.
 package render
 
 import (
@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"podtriage/checks/report"
+	"podtriage/cmd/internal/webpage"
+	"podtriage/internal/view"
 )
 
 // Format is the value of --output.
@@ -51,7 +53,7 @@ func (f *Format) ForMachines() bool {
 	return *f == FormatJSON || *f == FormatNDJSON || *f == FormatPrometheus || f.ForSharing()
 }
 
-// ForSharing reports whether the format is one that [Sheet] writes.
+// ForSharing reports whether the format is for a ticket, a chat or a browser.
 func (f *Format) ForSharing() bool { return *f == FormatMarkdown || *f == FormatHTML }
 
 // Write renders a finished report.
@@ -63,9 +65,19 @@ func Write(w io.Writer, format Format, rep report.Report, style Style) error {
 		return NewStream(w).Close(rep)
 	case FormatPrometheus:
 		return Prometheus(w, rep)
-	case FormatMarkdown, FormatHTML:
-		return Sheet(w, format, reportSheet(rep), style)
 	default:
-		return Text(w, rep, style)
+		return Outline(w, format, view.Report(&rep, view.OptionsFor(&rep, style.Verbose)), style)
+	}
+}
+
+// Outline paints an outline in one of the formats for people.
+func Outline(w io.Writer, format Format, o view.Outline, style Style) error {
+	switch format {
+	case FormatHTML:
+		return webpage.Write(w, o)
+	case FormatMarkdown:
+		return writeMarkdown(w, o)
+	default:
+		return writeText(w, o, style)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"podtriage/checks/report"
+	"podtriage/internal/view"
 )
 
 // settleTime keeps a result that hovers at a threshold from filling the log: after an event,
@@ -118,7 +119,7 @@ func (s *Stream) changedFindings(rep report.Report, settle time.Duration) (event
 	}
 	tell := func(told *toldFinding, r report.Result) {
 		name := "cleared"
-		if isFinding(r.Status) {
+		if view.IsFinding(r.Status) {
 			name = "finding"
 		}
 		told.status, told.at = r.Status, now
@@ -128,22 +129,18 @@ func (s *Stream) changedFindings(rep report.Report, settle time.Duration) (event
 		told := &s.findings[i]
 		r := untold[key{told.id, told.subject}]
 		delete(untold, key{told.id, told.subject})
-		worse := isFinding(r.Status) && r.Status.Compare(told.status) < 0
+		worse := view.IsFinding(r.Status) && r.Status.Compare(told.status) < 0
 		settled := now.Sub(told.at) >= settle
 		if worse || (settled && r.Status != told.status) {
 			tell(told, r)
 		}
 	}
-	s.findings = slices.DeleteFunc(s.findings, func(told toldFinding) bool { return !isFinding(told.status) })
+	s.findings = slices.DeleteFunc(s.findings, func(told toldFinding) bool { return !view.IsFinding(told.status) })
 	for _, r := range rep.Results {
-		if _, ok := untold[key{r.ID, r.Subject}]; ok && isFinding(r.Status) {
+		if _, ok := untold[key{r.ID, r.Subject}]; ok && view.IsFinding(r.Status) {
 			s.findings = append(s.findings, toldFinding{id: r.ID, subject: r.Subject})
 			tell(&s.findings[len(s.findings)-1], r)
 		}
 	}
 	return events
-}
-
-func isFinding(status report.Status) bool {
-	return status == report.Critical || status == report.Warning
 }

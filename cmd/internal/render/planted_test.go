@@ -70,8 +70,8 @@ func plantedOutputs(t *testing.T, format render.Format, text string) []string {
 		outputs = append(outputs, out.String())
 		out.Reset()
 	}
-	style := render.Style{Verbose: true}
-	for _, status := range []report.Status{report.Critical, report.Status(text)} {
+	for i, status := range []report.Status{report.Critical, report.Critical, report.Status(text)} {
+		style := render.Style{Verbose: i > 0}
 		p := planter{text, status}
 		lint := planted[report.Report](p)
 		keep(render.Write(&out, format, lint, style))
@@ -85,7 +85,7 @@ func plantedOutputs(t *testing.T, format render.Format, text string) []string {
 		keep(render.Fleet(&out, format, members, style))
 
 		comparison := planted[diff.Diff](p)
-		keep(render.Sheet(&out, format, comparison.Sheet(pod, pod), style))
+		keep(render.Outline(&out, format, comparison.Outline(&pod, &pod), style))
 	}
 	return outputs
 }

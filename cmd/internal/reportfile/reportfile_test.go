@@ -97,7 +97,7 @@ func TestSavedReportsOpenWhole(t *testing.T) {
 			t.Fatalf("%s: %v", path, err)
 		}
 		var again bytes.Buffer
-		if err := errors.Join(render.JSON(&again, rep), render.Text(io.Discard, rep, render.Style{})); err != nil {
+		if err := errors.Join(render.JSON(&again, rep), render.Write(io.Discard, render.FormatText, rep, render.Style{})); err != nil {
 			t.Fatal(err)
 		}
 		now := leaves(t, again.Bytes())
@@ -169,7 +169,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		var text bytes.Buffer
-		if err := render.Text(&text, rep, render.Style{}); err != nil || bytes.ContainsAny(text.Bytes(), "\x1b\r\x00") {
+		if err := render.Write(&text, render.FormatText, rep, render.Style{}); err != nil || bytes.ContainsAny(text.Bytes(), "\x1b\r\x00") {
 			t.Errorf("error %v, text %q", err, text.Bytes())
 		}
 	})

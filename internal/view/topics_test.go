@@ -1,4 +1,4 @@
-package display_test
+package view_test
 
 import (
 	"slices"
@@ -7,11 +7,11 @@ import (
 
 	"podtriage/checks"
 	"podtriage/checks/report"
-	"podtriage/internal/display"
+	"podtriage/internal/view"
 )
 
 func TestUsualSuspectsAreTopicsOfTheCatalogue(t *testing.T) {
-	for _, topic := range display.UsualSuspects() {
+	for _, topic := range view.UsualSuspects() {
 		if !slices.ContainsFunc(checks.Catalog(), func(c report.Check) bool { return c.Topic == topic }) {
 			t.Errorf("no check has the topic %q", topic)
 		}
@@ -19,7 +19,7 @@ func TestUsualSuspectsAreTopicsOfTheCatalogue(t *testing.T) {
 }
 
 func TestFewTopicsNamesOnlyWhatWasRuledOut(t *testing.T) {
-	if got, want := display.FewTopics(strings.Fields("a b c d e f g DNS")), "DNS, a, b, c, d, e, and 2 more"; got != want {
+	if got, want := view.FewTopics(strings.Fields("a b c d e f g DNS")).List(), "DNS, a, b, c, d, e, and 2 more"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

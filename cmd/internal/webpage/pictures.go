@@ -1,14 +1,16 @@
-package sheet
+package webpage
 
 import (
 	"fmt"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
+
+	"podtriage/internal/view"
 )
 
 // timelineSection draws the timelines of the runs that have one.
-func timelineSection(runs []Run) g.Node {
+func timelineSection(runs []view.Run) g.Node {
 	var figures g.Group
 	for _, run := range runs {
 		figures = append(figures, g.Map(timelinePlots(run), timelineFigure)...)
@@ -37,7 +39,7 @@ func timelineFigure(plot timelinePlot) g.Node {
 
 func faultStrip(fault faultLane) g.Node {
 	return g.Group{
-		h.P(badge(fault.Status, ""), text(" "+fault.Name)),
+		h.P(badge(fault.Status), text(" "+fault.Name)),
 		picture("fault "+classOf(fault.Status), "When it struck", g.Map(fault.Times, columnBox)),
 	}
 }
@@ -63,7 +65,7 @@ func axisStrip(a axis) g.Node {
 }
 
 // connectSection draws the connects of the runs that made some.
-func connectSection(runs []Run) g.Node {
+func connectSection(runs []view.Run) g.Node {
 	var figures g.Group
 	for _, run := range runs {
 		figures = append(figures, g.Map(connectPlots(run), connectFigure)...)

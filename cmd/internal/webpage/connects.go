@@ -1,4 +1,4 @@
-package sheet
+package webpage
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"podtriage/internal/human"
+	"podtriage/internal/view"
 	"podtriage/probes/record"
 )
 
@@ -38,7 +39,7 @@ type dot struct {
 	Mark, Class, Tip string
 }
 
-func connectPlots(run Run) []connectPlot {
+func connectPlots(run view.Run) []connectPlot {
 	measured := run.Report.Measurements.Connect
 	if measured == nil {
 		return nil

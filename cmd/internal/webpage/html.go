@@ -1,45 +1,54 @@
-package sheet
+// Package webpage paints an outline as one HTML file, with charts of its runs.
+package webpage
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	_ "embed" // the page's style
 	"encoding/base64"
 	"io"
 	"slices"
+	"strings"
 
 	g "maragu.dev/gomponents"
 	h "maragu.dev/gomponents/html"
 
 	"podtriage/checks/report"
+	"podtriage/internal/layout"
 	"podtriage/internal/safetext"
+	"podtriage/internal/view"
 )
 
 //go:embed page.css
 var pageStyle string
 
-// HTML writes the sheet as one page that has no script and loads nothing.
+// Write makes a page that has no script and loads nothing.
 // The library escapes every text and attribute. Only the style sheet, which is ours, goes in raw.
-func (s *Sheet) HTML(w io.Writer) error {
+func Write(w io.Writer, o view.Outline) error {
+	title := view.Capitalize(cmp.Or(o.Title, "report"))
 	head := h.Head(
 		h.Meta(h.Charset("utf-8")),
 		h.Meta(g.Attr("http-equiv", "Content-Security-Policy"), h.Content(policy())),
 		h.Meta(h.Name("viewport"), h.Content("width=device-width, initial-scale=1")),
-		h.TitleEl(text("podtriage: "+s.Title)),
+		h.TitleEl(text("podtriage: "+title)),
 		h.StyleEl(g.Raw(pageStyle)),
 	)
 	header := h.Header(
 		paragraph("brand", "podtriage"),
-		h.H1(text(s.Title)),
-		g.Map(s.About, note),
+		h.H1(text(title)),
+		g.Map(o.Byline(), note),
 	)
+	open := slices.DeleteFunc(slices.Clone(o.Sections), func(s view.Section) bool { return s.Folded })
+	folded := slices.DeleteFunc(slices.Clone(o.Sections), func(s view.Section) bool { return !s.Folded })
 	main := h.Main(
-		paragraph("verdict", s.Verdict),
-		g.Map(s.Answer, section),
-		paragraph("closing", s.Closing),
-		timelineSection(s.Runs),
-		connectSection(s.Runs),
-		g.Map(s.Details, section),
+		paragraph("verdict", o.Verdict),
+		g.Map(open, section),
+		paragraph("closing", o.RuledOut.Sentence()),
+		g.Map(o.Closing, note),
+		timelineSection(o.Runs),
+		connectSection(o.Runs),
+		g.Map(folded, section),
 	)
 	var whole bytes.Buffer
 	page := line(h.Doctype(h.HTML(h.Lang("en"), line(head), h.Body(header, main))))
@@ -69,8 +78,8 @@ func paragraph(class, content string) g.Node {
 
 func note(content string) g.Node { return paragraph("faint", content) }
 
-func section(s Section) g.Node {
-	if len(s.Cards) == 0 && len(s.Table.Rows) == 0 {
+func section(s view.Section) g.Node {
+	if s.Empty() {
 		return nil
 	}
 	content := g.Group{table(s.Table), g.Map(s.Cards, card)}
@@ -80,42 +89,46 @@ func section(s Section) g.Node {
 	return line(h.Section(g.If(s.Title != "", h.H2(text(s.Title))), content))
 }
 
-func table(t Table) g.Node {
+func table(t view.Table) g.Node {
 	if len(t.Rows) == 0 {
 		return nil
 	}
 	heading := func(column string) g.Node { return h.Th(text(column)) }
 	cell := func(content string) g.Node { return h.Td(text(content)) }
-	row := func(r Row) g.Node { return line(h.Tr(h.Td(badge(r.Status, "")), g.Map(r.Cells, cell))) }
+	row := func(r view.Row) g.Node { return line(h.Tr(h.Td(badge(r.Status)), g.Map(r.Cells, cell))) }
 	return g.Group{
 		h.Table(h.THead(h.Tr(heading("Status"), g.Map(t.Columns, heading))), h.TBody(g.Map(t.Rows, row))),
 		note(t.More),
 	}
 }
 
-func card(c Card) g.Node {
+func card(c view.Card) g.Node {
+	name := strings.TrimSpace(c.ID + " " + c.Name())
 	return line(h.Article(
 		h.Class(classOf(c.Status)),
-		line(h.H3(badge(c.Status, c.Word), text(" "+c.Headline))),
+		line(h.H3(wordBadge(c.Status, c.StatusWord()), text(" "+cmp.Or(c.Headline, name)))),
+		g.If(c.Headline != "", note(name)),
 		partList(c.Parts),
 	))
 }
 
-func partList(parts []Part) g.Node {
-	content := func(b block) g.Node {
-		if b.Code {
+func partList(parts []view.Part) g.Node {
+	content := func(b layout.Line) g.Node {
+		if b.Kind != layout.Prose {
 			return h.Pre(g.Text(b.Text))
 		}
 		return h.P(g.Text(b.Text))
 	}
-	entry := func(p Part) g.Node {
-		return line(g.Group{h.Dt(text(p.Label)), h.Dd(g.Map(blocks(p.Text), content))})
+	entry := func(p view.Part) g.Node {
+		return line(g.Group{h.Dt(text(p.Label)), h.Dd(g.Map(layout.Paragraphs(p.Text()), content))})
 	}
 	return g.If(len(parts) > 0, h.Dl(g.Map(parts, entry)))
 }
 
-// badge tells a status by a colour, a mark and a word.
-func badge(status report.Status, instead string) g.Node {
+func badge(status report.Status) g.Node { return wordBadge(status, strings.ToUpper(string(status))) }
+
+// wordBadge shows a status by a colour, a mark and a word.
+func wordBadge(status report.Status, word string) g.Node {
 	marks := map[report.Status]string{
 		report.Critical: "✗", report.Warning: "!", report.Unknown: "?", report.Info: "i", report.OK: "✓", report.Skipped: "–",
 	}
@@ -123,7 +136,7 @@ func badge(status report.Status, instead string) g.Node {
 	return h.Span(
 		h.Class("badge "+class),
 		h.Span(h.Aria("hidden", "true"), g.Text(marks[report.Status(class)])),
-		g.Text(" "+statusWord(status, instead)),
+		text(" "+word),
 	)
 }
 

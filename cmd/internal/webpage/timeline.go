@@ -1,4 +1,4 @@
-package sheet
+package webpage
 
 import (
 	"fmt"
@@ -7,6 +7,7 @@ import (
 	"podtriage/checks/report"
 	"podtriage/internal/lanes"
 	"podtriage/internal/safetext"
+	"podtriage/internal/view"
 	"podtriage/probes/record"
 )
 
@@ -20,7 +21,7 @@ type timelinePlot struct {
 	Faults  []faultLane
 	Lanes   []drawnLane
 	Columns []column
-	Worst   Card // what the app was doing at the worst moment
+	Worst   view.Card // what the app was doing at the worst moment
 }
 
 type drawnLane struct{ Name, Peak, Outline string }
@@ -39,7 +40,7 @@ type column struct {
 	rows     []record.TimelineRow
 }
 
-func timelinePlots(run Run) []timelinePlot {
+func timelinePlots(run view.Run) []timelinePlot {
 	vitals := run.Report.Measurements.Vitals
 	if !lanes.Has(vitals) {
 		return nil
@@ -59,7 +60,7 @@ func timelinePlots(run Run) []timelinePlot {
 	if worst.OldestMS > 0 || len(plot.Faults) > 0 {
 		plot.Worst.Headline = "At " + lanes.Clock(vitals.Timeline, worst)
 		for _, fact := range lanes.Moment(vitals, worst) {
-			plot.Worst.Add(fact.Label, fact.Text)
+			plot.Worst.Add(view.Line(fact.Label, fact.Text))
 		}
 	}
 	return []timelinePlot{plot}

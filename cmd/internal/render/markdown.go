@@ -1,30 +1,34 @@
-package sheet
+package render
 
 import (
+	"cmp"
 	"io"
 	"regexp"
-	"slices"
 	"strings"
 	"sync"
-	"text/tabwriter"
 
+	"podtriage/internal/layout"
 	"podtriage/internal/safetext"
+	"podtriage/internal/view"
 )
 
-// Markdown writes the sheet for a ticket or a chat. It has no tables or HTML, which chats do not show.
-func (s *Sheet) Markdown(w io.Writer, verbose bool) error {
+// writeMarkdown paints an outline for a ticket or a chat. It uses no tables or HTML, which chats do not show.
+func writeMarkdown(w io.Writer, o view.Outline) error {
 	var m markdown
-	m.add("## podtriage: " + inline(s.Title))
-	m.prose(strings.Join(s.About, " "))
-	if s.Verdict != "" {
-		m.add("**" + inline(s.Verdict) + "**")
+	m.add("## podtriage: " + inline(cmp.Or(o.Title, "report")))
+	m.prose(strings.Join(o.Byline(), " "))
+	if o.Verdict != "" {
+		m.add("**" + inline(o.Verdict) + "**")
 	}
-	for _, section := range slices.Concat(s.Answer, s.Details) {
-		if verbose || !section.Folded {
+	for _, section := range o.Sections {
+		if !section.Folded && !section.Empty() {
 			m.section(section)
 		}
 	}
-	m.prose(s.Closing)
+	m.prose(o.RuledOut.Sentence())
+	for _, line := range o.Closing {
+		m.prose(line)
+	}
 	_, err := io.WriteString(w, strings.Join(m.blocks, "\n\n")+"\n")
 	return err
 }
@@ -48,55 +52,51 @@ func (m *markdown) code(text string) {
 	m.add(fence + "\n" + text + "\n" + fence)
 }
 
-func (m *markdown) section(section Section) {
-	if len(section.Cards)+len(section.Table.Rows) == 0 {
-		return
-	}
+// drawing shows what the text format draws, in a block that keeps its columns.
+func (m *markdown) drawing(draw func(*Page)) {
+	page := NewPage(Style{Width: maxWidth})
+	draw(page)
+	m.code(strings.TrimRight(page.text.String(), "\n"))
+}
+
+func (m *markdown) section(section view.Section) {
 	if section.Title != "" {
 		m.add("### " + inline(section.Title))
 	}
 	if len(section.Table.Rows) > 0 {
-		m.code(aligned(section.Table))
-		m.prose(section.Table.More)
+		m.drawing(func(p *Page) { p.table(section.Table) })
 	}
 	for _, card := range section.Cards {
 		m.card(card)
 	}
 }
 
-func (m *markdown) card(card Card) {
-	m.add("#### " + inline(statusWord(card.Status, card.Word)) + ": " + inline(card.Headline))
+func (m *markdown) card(card view.Card) {
+	name := strings.TrimSpace(card.ID + " " + card.Name())
+	m.add("#### " + inline(card.StatusWord()) + ": " + inline(cmp.Or(card.Headline, name)))
+	if card.Headline != "" && name != "" {
+		m.part(view.Line("Check", name))
+	}
 	for _, part := range card.Parts {
-		label := "**" + inline(part.Label) + ":**"
-		for i, b := range blocks(part.Text) {
-			switch {
-			case i == 0 && b.Code:
-				m.add(label)
-				m.code(b.Text)
-			case i == 0:
-				m.add(label + " " + inline(b.Text))
-			case b.Code:
-				m.code(b.Text)
-			default:
-				m.prose(b.Text)
-			}
-		}
+		m.part(part)
 	}
 }
 
-func aligned(table Table) string {
-	const gap = 2
-	var text strings.Builder
-	columns := tabwriter.NewWriter(&text, 0, 0, gap, ' ', 0)
-	for _, row := range slices.Concat([]Row{{"status", table.Columns}}, table.Rows) {
-		line := statusWord(row.Status, "")
-		for _, cell := range row.Cells {
-			line += "\t" + safetext.Escape(cell)
+func (m *markdown) part(part view.Part) {
+	label := "**" + inline(part.Label) + ":**"
+	for i, block := range layout.Paragraphs(part.Text()) {
+		switch {
+		case i == 0 && block.Kind == layout.Prose:
+			m.add(label + " " + inline(block.Text))
+		case block.Kind == layout.Prose:
+			m.prose(block.Text)
+		case i == 0:
+			m.add(label)
+			m.code(block.Text)
+		default:
+			m.code(block.Text)
 		}
-		_, _ = io.WriteString(columns, line+"\n") // a Builder never fails
 	}
-	_ = columns.Flush()
-	return strings.TrimRight(text.String(), " \n")
 }
 
 // plainWord matches a word, a number, a date or a time, with the punctuation around it, that no dialect gives a meaning.

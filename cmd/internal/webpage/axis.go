@@ -1,4 +1,4 @@
-package sheet
+package webpage
 
 import (
 	"math"
