@@ -49,7 +49,29 @@ func partsLines(parts []view.Part, width int) []line {
 	return paragraphs(painted...)
 }
 
-func partLines(part view.Part, width int) []line { return section(part.Label, width, part.Text()) }
+func partLines(part view.Part, width int) []line {
+	if len(part.Bars) == 0 {
+		return section(part.Label, width, part.Text())
+	}
+	var lines []line
+	if len(part.Lines) > 0 {
+		lines = block(part.Text(), width-labelWidth)
+	}
+	return hang(bold(part.Label), labelWidth, append(lines, barLines(part.Bars, width-labelWidth)...))
+}
+
+// barLines keep to one row each, so that a live budget does not move what is below it.
+func barLines(bars []view.Bar, width int) []line {
+	const amountWidth, longestBar = 8, 30
+	length := min(width/4, longestBar)
+	var lines []line
+	for _, b := range bars {
+		filled := view.Scale(b.Share, length)
+		bar := join(cells.Cyan.Repeat("█", filled), cells.Faint.Repeat("·", length-filled))
+		lines = append(lines, join(bar, bold(b.Amount()).Right(amountWidth), plain("  "+b.Name)).Clip(width))
+	}
+	return lines
+}
 
 // cardWithin cuts a card's parts short, so that each of them shows on a low terminal.
 // The headline stays whole, and the fix keeps the most.
@@ -63,7 +85,7 @@ func cardWithin(c view.Card, width, height int) []line {
 	cut := func(role view.Role, most int) {
 		for i, part := range c.Parts {
 			if part.Role == role && len(head)+len(slices.Concat(parts...)) > height {
-				parts[i] = shorten(parts[i], most, width)
+				parts[i] = partWithin(part, width, most)
 			}
 			if part.Role == view.Cause && len(parts[i]) == 0 {
 				head = closedHeadline(c, width)
@@ -74,9 +96,16 @@ func cardWithin(c view.Card, width, height int) []line {
 	for most := height; most > 0; most-- {
 		cut(view.Effect, most)
 		cut(view.Proof, most)
+		cut(view.Time, most+1)
+		cut(view.Code, most+1)
 		cut(view.Fix, most*fixWeight)
 	}
 	return append(head, slices.Concat(parts...)...)
+}
+
+func partWithin(part view.Part, width, height int) []line {
+	part.Bars = view.FewerBars(part.Bars, height-len(part.Lines))
+	return shorten(partLines(part, width), height, width)
 }
 
 func section(label string, width int, text string) []line {

@@ -1,6 +1,7 @@
 package tui
 
 import (
+	"fmt"
 	"slices"
 
 	"podtriage/checks/report"
@@ -15,7 +16,7 @@ type diagnosisPanel struct {
 
 func (p *diagnosisPanel) hints(m *model) []hint {
 	hints := []hint{{"Esc", "back"}}
-	if p.current().diagnosis == nil {
+	if chosen := p.current(); chosen.diagnosis == nil && chosen.result != nil {
 		hints = append(hints, hint{"Enter", "open"})
 	} else {
 		hints = append(hints, hint{"↓", "its results"})
@@ -44,12 +45,22 @@ func (p *diagnosisPanel) draw(m *model, width, height int) []line {
 	} else {
 		cards = append(cards, note(faint("This diagnosis is no longer in the report."), nil))
 	}
-	cards = append(cards, diagnosisCard(m, &p.diagnosis, cardLines(view.DiagnosisCard(&p.diagnosis), inner)))
+	cards = append(cards, diagnosisCard(m, &p.diagnosis, cardLines(m.diagnosisInFull(&p.diagnosis), inner)))
+	if stacks := view.StackParts(p.diagnosis.Stacks); len(stacks) > 0 {
+		cards = append(cards, gap(), note(heading("Its stacks; > marks the app's own code", min(inner, proseWidth))))
+		for i, stack := range stacks {
+			cards = append(cards, card{key: fmt.Sprint("stack ", i), lines: partLines(stack, inner)})
+		}
+	}
 	cards = append(cards, gap(), note(heading("Its results, from cause to effect", min(inner, proseWidth))))
 	for _, result := range m.resultsOf(&p.diagnosis) {
 		cards = append(cards, resultCard(result, cardHeadline(m.cardOf(result), inner)))
 	}
 	return p.show(cards, width, height)
+}
+
+func (m *model) diagnosisInFull(d *report.Diagnosis) view.Card {
+	return view.DiagnosisCard(d, view.BudgetOf(&m.report, d), false)
 }
 
 func diagnosisKey(d *report.Diagnosis) string {

@@ -95,3 +95,27 @@ func TestNoCauseClaimsNoMoreThanWasExamined(t *testing.T) {
 		wantText(t, after(m, ""), want)
 	}
 }
+
+func TestTheScreenOpensOnALiveBudget(t *testing.T) {
+	rep := report.Report{
+		Measurements: record.Snapshot{Progress: []record.Progress{{State: record.Running}}},
+		Budgets:      []report.Budget{{}},
+	}
+	wantText(t, after(newModel(rep, &fakeRun{}, Options{}), ""), "No requests so far")
+
+	rep.Budgets = []report.Budget{{RequestMS: 20, Shares: []report.TimeShare{
+		{Kind: report.SharePeer, Name: "Service db", Share: 0.8, MS: 16}, {Kind: report.ShareCPU, Share: 0.2, MS: 4},
+	}}}
+	wantText(t, after(newModel(rep, &fakeRun{}, Options{}), ""), "Requests take 20 ms: 80% db, 20% CPU", "███", "16 ms  Service db")
+
+	slow := diagnosedReport()
+	slow.Budgets = rep.Budgets
+	slow.Diagnoses[0].Share = 0.8
+	slow.Diagnoses[0].Code = []report.Code{{Function: "orders", File: "a.py", Line: 8, Share: 1}}
+	slow.Diagnoses[0].Stacks = []report.Stack{{Share: 1, Frames: []report.Frame{{Function: "recv"}, {Function: "orders", Own: true}}}}
+	for _, size := range [][2]int{{60, 15}, {80, 24}} {
+		wantText(t, screenAt(newModel(slow, nil, Options{}), size[0], size[1]), "16 ms  Service db", "orders (a.py:8)", "service/db")
+	}
+	wantText(t, after(newModel(slow, nil, Options{}), "enter G"), "Its stacks", "recv", "> orders")
+	wantText(t, after(newModel(slow, nil, Options{}), "j enter"), "Add an init")
+}

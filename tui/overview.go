@@ -61,7 +61,7 @@ func previewLines(m *model, chosen card, width int) []line {
 	}
 	var parts [][]line
 	if d != &m.diagnoses[0] { // the list has the first in full
-		parts = append(parts, cardLines(view.DiagnosisCard(d), width))
+		parts = append(parts, cardLines(m.diagnosisInFull(d), width))
 	}
 	parts = append(parts, []line{heading("Its results, from cause to effect", min(width, proseWidth))})
 	for _, result := range m.resultsOf(d) {
@@ -74,19 +74,25 @@ func previewLines(m *model, chosen card, width int) []line {
 
 // overviewCards paints the outline. Its folded results become a list of one line each.
 func overviewCards(m *model, width, height int) []card {
-	var answer, rest []card
+	var faults, answer, rest []card
 	if m.outline.Verdict != "" {
-		answer = append(answer, note(wrap(cells.Bold, m.outline.Verdict, width)...))
+		lines := wrap(cells.Bold, m.outline.Verdict, width)
+		for _, part := range m.outline.Lead {
+			lines = append(lines, partLines(part, width)...)
+		}
+		answer = append(answer, note(lines...))
 	}
 	listed := map[string]bool{}
 	for _, section := range m.outline.Sections {
 		for _, c := range section.Cards {
 			switch {
 			case c.Diagnosis != nil && c.Diagnosis == &m.diagnoses[0]:
+				// The lesser faults follow as cards that open, so they need no line here.
+				c.Parts = slices.DeleteFunc(slices.Clone(c.Parts), func(p view.Part) bool { return p.Role == view.Also })
 				// A quarter of the screen is kept, to show that more follows.
-				answer = append(answer, diagnosisCard(m, c.Diagnosis, cardWithin(c, width, height-height/4)))
+				faults = append(faults, diagnosisCard(m, c.Diagnosis, cardWithin(c, width, height-height/4)))
 			case c.Diagnosis != nil:
-				answer = append(answer, diagnosisCard(m, c.Diagnosis, closedHeadline(c, width)))
+				faults = append(faults, diagnosisCard(m, c.Diagnosis, closedHeadline(c, width)))
 			case c.Result == nil:
 				answer = append(answer, note(cardWithin(c, width, height)...))
 			case !section.Folded:
@@ -103,7 +109,7 @@ func overviewCards(m *model, width, height int) []card {
 	answer = append(answer, note(aboutRun(m, width)...))
 
 	var cards []card
-	for _, c := range answer {
+	for _, c := range slices.Concat(faults, answer) {
 		cards = append(cards, c)
 		if height >= roomyHeight {
 			cards = append(cards, gap())

@@ -13,9 +13,11 @@ import (
 	"podtriage/checks/report"
 )
 
-// DiagnosisCard is a cause with its proof, its effects and what to do.
-func DiagnosisCard(d *report.Diagnosis) Card {
-	card := Card{Status: d.Status, Headline: d.Summary, Diagnosis: d}
+// DiagnosisCard is a cause with the time and the code that it holds, its proof, its effects and what to do.
+// The budget may be nil.
+func DiagnosisCard(d *report.Diagnosis, budget *report.Budget, verbose bool) Card {
+	card := Card{Status: d.Status, Headline: d.Summary, Diagnosis: d, Stacks: d.Stacks, Parts: BudgetParts(budget, verbose)}
+	card.Add(codePart(d.Code, verbose))
 	cause := Line("Cause", describeCause(d))
 	cause.Role = Cause
 	card.Add(cause)
@@ -27,6 +29,9 @@ func DiagnosisCard(d *report.Diagnosis) Card {
 	}
 	card.Add(Part{Role: Effect, Label: "Effect", Lines: effects, Flow: true})
 	card.Add(fixPart(d.FixLabel(), d.Fix, string(d.Cause)))
+	if verbose {
+		card.Parts = append(card.Parts, StackParts(d.Stacks[:min(len(d.Stacks), verboseStacks)])...)
+	}
 	return card
 }
 

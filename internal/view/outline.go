@@ -24,6 +24,7 @@ type Outline struct {
 	StartedAt time.Time
 	About     []Part // the app, and anything unusual about the run
 	Verdict   string // the answer, where no card gives it
+	Lead      []Part // what goes with the verdict
 	Sections  []Section
 	RuledOut  Topics
 	Closing   []string
@@ -68,7 +69,7 @@ type Section struct {
 // Empty reports whether there is nothing to paint.
 func (s Section) Empty() bool { return len(s.Cards) == 0 && len(s.Table.Rows) == 0 }
 
-// Table has a status at the start of each row, which Columns does not name.
+// Table is rows under column titles. If the rows have a status, it comes first, and Columns does not name it.
 type Table struct {
 	Columns []string
 	Rows    []Row
@@ -79,7 +80,15 @@ type Table struct {
 type Row struct {
 	Status report.Status
 	Cells  []string
+	// Bars, if set, has a length from 0 to 1 for each cell, or NoBar.
+	Bars []float64
 }
+
+// NoBar marks a cell of plain text in a row with bars.
+const NoBar = -1
+
+// HasStatus reports whether the rows start with a status.
+func (t Table) HasStatus() bool { return len(t.Rows) > 0 && t.Rows[0].Status != "" }
 
 // Card is one diagnosis, result or change.
 type Card struct {
@@ -90,6 +99,8 @@ type Card struct {
 	Remark      string // a few words beside the name, as in "an effect"
 	Headline    string
 	Parts       []Part
+	// Stacks are for a painter that can draw them. With --verbose, the top ones are in Parts too.
+	Stacks []report.Stack
 
 	// Diagnosis or Result is what the card stands for, so that the live screen can open it.
 	Diagnosis *report.Diagnosis
@@ -113,6 +124,7 @@ type Part struct {
 	Label string
 	// Lines mark commands and literal text as a result's Fix does.
 	Lines []string
+	Bars  []Bar // after the lines
 	// Flow runs sentences together, which saves lines.
 	Flow bool
 	// Topic is the name by which a later card refers back to a fix or a suspect.
@@ -125,22 +137,34 @@ type Role int
 // The roles.
 const (
 	Fact Role = iota
+	Time
+	Code
 	Cause
 	Proof
 	Effect
 	Suspect
 	Fix
+	Also
 )
 
 // Add appends a part, unless it has nothing to say.
 func (c *Card) Add(part Part) {
-	if slices.ContainsFunc(part.Lines, func(line string) bool { return line != "" }) {
+	if len(part.Bars) > 0 || slices.ContainsFunc(part.Lines, func(line string) bool { return line != "" }) {
 		c.Parts = append(c.Parts, part)
 	}
 }
 
-// Line makes a part of one line. A line break in foreign text is escaped, so that it cannot forge a command.
-func Line(label, text string) Part { return Part{Label: label, Lines: []string{safetext.Escape(text)}} }
+// Line makes a part of one line of prose.
+func Line(label, text string) Part { return Part{Label: label, Lines: []string{plainLine(text)}} }
+
+// plainLine keeps foreign text from passing for a command, by a line break or by how it starts.
+func plainLine(text string) string {
+	text = safetext.Escape(text)
+	if isQuoted(text) {
+		return " " + strings.TrimLeft(text, " ")
+	}
+	return text
+}
 
 // Text is the part's lines as one string, ready for layout.Block.
 func (p Part) Text() string {

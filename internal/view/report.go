@@ -51,7 +51,9 @@ func Report(rep *report.Report, options Options) Outline {
 		o.Verdict = noCause(rep, options)
 		o.RuledOut = ruledOut(rep, options.AllResults)
 	}
-	answer := Section{Cards: diagnosisCards(rep)}
+	top := newAnswer(rep, options)
+	top.openVerdict(&o)
+	answer := Section{Cards: append(top.cards, top.otherBudgets()...)}
 	results := Section{Cards: resultCards(rep, options)}
 	if options.AllResults {
 		if len(answer.Cards) > 0 {
@@ -59,24 +61,15 @@ func Report(rep *report.Report, options Options) Outline {
 		}
 		o.Closing = closing(rep)
 	} else {
-		o.OneScreen = len(answer.Cards) == 1
+		o.OneScreen = len(top.cards) == 1
 		answer.Cards = append(answer.Cards, undiagnosedCards(rep)...)
 		results.Title = "All results: " + tally(rep)
 		results.Folded = true
 		o.VerboseHint = "--verbose shows " + AllOf(len(rep.Results), "result") + "."
 	}
-	o.Sections = []Section{answer, results}
+	o.Sections = []Section{answer, {Title: "The lesser faults in full", Folded: true, Cards: top.lesser}, results}
 	o.DropRepeats()
 	return o
-}
-
-func diagnosisCards(rep *report.Report) []Card {
-	var cards []Card
-	diagnoses := Diagnoses(rep)
-	for i := range diagnoses {
-		cards = append(cards, DiagnosisCard(&diagnoses[i]))
-	}
-	return cards
 }
 
 // undiagnosedCards are the results that need attention and that no diagnosis covers, and then the notable notes.

@@ -8,8 +8,12 @@ import (
 	"podtriage/internal/layout"
 )
 
-// shortFix is the length up to which a fix is quicker to read again than to look up.
-const shortFix = 80
+const (
+	// shortFix is the length up to which a fix is quicker to read again than to look up.
+	shortFix = 80
+	// A budget shrinks to roomyBars before the proof is cut, and to fewestBars after.
+	roomyBars, fewestBars = 3, 2
+)
 
 // DropRepeats takes out of results what a diagnosis has said already, and refers back to a long fix:
 // one cause often has several findings. Folded cards are read one at a time, so they keep their proof.
@@ -25,11 +29,11 @@ func (o *Outline) DropRepeats() {
 				switch {
 				case part.Role == Fix:
 					part.Lines = fixOnce(part, fixOwners)
+				case section.Folded:
 				case card.Diagnosis != nil:
 					for _, line := range part.Lines {
 						shownLines[line] = true
 					}
-				case section.Folded:
 				case part.Role == Proof:
 					part.Lines = slices.DeleteFunc(slices.Clone(part.Lines), func(line string) bool { return shownLines[line] })
 				case part.Role == Suspect && shownLines[part.Lines[len(part.Lines)-1]]:
@@ -51,10 +55,31 @@ func fixOnce(fix Part, owners map[string]string) []string {
 }
 
 // Shorten gives up the least useful piece of a brief outline of one fault, and reports whether it found one.
-// The headline, the effects and the fix always stay.
+// The headline, the largest share, the code, the effects and the fix always stay.
 func (o *Outline) Shorten() bool {
 	answer := &o.Sections[0]
-	return dropCommandsOfUnknowns(answer) || mergeUnknownCards(answer) || shortenProof(&answer.Cards[0])
+	fault := &answer.Cards[0]
+	return dropOtherBars(answer) || dropCommandsOfUnknowns(answer) || mergeUnknownCards(answer) ||
+		mergeBars(fault, roomyBars) || shortenProof(fault) || mergeBars(fault, fewestBars)
+}
+
+// dropOtherBars leaves only the sentence of a budget that is not the fault's.
+func dropOtherBars(answer *Section) (dropped bool) {
+	for i := range answer.Cards[1:] {
+		card := &answer.Cards[i+1]
+		before := len(card.Parts)
+		card.Parts = slices.DeleteFunc(card.Parts, func(p Part) bool { return p.Role == Time })
+		dropped = dropped || len(card.Parts) < before
+	}
+	return dropped
+}
+
+func mergeBars(card *Card, most int) (merged bool) {
+	for i, part := range card.Parts {
+		card.Parts[i].Bars = FewerBars(part.Bars, most)
+		merged = merged || len(part.Bars) > most
+	}
+	return merged
 }
 
 func isUnknownResult(card Card) bool { return card.Result != nil && card.Status == report.Unknown }

@@ -11,6 +11,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/checks/report"
+	"podtriage/internal/view"
 	"podtriage/probes/record"
 )
 
@@ -57,6 +58,8 @@ type Run struct {
 	Pod       string        `json:"pod,omitempty"`
 	Namespace string        `json:"namespace,omitempty"`
 	Node      string        `json:"node,omitempty"`
+	// Budget is the app's, if its time was measured.
+	Budget *report.Budget `json:"budget,omitempty"`
 }
 
 // Change is one check on one subject. Before or After is nil where the report has no such result.
@@ -121,7 +124,7 @@ func (d *Diff) count(kind Kind) (n int) {
 }
 
 func runOf(r report.Report) Run {
-	return Run{r.Status, r.Complete, r.StartedAt, r.Pod, r.Namespace, r.Node}
+	return Run{r.Status, r.Complete, r.StartedAt, r.Pod, r.Namespace, r.Node, view.AppBudget(&r)}
 }
 
 // side is one report's result, or the zero value for none.

@@ -12,7 +12,7 @@ import (
 	"podtriage/internal/view"
 )
 
-// Outline gives the conclusion, then the causes, then the results, each with the bad news first.
+// Outline gives the conclusion, the two budgets, and then the causes and the results, each with the bad news first.
 // The reports are those that were compared, for their charts.
 func (d *Diff) Outline(before, after *report.Report) view.Outline {
 	causes := view.Section{Title: "Causes"}
@@ -31,7 +31,7 @@ func (d *Diff) Outline(before, after *report.Report) view.Outline {
 		Title:    "before and after",
 		About:    []view.Part{view.Line("Before", d.Before.describe()), view.Line("After", d.After.describe())},
 		Verdict:  d.conclusion(),
-		Sections: []view.Section{causes, results},
+		Sections: append(d.budgetSections(), causes, results),
 		Recap:    d.conclusion(),
 		Runs:     []view.Run{{Name: "Before", Report: before}, {Name: "After", Report: after}},
 	}

@@ -28,8 +28,9 @@ type Document struct {
 	Namespace string        `json:"namespace,omitempty"`
 	Selection string        `json:"selection"`           // as the user named the fleet
 	Diagnoses []Diagnosis   `json:"diagnoses,omitempty"` // worst first, then the most widespread
-	Findings  []Finding     `json:"findings"`            // worst first
-	Members   []Member      `json:"pods"`                // worst first, then by name
+	Slow      *SlowMembers  `json:"slow_pods,omitempty"`
+	Findings  []Finding     `json:"findings"` // worst first
+	Members   []Member      `json:"pods"`     // worst first, then by name
 }
 
 // Member is one pod or node. It has a Report or an Error.
@@ -87,6 +88,7 @@ func Merge(d Document) Document {
 	rateMembers(d.Members, all)
 	d.Diagnoses = GroupDiagnoses(d.Members, d.Findings)
 	slices.SortStableFunc(d.Members, func(a, b Member) int { return cmp.Or(a.Status.Compare(b.Status), cmp.Compare(a.Name, b.Name)) })
+	d.Slow = slowMembers(d)
 
 	d.Status = report.Unknown
 	if len(d.Members) > 0 {

@@ -23,7 +23,15 @@ func (d Document) Outline(verbose bool) view.Outline {
 	}
 	var causes []view.Card
 	for i := range d.Diagnoses {
-		causes = append(causes, d.diagnosisCard(&d.Diagnoses[i]))
+		causes = append(causes, d.diagnosisCard(&d.Diagnoses[i], verbose))
+	}
+	switch {
+	case d.Slow == nil || len(d.Slow.Members) == 0:
+	case o.Verdict != "":
+		o.Verdict = d.Slow.Summary + ". " + o.Verdict
+		o.Lead = view.BudgetParts(view.AppBudget(d.reportOf(d.Slow.Members[0])), verbose)
+	default:
+		causes = append(causes, view.Card{Status: report.Info, Headline: d.Slow.Summary})
 	}
 	o.Sections = []view.Section{{Cards: causes}, {Table: d.memberTable(verbose)}}
 	if verbose || d.isNamedRun() {
@@ -68,7 +76,7 @@ func (d Document) noCause() string {
 }
 
 // diagnosisCard names in its headline the members that have a cause, unless all do.
-func (d Document) diagnosisCard(shared *Diagnosis) view.Card {
+func (d Document) diagnosisCard(shared *Diagnosis, verbose bool) view.Card {
 	diagnosis := shared.Diagnosis
 	where := d.sharedBy(shared.Members, shared.Example, shared.Pooled)
 	apart := d.rootOf(shared).StandsApart
@@ -82,8 +90,8 @@ func (d Document) diagnosisCard(shared *Diagnosis) view.Card {
 			where += ". " + apart
 		}
 	}
-	card := view.DiagnosisCard(&diagnosis)
-	card.Parts = slices.Insert(card.Parts, min(1, len(card.Parts)), view.Line("In", where))
+	card := view.DiagnosisCard(&diagnosis, view.BudgetOf(d.reportOf(shared.Example), &diagnosis), verbose)
+	card.Parts = slices.Insert(card.Parts, 0, view.Line("In", where))
 	return card
 }
 

@@ -20,24 +20,28 @@ const (
 
 // memberTable leaves out, and counts, the members that look like many before them.
 func (d Document) memberTable(verbose bool) view.Table {
-	table := view.Table{Columns: []string{"Pod", "Node", "Findings"}}
-	if d.Kind == "node" {
-		table.Columns = table.Columns[1:]
+	timed := slices.ContainsFunc(d.Members, func(m Member) bool { return m.budget() != nil })
+	shown := func(pod, node, requests, findings string) []string {
+		switch {
+		case d.Kind == "node":
+			return []string{pod, findings}
+		case timed:
+			return []string{pod, node, requests, findings}
+		}
+		return []string{pod, node, findings}
 	}
+	table := view.Table{Columns: shown(view.Capitalize(d.Kind), "Node", "Requests", "Findings")}
 	alike := map[string]int{}
 	hidden := 0
 	for _, m := range d.Members {
 		findings := m.findingsInBrief(verbose)
 		look := string(m.Status) + findings
 		alike[look]++
-		if alike[look] > maxAlikeRows {
+		if alike[look] > maxAlikeRows && (d.Slow == nil || !slices.Contains(d.Slow.Members, m.Name)) {
 			hidden++
 			continue
 		}
-		cells := []string{m.Name, cmp.Or(m.Node, "-"), findings}
-		if d.Kind == "node" {
-			cells = slices.Delete(cells, 1, 2)
-		}
+		cells := shown(m.Name, cmp.Or(m.Node, "-"), m.budgetInBrief(), findings)
 		table.Rows = append(table.Rows, view.Row{Status: m.Status, Cells: cells})
 	}
 	if hidden > 0 {

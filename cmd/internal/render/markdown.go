@@ -20,6 +20,9 @@ func writeMarkdown(w io.Writer, o view.Outline) error {
 	if o.Verdict != "" {
 		m.add("**" + inline(o.Verdict) + "**")
 	}
+	for _, part := range o.Lead {
+		m.part(part)
+	}
 	for _, section := range o.Sections {
 		if !section.Folded && !section.Empty() {
 			m.section(section)
@@ -96,6 +99,12 @@ func (m *markdown) part(part view.Part) {
 		default:
 			m.code(block.Text)
 		}
+	}
+	if len(part.Lines) == 0 {
+		m.add(label)
+	}
+	if len(part.Bars) > 0 {
+		m.drawing(func(p *Page) { p.bars("", 0, part.Bars) })
 	}
 }
 

@@ -22,6 +22,7 @@ type Stream struct {
 	started   bool
 	findings  []toldFinding
 	diagnoses []toldDiagnosis
+	budgets   map[string]budgetEvent    // the last that was written, by container
 	lastSlow  map[streamedTarget]int    // the number of the last slow connect that was told
 	toldUpTo  map[streamedCause]float64 // the end of the last stretch that was told
 }
@@ -63,7 +64,9 @@ type reportEvent struct {
 
 // NewStream starts a stream.
 func NewStream(w io.Writer) *Stream {
-	return &Stream{out: w, lastSlow: map[streamedTarget]int{}, toldUpTo: map[streamedCause]float64{}}
+	return &Stream{
+		out: w, budgets: map[string]budgetEvent{}, lastSlow: map[streamedTarget]int{}, toldUpTo: map[streamedCause]float64{},
+	}
 }
 
 // Update writes what is new in a report of the run so far.
@@ -108,7 +111,8 @@ func (s *Stream) news(rep report.Report, settle time.Duration) (events []streame
 		s.started = true
 		events = append(events, startEvent{event{"start", eventTime(rep.StartedAt, 0)}, rep.Version, rep.Pod, rep.Namespace, rep.Node})
 	}
-	return slices.Concat(events, s.slowConnects(rep), s.changedDiagnoses(rep, settle), s.changedFindings(rep, settle), s.endedStretches(rep))
+	return slices.Concat(events, s.slowConnects(rep), s.changedBudgets(rep, settle),
+		s.changedDiagnoses(rep, settle), s.changedFindings(rep, settle), s.endedStretches(rep))
 }
 
 func (s *Stream) changedFindings(rep report.Report, settle time.Duration) (events []streamed) {

@@ -25,6 +25,9 @@ func Prometheus(w io.Writer, reports ...report.Report) error {
 		for i, diagnosis := range rep.Diagnoses {
 			m.addDiagnosis(diagnosis, i+1)
 		}
+		for _, budget := range rep.Budgets {
+			m.addBudget(budget)
+		}
 		for _, result := range rep.Results {
 			m.addResult(result, meanings)
 		}
@@ -47,6 +50,9 @@ func (m metrics) addDiagnosis(d report.Diagnosis, rank int) {
 	labels := []label{{"cause", string(d.Cause)}, {"subject", d.Subject}, {"container", d.Container}, {"confidence", string(d.Confidence)}}
 	m.add("diagnosis_severity", "A root cause that was found: 3 warning, 4 critical.", severity(d.Status), labels...)
 	m.add("diagnosis_rank", "A root cause's place in the report: 1 is the likeliest.", float64(rank), labels...)
+	if d.Share > 0 {
+		m.add("diagnosis_share_ratio", "The part of a request's time that a root cause holds.", d.Share, labels...)
+	}
 }
 
 func (m metrics) addResult(result report.Result, meanings map[[2]string]string) {

@@ -41,6 +41,7 @@ func paintText(o view.Outline, style Style) *Page {
 	if o.Verdict != "" {
 		page.Blank()
 		page.prose(o.Verdict)
+		page.parts(o.Lead, margin)
 	}
 	for _, section := range o.Sections {
 		if !section.Folded && !section.Empty() {
@@ -113,8 +114,17 @@ func (p *Page) card(card view.Card) {
 		}
 		label = pad("", column)
 	}
-	for _, part := range card.Parts {
-		p.Entry("  "+part.Label, column, part.Text())
+	p.parts(card.Parts, column)
+}
+
+func (p *Page) parts(parts []view.Part, column int) {
+	for _, part := range parts {
+		label := "  " + part.Label
+		if len(part.Lines) > 0 {
+			p.Entry(label, column, part.Text())
+			label = ""
+		}
+		p.bars(label, column, part.Bars)
 	}
 }
 
@@ -133,18 +143,29 @@ func (p *Page) table(table view.Table) {
 	rows := slices.Concat([]view.Row{titles}, table.Rows)
 	widths := make([]int, len(table.Columns))
 	for _, row := range rows {
-		for i, cell := range row.Cells {
-			widths[i] = max(widths[i], layout.Width(safetext.Escape(cell))+gap)
+		for i := range row.Cells {
+			widths[i] = max(widths[i], layout.Width(cellText(row, i))+gap)
 		}
 	}
 	for _, row := range rows {
-		line := p.style.Status(row.Status, pad(safetext.Escape(strings.ToUpper(string(row.Status))), margin))
-		for i, cell := range row.Cells {
-			line += pad(safetext.Escape(cell), widths[i])
+		line := ""
+		if table.HasStatus() {
+			line = p.style.Status(row.Status, pad(safetext.Escape(strings.ToUpper(string(row.Status))), margin))
+		}
+		for i := range row.Cells {
+			line += pad(cellText(row, i), widths[i])
 		}
 		p.line(line)
 	}
 	if table.More != "" {
 		p.Entry("", margin, table.More)
 	}
+}
+
+func cellText(row view.Row, i int) string {
+	text := safetext.Escape(row.Cells[i])
+	if row.Bars == nil || row.Bars[i] == view.NoBar {
+		return text
+	}
+	return strings.TrimSpace(strings.TrimSpace(bar(row.Bars[i], tableBarCells)) + " " + text)
 }

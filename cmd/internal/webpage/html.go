@@ -42,7 +42,7 @@ func Write(w io.Writer, o view.Outline) error {
 	open := slices.DeleteFunc(slices.Clone(o.Sections), func(s view.Section) bool { return s.Folded })
 	folded := slices.DeleteFunc(slices.Clone(o.Sections), func(s view.Section) bool { return !s.Folded })
 	main := h.Main(
-		paragraph("verdict", o.Verdict),
+		g.If(o.Verdict != "", h.Div(h.Class("verdict"), h.P(h.B(text(o.Verdict))), partList(o.Lead))),
 		g.Map(open, section),
 		paragraph("closing", o.RuledOut.Sentence()),
 		g.Map(o.Closing, note),
@@ -94,10 +94,19 @@ func table(t view.Table) g.Node {
 		return nil
 	}
 	heading := func(column string) g.Node { return h.Th(text(column)) }
-	cell := func(content string) g.Node { return h.Td(text(content)) }
-	row := func(r view.Row) g.Node { return line(h.Tr(h.Td(badge(r.Status)), g.Map(r.Cells, cell))) }
+	row := func(r view.Row) g.Node {
+		cells := g.Group{g.If(t.HasStatus(), h.Td(badge(r.Status)))}
+		for i, content := range r.Cells {
+			var drawn g.Node
+			if r.Bars != nil && r.Bars[i] != view.NoBar {
+				drawn = bar(r.Bars[i])
+			}
+			cells = append(cells, h.Td(drawn, text(content)))
+		}
+		return line(h.Tr(cells))
+	}
 	return g.Group{
-		h.Table(h.THead(h.Tr(heading("Status"), g.Map(t.Columns, heading))), h.TBody(g.Map(t.Rows, row))),
+		h.Table(h.THead(h.Tr(g.If(t.HasStatus(), heading("Status")), g.Map(t.Columns, heading))), h.TBody(g.Map(t.Rows, row))),
 		note(t.More),
 	}
 }
@@ -109,6 +118,7 @@ func card(c view.Card) g.Node {
 		line(h.H3(wordBadge(c.Status, c.StatusWord()), text(" "+cmp.Or(c.Headline, name)))),
 		g.If(c.Headline != "", note(name)),
 		partList(c.Parts),
+		flameGraph(c.Stacks),
 	))
 }
 
@@ -120,7 +130,7 @@ func partList(parts []view.Part) g.Node {
 		return h.P(g.Text(b.Text))
 	}
 	entry := func(p view.Part) g.Node {
-		return line(g.Group{h.Dt(text(p.Label)), h.Dd(g.Map(layout.Paragraphs(p.Text()), content))})
+		return line(g.Group{h.Dt(text(p.Label)), h.Dd(g.Map(layout.Paragraphs(p.Text()), content), barChart(p.Bars))})
 	}
 	return g.If(len(parts) > 0, h.Dl(g.Map(parts, entry)))
 }
