@@ -84,7 +84,7 @@ func start(ctx context.Context, options Options, table []definition) (*Collector
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, def := range c.table {
-		if len(options.Sensors) == 0 || slices.Contains(options.Sensors, def.sensor) {
+		if len(options.Sensors) == 0 || slices.Contains(options.Sensors, def.sensor) || slices.Contains(options.Sensors, def.with) {
 			c.launch(def, false)
 		}
 	}

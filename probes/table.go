@@ -11,6 +11,8 @@ import (
 type definition struct {
 	sensor  record.Sensor
 	measure step
+	// with is the sensor whose command also runs this one, if it has no command of its own.
+	with record.Sensor
 	// then follows measure, as part of the same job. Most sensors have none.
 	then step
 	// alone sensors go first, one at a time: their load must not show in another's figures.

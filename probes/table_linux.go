@@ -14,6 +14,7 @@ import (
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/pace"
 	"podtriage/probes/internal/shared/place"
+	"podtriage/probes/internal/stacks"
 	"podtriage/probes/record"
 )
 
@@ -48,6 +49,10 @@ func newTable() []definition {
 		{
 			sensor: record.SensorApp, passive: true, prompt: true,
 			measure: into(func(s *record.Snapshot) **record.Vitals { return &s.Vitals }, app.Measure),
+		},
+		{
+			sensor: record.SensorStacks, with: record.SensorApp, passive: true, prompt: true,
+			measure: into(func(s *record.Snapshot) **record.Stacks { return &s.Stacks }, stacks.Measure),
 		},
 		{
 			sensor: record.SensorNode, passive: true,

@@ -67,6 +67,7 @@ type OtherContainer struct {
 	App      *App       `json:"app,omitempty"`
 	// Vitals has no sockets and no timeline: the snapshot has those once, for the whole pod.
 	Vitals *Vitals `json:"vitals,omitempty"`
+	Stacks *Stacks `json:"stacks,omitempty"`
 	// Listens is the addresses of the pod's listeners that it holds.
 	Listens []string `json:"listens,omitempty"`
 }

@@ -19,6 +19,7 @@ const (
 	SensorHTTP       Sensor = "http"
 	SensorExecProbes Sensor = "probes"
 	SensorApp        Sensor = "app"
+	SensorStacks     Sensor = "stacks"
 	SensorNode       Sensor = "node"
 )
 
@@ -43,6 +44,7 @@ type Snapshot struct {
 	HTTP       *HTTP       `json:"http,omitempty"`
 	ExecProbes *ExecProbes `json:"probes,omitempty"`
 	Vitals     *Vitals     `json:"vitals,omitempty"`
+	Stacks     *Stacks     `json:"stacks,omitempty"`
 	Node       *Node       `json:"node,omitempty"`
 	Manifests  *Manifests  `json:"manifests,omitempty"`
 

@@ -3,6 +3,7 @@ package record
 // Stacks is where in its code the app was, sampled through the watch. Of the app's memory it holds
 // only the names of functions and files, which are masked, bounded and escaped.
 type Stacks struct {
+	// Runtime, Version, Method and Unread are those of the process that has used the most CPU, as a container may mix runtimes.
 	Runtime Runtime      `json:"runtime,omitempty"`
 	Version string       `json:"version,omitempty"`
 	Method  StacksMethod `json:"method,omitempty"`
@@ -26,6 +27,8 @@ type Stacks struct {
 
 	// Groups is bounded, with the most threads first.
 	Groups []StackGroup `json:"groups,omitempty"`
+	// LeftOut is the mean number of threads in the groups that had no room.
+	LeftOut float64 `json:"left_out,omitempty"`
 }
 
 // StacksMethod is how stacks were obtained.
@@ -53,6 +56,7 @@ const (
 
 // StackGroup is the threads or goroutines that were seen with the same stack, doing the same.
 type StackGroup struct {
+	Runtime Runtime `json:"runtime"`
 	// Frames is bounded, with the innermost first.
 	Frames []Frame `json:"frames"`
 	// Activity is what the runtime says that they do, and Kernel what the kernel says. Either may be unknown.

@@ -62,6 +62,7 @@ func View(s *record.Snapshot, container string) *record.Snapshot {
 	view.Progress = other.Progress
 	view.App = other.App
 	view.Vitals = &measured
+	view.Stacks = other.Stacks
 	view.ExecProbes = nil // its exec probes were not watched
 	view.Containers = slices.Clone(s.Containers)
 	for i := range view.Containers {

@@ -102,6 +102,7 @@ func recordOther(name string, rep report.Report, err error) record.OtherContaine
 		return record.OtherContainer{Name: quote(name), Error: quote(err.Error())}
 	}
 	other := record.OtherContainer{Name: quote(name), Place: measured.Place, Progress: measured.Progress, App: measured.App, Vitals: measured.Vitals}
+	other.Stacks = measured.Stacks
 	// Without access every listener seems its own.
 	if waits := other.Vitals.Waits; waits != nil && other.App != nil && other.App.Readable {
 		for _, listener := range waits.Listeners {

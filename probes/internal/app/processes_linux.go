@@ -82,7 +82,11 @@ func (t *processTracker) read(context.Context) {
 	t.started = app.Started
 	var family []procfs.Stat
 	if t.inPod && !slices.ContainsFunc(stats, procfs.Default.IsNodeProcess) {
-		family = procfs.FamilyOf(t.containerRoot(app, stats), stats)
+		root := app // a process that the user named stands alone
+		if !t.named {
+			root = t.proc.ContainerRoot(app, stats)
+		}
+		family = procfs.FamilyOf(root, stats)
 		t.findZombies(stats) // orphans go to process 1, which need not be the app
 	} else {
 		family = procfs.FamilyOf(app, stats)
@@ -99,20 +103,6 @@ func (t *processTracker) read(context.Context) {
 	t.followThreads()
 	t.readFiles()
 	t.first, t.last = cmp.Or(t.first, reading), reading
-}
-
-// containerRoot is the first process of the app's container, so that what an entrypoint script
-// started beside the app counts too. A process that the user named stands alone.
-func (t *processTracker) containerRoot(app procfs.Stat, stats []procfs.Stat) procfs.Stat {
-	root := app
-	for !t.named {
-		parent := slices.IndexFunc(stats, func(s procfs.Stat) bool { return s.PID == root.Parent })
-		if parent < 0 || t.proc.Process(root.Parent).Container() != t.proc.Process(app.PID).Container() {
-			break
-		}
-		root = stats[parent]
-	}
-	return root
 }
 
 func (t *processTracker) followThreads() {

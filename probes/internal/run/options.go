@@ -30,6 +30,9 @@ type Options struct {
 	Shells     []string // to time in place of bash and sh
 	DNSServers []string // in place of the servers of resolv.conf
 
+	// Stacks also asks the app's runtime for its stacks, where they cannot be read passively.
+	Stacks bool
+
 	// Staged names faults that the caller has made on purpose. The report says so, and the run
 	// acts as outside a pod: it examines no API Service, resolver or app unless they are named.
 	Staged []string

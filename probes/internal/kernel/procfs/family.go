@@ -1,6 +1,9 @@
 package procfs
 
-import "os"
+import (
+	"os"
+	"slices"
+)
 
 // FamilyOf gives a process and its descendants, level by level, without us and ours.
 func FamilyOf(root Stat, stats []Stat) []Stat {
@@ -17,6 +20,19 @@ func FamilyOf(root Stat, stats []Stat) []Stat {
 		}
 	}
 	return family
+}
+
+// ContainerRoot is the first process of the app's container. Its family includes what an entrypoint
+// script started beside the app.
+func (f FS) ContainerRoot(app Stat, stats []Stat) Stat {
+	root := app
+	for {
+		parent := slices.IndexFunc(stats, func(s Stat) bool { return s.PID == root.Parent })
+		if parent < 0 || f.Process(root.Parent).Container() != f.Process(app.PID).Container() {
+			return root
+		}
+		root = stats[parent]
+	}
 }
 
 // IsNodeProcess knows the processes that are in sight only from the node's own PID namespace.

@@ -21,10 +21,11 @@ const (
 	schedstatFile threadFile = iota
 	statFile
 	wchanFile
+	syscallFile
 	threadFiles
 )
 
-var threadFileNames = [threadFiles]string{"/schedstat", "/stat", "/wchan"}
+var threadFileNames = [threadFiles]string{"/schedstat", "/stat", "/wchan", "/syscall"}
 
 var errMalformed = errors.New("malformed file")
 
@@ -93,6 +94,32 @@ func (r *ThreadReader) WaitChannel(t *Thread) []byte {
 	return name
 }
 
+// Call is what a thread's syscall file tells.
+type Call struct {
+	Running bool
+	// Number is that of the system call in which it sleeps, or -1 if it sleeps in none, as in a page fault.
+	Number    int
+	Arguments [2]uint64
+}
+
+// Call reads what the thread is in. It takes the right to attach to the process, which Yama refuses.
+func (r *ThreadReader) Call(t *Thread) (Call, error) {
+	text, err := r.read(t, syscallFile)
+	if err != nil || bytes.HasPrefix(text, []byte("running")) {
+		return Call{Running: err == nil}, err
+	}
+	var call Call
+	number, text, _ := bytes.Cut(text, []byte(" "))
+	if call.Number, err = strconv.Atoi(string(number)); err != nil {
+		return Call{}, errMalformed
+	}
+	for i := range call.Arguments {
+		number, text, _ = bytes.Cut(text, []byte(" "))
+		call.Arguments[i], _ = strconv.ParseUint(string(bytes.TrimSpace(number)), 0, 64) // the kernel wrote it
+	}
+	return call, nil
+}
+
 // Release closes the thread's files.
 func (r *ThreadReader) Release(t *Thread) {
 	for i, file := range t.kept {
@@ -119,7 +146,7 @@ func (r *ThreadReader) read(t *Thread, which threadFile) ([]byte, error) {
 			defer closeFile(fd)
 		}
 	}
-	if which == statFile { // it blocks while the process is in execve
+	if which == statFile || which == syscallFile { // these block while the process is in execve
 		size, err := unix.Pread(int(file.fd), r.text[:], 0)
 		return r.text[:max(size, 0)], err
 	}

@@ -1,0 +1,5 @@
+//go:build !amd64
+
+package stacks
+
+var successors map[int]int
