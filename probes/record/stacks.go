@@ -58,7 +58,7 @@ const (
 type StackGroup struct {
 	Runtime Runtime `json:"runtime"`
 	// Frames is bounded, with the innermost first.
-	Frames []Frame `json:"frames"`
+	Frames []Frame `json:"frames,omitempty"`
 	// Activity is what the runtime says that they do, and Kernel what the kernel says. Either may be unknown.
 	Activity Activity    `json:"activity,omitempty"`
 	Kernel   KernelState `json:"kernel,omitempty"`
