@@ -19,13 +19,14 @@ func TestARareStallIsAwaitedAndDated(t *testing.T) {
 	s := newScene(t)
 	s.start(node().after("export STALL_MS=3000 STALL_EVERY_MS=20000"))
 	s.awaitApp()
-	var log requestLog
+	log := &s.requests
 	client := s.client(traffic{})
 	call := func() error { return get(t.Context(), client, "/ok", discard) }
 	go s.every(100*time.Millisecond, func() { go log.record(call) })
 
+	watchedFrom := time.Now()
 	output := testlab.Run(t, s.Debug("app", "-d", "2h", "--until-found", "-o", "json")).Stdout
-	s.save(output)
+	s.save(output, watchedFrom)
 	got := verdict.Parse(t, output)
 	when := got.WantDiagnosis(t, report.CauseOneThread, "").When
 	if when == nil || len(when.Times) == 0 || !got.Complete {

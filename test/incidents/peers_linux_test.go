@@ -25,6 +25,9 @@ const (
 	billingName = "billing.shop.svc.cluster.local."
 )
 
+// The database answers these queries in two writes: with Nagle's algorithm on, and with it off.
+const inParts, inPartsNoDelay = "in-parts", "in-parts-no-delay"
+
 type peers struct {
 	collected atomic.Int64 // the lines that the collector has read
 }
@@ -66,8 +69,15 @@ func serveAPI(t *testing.T, listener net.Listener) {
 
 func answerQueries(conn net.Conn) {
 	for queries := bufio.NewScanner(conn); queries.Scan(); {
+		answer := []string{"ok\n"}
+		if query := queries.Text(); query == inParts || query == inPartsNoDelay {
+			answer = []string{"ok", "\n"}
+			_ = conn.(*net.TCPConn).SetNoDelay(query == inPartsNoDelay)
+		}
 		sleepMilliseconds(queries.Text())
-		_, _ = io.WriteString(conn, "ok\n")
+		for _, part := range answer {
+			_, _ = io.WriteString(conn, part)
+		}
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 const goApp = "./test/incidents/testdata/goapp"
 
 // A program is a container's command, as a shell runs it in a copy of testdata.
-// Each server there listens on port 8080, and answers /ROUTE/MILLISECONDS.
+// Each server there listens on port 8080, and answers /ROUTE/MILLISECONDS, or several such steps in a row.
 type program struct {
 	setUp   string // shell commands that come first
 	command string

@@ -5,7 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -32,11 +31,16 @@ type incident struct {
 	then    func(*scene) // runs once the app answers
 	users   traffic
 	lead    time.Duration // from the first user to podtriage's start; usualLead if zero
+	args    []string      // for podtriage
+	// quiet keeps other incidents' CPU use away from one that is about its own.
+	quiet bool
 
 	// The first diagnosis must have cause, or else orCause, and a subject that contains subject.
 	// With no cause the pod is healthy, and nothing may be a warning.
 	cause, orCause report.Cause
 	subject        string
+	// secondCause, if set, must be among the later diagnoses.
+	secondCause report.Cause
 }
 
 // A scene is an incident being staged.
@@ -45,6 +49,8 @@ type scene struct {
 	t     *testing.T
 	dir   string // the app's folder, with a copy of testdata
 	peers *peers
+	// requests has those of the incident's users.
+	requests requestLog
 
 	// witnesses run after podtriage. Each fails the test if the scene was not as it claims to be.
 	witnesses []func(watchedFrom time.Time)
@@ -70,7 +76,11 @@ func stage(t *testing.T, incidents ...incident) {
 	t.Parallel()
 	for _, in := range incidents {
 		t.Run(in.name, func(t *testing.T) {
-			testlab.Parallel(t)
+			if in.quiet {
+				testlab.Quiet(t)
+			} else {
+				testlab.Parallel(t)
+			}
 			if testlab.Isolate(t) {
 				in.run(t)
 			}
@@ -99,8 +109,8 @@ func (in incident) run(t *testing.T) {
 	time.Sleep(cmp.Or(in.lead, usualLead))
 
 	watchedFrom := time.Now()
-	output := testlab.Run(t, s.Debug("-o", "json")).Stdout
-	s.save(output)
+	output := testlab.Run(t, s.Debug(append(in.args, "-o", "json")...)).Stdout
+	s.save(output, watchedFrom)
 	s.hearWitnesses(watchedFrom)
 	in.judge(t, verdict.Parse(t, output))
 }
@@ -147,17 +157,10 @@ func (in incident) judge(t *testing.T, got verdict.Report) {
 	if !first.Status.AtLeast(report.Warning) {
 		t.Errorf("users suffer, and the diagnosis is only %s", first.Status)
 	}
-}
-
-// save keeps the report, if a folder was named for it.
-func (s *scene) save(output string) {
-	dir := os.Getenv(reportsVariable)
-	if dir == "" {
-		return
+	isSecond := func(d report.Diagnosis) bool { return d.Cause == in.secondCause }
+	if in.secondCause != "" && !slices.ContainsFunc(got.Diagnoses[1:], isSecond) {
+		t.Errorf("want a later diagnosis %s, got:\n%s", in.secondCause, got)
 	}
-	name := strings.ReplaceAll(strings.TrimPrefix(s.t.Name(), "Test"), "/", "-")
-	s.must(os.MkdirAll(dir, 0o755))
-	s.must(os.WriteFile(filepath.Join(dir, name+".json"), []byte(output), 0o644))
 }
 
 // start makes the program process 1 of the pod.

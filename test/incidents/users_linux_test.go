@@ -24,13 +24,15 @@ const (
 	usualHurtShare = 0.5
 	// mostHurtShare allows a healthy app the odd slow request when the machine is busy.
 	mostHurtShare = 0.05
+	rareEvery     = 20
 )
 
 // traffic is an open loop: requests go out on time, whatever became of the earlier ones.
 type traffic struct {
 	path      string
 	perSecond int
-	keepAlive bool // otherwise each request has a new connection
+	rarePath  string // replaces path in one request of rareEvery
+	keepAlive bool   // otherwise each request has a new connection
 	http2     bool
 
 	patience  time.Duration // giveUpAfter if zero
@@ -100,9 +102,15 @@ func (s *scene) awaitApp() {
 
 // send starts the traffic, as a witness that users suffer or that they do not.
 func (s *scene) send(users traffic, suffering bool) {
-	var log requestLog
+	log := &s.requests
 	client := s.client(users)
-	call := func() error { return get(s.t.Context(), client, users.path, discard) }
+	var sent atomic.Int64
+	call := func() error {
+		if users.rarePath != "" && sent.Add(1)%rareEvery == 0 {
+			return get(s.t.Context(), client, users.rarePath, discard)
+		}
+		return get(s.t.Context(), client, users.path, discard)
+	}
 	go s.every(time.Second/time.Duration(users.perSecond), func() { go log.record(call) })
 
 	s.witness(func(watchedFrom time.Time) {

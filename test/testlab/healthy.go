@@ -8,7 +8,9 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -23,6 +25,8 @@ type HealthyPod struct {
 	Network     *Network
 	Env         []string // the app's, and each debug container's
 	Target, URL string
+
+	lookupDelay atomic.Int64
 }
 
 // NewHealthyPod needs Isolate.
@@ -54,11 +58,21 @@ func NewVacantPod(t testing.TB, names ...string) *HealthyPod {
 	network.Server.Accept(t, ":5432")
 	ServeHTTP(t, network.Server.Listen(t, ":8080"), func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok") })
 	udp, _ := network.Server.ListenPacket(t, ServerIP+":53").(*net.UDPConn)
-	names = append(names, "kubernetes.default.svc.cluster.local.")
-	t.Cleanup(dnsstage.Serve(udp, nil, dnsstage.Zone(names...)).Close)
+	zone := dnsstage.Zone(append([]string{"kubernetes.default.svc.cluster.local."}, names...)...)
+	resolver := dnsstage.Serve(udp, nil, func(q dnsstage.Query) dnsstage.Reply {
+		reply := zone(q)
+		if slices.Contains(names, q.Name) {
+			reply.Delay = time.Duration(h.lookupDelay.Load())
+		}
+		return reply
+	})
+	t.Cleanup(resolver.Close)
 	network.Client.SetResolvConf("search shop.svc.cluster.local svc.cluster.local cluster.local\nnameserver " + ServerIP + "\noptions ndots:5\n")
 	return h
 }
+
+// DelayLookups makes the resolver slow to answer for the names that [NewVacantPod] was given.
+func (h *HealthyPod) DelayLookups(delay time.Duration) { h.lookupDelay.Store(int64(delay)) }
 
 // Debug is podtriage as kubectl debug would start it in this pod.
 func (h *HealthyPod) Debug(args ...string) Command {

@@ -34,12 +34,14 @@ public class Server {
     String[] path = exchange.getRequestURI().getPath().split("/");
     int status = 200;
     try {
-      switch (path[1]) {
-        case "query" -> query(path[2]);
-        case "transfer" -> transfer();
-        case "report" -> report(Long.parseLong(path[2]));
-        case "log" -> System.out.println("x".repeat(8192));
-        default -> {}
+      for (int i = 1; i < path.length; i += 2) {
+        switch (path[i]) {
+          case "query" -> query(path[i + 1]);
+          case "transfer" -> transfer();
+          case "report" -> report(Long.parseLong(path[i + 1]));
+          case "log" -> System.out.println("x".repeat(8192));
+          default -> {}
+        }
       }
     } catch (IOException | InterruptedException e) {
       status = 502;

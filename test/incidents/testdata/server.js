@@ -1,6 +1,5 @@
 // A web server on Node's event loop. With STALL_MS it computes for that long in every 4 s, or STALL_EVERY_MS.
 const dns = require('node:dns/promises');
-const { once } = require('node:events');
 const http = require('node:http');
 const net = require('node:net');
 const { setTimeout: sleep } = require('node:timers/promises');
@@ -17,13 +16,17 @@ function call(ms, agent) {
 }
 
 // A pool of two connections to the database, and the queries that wait for one.
-const idle = [net.connect(7001, host), net.connect(7001, host)];
+const database = { host, port: 7001, noDelay: 'NO_DELAY' in process.env };
+const idle = [net.connect(database), net.connect(database)];
 const waiting = [];
 
-async function query(ms) {
+// Each part is sent in a write of its own.
+async function query(...parts) {
   const connection = idle.shift() ?? (await new Promise((resolve) => waiting.push(resolve)));
-  connection.write(`${ms}\n`);
-  await once(connection, 'data');
+  const answered = new Promise((resolve) => connection.on('data', (data) => data.includes('\n') && resolve()));
+  parts.forEach((part) => connection.write(part));
+  await answered;
+  connection.removeAllListeners('data');
   if (waiting.length > 0) {
     waiting.shift()(connection);
   } else {
@@ -44,28 +47,39 @@ async function events(ms, response) {
   response.setHeader('Content-Type', 'text/event-stream');
   while (!response.destroyed) {
     response.write('data: tick\n\n');
-    await sleep(ms);
+    await sleep(Number(ms));
+  }
+}
+
+function compute(ms) {
+  const end = performance.now() + Number(ms);
+  while (performance.now() < end) {
+    JSON.stringify(process.versions);
   }
 }
 
 const message = Buffer.alloc(512 * 1024);
 const routes = {
   ok: () => {},
-  sleep: (ms) => sleep(ms),
+  sleep: (ms) => sleep(Number(ms)),
   call: (ms) => call(ms, keptAlive),
   connect: (ms) => call(ms, false),
   report: () => send(7002, 'served a request\n'),
   publish: () => send(7003, message),
   lookup: () => dns.lookup('billing'),
   hang: () => new Promise(() => {}),
-  query,
+  query: (ms) => query(`${ms}\n`),
+  'query-in-parts': (ms) => query(ms, '\n'),
+  compute,
   events,
 };
 
 const server = http.createServer(async (request, response) => {
-  const [, route, ms] = request.url.split('/');
+  const steps = request.url.split('/').slice(1);
   try {
-    await routes[route](Number(ms), response);
+    for (let i = 0; i < steps.length; i += 2) {
+      await routes[steps[i]](steps[i + 1], response);
+    }
   } catch {
     response.statusCode = 502;
   }
@@ -81,10 +95,5 @@ server.on('upgrade', (request, socket) => {
 server.listen(8080);
 
 if (process.env.STALL_MS) {
-  setInterval(() => {
-    const end = Date.now() + Number(process.env.STALL_MS);
-    while (Date.now() < end) {
-      JSON.stringify(process.versions);
-    }
-  }, Number(process.env.STALL_EVERY_MS ?? 4000));
+  setInterval(() => compute(process.env.STALL_MS), Number(process.env.STALL_EVERY_MS ?? 4000));
 }

@@ -5,6 +5,7 @@ import http.client
 import http.server
 import itertools
 import os
+import queue
 import socket
 import threading
 import time
@@ -16,6 +17,7 @@ accounts = [threading.Lock(), threading.Lock()]
 transfers = itertools.count()
 broker = socket.socket()
 broker_lock = threading.Lock()
+idle_connections = queue.SimpleQueue()
 
 
 def fetch(host, port, path):
@@ -25,6 +27,26 @@ def fetch(host, port, path):
         connection.getresponse().read()
     finally:
         connection.close()
+
+
+def query(*parts):
+    """Sends each part in a write of its own, on a connection from a pool that grows as needed."""
+    try:
+        database = idle_connections.get_nowait()
+    except queue.Empty:
+        database = socket.create_connection((PEER, 7001))
+        database.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, "NO_DELAY" in os.environ)
+    for part in parts:
+        database.sendall(part.encode())
+    while database.recv(16)[-1:] not in (b"\n", b""):
+        pass
+    idle_connections.put(database)
+
+
+def compute(ms):
+    end = time.thread_time() + int(ms) / 1000
+    while time.thread_time() < end:
+        sum(range(10000))
 
 
 def publish(_):
@@ -56,6 +78,10 @@ ROUTES = {
     "ok": lambda _: None,
     "sleep": lambda ms: time.sleep(int(ms) / 1000),
     "connect": lambda ms: fetch(PEER, 7000, "/" + ms),
+    "query": lambda ms: query(ms + "\n"),
+    "query-in-parts": lambda ms: query(ms, "\n"),
+    "compute": compute,
+    "lookup": lambda _: socket.getaddrinfo("billing", 80),
     "sidecar": lambda _: fetch("localhost", 8081, "/ok"),
     "publish": publish,
     "transfer": transfer,
@@ -66,16 +92,25 @@ ROUTES = {
 
 class Handler(http.server.BaseHTTPRequestHandler):
     def do_GET(self):
-        route, _, ms = self.path[1:].partition("/")
+        if self.path == "/download":
+            return self.download()
+        steps = self.path[1:].split("/")
         status = 200
         try:
-            ROUTES[route](ms)
+            for route, ms in itertools.zip_longest(steps[::2], steps[1::2]):
+                ROUTES[route](ms)
         except OSError:
             status = 502
         self.send_response_only(status)
         self.send_header("Content-Length", "2")
         self.end_headers()
         self.wfile.write(b"ok")
+
+    def download(self):
+        self.send_response_only(200)
+        self.end_headers()
+        for _ in range(100):
+            self.wfile.write(bytes(1 << 20))
 
 
 def handle(connection):
@@ -98,8 +133,12 @@ def main():
     parser.add_argument("--port", type=int, default=8080)
     parser.add_argument("--unix", help="listen on this path instead")
     parser.add_argument("--beside", help="a function of jobs.py to run in a thread")
+    parser.add_argument("--keep-alive", action="store_true")
     args = parser.parse_args()
 
+    if args.keep_alive:
+        Handler.protocol_version = "HTTP/1.1"
+        Handler.disable_nagle_algorithm = "NO_DELAY" in os.environ
     if args.unix:
         listener = socket.create_server(args.unix, family=socket.AF_UNIX, backlog=1024)
     else:

@@ -11,11 +11,32 @@ def call(milliseconds)
   api
 end
 
-def respond(route, milliseconds)
-  case route
-  when 'sleep' then sleep(milliseconds.to_i / 1000.0)
-  when 'connect' then call(milliseconds).close
-  when 'leak' then LEAKED << call(0)
+def query(milliseconds)
+  @database ||= TCPSocket.new(PEER, 7001)
+  @database.write("#{milliseconds}\n")
+  @database.gets
+end
+
+def compute(milliseconds)
+  used = -> { Process.clock_gettime(Process::CLOCK_THREAD_CPUTIME_ID, :millisecond) }
+  finish = used.call + milliseconds.to_i
+  10_000.times.sum while used.call < finish
+end
+
+def download(client)
+  client.write("HTTP/1.0 200 OK\r\n\r\n")
+  100.times { client.write('.' * (1 << 20)) }
+end
+
+def respond(steps)
+  steps.each_slice(2) do |route, milliseconds|
+    case route
+    when 'sleep' then sleep(milliseconds.to_i / 1000.0)
+    when 'connect' then call(milliseconds).close
+    when 'query' then query(milliseconds)
+    when 'compute' then compute(milliseconds)
+    when 'leak' then LEAKED << call(0)
+    end
   end
   '200 OK'
 rescue SystemCallError
@@ -24,8 +45,9 @@ end
 
 def serve(client)
   path = client.gets("\r\n\r\n").to_s.split[1].to_s
-  _, route, milliseconds = path.split('/')
-  client.write("HTTP/1.0 #{respond(route, milliseconds)}\r\n\r\nok")
+  return download(client) if path == '/download'
+
+  client.write("HTTP/1.0 #{respond(path.split('/').drop(1))}\r\n\r\nok")
 rescue SystemCallError
   # The client gave up.
 ensure

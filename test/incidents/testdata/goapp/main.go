@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"os"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -46,17 +47,19 @@ func main() {
 
 	http2 := &http.Transport{Protocols: new(http.Protocols)}
 	http2.Protocols.SetUnencryptedHTTP2(true)
-	route("call", caller(&http.Transport{MaxIdleConnsPerHost: 100}))
-	route("call2", caller(http2))
-	route("connect", caller(&http.Transport{DisableKeepAlives: true}))
-	route("ok", func(context.Context, string) error { return nil })
-	route("query", query)
-	route("lookup", lookup)
-	route("leak", leak)
-	route("transfer", transfer)
-	route("ledger", ledger)
-	route("report", report)
-	route("log", writeLog)
+	http.Handle("/", routes{
+		"call":     caller(&http.Transport{MaxIdleConnsPerHost: 100}),
+		"call2":    caller(http2),
+		"connect":  caller(&http.Transport{DisableKeepAlives: true}),
+		"ok":       func(context.Context, string) error { return nil },
+		"query":    query,
+		"lookup":   lookup,
+		"leak":     leak,
+		"transfer": transfer,
+		"ledger":   ledger,
+		"report":   report,
+		"log":      writeLog,
+	})
 	http.HandleFunc("/download", download)
 
 	server := &http.Server{Addr: ":8080", Protocols: new(http.Protocols)}
@@ -67,15 +70,17 @@ func main() {
 
 type action func(ctx context.Context, milliseconds string) error
 
-func route(name string, act action) {
-	handle := func(w http.ResponseWriter, r *http.Request) {
-		if err := act(r.Context(), r.PathValue("ms")); err != nil {
+// routes runs the steps of a path such as /lookup/0/query/20, one after another.
+type routes map[string]action
+
+func (known routes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	for step := range slices.Chunk(strings.Split(r.URL.Path[1:], "/"), 2) {
+		if err := known[step[0]](r.Context(), step[len(step)-1]); err != nil {
 			w.WriteHeader(http.StatusBadGateway)
+			break
 		}
-		fmt.Fprint(w, "ok")
 	}
-	http.HandleFunc("/"+name, handle)
-	http.HandleFunc("/"+name+"/{ms}", handle)
+	fmt.Fprint(w, "ok")
 }
 
 func caller(transport *http.Transport) action {
