@@ -15,7 +15,10 @@ func BenchmarkAgainstRelease(b *testing.B) {
 	if release == "" {
 		b.Skip("PODTRIAGE_BENCH_RELEASE names no binary to compare with")
 	}
-	pod := testlab.NewHealthyPod(b)
+	inHealthyPods(b, func(b *testing.B, pod *testlab.HealthyPod) { compareCPU(b, pod, release) })
+}
+
+func compareCPU(b *testing.B, pod *testlab.HealthyPod, release string) {
 	cpuOf := func(program string) time.Duration {
 		command := pod.Debug("-o", "json", pod.Target, pod.URL)
 		command.Program = program

@@ -30,19 +30,31 @@ func links(services int) []string {
 	return environ
 }
 
+// inHealthyPods runs a benchmark in an idle pod, and in one that serves 50 requests a second from a database.
+func inHealthyPods(b *testing.B, measure func(*testing.B, *testlab.HealthyPod)) {
+	b.Run("idle", func(b *testing.B) { measure(b, testlab.NewHealthyPod(b)) })
+	b.Run("serving", func(b *testing.B) {
+		pod := newServingPod(b, testlab.NeedTool(b, "python3"), "server.py", "--workers", "8")
+		whileRequesting(b, pod, "/query/10", 50, func() { measure(b, pod) })
+	})
+}
+
 // BenchmarkDefaultRun gives the worst of its runs in a healthy pod, with a HOST:PORT and a URL.
 func BenchmarkDefaultRun(b *testing.B) {
-	pod := testlab.NewHealthyPod(b)
-	var worst testlab.Usage
-	for b.Loop() {
-		result, usage := testlab.Measure(b, pod.Debug("-o", "json", pod.Target, pod.URL))
-		verdict.Parse(b, result.Stdout).WantNoAlarm(b)
-		worst = testlab.Usage{Wall: max(worst.Wall, usage.Wall), CPU: max(worst.CPU, usage.CPU), PeakBytes: max(worst.PeakBytes, usage.PeakBytes)}
-	}
-	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(worst.Wall.Seconds(), "wall-s")
-	b.ReportMetric(worst.CPU.Seconds(), "cpu-s")
-	b.ReportMetric(mebibytes(worst.PeakBytes), "peak-MiB")
+	inHealthyPods(b, func(b *testing.B, pod *testlab.HealthyPod) {
+		var worst testlab.Usage
+		for b.Loop() {
+			result, usage := testlab.Measure(b, pod.Debug("-o", "json", pod.Target, pod.URL))
+			verdict.Parse(b, result.Stdout).WantNoAlarm(b)
+			worst.Wall = max(worst.Wall, usage.Wall)
+			worst.CPU = max(worst.CPU, usage.CPU)
+			worst.PeakBytes = max(worst.PeakBytes, usage.PeakBytes)
+		}
+		b.ReportMetric(0, "ns/op")
+		b.ReportMetric(worst.Wall.Seconds(), "wall-s")
+		b.ReportMetric(worst.CPU.Seconds(), "cpu-s")
+		b.ReportMetric(mebibytes(worst.PeakBytes), "peak-MiB")
+	})
 }
 
 // BenchmarkFalseAlarms makes 50 default runs, five pods at a time, while every core spins.
