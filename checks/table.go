@@ -7,6 +7,7 @@ import (
 	"podtriage/checks/internal/cpu"
 	"podtriage/checks/internal/disk"
 	"podtriage/checks/internal/dns"
+	"podtriage/checks/internal/failures"
 	"podtriage/checks/internal/http"
 	"podtriage/checks/internal/kubelet"
 	"podtriage/checks/internal/lint"
@@ -29,6 +30,7 @@ func rows() []catalog.Row {
 	all := slices.Concat(
 		run.Rows(),
 		requests.Rows(),
+		failures.Rows(),
 		cpu.Rows(),
 		memory.Rows(),
 		disk.Rows(),

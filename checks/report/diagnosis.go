@@ -97,6 +97,7 @@ const (
 	CauseMTU               Cause = "mtu"
 	CauseConntrack         Cause = "conntrack"
 	CauseIntercepted       Cause = "intercepted"
+	CauseErrors            Cause = "errors"
 	CauseOther             Cause = "other"
 	CauseUnexplained       Cause = "unexplained"
 )

@@ -56,6 +56,7 @@ type Snapshot struct {
 	Plugin          *Plugin          `json:"plugin,omitempty"`
 	RefusedStart    *RefusedStart    `json:"refused_start,omitempty"`
 	Histories       []History        `json:"histories,omitempty"`
+	Log             *Log             `json:"log,omitempty"`
 	OtherContainers []OtherContainer `json:"other_containers,omitempty"`
 	PeerOwners      []PeerOwner      `json:"peer_owners,omitempty"`
 }

@@ -54,7 +54,7 @@ func (r *Runner) addHistories(ctx context.Context, pod *manifest.Pod, rep *repor
 	if scope.NoLogs {
 		return
 	}
-	// A log is only ever evidence, so it is read for no container that has no diagnosis.
+	// The end of a log is only evidence, so it is quoted for no container that has no diagnosis.
 	histories = slices.Clone(histories)
 	for i, container := range troubled {
 		if diagnosed(*rep, container.Name) {

@@ -4,11 +4,12 @@ import (
 	"cmp"
 	"context"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"podtriage/checks/report"
+	"podtriage/cmd/internal/applog"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
@@ -23,15 +24,26 @@ const (
 	minHiddenBytes = 6
 )
 
-var (
-	errorWords = regexp.MustCompile(`(?i)(error|exception)\b|\b(fatal|panic|emerg|crit(ical)?|failed|refused|denied|timed out|out of memory|too long|too many|no space)\b`)
-	// noError is a field that says that there was none, as in error=null.
-	noError = regexp.MustCompile(`(?i)\bno ?error|\b(error|failed)"?\s*[=:]\s*(null|nil|<nil>|none|false|0\b|"")`)
-	// traceFrame is a line inside a stack trace, whose code may speak of errors.
-	traceFrame = regexp.MustCompile(`^(\s{2}|\t)|the above exception`)
-	// varying is a time, a count, an address or an ID.
-	varying = regexp.MustCompile(`[0-9a-fA-F-]*[0-9][0-9a-fA-F-]*`)
-)
+// countFailures adds what the app logged while it was watched. Requests that fail quickly show nowhere else.
+func (r *Runner) countFailures(ctx context.Context, pod *manifest.Pod, rep *report.Report) {
+	measured := rep.Measurements
+	container, err := appContainer(pod, r.Container)
+	if err != nil || measured.Vitals == nil || pod.StatusOf(container.Name).State.Running == nil {
+		return
+	}
+	// The report's times are of the node's clock, as the log's are.
+	from := measured.StartedAt
+	to := from.Add(time.Duration(measured.Vitals.WatchedMS * float64(time.Millisecond)))
+	out, err := r.Client.In(pod.Metadata.Namespace).Output(ctx, "logs", "pod/"+pod.Metadata.Name, "--container="+container.Name,
+		"--timestamps", "--since-time="+from.UTC().Format(time.RFC3339), "--limit-bytes=8000000")
+	log := applog.Count(out, from, to)
+	if err != nil {
+		log = record.Log{Error: whyUnread(err, "get on pods/log")}
+	}
+	log.Container = quote(container.Name)
+	log.Commonest.Text = quoteOutput(container, r.secrets.of(pod.Metadata.UID), safetext.Clip(log.Commonest.Text, maxLineBytes))
+	learn(rep, func(s *record.Snapshot) { s.Log = &log })
+}
 
 // readLog adds the error lines at the end of a container's log, and of its previous one.
 func readLog(
@@ -70,10 +82,10 @@ func errorLines(container manifest.Container, secrets safetext.Secrets, present,
 	count := func(log string) (last int) {
 		last = -1
 		for text := range strings.Lines(log) {
-			if len(text) > maxLineBytes || traceFrame.MatchString(text) || !errorWords.MatchString(noError.ReplaceAllString(text, "")) {
+			if len(text) > maxLineBytes || !applog.SpeaksOfError(text) {
 				continue
 			}
-			shape := varying.ReplaceAllString(strings.TrimSpace(text), "0")
+			shape := applog.Shape(text)
 			if _, seen := index[shape]; !seen {
 				index[shape] = len(lines)
 				lines = append(lines, record.ErrorLine{})
@@ -92,7 +104,7 @@ func errorLines(container manifest.Container, secrets safetext.Secrets, present,
 	slices.SortStableFunc(lines, func(a, b record.ErrorLine) int { return cmp.Compare(weight(b), weight(a)) })
 	lines = lines[:min(len(lines), maxErrorLines)]
 	for i := range lines {
-		lines[i].Text = quoteOutput(container, secrets, lines[i].Text)
+		lines[i].Text = quoteOutput(container, secrets, applog.Message(lines[i].Text))
 	}
 	return lines
 }

@@ -37,6 +37,9 @@ func (r *Runner) Examine(ctx context.Context, target Target, scope Scope) (Outco
 	rep := &outcome.Report
 	learn(rep, func(s *record.Snapshot) { s.OtherContainers = others.wait() })
 	r.addHistories(ctx, target.Pod, rep, scope)
+	if !scope.NoLogs {
+		r.countFailures(ctx, target.Pod, rep)
+	}
 	learn(rep, func(s *record.Snapshot) { s.PeerOwners = r.peerOwners(ctx, target, *rep) })
 	return outcome, nil
 }

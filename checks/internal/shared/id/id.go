@@ -37,6 +37,7 @@ const (
 	AppConnections   = "app.connections"
 	AppThreads       = "app.threads"
 	AppDNS           = "app.dns"
+	AppErrors        = "app.errors"
 	AppRefused       = "app.refused"
 	AppRequests      = "app.requests"
 	AppCPUThrottling = "app.cpu-throttling"
@@ -111,6 +112,7 @@ func InOrder() []string {
 		AppDiskWait,
 		AppDiskSpace,
 		AppProcessLimit,
+		AppErrors,
 		NodeSNAT,
 		NodeConntrack,
 		NodeExecLoad,
