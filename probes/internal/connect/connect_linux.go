@@ -1,4 +1,4 @@
-// Package connect is the probe that times TCP handshakes, to find lost SYNs and unreachable peers.
+// Package connect is the sensor that times TCP handshakes, to find lost SYNs and unreachable peers.
 package connect
 
 import (
@@ -25,43 +25,41 @@ import (
 const (
 	// publishEvery is often enough for a live plot.
 	publishEvery = 250 * time.Millisecond
-	// resolveLimit survives several lost replies, and leaves most of a
-	// default run's window for connecting.
+	// resolveLimit allows for several lost DNS replies, and leaves most of a default run's time for connecting.
 	resolveLimit = 4 * time.Second
-	// mostSlowDown still fits the default sample into the window.
-	mostSlowDown = 1.25
+	// maxSlowdown is how far a CPU limit may lower our rate. At that rate the default sample still ends in time.
+	maxSlowdown  = 1.25
 	maxAddresses = method.MaxAddresses
 )
 
-// memory is what the probe keeps between its starts, so that a change of
-// steering loses no samples.
-type memory struct {
+// keptState is what the sensor keeps across restarts, so that adding a target in the TUI loses no samples.
+type keptState struct {
 	engine  *engine.Engine
 	config  engine.Config
 	targets []*targetState
 	// failure is why the engine could not be opened.
 	failure error
-	// spent is what targets that are gone have sent to each address. The safety caps count it too.
+	// spent counts the connects to each address by targets that were removed. They still count towards the safety caps.
 	spent map[netip.AddrPort]int
 }
 
-// retire takes a target's attempts over into spent.
-func (m *memory) retire(t *targetState) {
+// retire adds a removed target's connects to spent.
+func (m *keptState) retire(t *targetState) {
 	if t.flow != nil {
 		m.spent[t.flow.Address()] += t.flow.Sent
 	}
 }
 
-// session is one start of the probe.
+// session is one start of the sensor.
 type session struct {
-	*memory
+	*keptState
 	run           *run.Run
 	publishRecord func(*record.Connect)
 	steering      run.Steering
 	resolved      chan resolution
 	resolving     sync.WaitGroup
 	services      func() map[netip.Addr]string
-	slowDown      float64 // for the sake of the pod's CPU limit
+	slowDown      float64 // divides the rate when the pod is near its CPU limit
 }
 
 type resolution struct {
@@ -70,22 +68,22 @@ type resolution struct {
 	err    error
 }
 
-// Sensor outlives its starts, of which one runs at a time. The zero value is ready.
-type Sensor struct{ kept *memory }
+// Sensor keeps its samples from one call of Measure to the next. Calls must not overlap. The zero value is ready.
+type Sensor struct{ kept *keptState }
 
-// Measure runs the probe. A resumed start goes on with the samples of the one before.
+// Measure runs the sensor. A resumed run adds to the samples of the one before.
 func (p *Sensor) Measure(ctx context.Context, r *run.Run, publish func(*record.Connect)) {
 	switch earlier := p.kept; {
 	case earlier == nil:
-		p.kept = newMemory(r.Options)
+		p.kept = newKeptState(r.Options)
 	case !r.Resumed:
 		for _, t := range earlier.targets {
 			earlier.retire(t)
 		}
-		p.kept = newMemory(r.Options)
+		p.kept = newKeptState(r.Options)
 		p.kept.spent = earlier.spent
 	}
-	s := &session{memory: p.kept, run: r, publishRecord: publish, resolved: make(chan resolution), slowDown: 1}
+	s := &session{keptState: p.kept, run: r, publishRecord: publish, resolved: make(chan resolution), slowDown: 1}
 	s.services = sync.OnceValue(func() map[netip.Addr]string { return environments.ServicesByAddress(r.Inputs) })
 	s.failure = s.engine.Open()
 	defer s.engine.Close()
@@ -96,13 +94,13 @@ func (p *Sensor) Measure(ctx context.Context, r *run.Run, publish func(*record.C
 	s.publish()
 }
 
-func newMemory(options run.Options) *memory {
+func newKeptState(options run.Options) *keptState {
 	config := engine.Config{
 		Schedule: engine.ReadSchedule(os.DirFS(string(procfs.Default))),
 		Timeout:  cmp.Or(options.Timeout, defaultTimeout),
 		HalfOpen: !options.NormalClose,
 	}
-	return &memory{engine: engine.New(config), config: config, spent: map[netip.AddrPort]int{}}
+	return &keptState{engine: engine.New(config), config: config, spent: map[netip.AddrPort]int{}}
 }
 
 func (s *session) loop(ctx context.Context) {
@@ -115,7 +113,7 @@ func (s *session) loop(ctx context.Context) {
 		}
 		if now.Sub(published) >= publishEvery {
 			published = now
-			s.slowDown = s.run.Pace.SlowDown(mostSlowDown)
+			s.slowDown = s.run.Pace.SlowDown(maxSlowdown)
 			s.publish()
 		}
 		if !slices.ContainsFunc(s.targets, (*targetState).busy) {
@@ -132,13 +130,13 @@ func (s *session) loop(ctx context.Context) {
 	}
 }
 
-// steer brings the targets in line with what the view asks for now.
+// steer adds and removes targets to match what the user has chosen. It returns a channel that signals the next change.
 func (s *session) steer(ctx context.Context) <-chan struct{} {
 	steering, steered := s.run.Steering()
 	if steering.CapsLifted && !s.steering.CapsLifted {
 		for _, t := range s.targets {
 			if t.plan.cap != "" {
-				t.since = time.Now() // the rest of its sample needs time of its own
+				t.since = time.Now() // restart its clock, so that the rest of its sample has time
 			}
 		}
 	}
@@ -167,7 +165,7 @@ func (s *session) steer(ctx context.Context) <-chan struct{} {
 	return steered
 }
 
-// want gives the target's state, and begins to resolve a target that is new.
+// want returns the target's state. For a new target it starts the DNS lookup.
 func (s *session) want(ctx context.Context, named traffic.Target, role record.ConnectRole) *targetState {
 	for _, t := range s.targets {
 		if t.Label == named.Label && t.role == role {
@@ -231,7 +229,7 @@ func (s *session) start(ctx context.Context, answer resolution) {
 	}
 }
 
-// locate finds out whether the target's server is in our network namespace, or may be.
+// locate finds out whether the target is served inside the pod's own network namespace, directly or through a local proxy.
 func (s *session) locate(ctx context.Context, t *targetState) {
 	var listErr error
 	if t.role == record.ConnectNamed && !t.addr.IsLoopback() {

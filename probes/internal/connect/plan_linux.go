@@ -15,8 +15,8 @@ const (
 	// defaultTimeout lets the retransmit at 3 s arrive, late timer and
 	// round trip included.
 	defaultTimeout = 3500 * time.Millisecond
-	// leastConcurrency keeps the default rate on schedule when nothing answers.
-	leastConcurrency = 256
+	// minConcurrency keeps the default rate on schedule when nothing answers.
+	minConcurrency = 256
 
 	unlimitedConnects = math.MaxInt
 )
@@ -30,8 +30,8 @@ type plan struct {
 
 // sampleOf is what the options ask for, before the safety caps.
 func sampleOf(o run.Options, role record.ConnectRole) plan {
-	// The count is divided too, so that a share takes as long as the whole would.
-	// It is rounded up, so that the shares together still rule out a loss of 1%.
+	// Runs that share the rate share the count too, so that each takes as long as one run would alone. It is rounded
+	// up, so that together they still rule out a loss of 1%.
 	share := max(o.Share, 1)
 	p := plan{count: (traffic.DefaultConnects + share - 1) / share, rate: cmp.Or(o.Rate, traffic.SafeRate) / float64(share)}
 	if o.Unpaced {
@@ -61,9 +61,9 @@ func safeRate(o run.Options, rate float64) float64 {
 	return min(rate, safe)
 }
 
-// capped applies the safety caps, which protect a destination however many targets lead to it.
-// An explicit count takes the place of a lower cap.
-func (p plan) capped(o run.Options, scope record.ConnectScope, port uint16, r rivals) plan {
+// capped applies the safety caps. A cap is for an address and port, so targets that lead there share it. An explicit
+// --count overrides a lower cap.
+func (p plan) capped(o run.Options, scope record.ConnectScope, port uint16, r sameAddress) plan {
 	limit, kind := traffic.PublicCap, record.ConnectCapPublic
 	if port == traffic.MySQLPort {
 		limit, kind = traffic.MySQLCap, record.ConnectCapMySQL
@@ -85,11 +85,11 @@ func (p plan) capped(o run.Options, scope record.ConnectScope, port uint16, r ri
 
 // concurrencyFor allows enough attempts in flight that none is sent late.
 func concurrencyFor(o run.Options, rate float64, timeout time.Duration) int {
-	return cmp.Or(o.Concurrency, max(leastConcurrency, int(min(rate*timeout.Seconds(), math.MaxInt32-1))+1))
+	return cmp.Or(o.Concurrency, max(minConcurrency, int(min(rate*timeout.Seconds(), math.MaxInt32-1))+1))
 }
 
-// onAzure goes by the kernels of AKS nodes: Ubuntu's and Azure Linux's. The API server of a public
-// cluster there is reached through a load balancer that gives a large cluster's node 256 ports or fewer.
+// onAzure recognizes the kernels of AKS nodes. There the API Service needs the public cap, since it may lie behind a
+// load balancer that gives each node 256 SNAT ports or fewer.
 func onAzure(kernel string) bool {
 	return strings.Contains(kernel, "-azure") || strings.Contains(kernel, ".azl") || strings.HasSuffix(kernel, ".cm2")
 }

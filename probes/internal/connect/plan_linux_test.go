@@ -33,7 +33,7 @@ func TestConnectPlans(t *testing.T) {
 		{"share below one attempt", run.Options{Share: 25}, record.ConnectNamed, record.ConnectPrivate, 3306, plan{1, 2, record.ConnectCapMySQL}},
 		{"control under heavy flags", run.Options{Count: 1e6, Unpaced: true}, record.ConnectControl, record.ConnectPrivate, 443, plan{300, 50, ""}},
 	} {
-		if got := sampleOf(tc.options, tc.role).capped(tc.options, tc.scope, tc.port, rivals{}); got != tc.want {
+		if got := sampleOf(tc.options, tc.role).capped(tc.options, tc.scope, tc.port, sameAddress{}); got != tc.want {
 			t.Errorf("%s: got %+v, want %+v", tc.name, got, tc.want)
 		}
 	}
@@ -57,7 +57,7 @@ func TestADefaultRunKeepsToItsWindow(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer e.Close()
-	s := &session{memory: &memory{engine: e}, run: &run.Run{Inputs: &run.Inputs{}, Window: run.DefaultWindow}}
+	s := &session{keptState: &keptState{engine: e}, run: &run.Run{Inputs: &run.Inputs{}, Window: run.DefaultWindow}}
 	late := &targetState{role: record.ConnectNamed, flow: e.Add(silent.Addr().(*net.TCPAddr).AddrPort(), engine.Plan{})}
 	s.replan(late, late.since)
 	e.Step()
@@ -76,8 +76,8 @@ func TestADefaultRunKeepsToItsWindow(t *testing.T) {
 
 func TestTheControlSparesAzuresPorts(t *testing.T) {
 	for kernel, want := range map[string]int{"5.15.0-1079-azure": 50, "6.6.64.2-9.azl3": 50, "5.15.176.3-3.cm2": 50, "6.8.0-1021-aws": 300} {
-		m := newMemory(run.Options{})
-		s := &session{memory: m, run: &run.Run{Inputs: &run.Inputs{Place: record.Place{Kernel: kernel}}}, slowDown: 1}
+		m := newKeptState(run.Options{})
+		s := &session{keptState: m, run: &run.Run{Inputs: &run.Inputs{Place: record.Place{Kernel: kernel}}}, slowDown: 1}
 		s.run.Window = time.Minute
 		control := &targetState{role: record.ConnectControl, scope: record.ConnectPrivate, since: time.Now(), flow: new(engine.Target)}
 		s.replan(control, time.Now())

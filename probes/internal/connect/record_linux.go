@@ -32,7 +32,7 @@ func (s *session) publish() {
 }
 
 func (s *session) record() *record.Connect {
-	// shownSteps of the schedule are given even when the timeout ends sooner.
+	// At least shownSteps retransmit times are recorded, even if the timeout comes sooner.
 	const shownSteps = 3
 	result := &record.Connect{
 		StartedAt: s.engine.Started,
@@ -123,7 +123,7 @@ func setDurations(t *record.ConnectTarget, h *engine.Histogram) {
 	}
 }
 
-// usedRange leaves out the zeros at both ends.
+// usedRange gives the bounds of counts without the zeros at both ends.
 func usedRange(counts []int) (start, end int) {
 	end = len(counts)
 	for end > 0 && counts[end-1] == 0 {

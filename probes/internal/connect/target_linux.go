@@ -18,19 +18,18 @@ import (
 )
 
 const (
-	// lastSendMargin ends a default run's sending early enough that a last lost
-	// SYN still shows within the window.
+	// lastSendMargin stops a default run's sending early enough to see the 1 s retransmit of its last connect.
 	lastSendMargin = 1200 * time.Millisecond
-	// windowGrace lets the last connect of a run that kept its schedule time out.
+	// windowGrace is extra time after the run's end, in which its last connect can still time out.
 	windowGrace          = 500 * time.Millisecond
 	otherAddressConnects = method.OtherAddressConnects
 )
 
-// connectee is one target's state in the connect probe.
+// targetState is one target's progress.
 type targetState struct {
 	traffic.Target
 	role  record.ConnectRole
-	since time.Time // the start of its window
+	since time.Time // when its time began to count
 	err   error     // why it could not start
 
 	// The rest is set once the name is resolved.
@@ -39,11 +38,11 @@ type targetState struct {
 	service     string
 	listensHere bool
 	flow        *engine.Target
-	others      []*engine.Target // to the name's further addresses
-	sample      int              // the attempts that make up its planned work
+	others      []*engine.Target // one for each further address of the name
+	sample      int              // the number of attempts planned, not counting those after extended is set
 	plan        plan             // what is in force now
-	extended    bool             // it went on past its sample, and so past its window
-	unfinished  int              // in flight when its window closed
+	extended    bool             // the user chose to keep connecting after the planned attempts
+	unfinished  int              // attempts still in flight when the time ran out
 	answerer    netip.AddrPort
 	answererErr error
 }
@@ -55,10 +54,10 @@ func (t *targetState) busy() bool {
 	return t.err == nil && (t.flow == nil || unfinished(t.flow) || slices.ContainsFunc(t.others, unfinished))
 }
 
-// rivals are the other targets with t's address and port, as URLs of one server are.
-type rivals struct{ count, sent int }
+// sameAddress sums up the other targets that have one target's address and port, such as several URLs of one server.
+type sameAddress struct{ count, sent int }
 
-func (s *session) rivalsOf(t *targetState) (r rivals) {
+func (s *session) sameAddressAs(t *targetState) (r sameAddress) {
 	r.sent = s.spent[t.flow.Address()]
 	for _, other := range s.targets {
 		if other != t && other.flow != nil && other.flow.Address() == t.flow.Address() {
@@ -79,9 +78,9 @@ func (s *session) replan(t *targetState, now time.Time) {
 			return p
 		}
 		if t.role == record.ConnectControl && onAzure(s.run.Place.Kernel) {
-			return p.capped(o, record.ConnectPublic, t.Port, s.rivalsOf(t))
+			return p.capped(o, record.ConnectPublic, t.Port, s.sameAddressAs(t))
 		}
-		return p.capped(o, t.scope, t.Port, s.rivalsOf(t))
+		return p.capped(o, t.scope, t.Port, s.sameAddressAs(t))
 	}
 	t.plan = withinCaps(sampleOf(o, t.role))
 	age := now.Sub(t.since)
@@ -114,8 +113,8 @@ func (s *session) replan(t *targetState, now time.Time) {
 	}
 }
 
-// keepsToWindow is true when the user has not said how to connect: the run must
-// then end on time, also after slow name resolution or on a starved CPU.
+// keepsToWindow reports whether the user left count, rate and times at their defaults. The run must then end on time,
+// even after a slow DNS lookup or on a starved CPU.
 func keepsToWindow(o run.Options) bool {
 	return o.Count == 0 && o.Duration == 0 && o.Rate == 0 && !o.Unpaced && o.Concurrency == 0 && o.Timeout == 0
 }
@@ -138,8 +137,8 @@ func (s *session) fraction(t *targetState) float64 {
 	return min(done, almost)
 }
 
-// findAnswerer looks in our own network namespace for the other end of the
-// connection from ours. It is there when a redirect gave our SYN to a local proxy.
+// findAnswerer looks for the server's end of our connection in the pod's network namespace. It is there when iptables
+// redirected our SYN to a local proxy, such as a mesh's sidecar.
 func findAnswerer(ours netip.AddrPort) (answerer netip.AddrPort, err error) {
 	const synReceived sockdiag.State = 1 << unix.BPF_TCP_SYN_RECV
 	const answering = (sockdiag.Connected | synReceived) &^ (sockdiag.SynSent | sockdiag.TimeWait)
@@ -151,7 +150,7 @@ func findAnswerer(ours netip.AddrPort) (answerer netip.AddrPort, err error) {
 	return answerer, err
 }
 
-// listensFor reports whether a socket of our network namespace takes other hosts' connects to the port.
+// listensFor reports whether a socket in our network namespace listens on the port, on more than loopback.
 func listensFor(ctx context.Context, port uint16) (listens bool, err error) {
 	err = new(sockdiag.Lister).Each(ctx, sockdiag.Listen, func(socket sockdiag.Socket) {
 		listens = listens || socket.Local.Port() == port && !socket.Local.Addr().IsLoopback()

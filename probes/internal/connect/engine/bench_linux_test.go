@@ -81,7 +81,7 @@ func bareLoop(b *testing.B, s server) {
 		for left := sendBatch; left > 0; {
 			n, _ := waitForEvents(epoll, &events, 0)
 			for _, event := range events[:n] {
-				readKernelView(int(event.Fd))
+				readTCPInfo(int(event.Fd))
 				closeSocket(int(event.Fd))
 			}
 			left -= n
@@ -140,8 +140,8 @@ func BenchmarkTimingError(b *testing.B) {
 		e.Step()
 	}
 	var kernel, reported, ownClock []time.Duration
-	e.kernelView = func(fd int) kernelView {
-		view := readKernelView(fd)
+	e.tcpInfo = func(fd int) tcpInfo {
+		view := readTCPInfo(fd)
 		kernel = append(kernel, view.rtt)
 		return view
 	}

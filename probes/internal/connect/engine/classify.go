@@ -9,7 +9,7 @@ import (
 // An Outcome is how one attempt ended.
 type Outcome uint8
 
-// The outcomes up to Stalled completed the handshake.
+// Clean, SYNLost, SYNACKLost and Stalled completed the handshake. Connected relies on their order.
 const (
 	Clean      Outcome = iota
 	SYNLost            // waited for a retransmit; also when the direction is unknown
@@ -28,10 +28,10 @@ func (o Outcome) Connected() bool { return o <= Stalled }
 const (
 	// SlowAfter is the time from which a connect counts as slow.
 	SlowAfter = method.SlowConnect
-	// tick is the coarsest kernel clock (HZ=100). TCP_INFO's ages count in it.
+	// tick is the coarsest kernel clock (HZ=100), and so the precision of the ages in TCP_INFO.
 	tick = 10 * time.Millisecond
-	// lateMargin is how far past a step a wait may end and still, by timing
-	// alone, be taken for a retransmit: a late timer and a long round trip.
+	// lateMargin allows for a late timer and a long round trip. Without TCP_INFO, a connect that ends this soon after a
+	// retransmit was due counts as a lost SYN.
 	lateMargin = 450 * time.Millisecond
 )
 
@@ -44,15 +44,15 @@ type Result struct {
 	Outcome  Outcome
 
 	Retransmits     int  // those that the attempt waited for
-	SYNsLost        int  // the rest of Retransmits made up for lost replies
-	QuickRetransmit bool // a retransmit with no wait: the peer still knew our port
+	SYNsLost        int  // how many of Retransmits were for a lost SYN; the others were for a lost SYN-ACK
+	QuickRetransmit bool // retransmitted at once, as the peer still had an old connection from our port
 	NoDirection     bool // retransmitted, but without timestamps to say which packet was lost
 	ByTiming        bool // judged without TCP_INFO
 	Rejected        bool // refused by an ICMP error, and not by a reset
 }
 
-// kernelView is the part of TCP_INFO that matters here.
-type kernelView struct {
+// tcpInfo is the part of TCP_INFO that is used here.
+type tcpInfo struct {
 	filled      bool
 	retransmits int
 	heard       bool // a TCP segment came from the peer
@@ -63,11 +63,11 @@ type kernelView struct {
 	established time.Duration
 }
 
-// An observation is all that is known of an attempt when it ends. Any of our
-// own clock readings can be late, so times come as bounds.
+// An observation is all that is known of an attempt when it ends. Our process may be paused at any moment, so the send
+// and the answer each have an earliest and a latest time.
 type observation struct {
 	outcome Outcome // Clean for any completed handshake
-	kernel  kernelView
+	kernel  tcpInfo
 
 	beforeSend, afterSend time.Duration
 	lastPending           time.Duration // when it was last known to be waiting
@@ -88,7 +88,7 @@ func (s *Schedule) classify(o *observation) Result {
 	case !o.kernel.filled:
 		s.classifyByTiming(&r)
 	case o.kernel.retransmits == 0:
-		classifyUnrepeated(o, &r)
+		classifyWithoutRetransmit(o, &r)
 	default:
 		s.classifyRetransmitted(o, &r)
 	}
@@ -118,7 +118,7 @@ func (s *Schedule) classifyByTiming(r *Result) {
 	}
 }
 
-func classifyUnrepeated(o *observation, r *Result) {
+func classifyWithoutRetransmit(o *observation, r *Result) {
 	if o.kernel.rtt > 0 {
 		r.Duration = o.kernel.rtt
 		// The kernel's figure includes our pause if that began inside connect(2)
@@ -145,7 +145,7 @@ func (s *Schedule) classifyRetransmitted(o *observation, r *Result) {
 	}
 	r.Duration = max(r.Duration, s[r.Retransmits-1])
 	r.NoDirection = o.kernel.rtt == 0
-	// Every SYN before the one that the peer echoed never arrived.
+	// The peer echoes the timestamp of the SYN that it answers, so every earlier SYN was lost.
 	r.SYNsLost = min(r.Retransmits, s.reached(r.Duration-o.kernel.rtt))
 	r.Outcome = SYNLost
 	if r.SYNsLost == 0 {

@@ -34,8 +34,8 @@ func TestSchedule(t *testing.T) {
 }
 
 func TestClassify(t *testing.T) {
-	kernel := func(retransmits int, rtt, established time.Duration) kernelView {
-		return kernelView{filled: true, retransmits: retransmits, rtt: rtt, established: established}
+	kernel := func(retransmits int, rtt, established time.Duration) tcpInfo {
+		return tcpInfo{filled: true, retransmits: retransmits, rtt: rtt, established: established}
 	}
 	for _, tc := range []struct {
 		name     string

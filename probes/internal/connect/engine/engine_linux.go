@@ -19,16 +19,13 @@ const (
 	longestStep = 50 * time.Millisecond
 	// idleStep is the wait with nothing to do, as while a name is being resolved.
 	idleStep = 5 * time.Millisecond
-	// sendBatch bounds the sends to one target between two looks at the
-	// answers, which keeps the unread ones under a millisecond old.
+	// sendBatch bounds the connects to one target before answers are read again, so that no answer waits a millisecond.
 	sendBatch = 8
 	// eventBatch is how many answers one epoll_wait may give.
 	eventBatch = 128
-	// mostInFlight bounds the kernel memory charged to the pod, at about 3 KiB
-	// a socket.
-	mostInFlight = 4096
-	// starvedRetry and starvedLimit say how often and how long to ask for a
-	// socket while others in this process hold all the descriptors.
+	// maxInFlight bounds the kernel memory charged to the pod, at about 3 KiB a socket.
+	maxInFlight = 4096
+	// When the process is out of file descriptors, we ask for a socket every starvedRetry, and give up after starvedLimit.
 	starvedRetry = 10 * time.Millisecond
 	starvedLimit = 2 * time.Second
 )
@@ -56,18 +53,18 @@ type Engine struct {
 	flights  flights
 	capacity int
 	events   [eventBatch]unix.EpollEvent
-	// drained is when we last began a wait that left no answer unread.
+	// drained is the latest time up to which every answer has been read.
 	drained time.Duration
 	sentAt  time.Duration // of the latest connect
 
-	kernelView func(fd int) kernelView
+	tcpInfo func(fd int) tcpInfo
 }
 
 // New makes an engine, which must be opened.
 func New(config Config) *Engine {
 	return &Engine{
 		Started: time.Now(), config: config, epoll: -1, Pauses: pauses.Meter{Tolerance: pauses.Scheduling},
-		flights: newFlights(), capacity: socketBudget(), kernelView: readKernelView,
+		flights: newFlights(), capacity: socketBudget(), tcpInfo: readTCPInfo,
 	}
 }
 
@@ -85,9 +82,9 @@ func (e *Engine) Open() (err error) {
 func socketBudget() int {
 	var limit unix.Rlimit
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &limit) != nil {
-		return mostInFlight
+		return maxInFlight
 	}
-	return max(int(min(limit.Cur/2, mostInFlight)), 1)
+	return max(int(min(limit.Cur/2, maxInFlight)), 1)
 }
 
 // Add starts a target.
@@ -155,7 +152,7 @@ func (e *Engine) sendDue(t *Target) {
 	}
 }
 
-// noSocket waits out a shortage of descriptors, which is no fault of the target's.
+// noSocket handles a failed socket(2). A shortage of descriptors is not the target's fault, so it is retried.
 func (e *Engine) noSocket(t *Target, errno unix.Errno) {
 	now := e.now()
 	if t.starvedSince == 0 || e.flights.count > 0 {
@@ -188,7 +185,7 @@ func (e *Engine) send(t *Target, fd int) {
 	}
 }
 
-// untilDue is how long nothing needs sending and nothing can time out.
+// untilDue is the time until the next connect must be sent, or the next one times out.
 func (e *Engine) untilDue(now time.Duration) time.Duration {
 	due := now + longestStep
 	if e.Done() {
@@ -251,8 +248,8 @@ func (e *Engine) handle(event *unix.EpollEvent) {
 	e.finish(event.Fd, errno)
 }
 
-// expire times out the attempts that were seen to be unanswered at their
-// deadline. The present time would not do: we may have just been paused.
+// expire times out the attempts that were still unanswered at their deadline. It compares with drained and not with the
+// clock, since after a pause of our process an answer may be waiting unread.
 func (e *Engine) expire() {
 	for slot := e.flights.oldest(); slot != 0; slot = e.flights.oldest() {
 		if e.drained-e.flights.slots[slot].afterSend < e.config.Timeout {
@@ -273,7 +270,7 @@ func (e *Engine) fail(err error) {
 func (e *Engine) Abandon(t *Target) {
 	for slot := range e.flights.slots {
 		if f := &e.flights.slots[slot]; f.target == t {
-			owntraffic.Unanswered(t.address, 1+e.kernelView(f.fd).retransmits)
+			owntraffic.Unanswered(t.address, 1+e.tcpInfo(f.fd).retransmits)
 			e.release(int32(slot))
 		}
 	}

@@ -97,14 +97,14 @@ func (s server) acceptAll() (accepted int) {
 }
 
 func TestLostSYNsAreCounted(t *testing.T) {
-	for name, view := range map[string]func(int) kernelView{
-		"TCP_INFO": readKernelView,
-		"timing":   func(int) kernelView { return kernelView{} },
+	for name, view := range map[string]func(int) tcpInfo{
+		"TCP_INFO": readTCPInfo,
+		"timing":   func(int) tcpInfo { return tcpInfo{} },
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s, e := listen(t), newEngine(t, longTimeout)
-			e.kernelView = view
+			e.tcpInfo = view
 			s.dropSYNs(t, true)
 			target := e.Add(s.address, unpaced(3))
 			e.Step()
@@ -125,7 +125,7 @@ func TestAPauseIsNeitherLossNorTimeout(t *testing.T) {
 	for _, withInfo := range []bool{true, false} {
 		e := newEngine(t, time.Second)
 		if !withInfo {
-			e.kernelView = func(int) kernelView { return kernelView{} }
+			e.tcpInfo = func(int) tcpInfo { return tcpInfo{} }
 		}
 		target := e.Add(listen(t).address, unpaced(5))
 		e.sendDue(target)

@@ -24,14 +24,14 @@ func (e *Engine) finish(slot int32, errno unix.Errno) {
 		outcome: t.outcomeOf(f.fd, errno), beforeSend: f.beforeSend, afterSend: f.afterSend,
 		lastPending: e.drained, seen: e.Pauses.Awake, paused: e.Pauses.Total - f.pausedBefore,
 	}
-	o.kernel = e.kernelView(f.fd)
+	o.kernel = e.tcpInfo(f.fd)
 	if o.outcome != Clean {
 		owntraffic.Failed()
 	}
 	owntraffic.Unanswered(t.address, o.kernel.retransmits+count(o.outcome == TimedOut))
 	if o.outcome == Clean && t.Connected() == 0 && t.OnFirstConnect != nil {
 		t.OnFirstConnect(localAddress(f.fd))
-		e.Pauses.Awake = e.now() // our own work is no pause
+		e.Pauses.Awake = e.now() // the callback's time must not count as a pause
 	}
 	result := e.config.Schedule.classify(&o)
 	result.Attempt = f.attempt

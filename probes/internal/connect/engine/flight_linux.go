@@ -9,8 +9,8 @@ type flight struct {
 	attempt               int
 	beforeSend, afterSend time.Duration
 	pausedBefore          time.Duration
-	// generation tells this flight's events from those of the slot's earlier
-	// users, whose sockets a forked child can briefly keep alive.
+	// generation tells this flight's epoll events from those of the slot's earlier sockets, which a forked child can
+	// briefly keep open.
 	generation int32
 	prev, next int32
 }

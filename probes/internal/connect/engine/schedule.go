@@ -14,9 +14,8 @@ const (
 	initialTimeout = time.Second
 	// scheduleSteps covers every retransmit that the kernel's defaults allow.
 	scheduleSteps = 12
-	// earlyMargin lets a wait count as a step although it measured short. The
-	// kernel's timers are never early, but our reading of a connect's start can
-	// be late by a CPU quota period or two.
+	// earlyMargin lets a wait count as a retransmit although it measured a little short. The kernel's timers are never
+	// early, but CPU throttling can delay our reading of a connect's start.
 	earlyMargin = 250 * time.Millisecond
 )
 

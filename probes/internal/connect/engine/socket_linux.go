@@ -103,18 +103,18 @@ func localAddress(fd int) netip.AddrPort {
 	return sa.addrPort()
 }
 
-func readKernelView(fd int) kernelView {
+func readTCPInfo(fd int) tcpInfo {
 	var info unix.TCPInfo
 	size := uint32(unsafe.Sizeof(info))
 	_, _, errno := unix.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(fd), unix.IPPROTO_TCP, unix.TCP_INFO,
 		uintptr(unsafe.Pointer(&info)), uintptr(unsafe.Pointer(&size)), 0)
-	return kernelView{
+	return tcpInfo{
 		// Sandboxed runtimes answer the call but leave most fields 0.
 		filled:      errno == 0 && info.Snd_mss != 0,
 		retransmits: int(info.Total_retrans),
 		heard:       info.Segs_in > 0,
 		rtt:         time.Duration(info.Rtt) * time.Microsecond,
-		// The kernel starts this clock with the connection, and we send no data.
+		// We send no data, so the time since data was last sent is the time since the handshake.
 		established: time.Duration(info.Last_data_sent) * time.Millisecond,
 	}
 }
@@ -122,9 +122,8 @@ func readKernelView(fd int) kernelView {
 // briefWait covers a round trip inside a cluster, and is too short to hold other goroutines up.
 const briefWait = 2 * time.Millisecond
 
-// waitForEvents rounds wait up to a millisecond, and hides a brief one from Go's scheduler.
-// Each call that the scheduler knows of sets its monitor thread polling every 20 µs,
-// which at 50 connects a second costs more than all the rest.
+// waitForEvents is epoll_wait, with wait rounded up to a millisecond. A brief wait is a raw system call. An ordinary
+// one would set the Go runtime's sysmon thread polling every 20 µs, which would double our CPU use.
 func waitForEvents(epoll int, events *[eventBatch]unix.EpollEvent, wait time.Duration) (int, error) {
 	ms := int((wait + time.Millisecond - 1) / time.Millisecond)
 	if wait > briefWait {

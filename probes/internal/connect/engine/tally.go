@@ -8,8 +8,8 @@ const (
 	// slowKept holds every slow connect of a default run that loses up to two
 	// in three.
 	slowKept = 200
-	// troubleMemory is how far apart, in attempts, two neighbours may finish
-	// and still be seen as neighbours.
+	// troubleMemory is how many recent attempts are remembered, to find consecutive failures among results that come
+	// out of order.
 	troubleMemory = 1024
 )
 
@@ -71,13 +71,13 @@ func count(b bool) int {
 	return 0
 }
 
-// Trouble describes where, in sending order, the attempts that were not clean lie.
+// Trouble says where the failed and slow attempts lie in sending order, which tells a burst from scattered loss.
 type Trouble struct {
 	Count int
-	First int // the earliest one's place
-	Runs  int // stretches of consecutive ones
+	First int // the first one's attempt number
+	Runs  int // groups of consecutive ones
 
-	seen [troubleMemory]int // place+1, at place modulo the size
+	seen [troubleMemory]int // a ring of attempt numbers plus 1, so that 0 means empty
 }
 
 func (t *Trouble) add(place int) {

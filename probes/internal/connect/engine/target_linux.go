@@ -10,8 +10,8 @@ import (
 
 const (
 	giveUpAfter = method.GiveUpAfter
-	// catchUp is the most that we make up for after being held up: one CPU
-	// quota period. A longer burst could itself overflow a queue.
+	// catchUp is the longest delay that we make up for by sending faster: one CFS period. A longer burst could itself
+	// overflow an accept queue.
 	catchUp = 100 * time.Millisecond
 )
 
@@ -28,14 +28,14 @@ type Target struct {
 	Tally
 	// Plan may be changed between steps.
 	Plan Plan
-	// RefusalIsAnswer keeps a target going although it only refuses.
+	// RefusalIsAnswer is for a port that is known to be closed, where refusals are no reason to give up.
 	RefusalIsAnswer bool
 	// OnFirstConnect, if set, is given our end of the first completed
 	// handshake while that is still open.
 	OnFirstConnect func(local netip.AddrPort)
 
 	Sent, InFlight int
-	GaveUp         bool  // it only failed
+	GaveUp         bool  // every attempt failed, so sending has stopped
 	Err            error // why we could not go on
 	LastFailure    error // the latest cause of an Unreachable
 
