@@ -1,4 +1,4 @@
-// Package dns is the probe that walks the search path and samples each DNS server.
+// Package dns is the sensor that walks the search path and samples each DNS server.
 package dns
 
 import (
@@ -24,18 +24,18 @@ const (
 	walkLimit   = 30 * time.Second
 	longestWait = method.LongestDNSWait
 	maxWalks    = method.SearchWalks
-	// rewalkAbove spares the server those queries when the path took no time to speak of.
+	// rewalkAbove is the time that the search path must waste before it is walked again to confirm the figure.
 	rewalkAbove = 20 * time.Millisecond
-	// rewalkDelay is longer than the period in which a CPU limit pauses us.
+	// rewalkDelay is longer than a CFS period, so that one throttling cannot slow two walks.
 	rewalkDelay       = 150 * time.Millisecond
 	maxShownAddresses = 8
 )
 
-// session is the state of one start of the DNS probe.
+// session is the state of one start of the sensor.
 type session struct {
 	resolver *resolver.Resolver
 	family   resolver.Family
-	api      netip.Addr // the API Service, near which a public address is still the cluster's
+	api      netip.Addr // the API Service's address; public addresses near it count as the cluster's
 	plan     samplePlan
 	inFlight chan struct{}
 	pauses   *pauses.Heartbeat
@@ -44,7 +44,7 @@ type session struct {
 	names []*nameRun
 }
 
-// nameRun is one name's part. session.mu guards it.
+// nameRun holds the results for one name. session.mu guards it.
 type nameRun struct {
 	name       string
 	walks      []searchWalk
@@ -60,7 +60,7 @@ type searchWalk struct {
 	paused time.Duration
 }
 
-// Measure runs the probe.
+// Measure runs the sensor.
 func Measure(ctx context.Context, r *run.Run, publish func(*record.DNS)) {
 	d := &session{resolver: r.NewResolver(), family: resolver.Family(r.Options.IPVersion), pauses: pauses.Start(ctx)}
 	defer d.pauses.Stop()
@@ -133,7 +133,7 @@ func namesToLookUp(r *run.Run, clusterDomain string) []string {
 	return names
 }
 
-// examine walks the search path, then samples each server while it walks again.
+// examine resolves the name down the search path. It then samples each server, and meanwhile repeats the walk if it was slow.
 func (d *session) examine(ctx context.Context, n *nameRun) {
 	walkCtx, cancel := context.WithTimeout(ctx, walkLimit)
 	defer cancel()
@@ -165,7 +165,7 @@ func (d *session) examine(ctx context.Context, n *nameRun) {
 	n.done = true
 }
 
-// nameToSample is the absolute name with the answer, or else the first that got any reply.
+// nameToSample picks the absolute name to query repeatedly: the one that resolved, or else the first that got any reply.
 func nameToSample(l *resolver.Lookup) string {
 	if len(l.Addrs) > 0 && len(l.Steps) > 0 {
 		return l.Steps[len(l.Steps)-1].Name

@@ -35,7 +35,7 @@ func modeOf(mode resolver.Mode) record.DNSMode {
 	}
 }
 
-// record also gives the share of the planned work that is done.
+// record returns the results so far, and the share of the planned work that is done.
 func (d *session) record(config record.DNSConfig) (*record.DNS, float64) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -90,7 +90,7 @@ func stepsOf(l *resolver.Lookup) []record.DNSStep {
 	queries := l.Queries()
 	for i, step := range l.Steps {
 		result := record.DNSStep{Name: step.Name, Outcome: record.DNSOutcome(step.Outcome), Queries: []record.DNSQuery{}}
-		// A search list can lead to one name twice.
+		// A search list can lead to one name twice, so queries are matched to steps by time too.
 		again := slices.IndexFunc(l.Steps[i+1:], func(s resolver.Step) bool { return s.Name == step.Name })
 		for _, q := range queries {
 			if q.Name != step.Name || q.Sent.Before(step.Start) || (again >= 0 && !q.Sent.Before(l.Steps[i+1+again].Start)) {
@@ -110,7 +110,8 @@ func stepsOf(l *resolver.Lookup) []record.DNSStep {
 	return steps
 }
 
-// wastedTime leaves out our waits for replies that were lost once: those are loss, not the search path's cost.
+// wastedTime is the time spent on search domains that did not resolve. It leaves out the wait for a reply that came
+// after a resend, which is packet loss and not the search path's cost.
 func wastedTime(l *resolver.Lookup) (wasted time.Duration) {
 	for _, step := range l.Steps {
 		if !step.Outcome.Replied() {
@@ -122,7 +123,7 @@ func wastedTime(l *resolver.Lookup) (wasted time.Duration) {
 	return wasted
 }
 
-// lostOnce counts the lost queries whose server did reply about the same name.
+// lostOnce counts the queries that got no reply although the same server answered another for that name.
 func lostOnce(queries []resolver.Query) (lost int) {
 	for _, q := range queries {
 		if q.Outcome == resolver.Lost && slices.ContainsFunc(queries, func(other resolver.Query) bool {

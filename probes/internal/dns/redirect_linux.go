@@ -11,9 +11,9 @@ import (
 // loopbackIndex is that of lo in every network namespace.
 const loopbackIndex = 1
 
-// writeTraced sends a packet, and reports whether it left by loopback, as one does that a rule
-// redirects to a proxy in the pod. A reply cannot tell, since it bears the server's address. The kernel
-// names the device with a transmit timestamp, which needs no capability.
+// writeTraced sends a packet, and reports whether it went out on loopback, which means that it was redirected to a DNS
+// proxy in the pod. The reply cannot show that, since it has the real server's address. A transmit timestamp names the
+// device, and needs no capability.
 func writeTraced(conn net.Conn, packet []byte) (stayedHere bool, err error) {
 	udp, ok := conn.(*net.UDPConn)
 	if !ok {
@@ -29,17 +29,17 @@ func writeTraced(conn net.Conn, packet []byte) (stayedHere bool, err error) {
 	setOption(raw, unix.SOL_SOCKET, unix.SO_TIMESTAMPING, unix.SOF_TIMESTAMPING_TX_SCHED|unix.SOF_TIMESTAMPING_OPT_CMSG)
 	_, err = conn.Write(packet)
 	_ = raw.Control(func(fd uintptr) { stayedHere = firstDevice(int(fd)) == loopbackIndex })
-	// Only now: the kernel names the device only while the option is set.
+	// Turn it off only after reading: the kernel names the device only while the option is set.
 	setOption(raw, unix.SOL_SOCKET, unix.SO_TIMESTAMPING, 0)
 	return stayedHere, err
 }
 
-// setOption passes over a failure: the query is then sent all the same, and nothing is learned.
+// setOption ignores a failure. The query is still sent, and only the redirect goes undetected.
 func setOption(raw syscall.RawConn, level, option, value int) {
 	_ = raw.Control(func(fd uintptr) { _ = unix.SetsockoptInt(int(fd), level, option, value) })
 }
 
-// firstDevice empties the socket's queue of timestamps, one for each device that the packet passed.
+// firstDevice returns the first network device that the packet passed. It reads every queued timestamp, one for each device.
 func firstDevice(fd int) (index uint32) {
 	const controlBytes = 512
 	control := make([]byte, controlBytes)

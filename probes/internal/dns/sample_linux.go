@@ -25,34 +25,34 @@ const (
 	// defaultQueries is the sample of a default run, for all names together: the
 	// fewest that put loss under 1% when none is lost.
 	defaultQueries = 300
-	// namedLookups is the sample of `podtriage dns`, which bounds whole lookups under 1% too.
+	// namedLookups is the sample of `podtriage dns`. It counts lookups, not queries, to put failed lookups under 1% too.
 	namedLookups = 300
 	// lookupRate is lookups a second for all names together. It sends a default
 	// sample in 3 s, which leaves the last query its full 5 s.
 	lookupRate = 50
-	// mostSlowDown, for the sake of a CPU limit, still leaves nearly all queries that long.
-	mostSlowDown = 1.5
+	// maxSlowdown is how far a CPU limit may lower that rate. Nearly all queries then still get their 5 s.
+	maxSlowdown = 1.5
 	// defaultConcurrency lets every second lookup stall for 5 s without slowing the rest.
 	defaultConcurrency = 128
 	// maxConcurrency bounds sockets and memory, whatever --concurrency says.
 	maxConcurrency = 1024
 	// standbyLookups is enough to see that a spare server is alive.
 	standbyLookups = 10
-	// scoutLookups is all that a server gets until it has replied once.
-	scoutLookups = 6
+	// trialLookups is how many lookups a server gets until it has replied once.
+	trialLookups = 6
 	// lastReplyWait ends a default run's sending early enough for a healthy reply to come back.
 	lastReplyWait = 500 * time.Millisecond
 	maxTimes      = 1000
 	slowReply     = method.SlowDNSReply
 )
 
-// samplePlan is the sample of each name at each server in use.
+// samplePlan says how many lookups each name gets at each server, and how fast.
 type samplePlan struct {
 	start     time.Time
 	duration  time.Duration // how long to send; 0 means until count is reached
 	count     int
 	publicCap int
-	// ledger holds all starts of the probe to runCap together. It is nil where the user sets the count.
+	// ledger counts the lookups at public servers across restarts of the sensor, to enforce runCap. It is nil with --count.
 	ledger      *run.Ledger
 	runCap      int
 	interval    time.Duration
@@ -61,11 +61,10 @@ type samplePlan struct {
 	pace        *pace.Pacer   // nil where the user sets the rate
 }
 
-// planSample takes the sample's options only when the probe was asked for by
-// name: in a default run they are meant for the connects.
+// planSample applies --count, --rate and the like only under `podtriage dns`. In a default run they are meant for the connects.
 func planSample(r *run.Run, names, queriesPerLookup int) samplePlan {
 	share := func(total int) int { return (total + names - 1) / names }
-	runs := max(r.Options.Share, 1) // a fleet shares the rate, the cap and a sample that it pools
+	runs := max(r.Options.Share, 1) // the pods of a fleet share the rate, the cap and the sample
 	plan := samplePlan{
 		start: time.Now(), publicCap: share(max(traffic.PublicCap/runs, 1)),
 		interval: time.Duration(names*runs) * time.Second / lookupRate, concurrency: defaultConcurrency,
@@ -158,7 +157,7 @@ func (d *session) samplers(n *nameRun, name string, walk *resolver.Lookup) []*sa
 	return samplers
 }
 
-// run sends on schedule, whatever is still awaited, so a lost reply costs no time but at the very end.
+// run sends lookups on schedule without waiting for earlier replies, so that a lost reply delays nothing else.
 func (s *sampler) run(ctx context.Context) {
 	var lookups sync.WaitGroup
 	defer lookups.Wait()
@@ -167,17 +166,17 @@ func (s *sampler) run(ctx context.Context) {
 		sending, stop = context.WithDeadline(ctx, s.plan.start.Add(s.plan.duration))
 	}
 	defer stop()
-	scouts := make(chan bool, scoutLookups)
+	trials := make(chan bool, trialLookups)
 	next, turn := time.Now(), 0
 	for i := range s.count {
-		if i == scoutLookups && !anyReplied(ctx, scouts) {
+		if i == trialLookups && !anyReplied(ctx, trials) {
 			return
 		}
 		if !run.SleepUntil(sending, next) || !s.acquire(sending) {
 			return
 		}
 		// After a pause, go on at the rate: no burst makes up for it.
-		next = next.Add(time.Duration(float64(s.plan.interval) * s.plan.pace.SlowDown(mostSlowDown)))
+		next = next.Add(time.Duration(float64(s.plan.interval) * s.plan.pace.SlowDown(maxSlowdown)))
 		if time.Since(next) > s.plan.interval {
 			next = time.Now()
 		}
@@ -200,8 +199,8 @@ func (s *sampler) run(ctx context.Context) {
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			tally.add(queries)
-			if i < scoutLookups {
-				scouts <- queries[0].Outcome.Replied() || queries[len(queries)-1].Outcome.Replied()
+			if i < trialLookups {
+				trials <- queries[0].Outcome.Replied() || queries[len(queries)-1].Outcome.Replied()
 			}
 		})
 	}
@@ -224,10 +223,10 @@ func (s *sampler) acquire(ctx context.Context) bool {
 	}
 }
 
-func anyReplied(ctx context.Context, scouts <-chan bool) bool {
-	for range scoutLookups {
+func anyReplied(ctx context.Context, trials <-chan bool) bool {
+	for range trialLookups {
 		select {
-		case replied := <-scouts:
+		case replied := <-trials:
 			if replied {
 				return true
 			}
@@ -238,7 +237,7 @@ func anyReplied(ctx context.Context, scouts <-chan bool) bool {
 	return false
 }
 
-// tally is a sample in the making. session.mu guards it.
+// tally collects one server's results in one mode. session.mu guards it.
 type tally struct {
 	mode   resolver.Mode
 	sample record.DNSSample
