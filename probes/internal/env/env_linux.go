@@ -1,5 +1,4 @@
-// Package env is the probe that reads the environments: their size, their Service links, and what
-// those links break.
+// Package env is the sensor that reads the environments: their size, their Service links, and what those links break.
 package env
 
 import (
@@ -16,12 +15,12 @@ import (
 )
 
 const (
-	savedServices = 20 // in a report, of each environment
+	savedServices = 20 // how many of an environment's largest Services a report lists
 	driftNames    = 5
 	maxNameBytes  = 100
 )
 
-// Measure runs the probe.
+// Measure runs the sensor.
 func Measure(_ context.Context, r *run.Run, publish func(*record.Env)) {
 	sources := environments.Read(r.Inputs)
 	env := &record.Env{}
@@ -57,7 +56,7 @@ func describe(s environments.Source) record.Environment {
 			env.LongestName, env.LongestBytes = name, len(entry)+1
 		}
 	}
-	// A short variable's name is of no use, and in a saved listing it may be a scrap of a value.
+	// Name the longest variable only if it is near the size limit. In a saved file, a "name" may be part of a secret value.
 	if env.LongestBytes < servicelinks.MaxStringBytes/8 {
 		env.LongestName = ""
 	}
@@ -90,7 +89,7 @@ func findClashes(s environments.Source, in *run.Inputs, all []environments.Sourc
 	return clashes
 }
 
-// appNames gives, as prefixes, what the app may be called: after its workload, container or program.
+// appNames guesses the prefixes of the app's own variables, from the names of its workload, container and program.
 func appNames(in *run.Inputs, s environments.Source) []string {
 	var names []string
 	if s.Origin != record.OriginFile {
@@ -110,7 +109,8 @@ func appNames(in *run.Inputs, s environments.Source) []string {
 	return names
 }
 
-// appOverrides reports whether the app sets the variable itself. Our environment cannot show that.
+// appOverrides reports whether the app's container sets the variable itself, which the debug container's environment
+// cannot show.
 func appOverrides(in *run.Inputs, sources []environments.Source, variable string) bool {
 	for _, s := range sources[1:] {
 		for i, entry := range s.Entries {
