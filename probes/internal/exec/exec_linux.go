@@ -1,4 +1,4 @@
-// Package exec is the probe that times the start of processes under each environment.
+// Package exec is the sensor that times the start of processes under each environment.
 package exec
 
 import (
@@ -23,9 +23,9 @@ import (
 )
 
 const (
-	// cpuBudget leaves the rest for the command's own start and its report.
+	// cpuBudget is the CPU for all timed starts. It leaves some of the command's limit for its own start and its report.
 	cpuBudget = method.StartsCPU - 300*time.Millisecond
-	// wallBudget is for a pod whose CPU limit stretches that; the rest of a 15 s run needs the rest.
+	// wallBudget bounds the timing in a throttled pod, so that the other sensors still fit into a 15 s run.
 	wallBudget = 4 * time.Second
 
 	pipelineScript = "echo x | { read -r line; }"
@@ -37,14 +37,14 @@ type program struct {
 	shell      bool
 }
 
-// trial is the cells of one ExecTiming. Equal environments share a cell.
+// trial is the three cases behind one ExecTiming. Equal environments share a case.
 type trial struct {
 	timing                      record.ExecTiming
 	source                      environments.Source
-	full, withoutLinks, minimal *exectime.Cell
+	full, withoutLinks, minimal *exectime.Case
 }
 
-// Measure runs the probe.
+// Measure runs the sensor.
 func Measure(ctx context.Context, r *run.Run, publish func(*record.Exec)) {
 	shells := findShells(r.Options.Shells)
 	result := timeStarts(ctx, r, environments.Read(r.Inputs), append([]program{{name: "podtriage", path: ownPath()}}, shells...), r.Progress)
@@ -69,21 +69,21 @@ func timeStarts(ctx context.Context, r *run.Run, sources []environments.Source, 
 		return result
 	}
 
-	trials, cells := planTrials(programs, sources)
+	trials, cases := planTrials(programs, sources)
 	budgeted, cancel := context.WithTimeout(ctx, wallBudget)
 	defer cancel()
-	result.SpentCPUMs = run.Millis(exectime.Run(budgeted, cells, budgetFor(r, sources), progress))
+	result.SpentCPUMs = run.Millis(exectime.Run(budgeted, cases, budgetFor(r, sources), progress))
 	for _, t := range trials {
-		t.timing.Full = t.sumUp(t.full)
-		t.timing.WithoutLinks = t.sumUp(t.withoutLinks)
-		t.timing.Minimal = t.sumUp(t.minimal)
+		t.timing.Full = t.summarize(t.full)
+		t.timing.WithoutLinks = t.summarize(t.withoutLinks)
+		t.timing.Minimal = t.summarize(t.minimal)
 		result.Timings = append(result.Timings, t.timing)
 	}
 	return result
 }
 
-// sourcesToTime leaves out what cannot be read, and an app whose environment is as large as ours.
-// Ours comes last, as the others matter more when the budget is short.
+// sourcesToTime picks the environments to time. It skips one that cannot be read, and the app's if it is about the size
+// of ours. Ours comes last, as the others matter more when the budget is short.
 func sourcesToTime(sources []environments.Source) []environments.Source {
 	alike := func(a, b, slack int) bool { return max(a, b)-min(a, b) <= slack+min(a, b)/20 }
 	ours := sources[0].Size()
@@ -99,7 +99,7 @@ func sourcesToTime(sources []environments.Source) []environments.Source {
 	return append(timed, sources[0])
 }
 
-// findShells takes those named, or else bash and sh unless they are one file.
+// findShells returns the shells that the user named. By default these are bash and sh, or only bash if sh is the same file.
 func findShells(named []string) []program {
 	names := named
 	if len(named) == 0 {
@@ -119,7 +119,7 @@ func findShells(named []string) []program {
 	return shells
 }
 
-// file tells which shell an sh is.
+// file is the shell's path with links resolved, which shows whether sh is dash, bash or busybox.
 func (p program) file() string {
 	if !p.shell {
 		return ""
@@ -143,30 +143,32 @@ func ownPath() string {
 	return path
 }
 
-// planTrials gives the cells with all full environments first: they decide the verdicts.
-func planTrials(programs []program, sources []environments.Source) ([]trial, []*exectime.Cell) {
+// planTrials plans every program under every environment. The cases with a full environment come first, since they
+// decide the verdicts.
+func planTrials(programs []program, sources []environments.Source) ([]trial, []*exectime.Case) {
 	full := make([][]string, len(sources))
 	trimmed := make([][]string, len(sources))
 	for i, s := range sources {
 		full[i], trimmed[i] = forChild(s)
 	}
 	var trials []trial
-	var first, later []*exectime.Cell
+	var first, later []*exectime.Case
 	for _, p := range programs {
 		starts := make([]trial, len(sources)) // a pipeline comes after the bare start of its shell
 		for _, workload := range p.workloads() {
-			newCell := func(list *[]*exectime.Cell, env []string, after *exectime.Cell) *exectime.Cell {
-				cell := &exectime.Cell{Path: p.path, Args: p.args(workload), Env: env, Cheap: !p.shell, After: after}
-				*list = append(*list, cell)
-				return cell
+			newCase := func(list *[]*exectime.Case, env []string, after *exectime.Case) *exectime.Case {
+				startCase := &exectime.Case{Path: p.path, Args: p.args(workload), Env: env, Cheap: !p.shell, After: after}
+				*list = append(*list, startCase)
+				return startCase
 			}
-			minimal := newCell(&later, []string{"PATH=" + os.Getenv("PATH")}, starts[0].minimal)
+			minimal := newCase(&later, []string{"PATH=" + os.Getenv("PATH")}, starts[0].minimal)
 			for i, s := range sources {
-				t := trial{timing: record.ExecTiming{Workload: workload, Program: p.name, File: p.file(), Origin: s.Origin}, source: s, minimal: minimal}
-				t.full = newCell(&first, full[i], starts[i].full)
+				timing := record.ExecTiming{Workload: workload, Program: p.name, File: p.file(), Origin: s.Origin}
+				t := trial{timing: timing, source: s, minimal: minimal}
+				t.full = newCase(&first, full[i], starts[i].full)
 				t.withoutLinks = t.full
 				if len(trimmed[i]) < len(full[i]) {
-					t.withoutLinks = newCell(&later, trimmed[i], starts[i].withoutLinks)
+					t.withoutLinks = newCase(&later, trimmed[i], starts[i].withoutLinks)
 				}
 				trials, starts[i] = append(trials, t), t
 			}
@@ -202,19 +204,19 @@ func (p program) args(workload record.Workload) []string {
 	return append(args, "-c", "exit")
 }
 
-func (t trial) sumUp(cell *exectime.Cell) record.StartTimes {
-	if errors.Is(cell.Err, syscall.E2BIG) {
+func (t trial) summarize(startCase *exectime.Case) record.StartTimes {
+	if errors.Is(startCase.Err, syscall.E2BIG) {
 		if t.source.Origin == record.OriginApp && servicelinks.ExecLimit(t.source.StackLimit) > ownExecLimit() {
 			return record.StartTimes{Failure: "it needs the app's stack limit, which is larger than ours"}
 		}
 		return record.StartTimes{TooBig: true}
 	}
-	if cell.Err != nil {
-		return record.StartTimes{Failure: safetext.Escape(cell.Err.Error())}
+	if startCase.Err != nil {
+		return record.StartTimes{Failure: safetext.Escape(startCase.Err.Error())}
 	}
 	var times record.StartTimes
 	var cpu, distances []float64
-	for _, sample := range cell.Samples {
+	for _, sample := range startCase.Samples {
 		wall := sample.Wall
 		if t.timing.Workload == record.WorkloadExecve {
 			wall = sample.Execve
@@ -237,7 +239,7 @@ func ownExecLimit() int {
 	return servicelinks.ExecLimit(stack.Cur)
 }
 
-// median takes the lower of two middles, as noise only ever adds time.
+// median takes the lower of two middle values, as noise only ever adds time.
 func median(values []float64) float64 {
 	if len(values) == 0 {
 		return 0

@@ -16,8 +16,8 @@ func memoryForChild(environmentBytes int) int64 {
 	return base + perByte*int64(environmentBytes)
 }
 
-// freeMemory is the least room under any limit that we can learn of. Our children live under
-// the pod's limit, and the kernel may make room for them by killing the app.
+// freeMemory is the smallest headroom under any memory limit that we can find. Our children count against the pod's
+// limit, and the kernel may OOM-kill the app to make room for them.
 func freeMemory(in *run.Inputs) (free int64, known bool) {
 	var rooms []int64
 	ours := memoryOf(cgroup.Self())
@@ -29,7 +29,7 @@ func freeMemory(in *run.Inputs) (free int64, known bool) {
 		if app.PID != 0 && !cgroup.SameCPUGroup(app.PID, os.Getpid()) {
 			apps = memoryOf(cgroup.Of(app.PID))
 		}
-		// The pod's limit is out of sight on cgroup v2. It is no less than the app's.
+		// On cgroup v2 a container cannot see the pod's limit, but that is at least the app's.
 		if limit := cmp.Or(ours.HiddenLimitBytes, podMemoryLimit(in), apps.LimitBytes); limit > 0 {
 			used := apps.Pinned()
 			if used == 0 {
@@ -68,10 +68,11 @@ func podMemoryLimit(in *run.Inputs) (total int64) {
 	return total
 }
 
-// othersResident stands in for the app's cgroup. It counts shared pages twice, which errs on the safe side.
+// othersResident estimates the app's memory from RSS, for when its cgroup cannot be read. Shared pages count twice,
+// which errs on the safe side.
 func othersResident(in *run.Inputs) (total int64) {
 	stats, _ := procfs.Default.Stats()
-	if in.Place.HostPID { // the rest are the node's
+	if in.Place.HostPID { // count only the app's family, not the node's other processes
 		app, err := procfs.Default.Process(in.App.PID).Stat()
 		if err != nil {
 			return 0

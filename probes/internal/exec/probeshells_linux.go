@@ -13,9 +13,8 @@ import (
 // manyLinks is the number of link variables that bash takes about 10 ms to import.
 const manyLinks = 1000
 
-// MeasureExecProbeShells tells how much of an exec probe's time goes into Service links, in a run
-// that has no Exec record. It times our shell of the same name, after the watch of the exec probes
-// so as not to slow them.
+// MeasureExecProbeShells times the shells that the exec probes use, to tell how much of a probe's time goes into
+// Service links. It runs only if the exec sensor did not, and after the probes were watched, so as not to slow them.
 func MeasureExecProbeShells(ctx context.Context, r *run.Run, publish func(*record.Exec)) {
 	snapshot := r.Snapshot()
 	if !r.Named || snapshot.Exec != nil || snapshot.ExecProbes == nil {

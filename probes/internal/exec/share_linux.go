@@ -10,11 +10,11 @@ import (
 	"podtriage/probes/record"
 )
 
-// mostNeeded shows the cost of any environment: a shell that has not started by then is stopped.
+// mostNeeded is enough CPU to show the cost of any environment. A shell that needs more is killed.
 const mostNeeded = time.Second
 
-// Crowds reports whether the timing needs more CPU than the pod has to spare, as with thousands of
-// variables under a small limit. It then runs unpaced, and nothing may sample the app meanwhile.
+// Crowds reports whether timing the starts needs more CPU than the pod has to spare, as with thousands of variables
+// under a small limit. That would distort the app's figures, so nothing may sample the app meanwhile.
 func Crowds(r *run.Run) bool {
 	env := r.Snapshot().Env
 	if env == nil {
@@ -31,16 +31,16 @@ func larger(a, b record.EnvSize) record.EnvSize {
 	return record.EnvSize{Variables: max(a.Variables, b.Variables), Bytes: max(a.Bytes, b.Bytes)}
 }
 
-// coresFor estimates what it takes to time each cell once within the wall budget, on a slow machine.
-// A shell's start grows with the square of the variables.
+// coresFor estimates the CPU cores needed to time each case once within wallBudget, on a slow machine. A shell's start
+// time grows with the square of the number of variables.
 func coresFor(size record.EnvSize) float64 {
 	const (
-		smallCells  = 80 * time.Millisecond
-		perThousand = 30 * time.Millisecond // variables, squared
+		smallCases  = 80 * time.Millisecond
+		perThousand = 30 * time.Millisecond // times the square of the thousands of variables
 		perMiB      = 100 * time.Millisecond
 	)
 	thousands := float64(size.Variables) / 1000
-	needed := float64(smallCells) + thousands*thousands*float64(perThousand) + float64(size.Bytes)/(1<<20)*float64(perMiB)
+	needed := float64(smallCases) + thousands*thousands*float64(perThousand) + float64(size.Bytes)/(1<<20)*float64(perMiB)
 	return min(needed, float64(mostNeeded)) / float64(wallBudget)
 }
 

@@ -10,9 +10,9 @@ import (
 	"podtriage/probes/record"
 )
 
-// forChild gives the environment to time, whole and as enableServiceLinks: false would leave it.
-// What could make a child run code is replaced by a stand-in of the same size, and so is
-// every variable of another's that is not a link.
+// forChild gives the environment to time: whole, and as enableServiceLinks: false would leave it. Only Service links
+// and our own harmless variables are passed as they are. The rest could make the child run code, and become dummies of
+// the same size.
 func forChild(s environments.Source) (full, withoutLinks []string) {
 	full = make([]string, len(s.Entries))
 	for i, entry := range s.Entries {
@@ -33,7 +33,7 @@ func isAPILink(entry string) bool {
 	return found && (strings.HasPrefix(rest, "PORT") || strings.HasPrefix(rest, "SERVICE_HOST=") || strings.HasPrefix(rest, "SERVICE_PORT"))
 }
 
-// isStartupHook knows the variables through which a shell or the loader finds code to run.
+// isStartupHook reports whether a variable can make a shell or the dynamic loader run code.
 func isStartupHook(entry string) bool {
 	name, value, _ := strings.Cut(entry, "=")
 	return strings.HasPrefix(name, "BASH") || strings.HasPrefix(value, "() {") || // BASH_ENV, exported functions
@@ -44,8 +44,8 @@ func isStartupHook(entry string) bool {
 		}, name)
 }
 
-// standIn has a name of its own, since a shell's cost grows with the number of distinct names.
-// It starts in lower case, as no variable that a shell or the loader acts on does.
+// standIn makes a dummy variable of the same size. Its name is unique, since a shell's cost grows with the number of
+// distinct names, and in lower case, so that no shell or loader acts on it.
 func standIn(entry string, serial int) string {
 	original, _, _ := strings.Cut(entry, "=")
 	name := "v" + strconv.FormatInt(int64(serial), 36)

@@ -17,27 +17,27 @@ import (
 	"podtriage/probes/internal/shared/panics"
 )
 
-// longestStep is how long a paced child runs at a stretch. An ordinary start takes less.
+// longestStep is how long a child may run before it is paused to spare the pod's CPU. An ordinary start takes less.
 const longestStep = 4 * time.Millisecond
 
 // Sample is one start of a child.
 type Sample struct {
 	Execve  time.Duration // from the fork until the new program has replaced ours
-	Wall    time.Duration // until it has exited, less the time that we held it
+	Wall    time.Duration // until it has exited, not counting the time that we paused it
 	CPU     time.Duration
 	Stopped bool // we killed it, so the times are lower bounds
 }
 
-// runChild kills the child when it has used allowance of CPU, or when ctx ends.
-// The caller's goroutine must be locked to its thread, whose death kills the child.
-func runChild(ctx context.Context, cell *Cell, devNull *os.File, allowance time.Duration, budget Budget) (Sample, error) {
+// runChild starts the child once and times it. It kills the child when that has used allowance of CPU, or when ctx
+// ends. The calling goroutine must be locked to its thread, since the child is killed when that thread exits.
+func runChild(ctx context.Context, startCase *Case, devNull *os.File, allowance time.Duration, budget Budget) (Sample, error) {
 	attributes := &syscall.ProcAttr{
-		Env:   cell.Env, // os/exec would spend a millisecond on looking for duplicates
+		Env:   startCase.Env, // os/exec would spend a millisecond on looking for duplicates
 		Files: []uintptr{devNull.Fd(), devNull.Fd(), devNull.Fd()},
 		Sys:   &syscall.SysProcAttr{Setpgid: true, Pdeathsig: syscall.SIGKILL},
 	}
 	start := time.Now()
-	pid, err := syscall.ForkExec(cell.Path, cell.Args, attributes)
+	pid, err := syscall.ForkExec(startCase.Path, startCase.Args, attributes)
 	sample := Sample{Execve: time.Since(start)}
 	if err != nil {
 		return sample, err
@@ -48,7 +48,7 @@ func runChild(ctx context.Context, cell *Cell, devNull *os.File, allowance time.
 	g := guard{pid: pid, budget: budget}
 	var guarding sync.WaitGroup
 	panics.Go(ctx, &guarding, func() { g.watch(ctx, running, allowance) })
-	// Left unreaped, the child keeps its ID, so no signal of ours can reach another process.
+	// WNOWAIT leaves the child a zombie, so its PID cannot be reused while we may still signal it.
 	_ = retry(func() error { return unix.Waitid(unix.P_PID, pid, new(unix.Siginfo), unix.WEXITED|unix.WNOWAIT, nil) })
 	sample.Wall = time.Since(start)
 	exited()
@@ -74,7 +74,7 @@ func runChild(ctx context.Context, cell *Cell, devNull *os.File, allowance time.
 	return sample, nil
 }
 
-// guard keeps a child to its allowance and to the pace.
+// guard kills a child that uses too much CPU, and pauses it when the pod has none to spare.
 type guard struct {
 	pid    int
 	budget Budget
@@ -82,7 +82,7 @@ type guard struct {
 	killed bool
 }
 
-// watch returns once the child has exited, which ends running, or has been killed.
+// watch returns when the child has been killed, or when running ends because it has exited.
 func (g *guard) watch(ctx, running context.Context, allowance time.Duration) {
 	for used := time.Duration(0); used < allowance; {
 		// The child cannot use CPU faster than time passes, so there is no need to look sooner.
@@ -110,12 +110,12 @@ func (g *guard) watch(ctx, running context.Context, allowance time.Duration) {
 	g.killed = true
 }
 
-// hold stops the child for a rest, which adds nothing to its CPU time.
+// hold pauses the child until the pod can afford more CPU.
 func (g *guard) hold(running context.Context, used time.Duration) {
 	_ = unix.Kill(-g.pid, unix.SIGSTOP)
 	stopped := time.Now()
 	g.budget.restAfter(running, used)
-	if running.Err() == nil { // or else it was exiting already
+	if running.Err() == nil { // otherwise it was already exiting, and the signal did not delay it
 		g.held += time.Since(stopped)
 	}
 	_ = unix.Kill(-g.pid, unix.SIGCONT)

@@ -13,18 +13,18 @@ import (
 )
 
 const (
-	// Cheap cells get this many rounds first, so that they have a median even if one shell takes all the time.
+	// Cheap cases get this many rounds first, so that they have a median even if one shell uses up the budget.
 	headStart         = 2
 	singleSampleAbove = method.SingleStartAbove
-	// A first sample may use this share of what is left, so that the cells after it get one too.
+	// A case's first sample may use this share of the remaining budget, so that later cases get a sample too.
 	firstSampleShare = 0.6
-	// Reading a huge environment counts against the budget. What the process used beyond this was other work.
+	// longestStartUp caps how much of our own earlier CPU use counts against the budget, for reading a huge environment.
 	longestStartUp = 500 * time.Millisecond
-	// Less than this cannot show anything.
-	leastAllowance = 20 * time.Millisecond
-	// quickRepeatsWithin is several times what all quick rounds take when they need no rests.
+	// A child is not started with less CPU than this, which would be too little to show anything.
+	minAllowance = 20 * time.Millisecond
+	// quickRepeatsWithin is when a Quick run stops repeating. Unless it is throttled, it ends several times sooner.
 	quickRepeatsWithin = 1500 * time.Millisecond
-	// SmallEnvironment is how many variables cost next to nothing. Such cells are timed before the budget can run out.
+	// SmallEnvironment is the number of variables up to which a start costs almost nothing. Such cases are timed first.
 	SmallEnvironment = 500
 )
 
@@ -32,10 +32,10 @@ const (
 type Budget struct {
 	CPU    time.Duration
 	Rounds int
-	// Quick is for cells that all cost little. They need no head start, and no repeats if they must rest long.
+	// Quick says that every case is cheap. They then get no head start, and fewer rounds if the pod is short of CPU.
 	Quick bool
 	Pace  *pace.Pacer
-	// LeastCores is what the children get however little the pod has to spare.
+	// LeastCores is the CPU that the children get even when the pod has none to spare.
 	LeastCores float64
 }
 
@@ -44,30 +44,30 @@ func (b Budget) restAfter(ctx context.Context, used time.Duration) {
 	b.Pace.Rest(ctx, time.Duration(float64(used)/b.LeastCores))
 }
 
-// Cell is one command under one environment.
-type Cell struct {
+// Case is one command under one environment.
+type Case struct {
 	Path string
 	Args []string
 	Env  []string
 	// Cheap is true when the command takes little CPU under any environment.
 	Cheap bool
-	// After is a cell that does a part of this one's work. This one runs only if it can finish,
-	// since a shell that is killed in a pipeline leaves its children to the app's process 1.
-	After *Cell
+	// After is a shorter case that must finish first, to show that this one can. A shell that we kill in the middle of
+	// a pipeline would leave orphans to the app's PID 1.
+	After *Case
 
 	Samples []Sample
 	Err     error
 }
 
-// Run fills in the cells' samples, interleaved so that noise falls on all alike. The cells come in
-// the order of their importance. It gives the CPU that it used, which stays within budget.
-func Run(ctx context.Context, cells []*Cell, budget Budget, progress func(float64)) time.Duration {
+// Run samples the cases in rounds, so that noise affects all alike. List the most important case first. It returns the
+// CPU that it used, which stays within the budget.
+func Run(ctx context.Context, cases []*Case, budget Budget, progress func(float64)) time.Duration {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	devNull, err := os.OpenFile(os.DevNull, os.O_RDWR, 0)
 	if err != nil {
-		for _, cell := range cells {
-			cell.Err = err
+		for _, startCase := range cases {
+			startCase.Err = err
 		}
 		return 0
 	}
@@ -75,19 +75,19 @@ func Run(ctx context.Context, cells []*Cell, budget Budget, progress func(float6
 	own, _ := owncpu.Of(os.Getpid())
 	s := schedule{devNull: devNull, budget: budget, usedBefore: owncpu.Used() - min(own, longestStartUp)}
 
-	cells = slices.Clone(cells)
-	slices.SortStableFunc(cells, func(a, b *Cell) int { return a.rank() - b.rank() })
+	cases = slices.Clone(cases)
+	slices.SortStableFunc(cases, func(a, b *Case) int { return a.rank() - b.rank() })
 	began := time.Now()
-	s.warmUp(ctx, cells)
-	sample := func(cell *Cell) {
-		if allowance := cell.allowance(s.left()); allowance > 0 && len(cell.Samples) < budget.Rounds && ctx.Err() == nil {
-			cell.record(s.start(ctx, cell, allowance))
+	s.warmUp(ctx, cases)
+	sample := func(startCase *Case) {
+		if allowance := startCase.allowance(s.left()); allowance > 0 && len(startCase.Samples) < budget.Rounds && ctx.Err() == nil {
+			startCase.record(s.start(ctx, startCase, allowance))
 		}
 	}
 	for range headStart {
-		for _, cell := range cells {
-			if cell.Cheap && !budget.Quick {
-				sample(cell)
+		for _, startCase := range cases {
+			if startCase.Cheap && !budget.Quick {
+				sample(startCase)
 			}
 		}
 	}
@@ -95,8 +95,8 @@ func Run(ctx context.Context, cells []*Cell, budget Budget, progress func(float6
 		if budget.Quick && round > 0 && time.Since(began) > quickRepeatsWithin {
 			break
 		}
-		for _, cell := range cells {
-			sample(cell)
+		for _, startCase := range cases {
+			sample(startCase)
 			progress(min(max(float64(round)/float64(budget.Rounds), float64(s.spent())/float64(budget.CPU)), 0.99))
 		}
 	}
@@ -113,31 +113,31 @@ func (s *schedule) spent() time.Duration { return owncpu.Used() - s.usedBefore }
 
 func (s *schedule) left() time.Duration { return s.budget.CPU - s.spent() }
 
-func (s *schedule) start(ctx context.Context, cell *Cell, allowance time.Duration) (Sample, error) {
-	sample, err := runChild(ctx, cell, s.devNull, allowance, s.budget)
+func (s *schedule) start(ctx context.Context, startCase *Case, allowance time.Duration) (Sample, error) {
+	sample, err := runChild(ctx, startCase, s.devNull, allowance, s.budget)
 	s.budget.restAfter(ctx, min(sample.CPU, longestStep))
 	return sample, err
 }
 
 // warmUp pages each program in, under the smallest environment that it will get.
-func (s *schedule) warmUp(ctx context.Context, cells []*Cell) {
-	smallest := map[string]*Cell{}
-	for _, cell := range cells {
-		if known := smallest[cell.Path]; cell.After == nil && (known == nil || len(cell.Env) < len(known.Env)) {
-			smallest[cell.Path] = cell
+func (s *schedule) warmUp(ctx context.Context, cases []*Case) {
+	smallest := map[string]*Case{}
+	for _, startCase := range cases {
+		if known := smallest[startCase.Path]; startCase.After == nil && (known == nil || len(startCase.Env) < len(known.Env)) {
+			smallest[startCase.Path] = startCase
 		}
 	}
-	for _, cell := range cells {
-		if allowance := cell.allowance(s.left()); smallest[cell.Path] == cell && allowance > 0 && ctx.Err() == nil {
-			// A program that never ends gets no second start, so this one has to be its sample.
-			if sample, err := s.start(ctx, cell, allowance); sample.Stopped {
-				cell.record(sample, err)
+	for _, startCase := range cases {
+		if allowance := startCase.allowance(s.left()); smallest[startCase.Path] == startCase && allowance > 0 && ctx.Err() == nil {
+			// A warm-up that had to be killed is not repeated, so it counts as the sample.
+			if sample, err := s.start(ctx, startCase, allowance); sample.Stopped {
+				startCase.record(sample, err)
 			}
 		}
 	}
 }
 
-func (c *Cell) rank() int {
+func (c *Case) rank() int {
 	switch {
 	case c.Cheap || len(c.Env) <= SmallEnvironment:
 		return 0
@@ -147,15 +147,15 @@ func (c *Cell) rank() int {
 	return 2
 }
 
-// allowance is the CPU that the cell's next sample may use, or 0 for no further sample.
-func (c *Cell) allowance(left time.Duration) time.Duration {
+// allowance is the CPU that the case's next sample may use, or 0 for no further sample.
+func (c *Case) allowance(left time.Duration) time.Duration {
 	const headroom = 1.5 // over the last sample, so that a repeat is seldom stopped
 	model := c
 	if len(c.Samples) == 0 && c.After != nil {
 		model = c.After
 	}
 	switch {
-	case c.Err != nil || left < leastAllowance:
+	case c.Err != nil || left < minAllowance:
 		return 0
 	case len(model.Samples) == 0 && model == c:
 		return time.Duration(float64(left) * firstSampleShare)
@@ -169,8 +169,8 @@ func (c *Cell) allowance(left time.Duration) time.Duration {
 	return left
 }
 
-// record keeps a stopped sample only for want of a whole one.
-func (c *Cell) record(sample Sample, err error) {
+// record adds a sample. One that failed or was killed is kept only if there is no other.
+func (c *Case) record(sample Sample, err error) {
 	switch {
 	case len(c.Samples) > 0 && (err != nil || sample.Stopped):
 	case err != nil:
