@@ -1,5 +1,4 @@
-// Package execprobes is the probe that watches the kubelet's exec probes run. Its command is
-// "probes", and its record is Watch.
+// Package execprobes is the sensor that watches the kubelet's exec probes run. Its command is "probes".
 package execprobes
 
 import (
@@ -24,7 +23,7 @@ import (
 const (
 	// namedWindow holds three runs of an exec probe with the default period of 10 s.
 	namedWindow = 35 * time.Second
-	// lastRunWait lets a run that starts at the end of a period be seen to its end, within a run of 15 s.
+	// lastRunWait is added to a probe's period, so that a run that starts at the last moment is seen to finish.
 	lastRunWait = 900 * time.Millisecond
 
 	// These keep the saved report small.
@@ -34,9 +33,9 @@ const (
 	maxShownCommandBytes = 1000
 )
 
-// Measure runs the probe.
+// Measure runs the sensor.
 func Measure(ctx context.Context, r *run.Run, publish func(*record.ExecProbes)) {
-	if blind := blindness(r.Inputs); blind != "" {
+	if blind := whyBlind(r.Inputs); blind != "" {
 		none := blind == record.WatchHostNamespace && place.IsThisPod(r.Pod, r.Place) && !hasExecProbe(&r.Pod.Spec)
 		publish(&record.ExecProbes{Done: true, Blind: blind, NoneDeclared: none})
 		return
@@ -62,7 +61,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.ExecProbes)) 
 	publish(result)
 }
 
-// window stretches a default run to hold one run of each ordinary probe: the spec gives the period.
+// window is how long to watch. A default run is lengthened until each probe with an ordinary period runs at least once.
 func (p *watchedPod) window(r *run.Run) time.Duration {
 	window := r.Window
 	switch {
@@ -79,7 +78,7 @@ func (p *watchedPod) window(r *run.Run) time.Duration {
 	return window
 }
 
-func blindness(in *run.Inputs) record.WatchBlindness {
+func whyBlind(in *run.Inputs) record.WatchBlindness {
 	switch {
 	case in.App == nil:
 		return record.WatchNoPod
@@ -106,16 +105,16 @@ func hasExecProbe(spec *manifest.PodSpec) bool {
 
 // watchedPod is what is known of the pod before the watch.
 type watchedPod struct {
-	began      time.Time // of the watch
+	began      time.Time // when the watch began
 	app        string    // the app's container; empty if the kubelet did not make it
-	containers []string  // those in sight that can have exec probes
+	containers []string  // the containers whose processes we can see, and which may have exec probes
 	limits     map[string]float64
 	shIsBash   bool // in the app's container
 	onGKE      bool
 	// inSpec names the containers of the pod file. It is empty if the file lacks the app's.
 	inSpec     []string
 	declared   []execwatch.Declared
-	specs      []record.ExecSpec // of the same index
+	specs      []record.ExecSpec // parallel to declared
 	outOfSight []record.ExecSchedule
 }
 

@@ -44,7 +44,8 @@ func (p *watchedPod) record(log execwatch.Log, window time.Duration) *record.Exe
 	return watch
 }
 
-// addOther keeps only the program's name: what a colleague types is not ours to log.
+// addOther records a process that is no probe. It keeps only the program's name, since a colleague's command line may
+// hold secrets.
 func addOther(w *record.ExecProbes, entry execwatch.Run, why record.EntryKind, runs int) {
 	name := "unknown"
 	if len(entry.Names) > 0 {
@@ -60,7 +61,7 @@ func addOther(w *record.ExecProbes, entry execwatch.Run, why record.EntryKind, r
 	}
 }
 
-// declaredSchedule shows the spec's command, in which variables are not yet expanded to their values.
+// declaredSchedule shows the command as the spec has it, so that the values of $(NAME) variables stay out of the report.
 func (p *watchedPod) declaredSchedule(found execwatch.Schedule, declared execwatch.Declared, spec record.ExecSpec) record.ExecSchedule {
 	schedule := p.schedule(found, shownCommand(declared.Command), declared.Container)
 	schedule.Spec = &spec

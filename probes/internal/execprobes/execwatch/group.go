@@ -14,25 +14,25 @@ type Declared struct {
 	Container string
 	Command   []string
 	Period    time.Duration
-	// Startup probes end when the container has started, so the others have first claim to a run.
+	// Startup marks a startup probe. It stops once the container has started, so a run is matched to other probes first.
 	Startup bool
 }
 
-// Schedule is the runs of one probe, or with no Period those of one command that kept to none.
+// Schedule is the runs of one probe. With no Period, it is the runs of one command that came at irregular times.
 type Schedule struct {
 	Runs   []Run
 	Period time.Duration
 }
 
-// Grouping is a log's possible probes, sorted into schedules.
+// Grouping is the runs that may be probes, sorted into schedules.
 type Grouping struct {
 	// Declared has a schedule for each declared probe, in their order. It may have no runs.
 	Declared []Schedule
-	// Found are the other schedules, and Strays the remaining runs by command.
+	// Found are the schedules that match no declared probe. Strays are the remaining runs, grouped by command.
 	Found, Strays []Schedule
 }
 
-// Example is the run that shows the most of the command: the one seen soonest after its start.
+// Example picks the run that shows the command most fully, which is the one caught soonest after its start.
 func (s Schedule) Example() Run {
 	count := map[string]int{}
 	for _, run := range s.Runs {
@@ -73,7 +73,7 @@ func Group(log Log, declared []Declared) Grouping {
 	return result
 }
 
-// takeLateRuns adds the runs that a stalled node started well after their tick.
+// takeLateRuns adds to a schedule the runs that an overloaded node started long after they were due.
 func (g *grouper) takeLateRuns(s *Schedule) {
 	if len(s.Runs) < runsForPeriod {
 		return
@@ -97,7 +97,7 @@ func (g *grouper) takeDeclared(declared []Declared) []Schedule {
 	for i := range order {
 		order[i] = i
 	}
-	// A slow schedule fits on a part of a fast one's runs, so the fast ones choose first.
+	// A long period also fits some of the runs of a short one, so the short periods are matched first.
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(declared[a].rank(), declared[b].rank()) })
 	schedules := make([]Schedule, len(declared))
 	before := slices.Clone(g.taken)
@@ -106,7 +106,7 @@ func (g *grouper) takeDeclared(declared []Declared) []Schedule {
 	}
 	for _, probe := range declared {
 		if _, more := g.fitter(g.declaredIdentity(probe)).best(); more {
-			// The command runs more often than the spec says: the file is not this pod's.
+			// The command runs more often than the spec says, so the pod file is not this pod's.
 			g.taken = before
 			return g.takeByObservedPeriod(declared, order)
 		}
@@ -140,7 +140,7 @@ func (g *grouper) declaredIdentity(probe Declared) *identity {
 	return id
 }
 
-// identities lists the commands of the free runs: those read in full first, then the most frequent.
+// identities lists the commands of the runs that are in no schedule yet: those read in full first, then the most frequent.
 func (g *grouper) identities() []*identity {
 	groups := g.byLabel()
 	slices.SortStableFunc(groups, func(a, b Schedule) int {
@@ -165,7 +165,7 @@ func (g *grouper) takeSchedules(id *identity) []Schedule {
 		}
 		schedules = append(schedules, g.take(found))
 	}
-	// Twins are numbered in this order, which must not depend on when the watch began.
+	// Probes with the same command are numbered in this order, which must not depend on when the watch began.
 	slices.SortStableFunc(schedules, func(a, b Schedule) int { return cmp.Compare(a.Period, b.Period) })
 	return schedules
 }
@@ -192,7 +192,7 @@ func (g *grouper) take(found fit) Schedule {
 	return schedule
 }
 
-// byLabel groups the free runs by how they were first seen.
+// byLabel groups the runs that are in no schedule yet, by container and label.
 func (g *grouper) byLabel() []Schedule {
 	type key struct{ container, command string }
 	var groups []Schedule

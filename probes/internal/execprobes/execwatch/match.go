@@ -9,7 +9,7 @@ import (
 // maxNameBytes is where the kernel cuts a process's name.
 const maxNameBytes = 15
 
-// likeness is how surely a run is of a given command.
+// likeness is how sure we are that a run belongs to a given command.
 type likeness int
 
 const (
@@ -19,16 +19,16 @@ const (
 	surely
 )
 
-// identity is a command with every form that its runs were seen to take.
+// identity is a command, with all the command lines and process names that its runs went through by exec.
 type identity struct {
 	container string
 	declared  []string // from the pod's spec, or nil
-	first     Run      // otherwise, a run of it
+	first     Run      // without a spec, an example run
 	commands  [][]string
 	names     []string
 }
 
-// learn collects the later forms of the runs that are surely this command.
+// learn collects the command lines and names of the runs that are surely this command.
 func (id *identity) learn(runs []Run) {
 	for _, run := range runs {
 		if id.likeness(run) != surely {
@@ -71,7 +71,7 @@ func (id *identity) startsAs(run Run) bool {
 	return label(run) == label(id.first)
 }
 
-// label is the same for runs that were first seen alike.
+// label is a run's first command line, or else its first process name.
 func label(run Run) string {
 	switch {
 	case len(run.Commands) > 0:
@@ -132,7 +132,7 @@ func expandsTo(pattern, word string) bool {
 	return strings.HasSuffix(word, parts[len(parts)-1])
 }
 
-// literalParts returns the text before, between and after the references of a pattern.
+// literalParts splits a pattern at each $(NAME), and returns the text around them.
 func literalParts(pattern string) []string {
 	var parts []string
 	var part strings.Builder

@@ -6,33 +6,33 @@ import (
 )
 
 const (
-	// quietInterval is shorter than the 10 to 20 ms for which runc sets a process up, and keeps the
-	// watch of a quiet pod under 2% of a core.
+	// quietInterval is the polling interval while no probe runs. It is shorter than the 10 to 20 ms that runc takes to
+	// set a process up, and costs under 2% of a core.
 	quietInterval = 8 * time.Millisecond
-	// mostSlowDown, for the sake of a CPU limit, stretches that to the shortest setup.
-	mostSlowDown = 1.25
-	// fastInterval gives several looks at a command that lives 1 ms.
+	// maxSlowdown is how far a CPU limit may stretch that interval: to runc's shortest setup.
+	maxSlowdown = 1.25
+	// fastInterval gives several samples of a command that lives 1 ms.
 	fastInterval = 100 * time.Microsecond
-	// gentleInterval is the quiet interval in a pod that is short of CPU. Its runs are slow too.
+	// gentleInterval replaces quietInterval in a pod that is short of CPU, where probes start slowly too.
 	gentleInterval = 24 * time.Millisecond
-	// smallLimitCores is the CPU limit under which the quiet watch would be over a tenth of it.
+	// smallLimitCores is the CPU limit under which polling at quietInterval would use over a tenth of it.
 	smallLimitCores = 0.15
 
-	// This many pauses, each within gentleFor of the last, show that the pod is throttled.
+	// The pod counts as throttled after this many pauses of our process, each within gentleFor of the last.
 	pausesOfThrottling = 3
 	gentleFor          = 2 * time.Second
 
-	// busyShare of a core is the most that the watch takes over time, however many processes
-	// start; maxBurst is what it can save up, enough for several runs at once.
+	// The watch has a token bucket of CPU time. It fills at busyShare of a core, up to maxBurst, which is enough for
+	// several runs at once.
 	busyShare = 0.05
 	maxBurst  = 60 * time.Millisecond
 
-	// An ambush polls fast around the moment, a whole number of seconds after a miss, at which a
-	// probe would come again. It is given up after the longest common period.
-	ambushReach  = 12 * time.Millisecond
-	ambushLasts  = 31 * time.Second
-	maxAmbushes  = 3
-	ambushPacing = 2 * fastInterval
+	// Probe periods are whole seconds. So after missing a short-lived process, the watch polls fast (a recheck) at each
+	// whole second after it, give or take recheckReach, for as long as the longest common period.
+	recheckReach    = 12 * time.Millisecond
+	recheckFor      = 31 * time.Second
+	maxRechecks     = 3
+	recheckInterval = 2 * fastInterval
 )
 
 // pacer decides how long to sleep. The watch runs inside the pod's CPU limit, so it has a budget.
@@ -49,7 +49,7 @@ func newPacer(limitCores float64) pacer {
 	return pacer{smallLimit: limitCores > 0 && limitCores < smallLimitCores, quiet: quietInterval, credit: maxBurst}
 }
 
-// spend accounts for one turn of the loop.
+// spend charges one turn of the polling loop to the budget.
 func (p *pacer) spend(elapsed, cpu time.Duration) {
 	p.credit = min(p.credit+time.Duration(float64(elapsed)*busyShare), maxBurst) - cpu
 }
@@ -61,27 +61,27 @@ func (p *pacer) paused(now time.Duration) {
 	p.pauses, p.lastPause = p.pauses+1, now
 }
 
-// missed sets an ambush for a process that was too quick.
+// missed schedules rechecks for a process that exited before we could read it.
 func (p *pacer) missed(at time.Duration) {
 	p.misses = slices.DeleteFunc(p.misses, func(miss time.Duration) bool {
-		return at-miss > ambushLasts || untilAmbush(miss, at) == 0
+		return at-miss > recheckFor || untilRecheck(miss, at) == 0
 	})
-	if len(p.misses) == maxAmbushes {
+	if len(p.misses) == maxRechecks {
 		p.misses = slices.Delete(p.misses, 0, 1)
 	}
 	p.misses = append(p.misses, at)
 }
 
-// untilAmbush is 0 while now is a whole number of seconds after the miss, give or take the reach.
-func untilAmbush(miss, now time.Duration) time.Duration {
-	phase := (now - miss + ambushReach) % time.Second
-	if phase <= 2*ambushReach {
+// untilRecheck is the time to the next whole second after the miss, or 0 within recheckReach of one.
+func untilRecheck(miss, now time.Duration) time.Duration {
+	phase := (now - miss + recheckReach) % time.Second
+	if phase <= 2*recheckReach {
 		return 0
 	}
 	return time.Second - phase
 }
 
-// sleep returns the time to the next look, given the soonest that a run wants.
+// sleep returns the time to the next poll. wanted is the shortest interval that a running probe needs.
 func (p *pacer) sleep(now, wanted time.Duration) time.Duration {
 	if p.credit < 0 {
 		return max(quietInterval, time.Duration(float64(-p.credit)/busyShare))
@@ -91,11 +91,11 @@ func (p *pacer) sleep(now, wanted time.Duration) time.Duration {
 	}
 	wanted = min(wanted, p.quiet)
 	if p.credit < maxBurst/2 {
-		return wanted // keep the rest for runs that are really there
+		return wanted // no rechecks: save the budget for runs that we do see
 	}
 	for _, miss := range p.misses {
-		if age := now - miss; age > time.Second/2 && age < ambushLasts {
-			wanted = min(wanted, max(untilAmbush(miss, now), ambushPacing))
+		if age := now - miss; age > time.Second/2 && age < recheckFor {
+			wanted = min(wanted, max(untilRecheck(miss, now), recheckInterval))
 		}
 	}
 	return wanted

@@ -19,11 +19,11 @@ func TestPacerKeepsItsBudget(t *testing.T) {
 	}
 }
 
-func TestPacerAmbushesWholeSecondsAfterAMiss(t *testing.T) {
+func TestPacerRechecksWholeSecondsAfterAMiss(t *testing.T) {
 	p := newPacer(0)
 	p.missed(seconds(0.3))
 	for at, want := range map[float64]time.Duration{
-		0.8: quietInterval, 1.295: ambushPacing, 1.4: quietInterval, 10.305: ambushPacing, 40.3: quietInterval,
+		0.8: quietInterval, 1.295: recheckInterval, 1.4: quietInterval, 10.305: recheckInterval, 40.3: quietInterval,
 	} {
 		if got := p.sleep(seconds(at), time.Second); got != want {
 			t.Errorf("at %v s: sleeps %v, want %v", at, got, want)

@@ -9,20 +9,22 @@ import (
 
 const (
 	runsForPeriod = method.RunsForPeriod
-	// The kubelet's ticks are whole seconds apart and never drift, but a busy node starts a run
-	// late. Other periods, as of a loop that sleeps, must be kept more exactly to be believed.
+	// The kubelet's ticks are whole seconds apart and never drift, but a busy node starts a run up to maxLateness late.
+	// Any other period, as of a loop that sleeps, must be kept to within loopTolerance of its length.
 	maxLateness    = 450 * time.Millisecond
 	loopTolerance  = 0.1
 	shortestPeriod = 200 * time.Millisecond
 
-	// missPenalty is above 1 so that probes every 2 s and 3 s do not pass for one every second.
+	// missPenalty is what a missing run costs a fit. It is above 1, so that probes every 2 s and 3 s do not pass for
+	// one every second.
 	missPenalty = 1.5
-	// maxEdgeMisses lets a probe that began or ended during the watch be found from five runs.
+	// maxEdgeMisses caps the misses counted before the first run and after the last, for a probe that began or ended
+	// during the watch.
 	maxEdgeMisses = 3
 	// wholeSecondBonus prefers the kubelet's kind of period among equal fits.
 	wholeSecondBonus = 0.5
 
-	// Periods are tried from this many runs, to each of so many after it.
+	// Candidate periods are the gaps from each of maxAnchors runs to the maxNeighbours runs after it.
 	maxAnchors    = 12
 	maxNeighbours = 8
 )
@@ -47,7 +49,7 @@ type fitter struct {
 	log        *Log
 }
 
-// best returns the fit that explains the watch best, if any has enough runs.
+// best finds the period that explains the most runs with the fewest misses. It fails if none has enough runs.
 func (f fitter) best() (fit, bool) {
 	var best fit
 	for _, anchor := range f.anchors() {
@@ -68,7 +70,7 @@ func (f fitter) best() (fit, bool) {
 	return best, best.runs != nil
 }
 
-// bestWith is for a period that is known, where one run is enough.
+// bestWith finds the best fit to a known period. One run is then enough.
 func (f fitter) bestWith(period time.Duration) fit {
 	best := fit{period: period}
 	for _, anchor := range f.anchors() {
@@ -79,7 +81,7 @@ func (f fitter) bestWith(period time.Duration) fit {
 	return best
 }
 
-// anchors are the first runs, and a few spread over the rest.
+// anchors picks the runs that a schedule may start from: the first few, and a few spread over the rest.
 func (f fitter) anchors() []int {
 	var anchors []int
 	for i, step := 0, 1; i < len(f.candidates); i += step {
@@ -91,7 +93,8 @@ func (f fitter) anchors() []int {
 	return anchors
 }
 
-// follow walks from the anchor to the end of the watch, as the kubelet's ticker would.
+// follow steps from the anchor run to the end of the watch by period, as the kubelet's ticker would, and scores the
+// runs that it meets.
 func (f fitter) follow(anchor int, period time.Duration) fit {
 	whole := period%time.Second == 0
 	tolerance := min(time.Duration(float64(period)*loopTolerance), maxLateness)
@@ -105,7 +108,7 @@ func (f fitter) follow(anchor int, period time.Duration) fit {
 		tick += period
 		due, last := tick, result.runs[len(result.runs)-1]
 		if whole && last.end > tick {
-			// A tick that falls in a run waits for its end, and further ones are dropped.
+			// If the last run is still going at a tick, the kubelet starts the next when it ends, and drops further ticks.
 			due, tick = last.end, tick+(last.end-tick).Truncate(period)
 			overruns++
 		}
@@ -133,7 +136,7 @@ func (f fitter) follow(anchor int, period time.Duration) fit {
 	return result
 }
 
-// worth counts a run a little less if it may be another command's.
+// worth counts the runs, each a little less if it may be another command's.
 func (f fit) worth() float64 {
 	const unsureWorth = 0.9
 	var worth float64
@@ -147,7 +150,7 @@ func (f fit) worth() float64 {
 	return worth
 }
 
-// meanInterval allows for missed runs, unless the runs came back to back.
+// meanInterval is the measured period. A long gap counts as several periods, unless the runs came back to back.
 func meanInterval(runs []candidate, period time.Duration, backToBack bool) time.Duration {
 	intervals := time.Duration(0)
 	for i := 1; i < len(runs); i++ {
@@ -160,7 +163,7 @@ func meanInterval(runs []candidate, period time.Duration, backToBack bool) time.
 	return (runs[len(runs)-1].start - runs[0].start) / intervals
 }
 
-// nearest returns the index of the best run for a moment, or -1.
+// nearest returns the index of the run closest to due, preferring a sure one, or -1 if none is within tolerance.
 func nearest(candidates []candidate, due, tolerance time.Duration) int {
 	best := -1
 	for i, c := range candidates {
@@ -176,9 +179,9 @@ func nearest(candidates []candidate, due, tolerance time.Duration) int {
 	return best
 }
 
-// missAt is 1 if a run that was due then would surely have been seen.
+// missAt is 1 if we would surely have seen a run that was due then, and otherwise 0.
 func (f fitter) missAt(due, tolerance time.Duration) int {
-	// A gap excuses only a punctual run, or an app that forks often would excuse everything.
+	// A blind gap excuses a miss only this close to the due time, or an app that forks often would excuse every miss.
 	const punctual = 40 * time.Millisecond
 	gaps := f.log.Gaps
 	i, _ := slices.BinarySearchFunc(gaps, due-punctual, func(gap Span, at time.Duration) int { return int(gap.To - at) })

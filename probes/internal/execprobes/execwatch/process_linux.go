@@ -18,11 +18,10 @@ import (
 // maxCommandBytes is as much of a command line as is read.
 const maxCommandBytes = 4 << 10
 
-// process is one look at a process.
+// process is one sample of a process.
 type process struct {
 	procfs.Stat
-	thread bool
-	// forked is set from fork to execve. In that time an entering process is the runtime's own.
+	// forked is set between fork and execve, when a process that enters the container is still the runtime's code.
 	forked bool
 }
 
@@ -30,7 +29,7 @@ func parseProcess(text []byte) (process, error) {
 	stat, err := proctext.ParseStat(text)
 	// The kernel clears its flag a moment before it changes the name.
 	forked := stat.BeforeExec || strings.HasPrefix(stat.Name, "runc:[")
-	return process{Stat: stat, thread: stat.IsThread, forked: forked}, err
+	return process{Stat: stat, forked: forked}, err
 }
 
 // parseCommand splits a cmdline file. If the file was cut short it drops the broken last word, in
@@ -79,8 +78,8 @@ func (r *reader) command(pid int) []string {
 // isGone tells an exit from a passing failure, such as a full file table.
 func isGone(err error) bool { return errors.Is(err, unix.ENOENT) || errors.Is(err, unix.ESRCH) }
 
-// cpuTime is the CPU time of all of a process's threads. Anyone may read its clock, which counts
-// nanoseconds where stat counts hundredths of a second.
+// cpuTime is the CPU time of all of a process's threads. It prefers the process's CPU clock, which anyone may read, and
+// which counts nanoseconds where stat counts hundredths of a second.
 func cpuTime(p process) time.Duration {
 	precise, _ := owncpu.Of(p.PID)
 	return max(p.CPU, precise)
@@ -98,8 +97,7 @@ type lastPID struct {
 	buffer [128]byte
 }
 
-// openLastPID falls back to loadavg, which ends in the same number, on a kernel built without
-// checkpoint and restore.
+// openLastPID opens ns_last_pid. A kernel without CONFIG_CHECKPOINT_RESTORE lacks it, but loadavg ends in the same number.
 func openLastPID(fs procfs.FS) (*lastPID, error) {
 	var err error
 	for _, name := range []string{"/sys/kernel/ns_last_pid", "/loadavg"} {
@@ -118,7 +116,7 @@ func openLastPID(fs procfs.FS) (*lastPID, error) {
 }
 
 func (l *lastPID) read() (int, error) {
-	// This never blocks. Hidden from Go's scheduler, it does not wake the monitor thread.
+	// This never blocks, so it is a raw system call, which does not wake the Go runtime's sysmon thread.
 	n, _, errno := unix.RawSyscall6(unix.SYS_PREAD64, uintptr(l.fd), uintptr(unsafe.Pointer(&l.buffer)), uintptr(len(l.buffer)), 0, 0, 0)
 	if errno != 0 {
 		return 0, errno

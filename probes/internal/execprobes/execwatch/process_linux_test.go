@@ -24,7 +24,7 @@ func TestParseProcess(t *testing.T) {
 		{statText("runc:[2:INIT]", "4194304", "17"), true, false},
 		{statText("java", "4194368", "-1"), true, true},
 	} {
-		if p, err := parseProcess([]byte(tc.text)); err != nil || p.forked != tc.forked || p.thread != tc.thread {
+		if p, err := parseProcess([]byte(tc.text)); err != nil || p.forked != tc.forked || p.IsThread != tc.thread {
 			t.Errorf("parseProcess(%q) = %+v, %v", tc.text, p, err)
 		}
 	}

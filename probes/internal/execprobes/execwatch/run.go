@@ -7,7 +7,7 @@ package execwatch
 
 import "time"
 
-// Origin is what a run is known to be from the process alone.
+// Origin is what the process alone tells about who started a run.
 type Origin int
 
 // The origins.
@@ -17,12 +17,12 @@ const (
 	Terminal              // an exec with a terminal, which no probe has
 )
 
-// Run is one entering process with its descendants. Times count from the start of the watch.
+// Run is one process that entered the namespace, with its descendants. Times count from the start of the watch.
 type Run struct {
 	Origin    Origin
 	Container string
-	// Commands are the arguments that the process had, in order: a shell execs its last command.
-	// They are not masked. Names are its names, which outlast the arguments. Either can be empty.
+	// Commands are the process's successive command lines, unmasked: a shell execs its last command. Names are its
+	// successive names, which can still be read once it is a zombie. Either can be empty.
 	Commands [][]string
 	Names    []string
 	// Shell is the first shell in the tree.
@@ -32,23 +32,23 @@ type Run struct {
 	End        time.Duration
 	Wall, CPU  time.Duration // of the command, without the setup
 	SetupCPU   time.Duration
-	Paused     time.Duration // the part of Wall in which the watch did not run
+	Paused     time.Duration // the part of Wall in which our own process was paused
 	PeakBytes  int64
 	LeftBehind int
 	Running    bool
 }
 
-// Span is a stretch of the watch.
+// Span is an interval of the watch.
 type Span struct{ From, To time.Duration }
 
 // Log is what a watch has seen so far.
 type Log struct {
-	// Covered is the stretch for which Runs is complete. It starts later than 0 once old runs are dropped.
+	// Covered is the interval for which Runs is complete. It starts later than 0 once old runs are dropped.
 	Covered Span
 	Runs    []Run // by start
 	Dropped int
-	// Gaps are the latest stretches in which a process came and went unseen, and Unseen counts all
-	// such processes but for the likely children of a run.
+	// Gaps are the latest intervals in which a process started and exited before we could read it. Unseen counts such
+	// processes, except the likely children of a run.
 	Gaps   []Span
 	Unseen int
 	Paused time.Duration

@@ -14,7 +14,7 @@ const (
 	maxMembers = 64
 	// maxCommands bounds the chain of execs that is kept: env, sh, timeout, the tool.
 	maxCommands = 4
-	// maxGuess is the most that is added to a run for the time between a look and its start or end.
+	// maxGuess caps what is added to a run's time for the part before its first sample or after its last.
 	maxGuess = quietInterval / 2
 )
 
@@ -31,7 +31,7 @@ type tree struct {
 	// begun is when the command replaced the runtime's setup; started says whether it has.
 	begun   time.Duration
 	started bool
-	// wantCommand is set while the arguments that go with the present name have not been read.
+	// wantCommand is set from an exec until the new command line has been read.
 	wantCommand bool
 	lastLook    time.Duration
 	exitedCPU   time.Duration
@@ -53,7 +53,7 @@ func (t *tree) find(pid int) int {
 	return slices.IndexFunc(t.members, func(m member) bool { return m.PID == pid })
 }
 
-// adopt reports whether p is a child of the run.
+// adopt adds p to the run if it is a child of one of its processes, and reports whether it is.
 func (t *tree) adopt(p process) bool {
 	if t.find(p.Parent) < 0 {
 		return false
@@ -119,7 +119,7 @@ func (t *tree) seeCommand(r *reader, root process, now time.Duration) {
 	if !hasCommand(t.Commands, argv) {
 		t.Commands = append(slices.Clip(t.Commands), argv)
 	}
-	t.noteShell(path.Base(argv[0])) // a script has its own name, and its interpreter's arguments
+	t.noteShell(path.Base(argv[0])) // for a script, the process's name is the script's, and argv[0] is the interpreter
 }
 
 func (t *tree) noteShell(name string) {
@@ -128,7 +128,7 @@ func (t *tree) noteShell(name string) {
 	}
 }
 
-// lookAtChildren samples the children and adds up the tree.
+// lookAtChildren samples the children, and updates the run's CPU and memory.
 func (t *tree) lookAtChildren(r *reader) {
 	living := t.members[:1]
 	for _, m := range t.members[1:] {
@@ -148,9 +148,9 @@ func (t *tree) lookAtChildren(r *reader) {
 	}
 }
 
-// addUp takes the better of two lower bounds for the children that are gone: our samples of them,
-// which miss short ones, and their parents' accounts, which are coarse. A child is read after its
-// parent, so it cannot be in both its own account and the parent's.
+// addUp totals the run's CPU and memory. For children that have exited it takes the larger of two lower bounds: our own
+// samples, which miss short-lived ones, and their parents' cutime and cstime, which are coarse. A child is read after
+// its parent, so it is never counted twice.
 func (t *tree) addUp() {
 	var own, reaped time.Duration
 	var resident int64
@@ -176,7 +176,7 @@ func (t *tree) lastUntil(end time.Duration) {
 func (t *tree) finish(now time.Duration) {
 	t.Running = false
 	t.lastUntil(t.lastLook + min((now-t.lastLook)/2, maxGuess))
-	// A command that ran wholly between two looks took at least its CPU time.
+	// A command that ran wholly between two samples took at least its CPU time.
 	t.Wall = max(t.Wall, min(t.CPU, now-t.lastLook))
 	t.Paused = min(t.Paused, t.Wall)
 	for _, m := range t.members[1:] {
@@ -186,10 +186,10 @@ func (t *tree) finish(now time.Duration) {
 	}
 }
 
-// interval is how soon the run wants the next look: at once while its command may live for only a
-// millisecond, then ever more slowly.
+// interval is the time until the run's next sample. It starts short, as the command may live for only a millisecond,
+// and grows with the run's age.
 func (t *tree) interval(now time.Duration) time.Duration {
-	const setupLooks, commandLooks = 150, 10 // per doubling of the age
+	const setupLooks, commandLooks = 150, 10 // the interval is the age divided by these
 	if !t.started {
 		return max((now-t.Start)/setupLooks, fastInterval)
 	}

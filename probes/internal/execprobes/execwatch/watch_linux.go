@@ -24,11 +24,11 @@ const (
 
 	// birthGrace is how long a PID that has been given out may take to appear in /proc.
 	birthGrace = 20 * time.Millisecond
-	// longestSleep keeps the watch quick to stop when it is paying off its budget.
+	// longestSleep keeps the watch quick to stop, even when it has overspent its CPU budget.
 	longestSleep = 200 * time.Millisecond
 	// wakeUpCPU is about what the kernel takes to put us to sleep and wake us.
 	wakeUpCPU = 15 * time.Microsecond
-	// reportEvery paces the reports to the caller.
+	// reportEvery is how often the caller gets the log so far.
 	reportEvery = 500 * time.Millisecond
 )
 
@@ -42,7 +42,7 @@ type Config struct {
 	Pace          *pace.Pacer
 }
 
-// newPID is a PID that was given out during a span, and not yet found.
+// newPID is a PID that the kernel allocated between two polls, and that we have not read yet.
 type newPID struct {
 	pid  int
 	born Span
@@ -56,7 +56,7 @@ type watcher struct {
 	reader   reader
 	pacer    pacer
 	began    time.Time
-	uptime   time.Duration // at began
+	uptime   time.Duration // the machine's uptime when the watch began
 	last     int
 	lastLook time.Duration
 	pending  []newPID
@@ -77,7 +77,7 @@ func Watch(ctx context.Context, config Config, report func(Log)) (Log, error) {
 	w.began, w.uptime = time.Now(), readClock(unix.CLOCK_BOOTTIME)
 	var reported time.Duration
 	for {
-		// The budget is kept by the thread's CPU clock. A locked thread is dear to put to sleep.
+		// The CPU budget is measured on the thread's clock, so lock the thread. Unlock it to sleep, which is cheaper.
 		runtime.LockOSThread()
 		cpu := readClock(unix.CLOCK_THREAD_CPUTIME_ID)
 		last, err := source.read()
@@ -91,7 +91,7 @@ func Watch(ctx context.Context, config Config, report func(Log)) (Log, error) {
 		if now-reported >= reportEvery && wanted > time.Millisecond {
 			report(w.snapshot())
 			reported = now
-			w.pacer.quiet = time.Duration(float64(quietInterval) * w.Pace.SlowDown(mostSlowDown))
+			w.pacer.quiet = time.Duration(float64(quietInterval) * w.Pace.SlowDown(maxSlowdown))
 		}
 		w.pacer.spend(now-previous, readClock(unix.CLOCK_THREAD_CPUTIME_ID)-cpu+wakeUpCPU)
 		runtime.UnlockOSThread()
@@ -102,8 +102,8 @@ func Watch(ctx context.Context, config Config, report func(Log)) (Log, error) {
 	}
 }
 
-// sleep prefers Go's timers, as a system call that blocks sets Go's monitor thread polling.
-// They round up to a millisecond, which a short sleep cannot bear.
+// sleep prefers Go's timers, as a blocking system call sets the runtime's sysmon thread polling. But timers round up to
+// a millisecond, so short sleeps use nanosleep.
 func sleep(d time.Duration) {
 	if d >= quietInterval {
 		time.Sleep(d)
@@ -116,7 +116,7 @@ func sleep(d time.Duration) {
 func (w *watcher) now() time.Duration { return time.Since(w.began) }
 
 func (w *watcher) look(last int, now time.Duration) {
-	// Our sleeps are well within the tolerance, so the whole gap counts: a run can hide in any of it.
+	// Our sleeps are far shorter than a pause, so they are not subtracted: a run could hide anywhere in the gap.
 	pause := w.pauses.Woke(now, 0)
 	if pause > 0 {
 		w.log.Paused = w.pauses.Total
@@ -149,7 +149,7 @@ func (w *watcher) queueNewPIDs(last int, born Span) {
 	}
 }
 
-// examine reports whether a new PID is dealt with.
+// examine reads a new PID and adds it to a run if it belongs to one. It returns false to be tried again at the next poll.
 func (w *watcher) examine(n newPID) bool {
 	p, err := w.reader.process(n.pid)
 	if err != nil {
@@ -160,7 +160,7 @@ func (w *watcher) examine(n newPID) bool {
 		return true
 	}
 	// After a wrap, the range holds old processes too. Start times are rounded down to a tick.
-	if p.thread || p.Started-w.uptime < n.born.From-birthGrace-procfs.Tick {
+	if p.IsThread || p.Started-w.uptime < n.born.From-birthGrace-procfs.Tick {
 		return true
 	}
 	if p.Parent == 0 {
@@ -175,7 +175,7 @@ func (w *watcher) examine(n newPID) bool {
 	return true
 }
 
-// runDuring reports whether a run started in the span, with threads and children of its own.
+// runDuring reports whether a run started in the span. A PID that we missed then was probably its thread or child.
 func (w *watcher) runDuring(span Span) bool {
 	within := func(run Run) bool { return run.Start >= span.From && run.Start <= span.To }
 	return slices.ContainsFunc(w.trees, func(t *tree) bool { return within(t.Run) }) ||
@@ -214,14 +214,14 @@ func (w *watcher) enter(p process, born Span) {
 	w.trees = append(w.trees, t)
 }
 
-// follow looks at a run. Once it is old, it needs no look at every turn.
+// follow samples a run if its interval has passed.
 func (w *watcher) follow(t *tree) {
 	now, wasStarted := w.now(), t.started
 	if now-t.lastLook < min(t.interval(now), quietInterval)/2 {
 		return
 	}
 	t.look(&w.reader, now)
-	// A new container has its own mounts only by the time that its command starts.
+	// A new container gets the mounts that name it only when its command starts, so look again.
 	if t.started && !wasStarted && (t.Container == "" || !slices.Contains(w.Containers, t.Container)) {
 		w.locate(t)
 	}
@@ -242,7 +242,7 @@ func (w *watcher) retire(t *tree) bool {
 		return false
 	}
 	if len(t.Commands) == 0 || t.SetupCPU == 0 && t.Wall < 2*quietInterval {
-		w.pacer.missed(t.Start) // with no setup to announce it, this one was caught by luck
+		w.pacer.missed(t.Start) // we barely caught it, so poll fast when it is next due
 	}
 	if len(w.log.Runs) == maxRuns {
 		w.log.Covered.From = max(w.log.Covered.From, w.log.Runs[0].Start)
