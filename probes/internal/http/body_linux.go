@@ -15,7 +15,7 @@ const (
 	maxShownBodyLines = 20
 )
 
-// bodyLines masks before it cuts, since half a secret may no longer look like one.
+// bodyLines gives the start of a body, safe to show. It masks before it cuts, since half a secret may no longer look like one.
 func bodyLines(body string, secrets safetext.Secrets) (lines []string, cut bool) {
 	if isBinary(body) {
 		return []string{fmt.Sprintf("(%d bytes that are not text)", len(body))}, false
@@ -36,7 +36,8 @@ func bodyLines(body string, secrets safetext.Secrets) (lines []string, cut bool)
 	return lines, false
 }
 
-// isBinary spares the reader a page of escapes, in which no mask could find a secret.
+// isBinary reports whether a body is not text. Such a body is not shown: it would be a page of escapes, in which
+// masking could miss a secret.
 func isBinary(body string) bool {
 	odd := 0
 	for _, r := range body {
@@ -47,7 +48,7 @@ func isBinary(body string) bool {
 	return odd > 8 && odd > len(body)/10
 }
 
-// sentSecrets is the request's own, which an error page may repeat with no name beside them.
+// sentSecrets lists the secrets in our request's headers and URL, so that they are hidden if an error page echoes them.
 func (p *replay) sentSecrets() []string {
 	var secrets []string
 	for name, values := range p.header {

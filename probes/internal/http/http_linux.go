@@ -1,5 +1,4 @@
-// Package http is the probe that replays the kubelet's HTTP, TCP and gRPC probes, and requests the URLs
-// that the user named.
+// Package http is the sensor that replays the kubelet's HTTP, TCP and gRPC probes, and requests the URLs that the user named.
 package http
 
 import (
@@ -26,20 +25,20 @@ const (
 	grace = 2 * time.Second
 	// requestGap separates two requests to one server.
 	requestGap = 20 * time.Millisecond
-	// maxTimeout is the longest timeout that is waited out, and only by the http command.
+	// maxTimeout is the longest probe timeout that `podtriage http` lengthens its run for.
 	maxTimeout = time.Minute
-	// maxServers is how many are asked at once, which bounds the memory that TLS takes.
+	// maxServers is how many servers are asked at once, which bounds the memory that TLS takes.
 	maxServers = 16
 	// maxListening is enough addresses to show where an app listens.
 	maxListening = 6
 
-	// What a full accept queue can drop of one request: its ACK and its data if it lost no time,
-	// and each retransmit too if it did.
+	// How many packets of one request a full accept queue may have dropped, which must not be blamed on the app. A
+	// quick request can lose only its ACK and its data, a slow one also their retransmits.
 	quickRequestDrops, slowRequestDrops = 2, 16
 	firstRetransmit                     = 200 * time.Millisecond
 )
 
-// session is the replay of a plan.
+// session is one start of the sensor.
 type session struct {
 	run           *run.Run
 	publishRecord func(*record.HTTP)
@@ -52,11 +51,11 @@ type session struct {
 	endpoints []record.HTTPEndpoint
 }
 
-// Measure runs the probe.
+// Measure runs the sensor.
 func Measure(ctx context.Context, r *run.Run, publish func(*record.HTTP)) {
 	plan := append(planKubeletProbes(r.Inputs), planURLs(r.Targets(), r.Options.Timeout)...)
 	if len(plan) == 0 && !r.Named {
-		publish(nil) // a view may have removed the last URL
+		publish(nil) // the user may have removed the last URL in the TUI
 		return
 	}
 	secrets := environments.Secrets(r.Inputs)
@@ -72,7 +71,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.HTTP)) {
 	h := &session{run: r, publishRecord: publish, resolver: r.NewResolver(), pauses: pauses.Start(ctx), began: time.Now()}
 	h.deadline = h.began.Add(max(windowFor(plan, r), r.Options.Duration+grace))
 	defer h.pauses.Stop()
-	// One request at a time to each server: side by side they could make each other late.
+	// Send one request at a time to each server, as parallel ones could slow each other.
 	servers := map[string][]*replay{}
 	for _, p := range plan {
 		h.endpoints = append(h.endpoints, p.HTTPEndpoint)
@@ -93,7 +92,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.HTTP)) {
 	working.Wait()
 }
 
-// publish stores one endpoint's present state, with the others' last.
+// publish publishes all endpoints, with a fresh copy of the one that changed.
 func (h *session) publish(changed *replay) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -118,7 +117,7 @@ func (h *session) publish(changed *replay) {
 	h.run.Progress(float64(done) / float64(max(len(h.endpoints), 1)))
 }
 
-// replayAll goes round one server's endpoints, so that each gets a first request before any a second.
+// replayAll requests one server's endpoints in rounds, so that each gets a first request before any gets a second.
 func (h *session) replayAll(ctx context.Context, replays []*replay) {
 	for again := true; again; {
 		again = false
@@ -187,7 +186,7 @@ func (h *session) attempt(ctx context.Context, p *replay, wait time.Duration) {
 		p.Local, p.Listening = true, listeningNear(ctx, res.Address.Port())
 	}
 	h.publish(p)
-	// The path of a kubelet probe is the kubelet's, not ours.
+	// Look for an MTU black hole, but not for a kubelet probe: the kubelet's packets take another path than ours.
 	if p.Kind == "" && !p.Local && p.Path == nil && (res.Err == nil || res.Stalled()) {
 		h.testPath(ctx, p, req, res)
 	}

@@ -25,7 +25,7 @@ import (
 const (
 	// urlTimeout is how soon a URL should answer, unless the user says otherwise.
 	urlTimeout = time.Second
-	// urlUserAgent keeps a dependency, or a proxy before it, from answering as it does to a kubelet.
+	// urlUserAgent is not the kubelet's, since servers and proxies often treat probes specially.
 	urlUserAgent = "podtriage"
 	// maxReplayed is three kubelet probes for each of 32 containers.
 	maxReplayed = 96
@@ -77,9 +77,9 @@ func planKubeletProbes(in *run.Inputs) []*replay {
 			status := in.Pod.StatusOf(container.Name)
 			p.Started = probe.Kind == manifest.Startup && (status.Started || status.Ready)
 			p.GraceS = int(in.Pod.GraceLeft(&container, probe.Probe, time.Now()).Seconds())
-			host := p.aim(&container, probe.Probe, addresses)
+			host := p.buildRequest(&container, probe.Probe, addresses)
 			if p.NotSent == "" {
-				p.confine(host, addresses, whyNot, in.Pod.Spec.HostNetwork)
+				p.keepInPod(host, addresses, whyNot, in.Pod.Spec.HostNetwork)
 			}
 			plan = append(plan, p)
 		}
@@ -87,8 +87,8 @@ func planKubeletProbes(in *run.Inputs) []*replay {
 	return plan
 }
 
-// aim builds the kubelet's request, and returns the kubelet probe's host field.
-func (p *replay) aim(container *manifest.Container, probe *manifest.Probe, addresses []netip.Addr) string {
+// buildRequest sets the URL and headers as the kubelet would, and returns the probe's host field.
+func (p *replay) buildRequest(container *manifest.Container, probe *manifest.Probe, addresses []netip.Addr) string {
 	action := probe.HTTPGet
 	other := &url.URL{Scheme: "tcp"}
 	switch {
@@ -126,9 +126,9 @@ func (p *replay) aim(container *manifest.Container, probe *manifest.Probe, addre
 	return action.Host
 }
 
-// confine keeps the replay inside the pod. The kubelet follows a host field from the node, with
-// the node's routes, resolver and loopback: the same words would lead us somewhere else.
-func (p *replay) confine(host string, addresses []netip.Addr, whyNot string, hostNetwork bool) {
+// keepInPod refuses a probe that leads outside this pod. The kubelet reaches a probe's host with the node's routes,
+// resolver and loopback, so from here the same host could be another machine.
+func (p *replay) keepInPod(host string, addresses []netip.Addr, whyNot string, hostNetwork bool) {
 	addr, _ := netip.ParseAddr(host)
 	loopback := addr.IsLoopback() || addr.IsUnspecified() || strings.EqualFold(host, "localhost")
 	switch {
@@ -148,8 +148,8 @@ func (p *replay) refuse(reason record.NotSent, detail string) {
 	p.NotSentDetail = safeText(detail)
 }
 
-// podAddresses gives the addresses of the file's pod, the kubelet's choice first, and the reason
-// if that is not the pod that we run in.
+// podAddresses gives the addresses of the pod in the pod file, starting with the one that the kubelet probes. If that
+// is not the pod that we run in, whyNot says so.
 func podAddresses(in *run.Inputs) (addresses []netip.Addr, whyNot string) {
 	pod := in.Pod
 	for _, ip := range append([]manifest.PodIP{{IP: pod.Status.PodIP}}, pod.Status.PodIPs...) {
@@ -157,7 +157,7 @@ func podAddresses(in *run.Inputs) (addresses []netip.Addr, whyNot string) {
 			addresses = append(addresses, addr)
 		}
 	}
-	// Addresses pass from pod to pod, and host-network pods share one.
+	// Compare UIDs first: addresses are reused, and host-network pods share one.
 	if same, known := place.HasOurUID(pod); known && !same {
 		return addresses, "the file's pod has another UID than this one"
 	}
@@ -167,7 +167,7 @@ func podAddresses(in *run.Inputs) (addresses []netip.Addr, whyNot string) {
 		}
 		return addresses, ""
 	}
-	// A manifest has no address. It stands for this pod if it has its name or its workload's.
+	// A manifest has no address. It counts as this pod's if it has the pod's name, or that of its workload.
 	name := cmp.Or(pod.Metadata.Name, strings.TrimSuffix(pod.Metadata.GenerateName, "-"))
 	elsewhere := pod.Metadata.Namespace != "" && in.Place.Namespace != "" && pod.Metadata.Namespace != in.Place.Namespace
 	if !in.Place.InPod || in.Place.HostNetwork || elsewhere || !isNamedAfter(in.Place.Pod, name) {
@@ -180,14 +180,14 @@ func podAddresses(in *run.Inputs) (addresses []netip.Addr, whyNot string) {
 	return addresses, ""
 }
 
-// isNamedAfter knows what controllers add to a name: numbers, and random parts that have no vowels.
-// So web-7d9c5b-x2k4p is web's, and web-admin-x2k4p is not.
+// isNamedAfter reports whether a controller could have made the pod's name from name. Controllers add numbers, and
+// random parts with no vowels: web-7d9c5b-x2k4p is web's, and web-admin-x2k4p is not.
 func isNamedAfter(pod, name string) bool {
 	added, ok := strings.CutPrefix(pod+"-", name+"-")
 	return ok && name != "" && strings.Count(added, "-") <= 2 && !strings.ContainsAny(added, "aeiouy")
 }
 
-// interfaceAddresses puts IPv4 first, which is a dual-stack cluster's usual first family.
+// interfaceAddresses lists this pod's addresses. IPv4 comes first, as in most dual-stack clusters.
 func interfaceAddresses() []netip.Addr {
 	var addresses []netip.Addr
 	all, _ := net.InterfaceAddrs() // the caller reports an empty list

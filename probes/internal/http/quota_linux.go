@@ -12,8 +12,8 @@ import (
 	"podtriage/probes/internal/run"
 )
 
-// steadyRate, in requests a second, is for a run that only --duration bounds. It is a tenth of the
-// safe rate of connects, as each request makes the server work.
+// steadyRate is the requests a second under --duration with no --count. It is a tenth of the safe rate of connects, as
+// each request makes the server work.
 const steadyRate = traffic.SafeRate / 10
 
 // quota is how many requests an endpoint gets, and how fast.
@@ -23,7 +23,7 @@ type quota struct {
 	asked bool          // by --count or --duration
 }
 
-// quotaFor lets the flags raise the load on a kubelet probe's handler only in the http command.
+// quotaFor applies --count, --duration and --rate to an endpoint. They apply to a kubelet probe only under `podtriage http`.
 func quotaFor(p *replay, r *run.Run) quota {
 	o := r.Options
 	if p.Kind != "" && !r.Named || o.Count == 0 && o.Duration == 0 {
@@ -44,8 +44,8 @@ func quotaFor(p *replay, r *run.Run) quota {
 	return q
 }
 
-// applyCap spreads over the run what a safety cap allows, once the server's address is known.
-// Only an explicit count lifts a cap.
+// applyCap enforces the safety cap once the server's address is known, and spreads the allowed requests over the run.
+// Only an explicit --count lifts the cap.
 func (h *session) applyCap(p *replay, server netip.AddrPort) {
 	o := h.run.Options
 	if !p.quota.asked || o.Count > 0 || p.Capped {
@@ -58,18 +58,17 @@ func (h *session) applyCap(p *replay, server netip.AddrPort) {
 	} else if !traffic.IsPublic(server.Addr(), api) {
 		return
 	}
-	const pathTest = 1 // the padded request
+	const pathTest = 1 // the extra request of the MTU test
 	allowed := max(limit/max(o.Share, 1)/len(h.endpoints)-pathTest, 1)
 	if !h.run.Named {
-		allowed = min(allowed, method.HTTPAttempts) // the connects spend the cap
+		allowed = min(allowed, method.HTTPAttempts) // in a default run, the connect sensor uses up the cap
 	}
 	p.Capped = true
 	p.quota.count = allowed
 	p.quota.gap = max(p.quota.gap, o.Duration/time.Duration(allowed))
 }
 
-// windowFor stretches for a long timeout only when the user asked for nothing else, and for a
-// count by what its requests may take.
+// windowFor is how long the requests may take. It grows with --count, and under `podtriage http` with a long probe timeout.
 func windowFor(plan []*replay, r *run.Run) time.Duration {
 	const longestWindow = 24 * time.Hour
 	window := run.DefaultWindow

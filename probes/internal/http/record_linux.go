@@ -27,7 +27,7 @@ func (p *replay) note(res httpcheck.Response, wait, paused time.Duration) {
 	attempt := record.HTTPAttempt{
 		StatusCode: res.StatusCode, Health: res.Health, Redirects: res.Redirects, Location: p.conceal(safetext.MaskURL(res.Location)),
 		FailedIn: string(res.FailedIn), TimedOut: res.TimedOut, Refused: errors.Is(res.Err, unix.ECONNREFUSED),
-		Inconclusive: res.TimedOut && wait < p.timeout || onlyLate && res.Total-paused <= p.timeout || isOwnLack(res.Err),
+		Inconclusive: res.TimedOut && wait < p.timeout || onlyLate && res.Total-paused <= p.timeout || isOurOwnError(res.Err),
 		DNSMS:        run.Millis(res.DNS), ConnectMS: run.Millis(res.Connect), TLSMS: run.Millis(res.TLS),
 		FirstByteMS: run.Millis(res.FirstByte), HeadersMS: run.Millis(res.Headers), TotalMS: run.Millis(res.Total), PausedMS: run.Millis(paused),
 	}
@@ -49,7 +49,8 @@ func (p *replay) note(res httpcheck.Response, wait, paused time.Duration) {
 	}
 }
 
-// omitOldest bounds the attempts. It takes from the commoner outcome, so that a rare one stays.
+// omitOldest keeps the attempts within maxKeptAttempts. It drops the oldest of the more common outcome, so that a rare
+// failure stays.
 func (p *replay) omitOldest() {
 	if len(p.Attempts) <= maxKeptAttempts {
 		return
@@ -68,7 +69,7 @@ func (p *replay) omitOldest() {
 	p.Attempts = slices.Delete(p.Attempts, oldest, oldest+1)
 }
 
-// noteCertificate keeps each different one, as the servers behind one name may not all have been renewed.
+// noteCertificate records each distinct certificate, as the servers behind one name may not all have been renewed.
 func (p *replay) noteCertificate(shown *x509.Certificate) {
 	certificate := record.HTTPCertificate{
 		NotBefore: shown.NotBefore, NotAfter: shown.NotAfter, CoversHost: shown.VerifyHostname(p.url.Hostname()) == nil,
@@ -88,7 +89,7 @@ func (p *replay) noteCertificate(shown *x509.Certificate) {
 	}
 }
 
-// errorText leaves out the addresses, with a port that changes from run to run.
+// errorText is the error without its addresses, whose port would differ from run to run.
 func errorText(res httpcheck.Response) string {
 	if res.TimedOut {
 		return "timed out"
@@ -99,8 +100,8 @@ func errorText(res httpcheck.Response) string {
 	return res.Err.Error()
 }
 
-// isOwnLack knows the errors that say nothing of the server. The kubelet has its own files and ports.
-func isOwnLack(err error) bool {
+// isOurOwnError reports whether a request failed on our own limits or permissions, which says nothing about the server.
+func isOurOwnError(err error) bool {
 	errno, _ := errors.AsType[unix.Errno](err)
 	return slices.Contains([]unix.Errno{
 		unix.EMFILE, unix.ENFILE, unix.ENOMEM, unix.ENOBUFS, unix.EADDRNOTAVAIL, unix.EPERM, unix.EACCES, unix.ENOSYS, unix.EAFNOSUPPORT,

@@ -38,7 +38,8 @@ type exchange struct {
 	finished                     bool
 }
 
-// enter starts a phase, and stores the length of the one before in ended unless a value is there.
+// enter starts a phase. It stores the previous phase's duration in ended, unless an earlier request of a redirect chain
+// already did.
 func (x *exchange) enter(phase Phase, ended *time.Duration) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -61,7 +62,8 @@ func (x *exchange) trace() *httptrace.ClientTrace {
 	}
 }
 
-// noteCertificate runs within the handshake, so it also sees a server that then refuses us.
+// noteCertificate keeps the server's certificate. It runs during the TLS handshake, so it works even if the server then
+// rejects us.
 func (x *exchange) noteCertificate(state tls.ConnectionState) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
@@ -172,16 +174,16 @@ func (x *exchange) finish(res *Response) {
 	}
 }
 
-// flow is what the kernel knew of a connection at its end. It is zero without TCP_INFO.
+// flow is a connection's TCP_INFO just before it closed. It is zero if the kernel gives none.
 type flow struct {
-	sendSegment    int // the most data that we may put in a packet
-	receiveSegment int // the most that the peer was seen to
+	sendSegment    int // our MSS
+	receiveSegment int // the peer's MSS, as estimated from the packets received
 	receivedBytes  int
 	pathMTU        int
 	stuckSending   bool // data was sent again and is still not acknowledged
 }
 
-// conn notes its flow before it closes.
+// conn is a TCP connection that reads its flow when it is closed.
 type conn struct {
 	*net.TCPConn
 	once sync.Once
@@ -194,7 +196,7 @@ func (c *conn) Close() error {
 			_ = raw.Control(func(fd uintptr) { c.flow = readFlow(int(fd)) })
 		}
 		if c.flow.stuckSending {
-			_ = c.SetLinger(0) // or the kernel goes on sending for minutes after we exit
+			_ = c.SetLinger(0) // reset it, or the kernel goes on retransmitting for minutes after we exit
 		}
 	})
 	return c.TCPConn.Close()

@@ -122,7 +122,7 @@ func parseHealth(frame []byte) (string, error) {
 	return nameOf(status, healthNames), nil
 }
 
-// nextField gives the value of a varint, and skips any other.
+// nextField reads one Protocol Buffers field. It returns the value of a varint, and skips a value of any other type.
 func nextField(message *bytes.Buffer) (tag, value uint64, err error) {
 	tag, err = binary.ReadUvarint(message)
 	if err != nil {

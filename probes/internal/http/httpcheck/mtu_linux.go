@@ -16,9 +16,9 @@ const (
 	smallSegment = 536
 	// minTrialWait outlasts two retransmits at the kernel's 200 ms floor.
 	minTrialWait = 700 * time.Millisecond
-	// trialPatience is how many times as long as a good request a trial may take.
+	// A trial request counts as stalled after trialPatience times the latency of a good one.
 	trialPatience = 4
-	// confirmations are the stalls after the first.
+	// confirmations is how many more full-size requests must stall after the first.
 	confirmations = method.MTUStalls - 1
 	// maxPadding covers a jumbo frame.
 	maxPadding = 9 << 10
@@ -30,11 +30,11 @@ const (
 // Sizes are of whole IP packets.
 type Path struct {
 	MTU                    int  // as the kernel believes
-	SentFull, ReceivedFull bool // packets of the full size passed this way
-	SmallStalled           bool // small packets fared no better than the full ones
+	SentFull, ReceivedFull bool // full-size packets got through in this direction
+	SmallStalled           bool // small packets stalled too, so size is not the cause
 	BlackHole              bool // full packets stall and small ones pass
 	Outbound               bool // the packets that stall are ours
-	Passes, Stalls         int  // of a black hole: the largest size that passed, the least that stalled
+	Passes, Stalls         int  // in a black hole: the largest size that passed, and the smallest that stalled
 }
 
 // Stalled reports whether the connection was made and then went silent.
@@ -42,14 +42,14 @@ func (r Response) Stalled() bool {
 	return r.TimedOut && r.FailedIn != PhaseDNS && r.FailedIn != PhaseConnect
 }
 
-// TestPath looks for an MTU black hole, given a response to req that came or that Stalled. A healthy
-// path costs one more request, a black hole about twenty. When ctx ends it returns what is proven.
+// TestPath looks for an MTU black hole. first is the response to req, which either arrived or Stalled. A healthy path
+// costs one more request, a black hole about twenty. If ctx ends, it returns what is proven so far.
 func TestPath(ctx context.Context, req Request, first Response) Path {
 	path := Path{MTU: first.flow.pathMTU, ReceivedFull: !first.Stalled() && first.flow.receivedFull()}
 	if first.flow.sendSegment == 0 {
 		return path
 	}
-	// One server, and no wait for DNS.
+	// Send every trial to the same server, with no DNS lookup.
 	req.Resolve = func(context.Context, string) ([]netip.Addr, error) { return []netip.Addr{first.Address.Addr()}, nil }
 	if !first.Stalled() {
 		req = padded(req, first.flow.sendSegment)
@@ -61,13 +61,13 @@ func TestPath(ctx context.Context, req Request, first Response) Path {
 			return path
 		}
 	}
-	h := hunt{req: req, path: path}
+	h := mtuSearch{req: req, path: path}
 	h.run(ctx, first)
 	return h.path
 }
 
 func (f flow) receivedFull() bool {
-	// A peer may know of a smaller MTU than we do. Its full packets are then many, and all of one size.
+	// The peer's MSS may be smaller than ours. A reply that spans several such packets then shows that they are its full size.
 	return f.sendSegment > 0 && f.receivedBytes >= f.sendSegment &&
 		(f.receiveSegment >= f.sendSegment || f.receiveSegment > smallSegment && f.receivedBytes >= 3*f.sendSegment)
 }
@@ -77,7 +77,7 @@ func padded(req Request, size int) Request {
 	if req.Header == nil {
 		req.Header = http.Header{}
 	}
-	// HTTP/2 cannot compress a tilde.
+	// Pad with tildes, which HTTP/2's header compression cannot shorten.
 	req.Header.Set(paddingHeader, strings.Repeat("~", min(size, maxPadding)))
 	return req
 }
@@ -86,19 +86,19 @@ func trialWait(good Response) time.Duration {
 	return max(minTrialWait, trialPatience*(good.Total-good.DNS))
 }
 
-// hunt repeats a request that stalled with packets of other sizes.
-type hunt struct {
+// mtuSearch repeats a stalled request with other packet sizes, to find the largest that passes.
+type mtuSearch struct {
 	req  Request
 	path Path
 }
 
-func (h *hunt) try(ctx context.Context, segment int) Response {
+func (h *mtuSearch) try(ctx context.Context, segment int) Response {
 	req := h.req
 	req.maxSegment = segment
 	return Do(ctx, req)
 }
 
-func (h *hunt) run(ctx context.Context, stalled Response) {
+func (h *mtuSearch) run(ctx context.Context, stalled Response) {
 	small := h.try(ctx, smallSegment)
 	if small.Err != nil {
 		h.path.SmallStalled = small.Stalled()
@@ -129,9 +129,9 @@ func (h *hunt) run(ctx context.Context, stalled Response) {
 	h.path.Passes, h.path.Stalls = passes+headers, stalls+headers
 }
 
-// bisect narrows the segment sizes that pass and stall. A stall costs a whole wait and a pass next
-// to nothing, so it steps only a third of the way.
-func (h *hunt) bisect(ctx context.Context, passes, stalls int) (int, int) {
+// bisect narrows the gap between a segment size that passes and one that stalls. A stall costs a whole timeout and a
+// pass almost nothing, so each step goes only a third of the way.
+func (h *mtuSearch) bisect(ctx context.Context, passes, stalls int) (int, int) {
 	for stalls-passes > 1 {
 		size := passes + max((stalls-passes)/3, 1)
 		switch res := h.try(ctx, size); {

@@ -52,7 +52,7 @@ type Request struct {
 	Wait   time.Duration // for everything, redirects and body included
 	// Resolve looks up a host that is not an address.
 	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
-	// Dialing, if set, is told of each address before anything is sent to it.
+	// Dialing, if set, is called with each address before anything is sent to it.
 	Dialing func(netip.AddrPort)
 
 	maxSegment int // TCP_MAXSEG, or 0
