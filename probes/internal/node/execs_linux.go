@@ -16,11 +16,11 @@ import (
 )
 
 const (
-	// shortestExec is the life of a `runc exec` on an idle node. A longer gap between two looks can hide one.
+	// shortestExec is the life of a `runc exec` on an idle node. A longer gap between two polls can hide one.
 	shortestExec = 25 * time.Millisecond
-	// daemonsEvery spaces the readings of the daemons, of which a full node has hundreds.
+	// daemonsEvery is how often the daemons' CPU is read. A full node has hundreds of them.
 	daemonsEvery = time.Second
-	// discoverEvery spaces the readings of every process and of the containers' names.
+	// discoverEvery is how often all processes are read to find new daemons, and the containers' names again.
 	discoverEvery = 30 * time.Second
 	maxBusiest    = 10
 	shortIDBytes  = 13
@@ -35,7 +35,7 @@ type execLoadTracker struct {
 
 	mu      sync.Mutex
 	counter *execload.Counter
-	blind   pauses.Meter // with no tolerance: all that a gap exceeds shortestExec by
+	blind   pauses.Meter // adds up the time by which gaps between polls exceed shortestExec
 }
 
 // trackExecLoad returns nil when no container runtime is in sight.
@@ -73,7 +73,10 @@ func (t *execLoadTracker) look(began time.Time) {
 func (t *execLoadTracker) sample(last bool) *record.ExecLoad {
 	t.mu.Lock()
 	counts := maps.Clone(t.counter.ByContainer)
-	load := &record.ExecLoad{Unread: t.unread, Execs: t.counter.Execs, Containers: len(counts), BlindS: t.blind.Total.Round(time.Millisecond).Seconds()}
+	load := &record.ExecLoad{
+		Unread: t.unread, Execs: t.counter.Execs, Containers: len(counts),
+		BlindS: t.blind.Total.Round(time.Millisecond).Seconds(),
+	}
 	t.mu.Unlock()
 
 	if last || time.Since(t.discovered) >= discoverEvery {

@@ -1,5 +1,5 @@
-// Package node is the probe that reads a node's connection tracking, its source NAT rules, and
-// what entering containers costs it.
+// Package node is the sensor that reads a node's conntrack counters, its source NAT rules, and the load of execs into
+// its containers.
 package node
 
 import (
@@ -28,9 +28,9 @@ const (
 	maxRuleTextBytes = 256
 )
 
-// Measure runs the probe.
+// Measure runs the sensor.
 func Measure(ctx context.Context, r *run.Run, publish func(*record.Node)) {
-	// First of all, since the connect probe starts at the same moment.
+	// Read the counters first, since the connect sensor starts at the same moment.
 	conntrack := trackConntrack(ctx)
 	network, applies := whoseNetwork(nodenet.Read(procfs.Default), r.Place)
 	if !applies && !r.Named {
@@ -60,7 +60,7 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Node)) {
 		panics.Go(ctx, &polling, func() { execs.poll(pollCtx) })
 	}
 	for start := time.Now(); ; {
-		// Asked before the counters are read, so that they cover the last connect.
+		// Decide on the last round before reading the counters, so that they cover the last connect.
 		watched := time.Since(start)
 		last := ctx.Err() != nil || (watched >= window && !stillConnecting(r.Snapshot()))
 		sample := node
@@ -85,8 +85,8 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Node)) {
 	}
 }
 
-// whoseNetwork also says whether a default run covers it. A laptop that routes
-// for its Docker containers is examined only on request.
+// whoseNetwork says what kind of network namespace we are in, and whether a default run examines it. A laptop that
+// routes for its Docker containers is examined only by `podtriage node`.
 func whoseNetwork(signs nodenet.Signs, place record.Place) (network record.NodeNetwork, byDefault bool) {
 	switch {
 	case signs.Kubelet || place.HostNetwork:

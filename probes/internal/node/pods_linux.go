@@ -17,23 +17,24 @@ import (
 )
 
 const (
-	// podsEvery spaces the readings, each of which opens a few files for every pod.
+	// podsEvery is how often the pods' cgroups are read, which opens a few files for every pod.
 	podsEvery = 3 * time.Second
-	// maxRanked pods are kept by their CPU, and as many by their I/O.
+	// The report keeps the top maxRanked pods by CPU, and as many by I/O.
 	maxRanked = 5
 )
 
 // podTracker follows what each pod of the node uses.
 type podTracker struct {
 	mount       string
-	own         string // podtriage's pod, which is no neighbour
+	own         string // podtriage's own pod, which is left out of the ranking
 	first       map[string]cgroup.Pod
 	firstCPUs   map[int]procfs.CPUTime
 	began, read time.Time
 	load        *record.PodLoad
 }
 
-// trackPods looks where `kubectl debug node/` mounts the node's root, and then on the node itself.
+// trackPods starts tracking. It finds the node's cgroups under /host, where `kubectl debug node/` mounts the node's
+// root, or else under /.
 func trackPods() *podTracker {
 	t := &podTracker{firstCPUs: procfs.Default.CPUTimes(), began: time.Now(), read: time.Now()}
 	for _, mount := range []string{"/host/sys/fs/cgroup", "/sys/fs/cgroup"} {
@@ -63,7 +64,7 @@ func (t *podTracker) sample(last bool, names map[string]execload.Name) *record.P
 	return load
 }
 
-// rankPods gives those that used most CPU, and then any others that did most I/O.
+// rankPods gives the pods that used the most CPU, and then those of the rest that did the most I/O.
 func rankPods(before, after map[string]cgroup.Pod, names map[string]execload.Name) []record.PodUse {
 	var uses []record.PodUse
 	for _, group := range slices.Sorted(maps.Keys(after)) {

@@ -7,7 +7,7 @@ import (
 	"podtriage/probes/internal/kernel/procfs"
 )
 
-// The groups that callers tell apart. Any other has its daemon's name.
+// The daemon groups that callers refer to. Any other group is named after its daemon.
 const (
 	Systemd = "systemd"
 	Shims   = "shims"

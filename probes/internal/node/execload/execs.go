@@ -1,6 +1,5 @@
-// Package execload measures what entering containers costs a node: how often
-// the runtime does it, for which containers, and the CPU of the daemons involved.
-// It reads only what /proc shows to every user.
+// Package execload measures what exec probes and kubectl exec cost a node: how often the runtime runs one, in which
+// containers, and the CPU of the daemons involved. It reads only what /proc shows to every user.
 package execload
 
 import (
@@ -17,12 +16,12 @@ import (
 const PollEvery = 5 * time.Millisecond
 
 const (
-	// forkToExec is how long a new process that still bears its parent's name is
-	// looked at again. A loaded node can hold it up for many polls.
+	// forkToExec is how long we keep checking a shim's new child for its exec of the runtime. On a loaded node that can
+	// take many polls.
 	forkToExec = 500 * time.Millisecond
-	// remember is how long a counted exec stays known, so that its children and
-	// threads, which carry its command line, are not counted too.
-	remember = 30 * time.Second
+	// rememberFor is how long a counted exec stays known, so that its children and threads, which have the same command
+	// line, are not counted again.
+	rememberFor = 30 * time.Second
 	// maxNewPIDs is the most PIDs tried one by one. Past that, listing /proc is cheaper.
 	maxNewPIDs = 2000
 	// maxContainers is ten times what a full node runs. Further ones count in the total alone.
@@ -39,8 +38,8 @@ type Counter struct {
 	lastPID int
 	young   map[int]time.Time
 	counted map[int]time.Time
-	// commands are those of the counted execs. Each names a --process file of its own, so a second
-	// process with the same one is a fork: crun forks twice, and the grandchild is soon an orphan.
+	// commands are the command lines already counted. Each exec has its own --process file, so a repeated command line
+	// is a fork. The parent's PID would not show that: crun forks twice, and orphans the grandchild.
 	commands map[string]time.Time
 }
 
@@ -53,7 +52,7 @@ func NewCounter(proc procfs.FS) (*Counter, error) {
 	return c, err
 }
 
-// newestPID falls back on the last field of loadavg: some kernels lack the setting.
+// newestPID reads the last PID that the kernel allocated. Some kernels lack ns_last_pid, but loadavg ends in the same number.
 func (c *Counter) newestPID() (int, error) {
 	text, err := c.proc.Sysctl("kernel/ns_last_pid")
 	if err != nil {
@@ -72,8 +71,8 @@ func (c *Counter) Poll(now time.Time) {
 			c.young[pid] = now
 		}
 		c.lastPID = newest
-		maps.DeleteFunc(c.counted, func(_ int, at time.Time) bool { return now.Sub(at) > remember })
-		maps.DeleteFunc(c.commands, func(_ string, at time.Time) bool { return now.Sub(at) > remember })
+		maps.DeleteFunc(c.counted, func(_ int, at time.Time) bool { return now.Sub(at) > rememberFor })
+		maps.DeleteFunc(c.commands, func(_ string, at time.Time) bool { return now.Sub(at) > rememberFor })
 	}
 	// In rising order, so that a parent is counted before its child is seen.
 	for _, pid := range slices.Sorted(maps.Keys(c.young)) {
@@ -105,7 +104,7 @@ func (c *Counter) examine(pid int, now time.Time, first bool) (again bool) {
 	process := c.proc.Process(pid)
 	stat, err := process.Stat()
 	if err != nil {
-		return first // a number is handed out before its process can be seen
+		return first // a PID is allocated a moment before it appears in /proc
 	}
 	if _, isChild := c.counted[stat.Parent]; isChild || stat.Zombie() {
 		return false
@@ -140,8 +139,8 @@ func (c *Counter) count(pid int, id, command string, now time.Time) {
 	}
 }
 
-// isRuntime also knows the names that runc and crun bear after they have
-// started again from a sealed copy of themselves.
+// isRuntime reports whether a process name is an OCI runtime's. runc and crun re-execute a sealed copy of themselves,
+// and are then named memfd:..., exe or a number.
 func isRuntime(name string) bool {
 	for _, runtime := range [...]string{"runc", "crun", "youki", "runsc", "memfd:"} {
 		if strings.Contains(name, runtime) {

@@ -56,9 +56,9 @@ func ReadTable(proc procfs.FS) (entries, limit int, err error) {
 	return entries, limit, err
 }
 
-// ReadCounters needs no capability, except on a kernel built without
-// /proc/net/stat/nf_conntrack: there it asks over netlink, which takes NET_ADMIN.
-// Call it only after ReadTable has succeeded, or the request would load conntrack.
+// ReadCounters reads conntrack's failure counters from /proc/net/stat/nf_conntrack. On a kernel without that file it
+// uses netlink, which needs NET_ADMIN. Call it only after ReadTable has succeeded, or the netlink request would load
+// the conntrack module.
 func ReadCounters(ctx context.Context, proc procfs.FS) (Counters, error) {
 	if text, err := proc.Self().ReadFile("net/stat/nf_conntrack"); err == nil {
 		if counters, err := parseCounters(string(text)); err == nil {
@@ -77,7 +77,7 @@ func ReadCounters(ctx context.Context, proc procfs.FS) (Counters, error) {
 	return sum, nil
 }
 
-// parseCounters goes by the header, since the columns differ between kernels.
+// parseCounters finds the columns by the header line, since they differ between kernels.
 func parseCounters(text string) (Counters, error) {
 	header, rows, _ := strings.Cut(text, "\n")
 	columns := strings.Fields(header)

@@ -26,8 +26,7 @@ const (
 	extensionBytes      = 32 // size, name and revision of a match or a target
 )
 
-// maxLegacyBytes bounds the one copy in which the kernel hands a table over.
-// It holds about 100,000 of kube-proxy's rules.
+// maxLegacyBytes bounds a table, which the kernel can only hand over whole. It holds about 100,000 of kube-proxy's rules.
 const maxLegacyBytes = 64 << 20
 
 type legacyFamily struct {

@@ -27,8 +27,8 @@ type Rule struct {
 	Comment              string
 }
 
-// EachNftRule visits the source NAT rules of nftables and iptables-nft. It needs NET_ADMIN.
-// A change of the rules starts the reading over, so each try opens with a call of begin.
+// EachNftRule visits the source NAT rules of nftables and iptables-nft. It needs NET_ADMIN. If the rules change
+// meanwhile it starts over, so it calls begin before each try.
 func EachNftRule(ctx context.Context, begin func(), visit func(Rule)) error {
 	err := errChanged
 	for try := 0; try < tries && errors.Is(err, errChanged); try++ {
@@ -89,8 +89,8 @@ func (r *Rule) setFlags(flags uint32) {
 	r.FullyRandom = flags&unix.NF_NAT_RANGE_PROTO_RANDOM_FULLY != 0
 }
 
-// setTarget reads an iptables target, and says whether it is source NAT. The
-// flags open struct nf_nat_range; IPv4's revision 0 has a count before them.
+// setTarget reads an iptables target, and reports whether it is source NAT. The flags are the first field of struct
+// nf_nat_range. In IPv4's revision 0, a count comes before them.
 func (r *Rule) setTarget(family byte, name string, revision byte, info []byte) bool {
 	if name != "MASQUERADE" && name != "SNAT" {
 		return false

@@ -1,6 +1,6 @@
-// Package nodenet tells a node's network namespace from a pod's. It needs no
-// capability, and does not take the node for the kernel's first namespace: the
-// nodes of kind are containers, and a pod in a virtual machine has a first namespace of its own.
+// Package nodenet tells a node's network namespace from a pod's, with no capability. Being the kernel's initial
+// namespace is not enough: kind's nodes are containers, and a pod in a virtual machine has an initial namespace of its
+// own.
 package nodenet
 
 import (
@@ -16,7 +16,7 @@ import (
 // maxListBytes bounds the scan of a list of sockets or routes, which is never held whole.
 const maxListBytes = 64 << 20
 
-// Signs is what the caller's network namespace shows of its role.
+// Signs are the clues to whether the caller's network namespace is a node's.
 type Signs struct {
 	// Kubelet says that a kubelet listens here.
 	Kubelet bool
@@ -30,7 +30,7 @@ type Signs struct {
 	First bool
 }
 
-// Read takes a missing file as no sign.
+// Read collects the signs. A missing file counts as no sign.
 func Read(proc procfs.FS) Signs {
 	self := proc.Self()
 	forward4, _ := proc.Sysctl("net/ipv4/ip_forward")
@@ -45,8 +45,8 @@ func Read(proc procfs.FS) Signs {
 	}
 }
 
-// Routes says whether the namespace routes for others. A pod may have a second
-// network and the inherited setting, so there it takes forwarded packets.
+// Routes reports whether the namespace routes for others. A pod may have two networks and inherit ip_forward, so in a
+// pod only forwarded packets count.
 func (s Signs) Routes(inPod bool) bool {
 	return s.Forwarding && (s.Forwarded || (!inPod && s.Links > 1))
 }
@@ -60,7 +60,7 @@ func scan[T any](path string, parse func(*bufio.Scanner) T) (result T) {
 	return parse(bufio.NewScanner(io.LimitReader(file, maxListBytes)))
 }
 
-// hasKubelet looks for the listener. A pod that connects to it lists the same path, without that flag.
+// hasKubelet looks for the kubelet's listening Unix socket. A device plugin's pod lists the same path, but not as listening.
 func hasKubelet(sockets *bufio.Scanner) bool {
 	const listening = " 00010000 "
 	for sockets.Scan() {
