@@ -21,8 +21,7 @@ type CPU struct {
 	ThrottledPeriods int64
 	Throttled        time.Duration
 	Usage            time.Duration // 0 if the kernel does not account it
-	// HeldBack is the time that the group spent stopped by any limit, even that of an ancestor out of
-	// sight. It is 0 before Linux 6.6.
+	// HeldBack is the time throttled by any limit, even that of an ancestor that we cannot see. It is 0 before Linux 6.6.
 	HeldBack time.Duration
 }
 
@@ -34,22 +33,22 @@ func (c CPU) Cores() float64 {
 	return float64(c.Quota) / float64(c.Period)
 }
 
-// Memory is a group's memory account, or that of the visible ancestor with the tightest limit.
+// Memory is a group's memory usage and limit, or those of the visible ancestor with the tightest limit.
 type Memory struct {
-	LimitBytes       int64 // 0 with no limit in sight
+	LimitBytes       int64 // 0 if no limit is visible
 	WorkingSetBytes  int64 // usage less inactive file pages, as the kubelet counts it
 	ReclaimableBytes int64 // the part of the working set that the kernel can still reclaim
 	OOMKills         int64
-	// HiddenLimitBytes is a tighter limit of an ancestor out of sight, such as the pod's. Others share
-	// it, and their usage is not known. Only v1 tells it.
+	// HiddenLimitBytes is a tighter limit on an ancestor that we cannot see, such as the pod's. Other containers share
+	// it, and their usage is unknown. Only v1 reports it.
 	HiddenLimitBytes int64
-	// OfPod is set when the account is that of the pod's group.
+	// OfPod is set when the figures are those of the pod's group.
 	OfPod     bool
-	UsedBytes int64 // with all cache
+	UsedBytes int64 // including the page cache
 	// Refaults is the pages that were read again soon after their eviction. Older kernels do not count them on v1.
 	Refaults, MajorFaults int64
 	CountsRefaults        bool
-	// HighBytes is v2's memory.high, or 0, and HighEvents how often the group was held back there.
+	// HighBytes is v2's memory.high, or 0. HighEvents is how often the group was throttled for exceeding it.
 	HighBytes, HighEvents int64
 }
 
@@ -64,7 +63,7 @@ func (g *Group) Version() int {
 // Pinned is the part of the working set that the kernel cannot take back.
 func (m Memory) Pinned() int64 { return m.WorkingSetBytes - m.ReclaimableBytes }
 
-// CPU reads the CPU account.
+// CPU reads the CPU limit and counters.
 func (g *Group) CPU() (CPU, error) {
 	if g.cpu.err != nil {
 		return CPU{}, g.cpu.err
@@ -117,10 +116,10 @@ func readQuota(dir string, v2 bool) (CPU, error) {
 	return CPU{Quota: time.Duration(quota) * time.Microsecond, Period: time.Duration(period) * time.Microsecond}, nil
 }
 
-// memoryFiles names what the two versions call the same things.
+// memoryFiles holds the file names that differ between v1 and v2.
 type memoryFiles struct{ limit, usage, events, statPrefix string }
 
-// Memory reads the memory account.
+// Memory reads the memory limit and counters.
 func (g *Group) Memory() (Memory, error) {
 	if g.memory.err != nil {
 		return Memory{}, g.memory.err
@@ -162,7 +161,7 @@ func (g *Group) Memory() (Memory, error) {
 		m.HighBytes, _ = readNumber(g.memory.dirs[0] + "/memory.high") // the root has none
 	}
 	m.WorkingSetBytes = max(usage-stat[files.statPrefix+"inactive_file"], 0)
-	// Only v2 tells the kernel's own caches, such as dentries, which can grow to fill any limit.
+	// Only v2 reports reclaimable slab, such as dentries, which can grow to fill any limit.
 	m.ReclaimableBytes = min(stat[files.statPrefix+"active_file"]+stat["slab_reclaimable"], m.WorkingSetBytes)
 	if limit := stat["hierarchical_memory_limit"]; m.tighter(limit) {
 		m.HiddenLimitBytes = limit

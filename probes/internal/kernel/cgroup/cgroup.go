@@ -1,8 +1,6 @@
-// Package cgroup reads the accounts of a process's control group, v1 or v2.
-//
-// What /sys/fs/cgroup holds depends on who looks: the container's own group, the host's root, or
-// nothing. So the directory is worked out from the process's own tables, and accepted only if
-// it lists the process.
+// Package cgroup reads the limits and counters of a process's control group, v1 or v2. /sys/fs/cgroup may hold the
+// container's own group, the host's root, or nothing. So the directory is worked out from the process's cgroup and
+// mountinfo files, and accepted only if its cgroup.procs lists the process.
 package cgroup
 
 import (
@@ -24,7 +22,7 @@ const (
 	maxTableBytes = 16 << 20
 	// maxLineBytes holds the longest overlay mount line.
 	maxLineBytes = 1 << 20
-	// maxSearched is several times the groups of a full node.
+	// maxSearched bounds the search for a group. It is several times the groups of a full node.
 	maxSearched = 8192
 )
 
@@ -33,11 +31,11 @@ var ErrNotVisible = errors.New("the cgroup is not mounted where it can be read")
 
 // Group is one process's control group. Its methods read the present values at each call.
 type Group struct {
-	cpu, cpuacct, memory, pids, io place
+	cpu, cpuacct, memory, pids, io location
 }
 
-// place is where one controller keeps a group's files.
-type place struct {
+// location is where one controller keeps a group's files.
+type location struct {
 	v2   bool
 	name string   // as /proc/PID/cgroup gives it
 	dirs []string // the group, then each ancestor that the mount shows, up to the pod
@@ -47,14 +45,14 @@ type place struct {
 // Self finds the calling process's group.
 func Self() (*Group, error) { return Of(os.Getpid()) }
 
-// Of finds a process's group, through /proc/PID/root or else through the caller's own mounts.
-// An error that matches fs.ErrPermission means that the process's user could read it.
+// Of finds a process's group, through /proc/PID/root or else through the caller's own mounts. An error that matches
+// fs.ErrPermission means that running as the process's user would succeed.
 func Of(pid int) (*Group, error) { return open("/proc", pid) }
 
-// readMounts gives the cgroup mounts of each process folder, with their points as we reach them.
+// readMounts gives the cgroup mounts of each /proc/PID folder, with mount points rewritten to lie under /proc/PID/root.
 func readMounts(viewers ...string) (mounts []mount) {
 	for _, viewer := range viewers {
-		found, _ := readTable(viewer+"/mountinfo", parseMount) // one view is enough
+		found, _ := readTable(viewer+"/mountinfo", parseMount) // if one process's mounts cannot be read, the other's may do
 		for _, m := range found {
 			m.point = path.Join(viewer, "root", m.point)
 			mounts = append(mounts, m)
@@ -97,9 +95,9 @@ func SameCPUGroup(pid, other int) bool {
 	return names[0] == names[1]
 }
 
-func locate(controller string, pid int, members []membership, mounts []mount) place {
+func locate(controller string, pid int, members []membership, mounts []mount) location {
 	member, ok := memberOf(controller, members)
-	p := place{v2: member.controllers == nil, name: member.name, err: ErrNotVisible}
+	p := location{v2: member.controllers == nil, name: member.name, err: ErrNotVisible}
 	if !ok {
 		return p
 	}
@@ -127,14 +125,14 @@ func locate(controller string, pid int, members []membership, mounts []mount) pl
 	return p
 }
 
-// fromControlled starts dirs at the first group that has the controller. On v2 a group has it only
-// if its parent hands it down, and is otherwise accounted with the nearest ancestor that has.
+// fromControlled drops the leading dirs that lack the controller. On v2 a group has a controller only if its parent
+// enables it. Otherwise its usage is counted in the nearest ancestor that has it.
 func fromControlled(dirs []string, controller string) []string {
 	for i, dir := range dirs {
 		has, err := readTable(dir+"/cgroup.controllers", func(line string) (struct{}, bool) {
 			return struct{}{}, slices.Contains(strings.Fields(line), controller)
 		})
-		// The machine's root has every controller, but no cgroup.type, and its figures are not the app's.
+		// Stop at the machine's root, the one group with no cgroup.type. Its figures are not the app's.
 		if _, rootErr := os.Stat(dir + "/cgroup.type"); err != nil || rootErr != nil {
 			break
 		}
@@ -145,9 +143,9 @@ func fromControlled(dirs []string, controller string) []string {
 	return dirs
 }
 
-// candidates gives the folders of the mount that may be the group. A privileged container has the
-// node's tree, whose root our cgroup namespace shows as "/../../..": that tells how deep the group
-// lies, but not the names on the way.
+// candidates lists the folders of the mount that may be the group. Usually there is one. But a privileged container
+// mounts the node's whole tree, whose root our cgroup namespace shows as "/../../..". That gives the group's depth and
+// not its path, so every folder at that depth is a candidate.
 func (m mount) candidates(group string) []string {
 	if below, ok := pathBelow(m.root, group); ok {
 		return []string{path.Join(m.point, below)}
@@ -161,7 +159,7 @@ func (m mount) candidates(group string) []string {
 	for range rootUp - groupUp {
 		var deeper []string
 		for _, dir := range dirs {
-			entries, _ := os.ReadDir(dir) // a group may go meanwhile
+			entries, _ := os.ReadDir(dir) // a group may be removed meanwhile
 			for _, entry := range entries {
 				if entry.IsDir() && len(deeper) < maxSearched {
 					deeper = append(deeper, dir+"/"+entry.Name())
@@ -184,8 +182,8 @@ func splitClimb(name string) (up int, rest string) {
 	return up, rest
 }
 
-// isPodGroup knows the kubelet's names under both drivers: podUID, and kubepods-QOS-podUID.slice.
-// The limits and the use of the groups above it, which a privileged container sees, are the node's.
+// isPodGroup recognizes a pod's group under both cgroup drivers: podUID, and kubepods-QOS-podUID.slice. The groups
+// above it, which a privileged container can see, belong to the node.
 func isPodGroup(name string) bool {
 	const shortestUID = 32 // that of a static pod
 	name = strings.TrimSuffix(name, ".slice")
@@ -193,7 +191,8 @@ func isPodGroup(name string) bool {
 	return found && len(uid) >= shortestUID && strings.Trim(uid, "0123456789abcdef-_") == ""
 }
 
-// memberOf prefers v1: on a hybrid host the v2 tree has only the controllers that v1 left.
+// memberOf finds the line of /proc/PID/cgroup for a controller. It prefers v1, since on a hybrid host the v2 tree has
+// only the controllers that v1 does not.
 func memberOf(controller string, members []membership) (membership, bool) {
 	i := slices.IndexFunc(members, func(m membership) bool { return slices.Contains(m.controllers, controller) })
 	if i < 0 {
@@ -205,8 +204,8 @@ func memberOf(controller string, members []membership) (membership, bool) {
 	return members[i], true
 }
 
-// pathBelow gives the way from a mount's root down to a group. The kernel writes both relative
-// to the reader's cgroup namespace, so both may start with "/.." and must not be cleaned.
+// pathBelow gives a group's path relative to a mount's root. The kernel writes both relative to the reader's cgroup
+// namespace, so both may start with "/.." and must not be cleaned.
 func pathBelow(root, group string) (string, bool) {
 	below, ok := strings.CutPrefix(group+"/", strings.TrimSuffix(root, "/")+"/")
 	return below, ok && !slices.Contains(strings.Split(below, "/"), "..")
@@ -239,7 +238,7 @@ func readTable[Row any](name string, parse func(string) (Row, bool)) ([]Row, err
 	return rows, nil
 }
 
-// openRegular will not wait on a pipe that stands where a kernel file should.
+// openRegular opens only a regular file. The app controls these paths, and a named pipe there would block us.
 func openRegular(name string) (*os.File, error) {
 	info, err := os.Stat(name)
 	if err != nil {

@@ -36,7 +36,7 @@ func TestFindsTheAppFromAnotherCgroupNamespace(t *testing.T) {
 	} {
 		pid := startIn(t, app, command...)
 		proc := "/proc/" + strconv.Itoa(pid)
-		var found place
+		var found location
 		inCgroupNamespaceOf(t, debugger, func() {
 			members, _ := readTable(proc+"/cgroup", parseMembership)
 			seen := slices.DeleteFunc(readMounts(proc), func(m mount) bool { return m.point != proc+"/root"+point })

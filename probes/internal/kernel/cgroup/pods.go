@@ -7,14 +7,14 @@ import (
 	"time"
 )
 
-// maxPodDepth reaches a pod below kubepods and its QoS class, under a kubelet with a root of its own.
+// maxPodDepth is how deep pod groups are searched for: below kubepods and a QoS class, even with a custom --cgroup-root.
 const maxPodDepth = 5
 
 // Pod is the lifetime use of one pod's group.
 type Pod struct {
 	CPU time.Duration
 	IO  IO
-	// Children are the names of the groups in it, which hold its containers' IDs.
+	// Children are the names of its subgroups, which contain its containers' IDs.
 	Children []string
 }
 
@@ -38,7 +38,7 @@ func PodOf(mount string, pid int) string {
 	root, _, _ := rootsOf(mount)
 	for _, group := range findPods(root, "", maxPodDepth) {
 		for _, container := range subgroups(root + group) {
-			listed, _ := listsProcess(path.Join(root, group, container), pid) // a container may go meanwhile
+			listed, _ := listsProcess(path.Join(root, group, container), pid) // a container may exit meanwhile
 			if listed {
 				return path.Base(group)
 			}
@@ -56,7 +56,7 @@ func rootsOf(mount string) (cpu, io string, v2 bool) {
 
 func readUsage(dir string, v2 bool) time.Duration {
 	if v2 {
-		stat, _ := readCounters(dir + "/cpu.stat") // a pod may go meanwhile
+		stat, _ := readCounters(dir + "/cpu.stat") // a pod may be removed meanwhile
 		return time.Duration(stat["usage_usec"]) * time.Microsecond
 	}
 	ns, _ := readNumber(dir + "/cpuacct.usage")
@@ -76,7 +76,7 @@ func findPods(root, group string, depth int) (pods []string) {
 }
 
 func subgroups(dir string) (names []string) {
-	entries, _ := os.ReadDir(dir) // a group may go meanwhile
+	entries, _ := os.ReadDir(dir) // a group may be removed meanwhile
 	for _, entry := range entries {
 		if entry.IsDir() {
 			names = append(names, entry.Name())

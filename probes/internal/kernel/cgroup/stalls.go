@@ -11,15 +11,15 @@ import (
 // A Resource is something that a group's tasks can stall on.
 type Resource string
 
-// The resources that the kernel keeps a pressure account of.
+// The resources that have pressure stall information (PSI).
 const (
 	OnCPU    Resource = "cpu"
 	OnMemory Resource = "memory"
 	OnIO     Resource = "io"
 )
 
-// Stalled is the lifetime total in which at least one task waited for the resource. It reads one
-// small file. Only v2 keeps that account, and only if the kernel has it turned on.
+// Stalled is the total time in which at least one of the group's tasks waited for the resource: PSI's "some". It is
+// known only on v2, and only if the kernel has PSI turned on.
 func (g *Group) Stalled(on Resource) (total time.Duration, known bool) {
 	if !g.memory.v2 || g.memory.err != nil {
 		return 0, false
@@ -35,15 +35,15 @@ func (g *Group) Stalled(on Resource) (total time.Duration, known bool) {
 	return time.Duration(totals[0]) * time.Microsecond, true
 }
 
-// Tasks is a group's processes and threads, against the visible limit that leaves the least room.
+// Tasks is the number of a group's processes and threads, with the visible limit that leaves the least room.
 type Tasks struct {
-	Current, Limit int64 // Limit is 0 with none in sight
-	// Refused is the lifetime count of starts that a limit turned down. It takes in those of an
-	// ancestor out of sight, except on v2 since Linux 6.11.
+	Current, Limit int64 // Limit is 0 if none is visible
+	// Refused counts the forks that a limit has refused. That includes the limits of ancestors that we cannot see,
+	// except on v2 since Linux 6.11.
 	Refused int64
 }
 
-// Tasks reads the pids account.
+// Tasks reads the pids controller.
 func (g *Group) Tasks() (Tasks, error) {
 	if g.pids.err != nil {
 		return Tasks{}, g.pids.err
@@ -120,7 +120,7 @@ func readTotals(name string) counters {
 	return totals
 }
 
-// readWords gives nothing for a file that the kernel lacks.
+// readWords splits each line of a file into words. A missing file has none.
 func readWords(name string) [][]string {
 	lines, _ := readTable(name, func(line string) ([]string, bool) {
 		words := strings.Fields(line)

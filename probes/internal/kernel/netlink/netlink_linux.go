@@ -108,7 +108,8 @@ func parseBatch(batch []byte, replyBytes int, visit func([]byte)) (done bool, er
 	return false, nil
 }
 
-// parseStatus also applies to the end of a dump: a kernel without tcp_diag puts its error there.
+// parseStatus reads the errno of an NLMSG_ERROR or NLMSG_DONE message. A kernel without tcp_diag reports its error in
+// the latter.
 func parseStatus(body []byte) error {
 	if len(body) < 4 {
 		return ErrMalformed

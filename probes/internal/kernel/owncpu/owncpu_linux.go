@@ -9,7 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// child is the one that is running, or 0. The kernel adds its time to ours only once it is reaped.
+// child is the PID of our running child, or 0. The kernel adds its CPU time to ours only once it is reaped.
 var child atomic.Int64
 
 // SetChild names our running child. Call it with 0 before the child is reaped.
@@ -33,8 +33,8 @@ func Of(pid int) (time.Duration, error) {
 	return ReadClock(^int32(pid)<<3 | schedulerClock) // as clock_getcpuclockid(3) computes it
 }
 
-// ReadClock is clock_gettime(2), hidden from Go's scheduler. Each call that the scheduler knows of
-// sets its monitor thread polling, which costs many times the call.
+// ReadClock is clock_gettime(2) as a raw system call. An ordinary one would set the Go runtime's sysmon thread polling,
+// which costs many times the call.
 func ReadClock(clock int32) (time.Duration, error) {
 	var now unix.Timespec
 	_, _, errno := unix.RawSyscall(unix.SYS_CLOCK_GETTIME, uintptr(clock), uintptr(unsafe.Pointer(&now)), 0)

@@ -1,6 +1,5 @@
-// Package owntraffic keeps a note of where this process connects, so that what it leaves in the
-// pod's socket table and counters is not blamed on the app. The note belongs to the process,
-// as the sockets do.
+// Package owntraffic records where this process connects, so that our sockets and our share of the pod's TCP counters
+// are not blamed on the app. The record is global, as the sockets are.
 package owntraffic
 
 import (
@@ -15,8 +14,8 @@ const maxDestinations = 4096
 
 // Use is what this process has sent to one destination.
 type Use struct {
-	Whole      bool  // it sent a stream of finished handshakes, which can fill an accept queue
-	Unanswered int64 // packets that may have been dropped, of the attempts that have ended
+	Whole      bool  // it made many full handshakes, which can fill an accept queue
+	Unanswered int64 // packets of finished attempts that may have been dropped
 }
 
 var (
@@ -46,7 +45,7 @@ func change(to netip.AddrPort, apply func(*Use)) {
 	}
 }
 
-// All gives a copy of the note.
+// All gives a copy of what was sent to each destination.
 func All() map[netip.AddrPort]Use {
 	mu.Lock()
 	defer mu.Unlock()

@@ -10,7 +10,7 @@ import (
 
 const beat = 25 * time.Millisecond
 
-// Heartbeat drives a Meter for a probe that has no tight loop of its own. It is safe for concurrent use.
+// Heartbeat drives a Meter for a sensor that has no tight loop of its own. It is safe for concurrent use.
 type Heartbeat struct {
 	began   time.Time
 	stop    chan struct{}
@@ -22,7 +22,7 @@ type Heartbeat struct {
 
 // Start begins to measure, until Stop. It outlasts ctx, as work that is winding down is still timed.
 func Start(ctx context.Context) *Heartbeat {
-	// A pause may have begun as soon as the last beat ended, so the whole gap counts.
+	// A pause may have begun right after the last beat, so the beat's own sleep counts as part of it.
 	h := &Heartbeat{began: time.Now(), stop: make(chan struct{}), meter: Meter{Tolerance: beat + Scheduling}}
 	panics.Go(ctx, &h.beating, func() {
 		for {
@@ -43,14 +43,14 @@ func (h *Heartbeat) Stop() {
 	h.beating.Wait()
 }
 
-// During runs f, and returns the most that we can have been held up meanwhile.
+// During runs f, and returns an upper bound on how long our process was paused meanwhile.
 func (h *Heartbeat) During(f func()) time.Duration {
 	before := h.soFar()
 	f()
 	return h.soFar() - before
 }
 
-// soFar also counts a pause that has just ended, which the beat may not have seen yet.
+// soFar is the total of all pauses. It includes one that has just ended, which the heartbeat may not have seen yet.
 func (h *Heartbeat) soFar() time.Duration {
 	h.mu.Lock()
 	defer h.mu.Unlock()

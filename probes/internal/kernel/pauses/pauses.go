@@ -4,14 +4,13 @@ package pauses
 
 import "time"
 
-// Scheduling is the lateness that a turn on a busy CPU explains. It is less than the 100 ms period
-// of a CPU limit.
+// Scheduling is how late a wake-up may be from ordinary contention for a CPU. It is less than the 100 ms period of a CPU limit.
 const Scheduling = 50 * time.Millisecond
 
 // Meter adds up the pauses of one loop. Its times count from any fixed start, and it reads no clock
 // and allocates nothing. It is not safe for concurrent use.
 type Meter struct {
-	// Tolerance is the lateness that is not yet a pause, usually Scheduling.
+	// Tolerance is how late a wake-up may be without counting as a pause, usually Scheduling.
 	Tolerance time.Duration
 	// Awake is when the loop last woke. The loop sets it after work of its own that may take long.
 	Awake time.Duration
@@ -20,7 +19,7 @@ type Meter struct {
 	Total, Longest time.Duration
 }
 
-// Woke notes the end of a sleep of which asked was intended. It returns the pause, or 0.
+// Woke records that the loop woke at now, after asking to sleep for asked. It returns the pause, or 0.
 func (m *Meter) Woke(now, asked time.Duration) time.Duration {
 	pause := In(now-m.Awake-asked, m.Tolerance)
 	m.Awake = now

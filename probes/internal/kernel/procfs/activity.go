@@ -59,20 +59,20 @@ func (p Process) AddSockets(inodes map[uint32]bool, maxFiles int) error {
 	return errors.Join(err, denied)
 }
 
-// errNetworkUntold is what a sandbox such as gVisor gives, whose files under net are each task's own.
-var errNetworkUntold = errors.New("this kernel does not tell network namespaces apart")
+// errNetworkUnknown is for a sandbox such as gVisor, where each task has its own files under /proc/PID/net.
+var errNetworkUnknown = errors.New("this kernel does not tell network namespaces apart")
 
-// SharesNetwork reports whether two processes are in one network namespace. Each namespace has
-// files of its own under net, which unlike ns/net any user may look at.
+// SharesNetwork reports whether two processes are in one network namespace. It compares the inodes of their net/dev
+// files, since any user may stat those, unlike ns/net.
 func (p Process) SharesNetwork(other Process) (bool, error) {
 	same, err := sameFile(p.Path("net/dev"), other.Path("net/dev"))
 	if same || err != nil {
 		return same, err
 	}
-	// The difference means something only if two ways to one task lead to one file.
-	telling, err := sameFile(p.Path("net/dev"), p.Path(fmt.Sprintf("task/%d/net/dev", p.PID)))
-	if err == nil && !telling {
-		err = errNetworkUntold
+	// Different inodes prove nothing if even two paths to the same task give different ones.
+	stable, err := sameFile(p.Path("net/dev"), p.Path(fmt.Sprintf("task/%d/net/dev", p.PID)))
+	if err == nil && !stable {
+		err = errNetworkUnknown
 	}
 	return false, err
 }

@@ -23,8 +23,8 @@ type OpenFile struct {
 	Writing bool
 }
 
-// FilesOnMounts looks at up to limit descriptors, and says how many. It asks nothing of the files'
-// own file systems, so one that hangs cannot hold it up.
+// FilesOnMounts finds the mount of each open file among the first limit descriptors, and returns how many it looked at.
+// It never touches the files themselves, so a hung file system cannot block it.
 func (p Process) FilesOnMounts(limit int) (files []OpenFile, looked int) {
 	_ = p.eachName("fd", func(name string) bool { // a process that is gone has no files
 		looked++

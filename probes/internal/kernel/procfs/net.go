@@ -15,7 +15,8 @@ type TCPCounters struct {
 	ActiveOpens, PassiveOpens int64
 	// AttemptFails also counts the handshakes that a client reset, which EmbryonicResets counts alone.
 	AttemptFails, EmbryonicResets int64
-	// DataSent counts segments with new data or a FIN. Retransmits includes SYNs, and Needless ones.
+	// DataSent counts segments with new data or a FIN. Retransmits includes SYNRetransmits, and the Needless ones that
+	// the peer reported as duplicates.
 	DataSent, Retransmits, SYNRetransmits, Needless int64
 	// ListenOverflows is how often a full accept queue turned a packet away.
 	ListenOverflows int64
@@ -105,7 +106,8 @@ func parseUDPSockets(table string) []UDPSocket {
 	return sockets
 }
 
-// ParseHexAddress reads 0100007F:0035, where each 4 bytes of the address are one number of this machine.
+// ParseHexAddress reads an address as /proc/net/tcp prints it: 0100007F:0035 is 127.0.0.1:53. Each 4 bytes are in the
+// machine's byte order.
 func ParseHexAddress(text string) netip.AddrPort {
 	addressText, portText, _ := strings.Cut(text, ":")
 	raw, addressErr := hex.DecodeString(addressText)
@@ -134,7 +136,7 @@ func (p Process) UnixListeners() ([]UnixListener, error) {
 	return parseUnixListeners(string(data)), err
 }
 
-// parseUnixListeners relies on the server's end of a connection having its listener's path.
+// parseUnixListeners reads /proc/net/unix. The server's end of a connection has its listener's path, which links the two.
 func parseUnixListeners(table string) []UnixListener {
 	const flagsField, inodeField, pathField = 3, 6, 7
 	const accepting = "00010000"

@@ -33,7 +33,7 @@ func TestAnotherNetworkIsClaimedOnlyWhereTheKernelTells(t *testing.T) {
 	}{
 		"one namespace":  {netFiles(t, []string{"1", "1/task/1", "2"}), true, nil},
 		"two namespaces": {netFiles(t, []string{"1", "1/task/1"}, []string{"2"}), false, nil},
-		"gVisor":         {netFiles(t, []string{"1"}, []string{"1/task/1"}, []string{"2"}), false, errNetworkUntold},
+		"gVisor":         {netFiles(t, []string{"1"}, []string{"1/task/1"}, []string{"2"}), false, errNetworkUnknown},
 	} {
 		if same, err := tc.proc.Process(1).SharesNetwork(tc.proc.Process(2)); same != tc.same || !errors.Is(err, tc.err) {
 			t.Errorf("%s: got %v, %v; want %v, %v", name, same, err, tc.same, tc.err)

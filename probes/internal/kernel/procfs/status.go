@@ -10,7 +10,7 @@ import (
 // IDs are a process's user IDs or its group IDs.
 type IDs struct{ Real, Effective, Saved int }
 
-// Uniform reports whether all three are one ID, which is when a peer with that ID may inspect it.
+// Uniform reports whether all three IDs are equal. Only then may another process with that ID inspect this one.
 func (ids IDs) Uniform() bool { return ids == IDs{ids.Real, ids.Real, ids.Real} }
 
 // Status is /proc/PID/status, which any user may read.

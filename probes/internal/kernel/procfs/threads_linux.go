@@ -33,7 +33,7 @@ var errMalformed = errors.New("malformed file")
 type Thread struct {
 	Process Process
 	ID      int
-	// Busy is set while all its files are read often, and so are worth keeping open.
+	// Busy is set while all of the thread's files are read often, and so are worth keeping open.
 	Busy bool
 	kept [threadFiles]keptFile
 }
@@ -51,11 +51,11 @@ type ThreadStat struct {
 	Started time.Duration // since boot
 }
 
-// ThreadReader reads the files of many threads, many times a second, and allocates nothing for it.
-// It hides the calls that cannot block from Go's scheduler, whose monitor thread costs more than they do.
+// ThreadReader reads the files of many threads, many times a second, with no allocation. Calls that cannot block are
+// raw system calls, as waking the Go runtime's sysmon thread would cost more than they do.
 type ThreadReader struct {
-	// MaxOpen bounds the files that are kept open. That makes a read about three times cheaper, for a
-	// page of kernel memory.
+	// MaxOpen bounds the files that are kept open. An open file is about three times cheaper to read, and takes a page
+	// of kernel memory.
 	MaxOpen int
 	open    int
 	path    []byte
@@ -157,7 +157,7 @@ func (r *ThreadReader) read(t *Thread, which threadFile) ([]byte, error) {
 	return r.text[:size], nil
 }
 
-// hasRoomFor gives half of the room to the one file that is read of any thread.
+// hasRoomFor reports whether to keep a file open. An idle thread keeps only schedstat, and only while half of MaxOpen is free.
 func (r *ThreadReader) hasRoomFor(t *Thread, which threadFile) bool {
 	if t.Busy {
 		return r.open < r.MaxOpen
@@ -195,7 +195,7 @@ func numberAt(text []byte, field int) (number int64) {
 	return number
 }
 
-// ThreadCount is much cheaper than a list: the folder of threads has a link for each.
+// ThreadCount counts the threads from the link count of /proc/PID/task, which is much cheaper than listing them.
 func (p Process) ThreadCount() (int, error) {
 	const ownLinks = 2
 	var info unix.Stat_t
@@ -249,7 +249,7 @@ func (p Process) Pipes(limit int) (pipes []Pipe) {
 	return pipes
 }
 
-// isNamedPipe asks for cached facts alone, so that a file on a hung network mount cannot hang us.
+// isNamedPipe uses only the kernel's cached attributes, so that a file on a hung network mount cannot block us.
 func isNamedPipe(path string) bool {
 	var info unix.Statx_t
 	err := unix.Statx(unix.AT_FDCWD, path, unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE, &info)

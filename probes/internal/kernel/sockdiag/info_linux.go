@@ -7,18 +7,19 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Info is the part of the kernel's tcp_info that tells who spoke last, and what was delivered.
+// Info is the part of the kernel's tcp_info that tells which side sent last, and what was delivered.
 type Info struct {
 	// The time since data was last sent, data last came, and any acknowledgement last came.
 	// They share one clock, which ticks every 1 to 10 ms.
 	SinceSent, SinceReceived, SinceAck time.Duration
 	RTT, RTO                           time.Duration
 
-	// Sent and Received count segments with data. BareAcks came with none, and OwnBareAcks left with none.
+	// Sent and Received count segments with data. BareAcks counts those received with no data, and OwnBareAcks those
+	// sent with none.
 	Sent, Received            uint32
 	BareAcks, OwnBareAcks     uint32
 	BytesAcked, BytesReceived uint64
-	// Unacked is segments on their way, and Unsent bytes that wait for the peer to take more.
+	// Unacked counts the segments in flight. Unsent counts the bytes still waiting in the send buffer.
 	Unacked, Unsent uint32
 	// Resent is the data segments that were lost, and sent again.
 	Resent uint32
@@ -43,8 +44,8 @@ func parseInfo(attribute []byte) Info {
 		Unacked:       raw.Unacked,
 		Unsent:        raw.Notsent_bytes,
 	}
-	// The count of retransmits also holds SYNs, which have no bytes, and copies that the peer
-	// reported as needless.
+	// Total_retrans also counts SYNs, which have no bytes, and duplicates that the peer reported by DSACK. Neither is
+	// lost data.
 	if raw.Bytes_retrans > 0 && raw.Total_retrans > raw.Dsack_dups {
 		info.Resent = raw.Total_retrans - raw.Dsack_dups
 	}

@@ -38,7 +38,7 @@ type Socket struct {
 	UID           uint32
 	Retransmits   int
 	Expires       time.Duration // what is left of the running timer
-	// A listener's connections that wait for accept, its limit, and the packets that it ever dropped.
+	// For a listener: the length of its accept queue, the queue's limit, and all the packets that it has dropped.
 	Queued, Backlog int
 	Drops           uint32
 	// Unread is the bytes of a connection that its program has not read. The peer's FIN counts as one.
@@ -51,8 +51,8 @@ type Socket struct {
 
 // From linux/inet_diag.h.
 const (
-	// getSockets is the request that covers IPv4 and IPv6 in one walk of the kernel's table. The
-	// walk is the whole cost in a quiet pod, and the newer request needs one for each family.
+	// getSockets is TCPDIAG_GETSOCK, the older request, which covers IPv4 and IPv6 in one walk of the kernel's table.
+	// The newer one needs a walk for each family, and in a quiet pod the walk is the whole cost.
 	getSockets    = 18
 	requestBytes  = 60
 	messageBytes  = 72
@@ -69,11 +69,11 @@ type Lister struct {
 	allowed bool // sock_diag has answered
 }
 
-// Coarse reports whether the listings so far were of Coarse sockets.
+// Coarse reports whether the listings so far had to come from /proc/net/tcp.
 func (l *Lister) Coarse() bool { return !l.allowed }
 
-// Each calls visit with every socket in one of the states. Where sock_diag gives nothing but an error,
-// as under an older SELinux policy, the sockets are Coarse.
+// Each calls visit with every socket in one of the states. If sock_diag is denied, as under an older SELinux policy, it
+// reads /proc/net/tcp, and the sockets are Coarse.
 func (l *Lister) Each(ctx context.Context, states State, visit func(Socket)) error {
 	err := l.reader.Dump(ctx, l.request(states), func(reply []byte) {
 		l.allowed = true

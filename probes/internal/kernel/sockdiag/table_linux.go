@@ -49,7 +49,7 @@ func eachInTable(ctx context.Context, name string, states State, visit func(Sock
 	return errors.Join(ctx.Err(), rows.Err())
 }
 
-// parseRow is false for the header.
+// parseRow reads a row of /proc/net/tcp. It returns false for the header.
 func parseRow(row string) (Socket, bool) {
 	const local, remote, state, queues, timer, retransmits, uid, inode = 1, 2, 3, 4, 5, 6, 7, 9
 	fields := strings.Fields(row)
@@ -68,7 +68,7 @@ func parseRow(row string) (Socket, bool) {
 		Expires:     time.Duration(number(ticks, 16)) * tableTick,
 		Coarse:      true,
 	}
-	// The table has no cookies. A connection keeps its addresses, and gets its inode only when accepted.
+	// The table has no cookies, so hash the addresses. The inode would not do, as a connection gets one only when accepted.
 	s.Cookie = maphash.Comparable(cookieSeed, [2]netip.AddrPort{s.Local, s.Remote})
 	if s.State == Listen {
 		s.Queued = int(number(received, 16))
