@@ -9,7 +9,7 @@ import (
 // Millis is a duration as records hold it: in milliseconds, to the microsecond.
 func Millis(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }
 
-// SleepUntil says whether the time came before ctx ended.
+// SleepUntil sleeps until the time, or until ctx ends. It returns false if ctx has ended.
 func SleepUntil(ctx context.Context, when time.Time) bool {
 	select {
 	case <-ctx.Done():

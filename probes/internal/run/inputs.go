@@ -24,11 +24,11 @@ type Inputs struct {
 	Place      record.Place
 	App        *record.App // nil where no app is to be expected; its PID is 0 when none is visible
 	Pace       *pace.Pacer // nil where we share no CPU limit with the app
-	// Lookups is the one part that changes: those made at public resolvers.
+	// Lookups counts the lookups sent to public resolvers. It is the only field that changes.
 	Lookups *Ledger
 }
 
-// ParseInputs leaves Place, App and Pace to its caller.
+// ParseInputs checks the options and parses their files. The caller fills in Place, App and Pace.
 func ParseInputs(options Options) (*Inputs, error) {
 	in := &Inputs{Options: options, Lookups: &Ledger{}}
 	var err error

@@ -5,14 +5,14 @@ import (
 	"sync"
 )
 
-// Ledger counts what a whole run may still send to capped addresses, however often a sensor starts.
-// The zero value is ready.
+// Ledger counts what a whole run has sent to each address with a safety cap, however often a sensor restarts. The zero
+// value is ready.
 type Ledger struct {
 	mu    sync.Mutex
 	taken map[netip.AddrPort]int
 }
 
-// Take grants as many of the wanted tries as the limit leaves, and always one.
+// Take grants as many of the wanted attempts as the limit still allows, and always at least one.
 func (l *Ledger) Take(to netip.AddrPort, wanted, limit int) int {
 	l.mu.Lock()
 	defer l.mu.Unlock()

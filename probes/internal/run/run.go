@@ -14,8 +14,8 @@ import (
 	"podtriage/probes/record"
 )
 
-// DefaultWindow is the time for the sensors that run side by side. With the time that
-// env and exec may take before them, a default run ends within 15 s.
+// DefaultWindow is how long the sensors measure in parallel. With the time that env and exec may take before them, a
+// default run ends within 15 s.
 const DefaultWindow = 9500 * time.Millisecond
 
 // Run is one start of one sensor.
@@ -23,7 +23,7 @@ type Run struct {
 	*Inputs
 	Collector
 
-	// Named is true when the user asked for this sensor by name.
+	// Named is true when the user ran this sensor's own command, such as `podtriage dns`.
 	Named bool
 	// Window is how long to measure: Options.Duration if that is set, or what a default run allows.
 	Window time.Duration
@@ -41,7 +41,7 @@ type Collector interface {
 	Steering() (Steering, <-chan struct{})
 }
 
-// Steering is what a view can change while the run goes on.
+// Steering is what the user can change in the TUI while the run goes on.
 type Steering struct {
 	Targets        []traffic.Target
 	KeepConnecting bool // go on after the planned sample, until told otherwise
