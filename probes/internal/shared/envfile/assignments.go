@@ -33,7 +33,7 @@ func parseAssignments(text string) ([]string, error) {
 	}
 }
 
-// cutAssignment gives no name for a comment, or for a name that is exported and has no value.
+// cutAssignment reads the first NAME=value of text. It returns no name for a comment, or for an export with no value.
 func cutAssignment(text string) (name, value, rest string, err error) {
 	if text[0] == '#' {
 		_, rest, _ = strings.Cut(text, "\n")
@@ -53,7 +53,7 @@ func cutAssignment(text string) (name, value, rest string, err error) {
 	return "", "", "", errors.New("not NAME=value")
 }
 
-// cutKeyword takes off "export ", "declare -x " and their kin.
+// cutKeyword removes a leading "export ", "declare -x " or "typeset -x ".
 func cutKeyword(text string) (rest string, found bool) {
 	for _, keyword := range []string{"export ", "declare ", "typeset "} {
 		rest, found = strings.CutPrefix(text, keyword)
@@ -111,7 +111,7 @@ func cutPiece(word *strings.Builder, text string) (rest string, err error) {
 	return text[1:], nil
 }
 
-// cutQuoted reads up to the closing quote. unescape gets text that starts with a backslash and goes on.
+// cutQuoted appends to word the text up to the closing quote, and returns the rest. unescape decodes one backslash escape.
 func cutQuoted(word *strings.Builder, text string, quote byte, unescape func(string) (piece, rest string)) (string, error) {
 	for text != "" {
 		switch {

@@ -75,14 +75,14 @@ func parseLines(text string) ([]string, error) {
 }
 
 var (
-	// lineEnd takes several carriage returns, as each terminal that the text has passed adds one.
+	// lineEnd matches several carriage returns, as each terminal that the text passes through adds one.
 	lineEnd = regexp.MustCompile(`\r+\n`)
 	// linkInValue matches a variable that only the kubelet makes, with the white space before it.
 	linkInValue = regexp.MustCompile(`(\s*)\w*_PORT_\d+_(TCP|UDP|SCTP)_PROTO=`)
 )
 
-// refuseSwallowedLinks finds a dump that has lost what stood between its variables. Read as it is,
-// it would seem to have no links.
+// refuseSwallowedLinks rejects a file that has lost the separators between its variables. Its Service links would be
+// hidden inside one value, and it would look healthy.
 func refuseSwallowedLinks(environ []string) error {
 	for _, entry := range environ {
 		_, value, _ := strings.Cut(entry, "=")
@@ -110,13 +110,13 @@ func parseEitherSyntax(text string) ([]string, error) {
 	}
 	environ, err := parseAssignments(text)
 	if (err != nil || slices.ContainsFunc(environ, holdsLinks)) && !startsAsScript(text) {
-		// A value that env printed only happened to start with a quote.
+		// It was the output of env after all, with a value that starts with a quote.
 		return parseListing(text)
 	}
 	return environ, err
 }
 
-// holdsLinks is true of a value that ran from one stray quote, over lines of links, to the next.
+// holdsLinks reports whether a value contains lines of Service links, as when it ran from one stray quote to the next.
 func holdsLinks(entry string) bool {
 	_, laterLines, _ := strings.Cut(entry, "\n")
 	return strings.Contains(laterLines, "_SERVICE_HOST=")
@@ -139,7 +139,7 @@ func isShellSyntax(text string) bool {
 		annotated = annotated || strings.HasPrefix(name, "#") ||
 			(assigns && (exported || (strings.HasSuffix(name, " ") && isName(strings.TrimSpace(name)))))
 	}
-	// A real environment has those unquoted, and its multi-line values may hold anything.
+	// Unquoted PATH and HOME mark the output of env, whose multi-line values may look like anything.
 	return (!hasPath || !hasHome) && (quoted || annotated)
 }
 

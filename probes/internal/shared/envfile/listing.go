@@ -37,5 +37,5 @@ func parseListing(text string) ([]string, error) {
 	return environ, nil
 }
 
-// isKubectlNotice knows what kubectl exec prints before the output in a pod with several containers.
+// isKubectlNotice recognizes the line that kubectl exec prints first in a pod with several containers.
 func isKubectlNotice(line string) bool { return strings.HasPrefix(line, "Defaulted container ") }

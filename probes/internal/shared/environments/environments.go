@@ -25,7 +25,7 @@ type Source struct {
 	StackLimit uint64 // 0 when not known
 }
 
-// Read gives ours, then the app's, then the saved one.
+// Read gives our own environment, then the app's, then the one from --env-file.
 func Read(in *run.Inputs) []Source {
 	ourLimit, _ := procfs.Default.Self().SoftLimit(procfs.StackSize)
 	sources := []Source{{Origin: record.OriginSelf, Entries: os.Environ(), StackLimit: ourLimit}}
@@ -70,7 +70,7 @@ func (s Source) Size() record.EnvSize {
 // ServicesByAddress names the Services that any of the environments has links for.
 func ServicesByAddress(in *run.Inputs) map[netip.Addr]string {
 	names := map[netip.Addr]string{}
-	// Ours comes first and has today's links, so an address that was given out again gets its present name.
+	// Our environment has the newest links, so it is applied last: a reused address then gets its present name.
 	for _, source := range slices.Backward(Read(in)) {
 		for _, service := range source.Links.Services {
 			if address, err := netip.ParseAddr(service.Address); err == nil {

@@ -18,8 +18,8 @@ func IsLocal(addr netip.Addr) bool {
 	return holds(links, addr) && !isVirtual(addr)
 }
 
-// isVirtual is true of a Service's address on a node with IPVS. kube-proxy and kube-router bind each
-// to a dummy interface, though its servers are elsewhere.
+// isVirtual reports whether addr is a Service's address on a node with IPVS. kube-proxy and kube-router bind those to a
+// dummy interface, though their servers are elsewhere.
 func isVirtual(addr netip.Addr) bool {
 	for _, name := range []string{"kube-ipvs0", "kube-dummy-if"} {
 		dummy, err := net.InterfaceByName(name)

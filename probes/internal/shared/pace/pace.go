@@ -1,9 +1,7 @@
-// Package pace keeps our work inside the CPU quota that the pod has to spare.
-//
-// We run under the pod's CPU limit, which the kernel hands out one period at a time. A burst of ours
-// that uses up a period stops the app until the next. So all our CPU, children included, is drawn
-// from one account, which fills at a part of the spare quota. Work that can wait rests while the
-// account is overdrawn.
+// Package pace keeps our work inside the CPU quota that the pod has to spare. We share the pod's CPU limit, so a burst
+// of ours that uses up a CFS period throttles the app until the next. All our CPU, children included, is therefore
+// drawn from a token bucket, which fills at a part of the spare quota. Work that can wait sleeps while the bucket is
+// overdrawn.
 package pace
 
 import (
@@ -14,28 +12,27 @@ import (
 )
 
 const (
-	// period is the kubelet's default for a CPU limit.
+	// period is the kubelet's default CFS period.
 	period = 100 * time.Millisecond
-	// ourPart of the spare quota leaves the rest for the app's swings and for our last step, which
-	// overdraws the account.
+	// ourPart is the share of the spare quota that we use. The rest is a margin for the app's bursts and our own overshoot.
 	ourPart = 0.5
-	// leastCores lets a run finish beside an app that uses all of its limit.
-	leastCores = 0.025
-	// ampleCores is more than all probes take when they start at the same moment.
+	// minCores lets a run finish beside an app that uses all of its limit.
+	minCores = 0.025
+	// ampleCores is more than all sensors take when they start at the same moment.
 	ampleCores = 0.25
-	// savesFor bounds what an idle account saves up, as no later period has that quota.
+	// savesFor sizes the bucket. It is small, as the kernel does not carry unused quota into later periods.
 	savesFor = period / 4
 	// surveyEvery is how often the spare quota is read again. A reading costs about 0.2 ms.
 	surveyEvery = 5 * period
 )
 
-// Pacer is the account. It is safe for concurrent use. A nil Pacer, for a pod with no limit, never waits.
+// Pacer is the token bucket. It is safe for concurrent use. A nil Pacer, for a pod with no limit, never waits.
 type Pacer struct {
 	spareCores func() float64
 	usedCPU    func() time.Duration
 
 	mu       sync.Mutex
-	cores    float64 // how fast the account fills
+	cores    float64 // how fast the bucket fills
 	balance  time.Duration
 	used     time.Duration
 	updated  time.Time
@@ -43,10 +40,11 @@ type Pacer struct {
 	nextTurn time.Time
 }
 
-// New takes two meters: the cores that the app left unused since the last call, and all our CPU so far.
+// New takes two functions. spareCores gives the cores that the app left unused since the last call, and usedCPU all our
+// CPU time so far.
 func New(spareCores func() float64, usedCPU func() time.Duration) *Pacer {
 	now := time.Now()
-	// Our own start has taken from this period, and it takes one to see what the app uses.
+	// The first turn is one period away: our own start has used this one, and measuring the app's usage takes one.
 	return &Pacer{spareCores: spareCores, usedCPU: usedCPU, used: usedCPU(), updated: now, nextTurn: now.Add(period)}
 }
 
@@ -61,7 +59,7 @@ func (p *Pacer) Cores() float64 {
 	return p.cores
 }
 
-// Owed is how long we must rest to have used no more than our part.
+// Owed is how long we must sleep until the bucket is no longer overdrawn.
 func (p *Pacer) Owed() time.Duration {
 	if p == nil {
 		return 0
@@ -72,7 +70,7 @@ func (p *Pacer) Owed() time.Duration {
 	return time.Duration(float64(max(-p.balance, 0)) / p.cores)
 }
 
-// Rest waits for what is owed, but no longer than the caller can afford.
+// Rest sleeps until nothing is owed, or for longest at most.
 func (p *Pacer) Rest(ctx context.Context, longest time.Duration) {
 	end := time.Now().Add(longest)
 	for ctx.Err() == nil {
@@ -84,8 +82,8 @@ func (p *Pacer) Rest(ctx context.Context, longest time.Duration) {
 	}
 }
 
-// SlowDown is the factor by which steady work should stretch its intervals: 1, or while we are over
-// our part, the most that the work can bear.
+// SlowDown is the factor by which steady work should stretch its intervals: most while the bucket is overdrawn, and
+// otherwise 1.
 func (p *Pacer) SlowDown(most float64) float64 {
 	if p.Owed() > 0 {
 		return most
@@ -93,8 +91,8 @@ func (p *Pacer) SlowDown(most float64) float64 {
 	return 1
 }
 
-// Turn comes before a burst that cannot be split, such as a probe's start. Where quota is short,
-// it gives each caller a period of its own. It returns how long it waited.
+// Turn waits before a burst that cannot be split, such as a sensor's start. When quota is short, each caller gets a CFS
+// period of its own. It returns how long it waited.
 func (p *Pacer) Turn(ctx context.Context) time.Duration {
 	if p == nil {
 		return 0
@@ -109,16 +107,16 @@ func (p *Pacer) Turn(ctx context.Context) time.Duration {
 	return wait
 }
 
-// update needs p.mu held.
+// update fills the bucket and charges our CPU use to it. The caller holds p.mu.
 func (p *Pacer) update() {
 	now := time.Now()
 	if now.Sub(p.surveyed) >= surveyEvery {
-		p.cores = max(p.spareCores()*ourPart, leastCores)
+		p.cores = max(p.spareCores()*ourPart, minCores)
 		p.surveyed = now
 	}
 	used := max(p.usedCPU(), p.used)
 	p.balance += p.earnedIn(now.Sub(p.updated)) - (used - p.used)
-	// The kernel carries no debt over either, beyond a period or two.
+	// Cap the debt too, as the kernel forgets an overrun after a period or two.
 	p.balance = min(max(p.balance, -p.earnedIn(3*period)), p.earnedIn(savesFor))
 	p.used = used
 	p.updated = now

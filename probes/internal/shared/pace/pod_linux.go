@@ -10,7 +10,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// What we assume where we may not look: a small limit, of which the app uses over half.
+// What we assume when the app's cgroup cannot be read: a small limit, of which the app uses over half.
 const (
 	assumedLimitCores = 0.2
 	assumedSpareShare = 0.4
@@ -52,11 +52,11 @@ func podLimit(pod *manifest.Pod) (cores float64) {
 	return cores
 }
 
-// appMeter reads what the app leaves of its own limit. The pod's limit is out of sight, but it is the
-// sum of its containers', so the pod has at least that much to spare.
+// appMeter measures how much of its own CPU limit the app leaves unused. We cannot see the pod's limit, but that is the
+// sum of its containers', so the pod has at least as much to spare.
 type appMeter struct {
 	group     *cgroup.Group
-	sameGroup bool // our CPU is in its account
+	sameGroup bool // we are in the app's cgroup, so its usage includes ours
 
 	last cgroup.CPU
 	own  time.Duration

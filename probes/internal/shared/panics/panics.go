@@ -1,5 +1,5 @@
-// Package panics keeps a bug in one probe from ending the whole run. A panic can be recovered only
-// in its own goroutine, so a probe starts each of its goroutines with Go.
+// Package panics keeps a bug in one sensor from ending the whole run. A panic can be recovered only in its own
+// goroutine, so a sensor starts each of its goroutines with Go.
 package panics
 
 import (

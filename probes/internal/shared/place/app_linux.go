@@ -51,20 +51,20 @@ func describeApp(pid int) (*record.App, error) {
 	}
 	denied := errors.Is(err, fs.ErrPermission)
 	app.OtherProfile = denied && hasOtherProfile(process)
-	ours, _ := procfs.Default.Self().Status() // if unknown, we seem to hold no capability
+	ours, _ := procfs.Default.Self().Status() // if it cannot be read, assume no capabilities
 	app.Needs = accessNeeded(status, seemsDumpable(process, status), denied && isRootLike(ours, status))
 	return app, nil
 }
 
-// hasOtherProfile compares AppArmor's labels, which anyone may read.
+// hasOtherProfile reports whether AppArmor confines us under another profile than the process. Anyone may read the labels.
 func hasOtherProfile(process procfs.Process) bool {
 	ours, _ := procfs.Default.Self().ReadFile("attr/current") // empty with no security module
 	its, err := process.ReadFile("attr/current")
 	return err == nil && bytes.Contains(ours, []byte("(enforce)")) && !bytes.Equal(ours, its)
 }
 
-// seemsDumpable goes by the owner of the process's files, which is root:root once it is not
-// dumpable, as after setuid. Of a process that runs as root:root that tells nothing.
+// seemsDumpable checks the owner of the process's /proc files, which becomes root:root when it is not dumpable, as
+// after setuid. For a process that runs as root:root, it cannot tell and returns true.
 func seemsDumpable(process procfs.Process, status procfs.Status) bool {
 	info, err := os.Stat(process.Path("environ"))
 	if err != nil {
@@ -74,13 +74,14 @@ func seemsDumpable(process procfs.Process, status procfs.Status) bool {
 	return ok && int(owner.Uid) == status.UID.Effective && int(owner.Gid) == status.GID.Effective
 }
 
-// isRootLike reports whether we have all that AccessRoot would give us towards a root app.
-// Which capabilities that is depends on the runtime: CRI-O grants fewer than containerd.
+// isRootLike reports whether the app is root, and we already run as root with some capabilities. It names none, since
+// the default set differs between CRI-O and containerd.
 func isRootLike(ours, app procfs.Status) bool {
 	return app.UID.Effective == 0 && ours.UID.Effective == 0 && ours.GID.Effective == app.GID.Effective && ours.EffectiveCaps != 0
 }
 
-// accessNeeded follows the access check of ptrace(2). rootDenied says that AccessRoot was not enough.
+// accessNeeded is the least access that would let us read the process, by the rules of ptrace(2). rootDenied says that
+// we were refused even as root.
 func accessNeeded(status procfs.Status, dumpable, rootDenied bool) record.Access {
 	switch {
 	case !dumpable || rootDenied || !status.UID.Uniform() || !status.GID.Uniform():

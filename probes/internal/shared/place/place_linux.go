@@ -1,4 +1,4 @@
-// Package place finds out, before any probe starts, where we are and which process is the app.
+// Package place finds out, before any sensor starts, where we are and which process is the app.
 package place
 
 import (
@@ -61,15 +61,15 @@ func Locate(in *run.Inputs) (record.Place, *record.App, error) {
 	return place, app, nil
 }
 
-// joinedPod tells a debug container in a hostPID pod from the pod of kubectl debug node/NAME, which
-// also has the host's network, and whose container is named "debugger".
+// joinedPod reports whether we are a debug container in someone's hostPID pod. The other case is the pod of kubectl
+// debug node/NAME, which also has the host's network, and whose container is named "debugger".
 func joinedPod(place record.Place, pod *manifest.Pod) bool {
 	return place.InPod && !isOrdinaryContainer(pod) &&
 		(!place.HostNetwork || strings.HasPrefix(place.Container, "debugger-") || IsThisPod(pod, place))
 }
 
-// isOrdinaryContainer is true only on proof: the pod's spec lists our container, or we have the
-// token's volume, which the API server adds to every container but an ephemeral one.
+// isOrdinaryContainer reports whether we are surely not an ephemeral container: the pod's spec lists our container, or
+// we have the service account's volume, which ephemeral containers do not get.
 func isOrdinaryContainer(pod *manifest.Pod) bool {
 	self := procfs.Default.Self()
 	if ours := self.Container(); pod != nil && ours.Name != "" && ours.PodUID == pod.Metadata.UID {
@@ -97,7 +97,8 @@ func ourAccess() record.Place {
 	return place
 }
 
-// describePod works without the API: a debug container has no token.
+// describePod finds the pod's name, namespace and node from local files and variables, since a debug container has no
+// API token.
 func describePod(place *record.Place, in *run.Inputs) {
 	host := os.Getenv("KUBERNETES_SERVICE_HOST")
 	place.InPod = host != ""

@@ -13,7 +13,8 @@ import (
 
 const maxContainerStates = 64
 
-// ContainerStates is empty unless the pod file is this pod's, and has a status.
+// ContainerStates gives the state of each container from the pod file. It is empty unless that file is this pod's, and
+// has a status.
 func ContainerStates(in *run.Inputs, now time.Time) (states []record.ContainerState) {
 	if !IsThisPod(in.Pod, in.Place) {
 		return nil
@@ -23,7 +24,7 @@ func ContainerStates(in *run.Inputs, now time.Time) (states []record.ContainerSt
 		app = cmp.Or(in.App.Container, app)
 	}
 	for _, c := range in.Pod.Spec.LongRunning() {
-		// The file is older than a container whose command we are.
+		// Skip the container that we are the command of, since the file was saved before it started.
 		ours := c.Name == in.Place.Container && (in.App == nil || !in.App.SameContainer)
 		app = cmp.Or(app, c.Name)
 		if ours || in.Pod.StatusOf(c.Name).State == (manifest.ContainerState{}) || len(states) == maxContainerStates {

@@ -15,7 +15,8 @@ func HasOurUID(pod *manifest.Pod) (same, known bool) {
 	return uid == pod.Metadata.UID, strings.Contains(uid, "-") && pod.Metadata.UID != ""
 }
 
-// IsThisPod goes by the UID where it can, as a StatefulSet's pods reuse their names.
+// IsThisPod reports whether the pod file describes the pod that we run in. It prefers the UID, as a StatefulSet's pods
+// reuse their names.
 func IsThisPod(pod *manifest.Pod, place record.Place) bool {
 	if pod == nil || !place.InPod {
 		return false

@@ -46,7 +46,7 @@ func Of(pod *manifest.Pod, c *manifest.Container, now time.Time) record.Containe
 	return state
 }
 
-// exitOf leaves out the message, which may hold the end of the app's log.
+// exitOf gives the exit code and reason. It leaves out the message, which may hold the end of the app's log.
 func exitOf(end *manifest.StateDetail) *record.ContainerExit {
 	if end == nil {
 		return nil

@@ -76,8 +76,7 @@ func ParseConfig(text string) Config {
 	return c
 }
 
-// CheckConfig refuses a file that the user has named, where the C library would quietly fall back
-// to its defaults and ask 127.0.0.1.
+// CheckConfig finds mistakes in a --resolv-conf file. The C library would silently skip them, and ask 127.0.0.1.
 func CheckConfig(text string) error {
 	if strings.Contains(text, "\x00") {
 		return errors.New("binary, or UTF-16 with no byte order mark, where a resolv.conf is plain text")
@@ -103,7 +102,7 @@ func CheckConfig(text string) error {
 	return nil
 }
 
-// searchList keeps a "#" and what follows it: to glibc those are domains too.
+// searchList keeps the valid domains. It does not strip a "#" comment, since glibc takes those words for domains too.
 func searchList(words []string) []string {
 	var list []string
 	for _, word := range words {

@@ -30,9 +30,9 @@ const (
 const (
 	// udpBufferBytes is well above the 1,200 bytes that we ever allow a server.
 	udpBufferBytes = 4096
-	// lastLook is a second, short wait after the timeout. A reply that arrived
-	// while our own process was paused is read then, and is not called lost.
-	lastLook = 20 * time.Millisecond
+	// lateReplyWait is a second, short wait after the timeout. A reply that arrived while our own process was paused is
+	// read then, and does not count as lost.
+	lateReplyWait = 20 * time.Millisecond
 )
 
 // Exchange is one try at one server, with nothing repeated.
@@ -100,7 +100,7 @@ func (s *session) close() {
 	}
 }
 
-// roundTrip says whether every query got a reply.
+// roundTrip sends one query for each type, and reports whether all got a reply.
 func (s *session) roundTrip(ctx context.Context, types []Type) bool {
 	start, firstID := time.Now(), uint16(rand.Uint32())
 	for i, t := range types {
@@ -123,8 +123,7 @@ func (s *session) roundTrip(ctx context.Context, types []Type) bool {
 	return err == nil
 }
 
-// pastDeadline covers the moment in which a dial has timed out on ctx's
-// deadline and ctx does not say so yet.
+// pastDeadline reports whether ctx's deadline has passed. A dial can time out on it a moment before ctx.Err is set.
 func pastDeadline(ctx context.Context) bool {
 	deadline, ok := ctx.Deadline()
 	return ok && !time.Now().Before(deadline)
@@ -184,7 +183,7 @@ func (s *session) receive(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	err := s.readReplies(s.Timeout)
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		err = s.readReplies(lastLook)
+		err = s.readReplies(lateReplyWait)
 	}
 	return err
 }
@@ -229,7 +228,7 @@ func (s *session) readPacket() ([]byte, error) {
 	return packet, err
 }
 
-// failure tells the server's silence from the network's refusal, and both from our own trouble.
+// failure classifies an error as Lost (a timeout), Unreachable (the network refused) or NotSent (our own fault).
 func failure(err error) (Outcome, error) {
 	if timeout, ok := errors.AsType[net.Error](err); ok && timeout.Timeout() {
 		return Lost, nil

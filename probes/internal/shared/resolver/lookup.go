@@ -10,14 +10,13 @@ import (
 	"podtriage/probes/internal/shared/panics"
 )
 
-// resendAfter is when a query with no reply is sent again, where the C library
-// would sit out its timeout. The first try is still awaited, so a slow server
-// is not taken for a lossy one.
+// resendAfter lists when an unanswered query is sent again, where the C library would wait out its timeout. The first
+// try is still awaited, so a slow server is not taken for a lossy one.
 var resendAfter = [...]time.Duration{400 * time.Millisecond, time.Second, 2500 * time.Millisecond}
 
-// patience is how long silence may hold a lookup up when there is another way
-// on: a further server, or the other query's addresses. It covers three tries.
-const patience = 1500 * time.Millisecond
+// shortWait is how long we wait for a reply when there is an alternative: another server, or the other query's
+// addresses. It covers three tries.
+const shortWait = 1500 * time.Millisecond
 
 // Source is where a lookup's addresses came from.
 type Source string
@@ -35,7 +34,7 @@ type Step struct {
 	Outcome Outcome
 	Start   time.Time
 	Took    time.Duration
-	// Reply is the time that the slowest query which counted took by itself, without our waits for lost ones.
+	// Reply is the latency of the slowest reply that was used, without the time spent waiting for lost ones.
 	Reply time.Duration
 }
 
@@ -48,7 +47,7 @@ type Lookup struct {
 
 	config  Config
 	types   []Type
-	silent  map[netip.AddrPort]bool // servers that had their time and never replied
+	silent  map[netip.AddrPort]bool // servers that timed out and have never replied
 	flights sync.WaitGroup
 
 	mu      sync.Mutex
@@ -93,7 +92,7 @@ func (l *Lookup) Wait() { l.flights.Wait() }
 // step tries one absolute name at each server in turn, for as many rounds as the attempts option says.
 func (l *Lookup) step(ctx context.Context, name string, servers []netip.AddrPort) Outcome {
 	step := Step{Name: name, Outcome: Pending, Start: time.Now()}
-	// A server found silent goes last, so that it holds up only the first step.
+	// A server that has timed out goes last, so that it delays only the first step.
 	servers = slices.Concat(l.filter(servers, false), l.filter(servers, true))
 	spent := map[netip.AddrPort]bool{}
 	for try := 0; try < l.config.Attempts*len(servers) && !step.Outcome.Final() && ctx.Err() == nil; try++ {
@@ -103,7 +102,7 @@ func (l *Lookup) step(ctx context.Context, name string, servers []netip.AddrPort
 		}
 		wait := l.config.Timeout
 		if l.silent[server] || try < len(servers)-1 {
-			wait = min(wait, patience)
+			wait = min(wait, shortWait)
 		}
 		replies, usedTCP := l.askServer(ctx, server, name, wait)
 		outcome := Combine(replies)
@@ -165,7 +164,7 @@ func (l *Lookup) askServer(ctx context.Context, server netip.AddrPort, name stri
 	return slices.DeleteFunc(replies, func(q Query) bool { return q.Outcome != Truncated }), true
 }
 
-// await runs an exchange, resends what is missing, and gives up after wait.
+// await runs an exchange, resends the unanswered queries, and gives up after wait.
 func (l *Lookup) await(ctx context.Context, e Exchange, wait time.Duration) []Query {
 	start := time.Now()
 	best := make([]Query, len(e.Types))
@@ -179,7 +178,7 @@ func (l *Lookup) await(ctx context.Context, e Exchange, wait time.Duration) []Qu
 		resends = nil // the kernel does it
 	}
 	for len(missing(best)) > 0 {
-		next, resend := wait+2*lastLook, len(resends) > 0 && resends[0] < wait
+		next, resend := wait+2*lateReplyWait, len(resends) > 0 && resends[0] < wait
 		if resend {
 			next = resends[0]
 		}
@@ -191,7 +190,7 @@ func (l *Lookup) await(ctx context.Context, e Exchange, wait time.Duration) []Qu
 				best[i] = q
 			}
 			if outcome := Combine(best); outcome == Answered || outcome == NoName {
-				wait = min(wait, patience)
+				wait = min(wait, shortWait)
 			}
 			if !q.Resend && (q.Outcome == Unreachable || q.Outcome == NotSent) {
 				return settle(best, q.Outcome)
@@ -201,7 +200,7 @@ func (l *Lookup) await(ctx context.Context, e Exchange, wait time.Duration) []Qu
 				return settle(best, Lost)
 			}
 			resends = resends[1:]
-			// One at a time, which also gets past a fault that hits only pairs.
+			// Resend the queries one at a time, which also avoids the conntrack race between A and AAAA.
 			again := e
 			again.Types, again.Mode = missing(best), SerialReopen
 			l.launch(ctx, again, true, results)

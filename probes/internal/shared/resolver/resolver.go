@@ -36,7 +36,7 @@ func New(resolvConf string) *Resolver {
 	return &Resolver{Config: ParseConfig(resolvConf), HostsPath: systemHostsPath}
 }
 
-// SystemConfig is empty when the file cannot be read, as it is to the C library.
+// SystemConfig reads /etc/resolv.conf. Like the C library, it treats an unreadable file as empty.
 func SystemConfig() string {
 	file, err := os.Open(systemConfigPath)
 	if err != nil {

@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	// A shell's child that began long after the shell and a moment ago is a step of a script, not the app.
+	// A shell's child is a step of a script, and not the app, if it started more than lateStart after the shell and is
+	// younger than settled.
 	lateStart = 5 * time.Second
 	settled   = 10 * time.Second
 )
@@ -24,11 +25,11 @@ type Process struct {
 	Container string
 }
 
-// Find gives the main process of each container in sight, the likeliest app first.
-// wanted is a container's name, or "". There is none when we see only our own container.
+// Find gives the main process of each visible container, the likeliest app first. wanted is a container's name, or "".
+// It finds nothing when we see only our own container.
 func Find(fs procfs.FS, stats []procfs.Stat, self int, wanted string) []Process {
 	f := newFinder(fs, stats, self)
-	return f.mains(f.containerRoots(), wanted)
+	return f.mainProcesses(f.containerRoots(), wanted)
 }
 
 // FindOnNode is Find for a pod that sees the node's processes. It keeps to the containers of our pod.
@@ -53,11 +54,11 @@ func FindOnNode(fs procfs.FS, stats []procfs.Stat, self int, wanted string) []Pr
 			}
 		}
 	}
-	return f.mains(roots, wanted)
+	return f.mainProcesses(roots, wanted)
 }
 
-// mains gives the main process below each root, the likeliest app first.
-func (f *finder) mains(roots []Process, wanted string) []Process {
+// mainProcesses gives the main process of each container, from its first one. The likeliest app comes first.
+func (f *finder) mainProcesses(roots []Process, wanted string) []Process {
 	var found []Process
 	for _, root := range roots {
 		if main, ok := f.unwrap(root.Stat); ok {
@@ -138,8 +139,8 @@ func (f *finder) containerRoots() []Process {
 	return roots
 }
 
-// isSandbox knows a sandbox by another name than pause: the kubelet gives it no termination log,
-// while it gives one to the containers beside it.
+// isSandbox reports whether PID 1 is the pod's sandbox under another name than pause. The sandbox has no termination
+// log mounted, while the containers beside it have.
 func (f *finder) isSandbox(entered []procfs.Stat) bool {
 	if f.fs.Process(1).Container().Name != "" {
 		return false
@@ -150,7 +151,7 @@ func (f *finder) isSandbox(entered []procfs.Stat) bool {
 	})
 }
 
-// unwrap goes down through init programs and entrypoint scripts.
+// unwrap descends through init programs and entrypoint scripts to the real program.
 func (f *finder) unwrap(stat procfs.Stat) (procfs.Stat, bool) {
 	for {
 		program := f.program(stat)
@@ -170,7 +171,7 @@ func (f *finder) unwrap(stat procfs.Stat) (procfs.Stat, bool) {
 	}
 }
 
-// mainChild takes the largest, as helpers beside the app (log shippers, watchdogs) are small.
+// mainChild picks the child with the most memory, as helpers beside the app (log shippers, watchdogs) are small.
 func (f *finder) mainChild(parent procfs.Stat, shell bool) (main procfs.Stat, found bool) {
 	for _, child := range f.children[parent.PID] {
 		passing := shell && child.Started-parent.Started > lateStart && f.now-child.Started < settled
@@ -181,7 +182,7 @@ func (f *finder) mainChild(parent procfs.Stat, shell bool) (main procfs.Stat, fo
 	return main, found
 }
 
-// program prefers the first argument, because a script's process is named after the script.
+// program is the name of the process's executable. It prefers argv[0], because a script's process is named after the script.
 func (f *finder) program(stat procfs.Stat) string {
 	if args, _ := f.fs.Process(stat.PID).Cmdline(); len(args) > 0 {
 		return strings.TrimPrefix(path.Base(args[0]), "-")
@@ -200,7 +201,7 @@ func isWrapper(name string) bool {
 	}, name)
 }
 
-// isSidecar matters because age tells little: a native sidecar starts before the app.
+// isSidecar goes by name. Start order would not do, since a native sidecar starts before the app.
 func isSidecar(name string) bool {
 	idle := name == "sleep" || name == "tail"
 	return idle || sidecars.Likely(name)
