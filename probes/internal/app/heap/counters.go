@@ -1,8 +1,6 @@
 package heap
 
 import (
-	"bytes"
-	"encoding/binary"
 	"strings"
 	"time"
 )
@@ -15,9 +13,8 @@ type counters struct {
 	oldBytes, oldLimitBytes int64
 }
 
-// parseCounters gives nil for what is no such file.
-func parseCounters(data []byte, at time.Time) *counters {
-	numbers := parseNumbers(data)
+// collectorCounters gives nil for the numbers of what is no such file.
+func collectorCounters(numbers map[string]int64, at time.Time) *counters {
 	ticksPerSecond := numbers["sun.os.hrt.frequency"]
 	if ticksPerSecond <= 0 {
 		return nil
@@ -36,38 +33,4 @@ func parseCounters(data []byte, at time.Time) *counters {
 		}
 	}
 	return c
-}
-
-// parseNumbers skips the file's strings, which hold the app's command line. The layout is that of
-// PerfDataPrologue and PerfDataEntry in HotSpot's perfMemory.hpp.
-func parseNumbers(data []byte) map[string]int64 {
-	const (
-		magic                              = "\xca\xfe\xc0\xc0"
-		orderAt, firstEntryAt, prologue    = 4, 24, 32
-		nameAt, typeAt, valueAt, entryHead = 4, 12, 16, 20
-		long, longBytes                    = 'J', 8
-	)
-	if len(data) < prologue || !bytes.HasPrefix(data, []byte(magic)) {
-		return nil
-	}
-	var order binary.ByteOrder = binary.LittleEndian
-	if data[orderAt] == 0 {
-		order = binary.BigEndian
-	}
-	numbers := map[string]int64{}
-	rest := data[min(int(order.Uint32(data[firstEntryAt:])), len(data)):]
-	for len(rest) >= entryHead {
-		length := int(order.Uint32(rest))
-		if length < entryHead || length > len(rest) {
-			break
-		}
-		entry := rest[:length]
-		rest = rest[length:]
-		nameStart, valueStart := int(order.Uint32(entry[nameAt:])), int(order.Uint32(entry[valueAt:]))
-		if entry[typeAt] == long && nameStart < length && valueStart <= length-longBytes {
-			name, _, _ := bytes.Cut(entry[nameStart:], []byte{0})
-			numbers[string(name)] = int64(order.Uint64(entry[valueStart:]))
-		}
-	}
-	return numbers
 }

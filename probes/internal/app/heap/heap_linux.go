@@ -5,25 +5,20 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"podtriage/probes/internal/app/errand"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/shared/hsperfdata"
 	"podtriage/probes/record"
 )
 
-const (
-	// maxCountersBytes is many times the 32 or 64 KiB that a JVM writes.
-	maxCountersBytes = 2 << 20
-	// patience is how long a reading waits for the app's /tmp, which may be a volume.
-	patience = 20 * time.Millisecond
-)
+// patience is how long a reading waits for the app's /tmp, which may be a volume.
+const patience = 20 * time.Millisecond
 
 // Tracker follows the largest of the app's processes. Its zero value is ready.
 type Tracker struct {
@@ -45,7 +40,7 @@ func (t *Tracker) Read(ctx context.Context, family []procfs.Stat) {
 	t.anonymous = max(t.anonymous, AnonymousBytes(t.process))
 	if path := t.countersFile; path != "" {
 		t.collect(0)
-		t.reading.Start(ctx, func() *counters { return readCounters(path) })
+		t.reading.Start(ctx, func() *counters { return collectorCounters(hsperfdata.Read(path).Numbers, time.Now()) })
 		t.collect(patience)
 	}
 }
@@ -64,22 +59,7 @@ func (t *Tracker) follow(stat procfs.Stat) {
 	if stat.Name != "java" {
 		return
 	}
-	maps, _ := t.process.ReadFile("maps")
-	for line := range strings.Lines(string(maps)) {
-		if strings.Contains(line, "/hsperfdata_") {
-			t.countersFile = t.process.Path("root") + strings.TrimSpace(line[strings.IndexByte(line, '/'):])
-		}
-	}
-}
-
-func readCounters(path string) *counters {
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, maxCountersBytes)) // a part does not parse
-	return parseCounters(data, time.Now())
+	t.countersFile = hsperfdata.Path(t.process)
 }
 
 // AnonymousBytes is a process's resident memory that no file backs, or 0 if it is gone.

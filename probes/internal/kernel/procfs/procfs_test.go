@@ -31,7 +31,7 @@ func TestStatus(t *testing.T) {
 	got, err := parseStatus(statusText)
 	want := Status{
 		ThreadGroup: 42, UID: IDs{101, 101, 0}, GID: IDs{5, 5, 5},
-		PermittedCaps: 0xa80425fb, EffectiveCaps: 0x400, PeakRSSBytes: 1664 << 10, Nested: true,
+		PermittedCaps: 0xa80425fb, EffectiveCaps: 0x400, PeakRSSBytes: 1664 << 10, OwnPID: 1, Nested: true,
 	}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Errorf("error %v, difference:\n%s", err, diff)

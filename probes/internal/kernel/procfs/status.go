@@ -20,7 +20,9 @@ type Status struct {
 	PermittedCaps uint64
 	EffectiveCaps uint64
 	PeakRSSBytes  int64
-	Nested        bool // it lives in a PID namespace below that of this /proc
+	CaughtSignals uint64 // bit n-1 is set if it has a handler for signal n
+	OwnPID        int    // its ID in its own PID namespace
+	Nested        bool   // it lives in a PID namespace below that of this /proc
 }
 
 // Status reads the process's status file.
@@ -60,6 +62,9 @@ func parseStatus(text string) (Status, error) {
 			status.PeakRSSBytes <<= 10
 		case "NSpid":
 			status.Nested = len(strings.Fields(value)) > 1
+			status.OwnPID, err = strconv.Atoi(value[strings.LastIndexAny(value, " \t")+1:])
+		case "SigCgt":
+			status.CaughtSignals, err = strconv.ParseUint(value, 16, 64)
 		}
 		if err != nil {
 			return Status{}, fmt.Errorf("%s: %w", key, err)
