@@ -12,13 +12,15 @@ import (
 
 	"podtriage/probes/internal/kernel/owncpu"
 	"podtriage/probes/internal/run"
+	"podtriage/probes/internal/stacks/golang"
+	"podtriage/probes/internal/stacks/hotspot"
 	"podtriage/probes/internal/stacks/python"
 	"podtriage/probes/internal/stacks/reader"
 	"podtriage/probes/record"
 )
 
 // readers are tried on each process, in this order.
-var readers = []reader.Open{python.Open}
+var readers = []reader.Open{python.Open, golang.Open, hotspot.Open}
 
 // schedule is how often to sample, and how many times its own CPU time a sample rests, which bounds the cost.
 type schedule struct {
