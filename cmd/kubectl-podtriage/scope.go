@@ -34,5 +34,8 @@ func (c *call) scope() remote.Scope {
 	if c.Options.Duration > 0 {
 		scope.OtherArgs = append(scope.OtherArgs, "--duration="+c.Options.Duration.String())
 	}
+	if c.Options.Slow > 0 {
+		scope.OtherArgs = append(scope.OtherArgs, "--slow="+c.Options.Slow.String())
+	}
 	return scope
 }

@@ -55,6 +55,10 @@ const SettleTime = 400 * time.Millisecond
 
 // The app's requests.
 const (
+	// DefaultSlow is the latency from which requests are a finding, unless --slow says otherwise.
+	DefaultSlow = 250 * time.Millisecond
+	// SlowCall tells a peer that is slow from one that is only called often.
+	SlowCall = 100 * time.Millisecond
 	// QueueDelay is longer than a healthy server leaves a request unread, even on a busy node.
 	QueueDelay = 100 * time.Millisecond
 	// SlowRequest is a wait that a user notices, and that is seen by at least two samples.

@@ -13,6 +13,10 @@ type Threads struct {
 	// for a CPU and waiting for a disk are then known, and the rest counts as Idle.
 	WaitsHidden bool `json:"waits_hidden,omitempty"`
 
+	// Sleepers is the threads that slept for nearly all of the watch, as timers do. NeverWoke is those of them that never ran.
+	Sleepers  int `json:"sleepers,omitempty"`
+	NeverWoke int `json:"never_woke,omitempty"`
+
 	Mean ThreadStates `json:"mean"`
 	// WhileQueued is the mean over the QueuedMS of the watch in which the app's requests queued.
 	WhileQueued ThreadStates `json:"while_queued,omitzero"`

@@ -15,6 +15,7 @@ type Vitals struct {
 	Sockets *SocketVitals `json:"sockets,omitempty"`
 	Waits   *Waits        `json:"waits,omitempty"`
 	Threads *Threads      `json:"threads,omitempty"`
+	Slices  *Slices       `json:"slices,omitempty"`
 
 	Resources *Resources `json:"resources,omitempty"`
 	// Timeline is nil in the Vitals of a Stretch.

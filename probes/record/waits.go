@@ -3,8 +3,8 @@ package record
 // Waits is who waited for whom on the pod's connections, sampled through the watch. A side of a
 // connection waits when it spoke last. Lists are bounded, with the longest waits first.
 type Waits struct {
-	// FollowedShare is below 1 when there were too many connections to follow them all. The counts
-	// are then scaled up from that share.
+	// FollowedShare is below 1 when there were too many busy connections to follow them all. The counts
+	// are then scaled up from that share. Idle connections are always counted.
 	FollowedShare float64 `json:"followed_share"`
 	// ActiveMean is the mean number of requests that the app had read and not answered, without
 	// those that it holds as long polls.
@@ -72,6 +72,8 @@ type Dependency struct {
 	Service string `json:"service,omitempty"`
 	// Local is set when the peer is one of the Listeners.
 	Local bool `json:"local,omitempty"`
+	// Foreign is set when another container of the pod holds the connections.
+	Foreign bool `json:"foreign,omitempty"`
 	// Proxied is set when the app's connections end at a proxy in the pod. ProxysOwn is that proxy's
 	// connections to this address, which count in Delivery alone.
 	Proxied   bool `json:"proxied,omitempty"`

@@ -62,7 +62,7 @@ func commands() []Command {
 		summary: "Find out why a Kubernetes pod is slow: run every check that applies, in 15 s at most. " +
 			"TARGET is a HOST:PORT or an http(s) URL that the app depends on.",
 		operands: operands{usage: "[TARGET...]", most: unlimited, kind: targetOperands},
-		flags:    reports | connects | appFlags | envFlags | shellFlags,
+		flags:    reports | connects | appFlags | watchFlags | envFlags | shellFlags,
 		measures: true, ReadsApp: true,
 		examples: []string{
 			"podtriage demo",
@@ -108,8 +108,8 @@ func commands() []Command {
 		Watch:    Watch{Usual: longestUsualRun, Longest: 5 * time.Minute},
 		examples: []string{"podtriage probes", "podtriage probes -d 2m --pod-file pod.yaml"},
 	}, {
-		Name: "app", summary: "Watch what the app waits for: peers, locks, CPU, memory and disks",
-		flags:    reports | durationFlags | appFlags,
+		Name: "app", summary: "Show where each request's time goes: peers, locks, CPU, memory and disks",
+		flags:    reports | durationFlags | appFlags | watchFlags,
 		measures: true, sensors: []record.Sensor{record.SensorApp}, ReadsApp: true,
 		examples: []string{"podtriage app", "podtriage app --pid 7 -d 30s"},
 	}, {

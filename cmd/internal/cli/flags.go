@@ -9,6 +9,7 @@ import (
 
 	"podtriage/cmd/internal/render"
 	"podtriage/cmd/internal/verdict"
+	"podtriage/internal/method"
 	"podtriage/internal/traffic"
 )
 
@@ -38,6 +39,7 @@ const (
 	connectFlags
 	resolverFlags
 	appFlags
+	watchFlags
 	envFlags
 	shellFlags
 	lintFlags
@@ -84,6 +86,9 @@ func (c *Call) flags() []flag {
 	}, {
 		name: "until-found", group: durationFlags, value: toggle{&c.UntilFound},
 		usage: "end a long --duration soon after the first warning",
+	}, {
+		name: "slow", group: watchFlags, value: duration(&o.Slow, method.LongPoll),
+		usage: fmt.Sprintf("requests that take longer than this `TIME` are a finding (default %v)", method.DefaultSlow),
 	}, {
 		name: "count", short: "c", group: attemptFlags, value: number(&o.Count, maxCount),
 		usage: fmt.Sprintf("`N` attempts per target; lifts the safety caps (connects: default %d)", traffic.DefaultConnects),

@@ -15,7 +15,7 @@ import (
 
 // sampleValues differ from each flag's default. A flag that takes a value and has none here gets "7".
 var sampleValues = map[string]string{
-	"output": "json", "fail-on": "never", "duration": "7s", "timeout": "7s", "close": "normal", "dns-server": "127.0.0.7",
+	"output": "json", "fail-on": "never", "duration": "7s", "slow": "7s", "timeout": "7s", "close": "normal", "dns-server": "127.0.0.7",
 }
 
 func sampleOperands(cmd Command) []string {

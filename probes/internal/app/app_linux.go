@@ -97,6 +97,7 @@ type session struct {
 	usage     *usageTracker    // the same
 	resources *resourceTracker // the same
 	sockets   *socketTracker
+	closes    *closeListener // nil where the sockets cannot be seen
 	chronicle *chronicle
 	// others gives what the other probes have published.
 	others func() record.Snapshot
@@ -130,24 +131,37 @@ func newSession(in *run.Inputs) *session {
 		)
 	}
 	t.sockets = newSocketTracker(in, t.processes)
-	t.sockets.onMoment = func(m *waits.Moment) { t.chronicle.addMoment(m, time.Since(t.began)) }
-	if !t.sockets.blind() {
-		listeners := &sampler{read: t.sockets.readListeners, every: slowTick, rest: usualRest}
-		live := &sampler{read: t.sockets.readLive, every: socketTick - tick/2, rest: socketsRest, includes: listeners}
-		all := &sampler{read: t.sockets.readAll, every: slowTick, rest: usualRest, includes: live}
-		t.samplers = append(t.samplers, all, live, listeners)
-	}
+	t.sockets.onMoment = t.addMoment
+	// Threads and closes are read just before the sockets, so that all three cover the same slice of time.
 	if t.processes != nil {
 		readThreads := func(context.Context) { t.processes.threads.Sample(t.sockets.queuedNow()) }
 		t.samplers = append(t.samplers, &sampler{read: readThreads, rest: threadsRest, setsUp: true})
 	}
+	if !t.sockets.blind() {
+		t.closes = newCloseListener(t.sockets.waits)
+		listeners := &sampler{read: t.sockets.readListeners, every: slowTick, rest: usualRest}
+		live := &sampler{read: t.sockets.readLive, every: socketTick - tick/2, rest: socketsRest, includes: listeners}
+		all := &sampler{read: t.sockets.readAll, every: slowTick, rest: usualRest, includes: live}
+		t.samplers = append(t.samplers, &sampler{read: t.closes.poll}, all, live, listeners)
+	}
 	return t
+}
+
+// addMoment follows each listing of the sockets.
+func (t *session) addMoment(m *waits.Moment) {
+	if t.processes != nil {
+		t.sockets.waits.AddThreads(t.processes.threads.SinceLastCall())
+	}
+	t.chronicle.addMoment(m, time.Since(t.began))
 }
 
 // sample reads everything at the start and at the end, and in between what is due.
 func (t *session) sample(ctx context.Context, window time.Duration, publish func(*record.Vitals)) {
 	if t.processes != nil {
 		defer t.processes.threads.Close()
+	}
+	if t.closes != nil {
+		defer t.closes.close()
 	}
 	var published time.Time
 	for count, last := 1, false; ctx.Err() == nil; count++ {

@@ -40,7 +40,8 @@ type owners struct {
 	doubted, doubtedBefore map[uint32]bool
 	fresh                  bool // ours and apps were read after every socket of doubtedBefore was opened
 
-	foreign map[uint32]bool // by the inode of a listener
+	foreign             map[uint32]bool // by the inode of a listener
+	seenForeignListener bool
 }
 
 // begin must come before each listing.
@@ -106,6 +107,7 @@ func (o *owners) isForeign(inode uint32) bool {
 		held := o.socketsOf(family[:min(len(family), listenerProcesses)], listenerFiles)
 		foreign = held != nil && !held[inode]
 		o.foreign[inode] = foreign
+		o.seenForeignListener = o.seenForeignListener || foreign
 	}
 	return foreign
 }

@@ -1,6 +1,7 @@
 package app
 
 import (
+	"cmp"
 	"net/netip"
 	"os"
 	"time"
@@ -43,8 +44,8 @@ type peer struct {
 type portUse struct{ ports, timeWait, established int }
 
 type waitingConnect struct {
-	since   time.Time
-	counted bool
+	since, told time.Time
+	counted     bool
 }
 
 func newPeerTracker() peerTracker {
@@ -76,11 +77,12 @@ func (t *peerTracker) beginConnects() { t.earlier, t.waiting = t.waiting, map[ui
 
 // addConnect counts a connect once it is known to be stuck. Its retransmit count alone would miss
 // a single lost SYN: it is 0 for the whole first second, and then the connect succeeds.
-func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time, surelyApps bool) {
+// For a stuck one it gives the time up to which its wait has been told before.
+func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time, surelyApps bool) (told time.Time, stuck bool) {
 	c, known := t.earlier[s.Cookie]
 	if !known {
 		if len(t.waiting) >= maxFollowedSockets {
-			return
+			return now, false
 		}
 		// Its timer tells how long ago the SYN left. That reads 0 when it is about to fire, or not yet set.
 		c.since = now
@@ -94,10 +96,12 @@ func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time, surelyApps bo
 			p.stuck++
 			t.allStuck++
 		}
-		c.counted = true
+		told = cmp.Or(c.told, c.since)
+		c.counted, c.told = true, now
 		p.maxRetransmits = max(p.maxRetransmits, s.Retransmits)
 	}
 	t.waiting[s.Cookie] = c
+	return told, !told.IsZero()
 }
 
 // isEphemeral tells an outgoing connection from one whose listener has closed since.

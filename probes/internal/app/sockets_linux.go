@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"time"
 
+	"podtriage/internal/method"
 	"podtriage/internal/safetext"
 	"podtriage/probes/internal/app/waits"
 	"podtriage/probes/internal/kernel/owntraffic"
@@ -37,6 +38,7 @@ type socketTracker struct {
 	lister                      sockdiag.Lister
 	otherNetwork, sharedNetwork bool // as in Vitals
 	owners                      owners
+	holders                     peerHolders
 	services                    map[netip.Addr]string
 
 	err        error
@@ -61,7 +63,8 @@ type listing struct {
 func newSocketTracker(in *run.Inputs, processes *processTracker) *socketTracker {
 	t := &socketTracker{
 		lister: sockdiag.Lister{Details: true}, owners: newOwners(processes), services: environments.ServicesByAddress(in),
-		queues: newQueueTracker(), peers: newPeerTracker(), waits: waits.New(),
+		queues: newQueueTracker(), peers: newPeerTracker(), waits: waits.New(cmp.Or(in.Options.Slow, method.DefaultSlow)),
+		holders: newPeerHolders(in),
 	}
 	if processes == nil {
 		t.sharedNetwork = in.Place.HostNetwork || in.App == nil && !in.Place.InPod
@@ -71,6 +74,7 @@ func newSocketTracker(in *run.Inputs, processes *processTracker) *socketTracker 
 	t.otherNetwork = err == nil && !same
 	if !processes.inPod || in.Place.HostNetwork {
 		t.owners.onHost, t.owners.appUID = true, uint32(in.App.UID)
+		t.waits.OnHost = true
 		// Without access to its files the app is known by its user, and root is everyone's.
 		t.sharedNetwork = !t.otherNetwork && !in.App.Readable && in.App.UID == 0
 	}
@@ -121,11 +125,12 @@ func (t *socketTracker) read(ctx context.Context, countPorts bool) {
 	if countPorts {
 		t.peers.endCount(l.ports)
 	}
+	t.holders.end(&t.owners, l.at)
 	t.addUnixListeners()
 	t.addLookups()
 	var podCounters *waits.Counters
 	if countersErr == nil && !t.owners.onHost {
-		podCounters = &waits.Counters{TCP: counters, Own: owntraffic.Totals(), Lag: time.Since(l.at)}
+		podCounters = &waits.Counters{TCP: counters, Own: owntraffic.Totals()}
 	}
 	moment := t.waits.End(podCounters)
 	t.tally.Add(moment)
@@ -156,10 +161,14 @@ func (t *socketTracker) add(l *listing, s sockdiag.Socket) {
 
 func (t *socketTracker) addOutbound(l *listing, s sockdiag.Socket, carriesData bool) {
 	probed := owntraffic.Tried(s.Remote)
-	owner := t.owners.of(s.Inode, s.UID, probed)
+	// Our own sockets that carry data are known by their ports.
+	likeOurs := probed && (s.Info.Sent == 0 || owntraffic.Opened(s.Local))
+	owner := t.owners.of(s.Inode, s.UID, likeOurs)
 	mayBeApps := owner == thePod || owner == undecided
 	if s.State == sockdiag.SynSent && mayBeApps {
-		t.peers.addConnect(s, l.at, owner == thePod)
+		if since, stuck := t.peers.addConnect(s, l.at, owner == thePod); stuck {
+			t.waits.AddConnecting(s.Remote, since)
+		}
 	}
 	if s.State == sockdiag.SynSent && probed && (owner == podtriage || owner == undecided) {
 		l.ownConnects = append(l.ownConnects, s)
@@ -176,6 +185,9 @@ func (t *socketTracker) addOutbound(l *listing, s sockdiag.Socket, carriesData b
 		t.waits.AddOutsider(s)
 	default:
 		t.waits.AddOutbound(s, owner == thePod)
+		if owner == thePod {
+			t.holders.add(s)
+		}
 	}
 }
 
@@ -194,7 +206,7 @@ func (t *socketTracker) addLookups() {
 	sockets, _ := procfs.Default.Self().UDPSockets()
 	for _, s := range sockets {
 		if port := s.Remote.Port(); port == dnsPort || port == 0 {
-			t.waits.AddLookup(s, t.owners.of(s.Inode, s.UID, true) == thePod)
+			t.waits.AddLookup(s, t.owners.of(s.Inode, s.UID, port == 0 || owntraffic.Opened(s.Local)) == thePod)
 		}
 	}
 }
@@ -212,10 +224,13 @@ func (t *socketTracker) record(v *record.Vitals) {
 	v.Sockets.Coarse = t.lister.Coarse()
 	t.queues.record(v.Sockets, !t.owners.onHost)
 	t.peers.record(v.Sockets, !t.owners.onHost, t.queues.accepts)
-	v.Waits = t.tally.Record(t.serviceOf)
+	v.Waits = t.tally.Record(t.peerFacts)
+	v.Slices = t.waits.Slices(time.Time{}, t.peerFacts)
 }
 
-func (t *socketTracker) serviceOf(peer netip.Addr) string { return t.services[peer] }
+func (t *socketTracker) peerFacts(peer netip.AddrPort) (service string, foreign bool) {
+	return t.services[peer.Addr()], t.holders.isForeign(peer)
+}
 
 func sysctlNumber(path string) int {
 	text, _ := procfs.Default.Sysctl(path)

@@ -21,6 +21,7 @@ type Options struct {
 	NormalClose bool          // finish each handshake and close it normally, not half-open
 	IPVersion   int           // 4 or 6; 0 means either
 	ClosedPort  int           // a port with no listener on the targets' hosts, to compare with
+	Slow        time.Duration // requests that take longer are a finding; 0 means 250 ms
 	Share       int           // the number of runs that share the rate and the safety caps
 
 	PID        int      // the app's process; 0 means find it

@@ -42,6 +42,9 @@ type Sampler struct {
 	scheduled procfs.Schedule
 	// mostThreads is the most at once.
 	mostThreads int
+	// told is the accounts at the last call of SinceLastCall, and sampledAt the time of the latest sample.
+	told              spent
+	toldAt, sampledAt time.Time
 }
 
 // New makes a sampler for the container whose main process is app.
@@ -86,6 +89,7 @@ func (s *Sampler) advance(queued bool) {
 		s.now.queued += at - s.now.at
 	}
 	s.now.at = at
+	s.sampledAt = time.Now()
 	s.queued = queued
 }
 

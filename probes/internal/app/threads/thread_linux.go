@@ -43,6 +43,7 @@ type thread struct {
 	busyUntil                time.Duration
 	active                   bool // it ran or started during the watch
 	load, queuedLoad         load
+	slept                    float64 // seconds in the state sleeping
 }
 
 // load is one thread's time on a CPU and waiting for one, in seconds.
@@ -206,6 +207,7 @@ func (s *Sampler) account(t *thread, used procfs.Schedule) {
 	}
 
 	added := tallyOf(interval, s.now.queuedSince(t.polled))
+	t.slept += interval[sleeping]
 	t.load.add(&added.all)
 	t.queuedLoad.add(&added.queued)
 	t.group.noteLoad(t.load, t.queuedLoad)

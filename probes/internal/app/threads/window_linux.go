@@ -1,6 +1,7 @@
 package threads
 
 import (
+	"cmp"
 	"time"
 
 	"podtriage/probes/internal/run"
@@ -85,6 +86,7 @@ func (s *Sampler) recordOf(groups []*census, total tally, length moment) *record
 		WaitsHidden: s.waitsHidden(), QueuedMS: run.Millis(length.queued),
 		Mean: total.all.mean(length.at), WhileQueued: total.queued.mean(length.queued),
 	}
+	r.Sleepers, r.NeverWoke = s.countSleepers()
 	sortByInterest(groups)
 	for _, c := range groups {
 		if len(r.Groups) < maxRecorded && (c.threads > 0 || c.sum.all.notIdle() > 0) {
@@ -92,4 +94,31 @@ func (s *Sampler) recordOf(groups []*census, total tally, length moment) *record
 		}
 	}
 	return r
+}
+
+// SinceLastCall gives the mean number of threads in each state between two samples. A mean is
+// negative where a poll has moved time that an earlier call had put in that state.
+func (s *Sampler) SinceLastCall() (from, to time.Time, mean record.ThreadStates) {
+	_, total := s.takeCensus()
+	between := total.all
+	for state, seconds := range s.told {
+		between[state] -= seconds
+	}
+	from, to = cmp.Or(s.toldAt, s.sampledAt), s.sampledAt
+	s.told, s.toldAt = total.all, to
+	return from, to, between.mean(to.Sub(from))
+}
+
+// countSleepers counts the threads that have slept for nearly all of the watch, and those of them that never woke.
+func (s *Sampler) countSleepers() (sleepers, neverWoke int) {
+	const nearlyAll = 0.9
+	for _, t := range s.followed {
+		if t.wasRead() && t.slept+s.pending(t, t.state).all[sleeping] >= nearlyAll*s.now.at.Seconds() {
+			sleepers++
+			if !t.active {
+				neverWoke++
+			}
+		}
+	}
+	return sleepers, neverWoke
 }

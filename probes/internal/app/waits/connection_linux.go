@@ -23,11 +23,11 @@ type connection struct {
 	socket sockdiag.Socket
 	round  int
 	// counted is false while the connection may be podtriage's own, or another program's.
-	counted bool
-	// old is set if it was open before the watch, so that its counters hold an unknown past.
-	old       bool
-	firstSeen time.Time
-	leg       leg
+	counted              bool
+	firstSeen, sampledAt time.Time
+	// judgedCall is the start of the latest call that noteStanding saw, and standingSince of one that began before every request.
+	judgedCall, standingSince time.Time
+	leg                       leg
 
 	listener string
 	// unreadSince is when the bytes came that the app has not begun to read, after readBytes.
@@ -37,24 +37,28 @@ type connection struct {
 	abandoned, sent, lost bool // each is counted once
 }
 
-// step is what a connection did since the sample before.
+// step is what a connection did since the sample before, whose Info was before.
 type step struct {
 	exchange
+	timing
+	before         sockdiag.Info
 	segments, lost int64
 }
 
 func (c *connection) step(now time.Time) step {
+	was, earlier := c.conversation, c.sampledAt
+	c.sampledAt = now
 	if c.socket.Coarse {
 		return step{} // nothing tells who spoke last
 	}
-	info, before := c.socket.Info, c.before
-	hasUnknownPast := c.old && !c.sampled
-	s := step{exchange: c.advance(c.socket, now)}
-	if hasUnknownPast {
-		return step{}
+	info := c.socket.Info
+	s := step{exchange: c.advance(c.socket, now), before: was.before}
+	if c.old && !was.sampled {
+		return step{before: info}
 	}
-	s.segments = int64(info.Sent - before.Sent)
-	s.lost = int64(info.Resent) - int64(before.Resent) // it falls when a copy turns out to be needless
+	s.timing = timingOf(&was, &c.conversation, earlier, now)
+	s.segments = int64(info.Sent - s.before.Sent)
+	s.lost = int64(info.Resent) - int64(s.before.Resent) // it falls when a copy turns out to be needless
 	return s
 }
 
@@ -75,6 +79,10 @@ func (c *connection) addDelivery(d *delivery, s step, n int) {
 	if c.overdue() {
 		d.overdue += n
 	}
+	c.addSegments(d, s, n)
+}
+
+func (c *connection) addSegments(d *delivery, s step, n int) {
 	d.segments += s.segments * int64(n)
 	d.lost += s.lost * int64(n)
 	if s.segments > 0 {
@@ -103,10 +111,6 @@ func (c *connection) overdue() bool {
 func (c *connection) addRequest(r *requests, s step, n int, now time.Time) (unreadFor time.Duration) {
 	r.ended += s.answers * n
 	r.end(s.took, n)
-	if c.waiting() && !c.abandoned && c.clientGaveUp() {
-		c.abandoned = true
-		r.abandoned += n
-	}
 	c.noteReading(now)
 	age := now.Sub(c.waitingSince)
 	switch {
@@ -140,10 +144,10 @@ func (c *connection) addRequest(r *requests, s step, n int, now time.Time) (unre
 }
 
 // clientGaveUp takes the last acknowledgement for the time of the client's FIN, which carries one.
-func (c *connection) clientGaveUp() bool {
+func (c *connection) clientGaveUp() (waited time.Duration, gaveUp bool) {
 	info := c.socket.Info
-	waited := info.SinceReceived - info.SinceAck
-	return c.socket.State == sockdiag.CloseWait && waited >= method.Patience && info.SinceAck <= recentHangUp
+	waited = info.SinceReceived - info.SinceAck
+	return waited, c.waiting() && c.socket.State == sockdiag.CloseWait && waited >= method.Patience && info.SinceAck <= recentHangUp
 }
 
 func (c *connection) noteReading(now time.Time) {
@@ -160,14 +164,11 @@ func (c *connection) noteReading(now time.Time) {
 
 // addWait counts an outbound connection. oldestRequest bounds the waits that a request can have begun.
 func (c *connection) addWait(d *dependency, s step, n int, now time.Time, oldestRequest time.Duration) {
-	if s.took > 0 {
-		d.answers += n
-		d.answerTime += s.took * time.Duration(n)
-	}
+	d.addAnswer(s.took, n)
 	info := c.socket.Info
 	switch {
 	case c.socket.State != sockdiag.Established:
-	case info.Unsent > 0 && info.Unacked == 0 && info.SinceSent >= method.SlowRequest:
+	case windowIsClosed(c.socket) && info.SinceSent >= method.SlowRequest:
 		d.notReading += n
 		d.notReadingFor = max(d.notReadingFor, info.SinceSent)
 	case c.waiting() && !c.overdue() && !c.oneWay():

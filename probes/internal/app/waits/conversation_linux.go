@@ -14,6 +14,8 @@ const (
 	// A client that has sent streamRatio times as many segments as it got is sending a stream, unless
 	// they are the full segments of one upload.
 	streamRatio, fullSegmentBytes = 8, 1000
+	// renewalGap is the time that a client needs to send its next long poll.
+	renewalGap = 12 * time.Millisecond
 	// habitExchanges is enough to tell how a client acknowledges answers.
 	habitExchanges = 8
 	// openingAcks is the segments with no data that a client sends at first: two of the handshake, and one for the first answer.
@@ -39,9 +41,17 @@ type conversation struct {
 	inbound bool
 	sampled bool // before is set
 	before  sockdiag.Info
+	// old is set if it was open before its first sample, so that its counters hold an unknown past.
+	old bool
 
 	// waitingSince is when the client sent the request that is still unanswered, or zero.
 	waitingSince time.Time
+	// askedAt is when it last added to that request, which is when the server's time begins.
+	askedAt time.Time
+	// tiny marks a request too short for HTTP, and renewed one that followed at once on the answer to a long wait.
+	tiny, renewed bool
+	// splitsWrites is set once a write was seen to wait for the ACK of the one before.
+	splitsWrites bool
 	// repeats is the samples at which the client had spoken again with no answer in between.
 	repeats int
 	// doubtful marks a wait whose request may have been a mere reply to the server.
@@ -57,6 +67,8 @@ type exchange struct {
 
 func (c *conversation) waiting() bool { return !c.waitingSince.IsZero() }
 
+func (c *conversation) looksLikePoll() bool { return c.tiny || c.renewed }
+
 // advance takes the next sample.
 func (c *conversation) advance(s sockdiag.Socket, now time.Time) exchange {
 	said := speechOf(s.Info, c.inbound)
@@ -66,6 +78,8 @@ func (c *conversation) advance(s sockdiag.Socket, now time.Time) exchange {
 	// A request that follows at once on the server's words may be a reply to them.
 	prompted := said.answered > 0 && said.sinceAnswered-said.sinceAsked <= maxAckDelay
 	heartbeat := c.inbound && prompted && answers > 0 && said.askedBytes-earlier.askedBytes < heartbeatBytes
+
+	c.splitsWrites = c.splitsWrites || heldByNagle(s)
 
 	var ended exchange
 	clientLast := c.clientSpokeLast(s, said, asks, answers)
@@ -84,12 +98,18 @@ func (c *conversation) advance(s sockdiag.Socket, now time.Time) exchange {
 	case !clientLast || heartbeat:
 		c.waitingSince, c.repeats = time.Time{}, 0
 	case asks > 0 && (!c.waiting() || answers > 0):
+		atOnce := said.answered > 0 && said.sinceAnswered-said.sinceAsked <= s.Info.MinRTT+renewalGap
+		c.renewed = atOnce && (!c.sampled && c.old || ended.took >= shortestPoll)
 		c.waitingSince, c.repeats = now.Add(-said.sinceAsked), 0
 		c.doubtful = prompted && !c.sampled && said.asked > habitExchanges
 	case asks > 0:
 		c.repeats++
 	case !c.waiting() && !c.inbound: // a late acknowledgement has settled a tie
 		c.waitingSince = now.Add(-said.sinceAsked)
+	}
+	if asks > 0 {
+		c.askedAt = now.Add(-said.sinceAsked)
+		c.tiny = said.answered > 0 && said.askedBytes-earlier.askedBytes < heartbeatBytes*uint64(asks)
 	}
 	c.before, c.sampled = s.Info, true
 	return ended
@@ -105,6 +125,8 @@ func (c *conversation) clientSpokeLast(s sockdiag.Socket, said speech, asks, ans
 		return said.sinceAsked < said.sinceAnswered
 	case (asks == 0) != (answers == 0):
 		return asks > 0
+	case s.State == sockdiag.Closed:
+		return false
 	case c.inbound:
 		return c.breakInboundTie(s, asks, answers)
 	}
@@ -142,6 +164,8 @@ func (c *conversation) breakOutboundTie(s sockdiag.Socket, asks, answers uint32)
 		return true // the server has our request, and nothing to say yet
 	case asks == 0:
 		return c.waiting()
+	case c.splitsWrites:
+		return false // each of its calls gets a bare ACK, so that is no sign
 	}
 	// Had the answer been the last word, we would have acknowledged it by itself by now.
 	ackedByRequest := info.OwnBareAcks == c.before.OwnBareAcks && info.SinceReceived >= overdueAck

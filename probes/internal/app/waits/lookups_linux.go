@@ -52,7 +52,7 @@ func (t *Tracker) AddLookup(s procfs.UDPSocket, apps bool) {
 	}
 }
 
-func (t *lookupTracker) addTo(m *Moment, now time.Time) {
+func (t *lookupTracker) addTo(m *Moment, b *books, now time.Time) {
 	for inode, l := range t.open {
 		ended := !l.last.Equal(now)
 		if ended {
@@ -64,9 +64,26 @@ func (t *lookupTracker) addTo(m *Moment, now time.Time) {
 		if l.server.Port() == 0 {
 			isLookup = ended && l.endedLikeMusl(now)
 		}
+		if l.apps && ended && isLookup {
+			l.book(b)
+		}
 		if l.apps && took >= method.StalledLookup && isLookup {
 			m.lookups = append(m.lookups, stalledLookup{server: l.server, took: took, isNew: !l.counted, ended: ended})
 			l.counted = true
+		}
+	}
+}
+
+// book takes the lookup to have begun and ended halfway between two listings.
+func (l *lookup) book(b *books) {
+	margin := b.slice.length() / 2
+	b.Book(key{bookOf(b.resolvers, l.server), lookups}, l.first.Add(-margin), l.last.Add(margin), 1)
+}
+
+func (t *lookupTracker) bookOpen(b *books) {
+	for _, l := range t.open {
+		if l.apps && !l.old && l.server.Port() != 0 && l.last.Sub(l.first) < method.LongPoll {
+			l.book(b)
 		}
 	}
 }

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	"podtriage/internal/method"
 	"podtriage/probes/internal/kernel/procfs"
 )
 
@@ -24,7 +25,7 @@ func TestOnlyASocketThatWaitsLikeALookupCounts(t *testing.T) {
 		"another use, soon over":  {noPeer, time.Second, 2200 * time.Millisecond, 0},
 		"another use, still open": {noPeer, time.Second, time.Hour, 0},
 	} {
-		tracker, began := New(), time.Now()
+		tracker, began := New(method.DefaultSlow), time.Now()
 		var tally Tally
 		for at := time.Duration(0); at < 9*time.Second; at += step {
 			tracker.Begin(began.Add(at))
@@ -34,7 +35,7 @@ func TestOnlyASocketThatWaitsLikeALookupCounts(t *testing.T) {
 			tally.Add(tracker.End(nil))
 		}
 		stalled := 0
-		for _, resolver := range tally.Record(nil).Resolvers {
+		for _, resolver := range tally.Record(noFacts).Resolvers {
 			stalled += resolver.Stalled
 		}
 		if stalled != test.stalled {

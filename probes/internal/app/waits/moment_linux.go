@@ -81,6 +81,14 @@ type dependency struct {
 	delivery      delivery
 }
 
+// addAnswer counts n waits that ended after this time, unless it is 0 for unknown.
+func (d *dependency) addAnswer(took time.Duration, n int) {
+	if took > 0 {
+		d.answers += n
+		d.answerTime += took * time.Duration(n)
+	}
+}
+
 // delivery is how the connections of a listener or a peer carried data in a Moment.
 type delivery struct {
 	open, closeWait int

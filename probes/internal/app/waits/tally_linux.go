@@ -131,8 +131,8 @@ func (t *Tally) addUnsampled(u *record.Unsampled) {
 	t.unsampled.Retransmitted += u.Retransmitted
 }
 
-// Record gives a value that the Tally never changes. serviceOf names a peer, or gives "".
-func (t *Tally) Record(serviceOf func(netip.Addr) string) *record.Waits {
+// Record gives a value that the Tally never changes.
+func (t *Tally) Record(facts PeerFacts) *record.Waits {
 	w := &record.Waits{FollowedShare: t.thinnest, ActiveMean: t.active.over(t.length)}
 	w.ProxyPort = t.proxyPort
 	w.ProxyWaitingMean = t.proxyWaiting.over(t.length)
@@ -144,7 +144,8 @@ func (t *Tally) Record(serviceOf func(netip.Addr) string) *record.Waits {
 	}
 	for _, address := range worstFirst(t.peers, netip.AddrPort.Compare, (*peerTally).trouble) {
 		peer := t.peers[address].record(t.length, t.idle)
-		peer.Address, peer.Service = address.String(), serviceOf(address.Addr())
+		peer.Address = address.String()
+		peer.Service, peer.Foreign = facts(address)
 		w.Dependencies = append(w.Dependencies, peer)
 	}
 	stalls := func(r *record.Resolver) float64 { return float64(r.Stalled) }

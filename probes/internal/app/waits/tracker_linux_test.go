@@ -7,6 +7,7 @@ import (
 	"testing"
 	"time"
 
+	"podtriage/internal/method"
 	"podtriage/probes/internal/kernel/sockdiag"
 	"podtriage/probes/record"
 )
@@ -22,6 +23,8 @@ type pair struct {
 
 const request = "GET /a/path/that/is/long/enough/to/be/no/heartbeat HTTP/1.1\r\nHost: example.test\r\n\r\n"
 
+func noFacts(netip.AddrPort) (string, bool) { return "", false }
+
 func newPair(t *testing.T) *pair {
 	t.Helper()
 	t.Parallel()
@@ -30,7 +33,7 @@ func newPair(t *testing.T) *pair {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { listener.Close() })
-	p := &pair{t: t, listener: listener, address: netip.MustParseAddrPort(listener.Addr().String()), tracker: New()}
+	p := &pair{t: t, listener: listener, address: netip.MustParseAddrPort(listener.Addr().String()), tracker: New(method.DefaultSlow)}
 	p.sample()
 	p.client, err = net.Dial("tcp", p.address.String())
 	p.must(err)
@@ -86,7 +89,7 @@ func (p *pair) sample() (record.Listener, record.Dependency) {
 	}))
 	var tally Tally
 	tally.Add(p.tracker.End(nil))
-	waits := tally.Record(func(netip.Addr) string { return "" })
+	waits := tally.Record(noFacts)
 	return waits.Listeners[0], append(waits.Dependencies, record.Dependency{})[0]
 }
 
@@ -157,7 +160,7 @@ func TestTiesAreBroken(t *testing.T) {
 			answerAndAskAgain()
 		}
 		time.Sleep(maxAckDelay)
-		p.tracker = New()
+		p.tracker = New(method.DefaultSlow)
 		p.sample()
 		answerAndAskAgain()
 		p.want(1, 1)
@@ -209,20 +212,38 @@ func TestAConnectAndCloseIsNoRequest(t *testing.T) {
 	}
 }
 
-func TestTooManyConnectionsAreThinnedAndScaled(t *testing.T) {
-	const open = 20 * maxFollowed
+// crowd lists so many idle connections, and so many with a request that has waited for a second.
+func crowd(idle, waiting int) (*Tracker, *record.Waits) {
 	address := netip.MustParseAddrPort("127.0.0.1:80")
-	tracker := New()
+	tracker := New(method.DefaultSlow)
 	tracker.Begin(time.Now())
 	tracker.AddListener(address, false)
-	for cookie := range uint64(open) {
-		tracker.AddInbound(sockdiag.Socket{State: sockdiag.Established, Local: address, Cookie: cookie, Inode: 1})
+	for cookie := range idle + waiting {
+		s := sockdiag.Socket{State: sockdiag.Established, Local: address, Cookie: uint64(cookie), Inode: 1}
+		if cookie >= idle {
+			s.Info = sockdiag.Info{Received: 1, BytesReceived: uint64(len(request)), SinceReceived: time.Second}
+		}
+		tracker.AddInbound(s)
 	}
 	var tally Tally
 	tally.Add(tracker.End(nil))
-	waits := tally.Record(nil)
-	got := waits.Listeners[0].Delivery.Open
-	if len(tracker.inbound.connections) > maxFollowed || waits.FollowedShare >= 1 || got < open*9/10 || got > open*11/10 {
-		t.Errorf("%d of %d followed stand for %d, at a share of %v", len(tracker.inbound.connections), open, got, waits.FollowedShare)
+	return tracker, tally.Record(noFacts)
+}
+
+func TestIdleConnectionsHideNoBusyOne(t *testing.T) {
+	const idle, waiting = 20 * maxFollowed, 5
+	tracker, waits := crowd(idle, waiting)
+	got := waits.Listeners[0]
+	if len(tracker.inbound.connections) > maxFollowed || waits.FollowedShare != 1 || got.InProgress != waiting || got.Delivery.Open != idle+waiting {
+		t.Errorf("%d are followed, at a share of %v: %+v", len(tracker.inbound.connections), waits.FollowedShare, got)
+	}
+}
+
+func TestTooManyBusyConnectionsAreThinnedAndScaled(t *testing.T) {
+	const waiting = 20 * maxFollowed
+	tracker, waits := crowd(0, waiting)
+	got := waits.Listeners[0].InProgress
+	if len(tracker.inbound.connections) > maxFollowed || waits.FollowedShare >= 1 || got < waiting*9/10 || got > waiting*11/10 {
+		t.Errorf("%d of %d followed stand for %d, at a share of %v", len(tracker.inbound.connections), waiting, got, waits.FollowedShare)
 	}
 }

@@ -130,6 +130,7 @@ func (x *exchange) connectTo(ctx context.Context, to netip.AddrPort, wait time.D
 		owntraffic.Failed()
 		return nil, err
 	}
+	owntraffic.Opening(tcp.LocalAddr())
 	x.enter(PhaseFirstByte, &x.connect)
 	c := &conn{TCPConn: tcp}
 	x.mu.Lock()

@@ -4,7 +4,9 @@ package owntraffic
 
 import (
 	"maps"
+	"net"
 	"net/netip"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -72,4 +74,39 @@ func Tried(to netip.AddrPort) bool {
 	defer mu.Unlock()
 	_, tried := uses[to]
 	return tried
+}
+
+// TriedHost reports whether this process has ever connected to any port of a host.
+func TriedHost(host netip.Addr) bool {
+	mu.Lock()
+	defer mu.Unlock()
+	for to := range uses {
+		if to.Addr() == host {
+			return true
+		}
+	}
+	return false
+}
+
+// recent has the local ends of our latest sockets that carry data. It forgets older ones, as the
+// kernel gives their ports to the app in time.
+var recent struct {
+	ends [128]netip.AddrPort
+	next int
+}
+
+// Opening must be called with each new socket that will carry data, before it sends any.
+func Opening(local net.Addr) {
+	end, _ := netip.ParseAddrPort(local.String())
+	mu.Lock()
+	defer mu.Unlock()
+	recent.ends[recent.next] = netip.AddrPortFrom(end.Addr().Unmap().WithZone(""), end.Port())
+	recent.next = (recent.next + 1) % len(recent.ends)
+}
+
+// Opened reports whether one of our latest sockets has this local end.
+func Opened(end netip.AddrPort) bool {
+	mu.Lock()
+	defer mu.Unlock()
+	return end.IsValid() && slices.Contains(recent.ends[:], end)
 }

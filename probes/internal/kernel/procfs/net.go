@@ -72,8 +72,8 @@ func readCounters(text, prefix string, wanted map[string]*int64) (found int) {
 
 // UDPSocket is a UDP socket. Its Remote has port 0 unless it is connected.
 type UDPSocket struct {
-	Remote     netip.AddrPort
-	UID, Inode uint32
+	Local, Remote netip.AddrPort
+	UID, Inode    uint32
 }
 
 // UDPSockets lists the UDP sockets of the process's network namespace. Unlike sock_diag
@@ -91,7 +91,7 @@ func (p Process) UDPSockets() ([]UDPSocket, error) {
 }
 
 func parseUDPSockets(table string) []UDPSocket {
-	const remoteField, uidField, inodeField = 2, 7, 9
+	const localField, remoteField, uidField, inodeField = 1, 2, 7, 9
 	var sockets []UDPSocket
 	for line := range strings.Lines(table) {
 		fields := strings.Fields(line)
@@ -100,7 +100,10 @@ func parseUDPSockets(table string) []UDPSocket {
 		}
 		remote := ParseHexAddress(fields[remoteField])
 		if remote.IsValid() {
-			sockets = append(sockets, UDPSocket{remote, parseUint32(fields[uidField]), parseUint32(fields[inodeField])})
+			sockets = append(sockets, UDPSocket{
+				Local: ParseHexAddress(fields[localField]), Remote: remote,
+				UID: parseUint32(fields[uidField]), Inode: parseUint32(fields[inodeField]),
+			})
 		}
 	}
 	return sockets

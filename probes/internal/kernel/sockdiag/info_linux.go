@@ -12,13 +12,18 @@ type Info struct {
 	// The time since data was last sent, data last came, and any acknowledgement last came.
 	// They share one clock, which ticks every 1 to 10 ms.
 	SinceSent, SinceReceived, SinceAck time.Duration
-	RTT, RTO                           time.Duration
+	// RTT includes the wait for delayed ACKs, and MinRTT does not.
+	RTT, MinRTT, RTO time.Duration
+	// Busy is the time, in all, that data was on its way and not acknowledged.
+	Busy time.Duration
 
 	// Sent and Received count segments with data. BareAcks counts those received with no data, and OwnBareAcks those
 	// sent with none.
-	Sent, Received            uint32
-	BareAcks, OwnBareAcks     uint32
-	BytesAcked, BytesReceived uint64
+	Sent, Received        uint32
+	BareAcks, OwnBareAcks uint32
+	// BytesAcked and BytesReceived count a FIN as one byte, and BytesAcked our SYN too.
+	BytesSent, BytesAcked, BytesReceived uint64
+	MSS                                  uint32
 	// Unacked counts the segments in flight. Unsent counts the bytes still waiting in the send buffer.
 	Unacked, Unsent uint32
 	// Resent is the data segments that were lost, and sent again.
@@ -34,6 +39,10 @@ func parseInfo(attribute []byte) Info {
 		SinceReceived: time.Duration(raw.Last_data_recv) * time.Millisecond,
 		SinceAck:      time.Duration(raw.Last_ack_recv) * time.Millisecond,
 		RTT:           time.Duration(raw.Rtt) * time.Microsecond,
+		MinRTT:        time.Duration(min(raw.Min_rtt, raw.Rtt)) * time.Microsecond, // it starts at its maximum
+		Busy:          time.Duration(raw.Busy_time) * time.Microsecond,
+		MSS:           raw.Snd_mss,
+		BytesSent:     raw.Bytes_sent,
 		RTO:           time.Duration(raw.Rto) * time.Microsecond,
 		Sent:          raw.Data_segs_out,
 		Received:      raw.Data_segs_in,

@@ -23,6 +23,7 @@ const (
 	SynSent     State = 1 << unix.BPF_TCP_SYN_SENT
 	CloseWait   State = 1 << unix.BPF_TCP_CLOSE_WAIT
 	TimeWait    State = 1 << unix.BPF_TCP_TIME_WAIT
+	Closed      State = 1 << unix.BPF_TCP_CLOSE
 	Listen      State = 1 << unix.BPF_TCP_LISTEN
 	// Connected is every state in which a socket holds a port towards a peer.
 	Connected = Established | SynSent | TimeWait | 1<<unix.BPF_TCP_FIN_WAIT1 | 1<<unix.BPF_TCP_FIN_WAIT2 |
@@ -114,7 +115,7 @@ func parseSocket(b []byte) Socket {
 		Inode:       word(68),
 	}
 	switch s.State {
-	case Established, CloseWait, SynSent:
+	case Established, CloseWait, SynSent, Closed:
 		s.Unread = int(word(56))
 		s.Info = parseInfo(netlink.Attributes(b[messageBytes:]).Get(attrInfo))
 	case Listen:

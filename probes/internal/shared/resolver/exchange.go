@@ -172,7 +172,9 @@ func (s *session) dial(ctx context.Context) (err error) {
 	}
 	dialer := net.Dialer{Timeout: s.Timeout}
 	s.conn, err = dialer.DialContext(ctx, network, s.Server.String())
-	if err != nil && s.Mode == OverTCP {
+	if err == nil {
+		owntraffic.Opening(s.conn.LocalAddr())
+	} else if s.Mode == OverTCP {
 		owntraffic.Failed()
 	}
 	return err

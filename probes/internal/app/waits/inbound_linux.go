@@ -1,0 +1,120 @@
+package waits
+
+import (
+	"maps"
+	"time"
+
+	"podtriage/internal/method"
+	"podtriage/probes/internal/kernel/owntraffic"
+)
+
+// sumRequests adds the inbound connections to their listeners.
+func (t *Tracker) sumRequests(m *Moment, seen *sampled) {
+	n := t.inbound.weight()
+	oldestUnread := map[string]time.Duration{}
+	for cookie, c := range t.inbound.connections {
+		if ours, local := t.notApps[c.socket.Remote]; local && c.round == t.round {
+			c.counted = !ours && !owntraffic.Opened(c.socket.Remote)
+		}
+		r := m.listeners[c.listener]
+		if c.round != t.round {
+			if !t.awaitsNotice(c) {
+				delete(t.inbound.connections, cookie)
+				t.endVanishedRequest(c, r, n)
+			}
+			continue
+		}
+		step := t.step(c, seen, n)
+		if r == nil || !c.counted {
+			continue
+		}
+		c.addDelivery(&r.delivery, step, n)
+		if c.leg == atProxy && c.socket.Inode != 0 {
+			continue // the proxy has taken the app's call, and the wait for its answer shows at the peer
+		}
+		t.bookRequests(c, r, step, n)
+		oldestUnread[c.listener] = max(oldestUnread[c.listener], c.addRequest(r, step, n, t.now))
+	}
+	for listener, idle := range t.inbound.idle {
+		m.listeners[listener.String()].delivery.addIdle(idle)
+	}
+	t.ageQueues(m, oldestUnread, n)
+}
+
+func (t *Tracker) bookRequests(c *connection, r *requests, s step, n int) {
+	l := t.listenerBook(c.listener, r)
+	t.books.addRequests(l, c, s.timing, sample{weight: float64(n)})
+	t.books.addInboundState(l, c, float64(n))
+	if waited, gaveUp := c.clientGaveUp(); gaveUp {
+		t.noteGivenUp(c, r, waited, n)
+	}
+}
+
+// noteGivenUp counts a client that has left, once.
+func (t *Tracker) noteGivenUp(c *connection, r *requests, waited time.Duration, n int) {
+	if c.abandoned {
+		return
+	}
+	c.abandoned = true
+	r.abandoned += n
+	t.books.addLatency(&t.listenerBook(c.listener, r).account, givenUp, 1, waited, float64(n))
+	if waited < method.LongPoll {
+		t.books.longestRequest = max(t.books.longestRequest, waited)
+	}
+}
+
+func (t *Tracker) endVanishedRequest(c *connection, r *requests, n int) {
+	wait, known := t.vanishedWait(c)
+	if r == nil || !known || c.leg == atProxy {
+		return
+	}
+	r.ended += n
+	r.end(wait.length(), n)
+	t.books.addRequests(t.listenerBook(c.listener, r), c, timing{carried: wait, poll: c.looksLikePoll()}, sample{weight: float64(n)})
+}
+
+// ageQueues lets unread requests count towards the age of their listener's queue.
+func (t *Tracker) ageQueues(m *Moment, oldestUnread map[string]time.Duration, n int) {
+	for address, r := range m.listeners {
+		if r.ended > 0 {
+			t.lastAnswer[address] = t.now
+		}
+		// One unread connection, on a listener that has answered others since, is left alone by design.
+		if r.unread > n || t.now.Sub(t.lastAnswer[address]) >= oldestUnread[address] {
+			r.oldestQueued = max(r.oldestQueued, oldestUnread[address])
+		}
+	}
+	maps.DeleteFunc(t.lastAnswer, func(address string, _ time.Time) bool { return m.listeners[address] == nil })
+}
+
+// bookQueues leaves out a queue that clears at once. A Unix socket shows no single requests, so
+// it has nothing else booked.
+func (t *Tracker) bookQueues(m *Moment) {
+	for address, r := range m.listeners {
+		if r.oldestQueued >= method.QueueDelay {
+			t.books.sighted(&t.listenerBook(address, r).account, queued, float64(r.queued))
+		}
+	}
+}
+
+func (t *Tracker) listenerBook(address string, r *requests) *listenerBook {
+	l := bookOf(t.books.listeners, address)
+	l.unix, l.foreign = r.unix, r.foreign
+	return l
+}
+
+// countActive takes the busiest listener, as behind a proxy in the pod each request shows on two.
+// It gives the age of the oldest request.
+func (m *Moment) countActive() (oldest time.Duration) {
+	held := 0
+	for _, r := range m.listeners {
+		m.active = max(m.active, r.inProgress-r.held)
+		held = max(held, r.held)
+		oldest = max(oldest, r.oldest)
+	}
+	// Long polls do not keep others from being read, so these are no long polls.
+	if m.active == 0 || m.Queued() {
+		m.active += held
+	}
+	return oldest
+}
