@@ -4,6 +4,7 @@ package checks
 
 import (
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/code"
 	"podtriage/checks/internal/containers"
 	"podtriage/checks/internal/diagnose"
 	"podtriage/checks/internal/shared/catalog"
@@ -34,7 +35,9 @@ func Evaluate(snapshot record.Snapshot) report.Report {
 // Diagnose joins a report's results into root causes, likeliest first. Evaluate has done so;
 // this is for a report whose results were changed since.
 func Diagnose(rep report.Report) []report.Diagnosis {
-	return diagnose.Diagnose(Catalog(), &rep.Measurements, rep.Results)
+	diagnoses := diagnose.Diagnose(Catalog(), &rep.Measurements, rep.Results)
+	code.Add(&rep.Measurements, diagnoses)
+	return diagnoses
 }
 
 // RuledOut lists what a report has examined and found clean, in a word or two each, such as "DNS".

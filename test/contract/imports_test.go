@@ -93,7 +93,7 @@ func TestDataPackagesStandAlone(t *testing.T) {
 }
 
 // notResources are the folders of checks/internal that judge no resource of their own.
-var notResources = []string{"shared", "advice", "budget", "diagnose", "containers", "mesh", "windows"}
+var notResources = []string{"shared", "advice", "budget", "code", "diagnose", "containers", "mesh", "windows"}
 
 // resourceOf names the resource whose checks a folder holds, if any.
 func resourceOf(folder string) string {

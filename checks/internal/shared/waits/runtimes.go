@@ -4,6 +4,7 @@ import (
 	"strconv"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/shared/stacks"
 	"podtriage/probes/record"
 )
 
@@ -15,6 +16,12 @@ func RuntimeStep(s *record.Snapshot) string {
 	}
 	if s.App == nil || s.App.PID == 0 {
 		return s.Owner.Title() + "'s threads are not visible from here. " + advice.AccessFix(s)
+	}
+	if stacks.AreEnough(stacks.Requests(stacks.Groups(s.Stacks)), s.Stacks) {
+		return "The sampled stacks show where each request is. --verbose prints them."
+	}
+	if step := advice.StacksStep(s); step != "" {
+		return step
 	}
 	pid := strconv.Itoa(s.App.PID)
 	switch runtime {

@@ -1,0 +1,88 @@
+package stacks
+
+import "podtriage/probes/record"
+
+const python, golang, jvm = record.RuntimePython, record.RuntimeGo, record.RuntimeJVM
+
+// handlers are where servers and task queues call the app's code for one request.
+var handlers = []call{
+	{python, "/http/server.py", "handle_one_request"},
+	{python, "/wsgiref/handlers.py", "run"},
+	{python, "/gunicorn/workers/", "handle_request"},
+	{python, "/waitress/task.py", "execute"},
+	{python, "/flask/app.py", "wsgi_app"},
+	{python, "/django/core/handlers/", ""},
+	{python, "/falcon/app.py", "__call__"},
+	{python, "/pyramid/router.py", ""},
+	{python, "/bottle.py", "_handle"},
+	{python, "/starlette/", ""},
+	{python, "/uvicorn/protocols/", "run_asgi"},
+	{python, "/aiohttp/web_protocol.py", "_handle_request"},
+	{python, "/tornado/web.py", "_execute"},
+	{python, "/grpc/_server.py", "_call_behavior"},
+	{python, "/celery/app/trace.py", "trace_task"},
+	// Whatever an event loop runs keeps its requests waiting, and these threads run its handlers that block.
+	{python, "/asyncio/events.py", "_run"},
+	{python, "/anyio/_backends/", "run"},
+	{python, "/asgiref/sync.py", "thread_handler"},
+
+	{runtime: golang, in: "net/http.serverHandler.ServeHTTP"},
+	{runtime: golang, in: "net/http.HandlerFunc.ServeHTTP"},
+	{runtime: golang, in: "golang.org/x/net/http2.(*serverConn).runHandler"},
+	{runtime: golang, in: "google.golang.org/grpc.(*Server).handleStream"},
+	{runtime: golang, in: "github.com/valyala/fasthttp.(*Server).serveConn"},
+
+	{runtime: jvm, in: "com.sun.net.httpserver.Filter$Chain.doFilter"},
+	{runtime: jvm, in: "javax.servlet.http.HttpServlet.service"},
+	{runtime: jvm, in: "jakarta.servlet.http.HttpServlet.service"},
+	{runtime: jvm, in: "org.apache.catalina.core.ApplicationFilterChain."},
+	{runtime: jvm, in: "org.eclipse.jetty.server.Server.handle"},
+	{runtime: jvm, in: "io.undertow.server.Connectors.executeRootHandler"},
+	{runtime: jvm, in: "org.jboss.resteasy."},
+	{runtime: jvm, in: "io.grpc.stub.ServerCalls"},
+	{runtime: jvm, in: "io.netty.channel.AbstractChannelHandlerContext.invokeChannelRead"},
+}
+
+// multiplexedCalls wait for a peer while another thread reads the connection, and so look like a wait for a lock.
+var multiplexedCalls = []call{
+	{python, "/grpc/_channel.py", ""},
+
+	{runtime: golang, in: "google.golang.org/grpc.(*clientStream).RecvMsg"},
+	{runtime: golang, in: "net/http.(*http2ClientConn).roundTrip"},
+	{runtime: golang, in: "net/http/internal/http2.(*ClientConn).roundTrip"},
+	{runtime: golang, in: "golang.org/x/net/http2.(*ClientConn).roundTrip"},
+
+	{runtime: jvm, in: "io.grpc.stub.ClientCalls"},
+	{runtime: jvm, in: "jdk.internal.net.http.HttpClientImpl.send"},
+	{runtime: jvm, in: "okhttp3.internal.http2.Http2Stream"},
+	{runtime: jvm, in: "io.lettuce.core.internal.Futures.await"},
+}
+
+var lookups = []call{
+	{python, "/socket.py", "getaddrinfo"},
+	{runtime: golang, in: "net.(*Resolver)."},
+	{runtime: jvm, in: "java.net.InetAddress.getAllByName"},
+}
+
+// pythonLibraries are told from an app that was itself installed as a package.
+var pythonLibraries = []string{
+	"aiohttp", "anyio", "asgiref", "asyncpg", "billiard", "boto3", "botocore", "bottle", "celery", "click", "cryptography",
+	"ddtrace", "django", "elasticsearch", "eventlet", "falcon", "fastapi", "flask", "gevent", "google", "greenlet", "grpc",
+	"gunicorn", "h11", "httpcore", "httpx", "jinja2", "kafka", "kombu", "MySQLdb", "newrelic", "numpy", "opentelemetry",
+	"pandas", "pika", "prometheus_client", "psycopg", "psycopg2", "psycopg_pool", "pydantic", "pymongo", "pymysql",
+	"pyramid", "redis", "requests", "rest_framework", "sentry_sdk", "sqlalchemy", "starlette", "tenacity", "torch",
+	"tornado", "twisted", "urllib3", "uvicorn", "uvloop", "waitress", "werkzeug", "wrapt", "yaml",
+}
+
+// javaLibraries are the packages that are not the app's. A thread dump does not say from which jar a class came.
+var javaLibraries = []string{
+	"java.", "javax.", "jakarta.", "jdk.", "sun.", "com.sun.", "kotlin.", "kotlinx.", "scala.", "groovy.", "clojure.", "akka.",
+	"ch.qos.", "com.amazonaws.", "com.azure.", "com.datastax.", "com.fasterxml.", "com.github.benmanes.", "com.google.",
+	"com.microsoft.", "com.mongodb.", "com.mysql.", "com.netflix.", "com.newrelic.", "com.rabbitmq.", "com.squareup.",
+	"com.zaxxer.", "datadog.", "feign.", "io.github.resilience4j.", "io.grpc.", "io.lettuce.", "io.micrometer.",
+	"io.micronaut.", "io.netty.", "io.opentelemetry.", "io.quarkus.", "io.reactivex.", "io.smallrye.", "io.undertow.",
+	"io.vertx.", "net.bytebuddy.", "okhttp3.", "okio.", "oracle.", "org.apache.", "org.aspectj.", "org.bouncycastle.",
+	"org.codehaus.", "org.eclipse.", "org.elasticsearch.", "org.glassfish.", "org.h2.", "org.hibernate.", "org.jboss.",
+	"org.jooq.", "org.mariadb.", "org.mybatis.", "org.postgresql.", "org.redisson.", "org.slf4j.", "org.springframework.",
+	"org.xnio.", "reactor.", "redis.clients.", "retrofit2.", "software.amazon.",
+}
