@@ -39,6 +39,7 @@ func (c *call) followCause(ctx context.Context, rep *report.Report) error {
 	next.Call = cli.NewCall()
 	next.container = ""
 	next.podSpec = nil
+	next.force = false
 	if err := next.ParsePassed(nil); err != nil {
 		return err
 	}

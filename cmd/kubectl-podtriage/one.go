@@ -14,7 +14,6 @@ import (
 	"podtriage/cmd/internal/render"
 	"podtriage/cmd/internal/reportfile"
 	"podtriage/cmd/internal/verdict"
-	"podtriage/internal/safetext"
 	"podtriage/internal/version"
 )
 
@@ -75,17 +74,12 @@ func printReportEvent(rep report.Report) error {
 func (c *call) newRunner(runs int) *remote.Runner {
 	runner := &remote.Runner{
 		Client: c.client, Image: c.image, PullPolicy: c.pullPolicy, Container: c.container, PodFile: c.podSpec,
-		Binaries: c.binaries, BaseImage: c.baseImage, Privileged: c.privileged,
-		Args: c.PodArgs(runs), PID: c.Options.PID, ReadsApp: c.Command.ReadsApp, Expected: c.Longest(runs),
+		Binaries: c.binaries, BaseImage: c.baseImage, Privileged: c.privileged, Force: c.force,
+		Args: c.PodArgs(runs), PID: c.Options.PID, ReadsApp: c.Command.ReadsApp, Deadline: c.Deadline(runs),
 		Announce: func(string) {}, Note: onceEach(tell),
 	}
 	if c.Options.Duration == 0 {
 		runner.Watch = remote.Watch(c.Command.Watch)
-	}
-	for _, operand := range c.Operands {
-		if safetext.MaskURL(operand) != operand && !c.dryRun {
-			runner.Note("A URL seems to hold a secret. Reports mask it, but it stays in the pod's spec, as all arguments do.")
-		}
 	}
 	return runner
 }
@@ -124,16 +118,11 @@ func podOf(target remote.Target) string {
 }
 
 func (c *call) printCommands(ctx context.Context, runner *remote.Runner, target remote.Target) error {
-	for _, container := range append([]remote.Target{target}, runner.Others(target, c.scope())...) {
-		lines, err := runner.Commands(ctx, container)
-		if err == nil {
-			_, err = fmt.Println(strings.Join(lines, "\n"))
-		}
-		if err != nil {
-			return err
-		}
+	lines, err := runner.Commands(ctx, target, c.scope())
+	if err == nil {
+		_, err = fmt.Println(strings.Join(lines, "\n"))
 	}
-	return nil
+	return err
 }
 
 func noteVersion(runner *remote.Runner, rep report.Report) {

@@ -8,11 +8,12 @@ import (
 	"podtriage/cmd/internal/remote"
 )
 
-// reach is the flags that say how far a run looks beyond the app's container.
-type reach struct{ follow, noLogs bool }
+// reach is the flags that say how far a run may go.
+type reach struct{ follow, noLogs, force bool }
 
 func (r *reach) addFlags(flags *pflag.FlagSet) {
 	flags.BoolVar(&r.follow, "follow", false, "also examine the pods behind a blamed peer, up to three steps away")
+	flags.BoolVar(&r.force, "force", false, "enter a pod that has too little free memory, which may get the app killed")
 	flags.BoolVar(&r.noLogs, "no-logs", false, "do not read the app's log")
 }
 

@@ -37,6 +37,11 @@ func (c *call) measure(ctx context.Context) (report.Report, error) {
 	if err != nil {
 		return report.Report{}, err
 	}
+	if !onScreen {
+		var cancel context.CancelFunc
+		ctx, cancel = c.withDeadline(ctx)
+		defer cancel()
+	}
 	volunteerForOOMKill()
 	debug.SetGCPercent(gcPercent)
 	collector, err := probes.Start(ctx, c.Options)

@@ -37,6 +37,10 @@ func dispatch(ctx context.Context, args []string) (int, error) {
 	if err := checkFileLimit(); err != nil {
 		return 0, err
 	}
+	args, err := handedArgs(ctx, args)
+	if err != nil {
+		return 0, err
+	}
 	parsed, err := cli.Parse(args)
 	if err != nil {
 		return 0, err

@@ -218,6 +218,7 @@ type ContainerStatus struct {
 	RestartCount int            `json:"restartCount,omitempty"`
 	State        ContainerState `json:"state,omitzero"`
 	LastState    ContainerState `json:"lastState,omitzero"`
+	Resources    Resources      `json:"resources,omitzero"` // those in force, after any resize
 	User         ContainerUser  `json:"user,omitzero"`
 }
 

@@ -54,6 +54,7 @@ type Snapshot struct {
 
 	// The kubectl plugin adds these.
 	Plugin          *Plugin          `json:"plugin,omitempty"`
+	Headroom        *Headroom        `json:"headroom,omitempty"`
 	RefusedStart    *RefusedStart    `json:"refused_start,omitempty"`
 	Histories       []History        `json:"histories,omitempty"`
 	Log             *Log             `json:"log,omitempty"`
@@ -103,5 +104,5 @@ func (s Snapshot) Finished(probe Sensor) bool {
 
 // Complete reports whether every sensor has done all its planned work.
 func (s Snapshot) Complete() bool {
-	return s.RefusedStart == nil && !slices.ContainsFunc(s.Progress, func(p Progress) bool { return !p.finished() })
+	return s.RefusedStart == nil && !s.LeftAlone() && !slices.ContainsFunc(s.Progress, func(p Progress) bool { return !p.finished() })
 }

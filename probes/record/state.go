@@ -22,6 +22,9 @@ type ContainerState struct {
 	// Previous is the end of the run before.
 	Previous *ContainerExit `json:"previous,omitempty"`
 
+	// EndedDuringRun is true when it was running before the plugin touched the pod, and ended before the run did.
+	EndedDuringRun bool `json:"ended_during_run,omitempty"`
+
 	// AgeS is from the container's start to the start of our run.
 	AgeS float64 `json:"age_s,omitempty"`
 	// ReadyByS is the age by which its delays and periods let it become ready, and StartupS all

@@ -17,12 +17,13 @@ const (
 )
 
 func evaluateStates(s *record.Snapshot) []report.Result {
-	if !watchesApp(s) && !s.Request.Named(record.SensorExecProbes) {
-		return nil
-	}
+	wanted := watchesApp(s) || s.Request.Named(record.SensorExecProbes)
 	var results []report.Result
 	for i := range s.Containers {
 		c := &s.Containers[i]
+		if !wanted && !c.EndedDuringRun {
+			continue
+		}
 		result := report.Result{Subject: c.Name, Figures: report.Figures{"restarts": float64(c.Restarts)}}
 		var state string
 		if c.Running {
@@ -50,6 +51,9 @@ func evaluateStates(s *record.Snapshot) []report.Result {
 			result.Evidence = append(result.Evidence, restarts)
 		}
 		result.Evidence = append(result.Evidence, "That is its status at the time of the pod file, and was not measured here.")
+		if c.EndedDuringRun && !c.Deleting {
+			admitOwnPart(s, c, &result)
+		}
 		results = append(results, result)
 	}
 	return results

@@ -9,7 +9,7 @@ import (
 )
 
 func evaluateUnexamined(s *record.Snapshot) (results []report.Result) {
-	if !watchesApp(s) {
+	if !watchesApp(s) || s.LeftAlone() {
 		return nil
 	}
 	for _, c := range s.Containers {

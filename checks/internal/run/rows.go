@@ -9,7 +9,7 @@ import (
 
 // Rows lists this package's checks.
 func Rows() []catalog.Row {
-	return []catalog.Row{{
+	return []catalog.Row{roomRow(), {
 		Check: report.Check{
 			ID: id.RunIncomplete, Title: "The run was cut short", Subject: "run, or the measurement that failed",
 			Panel: display.Overview,

@@ -16,6 +16,13 @@ func evaluateIncomplete(s *record.Snapshot) []report.Result {
 			Fix:     "Run it again once that is fixed.",
 		}}
 	}
+	if s.LeftAlone() {
+		return []report.Result{{
+			Subject: "run", Status: report.Unknown, Unexamined: true,
+			Summary: "Nothing was measured inside the pod: this report has only what the API and the kubelet tell",
+			Fix:     waysIn(s),
+		}}
+	}
 	var results []report.Result
 	var stopped []string
 	for _, progress := range s.Progress {

@@ -4,6 +4,7 @@ package binaries
 import (
 	"bytes"
 	"cmp"
+	"crypto/md5"
 	"crypto/sha256"
 	"debug/elf"
 	"encoding/hex"
@@ -33,9 +34,10 @@ func architectures() []architecture {
 
 // Binary is a build that runs in any Linux image of its architecture.
 type Binary struct {
-	Path   string
-	Data   []byte
-	SHA256 string // in hex
+	Path string
+	Data []byte
+	// The checksums are in hex. They guard against damage on the way, not against forgery.
+	MD5, SHA256 string
 }
 
 // Folder holds the builds. Each is read once, however many pods get it.
@@ -132,7 +134,8 @@ func load(path string, arch architecture) (*Binary, error) {
 		return nil, fmt.Errorf("%s %w", path, errDynamic)
 	}
 	sum := sha256.Sum256(data)
-	return &Binary{Path: path, Data: data, SHA256: hex.EncodeToString(sum[:])}, nil
+	cheapSum := md5.Sum(data)
+	return &Binary{Path: path, Data: data, MD5: hex.EncodeToString(cheapSum[:]), SHA256: hex.EncodeToString(sum[:])}, nil
 }
 
 func (f *Folder) howToBuild(problem error, wanted ...architecture) error {

@@ -109,10 +109,10 @@ func (c Client) Stream(ctx context.Context, timeout time.Duration, read func(io.
 	return c.stream(ctx, timeout, nil, read, args)
 }
 
-// Send gives a command data as its input, and returns its output.
-func (c Client) Send(ctx context.Context, timeout time.Duration, data []byte, args ...string) (out []byte, err error) {
-	err = c.stream(ctx, timeout, bytes.NewReader(data), func(r io.Reader) (err error) {
-		out, err = io.ReadAll(io.LimitReader(r, int64(len(data))+maxOutputBytes))
+// Send gives a command its input, and returns its output, also with an error.
+func (c Client) Send(ctx context.Context, timeout time.Duration, input io.Reader, args ...string) (out []byte, err error) {
+	err = c.stream(ctx, timeout, input, func(r io.Reader) (err error) {
+		out, err = io.ReadAll(io.LimitReader(r, maxOutputBytes))
 		return err
 	}, args)
 	return out, err

@@ -12,6 +12,8 @@ func usualFlags(verb string) []string {
 	switch verb {
 	case "delete":
 		return []string{"--interactive=false", "--dry-run=none"}
+	case "create":
+		return []string{"--dry-run=none"}
 	case "logs":
 		return []string{"--follow=false", "--prefix=false", "--timestamps=false", "--tail=-1", "--all-containers=false"}
 	case "debug", "exec":

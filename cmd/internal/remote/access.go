@@ -26,24 +26,9 @@ func leastAccess(pod *manifest.Pod) access {
 	return access{Profile: debugprofile.Least(user != nil && *user == 0)}
 }
 
-// nodeAccess reads the pods' cgroups and the NAT rules, which no one profile allows: general mounts
-// the node's files, and --custom gives it the capabilities of netadmin.
+// nodeAccess can read the NAT rules.
 func nodeAccess() access {
-	return access{Profile: debugprofile.Profile{Name: debugprofile.General, User: &debugprofile.User{}}, onNode: true}
-}
-
-// mount changes one that the profile has made.
-type mount struct {
-	Name      string `json:"name"`
-	MountPath string `json:"mountPath"`
-	ReadOnly  bool   `json:"readOnly"`
-}
-
-func (a access) mounts() []mount {
-	if !a.onNode {
-		return nil
-	}
-	return []mount{{Name: "host-root", MountPath: "/host", ReadOnly: true}}
+	return access{Profile: debugprofile.ForNATRules(), onNode: true}
 }
 
 // securityContext is what --custom changes in the profile.
@@ -73,7 +58,7 @@ func (a access) String() string {
 	case a.User == nil:
 		return "with no privileges"
 	case a.onNode:
-		return "as root with NET_ADMIN, NET_RAW and the node's files"
+		return "as root with NET_ADMIN and NET_RAW"
 	case a.Name == debugprofile.General:
 		return "as root with SYS_PTRACE"
 	case a.User.UID == 0:

@@ -30,8 +30,10 @@ const (
 	slowestPoll = 2 * time.Second
 	// startWait covers the pull of a small image behind others in the kubelet's queue.
 	startWait = 2 * time.Minute
-	// endSlack is for a pod so short of CPU that a run takes many times its length.
-	endSlack = 2 * time.Minute
+	// reportWait is how long after its deadline a run may take to write its report.
+	reportWait = 10 * time.Second
+	// logWait bounds the reading of a log that has ended.
+	logWait = 2 * time.Minute
 	// statusWait is how long the kubelet may take to report an end that the log has shown.
 	statusWait = 10 * time.Second
 	// maxFailedPolls in a row mean that the API server is not just briefly away.
@@ -143,11 +145,14 @@ func terminated(state manifest.ContainerState) bool { return state.Terminated !=
 // follow reads the log to its end, and again when the connection drops before that.
 // A log that cannot be read is no reason to give up, as the status will hold the findings.
 func (j *job) follow(ctx context.Context) (report.Report, error) {
-	deadline := time.Now().Add(j.expected + endSlack)
+	deadline := time.Now().Add(j.deadline + reportWait)
 	var relayed int
 	for {
 		log, _ := j.readLog(ctx, time.Until(deadline), &relayed, "--follow")
 		rep, parseErr := reportfile.Parse(log)
+		if parseErr != nil && !time.Now().Before(deadline) {
+			return j.giveUp(ctx, &relayed)
+		}
 		pod, err := j.poll(ctx, statusWait, terminated)
 		switch {
 		case parseErr == nil && (err != nil || !terminated(pod.StatusOf(j.name).State)):
@@ -160,10 +165,8 @@ func (j *job) follow(ctx context.Context) (report.Report, error) {
 		case parseErr == nil:
 			return j.asEnded(pod, rep), nil
 		case terminated(pod.StatusOf(j.name).State):
-			log, logErr := j.readLog(ctx, endSlack, &relayed)
+			log, logErr := j.readLog(ctx, logWait, &relayed)
 			return j.outcome(pod, log, logErr)
-		case !time.Now().Before(deadline):
-			return report.Report{}, fmt.Errorf("no report after %v; it may yet come in: %s", j.expected+endSlack, j.client.Line(j.logArgs()...))
 		}
 	}
 }
@@ -216,7 +219,7 @@ func (j *job) attach(ctx context.Context) (report.Report, error) {
 	if err != nil {
 		return report.Report{}, err
 	}
-	log, logErr := j.readLog(ctx, endSlack, new(int))
+	log, logErr := j.readLog(ctx, logWait, new(int))
 	_ = saves.read(bytes.NewReader(log)) // no line of it is too long
 	if terminated(pod.StatusOf(j.name).State) {
 		return j.outcome(pod, log, logErr)
@@ -243,6 +246,10 @@ func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (report.Repor
 	}
 	said := lastWords(end.Message + "\n" + string(log))
 	switch {
+	case end.ExitCode == verdict.Incomplete && strings.Contains(said, "passed its deadline"):
+		return rep, errDeadline
+	case end.ExitCode == verdict.WrongCall && strings.Contains(said, "unknown flag: --call-file"):
+		return rep, fmt.Errorf("%w of this plugin's version: build %s again", ErrWrongImage, j.image)
 	case end.ExitCode == verdict.WrongCall && strings.HasPrefix(said, "podtriage: "):
 		return rep, fmt.Errorf("%w: %s", ErrArguments, strings.TrimPrefix(said, "podtriage: "))
 	case isTooLong(end.Message):
@@ -254,7 +261,7 @@ func (j *job) outcome(pod *manifest.Pod, log []byte, logErr error) (report.Repor
 		return rep, j.outOfMemory()
 	case j.appRestarted(pod):
 		j.noteFindings(end.Message)
-		return rep, fmt.Errorf("container %s stopped during the run and took the debug container with it; see: %s",
+		return rep, fmt.Errorf("container %s stopped during the run, which may have caused that; see: %s",
 			j.app, j.client.Line("logs", "pod/"+j.host, "--container="+j.app, "--previous"))
 	case isWrongImage(said):
 		return rep, j.wrongImage(said)

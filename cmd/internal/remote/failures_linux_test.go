@@ -51,7 +51,7 @@ get) printf '{"status": {"containerStatuses": [{"name": "app", "state": {"runnin
   'podtriage: critical; 1 finding in 9 results\nCRITICAL cause syn-loss (proven): Lost\nCRITICAL connect.syn-loss 10.0.0.2:80: 9 of 10: lost\n' ;;
 esac`)
 	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
-	outcome, err := quietRunner().Run(t.Context(), runningPod(t, "image: app"))
+	outcome, err := quietRunner().run(t.Context(), runningPod(t, "image: app"))
 	rep := outcome.Report
 	if err != nil || len(rep.Results) != 1 || rep.Complete || verdict.ExitCode(rep, verdict.OnCritical) != verdict.Failed {
 		t.Fatalf("%v: %+v", err, rep)

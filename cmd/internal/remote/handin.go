@@ -18,6 +18,9 @@ const maxHandIn = 64 << 10
 
 // encodePod gives the value of cli.PodVariable, or "" for a pod whose probes alone are too large.
 func encodePod(pod *manifest.Pod) string {
+	if pod == nil {
+		return ""
+	}
 	for _, envNames := range []bool{true, false} {
 		encoded := base64.StdEncoding.EncodeToString(mustJSON(trimPod(pod, envNames)))
 		if len(encoded) <= maxHandIn {
@@ -27,7 +30,7 @@ func encodePod(pod *manifest.Pod) string {
 	return ""
 }
 
-// trimPod keeps only what the probes use, as it stays in the pod's spec for good.
+// trimPod keeps only what the sensors use.
 func trimPod(pod *manifest.Pod, envNames bool) manifest.Pod {
 	m := pod.Metadata
 	spec := pod.Spec

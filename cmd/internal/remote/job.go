@@ -26,6 +26,7 @@ const namePrefix = "podtriage-"
 // job is one debug container.
 type job struct {
 	Target
+	scouting
 	client            kubectl.Client
 	name              string
 	image, pullPolicy string
@@ -36,39 +37,40 @@ type job struct {
 	app               string             // the container whose processes it sees, if any
 	stopped           string             // the app's container instead, when it is not running
 	access            access
-	handedIn          string
+	handedIn          *manifest.Pod // what podtriage learns of the pod
+	streamsCall       bool          // the arguments and the probes go through kubectl exec, and not into the spec
+	nodeFolders       []string
 	sealKey           string // the public half
 	args              []string
 	purpose           string // said of all but the main run
-	expected          time.Duration
+	deadline          time.Duration
 	live              bool
 	events            func([]byte)
 	note              func(string)
 
-	host, hostUID string // the pod that holds it; for a node, known once that is made
+	host, hostUID string // the pod that holds it, once it may exist
 	ended         bool   // it was over by the time that we saw it start
 	madePod       bool   // a node's pod may exist
-	waiting       bool   // the container has its binary, and waits for the word to run it
-	released      bool   // it got that word
+	waiting       bool   // the container has scouted, and waits to be released
+	released      bool   // it has been told to run the binary that was handed in
 }
 
 func newName() string { return namePrefix + strings.ToLower(rand.Text()[:5]) }
 
-// custom is the partial container for --custom. The variables go here because --env splits at commas.
-func (j *job) custom() []byte {
-	var container struct {
-		Env             []manifest.EnvVar        `json:"env"`
-		SecurityContext manifest.SecurityContext `json:"securityContext,omitzero"`
-		VolumeMounts    []mount                  `json:"volumeMounts,omitempty"`
-		WorkingDir      string                   `json:"workingDir"`
-	}
+// containerSettings is the partial container for --custom. The variables go here because --env splits at commas.
+type containerSettings struct {
+	Env             []manifest.EnvVar        `json:"env"`
+	SecurityContext manifest.SecurityContext `json:"securityContext,omitzero"`
+	WorkingDir      string                   `json:"workingDir"`
+}
+
+func (j *job) settings() (container containerSettings) {
 	set := func(name, value string) {
 		if value != "" {
 			container.Env = append(container.Env, manifest.EnvVar{Name: name, Value: literal(value)})
 		}
 	}
 	container.SecurityContext = j.securityContext()
-	container.VolumeMounts = j.access.mounts()
 	container.WorkingDir = "/" // the image's own may be closed to our user
 	set("PODTRIAGE_IMAGE", j.plugin.Image)
 	set(record.PluginVariable, string(mustJSON(j.plugin)))
@@ -77,7 +79,7 @@ func (j *job) custom() []byte {
 		set("PODTRIAGE_NAMESPACE", j.Namespace())
 		set("PODTRIAGE_POD_NAME", j.Name())
 		set(containerVariable, cmp.Or(j.app, j.stopped))
-		set(cli.PodVariable, j.handedIn)
+		set(cli.PodVariable, encodePod(j.specPod()))
 		set(safetext.SealKeyVariable, j.sealKey)
 	}
 	if j.live {
@@ -86,7 +88,7 @@ func (j *job) custom() []byte {
 			set(name, os.Getenv(name))
 		}
 	}
-	return mustJSON(container)
+	return container
 }
 
 // debugArgs never attach: kubectl debug would wait for ever for an image that cannot be pulled.
@@ -98,22 +100,36 @@ func (j *job) debugArgs(customFile string) []string {
 	if j.app != "" {
 		args = append(args, "--target="+j.app)
 	}
-	output := "json"
 	if j.live {
 		args = append(args, "--stdin", "--tty")
+	}
+	args = append(args, "--attach=false", "--profile="+string(j.access.Name), "--custom", customFile, "--")
+	return append(args, j.command()...)
+}
+
+// command is the container's, as its spec has it.
+func (j *job) command() []string {
+	command := append([]string{"podtriage"}, j.podtriageArgs()...)
+	switch {
+	case j.binaries != nil:
+		command = shellCommand(waitScript)
+	case j.streamsCall:
+		command = []string{"podtriage", cli.CallFileFlag + imageCallFile}
+	}
+	for i, word := range command {
+		command[i] = literal(word)
+	}
+	return command
+}
+
+func (j *job) podtriageArgs() []string {
+	output := "json"
+	if j.live {
 		output = "tui"
 	} else if j.events != nil {
 		output = "ndjson"
 	}
-	args = append(args, "--attach=false", "--profile="+string(j.access.Name), "--custom", customFile, "--")
-	command := []string{"podtriage"}
-	if j.binaries != nil {
-		command = shellCommand(waitScript)
-	}
-	for _, arg := range slices.Concat(command, j.args) {
-		args = append(args, literal(arg))
-	}
-	return append(args, "--output="+output)
+	return append(slices.Clone(j.args), "--output="+output)
 }
 
 func (j *job) logArgs(flags ...string) []string {
@@ -124,19 +140,16 @@ func (j *job) attachArgs() []string {
 	return []string{"attach", "pod/" + j.host, "--container=" + j.name, "--stdin", "--tty", "--quiet"}
 }
 
-func (j *job) deleteArgs() []string {
-	return []string{"delete", "pod/" + j.host, "--ignore-not-found", "--wait=false"}
-}
-
-func (j *job) commands() []string {
-	const file = "CUSTOM-FILE"
-	j.sealKey = "" // nobody would hold its other half
-	custom := "<(printf %s " + safetext.ShellWord(string(j.custom())) + ")"
-	lines := []string{strings.Replace(j.client.Line(j.debugArgs(file)...), " --custom "+file, " --custom "+custom, 1)}
-	j.host = j.Name()
+// commands are the job's steps as lines for a shell.
+func (j *job) commands() (lines []string) {
 	if j.Pod == nil {
-		j.host = "NODE-POD"
-		lines = append(lines, "# NODE-POD is the name that this prints.")
+		j.host = j.name
+		lines = []string{j.createNodePodCommand()}
+	} else {
+		const file = "CUSTOM-FILE"
+		custom := "<(printf %s " + safetext.ShellWord(string(mustJSON(j.settings()))) + ")"
+		j.host = j.Name()
+		lines = []string{strings.Replace(j.client.Line(j.debugArgs(file)...), " --custom "+file, " --custom "+custom, 1)}
 	}
 	lines = append(lines, "# Once the container has started:")
 	if j.binaries != nil {
@@ -160,23 +173,22 @@ func (r *Runner) execute(ctx context.Context, j *job) (rep report.Report, err er
 	}
 	if err == nil && j.waiting {
 		err = j.release(ctx)
-		j.released = err == nil
 	}
 	if err == nil {
 		rep, err = j.await(ctx)
 		r.secrets.takeFrom(&rep, j.hostUID)
 	}
 	if err != nil && ctx.Err() != nil {
-		return rep, j.interrupted()
+		return rep, j.interrupt(ctx)
 	}
 	return rep, err
 }
 
-// launch adds one container, waits for its start, and hands the binary in if the image lacks it.
+// launch adds one container, waits for its start, and sends it the call and the binary if its spec and image lack them.
 func (r *Runner) launch(ctx context.Context, j *job) error {
 	err := j.create(ctx)
 	kind := kubectl.KindOf(err)
-	j.madePod = j.Pod == nil && j.host != "" && kind != kubectl.Forbidden && kind != kubectl.Refused
+	j.madePod = j.Pod == nil && kind != kubectl.Forbidden && kind != kubectl.Refused
 	if err != nil {
 		return j.describeCreation(err)
 	}
@@ -187,14 +199,14 @@ func (r *Runner) launch(ctx context.Context, j *job) error {
 	}
 	j.ended = terminated(pod.StatusOf(j.name).State)
 	switch {
-	case j.binaries == nil:
+	case !j.streamsCall:
 		return nil
 	case j.ended:
 		return j.endedEarly(ctx, pod)
+	case j.binaries == nil:
+		return j.sendCall(ctx)
 	}
-	err = j.upload(ctx)
-	j.waiting = err == nil
-	return err
+	return j.upload(ctx)
 }
 
 // otherImages says what to try when the cluster does not take the job's image.
@@ -220,28 +232,22 @@ func (j *job) announcement() string {
 }
 
 func (j *job) create(ctx context.Context) error {
+	if j.Pod == nil {
+		return j.createNodePod(ctx)
+	}
 	file, err := os.CreateTemp("", "podtriage-*.json")
 	if err != nil {
 		return fmt.Errorf("cannot write a file for --custom: %w", err)
 	}
 	defer os.Remove(file.Name())
-	_, err = file.Write(j.custom())
+	_, err = file.Write(mustJSON(j.settings()))
 	err = errors.Join(err, file.Close())
 	if err != nil {
 		return fmt.Errorf("cannot write a file for --custom: %w", err)
 	}
-	out, err := j.client.Output(ctx, j.debugArgs(file.Name())...)
-	if j.Pod != nil {
-		j.host = j.Name()
-		j.hostUID = j.Pod.Metadata.UID
-		return err
-	}
-	// kubectl prints the name before it asks for the pod, so we have it even if it is interrupted.
-	_, rest, _ := strings.Cut(out, "Creating debugging pod ")
-	j.host, _, _ = strings.Cut(rest, " ")
-	if j.host == "" && err == nil {
-		return errors.New("kubectl did not name the pod that it made; look for node-debugger-* in kubectl get pods, and delete it")
-	}
+	j.host = j.Name()
+	j.hostUID = j.Pod.Metadata.UID
+	_, err = j.client.Output(ctx, j.debugArgs(file.Name())...)
 	return err
 }
 
@@ -261,26 +267,6 @@ func (j *job) describeCreation(err error) error {
 	return fmt.Errorf("cannot make a pod on node %s: %w", j.Node, err)
 }
 
-// deleteNodePod runs after an interrupt too.
-func (r *Runner) deleteNodePod(ctx context.Context, j *job) {
-	if !j.madePod {
-		return
-	}
-	if _, err := j.client.Output(context.WithoutCancel(ctx), j.deleteArgs()...); err != nil {
-		r.Note(fmt.Sprintf("Pod %s is left behind: %v. Delete it with:\n$ %s", j.host, err, j.client.Line(j.deleteArgs()[:2]...)))
-	}
-}
-
 func (j *job) vanished() error {
 	return fmt.Errorf("pod %s was deleted during the run", j.host)
-}
-
-func (j *job) interrupted() error {
-	if j.Pod == nil {
-		return errors.New("interrupted")
-	}
-	if j.binaries != nil && !j.released {
-		return errors.New("interrupted; the container ends by itself")
-	}
-	return fmt.Errorf("interrupted; the container ends by itself, and then its report is in: %s | podtriage show -", j.client.Line(j.logArgs()...))
 }

@@ -21,7 +21,7 @@ const DefaultBaseImage = "busybox"
 const nodesPerCall = 100
 
 // errUnfit is an image in which no container can wait for the binary.
-var errUnfit = errors.New("has no shell with cat, chmod and sleep, or no folder to write to")
+var errUnfit = errors.New("has no shell with chmod, sleep, tee and wc, or no folder to write to")
 
 // Check finds out, by reading alone, whether podtriage can be handed in to the targets.
 func (r *Runner) Check(ctx context.Context, targets ...Target) error {
@@ -69,18 +69,25 @@ func (r *Runner) architecture(node string) string {
 
 // checkExec keeps us from adding a container that could never get its binary.
 func (r *Runner) checkExec(ctx context.Context, target Target) error {
-	if _, allowed := r.mayExec.Load(target.Namespace()); allowed || r.Image != "" {
-		return nil
+	if r.Image == "" && !r.mayExec(ctx, target) {
+		return fmt.Errorf("%w, as you lack a right: create on pods/exec; nothing was changed; ask for it, or %s", ErrUpload, offerImage)
+	}
+	return nil
+}
+
+func (r *Runner) mayExec(ctx context.Context, target Target) bool {
+	if _, allowed := r.execAllowed.Load(target.Namespace()); allowed {
+		return true
 	}
 	object := "pods"
 	if target.Pod != nil {
 		object = target.String()
 	}
 	if r.Client.In(target.Namespace()).Denied(ctx, "create", object, "exec") {
-		return fmt.Errorf("%w, as you lack a right: create on pods/exec; nothing was changed; ask for it, or %s", ErrUpload, offerImage)
+		return false
 	}
-	r.mayExec.Store(target.Namespace(), true)
-	return nil
+	r.execAllowed.Store(target.Namespace(), true)
+	return true
 }
 
 // useBaseImage is for a node, and for an app whose own image is unfit.
@@ -121,7 +128,7 @@ type imageTrial struct {
 	unfit bool
 }
 
-// stage starts the job's container. One that waits for the binary has it afterwards.
+// stage starts the job's container, from the base image if the app's own turns out to be unfit.
 func (r *Runner) stage(ctx context.Context, j *job) (err error) {
 	if !j.plugin.AppImage {
 		return r.launch(ctx, j)
@@ -151,7 +158,7 @@ func (j *job) endedEarly(ctx context.Context, pod *manifest.Pod) error {
 	if showsUnfit(pod.StatusOf(j.name)) {
 		return j.unfit()
 	}
-	log, logErr := j.readLog(ctx, endSlack, new(int))
+	log, logErr := j.readLog(ctx, logWait, new(int))
 	_, err := j.outcome(pod, log, logErr)
 	return err
 }
@@ -167,6 +174,8 @@ func (r *Runner) scoutInPlace(ctx context.Context, j *job) (identity, bool, erro
 	if !startsUnprivileged(j.Pod, j.spec) && debugprofile.Baseline.AllowedAt(r.securityLevel(ctx, j.Namespace())) {
 		j.access = access{Profile: debugprofile.Profile{Name: debugprofile.Baseline}}
 	}
+	j.scoutArgs = r.scoutJob(j).args
+	defer func() { j.scoutArgs = nil }()
 	err := r.stage(ctx, j)
 	if kubectl.KindOf(err) == kubectl.Refused && j.access != least {
 		j.access = least
@@ -175,12 +184,12 @@ func (r *Runner) scoutInPlace(ctx context.Context, j *job) (identity, bool, erro
 	if err != nil {
 		return identity{}, false, err
 	}
-	rep, _ := j.call(ctx, r.scoutJob(j).args...) // the run itself will show what is wrong
-	id, known := seenIdentity(rep.Measurements.App)
-	if !known || rep.Measurements.App.Readable || !r.allows(ctx, j, id.access()) {
+	app := j.scoutReport.Measurements.App
+	id, known := seenIdentity(app)
+	if !known || app.Readable || !r.allows(ctx, j, id.access()) {
 		return id, known, nil
 	}
-	j.dismiss(ctx)
+	j.stop(ctx)
 	j.name = newName()
 	j.waiting = false
 	return id, true, nil

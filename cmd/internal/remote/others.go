@@ -25,8 +25,8 @@ type otherContainer struct {
 	args []string
 }
 
-// Others gives a target for each further container that Examine looks at.
-func (r *Runner) Others(target Target, scope Scope) (others []Target) {
+// others gives a target for each further container that Examine looks at.
+func (r *Runner) others(target Target, scope Scope) (others []Target) {
 	if target.Pod == nil || len(scope.OtherArgs) == 0 || !target.Runs() {
 		return nil
 	}
@@ -55,32 +55,63 @@ func (r *Runner) planWatch(j *job, container manifest.Container) {
 	j.events = nil
 }
 
-// otherRuns go on beside the app's.
+// otherRuns examine the pod's other containers: beside the app's run, or after it if the pod's free memory is not known.
 type otherRuns struct {
-	running  sync.WaitGroup
-	cancel   context.CancelFunc
 	examined []record.OtherContainer
+	// start examines the containers, so many at a time. It is nil if they run beside the app.
+	start   func(atOnce int)
+	running sync.WaitGroup
+	rounds  int
+	cancel  context.CancelFunc
 }
 
-func (r *Runner) startOthers(ctx context.Context, target Target, scope Scope) *otherRuns {
+func (r *Runner) startOthers(ctx context.Context, others []Target, room room) *otherRuns {
 	ctx, cancel := context.WithCancel(ctx)
-	runs := &otherRuns{cancel: cancel}
-	others := r.Others(target, scope)
-	runs.examined = slices.Grow(runs.examined, len(others))[:len(others)]
-	for i, other := range others {
-		runs.running.Go(func() {
-			rep, err := r.examine(ctx, other)
-			if err != nil && ctx.Err() != nil {
-				err = errors.New("its watch had not ended with the app's")
+	runs := &otherRuns{cancel: cancel, examined: slices.Grow([]record.OtherContainer(nil), len(others))[:len(others)]}
+	if fit := room.fits - 1; !room.blind && fit < len(others) {
+		for i := fit; i < len(others); i++ {
+			runs.examined[i] = record.OtherContainer{
+				Name: quote(others[i].other.name), Error: "the pod has too little free memory for one more debug container at the same time",
 			}
-			runs.examined[i] = recordOther(other.other.name, rep, err)
-		})
+		}
+		others = others[:fit]
+	}
+	start := func(atOnce int) {
+		runs.rounds = (len(others) + atOnce - 1) / atOnce
+		turns := make(chan struct{}, atOnce)
+		for i, other := range others {
+			runs.running.Go(func() {
+				turns <- struct{}{}
+				defer func() { <-turns }()
+				rep, err := r.examine(ctx, other)
+				if err != nil && ctx.Err() != nil {
+					err = errors.New("its watch had not ended with the app's")
+				}
+				runs.examined[i] = recordOther(other.other.name, rep, err)
+			})
+		}
+	}
+	if room.blind {
+		runs.start = start
+	} else {
+		start(maxOthers)
 	}
 	return runs
 }
 
-func (o *otherRuns) wait() []record.OtherContainer {
-	limit := time.AfterFunc(othersWait, o.cancel)
+// finish is called when the app's run has ended. What that saw of the app's memory tells how many containers fit.
+func (o *otherRuns) finish(app *record.Vitals, runTime time.Duration) []record.OtherContainer {
+	wait := othersWait
+	if o.start != nil {
+		atOnce := 1
+		if app != nil && app.Memory != nil {
+			free := app.Memory.LimitBytes - app.Memory.WorkingSetBytes + app.Memory.ReclaimableBytes
+			atOnce = max(int(free/containerBytes), 1)
+		}
+		o.start(atOnce)
+		wait = time.Duration(o.rounds) * (othersWait + runTime)
+	}
+	limit := time.AfterFunc(wait, o.cancel)
 	defer limit.Stop()
 	o.running.Wait()
 	return o.examined

@@ -12,9 +12,9 @@ import (
 
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/binaries"
-	"podtriage/cmd/internal/cli"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/debugprofile"
+	"podtriage/internal/human"
 	"podtriage/internal/manifest"
 	"podtriage/probes/record"
 )
@@ -33,7 +33,8 @@ type Runner struct {
 	ReadsApp   bool          // the command looks at the app's environment or files
 	PodFile    *manifest.Pod // handed in instead of the live pod
 	Watch      Watch         // zero to leave the duration alone
-	Expected   time.Duration // the longest that Args can take
+	Deadline   time.Duration // the longest that Args may take
+	Force      bool          // enter a pod however little memory it has left
 	Live       bool          // show podtriage's screen on our terminal
 	// Events, if set, gets each line of -o ndjson as it comes.
 	Events func(line []byte)
@@ -43,7 +44,8 @@ type Runner struct {
 	scouts        sync.Map // of *scouted
 	trials        sync.Map // of *imageTrial, by image
 	architectures sync.Map // by node
-	mayExec       sync.Map // by namespace
+	execAllowed   sync.Map // by namespace
+	summaries     sync.Map // of *nodeSummary, by node
 	levelOnce     sync.Once
 	level         string
 	linksOnce     sync.Once
@@ -58,8 +60,8 @@ type Outcome struct {
 	Local bool
 }
 
-// Run examines a target.
-func (r *Runner) Run(ctx context.Context, target Target) (Outcome, error) {
+// run examines a node, or one container of a pod.
+func (r *Runner) run(ctx context.Context, target Target) (Outcome, error) {
 	rep, err := r.examine(ctx, target)
 	if lost, ok := errors.AsType[*lostLogError](err); ok {
 		r.Note(lost.note())
@@ -82,10 +84,23 @@ func (r *Runner) examine(ctx context.Context, target Target) (report.Report, err
 		return report.Report{}, err
 	}
 	j, err := r.prepare(ctx, target, r.scout)
+	if j != nil && j.binaries != nil && ctx.Err() != nil {
+		return report.Report{}, j.interrupt(ctx)
+	}
+	if err == nil {
+		err = r.chooseStream(ctx, j)
+	}
 	if err != nil {
 		return report.Report{}, err
 	}
 	rep, err := r.execute(ctx, j)
+	if errors.Is(err, errNoStream) {
+		if err := j.doWithoutStream(err.Error()); err != nil {
+			return rep, err
+		}
+		j.name = newName()
+		rep, err = r.execute(ctx, j)
+	}
 	if target.Pod != nil && j.access.Name != debugprofile.Restricted && kubectl.KindOf(err) == kubectl.Refused {
 		r.Note(fmt.Sprintf("The app can be read only %s, which the cluster refuses. What needs that will be unknown.", j.access))
 		j.access = leastAccess(target.Pod)
@@ -94,8 +109,39 @@ func (r *Runner) examine(ctx context.Context, target Target) (report.Report, err
 	return rep, err
 }
 
-// Commands gives what Run would do, as lines for bash or zsh. It only reads from the cluster.
-func (r *Runner) Commands(ctx context.Context, target Target) ([]string, error) {
+// chooseStream uses kubectl exec with podtriage's own image only to keep a secret out of the spec.
+func (r *Runner) chooseStream(ctx context.Context, j *job) error {
+	if j.streamsCall || !j.mayHoldSecret() {
+		return nil
+	}
+	if !r.mayExec(ctx, j.Target) {
+		return j.doWithoutStream("you may not use kubectl exec")
+	}
+	j.streamsCall = true
+	return nil
+}
+
+// Commands gives what Examine would do, as lines for bash or zsh. It only reads from the cluster.
+func (r *Runner) Commands(ctx context.Context, target Target, scope Scope) (lines []string, err error) {
+	containers := append([]Target{target}, r.others(target, scope)...)
+	if target.Pod != nil {
+		if room := r.findRoom(ctx, target, len(containers), false); !room.blind && room.fits < len(containers) {
+			lines = []string{fmt.Sprintf("# Pod %s has free memory for %d of %s. The rest could get the app killed; --force prints them.",
+				target.Name(), room.fits, human.Plural(len(containers), "debug container"))}
+			containers = containers[:room.fits]
+		}
+	}
+	for _, container := range containers {
+		steps, err := r.commandsFor(ctx, container)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, steps...)
+	}
+	return lines, nil
+}
+
+func (r *Runner) commandsFor(ctx context.Context, target Target) ([]string, error) {
 	var lines []string
 	j, err := r.prepare(ctx, target, func(_ context.Context, j *job) (identity, bool, error) {
 		if j.binaries != nil {
@@ -109,7 +155,7 @@ func (r *Runner) Commands(ctx context.Context, target Target) ([]string, error) 
 	if err != nil {
 		return nil, err
 	}
-	lines = append(lines, r.hideSecrets(j)...)
+	lines = append(lines, j.hideSecrets()...)
 	return append(lines, j.commands()...), nil
 }
 
@@ -123,6 +169,7 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 	j := r.newJob(target)
 	if target.Pod == nil {
 		j.access = nodeAccess()
+		j.nodeFolders = nodeFolders(r.hasCgroupV1(ctx, target.Node))
 		return j, nil
 	}
 	pod := target.Pod
@@ -159,16 +206,9 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 	return j, err
 }
 
-func (r *Runner) podToHandIn(j *job) *manifest.Pod { return cmp.Or(r.PodFile, j.Pod) }
-
 func (r *Runner) handIn(j *job) {
-	pod := r.podToHandIn(j)
-	j.handedIn = encodePod(pod)
-	if _, secret := withoutSecrets(pod); secret {
-		r.Note("A probe seems to hold a secret. Reports mask it, but a run copies it into the debug container's " +
-			cli.PodVariable + ", in base64, where it stays in the pod's spec.")
-	}
-	if j.handedIn == "" {
+	j.handedIn = cmp.Or(r.PodFile, j.Pod)
+	if encodePod(j.handedIn) == "" {
 		r.Note("The pod's spec is too large to hand in, so its probes are neither named nor replayed.")
 	}
 }
@@ -177,7 +217,7 @@ func (r *Runner) coverProbes(j *job, container manifest.Container) {
 	watch, missed := r.Watch.cover(inSight(j.Pod, container)...)
 	if watch > 0 {
 		j.args = append(j.args, fmt.Sprintf("--duration=%.0fs", watch.Seconds()))
-		j.expected += watch
+		j.deadline += watch
 		r.Note(fmt.Sprintf("Watching for %.0f s, to see each exec probe twice; -d after -- changes that.", watch.Seconds()))
 	}
 	if missed > 0 {
@@ -216,6 +256,8 @@ func (r *Runner) scout(ctx context.Context, j *job) (identity, bool, error) {
 	return id, known, err
 }
 
+const scoutDeadline = time.Minute
+
 // scoutJob runs the quickest command that sends nothing.
 func (r *Runner) scoutJob(main *job) *job {
 	j := r.newJob(main.Target)
@@ -225,7 +267,7 @@ func (r *Runner) scoutJob(main *job) *job {
 	j.args = []string{"env"}
 	j.live = false
 	j.events = nil
-	j.expected = 0
+	j.deadline = scoutDeadline
 	if r.PID != 0 {
 		j.args = append(j.args, "--pid="+strconv.Itoa(r.PID))
 	}
@@ -256,11 +298,12 @@ func (r *Runner) plugin() record.Plugin {
 func (r *Runner) newJob(target Target) *job {
 	j := &job{
 		Target: target, client: r.Client.In(target.Namespace()), name: newName(), image: r.Image, pullPolicy: r.PullPolicy,
-		plugin: r.plugin(), args: slices.Clone(r.Args), expected: r.Expected, live: r.Live, events: r.Events, note: r.Note,
+		plugin: r.plugin(), args: slices.Clone(r.Args), deadline: r.Deadline, live: r.Live, events: r.Events, note: r.Note,
 		sealKey: sealKey().Public(),
 	}
 	if r.Image == "" {
 		j.binaries = r.Binaries
+		j.streamsCall = true
 		j.arch = r.architecture(target.Node)
 		r.useBaseImage(j)
 	}

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,23 +22,6 @@ const (
 	uploadTime = 4 * time.Minute
 	// uploadTries is for a proxy that cuts a stream short. A second try adds no container.
 	uploadTries = 2
-	// unfitCode is how the scripts end in an image that lacks a tool or a place for the binary.
-	unfitCode = 97
-)
-
-// The scripts are for any POSIX shell, and run only in the debug container.
-const (
-	// findFile sets f to the binary's place. /dev/shm will not do: it is noexec, and the app's too.
-	findFile = `for d in /tmp /var/tmp "$HOME" /dev ""; do f=$d/podtriage; { true >>"$f" && chmod 700 "$f"; } 2>/dev/null && [ -x "$f" ] && break; f=; done; ` +
-		`[ -n "$f" ] && command -v cat >/dev/null && command -v sleep >/dev/null || exit 97; `
-	// waitScript is the container's command. It waits one minute for an upload to start, and five for its end.
-	waitScript = findFile + `n=0; until [ -e "$f.run" ]; do [ -e "$f.stop" ] && exit 0; [ -s "$f" ] || n=$((n+4)); n=$((n+1)); ` +
-		`[ $n -gt 1500 ] && echo "podtriage was never handed in" && exit 3; sleep 0.2 2>/dev/null || { sleep 1; n=$((n+20)); }; done; exec "$f" "$@"`
-	// receiveScript answers with the checksum of what it stored or, lacking the tool, with all of it.
-	receiveScript = findFile + `cat >"$f" && { sha256sum <"$f" 2>/dev/null || cat "$f"; }`
-	runScript     = findFile + `true >"$f.run"`
-	stopScript    = findFile + `true >"$f"; true >"$f.stop"`
-	callScript    = findFile + `exec "$f" "$@"`
 )
 
 // ErrUpload is likely to be the same in every pod.
@@ -45,39 +30,53 @@ var ErrUpload = errors.New("cannot hand podtriage in")
 // offerImage ends the message of each failure that podtriage's own image would avoid.
 const offerImage = "name an image of podtriage with --image, as kubectl podtriage --help shows"
 
-func shellCommand(script string, args ...string) []string {
-	return append([]string{"sh", "-c", script, "podtriage"}, args...)
-}
-
+// execArgs run a script in the debug container.
 func (j *job) execArgs(script string, args ...string) []string {
 	flags := []string{"exec", "pod/" + j.host, "--container=" + j.name}
-	if script == receiveScript {
+	if strings.Contains(script, readCall) {
 		flags = append(flags, "--stdin")
 	}
-	return append(append(flags, "--"), shellCommand(script, args...)...)
+	return slices.Concat(flags, []string{"--"}, shellCommand(script, args...))
 }
 
-// upload puts the binary into the waiting container, and makes sure that it arrived whole.
+// upload sends the call and the binary to the waiting container, which checks that they arrived whole.
+// It then starts the run, or if the job scouts first, only the scout's command. One kubectl exec does
+// it all, since each costs the pod a burst of CPU that cannot be paced.
 func (j *job) upload(ctx context.Context) error {
 	binary, err := j.pickBinary(ctx)
 	if err != nil {
 		return err
 	}
 	for range uploadTries {
-		answer, err := j.client.Send(ctx, uploadTime, binary.Data, j.execArgs(receiveScript)...)
-		if err != nil {
-			return j.execFailed(ctx, err)
-		}
-		if arrived(binary, answer) {
+		input := io.MultiReader(bytes.NewReader(j.callLine()), bytes.NewReader(binary.Data))
+		out, err := j.client.Send(ctx, uploadTime, paced(ctx, input, uploadRate(j.Pod)), j.receiveArgs(binary)...)
+		switch {
+		case exitedWith(err, damagedCode):
+			continue
+		case len(j.scoutArgs) > 0 && (err == nil || len(out) > 0):
+			j.scoutReport, _ = reportfile.Parse(out) // the run itself will show what is wrong
+			j.waiting = true
+			return nil
+		case err == nil || exitedWith(err, killedCode):
+			j.released = true
 			return nil
 		}
+		return j.execFailed(ctx, err)
 	}
-	j.dismiss(ctx)
+	j.stop(ctx)
 	return fmt.Errorf("%w to pod %s: it arrived damaged each time, and was not run; %s", ErrUpload, j.host, offerImage)
 }
 
-func arrived(binary *binaries.Binary, answer []byte) bool {
-	return bytes.HasPrefix(answer, []byte(binary.SHA256+" ")) || bytes.Equal(answer, binary.Data)
+func (j *job) receiveArgs(binary *binaries.Binary) []string {
+	args := []string{fmt.Sprintf("%s %s %d", binary.MD5, binary.SHA256, len(binary.Data))}
+	if len(j.scoutArgs) > 0 {
+		args = slices.Concat(args, j.scoutArgs, []string{"--output=json", "--fail-on=never"})
+	}
+	return j.execArgs(receiveScript, args...)
+}
+
+func exitedWith(err error, code int) bool {
+	return err != nil && strings.HasSuffix(err.Error(), fmt.Sprintf("exit code %d", code))
 }
 
 // pickBinary asks the container for its architecture if the user may not read the node's.
@@ -91,7 +90,7 @@ func (j *job) pickBinary(ctx context.Context) (*binaries.Binary, error) {
 	}
 	binary, err := j.binaries.For(j.arch)
 	if err != nil {
-		j.dismiss(ctx)
+		j.stop(ctx)
 		return nil, &CallError{err.Error()}
 	}
 	return binary, nil
@@ -109,43 +108,46 @@ func (j *job) execFailed(ctx context.Context, failure error) error {
 		}
 	}
 	// The kind is dropped, as a refused exec must not be taken for a refused container.
-	return fmt.Errorf("%w to pod %s (%s); the container ends by itself; to do without kubectl exec, %s", ErrUpload, j.host, failure.Error(), offerImage)
+	return fmt.Errorf("%w to pod %s (%s); the container ends by itself; to do without kubectl exec, %s",
+		ErrUpload, j.host, failure.Error(), offerImage)
 }
 
-// release lets the waiting container run its binary.
+// release lets a container that has scouted start its run.
 func (j *job) release(ctx context.Context) error {
 	_, err := j.client.Output(ctx, j.execArgs(runScript)...)
-	// A short run can end the container before this call has returned.
-	if err != nil && !strings.Contains(err.Error(), "exit code 137") {
+	if err != nil && !exitedWith(err, killedCode) {
 		return j.execFailed(ctx, err)
+	}
+	j.waiting = false
+	j.released = true
+	return nil
+}
+
+// errNoStream is a call that could not be sent to a container of podtriage's own image.
+var errNoStream = errors.New("kubectl exec failed")
+
+// sendCall starts the run in a container of podtriage's own image.
+func (j *job) sendCall(ctx context.Context) error {
+	_, err := j.client.Send(ctx, statusWait*2, bytes.NewReader(j.callLine()), j.execArgs(callScript)...)
+	if err != nil && !exitedWith(err, killedCode) {
+		return fmt.Errorf("%w (%s)", errNoStream, err.Error())
 	}
 	return nil
 }
 
-// dismiss ends a waiting container now. If that fails, it ends by itself.
-func (j *job) dismiss(ctx context.Context) {
-	_, _ = j.client.Output(ctx, j.execArgs(stopScript)...)
-}
-
-// call runs a short command of podtriage in the container, which goes on waiting.
-func (j *job) call(ctx context.Context, args ...string) (report.Report, error) {
-	out, err := j.client.Output(ctx, j.execArgs(callScript, append(args, "--output=json", "--fail-on=never")...)...)
-	rep, parseErr := reportfile.Parse([]byte(out))
-	if parseErr == nil {
-		return rep, nil
-	}
-	return rep, errors.Join(err, parseErr)
-}
-
-// uploadCommands are the steps of upload and release, for --dry-run.
+// uploadCommands are the steps of upload, for --dry-run.
 func (j *job) uploadCommands() []string {
 	binary, err := j.binaries.For(j.arch)
 	if err != nil {
 		binary, _ = j.binaries.Any() // Check has found one
 	}
-	return []string{
-		j.client.Line(j.execArgs(receiveScript)...) + " <" + safetext.ShellWord(binary.Path),
-		"# If that prints " + binary.SHA256 + ":",
-		j.client.Line(j.execArgs(runScript)...),
-	}
+	call := safetext.ShellWord(strings.TrimSpace(string(j.callLine())))
+	return []string{fmt.Sprintf("{ printf '%%s\\n' %s; cat %s; } | %s",
+		call, safetext.ShellWord(binary.Path), j.client.Line(j.receiveArgs(binary)...))}
+}
+
+// scouting is the part of a job that looks at the app before the run, from the run's own container.
+type scouting struct {
+	scoutArgs   []string
+	scoutReport report.Report
 }

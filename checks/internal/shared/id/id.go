@@ -4,6 +4,7 @@ package id
 // The checks. docs/checks.md describes each.
 const (
 	RunIncomplete = "run.incomplete"
+	RunMemory     = "run.memory"
 
 	ExecShell  = "exec.shell"
 	ExecExecve = "exec.execve"
@@ -69,6 +70,7 @@ const (
 // InOrder lists every ID. Among results of one status, a report keeps this order.
 func InOrder() []string {
 	return []string{
+		RunMemory,
 		RunIncomplete,
 		ExecShell,
 		ExecExecve,

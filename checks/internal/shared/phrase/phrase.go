@@ -12,7 +12,7 @@ import (
 )
 
 // OwnPauseNote follows a sentence that says that podtriage itself was held up.
-const OwnPauseNote = "A small CPU limit does that: a debug container shares the pod's."
+const OwnPauseNote = "A debug container shares the pod's limits, so it is held up when the pod is short of CPU or of memory."
 
 // Cores writes the CPU for so many milliseconds of work a second.
 func Cores(millicores float64) string {

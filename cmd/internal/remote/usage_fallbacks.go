@@ -1,0 +1,111 @@
+package remote
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"podtriage/cmd/internal/kubectl"
+	"podtriage/internal/manifest"
+	"podtriage/probes/record"
+)
+
+// podMetrics is a PodMetrics of metrics.k8s.io, which kubectl top shows.
+type podMetrics struct {
+	Timestamp  time.Time
+	Containers []containerMetrics
+}
+
+type containerMetrics struct {
+	Name  string
+	Usage manifest.Limits
+}
+
+// metricsUsage touches no pod. It knows only the working set, which counts page cache that is in use.
+func metricsUsage(ctx context.Context, client kubectl.Client, pod *manifest.Pod) *usage {
+	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
+	defer cancel()
+	out, err := client.Output(ctx, "get", "--raw=/apis/metrics.k8s.io/v1beta1/namespaces/"+pod.Metadata.Namespace+"/pods/"+pod.Metadata.Name)
+	var metrics podMetrics
+	if err != nil || json.Unmarshal([]byte(out), &metrics) != nil || metrics.Timestamp.Before(startedUp(pod)) {
+		return nil
+	}
+	seen := &usage{source: record.FromMetricsAPI, limit: podMemoryLimit(pod)}
+	for _, c := range pod.Spec.LongRunning() {
+		at := slices.IndexFunc(metrics.Containers, func(sampled containerMetrics) bool { return sampled.Name == c.Name })
+		if at < 0 && pod.StatusOf(c.Name).State.Running != nil {
+			return nil
+		}
+		if at >= 0 {
+			used := metrics.Containers[at].Usage
+			seen.most += used.Memory.Value()
+			seen.containers = append(seen.containers, containerUse(pod, c, used.Memory.Value(), used.CPU.MilliValue()))
+		}
+	}
+	return seen
+}
+
+// cgroupFiles are those of cgroup v2 and of v1. One cat reads them all, and fails on the two that are missing.
+var cgroupFiles = []string{
+	"/sys/fs/cgroup/memory.current", "/sys/fs/cgroup/memory.stat",
+	"/sys/fs/cgroup/memory/memory.usage_in_bytes", "/sys/fs/cgroup/memory/memory.stat",
+}
+
+// cgroupUsage runs cat in containers, one after another, until it has found room for so many debug
+// containers. That takes a quarter of the memory that starting one does. It gives nil if it could read none.
+func cgroupUsage(ctx context.Context, client kubectl.Client, pod *manifest.Pod, containers []manifest.Container, needed int) *usage {
+	seen := &usage{source: record.FromCgroup, limit: podMemoryLimit(pod), knowsCache: true}
+	mayHold := map[string]int64{} // by the running containers that have not been read
+	for _, c := range pod.Spec.LongRunning() {
+		if pod.StatusOf(c.Name).State.Running != nil {
+			mayHold[c.Name] = cmp.Or(containerUse(pod, c, 0, 0).LimitBytes, seen.limit)
+		}
+	}
+	for _, c := range containers {
+		held, known := readCgroup(ctx, client, pod, c.Name)
+		if !known {
+			continue
+		}
+		delete(mayHold, c.Name)
+		seen.containers = append(seen.containers, containerUse(pod, c, held, 0))
+		seen.least += held
+		seen.most = seen.least
+		for _, limit := range mayHold {
+			seen.most += limit
+		}
+		if seen.certainlyFits() >= needed {
+			break
+		}
+	}
+	if len(seen.containers) == 0 {
+		return nil
+	}
+	return seen
+}
+
+func readCgroup(ctx context.Context, client kubectl.Client, pod *manifest.Pod, container string) (held int64, known bool) {
+	ctx, cancel := context.WithTimeout(ctx, 2*sourceTimeout)
+	defer cancel()
+	out, _ := client.Output(ctx, slices.Concat([]string{"exec", "pod/" + pod.Metadata.Name, "--container=" + container, "--", "cat"}, cgroupFiles)...)
+	return unreclaimableBytes(out)
+}
+
+// unreclaimableBytes reads a cgroup's usage on one line, followed by its memory.stat.
+func unreclaimableBytes(files string) (held int64, known bool) {
+	first, stat, _ := strings.Cut(files, "\n")
+	total, err := strconv.ParseInt(first, 10, 64)
+	counters := map[string]int64{}
+	for line := range strings.Lines(stat) {
+		name, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		// On cgroup v1 the total_ counters come last, and include the groups below.
+		counters[strings.TrimPrefix(name, "total_")], _ = strconv.ParseInt(value, 10, 64)
+	}
+	if _, complete := counters["active_file"]; err != nil || !complete {
+		return 0, false
+	}
+	return max(total-counters["active_file"]-counters["inactive_file"]-counters["slab_reclaimable"], 0), true
+}
