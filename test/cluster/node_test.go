@@ -107,7 +107,7 @@ func TestPluginNamesANodesBusiestPod(t *testing.T) {
 	rep := verdict.Parse(t, pluginRun(t, c, "node/"+testlab.NodeName, "-o", "json", "--", "-d", "5s").Stdout)
 	pods := rep.Want(t, "node.pods", "node", report.OK, report.Info)
 	pluginWantText(t, pods.Summary, c.Namespace+"/neighbour uses most")
-	if ranking := strings.Join(pods.Evidence, "\n"); strings.Contains(ranking, c.Namespace+"/node-debugger") {
+	if ranking := strings.Join(pods.Evidence, "\n"); strings.Contains(ranking, c.Namespace+"/podtriage-") {
 		t.Errorf("podtriage's own pod is ranked:\n%s", ranking)
 	}
 	if cores := pods.Figures["top_pod_cores"]; math.Abs(cores-limitCores) > limitCores/3 {

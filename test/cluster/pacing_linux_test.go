@@ -3,11 +3,14 @@ package cluster
 import (
 	"bufio"
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -129,4 +132,55 @@ func BenchmarkBesideABusyApp(b *testing.B) {
 			b.ReportMetric(0, "ns/op")
 		})
 	}
+}
+
+// BenchmarkNoImageBesideABusyApp gives the same for the plugin's default run, from the moment that the
+// runtime has started the container: so with the hand-in of the binary.
+func BenchmarkNoImageBesideABusyApp(b *testing.B) {
+	const quiet = 10 * time.Second
+	u := install(b, testlab.NewRestrictedCluster(b))
+	u.StartApps(b, testlab.App{
+		Name: "web", Image: u.ImageWith(b, sickAppPackage), Command: []string{"sickapp", "-serve", ":8080"},
+		Container: "resources: {limits: {cpu: 200m}}",
+	})
+	client := startOpenLoop(b, u.Cluster, "web")
+	for b.Loop() {
+		quietFrom := time.Now().Add(2 * time.Second)
+		time.Sleep(time.Until(quietFrom.Add(quiet)))
+		rep := u.report(b, "web")
+		ended := time.Now()
+		time.Sleep(time.Second) // for the last answers
+		// The runtime's burst is paid for within a few periods of the limit.
+		started := containerStart(b, u.Cluster, "web").Add(300 * time.Millisecond)
+		before, during := client.p99Ms(b, quietFrom, quiet), client.p99Ms(b, started, ended.Sub(started))
+		handIn := rep.StartedAt.Sub(started)
+		b.Logf("p99 %.1f ms before and %.1f ms in the %.1f s after the container's start, of which the hand-in took %.1f s, at %.1f ms",
+			before, during, ended.Sub(started).Seconds(), handIn.Seconds(), client.p99Ms(b, started, handIn))
+		b.Log(client.slowerThan(25*time.Millisecond, started))
+		b.ReportMetric(during-before, "p99-rise-ms")
+	}
+	b.ReportMetric(0, "ns/op")
+}
+
+// containerStart asks the runtime when the pod's newest debug container started.
+func containerStart(b *testing.B, c *testlab.Cluster, pod string) time.Time {
+	id := c.Kubectl(b, "get", "pod", pod, "-o", `jsonpath={.status.ephemeralContainerStatuses[?(@.name=="`+c.LastDebugContainer(b, pod)+`")].containerID}`)
+	script := `cat "/proc/$(pidof containerd)/cwd/containerd/io.containerd.grpc.v1.cri/containers/$0/status"`
+	var status struct{ StartedAt int64 }
+	if err := json.Unmarshal([]byte(c.OnNode(b, "sh", "-c", script, strings.TrimPrefix(id, "containerd://"))), &status); err != nil {
+		b.Fatal(err)
+	}
+	return time.Unix(0, status.StartedAt)
+}
+
+// slowerThan lists the slow requests since a time, as second:milliseconds.
+func (l *openLoop) slowerThan(limit time.Duration, from time.Time) (slow []string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i, sent := range l.sent {
+		if sent.After(from) && l.waits[i] > limit {
+			slow = append(slow, fmt.Sprintf("%.2f:%d", sent.Sub(from).Seconds(), l.waits[i].Milliseconds()))
+		}
+	}
+	return slow
 }

@@ -5,6 +5,7 @@ package cluster
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -109,11 +110,25 @@ func TestPluginNoticesAPodThatVanishes(t *testing.T) {
 	pluginWantText(t, res.Stderr, "pod web was deleted during the run")
 }
 
-func TestPluginDeletesItsNodePodWhenInterrupted(t *testing.T) {
+func TestPluginsNodePodMountsLittleAndGoesWhenInterrupted(t *testing.T) {
 	t.Parallel()
 	c := testlab.NewCluster(t)
 	plugin := testlab.Start(t, pluginCommand(t, c, "node/"+testlab.NodeName, "--", "-d", "10m"))
 	testlab.Eventually(t, "the node's pod", func() bool { return strings.Contains(plugin.Stderr(), "Made pod") })
+	testlab.Eventually(t, "it to run", func() bool {
+		return c.Kubectl(t, "get", "pods", "-o", "jsonpath={.items[0].status.phase}") == "Running"
+	})
+	pod := c.Kubectl(t, "get", "pods", "-o", "name")
+	const listMounts = `while read -r _ _ _ _ point options _; do echo "$point ${options%%,*}"; done </proc/self/mountinfo`
+	mounts := c.Kubectl(t, "exec", strings.TrimSpace(pod), "--", "sh", "-c", listMounts)
+	for mount := range strings.Lines(mounts) {
+		allowed := regexp.MustCompile(`^/host(/var/log/containers|/sys/fs/cgroup\S*) ro\n`).MatchString(mount)
+		if strings.HasPrefix(mount, "/host") && !allowed || strings.Contains(mount, "serviceaccount") {
+			t.Errorf("the node's pod mounts %s", mount)
+		}
+	}
+	pluginWantText(t, mounts, "/host/var/log/containers ro")
+	pluginWantText(t, c.Kubectl(t, "get", "pods", "-o", "json"), "activeDeadlineSeconds")
 	plugin.Signal(t, os.Interrupt)
 	plugin.Wait(t).WantExit(t, 3)
 	testlab.Eventually(t, "the node's pod to go", func() bool { return c.Kubectl(t, "get", "pods", "-o", "name") == "" })

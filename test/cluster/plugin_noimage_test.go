@@ -28,7 +28,7 @@ type installed struct {
 	env    []string
 }
 
-func install(t *testing.T, c *testlab.Cluster) *installed {
+func install(t testing.TB, c *testlab.Cluster) *installed {
 	t.Helper()
 	folder := t.TempDir()
 	testlab.WriteProgram(t, filepath.Join(folder, "kubectl-podtriage"), pluginReadFile(t, testlab.Plugin(t)))
@@ -43,12 +43,12 @@ func (u *installed) command(program string, args ...string) testlab.Command {
 	return command
 }
 
-func (u *installed) run(t *testing.T, args ...string) testlab.Result {
+func (u *installed) run(t testing.TB, args ...string) testlab.Result {
 	t.Helper()
 	return testlab.Run(t, u.command("kubectl", append([]string{"podtriage"}, args...)...))
 }
 
-func (u *installed) report(t *testing.T, args ...string) verdict.Report {
+func (u *installed) report(t testing.TB, args ...string) verdict.Report {
 	t.Helper()
 	res := u.run(t, append([]string{"-o", "json", "--fail-on", "never"}, args...)...)
 	res.WantExit(t, 0)

@@ -42,7 +42,7 @@ func pluginWantText(t *testing.T, text string, wanted ...string) {
 	}
 }
 
-func pluginReadFile(t *testing.T, path string) string {
+func pluginReadFile(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -130,7 +130,7 @@ func TestPluginExaminesANodeAndDeletesItsPod(t *testing.T) {
 	if snat := rep.Get(t, "node.snat", "node"); snat.Status == report.Unknown {
 		t.Errorf("the NAT rules were not read: %s", snat.Summary)
 	}
-	pluginWantText(t, c.Kubectl(t, "get", "events", "-o", "name"), "node-debugger-lab-")
+	pluginWantText(t, c.Kubectl(t, "get", "events", "-o", "name"), "podtriage-")
 	testlab.Eventually(t, "the node's pod to go", func() bool { return c.Kubectl(t, "get", "pods", "-o", "name") == "" })
 }
 

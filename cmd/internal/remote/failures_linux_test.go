@@ -70,17 +70,15 @@ func TestADryRunPrintsNoSecret(t *testing.T) {
 		`env: [{name: PORT, value: "80"}], livenessProbe: {exec: {command: [check, "$(PORT)"]}, periodSeconds: 1}`: false,
 	} {
 		runner := quietRunner()
-		runner.Args = []string{"http://me:hunter2@db/"}
-		warned := false
-		runner.Note = func(note string) { warned = warned || strings.Contains(note, "secret") }
-		lines, err := runner.Commands(t.Context(), runningPod(t, container))
+		runner.Args = []string{"http://me:hunter2@db/?x=hunter2"}
+		lines, err := runner.Commands(t.Context(), runningPod(t, container), Scope{})
 		if err != nil {
 			t.Fatal(err)
 		}
 		printed := strings.Join(lines, "\n")
 		pod, _ := base64.StdEncoding.DecodeString(regexp.MustCompile(`eyJ[\w+/=]+`).FindString(printed))
-		if strings.Contains(printed+string(pod), "hunter2") || warned != secret || strings.Contains(string(pod), "livenessProbe") == secret {
-			t.Errorf("%s: warned: %v, and printed:\n%s\n%s", container, warned, printed, pod)
+		if strings.Contains(printed+string(pod), "hunter2") || strings.Contains(string(pod), "livenessProbe") == secret {
+			t.Errorf("%s: printed:\n%s\n%s", container, printed, pod)
 		}
 	}
 }
