@@ -116,8 +116,8 @@ func notePauses(c usage.App, result *report.Result) float64 {
 	paused := min(jvm.PausedMS/jvm.WatchedMS, 1)
 	result.Figures["paused"] = paused
 	result.Summary = fmt.Sprintf("The JVM was stopped for garbage collection %s of the time", human.Percent(paused))
-	line := fmt.Sprintf("By its own counters, %s took %s of %s, and %s of them were full.",
-		human.Plural(jvm.Collections, "collection"), human.Millis(jvm.PausedMS), human.Millis(jvm.WatchedMS), human.Count(jvm.FullCollections))
+	line := fmt.Sprintf("By its own counters, %s took %s of %s, and %s of them were full collections.",
+		human.Plural(jvm.Collections, "pause"), human.Millis(jvm.PausedMS), human.Millis(jvm.WatchedMS), human.Count(jvm.FullCollections))
 	if jvm.OldLimitBytes > 0 {
 		line += fmt.Sprintf(" The old generation holds %s of %s.", human.Bytes(jvm.OldBytes), human.Bytes(jvm.OldLimitBytes))
 	}

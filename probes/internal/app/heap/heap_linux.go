@@ -40,7 +40,7 @@ func (t *Tracker) Read(ctx context.Context, family []procfs.Stat) {
 	t.anonymous = max(t.anonymous, AnonymousBytes(t.process))
 	if path := t.countersFile; path != "" {
 		t.collect(0)
-		t.reading.Start(ctx, func() *counters { return collectorCounters(hsperfdata.Read(path).Numbers, time.Now()) })
+		t.reading.Start(ctx, func() *counters { return collectorCounters(hsperfdata.Read(path), time.Now()) })
 		t.collect(patience)
 	}
 }

@@ -19,8 +19,9 @@ const maxFileBytes = 2 << 20
 // The strings that are read. Others hold the app's command line.
 const (
 	// Capabilities is a row of digits. The first is 1 if the JVM lets tools attach.
-	Capabilities = "sun.rt.jvmCapabilities"
-	JavaVersion  = "java.property.java.version"
+	Capabilities   = "sun.rt.jvmCapabilities"
+	JavaVersion    = "java.property.java.version"
+	FirstCollector = "sun.gc.collector.0.name"
 )
 
 // Counters are a file's entries, by name.
@@ -80,7 +81,7 @@ func parse(data []byte) Counters {
 		switch {
 		case entry[typeAt] == long && len(value) >= longBytes:
 			counters.Numbers[name] = int64(order.Uint64(value))
-		case slices.Contains([]string{Capabilities, JavaVersion}, name):
+		case slices.Contains([]string{Capabilities, JavaVersion, FirstCollector}, name):
 			counters.Strings[name] = untilNUL(value)
 		}
 	}
