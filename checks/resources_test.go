@@ -113,6 +113,19 @@ func TestResourceVerdicts(t *testing.T) {
 	}
 }
 
+func TestAWaitForFUSENamesTheFUSEMount(t *testing.T) {
+	s := calmApp()
+	s.Vitals.Waits.Listeners[0].OldestQueuedMS = 2000
+	s.Vitals.Threads.Mean = record.ThreadStates{InDisk: 1, InFUSE: 1}
+	s.Vitals.Resources.Volumes = []record.Volume{{Mount: "/logs", Type: "ext4", OpenFiles: 2}, {Mount: "/bucket", Type: "fuse.s3fs"}}
+	blamesTheBucket := func(r report.Result) bool {
+		return r.ID == id.AppDiskWait && r.Subject == "/bucket" && r.Status.AtLeast(report.Warning)
+	}
+	if results := catalogtest.Evaluate(appRows(), s); !slices.ContainsFunc(results, blamesTheBucket) {
+		t.Errorf("got %+v", results)
+	}
+}
+
 func TestAFileSystemWithTwoMountsIsToldOnce(t *testing.T) {
 	s := calmApp()
 	full := func(bytes int64) *record.Room { return &record.Room{Bytes: bytes, ChangedInWatch: true} }

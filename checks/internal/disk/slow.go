@@ -32,7 +32,7 @@ func judgeDiskWait(c usage.App) report.Result {
 		return report.Result{Status: report.Unknown, Summary: "Cannot see whether " + c.Snapshot.Owner.Name() + " waits for a disk", Fix: advice.AccessFix(c.Snapshot)}
 	}
 	waiting := c.States.InDisk
-	proof := fmt.Sprintf("On average %s threads were in uninterruptible sleep %s, most of them named %s.", phrase.Number(waiting), c.When, c.MostInDisk)
+	proof := fmt.Sprintf("On average %s threads were in a disk wait %s, most of them named %s.", phrase.Number(waiting), c.When, c.MostInDisk)
 	// The cgroup also counts processes that are too short-lived to be sampled.
 	if c.Stalls != nil && c.Stalls.IO > waiting {
 		waiting = c.Stalls.IO
@@ -50,6 +50,11 @@ func judgeDiskWait(c usage.App) report.Result {
 	}
 	result.Summary, result.Evidence = c.Snapshot.Owner.Title()+" waits for a disk", []string{proof}
 	result.Fix = "Give the volume more IOPS or throughput, or make " + c.Snapshot.Owner.Name() + " read and sync less."
+	if waitsForFUSE(c) {
+		result.Evidence = append(result.Evidence, "They wait for a FUSE server to answer.")
+		result.Fix = "Look at the process that serves the mount, such as its CSI driver's pod, and at the store behind it. " +
+			"Keep the files that requests need on a local volume, or cache them."
+	}
 	switch {
 	case len(suspects) > 0:
 		result.Subject = suspects[0].Mount
@@ -100,6 +105,11 @@ func judgeHung(c usage.App, v record.Volume, result report.Result) report.Result
 
 func isHung(v record.Volume) bool { return v.UnansweredMS >= hungMS }
 
+func isFUSE(v record.Volume) bool { return strings.HasPrefix(v.Type, "fuse") || v.Type == "virtiofs" }
+
+// waitsForFUSE reports whether most of the disk waits are for a FUSE server.
+func waitsForFUSE(c usage.App) bool { return 2*c.States.InFUSE > c.States.InDisk }
+
 func isRemote(v record.Volume) bool {
 	return slices.ContainsFunc([]string{"nfs", "cifs", "smb", "ceph", "lustre", "fuse", "9p", "virtiofs"}, func(kind string) bool {
 		return strings.HasPrefix(v.Type, kind)
@@ -110,6 +120,9 @@ func isRemote(v record.Volume) bool {
 // does not say which file a thread waits for.
 func slowSuspects(c usage.App) []record.Volume {
 	suspects := slices.DeleteFunc(slices.Clone(c.Volumes), func(v record.Volume) bool {
+		if waitsForFUSE(c) { // a thread may wait to open a file there, with none open
+			return !isFUSE(v)
+		}
 		return v.Type == "tmpfs" || !isHung(v) && v.OpenFiles == 0 && v.Operations == 0
 	})
 	signs := func(v record.Volume) []int64 {
@@ -140,7 +153,7 @@ func volumeEvidence(c usage.App, suspects []record.Volume) []string {
 	}
 	var others []string
 	for _, other := range suspects[1:] {
-		if other.OpenFiles > 0 {
+		if other.OpenFiles > 0 || waitsForFUSE(c) {
 			others = append(others, other.Mount)
 		}
 	}
