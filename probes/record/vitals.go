@@ -95,6 +95,9 @@ type FileVitals struct {
 type SocketVitals struct {
 	Listeners []ListenQueue `json:"listeners,omitempty"` // worst first, bounded
 	Peers     []Peer        `json:"peers,omitempty"`     // worst first, then busiest, bounded
+	// UnlistedPeers counts the untested ones that Peers leaves out. With PeersUncounted, there were more than could be counted.
+	UnlistedPeers  int  `json:"unlisted_peers,omitempty"`
+	PeersUncounted bool `json:"peers_uncounted,omitempty"`
 	// Overflows is the network namespace's ListenOverflows, podtriage's own included. It is nil if
 	// the counter could not be read.
 	Overflows *int64 `json:"overflows,omitempty"`

@@ -127,9 +127,17 @@ func judgePeers(s *record.Snapshot, v *record.Vitals) []report.Result {
 	if len(lines) == 0 {
 		return nil
 	}
+	count := len(lines) + v.Sockets.UnlistedPeers
+	addresses := human.Plural(count, "address")
+	if v.Sockets.PeersUncounted {
+		addresses = "at least " + addresses
+	}
+	if v.Sockets.UnlistedPeers > 0 {
+		lines = append(lines, "These are the "+human.Count(len(lines))+" busiest.")
+	}
 	return []report.Result{{
-		Subject: "app", Status: report.Info, Summary: "The app talks to " + human.Plural(len(lines), "address") + " that this run did not test",
-		Evidence: lines, Figures: report.Figures{"peers": float64(len(lines))},
+		Subject: "app", Status: report.Info, Summary: "The app talks to " + addresses + " that this run did not test",
+		Evidence: lines, Figures: report.Figures{"peers": float64(count)},
 		Fix: advice.Step(s, "Test those that matter", advice.Here.Run(peersToTry(v.Sockets, "")...)),
 	}}
 }

@@ -33,6 +33,7 @@ type peerTracker struct {
 	earlier, waiting map[uint64]waitingConnect
 	held             map[uint64]bool // see portCount.held
 	allStuck         int             // to any destination
+	overflowed       bool            // a destination found no room in a table
 }
 
 type peer struct {
@@ -58,6 +59,7 @@ func (t *peerTracker) peer(to netip.AddrPort, urgent bool) *peer {
 	if p := t.peers[to]; p != nil {
 		return p
 	}
+	t.overflowed = t.overflowed || len(t.peers) >= maxFollowedSockets
 	if len(t.peers) >= maxFollowedSockets && urgent {
 		for address, p := range t.peers {
 			if p.stuck == 0 && p.all.ports < strayPorts {
@@ -182,6 +184,7 @@ func (u *portUse) keepPeak(now portUse) {
 
 func (t *peerTracker) endCount(c *portCount) {
 	t.held = c.held
+	t.overflowed = t.overflowed || len(c.routes) >= maxFollowedSockets
 	for route, now := range c.routes {
 		p := t.peer(route.to, now.all.ports >= strayPorts)
 		p.all.keepPeak(now.all)
@@ -214,4 +217,10 @@ func (t *peerTracker) record(v *record.SocketVitals, wholeNamespace bool, listen
 		// A destination that takes a good part of the ports must not be pushed out by stuck ones.
 		return [3]int64{int64(p.Ports * 4 / max(t.ports.Count, 1)), int64(p.Stuck), int64(p.Ports)}, p.Address
 	})
+	for _, p := range list[len(v.Peers):] { // worstFirst has sorted it
+		if !p.Probed {
+			v.UnlistedPeers++
+		}
+	}
+	v.PeersUncounted = t.overflowed
 }
