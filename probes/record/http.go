@@ -56,7 +56,7 @@ type HTTPEndpoint struct {
 	Path      *HTTPPath `json:"path,omitempty"`
 }
 
-// HTTPCertificate is a server's own certificate. Its issuer is not verified.
+// HTTPCertificate is a server's own certificate. Whether its root is trusted is not known.
 type HTTPCertificate struct {
 	NotBefore time.Time `json:"not_before"`
 	NotAfter  time.Time `json:"not_after"`
@@ -64,6 +64,17 @@ type HTTPCertificate struct {
 	Names []string `json:"names,omitempty"`
 	// CoversHost tells whether it is valid for the URL's host.
 	CoversHost bool `json:"covers_host"`
+	// Issuers are the certificates above it that the server sent and a client goes through, the nearest first.
+	Issuers []HTTPIssuer `json:"issuers,omitempty"`
+}
+
+// HTTPIssuer is an intermediate or a root in a server's chain.
+type HTTPIssuer struct {
+	Name      string    `json:"name"`
+	NotBefore time.Time `json:"not_before"`
+	NotAfter  time.Time `json:"not_after"`
+	// MayBeUnused is set for one that may be a root, of which a client may trust a newer copy.
+	MayBeUnused bool `json:"may_be_unused,omitempty"`
 }
 
 // NotSent is the reason why a probe was not replayed.

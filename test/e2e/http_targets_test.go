@@ -7,8 +7,10 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"crypto/x509/pkix"
 	"fmt"
 	"math/big"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -98,6 +100,35 @@ func TestHTTPCertificatesOfURLs(t *testing.T) {
 			rep.WantDiagnosis(t, "certificate", url)
 		}
 	}
+}
+
+func TestHTTPExpiredIntermediate(t *testing.T) {
+	testlab.Parallel(t)
+	public, key, _ := ed25519.GenerateKey(nil)
+	now := time.Now()
+	root := &x509.Certificate{Subject: pkix.Name{CommonName: "root"}}
+	middle := &x509.Certificate{
+		Subject: pkix.Name{CommonName: "middle"}, IsCA: true, BasicConstraintsValid: true,
+		NotBefore: now.AddDate(-1, 0, 0), NotAfter: now.Add(-73 * time.Hour),
+	}
+	leaf := &x509.Certificate{IPAddresses: []net.IP{{127, 0, 0, 1}}, NotBefore: middle.NotBefore, NotAfter: now.AddDate(1, 0, 0)}
+	chain := tls.Certificate{PrivateKey: key}
+	for _, pair := range [][2]*x509.Certificate{{leaf, middle}, {middle, root}} {
+		signed, err := x509.CreateCertificate(rand.Reader, pair[0], pair[1], public, key)
+		if err != nil {
+			t.Fatal(err)
+		}
+		chain.Certificate = append(chain.Certificate, signed)
+	}
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{chain}}
+	server.StartTLS()
+	defer server.Close()
+
+	url := server.URL + "/"
+	rep := verdict.Parse(t, testlab.Run(t, testlab.Command{Args: []string{"http", url, "-t", "30s", "-o", "json"}}).Stdout)
+	httpWantText(t, rep.Want(t, "http.certificate", url, report.Critical), `issuer "middle", in the chain of `+url+", expired 3 days ago")
+	rep.WantDiagnosis(t, "certificate", url)
 }
 
 func TestHTTPCountFindsARareFailure(t *testing.T) {

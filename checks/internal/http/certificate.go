@@ -20,6 +20,8 @@ const (
 	overdueShare = 0.2
 	// clockSlack allows for a certificate that was issued during the run.
 	clockSlack = 5 * time.Minute
+
+	clientsRefuse = "A client that verifies certificates refuses it. podtriage does not, so its own requests may pass."
 )
 
 // judgeCertificates gives the verdict on the worst that the URL's servers showed.
@@ -27,13 +29,18 @@ func judgeCertificates(s *record.Snapshot, e record.HTTPEndpoint) (report.Result
 	var results []report.Result
 	for _, certificate := range e.Certificates {
 		results = append(results, judgeCertificate(e, certificate, s.StartedAt))
+		for _, issuer := range certificate.Issuers {
+			if result := judgeIssuer(e, issuer, s.StartedAt); result.Status.AtLeast(report.Warning) {
+				results = append(results, result)
+			}
+		}
 	}
 	if len(results) == 0 {
 		return report.Result{}, false
 	}
 	worst := slices.MinFunc(results, func(a, b report.Result) int { return a.Status.Compare(b.Status) })
-	if len(results) > 1 {
-		worst.Evidence = append(worst.Evidence, fmt.Sprintf("Its servers showed %d different certificates, and this is the worst.", len(results)))
+	if len(e.Certificates) > 1 {
+		worst.Evidence = append(worst.Evidence, fmt.Sprintf("Its servers showed %d different certificates, and this is the worst.", len(e.Certificates)))
 	}
 	return worst, true
 }
@@ -76,10 +83,41 @@ func judgeCertificate(e record.HTTPEndpoint, c record.HTTPCertificate, now time.
 		result.Summary = whose + " expires in " + roughly(left) + ", but is short-lived and not yet overdue for renewal"
 	default:
 		result.Status = report.OK
-		result.Summary = "Its certificate has the right name and " + roughly(left) + " left; the issuer was not checked"
+		result.Summary = "Its certificate has the right name and " + roughly(left) + " left; whether the app trusts its root was not checked"
 	}
 	if result.Status == report.Critical {
-		result.Evidence = append(result.Evidence, "A client that verifies certificates refuses it. podtriage does not, so its own requests may pass.")
+		result.Evidence = append(result.Evidence, clientsRefuse)
+	}
+	return result
+}
+
+// judgeIssuer goes by the dates of one certificate above the server's own.
+func judgeIssuer(e record.HTTPEndpoint, issuer record.HTTPIssuer, now time.Time) report.Result {
+	left := issuer.NotAfter.Sub(now)
+	overdue := left.Seconds() < overdueShare*issuer.NotAfter.Sub(issuer.NotBefore).Seconds()
+	whose := fmt.Sprintf("The certificate of issuer %q, in the chain of %s,", issuer.Name, e.Name)
+	result := report.Result{
+		Status: report.Critical, Figures: report.Figures{"days_left": left.Hours() / day.Hours()},
+		Evidence: []string{fmt.Sprintf("It is valid from %s to %s.", utc(issuer.NotBefore), utc(issuer.NotAfter))},
+		Fix:      "Get the current chain from the issuer, and make the server send that. Renewing the server's own certificate is not enough.",
+	}
+	switch {
+	case left < 0:
+		result.Summary = whose + " expired " + roughly(-left) + " ago"
+	case issuer.NotBefore.After(now.Add(clockSlack)):
+		result.Summary = whose + " is not valid for another " + roughly(issuer.NotBefore.Sub(now))
+		result.Fix = "Check this node's clock, and that of the issuer."
+	case left < expiryWarning && overdue:
+		result.Status = report.Warning
+		result.Summary = whose + " expires in " + roughly(left)
+	default:
+		return report.Result{Status: report.OK}
+	}
+	if issuer.MayBeUnused {
+		result.Status, result.Confidence = report.Warning, report.Possible
+		result.Evidence = append(result.Evidence, "Clients need it, unless they trust a newer copy of it or a certificate below it.")
+	} else if result.Status == report.Critical {
+		result.Evidence = append(result.Evidence, clientsRefuse)
 	}
 	return result
 }

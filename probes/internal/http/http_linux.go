@@ -3,6 +3,7 @@ package http
 
 import (
 	"context"
+	"crypto/x509"
 	"net/netip"
 	"slices"
 	"sync"
@@ -59,7 +60,9 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.HTTP)) {
 		return
 	}
 	secrets := environments.Secrets(r.Inputs)
+	roots := sync.OnceValue(func() *x509.CertPool { return trustStore(r.App) })
 	for _, p := range plan {
+		p.roots = roots
 		if p.url != nil {
 			p.secrets = secrets.With(p.sentSecrets()...)
 		}

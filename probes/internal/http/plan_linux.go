@@ -2,6 +2,7 @@ package http
 
 import (
 	"cmp"
+	"crypto/x509"
 	"fmt"
 	"net"
 	"net/http"
@@ -38,7 +39,8 @@ type replay struct {
 	record.HTTPEndpoint
 	url     *url.URL // nil if nothing is to be sent
 	header  http.Header
-	secrets safetext.Secrets // the app's and the request's
+	secrets safetext.Secrets      // the app's and the request's
+	roots   func() *x509.CertPool // the app's trust store
 	timeout time.Duration
 	quota   quota
 	sent    int

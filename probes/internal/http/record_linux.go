@@ -1,7 +1,6 @@
 package http
 
 import (
-	"crypto/x509"
 	"errors"
 	"slices"
 	"strings"
@@ -15,12 +14,8 @@ import (
 	"podtriage/probes/record"
 )
 
-// These keep the saved report small.
-const (
-	maxKeptAttempts     = 200
-	maxCertificates     = 4
-	maxCertificateNames = 5
-)
+// maxKeptAttempts keeps the saved report small.
+const maxKeptAttempts = 200
 
 func (p *replay) note(res httpcheck.Response, wait, paused time.Duration) {
 	onlyLate := res.Total > p.timeout && res.StatusCode < 400 && (res.Err == nil || res.TimedOut)
@@ -40,8 +35,8 @@ func (p *replay) note(res httpcheck.Response, wait, paused time.Duration) {
 	firstFailure := res.StatusCode >= 400 && !slices.ContainsFunc(p.Attempts, func(a record.HTTPAttempt) bool { return a.StatusCode >= 400 })
 	p.Attempts = append(p.Attempts, attempt)
 	p.omitOldest()
-	if p.Kind == "" && res.Certificate != nil {
-		p.noteCertificate(res.Certificate)
+	if p.Kind == "" && len(res.Chain) > 0 {
+		p.noteCertificate(res.Chain)
 	}
 	if firstFailure {
 		p.Body, p.BodyCut = bodyLines(string(res.Body), p.secrets)
@@ -67,26 +62,6 @@ func (p *replay) omitOldest() {
 		p.OmittedFailed++
 	}
 	p.Attempts = slices.Delete(p.Attempts, oldest, oldest+1)
-}
-
-// noteCertificate records each distinct certificate, as the servers behind one name may not all have been renewed.
-func (p *replay) noteCertificate(shown *x509.Certificate) {
-	certificate := record.HTTPCertificate{
-		NotBefore: shown.NotBefore, NotAfter: shown.NotAfter, CoversHost: shown.VerifyHostname(p.url.Hostname()) == nil,
-	}
-	names := slices.Clone(shown.DNSNames)
-	for _, address := range shown.IPAddresses {
-		names = append(names, address.String())
-	}
-	for _, name := range names[:min(len(names), maxCertificateNames)] {
-		certificate.Names = append(certificate.Names, safeText(name))
-	}
-	known := slices.ContainsFunc(p.Certificates, func(c record.HTTPCertificate) bool {
-		return c.NotAfter.Equal(certificate.NotAfter) && c.CoversHost == certificate.CoversHost
-	})
-	if !known && len(p.Certificates) < maxCertificates {
-		p.Certificates = append(p.Certificates, certificate)
-	}
 }
 
 // errorText is the error without its addresses, whose port would differ from run to run.

@@ -33,7 +33,7 @@ type exchange struct {
 	phaseBegan                   time.Time
 	dns, connect, tls, firstByte time.Duration
 	address                      netip.AddrPort
-	certificate                  *x509.Certificate
+	chain                        []*x509.Certificate
 	conns                        []*conn
 	finished                     bool
 }
@@ -67,8 +67,8 @@ func (x *exchange) trace() *httptrace.ClientTrace {
 func (x *exchange) noteCertificate(state tls.ConnectionState) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if x.certificate == nil && len(state.PeerCertificates) > 0 {
-		x.certificate = state.PeerCertificates[0]
+	if x.chain == nil {
+		x.chain = state.PeerCertificates
 	}
 	return nil
 }
@@ -165,7 +165,7 @@ func (x *exchange) finish(res *Response) {
 		res.flow = c.flow
 	}
 	res.Address = x.address
-	res.Certificate = x.certificate
+	res.Chain = x.chain
 	res.DNS = x.dns
 	res.Connect = x.connect
 	res.TLS = x.tls

@@ -68,8 +68,8 @@ type Response struct {
 	BodyCut    bool // the kubelet would have stopped reading
 	Address    netip.AddrPort
 	Health     string // a gRPC server's answer
-	// Certificate is the server's own, from the first handshake. It is not verified.
-	Certificate *x509.Certificate
+	// Chain is the certificates that the server sent in the first handshake, its own first. They are not verified.
+	Chain []*x509.Certificate
 
 	Err      error
 	FailedIn Phase
