@@ -73,6 +73,8 @@ type ExecSpec struct {
 	PeriodS          int    `json:"period_s"`
 	TimeoutS         int    `json:"timeout_s"`
 	FailureThreshold int    `json:"failure_threshold"`
+	// DelayLeftS is how much of its initialDelaySeconds was left when the watch began.
+	DelayLeftS int `json:"delay_left_s,omitempty"`
 	// Port is the container's first TCP port, or 0.
 	Port int `json:"port,omitempty"`
 	// OutOfSight is set when the container's processes are in another PID namespace.

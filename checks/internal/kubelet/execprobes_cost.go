@@ -98,6 +98,9 @@ func (p *watchedProbe) describeUnseen(result *finding) {
 		result.Summary = fmt.Sprintf("%s, due every %s, runs in a container that cannot be seen from here",
 			p.name(), probeSeconds(p.PeriodS))
 		result.Fix = advice.Step(p.Snapshot, "Watch that container", specWatch().In(advice.Container{Name: p.Container}))
+	case p.delayed():
+		result.Status = report.Info
+		result.Summary = fmt.Sprintf("%s was not due yet: %d s of its initial delay were left", p.name(), p.Spec.DelayLeftS)
 	case p.rare():
 		result.Status = report.Info
 		result.Notable = true
@@ -111,6 +114,11 @@ func (p *watchedProbe) describeUnseen(result *finding) {
 	default:
 		result.adviseLongerWatch(p.Snapshot)
 	}
+}
+
+// delayed reports whether the probe's initial delay may have kept its first run out of the watch.
+func (p *watchedProbe) delayed() bool {
+	return p.Spec != nil && p.Spec.DelayLeftS > 0 && float64(p.Spec.DelayLeftS+p.Spec.PeriodS+1) > p.Snapshot.ExecProbes.WatchedS
 }
 
 // rare reports whether the period is longer than a default run, which therefore may not see the probe.

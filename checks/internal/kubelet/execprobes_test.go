@@ -190,6 +190,16 @@ func TestADefaultRunListsARareProbeWithTheCommandThatWaitsForIt(t *testing.T) {
 	}
 }
 
+func TestAProbeInItsInitialDelayIsNotMissing(t *testing.T) {
+	for delayLeftS, want := range map[int]report.Status{110: report.Info, 7: report.Info, 2: report.Unknown, 0: report.Unknown} {
+		unseen := record.ExecSchedule{Command: "redis-cli ping", PeriodS: 5, Spec: &record.ExecSpec{Kind: "liveness", PeriodS: 5, DelayLeftS: delayLeftS}}
+		s := watchSnapshot(record.ExecProbes{Done: true, WatchedS: 10, HasPodFile: true, Schedules: []record.ExecSchedule{unseen}})
+		if got := evaluateExecProbes(s)[0]; got.Status != want {
+			t.Errorf("%d s left: %+v", delayLeftS, got)
+		}
+	}
+}
+
 func TestATimeoutOnGKEIsCriticalOnlyIfTheKubeletActs(t *testing.T) {
 	schedule := watchSchedule(10, 1, 0, record.ExecRun{WallMs: 2500})
 	for restarts, want := range map[int]report.Status{0: report.Warning, 4: report.Critical} {

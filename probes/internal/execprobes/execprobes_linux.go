@@ -17,6 +17,7 @@ import (
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/place"
+	"podtriage/probes/internal/shared/podstate"
 	"podtriage/probes/record"
 )
 
@@ -128,7 +129,7 @@ func surveyPod(in *run.Inputs) *watchedPod {
 		}
 	}
 	if in.Pod != nil {
-		pod.readSpec(&in.Pod.Spec)
+		pod.readSpec(in.Pod)
 	}
 	if group, err := cgroup.Of(in.App.PID); err == nil {
 		if cpu, err := group.CPU(); err == nil && cpu.Cores() > 0 {
@@ -138,7 +139,8 @@ func surveyPod(in *run.Inputs) *watchedPod {
 	return pod
 }
 
-func (p *watchedPod) readSpec(spec *manifest.PodSpec) {
+func (p *watchedPod) readSpec(pod *manifest.Pod) {
+	spec := &pod.Spec
 	containers := spec.LongRunning()
 	if p.app != "" && !slices.ContainsFunc(containers, func(c manifest.Container) bool { return c.Name == p.app }) {
 		return
@@ -152,13 +154,13 @@ func (p *watchedPod) readSpec(spec *manifest.PodSpec) {
 		}
 		for _, probe := range c.Probes() {
 			if probe.Exec != nil {
-				p.declare(&c, probe)
+				p.declare(&c, probe, podstate.Of(pod, &c, time.Now()))
 			}
 		}
 	}
 }
 
-func (p *watchedPod) declare(c *manifest.Container, probe manifest.NamedProbe) {
+func (p *watchedPod) declare(c *manifest.Container, probe manifest.NamedProbe, state record.ContainerState) {
 	spec := record.ExecSpec{
 		Kind: string(probe.Kind), PeriodS: probe.PeriodSeconds, TimeoutS: probe.TimeoutSeconds, FailureThreshold: probe.FailureThreshold,
 		OutOfSight: p.app != "" && !slices.Contains(p.containers, c.Name),
@@ -168,6 +170,10 @@ func (p *watchedPod) declare(c *manifest.Container, probe manifest.NamedProbe) {
 	}
 	declared := execwatch.Declared{
 		Container: c.Name, Command: probe.Exec.Command, Period: max(probe.Period(), time.Second), Startup: probe.Kind == manifest.Startup,
+	}
+	if state.AgeS > 0 { // else the file does not say when the container started
+		spec.DelayLeftS = max(probe.InitialDelaySeconds-int(state.AgeS), 0)
+		declared.Waiting = spec.DelayLeftS > 0 || !declared.Startup && c.StartupProbe != nil && !state.Started
 	}
 	if spec.OutOfSight {
 		p.outOfSight = append(p.outOfSight, p.declaredSchedule(execwatch.Schedule{Period: declared.Period}, declared, spec))

@@ -16,6 +16,8 @@ type Declared struct {
 	Period    time.Duration
 	// Startup marks a startup probe. It stops once the container has started, so a run is matched to other probes first.
 	Startup bool
+	// Waiting is set for one that its initial delay or a startup probe holds back. It has the last claim.
+	Waiting bool
 }
 
 // Schedule is the runs of one probe. With no Period, it is the runs of one command that came at irregular times.
@@ -115,8 +117,12 @@ func (g *grouper) takeDeclared(declared []Declared) []Schedule {
 }
 
 func (d Declared) rank() time.Duration {
-	if d.Startup {
-		return d.Period + 24*time.Hour
+	const beyondAnyPeriod = 24 * time.Hour
+	switch {
+	case d.Waiting:
+		return d.Period + 2*beyondAnyPeriod
+	case d.Startup:
+		return d.Period + beyondAnyPeriod
 	}
 	return d.Period
 }

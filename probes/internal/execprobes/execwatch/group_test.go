@@ -110,6 +110,8 @@ func TestGroupWithSpec(t *testing.T) {
 	}
 	startup := probe(1, "a")
 	startup.Startup = true
+	waiting := probe(5, "a")
+	waiting.Waiting = true
 	sidecar := runAt(3, "a")
 	sidecar.Container = "proxy"
 	for name, tc := range map[string]struct {
@@ -123,6 +125,11 @@ func TestGroupWithSpec(t *testing.T) {
 		},
 		"the slow twin listed first": {
 			logOf(20, every(2, 0.5, 20, "a"), every(6, 1.4, 20, "a")), []Declared{probe(6, "a"), probe(2, "a")}, "a/6/4, a/2/10", "",
+		},
+		"a twin in its initial delay": {logOf(9.5, every(5, 1, 9.5, "a")), []Declared{waiting, probe(5, "a")}, "-/5/0, a/5/2", ""},
+		"only the exec'd script": {
+			logOf(9.5, runsAt("/usr/bin/perl /usr/bin/pg_isready -U app", 2)), []Declared{probe(10, "sh -c exec pg_isready -U app")},
+			"/usr/bin/perl /usr/bin/pg_isready -U app/10/1", "",
 		},
 		"a finished startup probe": {logOf(9.5, every(3, 1, 9.5, "a")), []Declared{startup, probe(3, "a")}, "-/1/0, a/3/3", ""},
 		"a one-off":                {logOf(9.5, runsAt("sh -c ls", 2)), []Declared{probe(30, "sh -c ping")}, "-/30/0", "sh -c ls/0/1"},

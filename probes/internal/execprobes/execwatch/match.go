@@ -6,8 +6,12 @@ import (
 	"strings"
 )
 
-// maxNameBytes is where the kernel cuts a process's name.
-const maxNameBytes = 15
+const (
+	// maxNameBytes is where the kernel cuts a process's name.
+	maxNameBytes = 15
+	// maxInterpreterWords is what the kernel puts before a script's path: an interpreter and perhaps one option.
+	maxInterpreterWords = 2
+)
 
 // likeness is how sure we are that a run belongs to a given command.
 type likeness int
@@ -87,9 +91,7 @@ func hasCommand(commands [][]string, argv []string) bool {
 }
 
 // isDeclared reports whether argv is what the kubelet and the kernel make of a probe's command.
-// For a script, the kernel puts an interpreter and perhaps one option before its path.
 func isDeclared(argv, declared []string) bool {
-	const maxInterpreterWords = 2
 	for skipped := 0; skipped <= maxInterpreterWords && skipped < len(argv) && len(declared) > 0; skipped++ {
 		rest := argv[skipped:]
 		if !expandsTo(path.Base(declared[0]), path.Base(rest[0])) || skipped > 0 && !strings.Contains(rest[0], "/") {
@@ -160,11 +162,15 @@ func isPartOf(argv, declared []string) bool {
 		return false
 	}
 	words := scriptWords(declared[1:])
-	if !slices.ContainsFunc(words, func(word string) bool { return path.Base(word) == path.Base(argv[0]) }) {
+	program := slices.IndexFunc(argv[:min(len(argv), maxInterpreterWords+1)], func(arg string) bool {
+		mayBeProgram := arg == argv[0] || strings.Contains(arg, "/")
+		return mayBeProgram && slices.ContainsFunc(words, func(word string) bool { return path.Base(word) == path.Base(arg) })
+	})
+	if program < 0 {
 		return false
 	}
 	expands := slices.ContainsFunc(words, func(word string) bool { return strings.ContainsAny(word, "$*`") })
-	return expands || !slices.ContainsFunc(scriptWords(argv[1:]), func(word string) bool { return !slices.Contains(words, word) })
+	return expands || !slices.ContainsFunc(scriptWords(argv[program+1:]), func(word string) bool { return !slices.Contains(words, word) })
 }
 
 func namesPartOf(name string, declared []string) bool {
