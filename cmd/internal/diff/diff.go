@@ -41,6 +41,8 @@ type Diff struct {
 	Regression bool `json:"regression"`
 	// Conclusive is false when AFTER was cut short, leaves a finding unconfirmed, or shares no check with BEFORE.
 	Conclusive bool `json:"conclusive"`
+	// DifferentWorkloads is set when the reports are of two apps, so that no change is proof of a fix.
+	DifferentWorkloads bool `json:"different_workloads,omitempty"`
 	// Compared counts the results that both reports examined.
 	Compared int `json:"compared"`
 	Before   Run `json:"before"`
@@ -96,7 +98,7 @@ func compare(catalog []report.Check, before, after report.Report) Diff {
 		rows[check.ID] = check
 	}
 	d := Diff{Schema: report.SchemaVersion, Before: runOf(before), After: runOf(after), Changes: []Change{}}
-	looked := probesExamined(rows, after)
+	looked := checksThatLooked(catalog, before, after)
 	for _, p := range pairs(before, after) {
 		p.check = rows[p.id()]
 		if p.before.examined() && p.after.examined() {
@@ -108,6 +110,7 @@ func compare(catalog []report.Check, before, after report.Report) Diff {
 	}
 	order := kinds()
 	slices.SortStableFunc(d.Changes, func(a, b Change) int { return slices.Index(order, a.Kind) - slices.Index(order, b.Kind) })
+	d.DifferentWorkloads = differentWorkloads(before, after)
 	d.Causes = d.compareCauses(before, after)
 	d.Regression = d.count(New)+d.count(Worse) > 0
 	d.Conclusive = after.Complete && d.count(Unconfirmed) == 0 && d.Compared+d.count(Gone) > 0
@@ -171,22 +174,7 @@ func pairs(before, after report.Report) []pair {
 	return all
 }
 
-// probesExamined holds true for those whose checks all gave a verdict, in a complete run.
-func probesExamined(rows map[string]report.Check, rep report.Report) map[record.Sensor]bool {
-	looked := map[record.Sensor]bool{}
-	for _, result := range rep.Results {
-		probe := rows[result.ID].Sensor
-		_, seen := looked[probe]
-		if result.Status == report.Unknown || result.Status == report.Skipped {
-			looked[probe] = false
-		} else if !seen {
-			looked[probe] = rep.Complete
-		}
-	}
-	return looked
-}
-
-func (p pair) change(looked map[record.Sensor]bool) Change {
+func (p pair) change(looked map[string]bool) Change {
 	before, after := p.before, p.after
 	c := Change{ID: p.id(), Subject: cmp.Or(before.Subject, after.Subject), Before: before.verdict(), After: after.verdict()}
 	if before.examined() && after.examined() {
@@ -205,7 +193,7 @@ func (p pair) change(looked map[record.Sensor]bool) Change {
 		c.Note = "So rare a fault can miss a sample of this size by chance. Run AFTER again with a larger --count."
 	case before.finding() && after.examined():
 		c.Kind = Fixed
-	case before.finding() && after.Status == "" && p.check.Discovers && looked[p.check.Sensor]:
+	case before.finding() && after.Status == "" && p.check.Discovers && looked[p.id()]:
 		c.Kind, c.Note = Gone, "AFTER looked and has no such subject."
 	case before.finding():
 		c.Kind = Unconfirmed

@@ -103,6 +103,13 @@ func amount(value, of float64) string {
 }
 
 func (d *Diff) conclusion() string {
+	if d.DifferentWorkloads {
+		return d.outcome() + " The two reports are of different workloads, so a change may be no fix or regression."
+	}
+	return d.outcome()
+}
+
+func (d *Diff) outcome() string {
 	var counts []string
 	for _, kind := range kinds() {
 		if n := d.count(kind); n > 0 {
