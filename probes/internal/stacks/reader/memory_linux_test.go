@@ -1,6 +1,7 @@
 package reader
 
 import (
+	"encoding/binary"
 	"errors"
 	"os"
 	"testing"
@@ -21,5 +22,15 @@ func TestProcessMemoryReadsWholeOrFails(t *testing.T) {
 	}
 	if _, err := memory.ReadAt(make([]byte, MaxRead+1), int64(address)); !errors.Is(err, ErrBadAddress) {
 		t.Errorf("a read over the bound gave %v", err)
+	}
+}
+
+func TestTheMemoryFileReadsAsTheSystemCallDoes(t *testing.T) {
+	memory, word := ProcessMemory(os.Getpid()), make([]byte, 8)
+	if _, err := memory.readFile(word, int64(uintptr(unsafe.Pointer(&planted)))); binary.LittleEndian.Uint64(word) != planted || err != nil {
+		t.Errorf("read %x, %v; want %#x", word, err, planted)
+	}
+	if _, err := memory.readFile(word, 8); !errors.Is(err, ErrBadAddress) {
+		t.Errorf("an address that is not mapped gave %v", err)
 	}
 }
