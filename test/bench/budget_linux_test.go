@@ -161,7 +161,7 @@ func BenchmarkShares(b *testing.B) {
 }
 
 // worstShareError takes what the waits leave of the clients' mean for CPU time. That includes any wait for a CPU.
-func worstShareError(shares []report.Share, waits []knownWait, meanMS float64) (worst float64) {
+func worstShareError(shares []report.TimeShare, waits []knownWait, meanMS float64) (worst float64) {
 	type place struct {
 		kind    report.ShareKind
 		subject string
