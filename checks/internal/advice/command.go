@@ -99,9 +99,9 @@ type kubectlCall struct {
 	parts      []Part
 }
 
-// Kubectl is a call of kubectl on the user's own machine. rest is the shell text after the verb,
+// kubectl is a call of kubectl on the user's own machine. rest is the shell text after the verb,
 // and each %s in it stands for one of parts.
-func Kubectl(verb, rest string, parts ...Part) Command { return kubectlCall{verb, rest, parts} }
+func kubectl(verb, rest string, parts ...Part) Command { return kubectlCall{verb, rest, parts} }
 
 func (Run) isCommand()         {}
 func (Lint) isCommand()        {}
@@ -114,6 +114,9 @@ type Part interface{ text(w writer) string }
 // Word is text from outside, which is quoted as one shell word.
 type Word string
 
+// verbatim is shell text, which is not quoted.
+type verbatim string
+
 // Name stands for something about this run. If that is not known, the command looks it up.
 type Name int
 
@@ -122,6 +125,8 @@ const (
 	Pod Name = iota
 	// PodName is the pod's name alone.
 	PodName
+	// Namespace is the pod's namespace.
+	Namespace
 	// Node is the name of the pod's node.
 	Node
 	// AppContainer is the name of the app's container.

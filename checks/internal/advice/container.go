@@ -40,12 +40,9 @@ func StoppedFix(s *record.Snapshot, c *record.ContainerState) string {
 
 // ExitFix says how to learn why a container ended.
 func ExitFix(s *record.Snapshot, c *record.ContainerState) string {
-	logs := Kubectl("logs", "%s -c %s", Pod, Word(c.Name))
+	logs := Logs(c.Name)
 	if c.Ended == nil { // otherwise the run that ended is still the present one
-		logs = Kubectl("logs", "%s -c %s --previous", Pod, Word(c.Name))
+		logs = PreviousLogs(c.Name)
 	}
 	return Step(s, "See why it ended, and whether a probe or a limit had it killed", logs) + Line(s, Events())
 }
-
-// Events lists the events of this run's pod.
-func Events() Command { return Kubectl("events", "--for pod/%s", Pod) }

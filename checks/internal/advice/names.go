@@ -11,6 +11,11 @@ func (n Name) text(w writer) string {
 	switch n {
 	case PodName:
 		return w.podName()
+	case Namespace:
+		if w.Place.Namespace == "" {
+			return w.podField(".metadata.namespace")
+		}
+		return safetext.ShellWord(w.Place.Namespace)
 	case Node:
 		return w.node()
 	case AppContainer:

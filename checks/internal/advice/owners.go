@@ -55,9 +55,8 @@ func HolderFix(s *record.Snapshot, address string) string {
 	if name := Holder(s, address); name != "" {
 		return "Container " + name + Step(s, " of this pod holds that listener. Examine it", Here.Run().In(Container{Name: name}))
 	}
-	ports := Kubectl("get", `pod %s -o jsonpath='{range .spec["containers","initContainers"][*]}{.name} {.ports[*].containerPort}{"\n"}{end}'`, Pod)
 	return Step(s, "Another container of this pod holds that listener. See which, and examine it",
-		ports) + Line(s, Here.Run().In(Container{Name: "CONTAINER"}))
+		ContainerPorts()) + Line(s, Here.Run().In(Container{Name: "CONTAINER"}))
 }
 
 // OwnerOf gives what stands behind a peer in the cluster, or nil.
@@ -97,7 +96,7 @@ func LeadToOwners(s *record.Snapshot, results []report.Result) {
 
 func ownerFix(s *record.Snapshot, owner *record.PeerOwner) string {
 	if owner.PodCount == 0 {
-		return Step(s, "See where it leads", Kubectl("describe", "service %s -n %s", Word(owner.Service), Word(owner.Namespace)))
+		return Step(s, "See where it leads", DescribeService(owner.Service, owner.Namespace))
 	}
 	args := []string{"service/" + owner.Service, "-n", owner.Namespace}
 	if owner.Direct {

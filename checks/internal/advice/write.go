@@ -33,7 +33,7 @@ func (r Run) text(w writer) string {
 	input := r.Input
 	if r.PodSpec {
 		args = slices.Concat(args, []string{"--pod-file", "-"})
-		input = Kubectl("get", "pod %s -o json", Pod)
+		input = PodSpec()
 	}
 	command := w.podtriageAt(r.Where, args)
 	if r.AskPID {
@@ -173,6 +173,8 @@ func (k kubectlCall) text(w writer) string {
 	}
 	return w.kubectl(k.verb) + " " + fmt.Sprintf(k.rest, parts...)
 }
+
+func (line verbatim) text(writer) string { return string(line) }
 
 func (word Word) text(writer) string { return safetext.ShellWord(string(word)) }
 

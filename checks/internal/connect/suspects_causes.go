@@ -189,7 +189,7 @@ func (k *clues) policy() candidate {
 	c := candidate{
 		cause: causePolicy, score: unlikely,
 		clues:   []string{"A NetworkPolicy, security group or firewall can block connects, or limit their rate."},
-		confirm: advice.Kubectl("get", "networkpolicies -A"),
+		confirm: advice.NetworkPolicies(),
 		fix:     "Allow egress from this pod and ingress at the target, on this port, in every layer that filters.",
 	}
 	if k.isLocal() {
@@ -208,7 +208,7 @@ func (k *clues) neighbour() candidate {
 	return candidate{
 		cause: causeNeighbour, score: possible,
 		clues:   []string{"When an ARP or neighbour reply is lost, SYNs wait a second for the next lookup."},
-		confirm: advice.Here.Tool("ip -s neighbour show"),
+		confirm: advice.Here.Tool("ip neigh show"),
 		fix: "Look for FAILED or INCOMPLETE entries here and on the node, and for \"neighbor table overflow\" in the " +
 			"node's log; then raise net.ipv4.neigh.default.gc_thresh3.",
 	}

@@ -10,7 +10,6 @@ import (
 	"podtriage/checks/internal/shared/usage"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
-	"podtriage/internal/safetext"
 	"podtriage/probes/record"
 )
 
@@ -64,7 +63,7 @@ func judgeFreeSpace(c usage.App) []report.Result {
 		result.Status = report.Unknown
 		result.Summary = "Cannot see how full " + volumeName(c.Volumes[at]) + " is"
 		result.Fix = "Ask it from " + c.Snapshot.Owner.Name() + "'s container, knowing that this hangs if the mount does:" +
-			inApp(c, "df -h %s", c.Volumes[at])
+			inApp(c, advice.FreeSpace(c.Volumes[at].Mount))
 	}
 	return []report.Result{result}
 }
@@ -158,16 +157,16 @@ func freeSpaceFix(c usage.App, v record.Volume, short string) string {
 		grow = "move it to a volume: this is the node's own disk"
 	}
 	if short == "inodes" {
-		return "Delete the many small files, or " + grow + ". This counts them:" + inApp(c, "du -x -d 2 --inodes %s", v)
+		return "Delete the many small files, or " + grow + ". This counts them:" + inApp(c, advice.FilesByFolder(v.Mount))
 	}
 	return "Delete what " + c.Snapshot.Owner.Name() + " no longer needs, or " + grow +
-		". This shows what takes the room:" + inApp(c, "du -xh -d 2 %s", v)
+		". This shows what takes the room:" + inApp(c, advice.SpaceByFolder(v.Mount))
 }
 
 // inApp runs a command on a mount in the app's container, as a debug container has no volumes.
-func inApp(c usage.App, format string, v record.Volume) string {
+func inApp(c usage.App, line string) string {
 	if !advice.InDebugContainer(c.Snapshot) {
-		return advice.Line(c.Snapshot, advice.Here.Tool(fmt.Sprintf(format, safetext.ShellWord(v.Mount))))
+		return advice.Line(c.Snapshot, advice.Here.Tool(line))
 	}
-	return advice.Line(c.Snapshot, advice.Kubectl("exec", "%s -c %s -- "+format, advice.Pod, advice.AppContainer, advice.Word(v.Mount)))
+	return advice.Line(c.Snapshot, advice.Exec(line))
 }

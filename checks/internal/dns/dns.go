@@ -167,12 +167,12 @@ func (n dnsName) dnsPods() advice.Command {
 	if service, ok := n.dnsService(); ok {
 		return advice.EndpointsOf(service)
 	}
-	return advice.Kubectl("get", "pods -A -l %s", advice.Word("k8s-app in (kube-dns,node-local-dns)"))
+	return advice.DNSPods()
 }
 
 func (n dnsName) dnsLogs() advice.Command {
 	if service, ok := n.dnsService(); ok {
-		return advice.Kubectl("logs", "$(%s) --tail=50", advice.ServiceAt(service, "-n {.metadata.namespace} service/{.metadata.name}"))
+		return advice.LogsOf(service)
 	}
-	return advice.Kubectl("logs", "-n kube-system -l k8s-app=kube-dns --prefix --tail=50")
+	return advice.DNSLogs()
 }

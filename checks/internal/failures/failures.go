@@ -41,7 +41,7 @@ func evaluate(s *record.Snapshot) []report.Result {
 
 func judge(s *record.Snapshot) report.Result {
 	log := s.Log
-	readIt := advice.Line(s, advice.Kubectl("logs", "%s -c %s --since=5m", advice.Pod, advice.Word(log.Container)))
+	readIt := advice.Line(s, advice.RecentLogs(log.Container))
 	if log.Error != "" {
 		return report.Result{Status: report.Unknown, Summary: "Cannot read the app's log: " + log.Error, Fix: "Read it yourself:" + readIt}
 	}

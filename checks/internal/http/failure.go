@@ -103,5 +103,5 @@ func viaIstio(e record.HTTPEndpoint) bool {
 func istioFix(s *record.Snapshot) string {
 	return advice.Step(s, "The agent answers an empty 500 also when the app refuses it or is late, "+
 		"so the app may never have seen the request. Its log has the reason",
-		advice.Kubectl("logs", "%s -c istio-proxy --tail=200 | grep -i -e probe -e health", advice.Pod))
+		advice.IstioProbeLogs())
 }

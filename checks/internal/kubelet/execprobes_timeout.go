@@ -120,7 +120,7 @@ func (p *watchedProbe) judgeTimeout() report.Result {
 		result.Summary += ", but the whole pod was held up meanwhile"
 		result.Fix = advice.Step(p.Snapshot,
 			"podtriage shares the pod's CPU limit, and may be the cause. See whether the probe fails without it",
-			advice.Kubectl("describe", "pod %s | grep Unhealthy", advice.Pod))
+			advice.FailedProbes())
 	}
 	return result
 }

@@ -51,7 +51,7 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Summary = fmt.Sprintf("%s uses %s, but shares the pod's memory limit of %s with containers whose use it cannot see",
 			s.Owner.Title(),
 			human.Bytes(m.WorkingSetBytes), human.Bytes(sharedLimit))
-		result.Fix = advice.Step(s, "Add up what all of them use", advice.Kubectl("top", "pod %s --containers", advice.Pod))
+		result.Fix = advice.Step(s, "Add up what all of them use", advice.ContainerUsage())
 	case m.LifetimeOOMKills > 0:
 		result.Status, result.Notable = report.Info, true
 		result.Fix = fix

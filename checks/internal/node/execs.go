@@ -139,9 +139,7 @@ func busiestContainerLines(s *record.Snapshot, load *record.ExecLoad, watchedS f
 		lines = append(lines, fmt.Sprintf("  %4.1f/s  %s", float64(c.Execs)/watchedS, name))
 	}
 	if i := slices.IndexFunc(listed, func(c record.ContainerExecs) bool { return c.Pod == "" }); i >= 0 {
-		const columns = ":.metadata.namespace,:.metadata.name,:.status.containerStatuses[*].containerID"
-		find := advice.Kubectl("get", "pods -A -o custom-columns=%s | grep %s", advice.Word(columns), advice.Word(listed[i].ID))
-		lines = append(lines, advice.StepLines(s, "This finds the pod of an ID", find)...)
+		lines = append(lines, advice.StepLines(s, "This finds the pod of an ID", advice.PodOfContainer(listed[i].ID))...)
 	}
 	return lines
 }

@@ -116,7 +116,7 @@ func waysIn(s *record.Snapshot) string {
 		patch := advice.Entry(advice.Object("spec", advice.List("containers", advice.Entry(advice.String("name", c.Name), memory))))
 		ways = "To see the rest, raise this pod's limit in place and run this again. That takes Kubernetes 1.33, " +
 			"and in a Guaranteed pod the same request:" +
-			advice.Line(s, advice.Kubectl("patch", "pod %s --subresource=resize -p %s", advice.Pod, advice.Word(patch.JSON())))
+			advice.Line(s, advice.Resize(patch))
 	}
 	force := advice.WithPlugin.Run("pod/"+s.Place.Pod, "--force")
 	return ways + "\nOr enter it as it is, which may get the app killed:" + advice.Line(s, force)

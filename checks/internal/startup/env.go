@@ -161,7 +161,7 @@ func overwrittenFix(s *record.Snapshot) string {
 	}
 	run := advice.Run{
 		Args:    []string{"env", "--env-file", "-"},
-		Input:   advice.Kubectl("exec", "%s -c %s -- env", advice.Pod, advice.AppContainer),
+		Input:   advice.Exec("env"),
 		Seconds: secondsToRead,
 		NoPID:   true, // that process would only be unknown again
 	}

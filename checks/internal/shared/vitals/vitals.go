@@ -147,10 +147,7 @@ func CgroupAdvice(s *record.Snapshot, v *record.Vitals) (why, how string) {
 		return why, advice.Step(s, "Find its folder under /sys/fs/cgroup",
 			advice.WithAppAccess.Tool(fmt.Sprintf("cat /proc/%d/cgroup", s.App.PID)))
 	}
-	metrics := advice.Kubectl("get",
-		`--raw /api/v1/nodes/%s/proxy/metrics/cadvisor | grep -E '^container_(cpu_cfs|memory_working|oom)' | grep -F 'pod="'%s'"'`,
-		advice.Node, advice.PodName)
-	return why, advice.Step(s, "The kubelet has the same figures", metrics)
+	return why, advice.Step(s, "The kubelet has the same figures", advice.KubeletMetrics())
 }
 
 // BriefSample turns a clean result of too short a sample into an unknown one.

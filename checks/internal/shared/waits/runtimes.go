@@ -51,5 +51,5 @@ func besideApp(s *record.Snapshot, line string) string {
 	if !advice.InDebugContainer(s) {
 		return advice.Line(s, advice.Here.Tool(line))
 	}
-	return advice.Line(s, advice.Kubectl("exec", "%s -c %s -- sh -c %s", advice.Pod, advice.AppContainer, advice.Word(line)))
+	return advice.Line(s, advice.ExecInShell(line))
 }
