@@ -5,6 +5,7 @@ package dnsstage
 import (
 	"encoding/binary"
 	"io"
+	"maps"
 	"net"
 	"net/netip"
 	"slices"
@@ -57,21 +58,23 @@ func Zone(names ...string) Handler {
 	}
 }
 
-// DropFromPairs acts as the conntrack race does: of every nth pair of queries
-// from one socket, it drops the second.
+// pairWindow is how long DropFromPairs keeps back the reply to an A query.
+const pairWindow = 5 * time.Millisecond
+
+// DropFromPairs acts as the conntrack race does: of every nth pair of queries from one socket, it drops the second.
+// An AAAA query is of a pair only while its A is unanswered. After that, a new socket may have got the same port by chance.
 func DropFromPairs(n int, next Handler) Handler {
-	// The queries of a pair come close together, so a few sockets are enough to remember.
-	var recent [16]netip.AddrPort
-	firsts, pairs := 0, 0
+	unanswered := map[netip.AddrPort]time.Time{}
+	pairs := 0
 	return func(q Query) Reply {
 		reply := next(q)
-		if i := slices.Index(recent[:], q.From); q.AAAA && i >= 0 {
-			recent[i] = netip.AddrPort{}
+		maps.DeleteFunc(unanswered, func(_ netip.AddrPort, asked time.Time) bool { return time.Since(asked) >= pairWindow })
+		if _, paired := unanswered[q.From]; q.AAAA && paired {
 			pairs++
 			reply.Drop = pairs%n == 0
 		} else if !q.AAAA {
-			recent[firsts%len(recent)] = q.From
-			firsts++
+			unanswered[q.From] = time.Now()
+			reply.Delay = max(reply.Delay, pairWindow)
 		}
 		return reply
 	}
