@@ -25,13 +25,16 @@ func TestConnectPlans(t *testing.T) {
 		{"public", run.Options{}, record.ConnectNamed, record.ConnectPublic, 80, plan{50, 50, record.ConnectCapPublic}},
 		{"public MySQL", run.Options{}, record.ConnectNamed, record.ConnectPublic, 3306, plan{20, 50, record.ConnectCapMySQL}},
 		{"duration", run.Options{Duration: time.Hour}, record.ConnectNamed, record.ConnectPrivate, 80, plan{unlimitedConnects, 50, ""}},
-		{"duration lifts no cap", run.Options{Duration: time.Hour}, record.ConnectNamed, record.ConnectLocal, 3306, plan{20, 50, record.ConnectCapMySQL}},
+		{"duration lifts no cap", run.Options{Duration: time.Hour}, record.ConnectNamed, record.ConnectLocal, 3306,
+			plan{20, 50, record.ConnectCapMySQL}},
 		{"count lifts the cap", run.Options{Count: 999}, record.ConnectNamed, record.ConnectPublic, 80, plan{999, 50, ""}},
 		{"share", run.Options{Share: 5}, record.ConnectNamed, record.ConnectPrivate, 80, plan{60, 10, ""}},
 		{"a share that does not divide", run.Options{Share: 8}, record.ConnectNamed, record.ConnectPrivate, 80, plan{38, 6.25, ""}},
-		{"share of a rate and a cap", run.Options{Share: 4, Rate: 100}, record.ConnectNamed, record.ConnectPublic, 80, plan{12, 25, record.ConnectCapPublic}},
+		{"share of a rate and a cap", run.Options{Share: 4, Rate: 100}, record.ConnectNamed, record.ConnectPublic, 80,
+			plan{12, 25, record.ConnectCapPublic}},
 		{"share below one attempt", run.Options{Share: 25}, record.ConnectNamed, record.ConnectPrivate, 3306, plan{1, 2, record.ConnectCapMySQL}},
-		{"control under heavy flags", run.Options{Count: 1e6, Unpaced: true}, record.ConnectControl, record.ConnectPrivate, 443, plan{300, 50, ""}},
+		{"control under heavy flags", run.Options{Count: 1e6, Unpaced: true}, record.ConnectControl, record.ConnectPrivate, 443,
+			plan{300, 50, ""}},
 	} {
 		if got := sampleOf(tc.options, tc.role).capped(tc.options, tc.scope, tc.port, sameAddress{}); got != tc.want {
 			t.Errorf("%s: got %+v, want %+v", tc.name, got, tc.want)

@@ -36,7 +36,8 @@ func TestPacerSparesAThrottledPod(t *testing.T) {
 	for i := range pausesOfThrottling {
 		p.paused(seconds(0.1 * float64(i)))
 	}
-	if during, after := p.sleep(seconds(1), time.Second), p.sleep(seconds(5), time.Second); during != gentleInterval || after != quietInterval {
+	if during, after := p.sleep(seconds(1), time.Second), p.sleep(seconds(5), time.Second); during != gentleInterval ||
+		after != quietInterval {
 		t.Errorf("sleeps %v while throttled and %v afterwards", during, after)
 	}
 }

@@ -11,7 +11,8 @@ import (
 )
 
 func statText(name, flags, exitSignal string) string {
-	return "7 (" + name + ") S 0 7 7 0 -1 " + flags + " 80 0 0 0 1 0 0 0 20 0 1 0 500 4096 100 0 0 0 0 0 0 0 0 0 0 0 0 0 " + exitSignal + " 1 0 0\n"
+	return "7 (" + name + ") S 0 7 7 0 -1 " + flags + " 80 0 0 0 1 0 0 0 20 0 1 0 500 4096 100 0 0 0 0 0 0 0 0 0 0 0 0 0 " +
+		exitSignal + " 1 0 0\n"
 }
 
 func TestParseProcess(t *testing.T) {

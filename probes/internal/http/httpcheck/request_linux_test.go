@@ -3,7 +3,8 @@ package httpcheck
 import "testing"
 
 func FuzzProbeURLKeepsTheHost(f *testing.F) {
-	for _, path := range []string{"", "healthz?full=1", "//elsewhere/x", "http://elsewhere/x", "@elsewhere", "x://elsewhere", "a:b", "%zz", "/a b#c"} {
+	for _, path := range []string{"", "healthz?full=1", "//elsewhere/x", "http://elsewhere/x", "@elsewhere", "x://elsewhere", "a:b",
+		"%zz", "/a b#c"} {
 		f.Add(path)
 	}
 	f.Fuzz(func(t *testing.T, path string) {

@@ -73,7 +73,8 @@ var (
 		Quota: 20 * time.Millisecond, Period: 100 * time.Millisecond, Periods: 119, ThrottledPeriods: 105,
 		Throttled: 8514345 * time.Microsecond, Usage: 4322905 * time.Microsecond,
 	}
-	recordedMemory = Memory{LimitBytes: 64 << 20, WorkingSetBytes: 8867840, ReclaimableBytes: 8396800 + 315760, UsedBytes: 8867840, CountsRefaults: true}
+	recordedMemory = Memory{LimitBytes: 64 << 20, WorkingSetBytes: 8867840, ReclaimableBytes: 8396800 + 315760, UsedBytes: 8867840,
+		CountsRefaults: true}
 )
 
 func wantAccounts(t *testing.T, f files, cpu CPU, memory Memory) {
@@ -104,7 +105,8 @@ func TestReadsTheProcessOwnGroup(t *testing.T) {
 		"no controller handed down": v2Process("/init", "/").under(appView, limitedV2).
 			under(appView, files{"cgroup.procs": "", "cgroup.type": "domain\n", "cgroup.controllers": "cpuset cpu memory\n"}).
 			under(appView+"/init", files{"cgroup.procs": "0\n1\n", "cgroup.type": "domain\n", "cgroup.controllers": "", "cpu.stat.local": ""}),
-		"only in our mounts": files{"1/cgroup": "0::/app\n", "self/mountinfo": "1 0 0:1 / /cg rw - cgroup2 none rw\n"}.under("self/root/cg/app", limitedV2),
+		"only in our mounts": files{"1/cgroup": "0::/app\n",
+			"self/mountinfo": "1 0 0:1 / /cg rw - cgroup2 none rw\n"}.under("self/root/cg/app", limitedV2),
 	} {
 		t.Run(name, func(t *testing.T) { wantAccounts(t, f, recordedCPU, recordedMemory) })
 	}
@@ -138,7 +140,8 @@ func TestReadsV1(t *testing.T) {
 	})
 	const us = time.Microsecond
 	wantAccounts(t, v1,
-		CPU{Quota: 20000 * us, Period: 100000 * us, Periods: 50, ThrottledPeriods: 20, Throttled: 1500 * us, Usage: 900 * us, HeldBack: 1700 * us},
+		CPU{Quota: 20000 * us, Period: 100000 * us, Periods: 50, ThrottledPeriods: 20, Throttled: 1500 * us, Usage: 900 * us,
+			HeldBack: 1700 * us},
 		Memory{LimitBytes: 1000, WorkingSetBytes: 500, ReclaimableBytes: 100, OOMKills: 2, UsedBytes: 800})
 }
 
@@ -170,7 +173,8 @@ func TestDamagedLimitIsAnError(t *testing.T) {
 }
 
 func TestV1TellsThePodsMemoryLimit(t *testing.T) {
-	g, err := openFake(t, files{"1/cgroup": "4:memory:/a\n", "1/mountinfo": "2 0 0:2 /a /m ro - cgroup cgroup rw,memory\n"}.under("1/root/m", files{
+	g, err := openFake(t, files{"1/cgroup": "4:memory:/a\n",
+		"1/mountinfo": "2 0 0:2 /a /m ro - cgroup cgroup rw,memory\n"}.under("1/root/m", files{
 		"cgroup.procs": "1\n", "memory.limit_in_bytes": "9223372036854771712\n", "memory.usage_in_bytes": "5\n",
 		"memory.stat": "hierarchical_memory_limit 4096\n", "memory.oom_control": "oom_kill 0\n",
 	}))

@@ -86,7 +86,8 @@ func TestEachExecCountsOnce(t *testing.T) {
 
 func TestDaemonsCountOnlyTheRun(t *testing.T) {
 	proc := fakeProc{t, t.TempDir()}
-	proc.set(task{pid: 1, name: "systemd", ticks: 9000}, task{pid: 7, name: "systemd"}, task{pid: 8, name: "containerd-shim", ticks: 50, childTicks: 700})
+	proc.set(task{pid: 1, name: "systemd", ticks: 9000}, task{pid: 7, name: "systemd"},
+		task{pid: 8, name: "containerd-shim", ticks: 50, childTicks: 700})
 	daemons, err := NewDaemons(procfs.FS(proc.root))
 	if err != nil || !daemons.SeesRuntime() {
 		t.Fatalf("no runtime seen: %v", err)

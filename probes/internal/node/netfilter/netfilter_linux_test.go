@@ -25,7 +25,8 @@ func TestCountersSumOverCPUsAndWrap(t *testing.T) {
 }
 
 func TestUnreadableCountersAreNotZero(t *testing.T) {
-	for _, text := range []string{"", "insert_failed drop early_drop\n", "entries drop\n1 2\n", "insert_failed drop early_drop\n1 2\n", "insert_failed drop early_drop\n1 2 x\n"} {
+	for _, text := range []string{"", "insert_failed drop early_drop\n", "entries drop\n1 2\n",
+		"insert_failed drop early_drop\n1 2\n", "insert_failed drop early_drop\n1 2 x\n"} {
 		if got, err := parseCounters(text); err == nil {
 			t.Errorf("%q: got %+v, want an error", text, got)
 		}
@@ -50,7 +51,8 @@ func attribute(kind uint16, parts ...[]byte) []byte {
 func FuzzParseNftRule(f *testing.F) {
 	masq := attribute(unix.NFTA_LIST_ELEM, attribute(unix.NFTA_EXPR_NAME, []byte("masq\x00")),
 		attribute(unix.NFTA_EXPR_DATA, attribute(unix.NFTA_MASQ_FLAGS, []byte{0, 0, 0, 0x10})))
-	f.Add(byte(unix.NFPROTO_IPV4), slices.Concat(attribute(unix.NFTA_RULE_EXPRESSIONS, masq), attribute(unix.NFTA_RULE_USERDATA, []byte("\x00\x02a\x00"))))
+	f.Add(byte(unix.NFPROTO_IPV4), slices.Concat(attribute(unix.NFTA_RULE_EXPRESSIONS, masq),
+		attribute(unix.NFTA_RULE_USERDATA, []byte("\x00\x02a\x00"))))
 	f.Fuzz(func(t *testing.T, family byte, attrs []byte) {
 		if rule, ok := parseNftRule(family, attrs); ok && rule.Backend == "" {
 			t.Errorf("a rule with no backend: %+v", rule)

@@ -21,7 +21,8 @@ status:
   containerStatuses: [{name: app, state: {running: {startedAt: '2026-01-01T00:00:00Z'}}}]
   initContainerStatuses:
   - {name: setup, state: {terminated: {reason: Completed}}}
-  - {name: proxy, restartCount: 2, state: {waiting: {reason: CrashLoopBackOff}}, lastState: {terminated: {exitCode: 137, reason: OOMKilled, message: SECRET}}}
+  - {name: proxy, restartCount: 2, state: {waiting: {reason: CrashLoopBackOff}},
+     lastState: {terminated: {exitCode: 137, reason: OOMKilled, message: SECRET}}}
 `))
 	if err != nil {
 		t.Fatal(err)
@@ -32,7 +33,8 @@ status:
 		{Name: "app", Running: true, AgeS: 45, ReadyByS: 70, StartupS: 60},
 		{Name: "proxy", App: true, Restarts: 2, Waiting: "CrashLoopBackOff", Previous: &record.ContainerExit{Code: 137, Reason: "OOMKilled"}},
 	}
-	if got := ContainerStates(&run.Inputs{Pod: pod, Place: record.Place{InPod: true, Pod: "web", Namespace: "shop"}}, now); !reflect.DeepEqual(got, want) {
+	if got := ContainerStates(&run.Inputs{Pod: pod, Place: record.Place{InPod: true, Pod: "web", Namespace: "shop"}},
+		now); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v", got)
 	}
 	for _, place := range []record.Place{{}, {InPod: true, Pod: "db", Namespace: "shop"}, {InPod: true, Pod: "web", Namespace: "staging"}} {

@@ -27,11 +27,13 @@ func TestParseConfig(t *testing.T) {
 	}{
 		"empty": {"", Config{Servers: servers("127.0.0.1:53"), Ndots: 1, Timeout: 5 * time.Second, Attempts: 2}},
 		"three servers at most, and none that is commented, indented or misspelt": {
-			"#nameserver 10.0.0.9\n nameserver 10.0.0.8\nnameserver dns\nnameserver 10.0.0.1 # main\r\nnameserver\tfe80::1%eth0\nnameserver 10.0.0.3\nnameserver 10.0.0.4",
+			"#nameserver 10.0.0.9\n nameserver 10.0.0.8\nnameserver dns\nnameserver 10.0.0.1 # main\r\n" +
+				"nameserver\tfe80::1%eth0\nnameserver 10.0.0.3\nnameserver 10.0.0.4",
 			Config{Servers: servers("10.0.0.1:53", "[fe80::1%eth0]:53", "10.0.0.3:53"), Ndots: 1, Timeout: 5 * time.Second, Attempts: 2},
 		},
 		"the last search or domain line wins, and options add up within their caps": {
-			"nameserver ::1\nsearch a b\ndomain c d\noptions ndots:99999999999999999999 rotate timeout:0\noptions attempts:9x use-vc single-request-reopen edns0 novel",
+			"nameserver ::1\nsearch a b\ndomain c d\noptions ndots:99999999999999999999 rotate timeout:0\n" +
+				"options attempts:9x use-vc single-request-reopen edns0 novel",
 			Config{
 				Servers: servers("[::1]:53"), Search: []string{"c"}, Ndots: 15, Timeout: time.Second, Attempts: 5,
 				Rotate: true, UseTCP: true, SingleRequestReopen: true, EDNS0: true,
@@ -100,7 +102,8 @@ func FuzzSearchHosts(f *testing.F) {
 }
 
 func FuzzParseReply(f *testing.F) {
-	f.Add([]byte("\x00\x01\x81\x80\x00\x01\x00\x01\x00\x00\x00\x00\x02db\x00\x00\x01\x00\x01\xc0\x0c\x00\x01\x00\x01\x00\x00\x00\x1e\x00\x04\x0a\x00\x00\x01"))
+	f.Add([]byte("\x00\x01\x81\x80\x00\x01\x00\x01\x00\x00\x00\x00\x02db\x00\x00\x01\x00\x01" +
+		"\xc0\x0c\x00\x01\x00\x01\x00\x00\x00\x1e\x00\x04\x0a\x00\x00\x01"))
 	f.Fuzz(func(t *testing.T, packet []byte) {
 		outcome, addrs, ok := parseReply(packet, 1, "db.", A)
 		if ok && (!outcome.Replied() || (outcome == Answered) != (len(addrs) > 0)) {

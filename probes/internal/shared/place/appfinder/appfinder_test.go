@@ -32,7 +32,8 @@ func TestFind(t *testing.T) {
 			{pid: 1, name: "tini"}, {pid: 7, parent: 1, name: "sh"},
 			{pid: 8, parent: 7, name: "tail", rss: 1}, {pid: 9, parent: 7, name: "node", rss: 50}, debugger,
 		}},
-		"a script's loop": {want: []int{1}, processes: []fake{{pid: 1, name: "sh"}, {pid: 80, parent: 1, name: "sleep", started: now - 1}, debugger}},
+		"a script's loop": {want: []int{1}, processes: []fake{{pid: 1, name: "sh"},
+			{pid: 80, parent: 1, name: "sleep", started: now - 1}, debugger}},
 		"pause, a mesh, an exec and an old debugger": {want: []int{20, 10}, processes: []fake{
 			{pid: 1, name: "pause"}, {pid: 10, name: "pilot-agent", container: "istio-proxy", started: 1},
 			{pid: 20, name: "python", container: "web", started: 2}, {pid: 30, name: "bash", container: "web", started: 3},
@@ -45,8 +46,9 @@ func TestFind(t *testing.T) {
 		"the wanted container": {wanted: "jobs", want: []int{20, 10}, processes: []fake{
 			{pid: 1, name: "pause"}, {pid: 10, name: "python", container: "web"}, {pid: 20, name: "celery", container: "jobs", started: 1}, debugger,
 		}},
-		"a sandbox by another name": {want: []int{10}, processes: []fake{{pid: 1, name: "pod"}, {pid: 10, name: "java", container: "web"}, debugger}},
-		"pause alone":               {processes: []fake{{pid: 1, name: "pause"}, debugger}},
+		"a sandbox by another name": {want: []int{10},
+			processes: []fake{{pid: 1, name: "pod"}, {pid: 10, name: "java", container: "web"}, debugger}},
+		"pause alone": {processes: []fake{{pid: 1, name: "pause"}, debugger}},
 		"our own shell and its jobs": {processes: []fake{
 			{pid: 1, name: "bash"}, {pid: 5, parent: 1, name: "less"}, {pid: self, parent: 1, name: "podtriage"},
 		}},
@@ -78,12 +80,16 @@ func TestFindOnNode(t *testing.T) {
 	}{
 		"an app, its exec probe and a sidecar": {want: []int{21, 10}, processes: []fake{
 			{pid: 10, parent: 3, name: "envoy", container: "mesh"}, {pid: 20, parent: 3, name: "tini", container: "web", started: 1},
-			{pid: 21, parent: 20, name: "node", container: "web", started: 1}, {pid: 15, parent: 3, name: "curl", container: "web", started: 9}, debugger,
+			{pid: 21, parent: 20, name: "node", container: "web", started: 1},
+			{pid: 15, parent: 3, name: "curl", container: "web", started: 9}, debugger,
 		}},
-		"CRI-O":                 {want: []int{11}, processes: []fake{{pid: 10, parent: 1, name: "conmon"}, {pid: 11, parent: 10, name: "java", container: "web"}, debugger}},
-		"an app that is down":   {processes: []fake{debugger}},
-		"exec in a node's pod":  {processes: []fake{{pid: 10, parent: 3, name: "sleep", container: "debugger"}, {pid: self, parent: 3, name: "podtriage", container: "debugger", started: now}}},
-		"a DaemonSet's script":  {processes: []fake{{pid: 10, parent: 3, name: "sh", container: "triage"}, {pid: self, parent: 10, name: "podtriage", container: "triage"}}},
+		"CRI-O": {want: []int{11}, processes: []fake{{pid: 10, parent: 1, name: "conmon"},
+			{pid: 11, parent: 10, name: "java", container: "web"}, debugger}},
+		"an app that is down": {processes: []fake{debugger}},
+		"exec in a node's pod": {processes: []fake{{pid: 10, parent: 3, name: "sleep", container: "debugger"},
+			{pid: self, parent: 3, name: "podtriage", container: "debugger", started: now}}},
+		"a DaemonSet's script": {processes: []fake{{pid: 10, parent: 3, name: "sh", container: "triage"},
+			{pid: self, parent: 10, name: "podtriage", container: "triage"}}},
 		"outside any container": {processes: []fake{{pid: self, parent: 1, name: "podtriage"}}},
 	} {
 		fs, stats := stage(t, append(c.processes, node...))
