@@ -16,7 +16,8 @@ import (
 	"podtriage/probes/record"
 )
 
-// lastRest keeps the caller's work on the report out of the period of the sensors' last readings.
+// lastRest is how long Stop may wait for CPU quota, so that building the report does not fall into the same CFS period
+// as the sensors' last readings.
 const lastRest = 200 * time.Millisecond
 
 // Collector owns the state of one run. Its methods are safe for concurrent use,
@@ -31,13 +32,13 @@ type Collector struct {
 	markDone func()
 	working  sync.WaitGroup
 
-	mu       sync.Mutex
-	snapshot record.Snapshot
-	jobs     map[record.Sensor]*job // the latest of each
-	active   int
-	enough   bool // the run was ended early, having served its purpose
-	steering run.Steering
-	steered  chan struct{} // closed and replaced when steering changes
+	mu         sync.Mutex
+	snapshot   record.Snapshot
+	jobs       map[record.Sensor]*job // each sensor's latest job
+	active     int
+	endedEarly bool // EndEarly was called
+	steering   run.Steering
+	steered    chan struct{} // closed and replaced when steering changes
 }
 
 // Start checks the options and begins to measure. An error means that nothing was measured.
@@ -101,7 +102,7 @@ func (c *Collector) Snapshot() record.Snapshot {
 // Changed receives a value when there is a newer snapshot. It serves one reader.
 func (c *Collector) Changed() <-chan struct{} { return c.changed }
 
-// Done is closed when no sensor is running any more, for the first time.
+// Done is closed the first time that no sensor is running.
 func (c *Collector) Done() <-chan struct{} { return c.done }
 
 // Stop ends what is still running, waits for it, and gives the last snapshot.
@@ -118,7 +119,7 @@ func (c *Collector) Stop() record.Snapshot {
 func (c *Collector) EndEarly() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.enough = true
+	c.endedEarly = true
 	c.cancel()
 }
 
@@ -135,7 +136,7 @@ func (c *Collector) Rerun(sensor record.Sensor) error {
 	}
 	c.launch(def, false)
 	for _, other := range c.table {
-		if def.alone && other.passive && c.isRunning(other.sensor) {
+		if def.exclusive && other.passive && c.isRunning(other.sensor) {
 			c.launch(other, false)
 		}
 	}
@@ -148,10 +149,10 @@ func definitionOf(table []definition, sensor record.Sensor) (definition, error) 
 			return def, nil
 		}
 	}
-	return definition{}, fmt.Errorf("no probe is named %q", sensor)
+	return definition{}, fmt.Errorf("no sensor is named %q", sensor)
 }
 
-// setProgress copies the list, as snapshots that were handed out share it. c.mu is held.
+// setProgress updates one sensor's progress. It copies the list, which earlier snapshots share. c.mu is held.
 func (c *Collector) setProgress(progress record.Progress) {
 	progress.Fraction = math.Floor(progress.Fraction*100) / 100
 	list := slices.Clone(c.snapshot.Progress)
@@ -171,7 +172,7 @@ func (c *Collector) progressIndex(sensor record.Sensor) int {
 	return slices.IndexFunc(c.snapshot.Progress, func(p record.Progress) bool { return p.Sensor == sensor })
 }
 
-// announce never blocks: a reader that is behind sees one change for many. c.mu is held.
+// announce signals Changed. It never blocks: a slow reader gets one signal for many changes. c.mu is held.
 func (c *Collector) announce() {
 	c.snapshot.ElapsedS = float64(time.Since(c.snapshot.StartedAt).Milliseconds()) / 1000
 	select {

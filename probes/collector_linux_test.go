@@ -48,7 +48,7 @@ func TestRerunReplacesARecordAndLeavesOldSnapshotsAlone(t *testing.T) {
 		t.Errorf("the earlier snapshot changed: %+v", before)
 	}
 	if c.Rerun(record.SensorEnv) == nil || c.Rerun("nothing") == nil {
-		t.Error("a stopped collector, or an unknown probe, was accepted")
+		t.Error("a stopped collector, or an unknown sensor, was accepted")
 	}
 }
 

@@ -15,7 +15,7 @@ import (
 // others may wait forever for that one's answer, or for a lock that it held.
 const cleanUpLimit = time.Second
 
-// longestTurn covers the wait of the last sensor when all take turns to start.
+// longestTurn caps how much of its measuring time a sensor loses by waiting for its turn to start.
 const longestTurn = time.Second
 
 // job is one start of one sensor.
@@ -25,7 +25,7 @@ type job struct {
 	cancel    context.CancelFunc
 	failed    chan struct{} // closed at the first panic
 	ended     chan struct{}
-	// harmless is closed as soon as the job is known not to crowd the app.
+	// harmless is closed as soon as the job's load is known to be too small to affect the app.
 	harmless chan struct{}
 
 	// collector.mu guards the rest.
@@ -34,13 +34,13 @@ type job struct {
 	sawSteering chan struct{}
 }
 
-// isRunning also holds for a sensor that waits for its turn. c.mu is held.
+// isRunning reports whether a sensor is running, or waiting to start. c.mu is held.
 func (c *Collector) isRunning(sensor record.Sensor) bool {
 	latest := c.jobs[sensor]
 	return latest != nil && !latest.over
 }
 
-// launch starts a sensor once its earlier job and the alone sensors have ended. c.mu is held.
+// launch starts a sensor, once its previous job and every exclusive sensor have ended. c.mu is held.
 func (c *Collector) launch(def definition, resumed bool) {
 	earlier := c.jobs[def.sensor]
 	if earlier != nil {
@@ -52,7 +52,7 @@ func (c *Collector) launch(def definition, resumed bool) {
 	}
 	var before []*job
 	for _, other := range c.jobs {
-		if other.alone || other == earlier {
+		if other.exclusive || other == earlier {
 			before = append(before, other)
 		}
 	}
@@ -92,7 +92,7 @@ func (c *Collector) launch(def definition, resumed bool) {
 
 func (j *job) waitFor(other *job) {
 	var harmless <-chan struct{}
-	if j.prompt {
+	if j.early {
 		harmless = other.harmless
 	}
 	select {
@@ -101,7 +101,7 @@ func (j *job) waitFor(other *job) {
 	}
 }
 
-// work returns when the sensor has, or soon after it has panicked.
+// work runs the sensor. It returns when the sensor does, or at most cleanUpLimit after a panic.
 func (j *job) work(ctx context.Context, r *run.Run) {
 	ctx = panics.WithHandler(ctx, j.fail)
 	j.Progress(0)
@@ -153,12 +153,12 @@ func (j *job) finish(cutShort bool) {
 	}
 }
 
-// lastProgress needs collector.mu held.
+// lastProgress is the job's final state. collector.mu is held.
 func (j *job) lastProgress(cutShort bool) record.Progress {
 	c := j.collector
 	fraction := c.snapshot.Progress[c.progressIndex(j.sensor)].Fraction
 	if j.failure != "" || cutShort && fraction < 1 {
-		if c.enough {
+		if c.endedEarly {
 			fraction = 1
 		}
 		return record.Progress{Sensor: j.sensor, State: record.Stopped, Fraction: fraction, Failure: j.failure}
@@ -166,7 +166,7 @@ func (j *job) lastProgress(cutShort bool) record.Progress {
 	return record.Progress{Sensor: j.sensor, State: record.Done, Fraction: 1}
 }
 
-// update ignores a sensor that has panicked: its figures may lack what the lost goroutine measured.
+// update applies a sensor's change to the snapshot. After a panic it does not, as the figures may be incomplete.
 func (j *job) update(change func(*record.Snapshot)) {
 	c := j.collector
 	c.mu.Lock()

@@ -28,7 +28,8 @@ func startWith(t *testing.T, measure measureExec) *Collector {
 	i := slices.IndexFunc(table, func(def definition) bool { return def.sensor == record.SensorExec })
 	table[i].measure = into(func(s *record.Snapshot) **record.Exec { return &s.Exec }, measure)
 	c, err := start(t.Context(), Options{
-		Sensors: []record.Sensor{record.SensorExec, record.SensorConnect}, Targets: []string{loopbackListener(t)}, Count: 3, Staged: []string{"test"},
+		Sensors: []record.Sensor{record.SensorExec, record.SensorConnect}, Targets: []string{loopbackListener(t)}, Count: 3,
+		Staged: []string{"test"},
 	}, table)
 	if err != nil {
 		t.Fatal(err)
@@ -37,14 +38,14 @@ func startWith(t *testing.T, measure measureExec) *Collector {
 	return c
 }
 
-func TestAPanicEndsOnlyItsProbe(t *testing.T) {
+func TestAPanicEndsOnlyItsSensor(t *testing.T) {
 	never := make(chan struct{})
 	defer close(never)
 	for name, test := range map[string]struct {
 		bug  measureExec
 		want string
 	}{
-		"in the probe": {want: "index out of range", bug: func(_ context.Context, r *run.Run, _ func(*record.Exec)) {
+		"in the sensor": {want: "index out of range", bug: func(_ context.Context, r *run.Run, _ func(*record.Exec)) {
 			t.Log(r.Options.Names[0])
 		}},
 		"after its planned work": {want: "late", bug: func(_ context.Context, r *run.Run, _ func(*record.Exec)) {
@@ -56,7 +57,7 @@ func TestAPanicEndsOnlyItsProbe(t *testing.T) {
 			<-ctx.Done()
 			publish(nil)
 		}},
-		"in a goroutine that the probe waits for": {want: "stuck", bug: func(ctx context.Context, _ *run.Run, _ func(*record.Exec)) {
+		"in a goroutine that the sensor waits for": {want: "stuck", bug: func(ctx context.Context, _ *run.Run, _ func(*record.Exec)) {
 			panics.Go(ctx, new(sync.WaitGroup), func() { panic("stuck") })
 			<-never
 		}},
@@ -82,7 +83,7 @@ func TestAPanicEndsOnlyItsProbe(t *testing.T) {
 				t.Errorf("the failure is not safe to store: %q", failed.Failure)
 			}
 			if !last.Finished(record.SensorConnect) || last.Connect.Targets[0].Attempts != 3 {
-				t.Errorf("the next probe did not do its work: %+v", last.Progress[1])
+				t.Errorf("the next sensor did not do its work: %+v", last.Progress[1])
 			}
 		})
 	}
@@ -93,7 +94,7 @@ func TestARerunClearsAFailure(t *testing.T) {
 	c := startWith(t, func(context.Context, *run.Run, func(*record.Exec)) { first.Do(func() { panic("once") }) })
 	<-c.Done()
 	if c.Snapshot().Complete() {
-		t.Fatal("a run with a failed probe is complete")
+		t.Fatal("a run with a failed sensor is complete")
 	}
 	if err := c.Rerun(record.SensorExec); err != nil {
 		t.Fatal(err)
@@ -101,7 +102,7 @@ func TestARerunClearsAFailure(t *testing.T) {
 	testlab.Eventually(t, "the rerun", func() bool { return c.Snapshot().Complete() })
 }
 
-func TestProbesStartNoUnguardedGoroutine(t *testing.T) {
+func TestSensorsStartNoUnguardedGoroutine(t *testing.T) {
 	// These start the guarded ones, and wait for a group.
 	exempt := []string{"internal/shared/panics/panics.go", "internal/run/clock.go"}
 	files := token.NewFileSet()

@@ -11,25 +11,25 @@ import (
 	"podtriage/test/testlab"
 )
 
-func TestAPromptProbeWaitsOnlyForOneThatCrowds(t *testing.T) {
+func TestAnEarlySensorWaitsOnlyForOneThatCrowds(t *testing.T) {
 	for _, crowds := range []bool{false, true} {
-		var aloneEnded, promptCameAfter, otherCameAfter atomic.Bool
+		var exclusiveEnded, earlyCameAfter, otherCameAfter atomic.Bool
 		promptBegan := make(chan struct{})
 		doing := func(work func()) step {
 			return func(context.Context, *run.Run, func(func(*record.Snapshot))) { work() }
 		}
 		table := []definition{
-			{sensor: record.SensorExec, alone: true, crowds: func(*run.Run) bool { return crowds }, measure: doing(func() {
+			{sensor: record.SensorExec, exclusive: true, crowds: func(*run.Run) bool { return crowds }, measure: doing(func() {
 				if crowds {
 					time.Sleep(50 * time.Millisecond) // the chance for a wrong start
 				} else {
 					<-promptBegan
 				}
-				aloneEnded.Store(true)
+				exclusiveEnded.Store(true)
 			})},
-			{sensor: record.SensorExecProbes, measure: doing(func() { otherCameAfter.Store(aloneEnded.Load()) })},
-			{sensor: record.SensorApp, prompt: true, measure: doing(func() {
-				promptCameAfter.Store(aloneEnded.Load())
+			{sensor: record.SensorExecProbes, measure: doing(func() { otherCameAfter.Store(exclusiveEnded.Load()) })},
+			{sensor: record.SensorApp, early: true, measure: doing(func() {
+				earlyCameAfter.Store(exclusiveEnded.Load())
 				close(promptBegan)
 			})},
 		}
@@ -39,8 +39,8 @@ func TestAPromptProbeWaitsOnlyForOneThatCrowds(t *testing.T) {
 		}
 		testlab.Eventually(t, "the run to end", func() bool { return c.Snapshot().Complete() })
 		c.Stop()
-		if promptCameAfter.Load() != crowds || !otherCameAfter.Load() {
-			t.Errorf("with crowds %v, the prompt probe waited: %v, and the other: %v", crowds, promptCameAfter.Load(), otherCameAfter.Load())
+		if earlyCameAfter.Load() != crowds || !otherCameAfter.Load() {
+			t.Errorf("with crowds %v, the early sensor waited: %v, and the other: %v", crowds, earlyCameAfter.Load(), otherCameAfter.Load())
 		}
 	}
 }

@@ -8,8 +8,8 @@ import (
 	"podtriage/probes/record"
 )
 
-// ContainerStates records what a pod's file says of its containers, as a run in that pod would.
-// The kubectl plugin needs it when the app ends, and takes the run with it.
+// ContainerStates records what a pod file says of its containers, as a run in that pod would. The kubectl plugin uses
+// it when the app's container exits and kills the run.
 func ContainerStates(podFile []byte, app string, now time.Time) (states []record.ContainerState, err error) {
 	pod, err := manifest.ParsePod(podFile)
 	if err != nil {

@@ -49,7 +49,7 @@ func (c *Collector) LiftCaps(lift bool) {
 	c.steer()
 }
 
-// setTargets needs c.mu held.
+// setTargets replaces the targets, and restarts the sensors that depend on them. c.mu is held.
 func (c *Collector) setTargets(targets []traffic.Target) {
 	c.steering.Targets = targets
 	c.snapshot.Request.Targets = traffic.Labels(targets)

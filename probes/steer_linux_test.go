@@ -119,7 +119,8 @@ func TestConnectSurvivesALostDNSReply(t *testing.T) {
 	}
 	defer server.Close()
 	target := "db.test.:" + port
-	c := startConnects(t, Options{Targets: []string{target}, DNSServers: []string{server.Addr().String()}, IPVersion: 4, Count: 50, Unpaced: true})
+	c := startConnects(t, Options{Targets: []string{target}, DNSServers: []string{server.Addr().String()}, IPVersion: 4, Count: 50,
+		Unpaced: true})
 	got := awaitConnects(t, c, target, "to end", connectsDone)
 	if asked := len(server.TakeLog()); got.Clean != 50 || asked < 2 || asked > 10 {
 		t.Errorf("%d clean connects after %d queries; error %q", got.Clean, asked, got.Error)

@@ -15,14 +15,14 @@ type definition struct {
 	with record.Sensor
 	// then follows measure, as part of the same job. Most sensors have none.
 	then step
-	// alone sensors go first, one at a time: their load must not show in another's figures.
-	alone bool
-	// crowds says whether an alone sensor's load would show even in a prompt sensor's figures.
+	// exclusive sensors run first, one at a time, so that their load does not show in another's figures.
+	exclusive bool
+	// crowds says whether an exclusive sensor's load would show even in an early sensor's figures.
 	crowds func(*run.Run) bool
-	// prompt sensors wait only for an alone sensor that crowds, as the first diagnosis rests on them.
-	// They tell our CPU and our children from the app's.
-	prompt bool
-	// passive sensors start over when an alone sensor is rerun, to keep its load out of their figures.
+	// early sensors wait for an exclusive one only if it crowds, since the first diagnosis needs them. They can
+	// subtract our own CPU and children from the app's.
+	early bool
+	// passive sensors start over when an exclusive sensor is rerun, to keep its load out of their figures.
 	passive bool
 	// perTarget sensors start over when the targets change.
 	perTarget bool

@@ -22,11 +22,11 @@ import (
 func newTable() []definition {
 	return []definition{
 		{
-			sensor: record.SensorEnv, alone: true,
+			sensor: record.SensorEnv, exclusive: true,
 			measure: into(func(s *record.Snapshot) **record.Env { return &s.Env }, env.Measure),
 		},
 		{
-			sensor: record.SensorExec, alone: true, crowds: exec.Crowds,
+			sensor: record.SensorExec, exclusive: true, crowds: exec.Crowds,
 			measure: into(func(s *record.Snapshot) **record.Exec { return &s.Exec }, exec.Measure),
 		},
 		{
@@ -47,11 +47,11 @@ func newTable() []definition {
 			then:    into(func(s *record.Snapshot) **record.Exec { return &s.Exec }, exec.MeasureExecProbeShells),
 		},
 		{
-			sensor: record.SensorApp, passive: true, prompt: true,
+			sensor: record.SensorApp, passive: true, early: true,
 			measure: into(func(s *record.Snapshot) **record.Vitals { return &s.Vitals }, app.Measure),
 		},
 		{
-			sensor: record.SensorStacks, with: record.SensorApp, passive: true, prompt: true,
+			sensor: record.SensorStacks, with: record.SensorApp, passive: true, early: true,
 			measure: into(func(s *record.Snapshot) **record.Stacks { return &s.Stacks }, stacks.Measure),
 		},
 		{

@@ -11,7 +11,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// Other systems get the records alone, which is enough to read and judge reports.
+// On other systems there are no sensors. The records are enough to read and judge reports.
 
 func newTable() []definition { return nil }
 

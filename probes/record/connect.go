@@ -2,7 +2,7 @@ package record
 
 import "time"
 
-// Connect is the record of the TCP connect probe.
+// Connect is the record of the connect sensor.
 type Connect struct {
 	StartedAt time.Time `json:"started_at"`
 	// ScheduleMS lists when this kernel sends an unanswered SYN again, counted
@@ -11,8 +11,8 @@ type Connect struct {
 	TimeoutMS  float64   `json:"timeout_ms"`
 	// HalfOpen says that connections were reset before the server's program saw them.
 	HalfOpen bool `json:"half_open"`
-	// Pauses counts the times that podtriage itself was held up. They are left
-	// out of every duration below.
+	// Pauses counts the times that podtriage's own process was paused, as by CPU throttling. They are left out of every
+	// duration below.
 	Pauses         int             `json:"pauses,omitempty"`
 	LongestPauseMS float64         `json:"longest_pause_ms,omitempty"`
 	Targets        []ConnectTarget `json:"targets,omitempty"`
@@ -71,7 +71,7 @@ type ConnectTarget struct {
 	Scope   ConnectScope `json:"scope,omitempty"`
 	// Service is the name that the Service links give the address.
 	Service string `json:"service,omitempty"`
-	// ListensHere is set if our own network namespace offers the same port to others.
+	// ListensHere is set if a socket in our own network namespace listens on the same port.
 	ListensHere bool `json:"listens_here,omitempty"`
 
 	// Planned is the number of attempts to make, or 0 to go on until stopped.
@@ -81,7 +81,7 @@ type ConnectTarget struct {
 	// InFlight attempts were sent and have no outcome yet.
 	InFlight int  `json:"in_flight,omitempty"`
 	Done     bool `json:"done"`
-	// GaveUp says that the target only failed, and so was stopped early.
+	// GaveUp says that every attempt failed, so sending was stopped early.
 	GaveUp bool `json:"gave_up,omitempty"`
 	// Abandoned attempts were sent, and closed with no outcome, as on giving up.
 	Abandoned int `json:"abandoned,omitempty"`
@@ -98,18 +98,17 @@ type ConnectTarget struct {
 	TimedOut    int `json:"timed_out,omitempty"`
 	Unreachable int `json:"unreachable,omitempty"`
 	NoPorts     int `json:"no_ports,omitempty"`
-	// UnreachableCause is the kernel's latest word for it.
+	// UnreachableCause is the kernel's error for the latest unreachable attempt.
 	UnreachableCause string `json:"unreachable_cause,omitempty"`
 
 	Loss ConnectLoss `json:"loss,omitzero"`
-	// FirstTrouble is the number, from 1, of the first attempt that was not
-	// clean. TroubleRuns counts the stretches of consecutive such attempts.
+	// FirstTrouble is the number, from 1, of the first attempt that was not clean. TroubleRuns counts the groups of
+	// consecutive such attempts.
 	FirstTrouble int `json:"first_trouble,omitempty"`
 	TroubleRuns  int `json:"trouble_runs,omitempty"`
 
-	// AnsweredBy is the socket in our own network namespace that answered the
-	// first connect to an address outside it. AnswererError says why we could
-	// not look for one.
+	// AnsweredBy is the local socket that accepted the first connect to a remote address, as a mesh's proxy does.
+	// AnswererError says why we could not look for one.
 	AnsweredBy    string `json:"answered_by,omitempty"`
 	AnswererError string `json:"answerer_error,omitempty"`
 
@@ -152,14 +151,13 @@ type ConnectLoss struct {
 	// SYNs and SYNACKs count the packets lost by handshakes that then completed.
 	SYNs    int `json:"syns,omitempty"`
 	SYNACKs int `json:"syn_acks,omitempty"`
-	// Gaps[i] counts those that waited for the retransmit at Connect.ScheduleMS[i].
+	// Gaps[i] counts the handshakes that waited for the retransmit at Connect.ScheduleMS[i].
 	Gaps []int `json:"gaps,omitempty"`
-	// NoDirection counts those that lacked the TCP timestamps to tell which
-	// packet was lost. They are counted as lost SYNs.
+	// NoDirection counts the handshakes that lacked the TCP timestamps to tell which packet was lost. They count as lost SYNs.
 	NoDirection int `json:"no_direction,omitempty"`
 	// RefusedLate counts the refusals that came only after a retransmit.
 	RefusedLate int `json:"refused_late,omitempty"`
-	// Rejected counts the refusals that were an ICMP error. A filter sends those, and a host a reset.
+	// Rejected counts the refusals that were an ICMP error, which comes from a firewall. A host with no listener sends a reset.
 	Rejected int `json:"rejected,omitempty"`
 	// Quick counts retransmits that came with no wait. They are no loss.
 	Quick int `json:"quick,omitempty"`
@@ -183,7 +181,7 @@ type ConnectSample struct {
 
 // A SlowConnect is one slow attempt.
 type SlowConnect struct {
-	// Seq numbers the target's slow connects from 1, also those no longer kept.
+	// Seq numbers the target's slow connects from 1, including those that are no longer kept.
 	Seq         int            `json:"seq"`
 	Attempt     int            `json:"attempt"` // its place in sending order, from 1
 	At          time.Time      `json:"at"`      // when it was sent

@@ -61,10 +61,10 @@ type DNSName struct {
 	WastedMS float64 `json:"wasted_ms,omitempty"`
 	// PausedMS is how much of WastedMS may be pauses of our own, as under a small CPU limit.
 	PausedMS float64 `json:"paused_ms,omitempty"`
-	// LostInSteps counts the replies that those lookups lost, for names about which the server did reply.
+	// LostInSteps counts the replies lost during those lookups, where the server did answer another query for the name.
 	LostInSteps int         `json:"lost_in_steps,omitempty"`
 	Samples     []DNSSample `json:"samples,omitempty"`
-	// Redirected is true when a query for a server elsewhere stayed in the pod, where a proxy takes it.
+	// Redirected is true when a query for a remote server went to a DNS proxy in the pod.
 	Redirected bool `json:"redirected,omitempty"`
 	// Done is true when nothing more is to be sent or awaited.
 	Done bool `json:"done"`

@@ -5,7 +5,7 @@ type Origin string
 
 // The origins of an environment.
 const (
-	OriginSelf Origin = "self" // ours; in a debug container, the links of the app's next restart
+	OriginSelf Origin = "self" // podtriage's own; in a debug container, it has the links that the app will get when it restarts
 	OriginApp  Origin = "app"  // what the app started with
 	OriginFile Origin = "file" // Options.EnvFile
 )
@@ -35,14 +35,14 @@ type Environment struct {
 	// UsedBytes and LimitBytes are as execve counts them, without a command line.
 	UsedBytes  int `json:"used_bytes"`
 	LimitBytes int `json:"limit_bytes"`
-	// LimitAssumed is true when the stack limit behind LimitBytes is the usual one, not a measured one.
+	// LimitAssumed is true when LimitBytes comes from the default stack limit, because the real one could not be read.
 	LimitAssumed bool `json:"limit_assumed,omitempty"`
 	// NameListBytes is the size of one argument that lists every name as "${NAME} ", as nginx's image makes it.
 	NameListBytes int    `json:"name_list_bytes"`
 	LongestName   string `json:"longest_name,omitempty"` // of the longest variable
 	LongestBytes  int    `json:"longest_bytes"`
 
-	// Heaviest is the start of AllServices, and all that a saved report keeps of it.
+	// Heaviest is the largest few of AllServices. A saved report keeps only these.
 	Heaviest    []LinkedService `json:"heaviest_services,omitempty"`
 	AllServices []LinkedService `json:"-"`
 	Clashes     []Clash         `json:"clashes,omitempty"`
@@ -66,7 +66,8 @@ type LinkedService struct {
 	Bytes     int    `json:"bytes"`
 }
 
-// Clash is a link that sets NAME_PORT to a URL, where NAME is the app's own or one known to break.
+// Clash is a Service link that sets NAME_PORT to a URL, where the app may expect a number: NAME is its own name, or one
+// known to break.
 type Clash struct {
 	Variable string `json:"variable"`
 	Value    string `json:"value"`

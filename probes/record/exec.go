@@ -2,7 +2,7 @@ package record
 
 // Exec is how long processes take to start.
 type Exec struct {
-	// Environments are those that were timed: ours, and same-sized stand-ins for others that differ.
+	// Environments are those that were timed: ours, and dummies of the same size for any others that differ.
 	Environments []TimedEnvironment `json:"environments,omitempty"`
 	Timings      []ExecTiming       `json:"timings,omitempty"`
 	// AppObstacle is why no stand-in for the app's environment could be made.
@@ -35,7 +35,7 @@ const (
 type ExecTiming struct {
 	Workload     Workload   `json:"workload"`
 	Program      string     `json:"program"`
-	File         string     `json:"file,omitempty"` // a shell's, behind any links
+	File         string     `json:"file,omitempty"` // a shell's path, with symbolic links resolved
 	Origin       Origin     `json:"origin"`
 	Full         StartTimes `json:"full"`
 	WithoutLinks StartTimes `json:"without_links"`
@@ -48,7 +48,7 @@ type StartTimes struct {
 	CPUMs     float64   `json:"cpu_ms"`    // median
 	SpreadMs  float64   `json:"spread_ms"` // median distance of the wall times from their median
 	SamplesMs []float64 `json:"samples_ms,omitempty"`
-	// LowerBound is true when the only child was stopped at the budget: the true times are longer.
+	// LowerBound is true when the only child was killed for using up the CPU budget. The true times are longer.
 	LowerBound bool `json:"lower_bound,omitempty"`
 	// TooBig is true when execve failed with "argument list too long".
 	TooBig bool `json:"too_big,omitempty"`

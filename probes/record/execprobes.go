@@ -8,7 +8,7 @@ type ExecProbes struct {
 	Done bool `json:"done"`
 	// Blind says why nothing could be watched; the measured fields are then empty.
 	Blind WatchBlindness `json:"blind,omitempty"`
-	// NoneDeclared tells, with WatchHostNamespace, that this pod's file has no exec probe to miss.
+	// NoneDeclared is set with WatchHostNamespace if the pod's spec has no exec probe, so none was missed.
 	NoneDeclared bool `json:"none_declared,omitempty"`
 	// Error is the system's message, with WatchDenied.
 	Error string `json:"error,omitempty"`
@@ -27,7 +27,7 @@ type ExecProbes struct {
 	// NotProbes entered too, and are known to be something else.
 	NotProbes []OtherEntry `json:"not_probes,omitempty"`
 
-	// UnseenProcesses counts processes and threads, anyone's, that came and went between two looks.
+	// UnseenProcesses counts the processes and threads, anyone's, that started and exited between two polls.
 	UnseenProcesses int `json:"unseen_processes,omitempty"`
 	// PausedMs is how long the watch itself was kept from running, as by the pod's CPU limit.
 	PausedMs float64 `json:"paused_ms,omitempty"`
@@ -42,12 +42,12 @@ type WatchBlindness string
 const (
 	WatchNoPod         WatchBlindness = "no-pod"         // there is no app: outside a pod, or on a node
 	WatchOwnNamespace  WatchBlindness = "own-namespace"  // no app shares our PID namespace
-	WatchHostNamespace WatchBlindness = "host-namespace" // nothing is outside the host's
+	WatchHostNamespace WatchBlindness = "host-namespace" // we are in the host's PID namespace, which nothing enters from outside
 	WatchDenied        WatchBlindness = "denied"         // /proc cannot be read, or hides others' processes
 )
 
-// ExecSchedule is the runs of one exec probe. With neither PeriodS nor Spec it is runs of one
-// command that kept to no period, and may be no probe at all.
+// ExecSchedule is the runs of one exec probe. With neither PeriodS nor Spec, it is a command that ran at irregular
+// times and may be no probe at all.
 type ExecSchedule struct {
 	// Command is masked and quoted for a shell. It is "[name]" if the process was gone before its
 	// arguments could be read, and "[unknown]" if even its name was.
@@ -93,7 +93,7 @@ type ExecRun struct {
 	SetupCPUMs float64 `json:"setup_cpu_ms,omitempty"`
 	// PeakBytes is the highest sum of resident memory.
 	PeakBytes int64 `json:"peak_bytes,omitempty"`
-	// PausedMs is the part of WallMs in which the watch was kept from running too.
+	// PausedMs is the part of WallMs in which podtriage itself was paused too.
 	PausedMs float64 `json:"paused_ms,omitempty"`
 	// LeftBehind counts the children that outlived the command.
 	LeftBehind int `json:"left_behind,omitempty"`
@@ -115,5 +115,5 @@ type EntryKind string
 const (
 	EntryOtherContainer EntryKind = "other-container" // such as another debug container
 	EntryTerminal       EntryKind = "terminal"        // kubectl exec -t
-	EntryNotInSpec      EntryKind = "not-in-spec"     // with no period, and not in the pod file
+	EntryNotInSpec      EntryKind = "not-in-spec"     // it ran at irregular times, and is not in the pod file
 )

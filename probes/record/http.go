@@ -24,7 +24,7 @@ type HTTPEndpoint struct {
 	Kind             string `json:"kind,omitempty"` // liveness, readiness or startup
 	PeriodS          int    `json:"period_s,omitempty"`
 	FailureThreshold int    `json:"failure_threshold,omitempty"`
-	// Started is set for the startup probe of a container that is past it.
+	// Started is set for a startup probe that has already passed.
 	Started bool `json:"started,omitempty"`
 	// GraceS is how much longer the container may take to start before this probe counts against it.
 	GraceS int `json:"grace_s,omitempty"`
@@ -44,7 +44,7 @@ type HTTPEndpoint struct {
 	// Asked is the count that the user gave, or 0. Capped is set if a safety cap limited the requests.
 	Asked  int  `json:"asked,omitempty"`
 	Capped bool `json:"capped,omitempty"`
-	// Certificates are the different ones that a URL's servers showed. A probe has none.
+	// Certificates are the distinct certificates that a URL's servers presented. A kubelet probe has none.
 	Certificates []HTTPCertificate `json:"certificates,omitempty"`
 	// Body is that of the first answer with a status from 400: masked, escaped line by line, and bounded.
 	Body    []string `json:"body,omitempty"`
@@ -103,8 +103,8 @@ type HTTPAttempt struct {
 	FailedIn string `json:"failed_in,omitempty"`
 	TimedOut bool   `json:"timed_out,omitempty"`
 	Refused  bool   `json:"refused,omitempty"`
-	// Inconclusive is set if the request failed for a reason of podtriage's own, such as a lack of
-	// files, the end of the run before the timeout, or a pause that made it late.
+	// Inconclusive is set if the failure was podtriage's own: it ran out of file descriptors, the run ended before the
+	// timeout, or its process was paused.
 	Inconclusive bool `json:"inconclusive,omitempty"`
 
 	DNSMS       float64 `json:"dns_ms,omitempty"`
@@ -117,15 +117,15 @@ type HTTPAttempt struct {
 	PausedMS float64 `json:"paused_ms,omitempty"`
 }
 
-// HTTPPath is what requests showed of the sizes of IP packet that pass to and from a URL's server.
+// HTTPPath is the result of the MTU test: which sizes of IP packet pass to and from a URL's server.
 type HTTPPath struct {
 	MTUBytes     int  `json:"mtu_bytes"` // as the kernel believes
 	SentFull     bool `json:"sent_full"`
 	ReceivedFull bool `json:"received_full"`
 	// SmallStalled is set if requests stalled with small packets too.
 	SmallStalled bool `json:"small_stalled,omitempty"`
-	// PassesBytes and StallsBytes are set if requests stalled with full packets, again and again, and
-	// passed with small ones: the largest size that passed, and the least that stalled.
+	// PassesBytes and StallsBytes are set for an MTU black hole, where full-size packets stalled repeatedly and small
+	// ones passed. They are the largest size that passed, and the smallest that stalled.
 	PassesBytes int  `json:"passes_bytes,omitempty"`
 	StallsBytes int  `json:"stalls_bytes,omitempty"`
 	Outbound    bool `json:"outbound,omitempty"` // the packets that stalled were ours

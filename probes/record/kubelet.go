@@ -8,7 +8,7 @@ type History struct {
 	LastRunS float64 `json:"last_run_s,omitempty"`
 	// ReadyInLastRun is true when its readiness probe is known to have passed in that run.
 	ReadyInLastRun bool `json:"ready_in_last_run,omitempty"`
-	// Killer is the first probe that can have it killed: its startup probe, or else its liveness probe.
+	// Killer is the first probe whose failure restarts the container: its startup probe, or else its liveness probe.
 	Killer *KillingProbe `json:"killer,omitempty"`
 
 	// ProbeFailures has the latest of each kind of probe, newest first.
@@ -26,18 +26,18 @@ type KillingProbe struct {
 	Handler string `json:"handler"`
 	Port    int    `json:"port,omitempty"`
 	Path    string `json:"path,omitempty"`
-	// Plain is true when Handler, Port and Path are all that there is to its handler.
+	// Plain is true when Handler, Port and Path describe the handler fully.
 	Plain bool `json:"plain,omitempty"`
 
 	DelayS           int `json:"delay_s,omitempty"`
 	PeriodS          int `json:"period_s"`
 	TimeoutS         int `json:"timeout_s"`
 	FailureThreshold int `json:"failure_threshold"`
-	// GraceS is how long a container that is told to stop may go on.
+	// GraceS is the termination grace period.
 	GraceS int `json:"grace_s"`
 
 	Kills int `json:"kills,omitempty"`
-	// KilledAfterS is from the start of the last run to its kill, if an event tells of that one.
+	// KilledAfterS is the time from the start of the last run to its kill, if an event records that.
 	KilledAfterS float64 `json:"killed_after_s,omitempty"`
 }
 
@@ -72,7 +72,7 @@ type OtherContainer struct {
 	Listens []string `json:"listens,omitempty"`
 }
 
-// PeerOwner is what stands behind a peer in the cluster.
+// PeerOwner is the Service and the pods behind a peer's address.
 type PeerOwner struct {
 	// Subject is the peer as a diagnosis names it.
 	Subject   string `json:"subject"`

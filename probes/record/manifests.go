@@ -4,7 +4,7 @@ package record
 // It is read from files, not measured in a pod.
 type Manifests struct {
 	Objects int `json:"objects"`
-	// ServicesKnown is false when the input holds no Service, and so cannot tell of links.
+	// ServicesKnown is false when the input holds no Service, so that links cannot be predicted.
 	ServicesKnown bool `json:"services_known"`
 	// Workloads counts the workloads and the pods that belong to none.
 	Workloads  int                 `json:"workloads"`
@@ -15,7 +15,7 @@ type Manifests struct {
 	Unread      []UnreadFile `json:"unread,omitempty"`
 }
 
-// UnreadFile is a file whose objects, from its fault on, are missing.
+// UnreadFile is a file that could not be read to its end. The objects after the error are missing.
 type UnreadFile struct {
 	File string `json:"file"`
 	// Reason starts with the file's name.
@@ -33,7 +33,7 @@ type ManifestNamespace struct {
 	NameBytes int `json:"name_bytes"`
 	// Unapplied counts Services that have no address yet, and were given a typical one.
 	Unapplied int `json:"unapplied,omitempty"`
-	// LinksOn and LinksOff count workloads. WithLinks lists the largest of the first kind.
+	// LinksOn and LinksOff count the workloads by enableServiceLinks. WithLinks lists the largest that have it on.
 	LinksOn    int                 `json:"links_on"`
 	LinksOff   int                 `json:"links_off"`
 	WithLinks  []ManifestWorkload  `json:"with_links,omitempty"`

@@ -9,7 +9,7 @@ type Node struct {
 	SNAT      *SNAT      `json:"snat,omitempty"`
 	// ExecLoad is nil when no container runtime is among the visible processes.
 	ExecLoad *ExecLoad `json:"exec_load,omitempty"`
-	// Pods is nil there too.
+	// Pods is nil whenever ExecLoad is.
 	Pods *PodLoad `json:"pods,omitempty"`
 }
 
@@ -70,7 +70,7 @@ type ExecLoad struct {
 	// Unread says why execs could not be counted. The daemons' CPU is still right.
 	Unread string `json:"unread,omitempty"`
 	Execs  int    `json:"execs"`
-	// BlindS is the time in which we were held up for so long that an exec could have come and gone.
+	// BlindS is the time in which podtriage was paused for long enough to miss an exec.
 	BlindS     float64          `json:"blind_s,omitempty"`
 	Containers int              `json:"containers"`
 	Busiest    []ContainerExecs `json:"busiest,omitempty"`

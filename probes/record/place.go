@@ -5,8 +5,8 @@ type Place struct {
 	InPod       bool `json:"in_pod"`
 	HostNetwork bool `json:"host_network,omitempty"` // a pod in the node's network namespace
 	HostPID     bool `json:"host_pid,omitempty"`     // a pod that sees the node's processes
-	// OwnContainer is true when we are the command of one of the pod's ordinary containers, as in a
-	// Job, with no other container in sight.
+	// OwnContainer is true when podtriage is the command of one of the pod's ordinary containers, as in a Job, and sees
+	// no other container.
 	OwnContainer bool `json:"own_container,omitempty"`
 
 	Pod        string `json:"pod,omitempty"`
@@ -40,7 +40,7 @@ type App struct {
 	Readable bool `json:"readable"`
 	// Needs is the least access that makes it readable.
 	Needs Access `json:"needs,omitempty"`
-	// OtherProfile is true when it is closed to us, and runs under another AppArmor profile than the one that confines us.
+	// OtherProfile is true when we may not read the app, and AppArmor confines us under another profile than the app's.
 	OtherProfile bool `json:"other_profile,omitempty"`
 	// NoShell is true when its file system is known to hold no shell.
 	NoShell bool `json:"no_shell,omitempty"`

@@ -43,12 +43,12 @@ func given(flag, value string) []string {
 	return []string{"--" + flag + "=" + value}
 }
 
-// RefusedStart is a debug container that the kernel refused to start, with "argument list too long".
-// No probe ran, so the plugin records this in their place.
+// RefusedStart is a debug container that the kernel refused to start, with "argument list too long". No sensor ran, so
+// the plugin records this instead.
 type RefusedStart struct {
 	Container string `json:"container"`
 	Message   string `json:"message"` // the runtime's
-	// OwnBytes is the most that the container's path, arguments and variables add to the links.
+	// OwnBytes is an upper bound on the container's own path, arguments and variables, without the Service links.
 	OwnBytes int `json:"own_bytes"`
 	// LinksOff is true when the pod has turned Service links off.
 	LinksOff bool `json:"links_off,omitempty"`

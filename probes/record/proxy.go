@@ -5,12 +5,12 @@ import (
 	"slices"
 )
 
-// HasProxy reports whether any probe saw a redirect hand the pod's traffic to a proxy in it, as in a mesh.
+// HasProxy reports whether any sensor saw the pod's traffic redirected to a proxy in the pod, as in a service mesh.
 func (s Snapshot) HasProxy() bool {
 	return s.ProxyPort() != 0 || s.DNS != nil && slices.ContainsFunc(s.DNS.Names, func(n DNSName) bool { return n.Redirected })
 }
 
-// ProxyPort is where a proxy in the pod takes its outgoing connections, or 0 if none was seen to.
+// ProxyPort is the port to which the pod's outgoing connections are redirected, or 0 if no redirect was seen.
 func (s Snapshot) ProxyPort() uint16 {
 	if s.Vitals != nil && s.Vitals.Waits != nil && s.Vitals.Waits.ProxyPort != 0 {
 		return s.Vitals.Waits.ProxyPort
@@ -27,9 +27,9 @@ func (s Snapshot) ProxyPort() uint16 {
 	return 0
 }
 
-// Redirected reports whether a local proxy answered: REDIRECT hands it the connection on loopback,
-// and TPROXY under the target's own address. A socket on another of our addresses is a Service's
-// endpoint that happens to be here.
+// Redirected reports whether a proxy in the pod answered the connect. With REDIRECT the proxy's socket is on loopback,
+// and with TPROXY it has the target's own address. A socket on any other local address is just a Service's endpoint in
+// this pod.
 func (t *ConnectTarget) Redirected() bool {
 	answerer, err := netip.ParseAddrPort(t.AnsweredBy)
 	return err == nil && (answerer.Addr().IsLoopback() || t.AnsweredBy == t.Address)

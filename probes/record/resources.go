@@ -1,7 +1,7 @@
 package record
 
-// Resources is what the app had of disks, memory, the node's CPUs and processes. Counters are changes
-// during the watch unless named Lifetime. A part that could not be read is nil.
+// Resources is the app's use of disks, memory, the node's CPUs and processes. Counters are changes during the watch
+// unless named Lifetime. A part that could not be read is nil.
 type Resources struct {
 	Volumes []Volume  `json:"volumes,omitempty"` // bounded, those with open files first
 	Paging  *Paging   `json:"paging,omitempty"`
@@ -25,12 +25,12 @@ type Volume struct {
 	Name     string `json:"name,omitempty"` // in the pod's spec
 	Type     string `json:"type"`           // of its file system
 	ReadOnly bool   `json:"read_only,omitempty"`
-	// Room is nil if the file system gave an Error, has not answered, or is FUSE, which is not asked.
+	// Room is nil if statfs failed with Error or has not returned. It is never asked of a FUSE file system.
 	Room  *Room  `json:"room,omitempty"`
 	Error string `json:"error,omitempty"`
-	// UnansweredMS is how long our last question has been waiting.
+	// UnansweredMS is how long our last statfs call has been blocked.
 	UnansweredMS float64 `json:"unanswered_ms,omitempty"`
-	// OpenFiles is the most that the app was seen to have open there, and WritingFiles for writing.
+	// OpenFiles is the most files that the app had open there at once, and WritingFiles the most open for writing.
 	OpenFiles    int `json:"open_files,omitempty"`
 	WritingFiles int `json:"writing_files,omitempty"`
 	// Operations is the app's reads and writes on the block device. DeviceOperations is everyone's,
@@ -53,7 +53,7 @@ type Room struct {
 	ChangedInWatch bool    `json:"changed_in_watch,omitempty"`
 }
 
-// Paging is how the app's cgroup fared for pages.
+// Paging is the page faults and memory pressure of the app's cgroup.
 type Paging struct {
 	// RefaultBytes is the pages that were read again soon after they had been evicted. It is nil if
 	// the kernel does not count them.
@@ -67,7 +67,7 @@ type Paging struct {
 	OfPod bool `json:"of_pod,omitempty"`
 }
 
-// Stalls is the shares of the watch in which some task of the app waited. Only cgroup v2 tells them.
+// Stalls is the share of the watch in which some task of the app waited for each resource (PSI). Only cgroup v2 reports it.
 type Stalls struct {
 	CPU    float64 `json:"cpu"`
 	Memory float64 `json:"memory"`
@@ -83,14 +83,14 @@ type NodeLoad struct {
 	StolenCores float64 `json:"stolen_cores,omitempty"`
 }
 
-// Heap is the memory of the app's largest process, and what its runtime was told.
+// Heap is the memory of the app's largest process, and its runtime's memory settings.
 type Heap struct {
-	AnonymousBytes int64        `json:"anonymous_bytes"` // at its most
+	AnonymousBytes int64        `json:"anonymous_bytes"` // the peak
 	Settings       []Setting    `json:"settings,omitempty"`
 	JVM            *JVMCounters `json:"jvm,omitempty"`
 }
 
-// Setting is the number in one of a few known variables and options.
+// Setting is the value of one known runtime variable or option, such as -Xmx or GOMEMLIMIT.
 type Setting struct {
 	Name    string      `json:"name"`
 	Runtime Runtime     `json:"runtime"`
@@ -109,7 +109,7 @@ const (
 	Processors  SettingKind = "processors"   // how many the runtime sizes its threads for
 )
 
-// JVMCounters is the JVM's own account of its collections.
+// JVMCounters is the JVM's own garbage collection counters.
 type JVMCounters struct {
 	WatchedMS       float64 `json:"watched_ms"`
 	PausedMS        float64 `json:"paused_ms"`
@@ -119,13 +119,13 @@ type JVMCounters struct {
 	OldLimitBytes   int64   `json:"old_limit_bytes"`
 }
 
-// Tasks is the app's processes and threads, at their most, against the limit that leaves least room.
+// Tasks is the peak number of the app's processes and threads, with the limit that leaves the least room.
 type Tasks struct {
 	Count int64 `json:"count"`
 	Limit int64 `json:"limit,omitempty"`
 	// OfUser is set when Limit is RLIMIT_NPROC, and not the cgroup's.
 	OfUser bool `json:"of_user,omitempty"`
-	// Cgroup is set when the cgroup was read. Refused is then the starts that its limits turned down.
+	// Cgroup is set when the cgroup was read. Refused then counts the forks that its limits refused.
 	Cgroup          bool  `json:"cgroup,omitempty"`
 	Refused         int64 `json:"refused,omitempty"`
 	LifetimeRefused int64 `json:"lifetime_refused,omitempty"`

@@ -72,7 +72,7 @@ type Request struct {
 }
 
 // Named reports whether the user asked for the sensor by name.
-func (r Request) Named(probe Sensor) bool { return slices.Contains(r.Sensors, probe) }
+func (r Request) Named(sensor Sensor) bool { return slices.Contains(r.Sensors, sensor) }
 
 // State is how far a sensor has come.
 type State string
@@ -89,7 +89,7 @@ const (
 type Progress struct {
 	Sensor   Sensor  `json:"probe"`
 	State    State   `json:"state"`
-	Fraction float64 `json:"fraction"` // of its planned work; a probe that keeps going stays at 1
+	Fraction float64 `json:"fraction"` // of its planned work; a sensor that keeps going stays at 1
 	// Failure is set when a bug of ours ended the sensor, whose State is then Stopped. Its record,
 	// if it has one, is the last that it published. The text is masked, escaped and bounded.
 	Failure string `json:"failure,omitempty"`
@@ -98,8 +98,8 @@ type Progress struct {
 func (p Progress) finished() bool { return p.Failure == "" && (p.State == Done || p.Fraction >= 1) }
 
 // Finished reports whether the sensor has done all its planned work.
-func (s Snapshot) Finished(probe Sensor) bool {
-	return slices.ContainsFunc(s.Progress, func(p Progress) bool { return p.Sensor == probe && p.finished() })
+func (s Snapshot) Finished(sensor Sensor) bool {
+	return slices.ContainsFunc(s.Progress, func(p Progress) bool { return p.Sensor == sensor && p.finished() })
 }
 
 // Complete reports whether every sensor has done all its planned work.

@@ -11,7 +11,7 @@ type ContainerState struct {
 
 	Running bool `json:"running"`
 	Ready   bool `json:"ready"`
-	// WasReady is true when it is not ready, and has been since its start.
+	// WasReady is true when it is not ready now, but was at some time since its start.
 	WasReady bool `json:"was_ready,omitempty"`
 	// Started tells that its startup probe, if it has one, had passed.
 	Started  bool `json:"started,omitempty"`
@@ -27,7 +27,7 @@ type ContainerState struct {
 
 	// AgeS is from the container's start to the start of our run.
 	AgeS float64 `json:"age_s,omitempty"`
-	// ReadyByS is the age by which its delays and periods let it become ready, and StartupS all
+	// ReadyByS is the earliest age at which its probes' delays and periods let it become ready. StartupS is the time
 	// that its startup probe allows.
 	ReadyByS float64 `json:"ready_by_s,omitempty"`
 	StartupS float64 `json:"startup_s,omitempty"`

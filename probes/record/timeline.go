@@ -57,16 +57,16 @@ type PeerWait struct {
 	OldestMS float64 `json:"oldest_ms"`
 }
 
-// Stretch is a time in which a measured level stood out. That is no verdict: the checks judge its
-// Vitals, and a Diagnosis lists the times that were bad. A long one is cut into several.
+// Stretch is a period in which a measured level was unusually high. That is no verdict: the checks judge its Vitals,
+// and a Diagnosis lists the periods that were bad. A long one is cut into several.
 type Stretch struct {
-	// Seq numbers the stretches from 1, also those no longer kept.
+	// Seq numbers the stretches from 1, including those that are no longer kept.
 	Seq     int     `json:"seq"`
 	StartS  float64 `json:"start_s"`
 	LengthS float64 `json:"length_s"`
 	// Open is set while its window is still being recorded.
 	Open bool `json:"open,omitempty"`
-	// Level is what stood out most, and Height by how many times its usual bound.
+	// Level is the measure that was highest, and Height its value as a multiple of its usual bound.
 	Level  Level   `json:"level"`
 	Height float64 `json:"height"`
 	// Vitals covers the stretch and a few seconds on each side. Only the highest and the latest keep it.

@@ -50,28 +50,28 @@ func TestOnlyTheScreenImportsItsLibrary(t *testing.T) {
 
 var (
 	dataPackages = []string{"probes/record", "checks/report"}
-	// sharedByProbes are the folders of probes/internal that are no probe.
-	sharedByProbes = []string{"probes/internal/kernel", "probes/internal/run", "probes/internal/shared"}
+	// sharedBySensors are the folders of probes/internal that are no sensor.
+	sharedBySensors = []string{"probes/internal/kernel", "probes/internal/run", "probes/internal/shared"}
 	// readersOfRecords judge or show what was measured, and measure nothing.
 	readersOfRecords = []string{"checks", "internal/view", "cmd/internal/render", "cmd/internal/webpage", "cmd/internal/diff", "cmd/internal/fleet"}
 )
 
-// probeOf names the probe that a folder is part of, if any.
-func probeOf(folder string) string {
+// sensorOf names the sensor that a folder is part of, if any.
+func sensorOf(folder string) string {
 	rest, found := strings.CutPrefix(folder, "probes/internal/")
-	if !found || within(folder, sharedByProbes...) {
+	if !found || within(folder, sharedBySensors...) {
 		return ""
 	}
 	name, _, _ := strings.Cut(rest, "/")
 	return name
 }
 
-// What probes share may import no probe either, or it would tie them together.
-func TestNoProbeImportsAnother(t *testing.T) {
+// What sensors share may import no sensor either, or it would tie them together.
+func TestNoSensorImportsAnother(t *testing.T) {
 	forEachImport(t, func(importer, imported string) {
-		probe := probeOf(imported)
+		sensor := sensorOf(imported)
 		if probe != "" && probe != probeOf(importer) && within(importer, "probes/internal") {
-			t.Errorf("%s must not import %s, a part of the probe %s", importer, imported, probe)
+			t.Errorf("%s must not import %s, a part of the sensor %s", importer, imported, sensor)
 		}
 	})
 }
