@@ -17,7 +17,7 @@ const (
 	SysAdmin   Name = "sysadmin" // privileged
 )
 
-// Need is what it takes to read an app. Its values are those of record.Access, a layer above.
+// Need is what it takes to read an app. Its values are those of record.Access, which this package may not import.
 type Need string
 
 // Any other need takes root with SYS_PTRACE.
@@ -35,8 +35,8 @@ type Profile struct {
 	User *User // nil leaves it to the pod and the image
 }
 
-// Least passes every Pod Security level. Where the container would inherit root from the pod it
-// names a user, since the kubelet starts no restricted container as root.
+// Least is the profile that every Pod Security level admits. If the container would inherit root from the pod it names
+// another user, since the kubelet starts no restricted container as root.
 func Least(inheritsRoot bool) Profile {
 	if inheritsRoot {
 		return Profile{Restricted, &User{imageUser, imageUser}}
@@ -44,7 +44,7 @@ func Least(inheritsRoot bool) Profile {
 	return Profile{Name: Restricted}
 }
 
-// ForApp is the least that can read an app that runs with these IDs.
+// ForApp is the least privileged profile that can read an app that runs as this user.
 func ForApp(needs Need, app User) Profile {
 	switch needs {
 	case sameIDs:
@@ -55,10 +55,10 @@ func ForApp(needs Need, app User) Profile {
 	return Profile{General, &User{}}
 }
 
-// ForConfinedApp reads an app that AppArmor or SELinux closes even to root with SYS_PTRACE.
+// ForConfinedApp is the profile for an app that AppArmor or SELinux hides even from root with SYS_PTRACE.
 func ForConfinedApp() Profile { return Profile{SysAdmin, &User{}} }
 
-// ForNATRules reads a node's NAT rules. Unlike the other profiles for a node, it mounts none of its files.
+// ForNATRules is the profile that reads a node's NAT rules. Unlike the other node profiles, it does not mount the node's files.
 func ForNATRules() Profile { return Profile{NetAdmin, &User{}} }
 
 // AllowedAt reports whether a Pod Security level admits the profile. An empty level admits all.

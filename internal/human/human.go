@@ -74,7 +74,7 @@ func List(items []string) string {
 	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
 }
 
-// short keeps a decimal only where it tells something.
+// short writes one decimal below 10, and none above.
 func short(value float64) string {
 	if value == 0 || math.Abs(value) >= 9.95 {
 		return fmt.Sprintf("%.0f", value)

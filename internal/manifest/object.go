@@ -14,7 +14,8 @@ import (
 type Object struct {
 	// IsList marks the end of a list, whose items have come before it. It has no other field set.
 	IsList bool
-	// itemHeader is what such a list says of its items, and kindless an item that has no kind of its own.
+	// itemHeader is the kind that a list implies for its items, as a PodList does. kindless is an item that has no kind
+	// of its own.
 	itemHeader header
 	kindless   *source
 
@@ -114,7 +115,7 @@ type header struct {
 	Kind       string `json:"kind"`
 }
 
-// groupKind keeps apart kinds that only share a name, such as Knative's Service.
+// groupKind adds the API group, to tell apart kinds that only share a name, such as Knative's Service.
 func (h header) groupKind() string {
 	if group, _, ok := strings.Cut(h.APIVersion, "/"); ok {
 		return group + "/" + h.Kind
@@ -138,7 +139,7 @@ const letters = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 func (h header) isList() bool { return strings.HasSuffix(h.Kind, "List") }
 
-// item is the header of a list's items: the API server leaves it out in a PodList.
+// item is the header that a list implies for its items. The API server leaves it out of each item of a PodList.
 func (h header) item() header {
 	if !h.isList() || h.Kind == "List" {
 		return header{}
@@ -186,7 +187,7 @@ func hasItems(src source) bool {
 	return len(items) > 0
 }
 
-// objectsOfItem is for a list that is streamed, whose kind may come only after its items.
+// objectsOfItem is objectsOf for one item of a streamed list. It marks an item that has no kind, as the list's may come later.
 func objectsOfItem(item source, implied header, out []Object) ([]Object, error) {
 	before := len(out)
 	out, err := objectsOf(item, implied, 0, out)
@@ -273,7 +274,7 @@ func decodeWorkload(src source, kind string) (*Workload, error) {
 	return w, w.Spec.Template.Spec.validate()
 }
 
-// validate refuses what the API server would, where it would spoil our arithmetic.
+// validate refuses probe times that the API server would refuse too, and that would overflow our arithmetic.
 func (s *PodSpec) validate() error {
 	for _, c := range s.LongRunning() {
 		for _, p := range c.Probes() {

@@ -80,7 +80,7 @@ func (s *PodSpec) LongRunning() []Container {
 	return all
 }
 
-// SharedMemoryLimit is the pod's own memory limit where its containers compete for it, and otherwise 0.
+// SharedMemoryLimit is the pod-level memory limit if its containers' limits add up to more, and otherwise 0.
 func (s *PodSpec) SharedMemoryLimit() int64 {
 	limit, containers := s.Resources.Limits.Memory.Value(), s.LongRunning()
 	var promised int64

@@ -124,7 +124,8 @@ func TestParsePodReadsEveryFormAlike(t *testing.T) {
 func TestParsePodTakesAWorkloadsTemplate(t *testing.T) {
 	for _, text := range []string{
 		"{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {spec: {containers: [{name: c}]}}}}",
-		"{apiVersion: batch/v1, kind: CronJob, metadata: {name: web}, spec: {jobTemplate: {spec: {template: {spec: {containers: [{name: c}]}}}}}}",
+		"{apiVersion: batch/v1, kind: CronJob, metadata: {name: web}, " +
+			"spec: {jobTemplate: {spec: {template: {spec: {containers: [{name: c}]}}}}}}",
 	} {
 		if pod := mustParsePod(t, text); pod.Metadata.Name != "web" || pod.Spec.Containers[0].Name != "c" {
 			t.Errorf("%s gave %+v", text, pod)
@@ -153,7 +154,8 @@ func TestParsePodNamesTheFault(t *testing.T) {
 		podYAML + "---\n" + podYAML:               "holds 2 pods",
 		`{"kind": "Pod", "spec": {`:               "cut short",
 		`{"kind": "Pod", "spec": {"hostPID": 1}}`: "spec.hostPID must be true or false",
-		"a: b\n---\n" + strings.Replace(podYAML, "Seconds: 3", "Seconds: 3s", 1):         `Pod "app" at line 2: spec.containers.livenessProbe.periodSeconds must`,
+		"a: b\n---\n" + strings.Replace(podYAML, "Seconds: 3", "Seconds: 3s",
+			1): `Pod "app" at line 2: spec.containers.livenessProbe.periodSeconds must`,
 		strings.Replace(podYAML, "Seconds: 3", "Seconds: -3", 1):                         "negative",
 		strings.Replace(podYAML, "128Mi", "128MB", 1):                                    `"128MB" is not a quantity`,
 		"kind: Pod\nmetadata:\n  labels:\n    {{- include \"labels\" . | nindent 4 }}\n": "helm template",
@@ -165,7 +167,8 @@ func TestParsePodNamesTheFault(t *testing.T) {
 }
 
 func TestUnquotedScalarsAreText(t *testing.T) {
-	pod := mustParsePod(t, "{kind: Pod, spec: {containers: [{name: c, env: [{name: A, value: 8080}], livenessProbe: {exec: {command: [true]}}}]}}")
+	pod := mustParsePod(t, "{kind: Pod, spec: {containers: [{name: c, env: [{name: A, value: 8080}], "+
+		"livenessProbe: {exec: {command: [true]}}}]}}")
 	if c := pod.Spec.Containers[0]; c.Env[0].Value != "8080" || c.LivenessProbe.Exec.Command[0] != "true" {
 		t.Errorf("got %+v", c)
 	}

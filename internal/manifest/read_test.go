@@ -144,14 +144,16 @@ func TestLimits(t *testing.T) {
 		"a long string, aliased": {strings.NewReader("a: &a " + strings.Repeat("x", 1e5) + "\nb: [" + strings.Repeat("*a,", 1e4) + "]"), "8 MiB"},
 		"alias cycle":            {strings.NewReader("a: &a [*a]"), "contains itself"},
 		"deep YAML":              {strings.NewReader("a: " + strings.Repeat("[", 20000)), "max depth"},
-		"lists in lists":         {strings.NewReader(strings.Repeat(`{"kind": "List", "items": [`, 20) + strings.Repeat("]}", 20)), "lists within lists"},
-		"deep JSON":              {then(`{"a": `, "["), "max depth"},
-		"endless JSON string":    {then(`{"items": ["`, "x"), "8 MiB"},
-		"endless JSON keys":      {strings.NewReader(`{"a":1` + strings.Repeat(`,"items":[],"a":"`+strings.Repeat("b", 1000)+`"`, 9000)), "8 MiB"},
-		"endless line":           {endless("x"), "8 MiB"},
-		"endless document":       {endless("key: " + strings.Repeat("v", 1000) + "\n"), "8 MiB"},
-		"long file":              {&limitedReader{r: endless("---\n"), left: 1000}, "4 GiB"},
-		"failing disk":           {iotest.ErrReader(io.ErrClosedPipe), "closed pipe"},
+		"lists in lists": {strings.NewReader(strings.Repeat(`{"kind": "List", "items": [`, 20) + strings.Repeat("]}", 20)),
+			"lists within lists"},
+		"deep JSON":           {then(`{"a": `, "["), "max depth"},
+		"endless JSON string": {then(`{"items": ["`, "x"), "8 MiB"},
+		"endless JSON keys": {strings.NewReader(`{"a":1` +
+			strings.Repeat(`,"items":[],"a":"`+strings.Repeat("b", 1000)+`"`, 9000)), "8 MiB"},
+		"endless line":     {endless("x"), "8 MiB"},
+		"endless document": {endless("key: " + strings.Repeat("v", 1000) + "\n"), "8 MiB"},
+		"long file":        {&limitedReader{r: endless("---\n"), left: 1000}, "4 GiB"},
+		"failing disk":     {iotest.ErrReader(io.ErrClosedPipe), "closed pipe"},
 	} {
 		if _, err := readAll(c.in); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s: got %v, want %v", name, err, c.want)

@@ -44,7 +44,7 @@ func (p *Pod) UnreadySince() time.Time {
 	return time.Time{}
 }
 
-// ParseTime gives the zero time for text that is none.
+// ParseTime reads an RFC 3339 time. Anything else gives the zero time.
 func ParseTime(text string) time.Time {
 	parsed, _ := time.Parse(time.RFC3339, text)
 	return parsed

@@ -18,7 +18,8 @@ func TestGraceLeft(t *testing.T) {
 		"one that has passed": {startup + "livenessProbe: {}", "started: true, " + running, 0},
 		"not running":         {startup + "livenessProbe: {}", "state: {waiting: {}}", 0},
 	} {
-		pod, err := ParsePod([]byte("kind: Pod\nspec: {containers: [{name: app, " + c.probes + "}]}\nstatus: {containerStatuses: [{name: app, " + c.status + "}]}"))
+		pod, err := ParsePod([]byte("kind: Pod\nspec: {containers: [{name: app, " + c.probes +
+			"}]}\nstatus: {containerStatuses: [{name: app, " + c.status + "}]}"))
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,4 +1,4 @@
-// Package method holds the numbers that a probe measures by and that a check's documentation states.
+// Package method holds the numbers that a sensor measures by and that a check's documentation states.
 package method
 
 import "time"
@@ -7,12 +7,13 @@ import "time"
 const (
 	// SlowConnect is longer than a round trip to the far side of the world, and well short of the first retransmit.
 	SlowConnect = 500 * time.Millisecond
-	// GiveUpAfter is the failures, with no success, that end a sample. A Service with two of
-	// three endpoints dead starts that badly once in 3,000 runs.
+	// GiveUpAfter is how many failures, with no success, end a sample. A Service with two of three endpoints dead
+	// starts that badly once in 3,000 runs.
 	GiveUpAfter = 20
 	// MaxAddresses is how many of a name's addresses are tried.
 	MaxAddresses = 8
-	// OtherAddressConnects tells a dead address from a lost packet, as each connect sends its SYN several times.
+	// OtherAddressConnects is the connects to each further address of a name. That tells a dead address from a lost
+	// packet, as each connect sends its SYN several times.
 	OtherAddressConnects = 3
 )
 
@@ -22,8 +23,8 @@ const (
 	LongestDNSWait = 5 * time.Second
 	// SlowDNSReply is a kubelet probe's whole default timeout.
 	SlowDNSReply = time.Second
-	// SearchWalks is how often a search path that took time is walked. The fastest
-	// walk counts, so that a pause of ours or a cold cache is not taken for its cost.
+	// SearchWalks is how often a slow search path is walked. The fastest walk counts, so that a pause of ours or a cold
+	// cache is not taken for the path's cost.
 	SearchWalks = 3
 )
 
@@ -33,7 +34,8 @@ const (
 	StartRounds = 9
 	// QuickStartRounds is for a default run under a small environment, which cannot be what makes a start slow.
 	QuickStartRounds = 3
-	// SingleStartAbove is CPU time far above the noise: repeating such a start would only burden the pod.
+	// A start that takes more CPU than SingleStartAbove is not repeated. It is far above the noise, and would only
+	// burden the pod.
 	SingleStartAbove = 200 * time.Millisecond
 	// StartsCPU is the most of the pod's CPU that the whole exec command may use.
 	StartsCPU = 2 * time.Second
@@ -42,15 +44,15 @@ const (
 // HTTPAttempts is the kubelet's default failure threshold.
 const HTTPAttempts = 3
 
-// MTUStalls is how often full packets must stall, with small ones passing in between.
-// A server that is slow at random rarely keeps that step.
+// MTUStalls is how often full-size packets must stall, with small ones passing in between. A server that is slow at
+// random rarely alternates like that.
 const MTUStalls = 3
 
 // RunsForPeriod is the fewest runs of an exec probe that show a period: any two have an interval.
 const RunsForPeriod = 3
 
-// SettleTime is how long a state of the app must last to be more than a moment of normal life: longer
-// than a round trip to the far side of the world, or than a parent takes to reap a child.
+// SettleTime is how long a state of the app must last before it counts. It is longer than a round trip to the far side
+// of the world, or than a parent takes to reap a child.
 const SettleTime = 400 * time.Millisecond
 
 // The app's requests.
@@ -77,5 +79,5 @@ const (
 // OrdinaryProbePeriod is the kubelet's default, and the longest that a default run waits for an exec probe.
 const OrdinaryProbePeriod = 10 * time.Second
 
-// LowRoom is the free share of a volume below which the app's use of it is looked into.
+// LowRoom is the free share of a volume below which we look at what the app writes there.
 const LowRoom = 0.1

@@ -95,7 +95,9 @@ func isSecretName(name string) bool {
 			return true
 		}
 	}
-	for _, end := range [...]string{"token", "pass", "pwd", "credential", "credentials", "authorization", "cookie", "sessionid", "sessid", "signature"} {
+	for _, end := range [...]string{
+		"token", "pass", "pwd", "credential", "credentials", "authorization", "cookie", "sessionid", "sessid", "signature",
+	} {
 		if strings.HasSuffix(joined, end) {
 			return !oneOf(last, "bypass", "compass", "oldpwd")
 		}

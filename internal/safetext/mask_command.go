@@ -46,7 +46,8 @@ func passwordFlag(program string) byte {
 	case oneOf(program, "mysql", "mysqladmin", "mysqlcheck", "mysqldump", "mysqlshow", "mysqlsh", "mariadb", "mariadb-admin",
 		"mongo", "mongosh", "mongostat", "cqlsh", "cypher-shell", "sshpass", "rabbitmqadmin", "couchbase-cli", "cbq"):
 		return 'p'
-	case oneOf(program, "sqlcmd", "isql", "tsql", "mosquitto-pub", "mosquitto-sub", "ipmitool", "asinfo", "asadm"): //nolint:misspell // the broker's name
+	case oneOf(program, "sqlcmd", "isql", "tsql", "ipmitool", "asinfo", "asadm",
+		"mosquitto-pub", "mosquitto-sub"): //nolint:misspell // the broker's name
 		return 'P'
 	case oneOf(program, "ldapsearch", "ldapwhoami", "vsql"):
 		return 'w'
@@ -80,7 +81,7 @@ func markCommand(words []marked, depth int) {
 	}
 }
 
-// word returns an empty word past the end.
+// word returns the ith word, or an empty one past the end.
 func (c *commandReader) word(i int) marked {
 	if i < len(c.words) {
 		return c.words[i]
@@ -105,14 +106,14 @@ func (c *commandReader) markOperand(i int) {
 	case c.program != "" && c.program != "sshpass", strings.Contains(word.text, "://"):
 		// A host may be named like a program: redis-cli -h mysql.
 	case passwordFlag(program) != 0 || oneOf(program, "curl", "sqlplus"):
-		// So may the user that a wrapper switches to: gosu mysql redis-cli.
+		// The user that a wrapper switches to may be named like a program too: gosu mysql redis-cli.
 		if i == 0 || !oneOf(path.Base(c.words[i-1].text), "gosu", "su-exec", "su", "-u") {
 			c.program = program
 		}
 	}
 }
 
-// programName also reads a variable that is named like a program, or has one as its default: ${CLI:-redis-cli}.
+// programName normalizes a word to a program's name. It also reads $REDIS_CLI and ${CLI:-redis-cli} as redis-cli.
 func programName(word string) string {
 	name := strings.Trim(path.Base(word), "${}")
 	for _, operator := range []string{":-", ":="} {
@@ -188,7 +189,7 @@ func (c *commandReader) markShortFlags(i int) {
 	}
 }
 
-// mayBePassword leaves out a port, a path and the next flag.
+// mayBePassword reports whether a flag's value is anything but a port, a path or the next flag.
 func mayBePassword(value string) bool { return !isNumber(value) && strings.IndexAny(value, "/-") != 0 }
 
 // markLogin marks the password of user:password, or of Samba's user%password.

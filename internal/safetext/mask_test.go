@@ -14,7 +14,8 @@ var (
 		"redis-cli -h mysql -p 6379 -a § ping", "/usr/bin/redis-cli --no-auth-warning --pass § ping",
 		"timeout 3 valkey-cli -a § ping", "redis-cli -u redis://default:§@localhost:6379 ping", "redis-cli auth §",
 		"mysql -uroot -p§ -e status", "mysqladmin ping -p§", "gosu mysql mariadb-admin -p§ ping", "mysql --password=§",
-		"mongosh -u root -p § --quiet", "sqlcmd -U sa -P §", "ldapsearch -x -w §", "mosquitto_sub -p 1883 -P §", //nolint:misspell // the broker's name
+		"mongosh -u root -p § --quiet", "sqlcmd -U sa -P §", "ldapsearch -x -w §",
+		"mosquitto_sub -p 1883 -P §", //nolint:misspell // the broker's name
 		"check --token §", "check --api-key=§", "check -password §", "check -u admin -p §", "influx ping -t §",
 		"env PGPASSWORD=§ psql", "env REDISCLI_AUTH=§ redis-cli ping", "env MYSQL_PWD=§ mysql", "java -Ddb.password=§ Check",
 		"curl -u admin:§ localhost", "curl -fsSu admin:§ localhost", "curl -uadmin:§ localhost", "curl --user admin:§ localhost",
@@ -114,7 +115,8 @@ func TestMaskLeavesHarmlessInputAlone(t *testing.T) {
 		`{"status":"DOWN","auth":{"status":"UP"},"token":"expired"}`, "bearer token missing", "Basic authentication required",
 		"dial tcp auth:8080: connection refused", "password authentication failed for user app", "write to ops@example.com",
 		"http://[::1]:80/users/@me?page=2", "postgres://app@db/shop", "app:1.2@sha256:abc", "(using password: YES)", "naïve 日本語",
-		`{"auth":{"details":{"host":"idp"}}}`, "password:\nhost: db", "<tr><th>Password</th></tr><tr><td>db</td>", "<td>token</td><td>expired</td>",
+		`{"auth":{"details":{"host":"idp"}}}`, "password:\nhost: db", "<tr><th>Password</th></tr><tr><td>db</td>",
+		"<td>token</td><td>expired</td>",
 	} {
 		if got := MaskText(text); got != text {
 			t.Errorf("MaskText changed %s to %s", text, got)
@@ -173,7 +175,8 @@ func FuzzMask(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, text string) {
-		shown := []string{Quote(text, nil), MaskText(text), MaskURL(text), MaskHeader("Via", text), MaskCommand([]string{text}), MaskCommand(strings.Fields(text))}
+		shown := []string{Quote(text, nil), MaskText(text), MaskURL(text), MaskHeader("Via", text), MaskCommand([]string{text}),
+			MaskCommand(strings.Fields(text))}
 		for _, out := range shown {
 			if utf8.ValidString(text) && !utf8.ValidString(out) {
 				t.Errorf("masking %q split a character: %q", text, out)
@@ -187,7 +190,8 @@ func FuzzMask(f *testing.F) {
 
 // The rate must not fall with the size, whatever the text repeats.
 func BenchmarkMaskRepetitiveInput(b *testing.B) {
-	for _, unit := range []string{"a://", "token=", "a:@", "( ", "<token>", "bearer ", `token:"`, "token:[", "cookie:", "token:{", "token</td><"} {
+	for _, unit := range []string{"a://", "token=", "a:@", "( ", "<token>", "bearer ", `token:"`, "token:[", "cookie:", "token:{",
+		"token</td><"} {
 		for _, size := range []int{8 << 10, 128 << 10} {
 			argv := []string{"sh", "-c", strings.Repeat(unit, size/len(unit))}
 			b.Run(fmt.Sprintf("%q/%d", unit, size), func(b *testing.B) {

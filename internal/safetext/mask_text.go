@@ -106,7 +106,7 @@ func isIssuedToken(word string) bool {
 	return false
 }
 
-// isPlainWord keeps prose such as "bearer token missing" whole.
+// isPlainWord reports whether s is an ordinary word, so that prose such as "bearer token missing" is not masked.
 func isPlainWord(s string) bool {
 	const longestWord = len("authentication")
 	s = strings.TrimRight(s, ".:")
@@ -114,7 +114,7 @@ func isPlainWord(s string) bool {
 		skip(s, 1, func(c byte) bool { return 'a' <= c && c <= 'z' }) == len(s)
 }
 
-// isHostAndPort recognises a Service with an unlucky name, such as auth:8080.
+// isHostAndPort recognizes a host whose name sounds like a secret's, such as auth:8080.
 func isHostAndPort(word, rest string) bool {
 	const longestPort = len(":65535")
 	end := skip(rest, 1, isDigit)
@@ -122,7 +122,7 @@ func isHostAndPort(word, rest string) bool {
 		!strings.Contains(strings.ToLower(word), "pass")
 }
 
-// valueStart steps over what stands between a name and its value.
+// valueStart skips the separator and quotes after a name, and returns the offset of its value.
 func valueStart(text string, at int) (int, bool) {
 	quote := openingQuote(text[at:])
 	at = skip(text, at+len(quote), func(c byte) bool { return strings.IndexByte(`\"']`, c) >= 0 })
@@ -189,8 +189,8 @@ func closingQuote(text, quote string) int {
 	return len(text)
 }
 
-// isState keeps what a health page says about a secret: "token: expired" may
-// be the very reason that the reader is after.
+// isState reports whether a value describes a secret and is not one. "token: expired" may be the very reason that the
+// reader needs.
 func isState(value string) bool {
 	return oneOf(strings.TrimRight(value, ".:)"), "ok", "up", "down", "true", "false", "yes", "no", "null", "none", "not",
 		"expired", "missing", "invalid", "failed", "error", "healthy", "unhealthy", "timeout", "connection", "unavailable")

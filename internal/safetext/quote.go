@@ -101,7 +101,7 @@ func (r *clauseReader) advance(w word) {
 	r.previous = w
 }
 
-// isSecretValue holds for password=admin, though admin is a common word.
+// isSecretValue reports whether w is assigned to a secret's name. In password=admin it is, though admin is a common word.
 func (r *clauseReader) isSecretValue(w word) bool {
 	separator := strings.Trim(w.gap, quotes+`\ `)
 	assigned := oneOf(separator, "=", ":", "=>") && isSecretName(r.previous.text)
@@ -122,7 +122,7 @@ func (r *clauseReader) isFlagValue(w word) bool {
 	return r.inCommand && r.isFlag(r.previous) && takesValue && !strings.ContainsAny(w.gap, "])")
 }
 
-// isArgument holds for a quoted word in a call or a list, other than the message in TimeoutError('timeout').
+// isArgument reports whether w is a quoted word in a call or a list, other than the message in TimeoutError('timeout').
 func (r *clauseReader) isArgument(w word) bool {
 	isMessage := exception.MatchString(r.previous.text) && isCommon(w.text)
 	return w.isLiteral() && strings.ContainsAny(w.gap, "([,") && !w.isMember() && !isMessage && !r.isName(w)
@@ -138,7 +138,7 @@ func (r *clauseReader) isData(w word) bool {
 	return r.aboutCredential || r.inCommand || w.inData || w.isLiteral() || w.isAssigned()
 }
 
-// isName holds where the words before say that this one names a thing: relation "orders", host=db.
+// isName reports whether the words before say that w names a thing: relation "orders", host=db.
 func (r *clauseReader) isName(w word) bool {
 	switch {
 	case r.awaitsProgram:
@@ -153,7 +153,7 @@ func (r *clauseReader) isName(w word) bool {
 	return w.isLiteral() && (r.previous.isMember() || !r.afterCredential)
 }
 
-// markLocation leaves a URL its scheme and its host.
+// markLocation hides all of a URL but its scheme and its host.
 func markLocation(m marked, w word) {
 	start := w.start + strings.Index(w.text, "://") + len("://")
 	if end := credentialsEnd(m.text[start:w.end]); end >= 0 {
@@ -165,7 +165,7 @@ func markLocation(m marked, w word) {
 	m.hide(min(hostEnd+1, w.end), w.end)
 }
 
-// markPath shows a file's path. Any other may be a URL's, and keeps only its first part.
+// markPath leaves a file's path visible. Any other path may be a URL's, and keeps only its first part.
 func markPath(m marked, w word, mayBeSecret bool) {
 	first := w.text[:until(w.text, 1, "/?#")]
 	switch {

@@ -14,7 +14,8 @@ var linesWithSecrets = []string{
 	"«ERR wrong number of arguments» for 'hello', got: '3' '§'", "«ALTER ROLE» ops WITH PASSWORD '§' «failed»", "«sqlcmd» -U sa -P§",
 	// Calls, lists and structs.
 	"#2 «/srv/lib/Mail.php(88): Smtp->open»('mail', 'ops', '§')", "«TypeError in dial»(§, 25)", "«no route with» creds=('ops', '§')",
-	"«open failed»: &{broker 5672 ops § false}", "«bad config» {Host:broker Phrase:§}", "«rejected» [ops § 3]", `«Client»(region="eu", seed="§")`,
+	"«open failed»: &{broker 5672 ops § false}", "«bad config» {Host:broker Phrase:§}", "«rejected» [ops § 3]",
+	`«Client»(region="eu", seed="§")`,
 	`{"«sent»":[["X-Tenant","§"]],"«error":"upstream said no»"}`, `{"«argv»":["§"]}`, `{"webhook":"§","«db":"down»"}`,
 	// URLs.
 	"«PUT https://push.example.net/»v3/§/send «gave 403»", `«Get "https://geo.example.net/»find?city=x&k=§"«: i/o timeout»`,
@@ -29,7 +30,8 @@ var linesWithSecrets = []string{
 }
 
 func TestQuoteHidesSecretsByPosition(t *testing.T) {
-	secrets := []string{"marmalade", "tulip", "Zebra", "hunter2", "velvet-otter-lagoon", "K9x!mq#77z", "83920175", "dGhlIHNlY3JldA==", "f3a9c1e07b5d4428"}
+	secrets := []string{"marmalade", "tulip", "Zebra", "hunter2", "velvet-otter-lagoon", "K9x!mq#77z", "83920175",
+		"dGhlIHNlY3JldA==", "f3a9c1e07b5d4428"}
 	unmark := strings.NewReplacer("«", "", "»", "")
 	for _, line := range linesWithSecrets {
 		for _, secret := range secrets {
@@ -52,8 +54,10 @@ func TestQuoteKeepsReasons(t *testing.T) {
 		"RuntimeError: -MISCONF Redis is configured to save RDB snapshots, but it's currently unable to persist to disk.",
 		`{"status":"DOWN","components":{"auth":{"status":"UP"},"ledger":{"status":"DOWN","details":{"error":"Ledger shard is rebalancing"}}}}`,
 		`{"healthy":false,"failing":["geocoder","mailer"],"token":"expired","kafka":"unreachable"}`,
-		"dial tcp 10.96.0.7:5432: connect: connection refused", "dial tcp auth:8080: i/o timeout", "lookup ledger.shop.svc on 10.96.0.10:53: no such host",
-		`psycopg2.errors.UndefinedTable: relation "invoices" does not exist`, "KeyError: 'customer_id'", "[Errno 28] No space left on device: '/data/uploads/a.tmp'",
+		"dial tcp 10.96.0.7:5432: connect: connection refused", "dial tcp auth:8080: i/o timeout",
+		"lookup ledger.shop.svc on 10.96.0.10:53: no such host",
+		`psycopg2.errors.UndefinedTable: relation "invoices" does not exist`, "KeyError: 'customer_id'",
+		"[Errno 28] No space left on device: '/data/uploads/a.tmp'",
 		"java.sql.SQLTransientConnectionException: HikariPool-1 - Connection is not available, request timed out after 30000ms.",
 		"ConnectionError(MaxRetryError('Connection aborted by the remote end'))", "Error: connect ECONNREFUSED 127.0.0.1:6379",
 		"TypeError: Cannot read properties of undefined (reading 'sku')", "x509: certificate has expired or is not yet valid",

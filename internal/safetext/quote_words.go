@@ -65,46 +65,46 @@ func (w word) quotedText() string {
 	return w.text + strings.TrimRight(w.rest[:until(w.rest, 0, w.gap[len(w.gap)-1:]+"\n")], `\`)
 }
 
-// isLiteral holds for a word that is alone between its quotes.
+// isLiteral reports whether the word is alone between its quotes.
 func (w word) isLiteral() bool { return w.isQuoted() && !strings.Contains(w.quotedText(), " ") }
 
-// isMember holds for the key in {"key": ...}.
+// isMember reports whether the word is the key in {"key": ...}.
 func (w word) isMember() bool {
 	return w.isQuoted() && strings.ContainsAny(w.gap, "{[,\n") && memberEnd.MatchString(w.rest)
 }
 
-// isAssigned holds for the second word of name=value and user:password.
+// isAssigned reports whether the word is the second of name=value or user:password.
 func (w word) isAssigned() bool {
 	return strings.HasSuffix(strings.TrimRight(w.gap, " >"), "=") || w.gap == ":"
 }
 
-// isSetting holds for the first word of name=value, and not for base64 with its padding.
+// isSetting reports whether the word is the first of name=value, and not base64 followed by its padding.
 func (w word) isSetting() bool {
 	return !w.isAssigned() && len(w.rest) > 1 && w.rest[0] == '=' && !strings.ContainsAny(w.rest[1:2], "=,"+whiteSpace)
 }
 
-// isLabel holds for the first word of "database: connection refused".
+// isLabel reports whether a colon follows the word, as in "database: connection refused".
 func (w word) isLabel() bool { return !w.isAssigned() && strings.HasPrefix(w.rest, ":") }
 
-// isCallee holds for a function with its arguments, and a program with its flags.
+// isCallee reports whether the word is a function before its arguments, or a program before its flags.
 func (w word) isCallee() bool { return !w.isAssigned() && arguments.MatchString(w.rest) }
 
 func (w word) isTag() bool { return strings.HasSuffix(w.gap, "<") }
 
-// isPath holds for /orders/7, and for example.com/orders/7.
+// isPath reports whether the word is like /orders/7 or example.com/orders/7.
 func (w word) isPath() bool {
 	first, _, found := strings.Cut(w.text, "/")
 	afterHost := strings.Contains(first, ".") || w.gap == ":" && isNumber(first)
 	return found && !w.isTag() && (first == "" || afterHost) && !quantity.MatchString(w.text)
 }
 
-// endOfRun is where the next space or quote is. A secret may hold any other character.
+// endOfRun is the offset of the next space or quote. A secret may contain any other character, so it is hidden up to there.
 func (w word) endOfRun() int {
 	run := w.rest[:until(w.rest, 0, whiteSpace+quotes+"<\x1b")]
 	return w.end + len(strings.TrimRight(run, `.,;:([{)]}\`))
 }
 
-// endOfValue also takes in the spaces of a quoted value.
+// endOfValue is endOfRun, except that a quoted value runs to its closing quote.
 func (w word) endOfValue() int {
 	if w.isQuoted() {
 		return w.start + len(w.quotedText())
@@ -122,7 +122,7 @@ type enclosure struct {
 
 func (n nesting) holdsData() bool { return len(n) > 0 && n[len(n)-1].isData }
 
-// follow reads the gap before a word.
+// follow opens and closes the brackets and quotes in the gap before a word.
 func (n *nesting) follow(w word) {
 	for i := range len(w.gap) {
 		switch c := w.gap[i]; {
@@ -150,7 +150,7 @@ func isBracketedMessage(w word) bool {
 	return inside == "" || strings.Contains(inside, ": ")
 }
 
-// isSentence tells a quoted message from a passphrase: half of its words are common ones.
+// isSentence tells a quoted message from a passphrase: at least half of its words are common ones.
 func isSentence(text string) bool {
 	words := strings.Fields(text)
 	common := 0

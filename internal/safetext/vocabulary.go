@@ -24,7 +24,8 @@ var vocabulary = sync.OnceValue(func() map[string]bool {
 
 var (
 	// quantity is a count, a size, a duration, an IP address or a time. A longer number may be a PIN or an account.
-	quantity   = regexp.MustCompile(`^([-+#/v]|HTTP/)?\d{1,5}([-+/T#]\d{1,5}|/[A-Z][a-z]{2}/\d{4}|\.\d{1,9}|[hm]\d{1,2})*(Z|%|[mµun]?s|[mh]|[kKMGT]i?[Bb]?)?$`)
+	quantity = regexp.MustCompile(`^([-+#/v]|HTTP/)?\d{1,5}([-+/T#]\d{1,5}|/[A-Z][a-z]{2}/\d{4}|\.\d{1,9}|[hm]\d{1,2})*` +
+		`(Z|%|[mµun]?s|[mh]|[kKMGT]i?[Bb]?)?$`)
 	sourceFile = regexp.MustCompile(`\w\.(py|rb|js|mjs|ts|go|java|kt|cs|php|rs|c|sh|sock|conf|ya?ml)$`)
 	exception  = regexp.MustCompile(`[a-z](Error|Exception)$`)
 	// alphanumeric is one part of a name such as db-0.shop or NOT_SERVING.
@@ -116,7 +117,7 @@ func (w word) namesCredential() bool {
 	})
 }
 
-// introducesName holds for a noun whose value is a name or a reason, which the reader needs.
+// introducesName reports whether the word's value is a name or a reason, which the reader needs to see.
 func (w word) introducesName() bool {
 	return oneOf(w.text, "name", "host", "hostname", "address", "addr", "server", "service", "component", "dependency", "upstream",
 		"check", "checks", "database", "relation", "table", "column", "constraint", "index", "topic", "queue", "bucket",

@@ -30,11 +30,11 @@ func Bytes(environ []string) int {
 	return total
 }
 
-// ExecBytes is how much of ExecLimit so many variables of so many Bytes take.
+// ExecBytes is how much of ExecLimit an environment takes, given its number of variables and its Bytes.
 func ExecBytes(variables, bytes int) int { return bytes + variables*PointerBytes }
 
-// ServicesLeft is how many further Services fit in freeBytes, if they are like the present ones,
-// which take linkExecBytes together. The API Service alone says nothing of the others' size.
+// ServicesLeft is how many more Services of the present average size fit in freeBytes. With only the API Service to go
+// by, it assumes a typical size.
 func ServicesLeft(freeBytes, services, linkExecBytes int) int {
 	if services <= 1 || linkExecBytes <= 0 {
 		services = 1

@@ -11,7 +11,7 @@ import (
 	"podtriage/internal/traffic"
 )
 
-// minGroupMatches lets the pod's own env override one of a port's four variables.
+// minGroupMatches is how many of a port's four variables must agree. The pod's own env may have overridden the fourth.
 const minGroupMatches = 3
 
 // Linked is a Service as an environment shows it.
@@ -30,10 +30,9 @@ type Links struct {
 	IsLink   []bool   // for each entry of the environment
 }
 
-// Recognise finds the links among NAME=value entries. A name alone proves nothing: users write
-// look-alikes, and one Service's names can clash with another's. So a Service is known by a port's
-// group of variables that agree with each other, and a variable is its link only if the value is
-// the one that the kubelet would have given.
+// Recognise finds the Service links among NAME=value entries. A name alone proves nothing: users write look-alikes, and
+// one Service's names can clash with another's. So a Service is found by a port's four variables agreeing with each
+// other, and a variable is its link only if it has the value that the kubelet would have set.
 func Recognise(environ []string) Links {
 	r := recogniser{environ: environ, byName: make(map[string]int, len(environ)), isLink: make([]bool, len(environ))}
 	for i, entry := range slices.Backward(environ) { // getenv finds the first of two
@@ -44,7 +43,7 @@ func Recognise(environ []string) Links {
 	for _, service := range services {
 		r.claimFixedNames(service)
 	}
-	// Last, because another Service's fixed name can look like a named port.
+	// Named ports come last, because another Service's variable can look like one.
 	r.claimNamedPorts(services)
 
 	links := Links{IsLink: r.isLink, Services: make([]Linked, 0, len(services))}
@@ -171,7 +170,7 @@ func (r *recogniser) claimNamedPorts(services map[string]*Linked) {
 	}
 }
 
-// claim counts entry for the Service if the environment has it, value and all.
+// claim marks entry as a link of the Service, if the environment has that name with that value.
 func (r *recogniser) claim(service *Linked, entry string) bool {
 	i, found := r.find(entry)
 	if !found || r.isLink[i] {

@@ -1,5 +1,5 @@
-// Package traffic says where a run may send, and how much. It holds no system call, so the
-// kubectl plugin applies the same rules as the probes, on any system.
+// Package traffic says where a run may send, and how much. It makes no system call, so the kubectl plugin applies the
+// same rules as the sensors, on any system.
 package traffic
 
 import (
@@ -108,7 +108,7 @@ func WithTarget(targets []Target, text string, ipVersion int) ([]Target, error) 
 	if len(targets) == maxTargets {
 		return nil, fmt.Errorf("too many targets: a run takes %d at most", maxTargets)
 	}
-	// URLs can differ in their masked parts alone. As a fragment, the number leaves a valid URL.
+	// Two URLs can differ only in their masked parts. Number the second in a fragment, which keeps it a valid URL.
 	masked := added.Label
 	for n := 2; slices.Contains(Labels(targets), added.Label); n++ {
 		added.Label = masked + "#" + strconv.Itoa(n)
@@ -116,7 +116,7 @@ func WithTarget(targets []Target, text string, ipVersion int) ([]Target, error) 
 	return append(slices.Clip(targets), added), nil
 }
 
-// fitsFamily is true of any name, as only a lookup can tell.
+// fitsFamily reports whether an IP address is of this IP version. A name always fits, as only a lookup can tell.
 func (t *Target) fitsFamily(ipVersion int) bool {
 	ip, err := netip.ParseAddr(t.Host)
 	if err != nil || ipVersion == 0 {
