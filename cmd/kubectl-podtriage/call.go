@@ -64,7 +64,8 @@ func (c *call) command() *cobra.Command {
 	flags.StringVar(&c.client.Kubeconfig, "kubeconfig", "", "the kubeconfig in `FILE`")
 	flags.StringVarP(&c.container, "container", "c", "", "the `NAME` of the only container to examine")
 	flags.StringVar(&c.image, "image", "", "an `IMAGE` that holds podtriage, instead of handing it in; default $PODTRIAGE_IMAGE")
-	flags.StringVar(&c.baseImage, "base-image", "", "an `IMAGE` with a shell, for a node or an app that has none (default "+remote.DefaultBaseImage+")")
+	flags.StringVar(&c.baseImage, "base-image", "",
+		"an `IMAGE` with a shell, for a node or an app that has none (default "+remote.DefaultBaseImage+")")
 	flags.BoolVar(&c.privileged, "privileged", false, "use a privileged container, for an app that AppArmor or SELinux closes")
 	flags.StringVar(&c.pullPolicy, "image-pull-policy", "", "`POLICY`: Always, IfNotPresent or Never")
 	flags.BoolVar(&c.dryRun, "dry-run", false, "print the kubectl commands, and change nothing")
@@ -199,7 +200,8 @@ func (c *call) takeWords(words []string) {
 
 func (c *call) checkLint(flags *pflag.FlagSet) (err error) {
 	flags.Visit(func(flag *pflag.Flag) {
-		if !slices.Contains([]string{"namespace", "context", "kubeconfig", "all-namespaces", "dry-run", "output", "verbose", "save", "fail-on"}, flag.Name) {
+		if !slices.Contains([]string{"namespace", "context", "kubeconfig", "all-namespaces", "dry-run", "output", "verbose", "save",
+			"fail-on"}, flag.Name) {
 			err = fmt.Errorf("--%s does not apply to lint, which touches no pod", flag.Name)
 		}
 	})

@@ -20,7 +20,7 @@ type call struct{ *cli.Call }
 // runner carries out a command, and gives the exit code. An error makes that 2.
 type runner func(context.Context, *call) (int, error)
 
-// runnerFor is nil for a command that was added to the table and not here.
+// runnerFor gives the function that carries out a command, or nil if it has none.
 func runnerFor(cmd cli.Command) runner {
 	if cmd.Measures() {
 		return runSensors

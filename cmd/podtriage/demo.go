@@ -11,7 +11,7 @@ import (
 	"podtriage/internal/human"
 )
 
-// runDemo passes when the ordinary probes find every staged fault.
+// runDemo stages faults and measures them. It passes when the ordinary sensors find every one.
 func runDemo(ctx context.Context, c *call) (int, error) {
 	stage, err := demo.Open(c.Operands)
 	if err != nil {
@@ -41,7 +41,7 @@ func runDemo(ctx context.Context, c *call) (int, error) {
 	}
 }
 
-// narrate keeps out of standard output, and out of a log that a program reads.
+// narrate writes a line about the demo to standard error, unless that may be a log that a program parses.
 func (c *call) narrate(text string) {
 	if c.Output.ForMachines() && !render.IsTerminal(os.Stderr) {
 		return

@@ -31,7 +31,7 @@ func runSensors(ctx context.Context, c *call) (int, error) {
 	return verdict.ExitCode(rep, c.FailOn), err
 }
 
-// measure runs the probes under the chosen view, and delivers the report.
+// measure runs the sensors under the chosen view, and delivers the report.
 func (c *call) measure(ctx context.Context) (report.Report, error) {
 	onScreen, err := c.wantsScreen()
 	if err != nil {
@@ -94,7 +94,7 @@ func (c *call) follow(collector *probes.Collector, stream *render.Stream) error 
 		}
 		snapshot := collector.Snapshot()
 		if time.Since(snapshot.StartedAt) > firstLookout {
-			ticker.Reset(time.Second) // a long watch has news no more often
+			ticker.Reset(time.Second) // a long watch changes only once a second
 		}
 		if stream == nil {
 			progress.show(snapshot)
@@ -104,8 +104,7 @@ func (c *call) follow(collector *probes.Collector, stream *render.Stream) error 
 	}
 }
 
-// deliver saves and prints the report; a failure of one does not stop the other.
-// stream is the one that has followed the run, or nil.
+// deliver saves and prints the report; a failure of one does not stop the other. stream is the run's NDJSON stream, or nil.
 func (c *call) deliver(rep report.Report, stream *render.Stream) error {
 	var saveErr, printErr error
 	if c.Save != "" {

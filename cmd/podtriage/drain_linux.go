@@ -12,7 +12,7 @@ import (
 const (
 	// drainLimit bounds the wait for a reader that has stalled.
 	drainLimit = 5 * time.Second
-	// logGrace is for the pipe that we cannot see, from the runtime's shim to the log's writer.
+	// logGrace lets our output pass from the runtime's shim to the log file, which we cannot observe.
 	logGrace = 250 * time.Millisecond
 )
 
@@ -28,8 +28,8 @@ func awaitLog() {
 	}
 }
 
-// writesToLog is true of a container's command, which leads its session, and of a script's step
-// with the same output. A pipeline or a prompt outlives us.
+// writesToLog reports whether our output goes straight to the container's log. It does if we lead our session, as a
+// container's command does, or share the leader's pipe, as a step of its script does.
 func writesToLog() bool {
 	leader, err := unix.Getsid(0)
 	if err != nil || leader == os.Getpid() {
@@ -53,7 +53,7 @@ func drain(fd int, limit time.Duration) bool {
 		if err != nil || unread == 0 {
 			return true
 		}
-		// With no event asked for, only the reader's leaving ends this early.
+		// With no event requested, poll returns early only if the reader has closed the pipe.
 		gone, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd)}}, stepMs)
 		if gone > 0 {
 			break

@@ -10,9 +10,9 @@ import (
 	"podtriage/cmd/internal/reportfile"
 )
 
-// handOver leaves the report in the container's log for the plugin, which prints and saves it on
-// the user's machine. A terminal and the log are one stream, so the JSON is written concealed on
-// the alternate screen, of which a terminal keeps nothing. It reports whether it was asked to.
+// handOver writes the report into the container's log for the plugin, which prints and saves it on the user's machine.
+// The log and the terminal are one stream, so the JSON is written as hidden text on the alternate screen. It returns
+// false if the plugin did not ask for that.
 func handOver(rep report.Report) bool {
 	if !underPlugin() {
 		return false
@@ -27,8 +27,8 @@ func handOver(rep report.Report) bool {
 
 func underPlugin() bool { return os.Getenv(cli.HandOverVariable) != "" }
 
-// saveThroughPlugin gives the save key's action under the plugin, which follows the log.
-// The screen is painted afresh after it.
+// saveThroughPlugin gives the TUI's save action under the plugin. It writes a hidden request into the log, which the
+// plugin follows.
 func saveThroughPlugin() func(name string, rep report.Report) error {
 	saves := 0
 	return func(name string, rep report.Report) error {

@@ -11,16 +11,15 @@ import (
 )
 
 const (
-	// firstLookout lets a default run end first, and the probes with a fixed sample finish it.
+	// firstLookout is after the end of a default run, so that sensors with a fixed sample have finished it.
 	firstLookout = 15 * time.Second
 	lookoutEvery = 2 * time.Second
-	// proofTime lets a fault that goes on show its size. One that has ended needs no more.
+	// proofTime is how long --until-found goes on watching a fault that has not ended, to measure its size.
 	proofTime = 10 * time.Second
 )
 
-// keepLookout judges a long run as it goes, until ctx ends. It keeps the findings in the container's
-// status, since we are killed without notice when the app's container ends. With --until-found it
-// calls found once there is proof.
+// keepLookout evaluates a long run as it goes, until ctx ends. It writes the findings to the termination message, since
+// we are killed without notice when the app's container exits. With --until-found it calls found once there is proof.
 func (c *call) keepLookout(ctx context.Context, collector *probes.Collector, found func()) {
 	var foundAt time.Time
 	for pause := firstLookout; ; pause = lookoutEvery {

@@ -12,9 +12,9 @@ import (
 )
 
 const (
-	// Short runs need no progress, and kubectl has attached by then.
+	// firstProgress is when progress is first shown. Short runs need none, and kubectl has attached by then.
 	firstProgress = 2 * time.Second
-	// A log keeps every line, so there the gaps double up to this.
+	// A log keeps every line, so there the interval between lines doubles, up to longestLogGap.
 	longestLogGap = time.Minute
 )
 

@@ -70,7 +70,7 @@ func (c *call) onScreen(show func(tui.Options) error) error {
 		return fmt.Errorf("the live screen needs a terminal, but %w", err)
 	}
 	defer release()
-	// A user who asked for a long run may leave it alone. The minute is for the probes before and after.
+	// A user who asked for a long run may leave it alone. The extra minute is for the sensors that run before and after.
 	idleLimit := max(tui.DefaultIdleLimit, c.Options.Duration+time.Minute)
 	save := saveFromScreen
 	if underPlugin() {
@@ -93,7 +93,8 @@ func saveFromScreen(name string, rep report.Report) error {
 	return render.JSON(os.Stdout, rep)
 }
 
-// wantsASCII takes no locale at all for UTF-8: a container has none, whatever the user's terminal can do.
+// wantsASCII reports whether the TUI must avoid Unicode. No locale counts as UTF-8, since a container has none whatever
+// the user's terminal can do.
 func wantsASCII() bool {
 	if forced := os.Getenv(asciiVariable); forced != "" {
 		return forced != "0"

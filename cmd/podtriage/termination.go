@@ -103,7 +103,7 @@ func ownsContainer(proc fs.FS) bool {
 }
 
 func readStat(proc fs.FS, pid string) (proctext.Stat, bool) {
-	text, _ := fs.ReadFile(proc, pid+"/stat") // no text fails to parse
+	text, _ := fs.ReadFile(proc, pid+"/stat") // an unreadable file fails to parse
 	stat, err := proctext.ParseStat(text)
 	return stat, err == nil
 }

@@ -51,7 +51,7 @@ type Call struct {
 	ipv4, ipv6, version bool
 	given               []givenFlag
 	forPod              bool // the plugin is parsing what it will pass to a pod
-	// What the place of the run supplies if there are no operands.
+	// Whether connect and http have something to examine when there are no operands.
 	hasAPIService, hasPodSpec bool
 }
 
@@ -91,7 +91,7 @@ func Parse(args []string) (*Call, error) {
 	return c, c.check()
 }
 
-// parseFlags returns the words that are no flags.
+// parseFlags sets the flags, and returns the other arguments.
 func (c *Call) parseFlags(args []string) ([]string, error) {
 	found, err := Execute(c.cobraTree(), args)
 	if err != nil {
@@ -121,9 +121,11 @@ func (c *Call) chooseCommand(words []string) error {
 	return nil
 }
 
-// check refuses all that can be told wrong from the arguments, and completes Options.
+// check validates the arguments, and completes Options.
 func (c *Call) check() error {
-	steps := []func() error{c.checkOperandCount, c.checkFlagsApply, c.checkUntilFound, c.chooseFamily, c.aimSensors, c.checkOwnRule, c.checkFiles}
+	steps := []func() error{
+		c.checkOperandCount, c.checkFlagsApply, c.checkUntilFound, c.chooseFamily, c.fillOptions, c.checkOwnRule, c.checkFiles,
+	}
 	for _, step := range steps {
 		if err := step(); err != nil {
 			return err
@@ -180,8 +182,8 @@ func (c *Call) chooseFamily() error {
 	return nil
 }
 
-// aimSensors puts the command's sensors and operands into Options.
-func (c *Call) aimSensors() error {
+// fillOptions puts the command's sensors and operands into Options.
+func (c *Call) fillOptions() error {
 	o := &c.Options
 	kind := c.Command.operands.kind
 	switch kind {
@@ -235,7 +237,7 @@ func (c *Call) checkFiles() error {
 	return cmp.Or(c.checkSaveSparesInputs(), reportfile.CheckWritable(c.Save))
 }
 
-// checkConnect needs no target in a pod, where the API Service is always one.
+// checkConnect requires a target, except in a pod, where the API Service is one.
 func checkConnect(c *Call) error {
 	if len(c.Operands) == 0 && !c.hasAPIService {
 		return c.missingOperand()

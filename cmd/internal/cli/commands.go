@@ -15,16 +15,16 @@ const unlimited = -1
 // Command is a row of the table of commands.
 type Command struct {
 	Name string // empty for the default run
-	// ReadsApp is true if it looks at the app's environment or files, which takes access.
+	// ReadsApp is true if it reads the app's environment or files, which needs the app's user or more.
 	ReadsApp bool
-	// Watch is zero unless the plugin may stretch it to fit the periods of exec probes.
+	// Watch is set only for a command that the plugin may lengthen to fit the periods of exec probes.
 	Watch Watch
 
 	summary  string
 	examples []string
 	operands operands
 	flags    group
-	// measures is true if it runs probes where it is started, so that the plugin can run it in a pod.
+	// measures is true if the command runs sensors, so that the plugin can run it in a pod.
 	measures      bool
 	sensors       []record.Sensor   // none means all that apply
 	targetSensors []record.Sensor   // run as well, if there is a target
@@ -130,7 +130,11 @@ func commands() []Command {
 		Name: "show", summary: "Show a saved report or fleet, or the one in a container's log",
 		operands: operands{usage: "REPORT", least: 1, most: 1, choices: anyFile},
 		flags:    reports,
-		examples: []string{"podtriage show before.json", "podtriage show before.json -o html >before.html", "kubectl logs POD -c debugger-x7k2p | podtriage show -"},
+		examples: []string{
+			"podtriage show before.json",
+			"podtriage show before.json -o html >before.html",
+			"kubectl logs POD -c debugger-x7k2p | podtriage show -",
+		},
 	}, {
 		Name: "diff", summary: "Compare two reports: what was fixed, what is new, what moved",
 		operands: operands{usage: "BEFORE AFTER", least: 2, most: 2, choices: anyFile},
@@ -164,7 +168,7 @@ func Commands() []Command { return commands()[1:] }
 
 func defaultRun() Command { return commands()[0] }
 
-// FindCommand gives the default run for an empty name.
+// FindCommand looks a command up by name. The empty name is the default run.
 func FindCommand(name string) (Command, bool) {
 	all := commands()
 	at := slices.IndexFunc(all, func(c Command) bool { return c.Name == name })
@@ -174,7 +178,7 @@ func FindCommand(name string) (Command, bool) {
 	return all[at], true
 }
 
-// Measures reports whether the command's row names all that it does: run probes, and report.
+// Measures reports whether the command runs sensors and prints their report.
 func (c Command) Measures() bool { return c.measures }
 
 func (c Command) takes(f flag) bool { return c.flags&f.group != 0 }

@@ -31,7 +31,7 @@ func sampleOperands(cmd Command) []string {
 
 // Each command either refuses a flag, or has it change what the command is asked to do.
 func TestNoCommandIgnoresAFlagThatItAccepts(t *testing.T) {
-	sources := probeSources(t)
+	sources := sensorSources(t)
 	t.Chdir(t.TempDir())
 	for _, cmd := range commands() {
 		bare := append(strings.Fields(cmd.Name), sampleOperands(cmd)...)
@@ -66,7 +66,7 @@ func sampleValue(f flag) string {
 	return "7"
 }
 
-// wantEffect also follows an option into the probes: one that the command runs must read it.
+// wantEffect also follows an option into the sensors: one that the command runs must read it.
 func wantEffect(t *testing.T, args []string, without, with *Call, sources map[record.Sensor]string) {
 	t.Helper()
 	with.given = nil
@@ -74,12 +74,12 @@ func wantEffect(t *testing.T, args []string, without, with *Call, sources map[re
 		t.Errorf("%q changes nothing", args)
 	}
 	var code string
-	for probe, source := range sources {
-		if len(with.Options.Sensors) == 0 || slices.Contains(with.Options.Sensors, probe) {
+	for sensor, source := range sources {
+		if len(with.Options.Sensors) == 0 || slices.Contains(with.Options.Sensors, sensor) {
 			code += source
 		}
 	}
-	// The run itself turns these into what a probe reads.
+	// The run itself turns these into what a sensor reads.
 	readAs := map[string]string{"Duration": "Duration|Window", "DNSServers": "NewResolver", "PID": "App|Place|Read"}
 	before, after := reflect.ValueOf(without.Options), reflect.ValueOf(with.Options)
 	for i := range before.NumField() {
@@ -87,7 +87,7 @@ func wantEffect(t *testing.T, args []string, without, with *Call, sources map[re
 		changed := !reflect.DeepEqual(before.Field(i).Interface(), after.Field(i).Interface())
 		read := regexp.MustCompile(`\.(` + cmp.Or(readAs[name], name) + `)\b`)
 		if changed && !read.MatchString(code) {
-			t.Errorf("%q sets Options.%s, which none of its probes reads", args, name)
+			t.Errorf("%q sets Options.%s, which none of its sensors reads", args, name)
 		}
 	}
 }
@@ -98,14 +98,14 @@ func comparedPart(c *Call) Call {
 	return part
 }
 
-func probeSources(t *testing.T) map[record.Sensor]string {
+func sensorSources(t *testing.T) map[record.Sensor]string {
 	t.Helper()
 	folders := map[record.Sensor]string{
 		record.SensorEnv: "env", record.SensorExec: "exec", record.SensorConnect: "connect", record.SensorDNS: "dns",
 		record.SensorHTTP: "http", record.SensorExecProbes: "execprobes", record.SensorApp: "app", record.SensorNode: "node",
 	}
 	sources := map[record.Sensor]string{}
-	for probe, folder := range folders {
+	for sensor, folder := range folders {
 		files, _ := filepath.Glob(filepath.Join("../../../probes/internal", folder, "*.go"))
 		for _, file := range files {
 			text, err := os.ReadFile(file)
@@ -113,7 +113,7 @@ func probeSources(t *testing.T) map[record.Sensor]string {
 				t.Fatal(err)
 			}
 			if !strings.HasSuffix(file, "_test.go") {
-				sources[probe] += string(text)
+				sources[sensor] += string(text)
 			}
 		}
 	}
@@ -140,7 +140,8 @@ func TestAFlagWithNothingToActOnIsNamed(t *testing.T) {
 }
 
 func TestABadTimeGetsItsRealReason(t *testing.T) {
-	for typed, want := range map[string]string{"30": "with its unit", "3d": "none for days", "1ns": "shortest time is 1ms", "999h": "longest time is"} {
+	for typed, want := range map[string]string{"30": "with its unit", "3d": "none for days", "1ns": "shortest time is 1ms",
+		"999h": "longest time is"} {
 		if _, err := Parse([]string{"-d", typed}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("-d %s: got %v, want %q", typed, err, want)
 		}

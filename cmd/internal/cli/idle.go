@@ -5,8 +5,7 @@ import (
 	"io"
 )
 
-// WarnOfIdleFlags says which flags were accepted and, with these arguments, have nothing to act on.
-// Earlier releases took them in silence, so they are a warning and no error.
+// WarnOfIdleFlags warns of flags that the command takes, but that have no effect with these arguments.
 func (c *Call) WarnOfIdleFlags(w io.Writer) {
 	for _, given := range c.given {
 		if reason := c.whyIdle(given.flag); reason != "" {

@@ -31,8 +31,8 @@ func (c *Call) AddLocalFlags(cmd *cobra.Command) {
 	}
 }
 
-// ParsePassed reads what follows the plugin's "--". It refuses what podtriage would, in the same
-// words, since a mistake that is found in the pod costs a container that cannot be removed.
+// ParsePassed reads what follows the plugin's "--". It makes the same checks as podtriage, since a mistake found only
+// in the pod leaves a debug container that cannot be removed.
 func (c *Call) ParsePassed(args []string) error {
 	c.forPod = true
 	c.hasAPIService = true
@@ -108,7 +108,7 @@ func (c *Call) SharesTraffic() bool {
 	return c.Command.flags&rateFlags != 0 && !fewRequests
 }
 
-// PodArgs are podtriage's arguments, for one of so many runs that share the rate and the safety caps.
+// PodArgs gives the arguments for podtriage in a pod. runs is the number of pods that share the rate and the safety caps.
 func (c *Call) PodArgs(runs int) []string {
 	var args []string
 	if c.Command.Name != "" {
@@ -139,14 +139,14 @@ func (c *Call) CheckShare(runs int) error {
 
 func (c *Call) share(runs int) int { return runs * max(c.Options.Share, 1) }
 
-// Longest bounds the time of one of so many runs, so that a container that never ends is given up.
+// Longest is an upper bound on the time of a run, after which the plugin gives up on its container. runs is as for PodArgs.
 func (c *Call) Longest(runs int) time.Duration {
 	timeout := cmp.Or(c.Options.Timeout, longestUsualTimeout).Seconds()
 	seconds := min(c.sendingSeconds(runs, timeout)+timeout, maxDuration.Seconds())
 	return time.Duration(seconds*float64(time.Second)) + longestUsualRun
 }
 
-// sendingSeconds is 0 where the usual run covers it.
+// sendingSeconds is an upper bound on the time spent sending, or 0 if that fits into a default run.
 func (c *Call) sendingSeconds(runs int, timeout float64) float64 {
 	o := c.Options
 	share := float64(c.share(runs))
@@ -159,9 +159,9 @@ func (c *Call) sendingSeconds(runs int, timeout float64) float64 {
 	case o.Duration > 0:
 		return o.Duration.Seconds()
 	case usualSample && !slices.Contains(o.Sensors, record.SensorDNS):
-		return 0 // a share of it takes no longer than the whole
+		return 0 // shared runs divide the count as well as the rate
 	case serverSetsPace:
 		return count * max(timeout, share/rate)
 	}
-	return count * share / min(rate, traffic.SafeRate) // the API Service never gets more
+	return count * share / min(rate, traffic.SafeRate) // the API Service never gets more than SafeRate
 }

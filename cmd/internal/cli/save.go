@@ -28,7 +28,7 @@ func (c *Call) checkSaveSparesInputs() error {
 	return nil
 }
 
-// covers reports whether reading input reads the file at path, under any name or as part of a folder.
+// covers reports whether reading input would read the file at path: under any name, or as part of a folder.
 func covers(input, path string, file os.FileInfo) bool {
 	info, err := os.Stat(input)
 	if input == "-" {

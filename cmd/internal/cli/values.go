@@ -10,7 +10,7 @@ import (
 // slowestRate is one attempt in 17 minutes.
 const slowestRate = 0.001
 
-// parsed is a flag's value whose error says what the right form is.
+// parsed is a flag's value, given as the function that parses it. Its error says what the right form is.
 type parsed func(string) error
 
 func (p parsed) Set(typed string) error { return p(typed) }

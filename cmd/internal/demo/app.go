@@ -10,7 +10,7 @@ import (
 
 const (
 	ownBinary = "/proc/self/exe"
-	// appRole is the first argument that makes this binary play the app. The others name its parts.
+	// appRole is the argv[0] that makes this binary act as the demo's app. The other arguments name its parts.
 	appRole = "podtriage-demo-app"
 )
 
@@ -28,7 +28,7 @@ func (s *Stage) addPart(part string, listener *os.File) {
 	s.onClose(func() { _ = listener.Close() })
 }
 
-// startApp points the probes at the app, if any fault needs one.
+// startApp starts the demo's app, if any fault needs one, and points the sensors at it.
 func (s *Stage) startApp() error {
 	if len(s.app.services)+len(s.app.parts) == 0 {
 		return nil
@@ -52,8 +52,8 @@ func role(name string, args ...string) *exec.Cmd {
 	return &exec.Cmd{Path: ownBinary, Args: append([]string{name}, args...), Env: []string{}}
 }
 
-// start runs a process that writes a byte when it is ready and ends when its input does.
-// Nothing reads the rest of its output.
+// start runs a helper process, and waits for the byte that it writes when ready. The process exits when its input
+// closes. Nothing reads the rest of its output.
 func (s *Stage) start(process *exec.Cmd) error {
 	hold, holdErr := process.StdinPipe()
 	ready, readyErr := process.StdoutPipe()

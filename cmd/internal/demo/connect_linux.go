@@ -22,7 +22,7 @@ const (
 func connectFaults() []Fault {
 	return []Fault{{
 		Name: "syn-loss", Story: "a loopback listener that loses SYNs to a full accept queue",
-		probes:    []record.Sensor{record.SensorConnect},
+		sensors:   []record.Sensor{record.SensorConnect},
 		byDefault: true, stage: stageSYNLoss,
 	}}
 }
@@ -51,9 +51,9 @@ func stageSYNLoss(s *Stage) error {
 	ctx, cancel := context.WithCancel(context.Background())
 	var filling sync.WaitGroup
 	filling.Go(func() {
-		for staysOpen(ctx, queueFreeFor/2) {
+		for sleepWhileOpen(ctx, queueFreeFor/2) {
 			fillQueue(ctx, listener, address)
-			staysOpen(ctx, queueFreeFor/2)
+			sleepWhileOpen(ctx, queueFreeFor/2)
 		}
 	})
 	s.onClose(func() {
@@ -72,7 +72,7 @@ func fillQueue(ctx context.Context, listener int, address unix.Sockaddr) {
 	}
 	defer unix.Close(filler)
 	_ = unix.Connect(filler, address) // completes in the background
-	staysOpen(ctx, queueFullFor)
+	sleepWhileOpen(ctx, queueFullFor)
 	for {
 		accepted, _, err := unix.Accept4(listener, unix.SOCK_CLOEXEC)
 		if err != nil {
@@ -87,8 +87,8 @@ func openTCPSocket() (int, error) {
 	return fd, os.NewSyscallError("socket", err)
 }
 
-// staysOpen waits, and reports whether the stage is still open.
-func staysOpen(ctx context.Context, wait time.Duration) bool {
+// sleepWhileOpen sleeps, and returns false if the stage was closed meanwhile.
+func sleepWhileOpen(ctx context.Context, wait time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false

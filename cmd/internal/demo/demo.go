@@ -1,5 +1,4 @@
-// Package demo stages real faults on this machine, on loopback and with no privileges,
-// for the ordinary probes to find.
+// Package demo stages real faults on this machine, on loopback and with no privileges, for the ordinary sensors to find.
 package demo
 
 import (
@@ -19,10 +18,10 @@ type Fault struct {
 	Name  string
 	Story string // what is staged, as a noun phrase
 
-	probes []record.Sensor
+	sensors []record.Sensor
 	// cause, if set, is the diagnosis that the report must give.
 	cause report.Cause
-	// excused is a probe whose checks cannot find the fault on this machine.
+	// excused is a sensor whose checks cannot find the fault on this machine.
 	excused record.Sensor
 	// byDefault faults are staged when none is named. They must not disturb each other.
 	byDefault bool
@@ -31,7 +30,7 @@ type Fault struct {
 
 // Stage holds the faults in place until it is closed.
 type Stage struct {
-	// Options points the probes at the faults.
+	// Options points the sensors at the faults.
 	Options  probes.Options
 	faults   []Fault
 	app      app
@@ -47,9 +46,9 @@ func Open(names []string) (*Stage, error) {
 	s := &Stage{faults: faults}
 	for _, fault := range faults {
 		s.Options.Staged = append(s.Options.Staged, fault.Name)
-		for _, probe := range fault.probes {
-			if !slices.Contains(s.Options.Sensors, probe) {
-				s.Options.Sensors = append(s.Options.Sensors, probe)
+		for _, sensor := range fault.sensors {
+			if !slices.Contains(s.Options.Sensors, sensor) {
+				s.Options.Sensors = append(s.Options.Sensors, sensor)
 			}
 		}
 		if err := fault.stage(s); err != nil {

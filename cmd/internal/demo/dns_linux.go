@@ -19,10 +19,10 @@ const (
 
 func dnsFaults() []Fault {
 	return []Fault{{
-		Name:   "dns",
-		Story:  "a loopback resolver that drops one query of every tenth A and AAAA pair, and is slow to say NXDOMAIN",
-		probes: []record.Sensor{record.SensorDNS},
-		stage:  stageDNS,
+		Name:    "dns",
+		Story:   "a loopback resolver that drops one query of every tenth A and AAAA pair, and is slow to say NXDOMAIN",
+		sensors: []record.Sensor{record.SensorDNS},
+		stage:   stageDNS,
 	}}
 }
 

@@ -21,7 +21,7 @@ const stagedHealth = `{
 func httpFaults() []Fault {
 	return []Fault{{
 		Name: "http", Story: "a loopback health endpoint that answers 503, with the reason in its body",
-		probes: []record.Sensor{record.SensorHTTP}, stage: stageHTTP,
+		sensors: []record.Sensor{record.SensorHTTP}, stage: stageHTTP,
 	}}
 }
 

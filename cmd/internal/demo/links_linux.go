@@ -17,7 +17,7 @@ func linkFaults() []Fault {
 	}
 	return []Fault{{
 		Name: "links", Story: "a process with the links of 1,250 Services", byDefault: true,
-		probes: []record.Sensor{record.SensorEnv, record.SensorExec}, excused: excused, stage: stageLinks,
+		sensors: []record.Sensor{record.SensorEnv, record.SensorExec}, excused: excused, stage: stageLinks,
 	}}
 }
 

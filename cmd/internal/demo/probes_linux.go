@@ -16,12 +16,11 @@ import (
 	"podtriage/probes/record"
 )
 
-// Exec probes show only inside the PID namespace that they enter, and a running process cannot
-// move into one. So the demo hands over to a "node" in a user namespace, which starts an app in a
-// new PID namespace, enters it on a schedule as the kubelet's runtime does, and enters it once
-// more to run the demo again.
+// Exec probes can be seen only from the PID namespace that they enter, and a running process cannot move into one. So
+// the demo starts a "node" in a user namespace. The node starts an app in a new PID namespace, enters it on a schedule
+// as a container runtime does, and enters it once more to run the demo there.
 const (
-	// These first arguments make this binary play each part.
+	// Each of these, as argv[0], makes this binary play one part.
 	nodeRole    = "podtriage-demo-node"
 	podRole     = "podtriage-demo-pod"
 	enteredRole = "podtriage-demo-debug"
@@ -54,11 +53,12 @@ func init() {
 func probeFaults() []Fault {
 	return []Fault{{
 		Name: "exec-probe", Story: "a heavy exec probe every 2 s, in a PID namespace (needs user namespaces)",
-		probes: []record.Sensor{record.SensorExecProbes}, stage: stageExecProbe,
+		sensors: []record.Sensor{record.SensorExecProbes}, stage: stageExecProbe,
 	}}
 }
 
-// stageExecProbe does not return in the first process, unless it fails.
+// stageExecProbe starts the node, and exits with its exit code. When the demo runs again inside the pod, it only sets
+// the options.
 func stageExecProbe(s *Stage) error {
 	if os.Args[0] == enteredRole {
 		s.Options.PID = max(s.Options.PID, 1)
@@ -83,12 +83,13 @@ func stageExecProbe(s *Stage) error {
 
 func standardFiles() []uintptr { return []uintptr{0, 1, 2} }
 
-// startRole avoids os/exec, whose first use forks a trial child that would become process 1.
+// startRole starts this binary in a role. It avoids os/exec, whose first use forks a trial child that would become PID 1.
 func startRole(role string, args []string, files []uintptr, sys *syscall.SysProcAttr) (int, error) {
 	return syscall.ForkExec(ownBinary, append([]string{role}, args...), &syscall.ProcAttr{Env: os.Environ(), Files: files, Sys: sys})
 }
 
-// exitCodeOf passes SIGINT and SIGTERM on to a child, but for a Ctrl-C, which it gets itself.
+// exitCodeOf delivers a child's exit code. Meanwhile it forwards SIGINT and SIGTERM, except a Ctrl-C, which the
+// terminal sends to the child too.
 func exitCodeOf(pid int) <-chan int {
 	signals := make(chan os.Signal, 1)
 	code := make(chan int, 1)

@@ -43,7 +43,7 @@ func rename(name string) {
 	}
 }
 
-// begin says that this process is ready. The context ends when the demo does, however that happens.
+// begin names this process and tells its parent that it is ready. The context ends when the demo does, even if that is killed.
 func begin(name string) context.Context {
 	rename(name)
 	_, _ = os.Stdout.WriteString("\n")

@@ -15,7 +15,7 @@ const (
 	stuckPart  = "stuck"
 
 	stuckBacklog = 2
-	// stuckPace is that of the clients and of the children. maxStuckWorkers bounds the zombies.
+	// stuckPace is the interval between two clients, and between two children. maxStuckWorkers bounds the zombies.
 	stuckPace       = 400 * time.Millisecond
 	maxStuckWorkers = 60
 )
@@ -23,7 +23,7 @@ const (
 func vitalsFaults() []Fault {
 	return []Fault{{
 		Name: "app", Story: "a process that neither accepts its clients nor reaps its children",
-		probes: []record.Sensor{record.SensorApp}, stage: stageStuckApp,
+		sensors: []record.Sensor{record.SensorApp}, stage: stageStuckApp,
 	}}
 }
 
@@ -46,7 +46,7 @@ func leaveZombies(ctx context.Context) {
 
 func everyPace(ctx context.Context, do func()) {
 	do()
-	for staysOpen(ctx, stuckPace) {
+	for sleepWhileOpen(ctx, stuckPace) {
 		do()
 	}
 }

@@ -29,7 +29,7 @@ const (
 	stagedBacklog = 128
 	clientPause   = 70 * time.Millisecond
 	queryTime     = 2 * time.Second
-	// renderTime sets an answer and the next query apart on the kernel's coarse clock.
+	// renderTime separates an answer from the next query by more than a tick of the kernel's clock.
 	renderTime = 20 * time.Millisecond
 	// logEntryBytes is so large that a pipe is full within a few requests.
 	logEntryBytes = 64 << 10
@@ -38,10 +38,10 @@ const (
 func waitFaults() []Fault {
 	return []Fault{{
 		Name: "dependency", Story: "a server whose 4 workers all wait for a slow database",
-		probes: []record.Sensor{record.SensorApp}, cause: report.CauseSlowDependency, stage: stageDependency,
+		sensors: []record.Sensor{record.SensorApp}, cause: report.CauseSlowDependency, stage: stageDependency,
 	}, {
 		Name: "log-pipe", Story: "a server that logs each request to a pipe that nobody reads",
-		probes: []record.Sensor{record.SensorApp}, cause: report.CauseLogPipe,
+		sensors: []record.Sensor{record.SensorApp}, cause: report.CauseLogPipe,
 		stage: func(s *Stage) error { return s.addServer(loggingPart) },
 	}}
 }

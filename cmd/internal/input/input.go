@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// A debug container's standard input never ends, so there a pause counts as its end.
+	// A debug container's standard input never closes, so there a pause of silenceIsEnd counts as its end.
 	firstByteWait = 30 * time.Second // for kubectl to attach
 	silenceIsEnd  = 2 * time.Second
 )
@@ -61,8 +61,8 @@ func describe(path string, err error) error {
 	return fmt.Errorf("cannot read %s: %w", Name(path), err)
 }
 
-// inDebugContainer is true when the runtime started us itself, and so holds our input open.
-// In a shell's pipeline, a slow writer must not be taken for a finished one.
+// inDebugContainer reports whether the container runtime started us directly, and so holds our input open. That
+// excludes a shell's pipeline, where a pause only means a slow writer.
 func inDebugContainer() bool {
 	return os.Getenv("KUBERNETES_SERVICE_HOST") != "" && os.Getppid() == 0
 }

@@ -28,15 +28,15 @@ type load struct {
 // loadPart is one workload's part of a load.
 type loadPart struct {
 	workload  *workload
-	probed    *unit // Has the probes, which the workload's template may have lost in a rollout.
+	probed    *podSource // has the probes, which the workload's template may have lost in a rollout
 	pods      int
 	perSecond float64
 }
 
-// add takes the shares of one workload after another.
-func (l *load) add(w *workload, s share) {
+// add adds some of a workload's pods. All of one workload's must be added in a row.
+func (l *load) add(w *workload, s podGroup) {
 	if len(l.parts) == 0 || l.parts[len(l.parts)-1].workload != w {
-		l.parts = append(l.parts, loadPart{workload: w, probed: s.unit})
+		l.parts = append(l.parts, loadPart{workload: w, probed: s.podSource})
 	}
 	part, rate := &l.parts[len(l.parts)-1], s.rate()*float64(s.count)
 	part.pods += s.count
@@ -67,7 +67,7 @@ func execProbes(workloads []*workload, nodes int) record.ManifestExecProbes {
 	var cluster load
 	byNode := map[string]*load{}
 	for _, w := range workloads {
-		for _, s := range w.shares {
+		for _, s := range w.groups {
 			summary.StartupProbes += s.startupProbes * s.count
 			if len(s.execProbes) == 0 {
 				continue
@@ -101,7 +101,7 @@ func execProbes(workloads []*workload, nodes int) record.ManifestExecProbes {
 // nodeCount is what the user said, or else how many nodes the input names.
 func (in *Input) nodeCount() int {
 	names := maps.Clone(in.nodes)
-	for _, u := range in.units {
+	for _, u := range in.sources {
 		if u.node != "" && u.pods > 0 {
 			names[u.node] = true
 		}

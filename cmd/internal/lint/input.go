@@ -29,7 +29,7 @@ type Options struct {
 	Namespace string
 	// Nodes is the size of the cluster. Zero means as many as the input names.
 	Nodes int
-	// AllServices says that the input holds every Service of its namespaces, even if that is none.
+	// AllServices says that the input holds every Service of its namespaces, so that finding none is a result.
 	AllServices bool
 }
 
@@ -41,7 +41,7 @@ type Input struct {
 	lists    int
 	unread   []record.UnreadFile
 	services map[ref]service
-	units    map[ref]*unit
+	sources  map[ref]*podSource
 	nodes    map[string]bool
 }
 
@@ -63,10 +63,10 @@ const typicalClusterIP = "10.96.100.100"
 // NewInput returns an Input with no objects.
 func NewInput(options Options) *Input {
 	options.Namespace = cmp.Or(options.Namespace, "default")
-	return &Input{options: options, started: time.Now(), services: map[ref]service{}, units: map[ref]*unit{}, nodes: map[string]bool{}}
+	return &Input{options: options, started: time.Now(), services: map[ref]service{}, sources: map[ref]*podSource{}, nodes: map[string]bool{}}
 }
 
-// Add reads the objects of a stream. file, which may be empty, is where findings say they are.
+// Add reads the objects of a stream. file names it in findings, and may be empty.
 func (in *Input) Add(ctx context.Context, file string, r io.Reader) error {
 	return manifest.Read(r, func(o manifest.Object) error {
 		if ctx.Err() != nil {
@@ -83,11 +83,11 @@ func (in *Input) Add(ctx context.Context, file string, r io.Reader) error {
 		case o.Node != nil:
 			in.nodes[o.Node.Metadata.Name] = true
 		case o.Pod != nil:
-			in.addUnit(podUnit(o.Pod), &o.Pod.Metadata, file)
+			in.addSource(sourceOfPod(o.Pod), &o.Pod.Metadata, file)
 		case o.Workload != nil:
-			in.addUnit(workloadUnit(o.Workload), &o.Workload.Metadata, file)
+			in.addSource(sourceOfWorkload(o.Workload), &o.Workload.Metadata, file)
 		}
-		if len(in.services)+len(in.units)+len(in.nodes) > MaxObjects {
+		if len(in.services)+len(in.sources)+len(in.nodes) > MaxObjects {
 			return errTooMany
 		}
 		return nil
@@ -123,17 +123,17 @@ func (in *Input) addService(s *manifest.Service) {
 	in.services[key] = added
 }
 
-func (in *Input) addUnit(u *unit, m *manifest.Metadata, file string) {
+func (in *Input) addSource(u *podSource, m *manifest.Metadata, file string) {
 	u.ref = in.refOf(u.kind, m)
 	u.file = file
 	u.namedNamespace = m.Namespace
 	if owner, ok := controllerOf(m); ok {
 		u.owner = ref{u.namespace, owner.Kind, owner.Name}
 	}
-	if earlier, repeated := in.units[u.ref]; repeated && u.completeness < earlier.completeness {
+	if earlier, repeated := in.sources[u.ref]; repeated && u.completeness < earlier.completeness {
 		return
 	}
-	in.units[u.ref] = u
+	in.sources[u.ref] = u
 }
 
 func controllerOf(m *manifest.Metadata) (manifest.OwnerReference, bool) {

@@ -25,7 +25,7 @@ type link struct {
 	services []string // More than one when their names clash; the kubelet keeps either.
 }
 
-// namespace is the Services and workloads of one.
+// namespace is the Services and workloads of one Kubernetes namespace.
 type namespace struct {
 	services  []service
 	workloads []*workload
@@ -36,7 +36,8 @@ func (in *Input) apiService() service {
 	if api, ok := in.services[ref{"default", "Service", "kubernetes"}]; ok {
 		return api
 	}
-	return service{Service: servicelinks.Service{Name: "kubernetes", ClusterIP: "10.96.0.1", Ports: []servicelinks.Port{{Name: "https", Number: 443}}}}
+	ports := []servicelinks.Port{{Name: "https", Number: 443}}
+	return service{Service: servicelinks.Service{Name: "kubernetes", ClusterIP: "10.96.0.1", Ports: ports}}
 }
 
 func (in *Input) namespaces(workloads []*workload) map[string]*namespace {
@@ -70,7 +71,7 @@ func (in *Input) namespaces(workloads []*workload) map[string]*namespace {
 // Links gives the variables that a new pod with links on would get, sorted and escaped.
 // With no name, the Services must all be of one namespace.
 func (in *Input) Links(name string) ([]string, error) {
-	if len(in.unread) > 0 { // a list has no place to say what it lacks
+	if len(in.unread) > 0 { // unlike a report, the list could not say that it is incomplete
 		return nil, errors.New(in.unread[0].Reason)
 	}
 	all := in.namespaces(nil)
@@ -142,7 +143,8 @@ func linkedRecords(workloads []*workload, n int, links map[string]link) (records
 	return records
 }
 
-// collisions lists known breakers first, then clashes, then links named after a workload.
+// collisions lists the links that may break an app: those known to, then those that two Services share, then those
+// named after a workload.
 func (ns *namespace) collisions(links map[string]link, on []*workload) []record.ManifestCollision {
 	namesakes := map[string][]*workload{}
 	for _, w := range on {

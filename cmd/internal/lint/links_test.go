@@ -50,11 +50,12 @@ func TestCollisions(t *testing.T) {
 		"with no workload in view": {redis, "REDIS_PORT[redis]:0"},
 		"links off":                {redis + pod("a", "enableServiceLinks: false", ""), ""},
 		"overridden":               {redis + pod("a", "", "env: [{name: REDIS_PORT, value: '6379'}]"), ""},
-		"another namespace":        {serviceOn80("name: redis, namespace: b") + pod("a, namespace: b", "enableServiceLinks: false", "") + pod("a", "", ""), ""},
-		"a workload's name":        {serviceOn80("name: my-api") + pod("my-api", "", "") + pod("b", "", ""), "MY_API_PORT[my-api]:1"},
-		"an image's name":          {serviceOn80("name: img") + pod("b", "", ""), "IMG_PORT[img]:1"},
-		"nobody's name":            {serviceOn80("name: other") + pod("b", "", ""), ""},
-		"two Services' names":      {serviceOn80("name: a") + serviceOn80("name: a-service"), "A_SERVICE_PORT[a a-service]:0"},
+		"another namespace": {serviceOn80("name: redis, namespace: b") +
+			pod("a, namespace: b", "enableServiceLinks: false", "") + pod("a", "", ""), ""},
+		"a workload's name":   {serviceOn80("name: my-api") + pod("my-api", "", "") + pod("b", "", ""), "MY_API_PORT[my-api]:1"},
+		"an image's name":     {serviceOn80("name: img") + pod("b", "", ""), "IMG_PORT[img]:1"},
+		"nobody's name":       {serviceOn80("name: other") + pod("b", "", ""), ""},
+		"two Services' names": {serviceOn80("name: a") + serviceOn80("name: a-service"), "A_SERVICE_PORT[a a-service]:0"},
 	} {
 		var got []string
 		for _, ns := range recordOf(t, c.input).Namespaces {

@@ -10,32 +10,32 @@ import (
 	"podtriage/probes/record"
 )
 
-// workload is what a user edits, with the pods that come from it.
+// workload is the object that a user edits, such as a Deployment, with the pods that come from it.
 type workload struct {
 	ref
 	// spec is the workload's own object if the input has it, else one of its pods.
-	spec   *unit
-	shares []share
+	spec   *podSource
+	groups []podGroup
 }
 
-// share is some pods of one spec: a pod of the input, or the replicas that have no pod there.
-type share struct {
-	*unit
+// podGroup is some pods with one spec: either one pod of the input, or the replicas that the input has no pod for.
+type podGroup struct {
+	*podSource
 	count int
 }
 
 func (w *workload) pods() (n int) {
-	for _, s := range w.shares {
+	for _, s := range w.groups {
 		n += s.count
 	}
 	return n
 }
 
-// workloads groups the units under their topmost owners, in order of namespace and name.
+// workloads groups the pods and controllers under their topmost owners, in order of namespace and name.
 func (in *Input) workloads(nodes int) []*workload {
 	byRoot, seen := map[ref]*workload{}, map[ref]int{}
-	units := slices.SortedStableFunc(maps.Values(in.units), func(a, b *unit) int { return a.compare(b.ref) })
-	for _, u := range units {
+	sources := slices.SortedStableFunc(maps.Values(in.sources), func(a, b *podSource) int { return a.compare(b.ref) })
+	for _, u := range sources {
 		if u.kind == "Pod" && u.pods == 0 || u.completeness == noContainers {
 			continue
 		}
@@ -50,16 +50,16 @@ func (in *Input) workloads(nodes int) []*workload {
 		}
 		u.addName(root.name)
 		if u.kind == "Pod" {
-			w.shares = append(w.shares, share{u, 1})
+			w.groups = append(w.groups, podGroup{u, 1})
 			seen[root]++
 			if u.owner != root {
 				seen[u.owner]++
 			}
 		}
 	}
-	for _, u := range units {
+	for _, u := range sources {
 		w := byRoot[in.rootOf(u)]
-		// A Deployment speaks for its ReplicaSets, but a CronJob not for its Jobs.
+		// A Deployment's replicas already cover its ReplicaSets. A CronJob has none, so its Jobs count.
 		if w == nil || u.kind == "Pod" || w.spec.ref == w.ref && w.spec != u && w.kind != "CronJob" {
 			continue
 		}
@@ -68,19 +68,19 @@ func (in *Input) workloads(nodes int) []*workload {
 			wanted = max(nodes, 1)
 		}
 		if missing := wanted - seen[u.ref]; missing > 0 {
-			w.shares = append(w.shares, share{u, missing})
+			w.groups = append(w.groups, podGroup{u, missing})
 		}
 	}
 	return slices.SortedStableFunc(maps.Values(byRoot), func(a, b *workload) int { return a.compare(b.ref) })
 }
 
 // rootOf goes from a pod to its ReplicaSet or Job, and from those to their Deployment or CronJob.
-func (in *Input) rootOf(u *unit) ref {
+func (in *Input) rootOf(u *podSource) ref {
 	root := u.ref
 	if u.kind == "Pod" && u.owner != (ref{}) {
 		root = u.owner
 	}
-	middle, present := in.units[root]
+	middle, present := in.sources[root]
 	switch {
 	case present && slices.Contains([]string{"Deployment", "Rollout", "DeploymentConfig", "CronJob"}, middle.owner.kind):
 		return middle.owner
@@ -90,11 +90,11 @@ func (in *Input) rootOf(u *unit) ref {
 	// The ReplicaSet is not in the input, but its name is its owner's and a hash.
 	dash := strings.LastIndexByte(root.name, '-')
 	name := root.name[:max(dash, 0)]
-	if rollout := (ref{root.namespace, "Rollout", name}); in.units[rollout] != nil {
+	if rollout := (ref{root.namespace, "Rollout", name}); in.sources[rollout] != nil {
 		return rollout
 	}
 	deployment := ref{root.namespace, "Deployment", name}
-	if in.units[deployment] != nil || dash > 0 && root.name[dash+1:] == u.templateHash {
+	if in.sources[deployment] != nil || dash > 0 && root.name[dash+1:] == u.templateHash {
 		return deployment
 	}
 	return root

@@ -14,7 +14,7 @@ import (
 	"podtriage/cmd/internal/render"
 )
 
-// fleetError is a fleet's document where a report was looked for.
+// fleetError says that a fleet's document was found where a report was expected. It carries the document.
 type fleetError struct {
 	text     []byte
 	verdicts report.Report // with all the fleet's findings as its results, worst first

@@ -69,7 +69,8 @@ func Parse(data []byte) (report.Report, error) {
 	return rep, failure
 }
 
-// unindent halves a report, and so what the decoder must go through. No JSON string spans lines.
+// unindent strips indentation, which halves the text that the JSON decoder must read. That is safe, as no JSON string
+// spans lines.
 func unindent(data []byte) []byte {
 	flat := make([]byte, 0, len(data)/2)
 	for line := range bytes.Lines(data) {
@@ -87,15 +88,15 @@ func objectStart(line []byte) int {
 	return start
 }
 
-// document is any object of a log, read in one go as each of the things that it may be.
+// document is a JSON object of a log, decoded at once as each thing that it may be: a report, an NDJSON line or a fleet.
 type document struct {
 	report.Report
 	Streamed *report.Report  `json:"report"`   // the last line of -o ndjson
 	Findings []report.Result `json:"findings"` // a fleet's
 }
 
-// decode reads the JSON value at the start of data. The caller skips length even after an error,
-// which keeps Parse linear.
+// decode reads the JSON value at the start of data. length is how much the caller can skip, even after an error, which
+// keeps Parse linear.
 func decode(data []byte) (rep report.Report, length int, err error) {
 	var d document
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -125,7 +126,8 @@ func decode(data []byte) (rep report.Report, length int, err error) {
 	case rep.Schema < 1:
 		err = errors.New("the report is damaged: its schema is not a version number")
 	case rep.Schema > report.SchemaVersion:
-		err = fmt.Errorf("the report has format version %d, and this release reads up to %d; use a newer podtriage", rep.Schema, report.SchemaVersion)
+		err = fmt.Errorf("the report has format version %d, and this release reads up to %d; use a newer podtriage",
+			rep.Schema, report.SchemaVersion)
 	case err != nil:
 		err = fmt.Errorf("the report is damaged: %w", err)
 	case isFleet:
@@ -136,7 +138,7 @@ func decode(data []byte) (rep report.Report, length int, err error) {
 	return report.Report{}, length, err
 }
 
-// cutOff tells the start of a report from some other program's log line.
+// cutOff gives the error for broken JSON: a damaged report if it starts like one, and otherwise ErrNoReport.
 func cutOff(text []byte, cause error) error {
 	if !bytes.Contains(text, []byte(`"schema"`)) || !bytes.Contains(text, []byte(`"version"`)) {
 		return ErrNoReport

@@ -87,7 +87,7 @@ func resolve(path string) (target string, existing fs.FileInfo, err error) {
 // isStream is true of a pipe or a device, which must be written to and never replaced.
 func isStream(info fs.FileInfo) bool { return info != nil && !info.Mode().IsRegular() && !info.IsDir() }
 
-// createBeside leaves the mode to the umask, unlike os.CreateTemp.
+// createBeside creates a temporary file in the target's folder. Unlike os.CreateTemp, it leaves the mode to the umask.
 func createBeside(target string) (*os.File, error) {
 	name := filepath.Join(filepath.Dir(target), fmt.Sprintf(".podtriage-%x.tmp", rand.Uint64()))
 	return os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)

@@ -9,8 +9,8 @@ import (
 	"podtriage/internal/servicelinks"
 )
 
-// unit is what lint keeps of a pod or a workload.
-type unit struct {
+// podSource is what lint keeps of a pod or a workload.
+type podSource struct {
 	ref
 	namedNamespace string // Empty when the manifest names none.
 	file           string
@@ -50,15 +50,15 @@ type execProbe struct {
 }
 
 // rate is the executions per second of one pod.
-func (u *unit) rate() (perSecond float64) {
+func (u *podSource) rate() (perSecond float64) {
 	for _, p := range u.execProbes {
 		perSecond += 1 / float64(p.period)
 	}
 	return perSecond
 }
 
-func podUnit(pod *manifest.Pod) *unit {
-	u := specUnit("Pod", &pod.Spec)
+func sourceOfPod(pod *manifest.Pod) *podSource {
+	u := sourceOfSpec("Pod", &pod.Spec)
 	u.addName(servicelinks.WorkloadName(pod.Metadata.Name))
 	u.templateHash = pod.Metadata.Labels["pod-template-hash"]
 	if phase := pod.Status.Phase; phase == "Succeeded" || phase == "Failed" {
@@ -67,8 +67,8 @@ func podUnit(pod *manifest.Pod) *unit {
 	return u
 }
 
-func workloadUnit(w *manifest.Workload) *unit {
-	u := specUnit(w.Kind, &w.Spec.Template.Spec)
+func sourceOfWorkload(w *manifest.Workload) *podSource {
+	u := sourceOfSpec(w.Kind, &w.Spec.Template.Spec)
 	u.addName(w.Metadata.Name)
 	switch scheduled := w.Status.DesiredNumberScheduled; {
 	case w.Kind == "CronJob" || w.Spec.Suspend:
@@ -87,8 +87,8 @@ func workloadUnit(w *manifest.Workload) *unit {
 	return u
 }
 
-func specUnit(kind string, spec *manifest.PodSpec) *unit {
-	u := &unit{ref: ref{kind: kind}, node: spec.NodeName, pods: 1, links: spec.ServiceLinks()}
+func sourceOfSpec(kind string, spec *manifest.PodSpec) *podSource {
+	u := &podSource{ref: ref{kind: kind}, node: spec.NodeName, pods: 1, links: spec.ServiceLinks()}
 	for _, c := range spec.Containers {
 		u.completeness = max(u.completeness, noImages)
 		if c.Image != "" {
@@ -110,14 +110,14 @@ func specUnit(kind string, spec *manifest.PodSpec) *unit {
 	return u
 }
 
-func (u *unit) addName(name string) {
+func (u *podSource) addName(name string) {
 	const maxNames = 64 // Two for each container, and keeps this search short.
 	if variable := servicelinks.Prefix(name) + "_PORT"; len(u.portNames) < maxNames && !slices.Contains(u.portNames, variable) {
 		u.portNames = append(u.portNames, variable)
 	}
 }
 
-func (u *unit) addProbes(c *manifest.Container, sidecar bool) {
+func (u *podSource) addProbes(c *manifest.Container, sidecar bool) {
 	port := 0
 	if i := slices.IndexFunc(c.Ports, func(p manifest.ContainerPort) bool { return p.Protocol == "TCP" }); i >= 0 {
 		port = c.Ports[i].ContainerPort
@@ -133,7 +133,7 @@ func (u *unit) addProbes(c *manifest.Container, sidecar bool) {
 	}
 }
 
-func (u *unit) addVariables(c *manifest.Container) {
+func (u *podSource) addVariables(c *manifest.Container) {
 	own := map[string]bool{}
 	texts := slices.Concat(c.Command, c.Args)
 	for _, v := range c.Env {
