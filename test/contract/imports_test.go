@@ -70,7 +70,7 @@ func sensorOf(folder string) string {
 func TestNoSensorImportsAnother(t *testing.T) {
 	forEachImport(t, func(importer, imported string) {
 		sensor := sensorOf(imported)
-		if probe != "" && probe != probeOf(importer) && within(importer, "probes/internal") {
+		if sensor != "" && sensor != sensorOf(importer) && within(importer, "probes/internal") {
 			t.Errorf("%s must not import %s, a part of the sensor %s", importer, imported, sensor)
 		}
 	})
