@@ -12,17 +12,24 @@ const attempts = 3
 
 // rawFrame is a frame before its code object is read.
 type rawFrame struct {
-	code uint64
+	address, code uint64
 	// instruction is an address since 3.11, and before that an index.
 	instruction int64
 }
 
-func (p *process) readStack(t *thread) (frames []record.Frame, err error) {
-	var buffer [reader.MaxFrames]rawFrame
+func (p *process) readStack(t *thread, mayRun bool) (frames []record.Frame, err error) {
+	var buffer, second [reader.MaxFrames]rawFrame
 	for range attempts {
 		var raw []rawFrame
 		if raw, err = p.walk(t, buffer[:0]); err != nil {
 			continue
+		}
+		if mayRun {
+			var again []rawFrame
+			if again, err = p.walk(t, second[:0]); err != nil {
+				continue
+			}
+			raw = confirmed(raw, again)
 		}
 		if frames, err = p.resolve(raw); err != nil {
 			continue
@@ -33,6 +40,18 @@ func (p *process) readStack(t *thread) (frames []record.Frame, err error) {
 		return frames, nil
 	}
 	return nil, err
+}
+
+// confirmed cuts a running thread's stack down to the callers that a second walk saw too, and the function that they
+// called. Calls that last under a microsecond come and go during one copy, which may then join parts of different ones.
+func confirmed(stack, again []rawFrame) []rawFrame {
+	innermost := 0
+	for i, frame := range stack[:min(len(stack), reader.MaxFrames/2)] { // a deep stack's walks end at different frames
+		if !slices.ContainsFunc(again, func(other rawFrame) bool { return other.address == frame.address && other.code == frame.code }) {
+			innermost = i
+		}
+	}
+	return stack[innermost:]
 }
 
 // walk copies the chain of frames as quickly as it can, the innermost first, and leaves their names for later.
@@ -63,10 +82,10 @@ func (p *process) walk(t *thread, raw []rawFrame) ([]rawFrame, error) {
 			if frame.word(objectRefs) == 0 && (step > 0 || address == 0) {
 				return nil, errTorn
 			}
-			raw = append(raw, rawFrame{code: frame.word(l.code), instruction: int64(frame.int32(l.instruction))})
+			raw = append(raw, rawFrame{visited[step], frame.word(l.code), int64(frame.int32(l.instruction))})
 		case frame[l.owner] < firstForeignOwner:
 			const tagBits = 3 // 3.14 keeps flags in the pointer
-			raw = append(raw, rawFrame{code: frame.word(l.code) &^ tagBits, instruction: int64(frame.word(l.instruction))})
+			raw = append(raw, rawFrame{visited[step], frame.word(l.code) &^ tagBits, int64(frame.word(l.instruction))})
 		}
 	}
 	return raw, nil

@@ -105,7 +105,7 @@ func (p *process) Sample(_ context.Context, kernel map[int]reader.OSThread) (rea
 	for _, t := range p.listed {
 		seen, known := kernel[t.tid]
 		if !t.current || !known || seen.Moved {
-			t.frames, err = p.readStack(t)
+			t.frames, err = p.readStack(t, seen.State == record.KernelRunning || seen.State == "")
 			t.current = err == nil
 			t.waitsForGIL = seen.State == record.KernelFutex && p.isGILWait(t.gil, seen.Futex)
 		}
