@@ -75,7 +75,7 @@ func (r *clauseReader) markWord(m marked, w word) {
 	case r.isFlagValue(w), r.isArgument(w):
 		m.hide(w.start, w.endOfValue())
 	case w.isPath():
-		markPath(m, w, r.afterCredential || w.isAssigned())
+		r.markPath(m, w)
 	case isToken(w.text), r.isData(w) && !isCommon(w.text) && !r.isName(w):
 		m.hide(w.start, w.endOfRun())
 	}
@@ -135,7 +135,7 @@ func (r *clauseReader) isData(w word) bool {
 	case w.isLabel() && !r.afterCredential && !r.inCommand:
 		return false
 	}
-	return r.aboutCredential || r.inCommand || w.inData || w.isLiteral() || w.isAssigned()
+	return r.aboutCredential || r.inCommand || w.inData || w.isLiteral() || w.isAssigned() || strings.Contains(w.text, "/")
 }
 
 // isName reports whether the words before say that w names a thing: relation "orders", host=db.
@@ -145,12 +145,14 @@ func (r *clauseReader) isName(w word) bool {
 		return true
 	case r.inNameList:
 		return !r.aboutCredential
+	case r.previous.isMember() && isNumber(w.text) && !w.isQuoted():
+		return !r.aboutCredential
 	case !r.previous.introducesName() || strings.ContainsAny(w.gap, ",([{"):
 		return false
 	case strings.HasPrefix(w.gap, "="):
 		return true
 	}
-	return w.isLiteral() && (r.previous.isMember() || !r.afterCredential)
+	return w.isLiteral() && (r.previous.isMember() || !r.afterCredential || !r.previous.introducesReason())
 }
 
 // markLocation hides all of a URL but its scheme and its host.
@@ -166,13 +168,15 @@ func markLocation(m marked, w word) {
 }
 
 // markPath leaves a file's path visible. Any other path may be a URL's, and keeps only its first part.
-func markPath(m marked, w word, mayBeSecret bool) {
+func (r *clauseReader) markPath(m marked, w word) {
 	first := w.text[:until(w.text, 1, "/?#")]
+	ofRequest := oneOf(r.previous.text, "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "url", "uri")
+	mayBeSecret := r.afterCredential || w.isAssigned() || ofRequest && first[0] == '/'
 	switch {
-	case isFilePath(w.text):
+	case isFilePath(w.text) && !ofRequest:
 		markTokens(m.slice(w.start, w.end))
 	case isToken(first) || mayBeSecret && !isCommon(first):
-		m.hide(w.start, w.endOfRun())
+		m.hide(w.end-len(strings.TrimPrefix(w.text, "/")), w.endOfRun())
 	case len(first) < len(w.text):
 		m.hide(w.start+len(first)+1, w.endOfRun())
 	}

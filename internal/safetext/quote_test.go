@@ -21,6 +21,7 @@ var linesWithSecrets = []string{
 	"«PUT https://push.example.net/»v3/§/send «gave 403»", `«Get "https://geo.example.net/»find?city=x&k=§"«: i/o timeout»`,
 	"«Max retries exceeded with url: /hooks/»ops/§ (Caused by x)", `"«GET /reset»?t=§ «HTTP/1.1" 500»`, "«dial» amqp://ops:§@«broker:5672»",
 	"«no answer from push.example.net/»§", "«dial» ops:§@tcp(db:3306)/shop", "«redirect» to=amqp%3A%2F%2Fapp%3A§%40broker",
+	"«POST /data/»§ «failed»", "«GET /»§/send «failed»", "«impdp» billing/§ «failed»", "«at Pool.open» (ops, §)",
 	// Clauses about a credential.
 	"«the access key» § «was revoked»", "«Wrong signing secret given»: §", "«invalid token» §: «expired»", "§ «is not a valid API key»",
 	"«mail: login failed» for ops with §", "«cannot parse» db:5432:orders:ops:§", "«ldap» rootpw §", "«kafka.sasl.user.info»=ops:§",
@@ -63,6 +64,7 @@ func TestQuoteKeepsReasons(t *testing.T) {
 		"TypeError: Cannot read properties of undefined (reading 'sku')", "x509: certificate has expired or is not yet valid",
 		"2031-04-05T06:07:08.123Z ERROR [checkout] rpc error: code = Unavailable desc = no healthy upstream",
 		"connect() failed (111: Connection refused) while connecting to upstream", "<html><title>502 Bad Gateway</title></html>",
+		`duplicate key value violates unique constraint "orders_pkey"`, `level=error msg="charge declined"`, `{"disk":{"free":10737418240}}`,
 		"password authentication failed", "SQLSTATE[HY000] [2002] Connection refused in /srv/www/Db.php:14", `"GET /orders HTTP/1.1" 503 19`,
 	} {
 		if got := Quote(text, nil); got != text {

@@ -135,10 +135,10 @@ func (n *nesting) follow(w word) {
 		case c == '[':
 			*n = append(*n, enclosure{']', !isBracketedMessage(w)})
 		case c == '(':
-			isCall := i == 0 || w.gap[i-1] == '='
+			isCall := i == 0 || w.gap[i-1] == '=' || strings.HasPrefix(w.rest, ",")
 			*n = append(*n, enclosure{')', isCall})
 		case i == len(w.gap)-1 && w.isQuoted():
-			isMemberValue := memberEnd.MatchString(w.gap)
+			isMemberValue := memberEnd.MatchString(w.gap) || w.gap == `="`
 			*n = append(*n, enclosure{c, !isMemberValue && !isSentence(w.quotedText())})
 		}
 	}

@@ -76,7 +76,7 @@ func isToken(text string) bool {
 func isTokenPart(part string) bool {
 	const (
 		longestCode   = len("42P01")
-		longestNumber = len("4294967296")
+		longestNumber = len("1099511627776")
 		meanHump      = 3
 	)
 	switch {
@@ -113,14 +113,19 @@ func (w word) namesCredential() bool {
 	return isSecretName(w.text) || slices.ContainsFunc(nameWords(w.text), func(part string) bool {
 		return strings.HasSuffix(part, "pw") || oneOf(strings.TrimSuffix(part, "s"), "key", "token", "auth", "authenticate",
 			"authentication", "credential", "session", "login", "identified", "pin", "otp", "dsn", "license", "value") ||
-			oneOf(part, "basic", "pass")
+			oneOf(part, "basic", "pass", "passcode")
 	})
 }
 
 // introducesName reports whether the word's value is a name or a reason, which the reader needs to see.
 func (w word) introducesName() bool {
-	return oneOf(w.text, "name", "host", "hostname", "address", "addr", "server", "service", "component", "dependency", "upstream",
-		"check", "checks", "database", "relation", "table", "column", "constraint", "index", "topic", "queue", "bucket",
-		"module", "named", "attribute", "property", "reading", "method", "function", "class", "logger", "file", "directory",
-		"KeyError", "status", "state", "reason", "error", "errors", "message", "msg", "code", "type", "level", "failing", "unhealthy")
+	return w.introducesReason() || oneOf(w.text, "name", "host", "hostname", "address", "addr", "server", "service", "component",
+		"dependency", "upstream", "check", "checks", "database", "relation", "table", "column", "constraint", "index", "topic",
+		"queue", "bucket", "module", "named", "attribute", "property", "method", "function", "class", "logger", "file", "directory")
+}
+
+// introducesReason holds for the words whose value may also be what was refused: token error: 'x'.
+func (w word) introducesReason() bool {
+	return oneOf(w.text, "status", "state", "reason", "error", "errors", "message", "msg", "code", "type", "level",
+		"failing", "unhealthy", "KeyError", "reading", "at")
 }
