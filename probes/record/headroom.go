@@ -3,7 +3,7 @@ package record
 // Headroom is how much of the pod's memory limit was free before the plugin added anything to it.
 // A debug container lives inside that limit, so its start can get the app OOM-killed.
 type Headroom struct {
-	// Entered is false when the plugin added no container, for the app's safety.
+	// Entered is false when the plugin did not start podtriage in the pod, for the app's safety.
 	Entered bool `json:"entered"`
 	// Source is empty when no figure could be had.
 	Source HeadroomSource `json:"source,omitempty"`
@@ -44,5 +44,5 @@ type ContainerUse struct {
 	LimitMillicores int64  `json:"limit_millicores,omitempty"`
 }
 
-// LeftAlone reports whether the plugin added no container to the pod, for lack of memory.
+// LeftAlone reports whether the plugin did not start podtriage in the pod, for lack of memory.
 func (s Snapshot) LeftAlone() bool { return s.Headroom != nil && !s.Headroom.Entered }

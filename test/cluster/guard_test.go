@@ -102,6 +102,10 @@ func TestPluginGuardsMemoryWithoutTheKubeletsStatistics(t *testing.T) {
 		Spec: "volumes: [{name: data, emptyDir: {}}]", Container: limit + "volumeMounts: [{name: data, mountPath: /data}]",
 		Command: []string{"sh", "-c", "[ -e /data/once ] && exec sickapp; touch /data/once; exec sickapp -memory 200"},
 	})
+	noCat := u.TightApp(t, "no-cat", "anonymous", 12)
+	noCat.Command[0] = "/bin/tightapp"
+	noCat.Container = strings.Replace(noCat.Container, "env: [", "env: [{name: PATH, value: /nowhere}, ", 1)
+	u.CreateApps(t, noCat)
 	user := kubeconfigWithNoRights(t, u.Cluster)
 	grant(t, u.Cluster, user, "get", "pods", "")
 	grant(t, u.Cluster, user, "get", "pods", "log")
@@ -116,6 +120,8 @@ func TestPluginGuardsMemoryWithoutTheKubeletsStatistics(t *testing.T) {
 
 	grant(t, u.Cluster, user, "create", "pods", "exec")
 	u.tightReport(t, "tight", 0, asUser...).WantDiagnosis(t, report.CauseMemoryLimit, "")
+	// With no cat in its image, the debug container looks before it gets the binary.
+	u.tightReport(t, "no-cat", 1, asUser...).WantDiagnosis(t, report.CauseMemoryLimit, "")
 	read := u.tightReport(t, "ordinary", 2, asUser...)
 	if !read.Complete || read.Measurements.Headroom.Source != record.FromCgroup {
 		t.Errorf("complete: %v, with %+v", read.Complete, read.Measurements.Headroom)

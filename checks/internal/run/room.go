@@ -81,7 +81,7 @@ func roomEvidence(room *record.Headroom) []string {
 	if room.UncertainBytes >= 1<<20 {
 		free += " So may some of another " + human.Bytes(room.UncertainBytes) + "."
 	}
-	evidence := []string{free, needs + " None was added."}
+	evidence := []string{free, needs}
 	for _, c := range room.Containers {
 		line := "Container " + c.Name + " uses " + human.Bytes(c.WorkingSetBytes)
 		if c.LimitBytes > 0 {

@@ -206,6 +206,9 @@ func (r *Runner) launch(ctx context.Context, j *job) error {
 	case j.binaries == nil:
 		return j.sendCall(ctx)
 	}
+	if err := j.checkRoomFromInside(ctx); err != nil {
+		return err
+	}
 	return j.upload(ctx)
 }
 

@@ -9,8 +9,8 @@ import (
 )
 
 const (
-	// uploadCost is the CPU that the pod spends on a MiB of the binary, to store it and to check it.
-	uploadCost = 6 * time.Millisecond
+	// uploadCost is the CPU that the pod spends on a MiB of the binary, to store it and to check it, with busybox's tools.
+	uploadCost = 10 * time.Millisecond
 	// uploadShare of the pod's CPU limit is half of what an app at 60% leaves unused.
 	uploadShare = 0.2
 	// leastUploadCores lets an upload end in a pod with a tiny limit.

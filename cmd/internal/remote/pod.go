@@ -38,12 +38,16 @@ func (r *Runner) Examine(ctx context.Context, target Target, scope Scope) (Outco
 	case room.fits == 0:
 		return r.examineFromOutside(ctx, target, scope, room)
 	case room.blind:
+		target.blind = true
 		r.Note(fmt.Sprintf("The free memory of pod %s is not known, so it gets one debug container at a time. "+
 			"The right to get nodes/proxy, or a metrics server, would show it.", target.Name()))
 	}
 	runs := r.startOthers(ctx, others, room)
 	defer runs.stop()
 	outcome, err := r.run(ctx, target)
+	if full, ok := errors.AsType[*noRoomError](err); ok {
+		return r.examineFromOutside(ctx, target, scope, full.room)
+	}
 	if err != nil {
 		return r.explainFailure(ctx, target, scope, room, err)
 	}

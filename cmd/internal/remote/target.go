@@ -19,6 +19,7 @@ type Target struct {
 	Node string
 
 	other otherContainer // zero for the app
+	blind bool           // the pod has a memory limit, and its use is not known
 }
 
 // PodTarget examines a pod.

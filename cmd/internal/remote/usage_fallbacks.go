@@ -66,7 +66,7 @@ func cgroupUsage(ctx context.Context, client kubectl.Client, pod *manifest.Pod, 
 		}
 	}
 	for _, c := range containers {
-		held, known := readCgroup(ctx, client, pod, c.Name)
+		held, known := readCgroup(ctx, client, pod, c.Name, "")
 		if !known {
 			continue
 		}
@@ -87,11 +87,37 @@ func cgroupUsage(ctx context.Context, client kubectl.Client, pod *manifest.Pod, 
 	return seen
 }
 
-func readCgroup(ctx context.Context, client kubectl.Client, pod *manifest.Pod, container string) (held int64, known bool) {
+// readCgroup reads the cgroup that is mounted below root, as a container sees it.
+func readCgroup(ctx context.Context, client kubectl.Client, pod *manifest.Pod, container, root string) (held int64, known bool) {
 	ctx, cancel := context.WithTimeout(ctx, 2*sourceTimeout)
 	defer cancel()
-	out, _ := client.Output(ctx, slices.Concat([]string{"exec", "pod/" + pod.Metadata.Name, "--container=" + container, "--", "cat"}, cgroupFiles)...)
+	args := []string{"exec", "pod/" + pod.Metadata.Name, "--container=" + container, "--", "cat"}
+	for _, file := range cgroupFiles {
+		args = append(args, root+file)
+	}
+	out, _ := client.Output(ctx, args...)
 	return unreclaimableBytes(out)
+}
+
+// noRoomError is a pod that turned out to be too full once a debug container was in it.
+type noRoomError struct{ room room }
+
+func (*noRoomError) Error() string { return "the pod has too little free memory" }
+
+// checkRoomFromInside is for a pod that was entered blind, as when its image has no cat. The waiting
+// container has taken little so far, and may be able to read the app's cgroup before it gets the binary.
+func (j *job) checkRoomFromInside(ctx context.Context) error {
+	if !j.blind || j.app == "" || j.Pod.Spec.ShareProcessNamespace || j.Pod.Spec.HostPID || len(j.Pod.Spec.LongRunning()) > 1 {
+		return nil
+	}
+	held, known := readCgroup(ctx, j.client, j.Pod, j.name, "/proc/1/root")
+	seen := &usage{source: record.FromCgroup, limit: podMemoryLimit(j.Pod), least: held, most: held}
+	if !known || seen.certainlyFits() > 0 {
+		return nil
+	}
+	j.stop(ctx)
+	seen.containers = []record.ContainerUse{containerUse(j.Pod, j.spec, held, 0)}
+	return &noRoomError{roomRequest{pod: j.Pod}.answer(seen, 0)}
 }
 
 // unreclaimableBytes reads a cgroup's usage on one line, followed by its memory.stat.
