@@ -25,20 +25,6 @@ type Diagnosis struct {
 	Fix     string      `json:"fix,omitempty"`
 }
 
-// Followed is a pod behind a blamed peer, and what was found there.
-type Followed struct {
-	Step      int    `json:"step"` // 1 for a peer of the report's own pod
-	Peer      string `json:"peer"`
-	Service   string `json:"service,omitempty"`
-	Namespace string `json:"namespace"`
-	Pod       string `json:"pod"`
-	Status    Status `json:"status"`
-	// Error is why it could not be examined.
-	Error string `json:"error,omitempty"`
-	// Diagnoses name results of that pod's own run, which this report does not hold.
-	Diagnoses []Diagnosis `json:"diagnoses,omitempty"`
-}
-
 // ResultRef names one result of the same report.
 type ResultRef struct {
 	ID      string `json:"id"`

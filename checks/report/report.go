@@ -27,6 +27,8 @@ type Report struct {
 	Budgets      []Budget        `json:"budgets,omitempty"`
 	Results      []Result        `json:"results"` // worst first
 	Measurements record.Snapshot `json:"measurements"`
+	// Chain is where the plugin's --follow found the time to go.
+	Chain *Chain `json:"chain,omitempty"`
 	// Followed is the pods that the plugin's --follow examined as well, in the order of its steps.
 	Followed []Followed `json:"followed,omitempty"`
 }

@@ -44,7 +44,7 @@ func (c *call) runOne(ctx context.Context, target remote.Target) (int, error) {
 	rep := outcome.Report
 	noteVersion(runner, rep)
 	if c.follow {
-		if err := c.followCause(ctx, &rep); err != nil {
+		if err := c.followTime(ctx, &rep); err != nil {
 			return 0, err
 		}
 	}

@@ -12,7 +12,7 @@ import (
 type reach struct{ follow, noLogs, force bool }
 
 func (r *reach) addFlags(flags *pflag.FlagSet) {
-	flags.BoolVar(&r.follow, "follow", false, "also examine the pods behind a blamed peer, up to three steps away")
+	flags.BoolVar(&r.follow, "follow", false, "also examine the pods that the time goes to: at most 10, up to three steps away")
 	flags.BoolVar(&r.force, "force", false, "enter a pod that has too little free memory, which may get the app killed")
 	flags.BoolVar(&r.noLogs, "no-logs", false, "do not read the app's log")
 }
@@ -26,7 +26,7 @@ func (c *call) checkFollow() error {
 
 // scope has the other containers only watched: connects, lookups and exec timing hold for the whole pod.
 func (c *call) scope() remote.Scope {
-	scope := remote.Scope{NoLogs: c.noLogs}
+	scope := remote.Scope{NoLogs: c.noLogs, Follow: c.follow}
 	watchesApp := c.Command.Name == "" || c.Command.Name == "app"
 	if !watchesApp || c.container != "" || c.Options.PID != 0 {
 		return scope

@@ -54,6 +54,7 @@ func Report(rep *report.Report, options Options) Outline {
 	top := newAnswer(rep, options)
 	top.openVerdict(&o)
 	answer := Section{Cards: append(top.cards, top.otherBudgets()...)}
+	addChain(rep, &answer)
 	results := Section{Cards: resultCards(rep, options)}
 	if options.AllResults {
 		if len(answer.Cards) > 0 {
@@ -67,7 +68,7 @@ func Report(rep *report.Report, options Options) Outline {
 		results.Folded = true
 		o.VerboseHint = "--verbose shows " + AllOf(len(rep.Results), "result") + "."
 	}
-	o.Sections = []Section{answer, {Title: "The lesser faults in full", Folded: true, Cards: top.lesser}, results}
+	o.Sections = []Section{answer, followedPods(rep), {Title: "The lesser faults in full", Folded: true, Cards: top.lesser}, results}
 	o.DropRepeats()
 	return o
 }

@@ -80,6 +80,8 @@ type PeerOwner struct {
 	Service   string `json:"service,omitempty"`
 	// Direct is true when the address is the one pod's own, and not the Service's.
 	Direct bool `json:"direct,omitempty"`
+	// Followed is true when --follow goes on to this peer.
+	Followed bool `json:"followed,omitempty"`
 	// Pods names the first few of PodCount.
 	Pods     []string `json:"pods,omitempty"`
 	PodCount int      `json:"pod_count"`

@@ -60,6 +60,8 @@ type Snapshot struct {
 	Log             *Log             `json:"log,omitempty"`
 	OtherContainers []OtherContainer `json:"other_containers,omitempty"`
 	PeerOwners      []PeerOwner      `json:"peer_owners,omitempty"`
+	// Awaited is true when --follow came to this pod, since a caller spends much of its time on it.
+	Awaited bool `json:"awaited,omitempty"`
 }
 
 // Request is what the user asked for, with secrets masked.

@@ -8,14 +8,15 @@ type Vitals struct {
 	// Exited is set if the app's process ended during the watch. The parts keep their last readings.
 	Exited bool `json:"exited,omitempty"`
 
-	CPU     *CPUVitals    `json:"cpu,omitempty"`
-	Memory  *MemoryVitals `json:"memory,omitempty"`
-	Zombies *ZombieVitals `json:"zombies,omitempty"`
-	Files   *FileVitals   `json:"files,omitempty"`
-	Sockets *SocketVitals `json:"sockets,omitempty"`
-	Waits   *Waits        `json:"waits,omitempty"`
-	Threads *Threads      `json:"threads,omitempty"`
-	Slices  *Slices       `json:"slices,omitempty"`
+	CPU      *CPUVitals    `json:"cpu,omitempty"`
+	Memory   *MemoryVitals `json:"memory,omitempty"`
+	Zombies  *ZombieVitals `json:"zombies,omitempty"`
+	Files    *FileVitals   `json:"files,omitempty"`
+	Sockets  *SocketVitals `json:"sockets,omitempty"`
+	Waits    *Waits        `json:"waits,omitempty"`
+	Threads  *Threads      `json:"threads,omitempty"`
+	Database *Database     `json:"database,omitempty"`
+	Slices   *Slices       `json:"slices,omitempty"`
 
 	Resources *Resources `json:"resources,omitempty"`
 	// Timeline is nil in the Vitals of a Stretch.

@@ -85,13 +85,28 @@ func OwnerWords(owner *record.PeerOwner) string {
 	return fmt.Sprintf("Service %s in namespace %s, with %s: %s", owner.Service, owner.Namespace, human.Plural(owner.PodCount, "pod"), pods)
 }
 
-// LeadToOwners adds to each finding about a peer the command that examines the peer's pods.
+// LeadToOwners adds to each finding about a peer the command that examines the peer's pods. For a
+// database outside the cluster whose calls hang, it adds the query that shows a lock's holder.
 func LeadToOwners(s *record.Snapshot, results []report.Result) {
 	for i, result := range results {
-		if owner := OwnerOf(s, result.Subject); owner != nil && result.Status.AtLeast(report.Warning) {
-			results[i].Fix = strings.TrimSpace(result.Fix + "\n" + ownerFix(s, owner))
+		step := ""
+		switch owner := OwnerOf(s, result.Subject); {
+		case !result.Status.AtLeast(report.Warning):
+		case owner != nil && !owner.Followed:
+			step = ownerFix(s, owner)
+		case owner == nil && result.Cause == report.CauseSlowDependency && callsHang(s, result.Subject):
+			step = peerHolderStep(result.Subject)
+		}
+		if step != "" {
+			results[i].Fix = strings.TrimSpace(result.Fix + "\n" + step)
 		}
 	}
+}
+
+func callsHang(s *record.Snapshot, peer string) bool {
+	const hangMS = 3000
+	return s.Vitals != nil && s.Vitals.Waits != nil &&
+		slices.ContainsFunc(s.Vitals.Waits.Dependencies, func(d record.Dependency) bool { return d.Address == peer && d.OldestMS >= hangMS })
 }
 
 func ownerFix(s *record.Snapshot, owner *record.PeerOwner) string {

@@ -17,7 +17,7 @@ import (
 
 // Rows lists this package's checks.
 func Rows() []catalog.Row {
-	return []catalog.Row{threadsRow()}
+	return []catalog.Row{threadsRow(), databaseRow()}
 }
 
 func threadsRow() catalog.Row {

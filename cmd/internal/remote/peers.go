@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"podtriage/checks/report"
+	"podtriage/cmd/internal/follow"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/manifest"
 	"podtriage/probes/record"
@@ -16,26 +17,30 @@ import (
 // maxOwners bounds the look-ups of one report, and maxNamedPods the names that it keeps of each.
 const maxOwners, maxNamedPods = 3, 5
 
-// BlamesPeer is true of a diagnosis whose cause may lie in the pods behind its subject.
-func BlamesPeer(d report.Diagnosis) bool {
-	return slices.Contains([]report.Cause{
-		report.CauseSlowDependency, report.CauseFailingDependency, report.CauseUnreachable,
-		report.CauseDeadConnection, report.CausePacketLoss, report.CauseSYNLoss,
-	}, d.Cause)
-}
-
 // peerOwners only reads from the cluster. A peer that is outside it, or hidden from the user, gets none.
-func (r *Runner) peerOwners(ctx context.Context, target Target, rep report.Report) (owners []record.PeerOwner) {
-	var tried []string
+func (r *Runner) peerOwners(ctx context.Context, target Target, rep report.Report, scope Scope) (owners []record.PeerOwner) {
+	var leads, blamed []string
+	if scope.Follow {
+		for _, lead := range follow.Leads(&rep) {
+			leads = append(leads, lead.Peer)
+		}
+	}
 	for _, d := range rep.Diagnoses {
-		address := peerAddress(rep.Measurements, d.Subject).Addr().Unmap()
+		if follow.BlamesPeer(d) {
+			blamed = append(blamed, d.Subject)
+		}
+	}
+	var tried []string
+	for _, peer := range slices.Concat(leads, blamed) {
+		address := peerAddress(rep.Measurements, peer).Addr().Unmap()
 		own := address.IsLoopback() || address.IsUnspecified() || hasAddress(target.Pod, address)
-		if !BlamesPeer(d) || !address.IsValid() || own || slices.Contains(tried, d.Subject) || len(tried) == maxOwners {
+		if !address.IsValid() || own || slices.Contains(tried, peer) || len(tried) == maxOwners {
 			continue
 		}
-		tried = append(tried, d.Subject)
+		tried = append(tried, peer)
 		if owner, found := findOwner(ctx, r.Client.In(target.Namespace()), address); found {
-			owner.Subject = d.Subject
+			owner.Subject = peer
+			owner.Followed = slices.Contains(leads, peer)
 			owners = append(owners, owner)
 		}
 	}

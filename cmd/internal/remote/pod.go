@@ -22,6 +22,8 @@ type Scope struct {
 	// OtherArgs are podtriage's arguments for each of the pod's other containers. With none, they are left alone.
 	OtherArgs []string
 	NoLogs    bool
+	// Follow also looks up the peers that hold much of the time. Awaited is for a pod that --follow has come to.
+	Follow, Awaited bool
 }
 
 // Examine examines a node, or the whole of a pod: its containers, what the kubelet saw, and the
@@ -57,13 +59,14 @@ func (r *Runner) Examine(ctx context.Context, target Target, scope Scope) (Outco
 	learn(rep, func(s *record.Snapshot) {
 		s.Headroom = room.record
 		s.OtherContainers = otherContainers
+		s.Awaited = scope.Awaited
 		s.Containers = withRestarts(s.Containers, target.Pod, pod)
 	})
 	r.addHistories(ctx, pod, rep, scope)
 	if !scope.NoLogs {
 		r.countFailures(ctx, target.Pod, rep)
 	}
-	learn(rep, func(s *record.Snapshot) { s.PeerOwners = r.peerOwners(ctx, target, *rep) })
+	learn(rep, func(s *record.Snapshot) { s.PeerOwners = r.peerOwners(ctx, target, *rep, scope) })
 	return outcome, nil
 }
 

@@ -33,6 +33,7 @@ type processTracker struct {
 	family      []procfs.Stat // the container's first process, then its living descendants
 	first, last *processReading
 	threads     *threads.Sampler
+	postgres    postgresSessions
 	firstFiles  map[int]int
 	files       *record.FileVitals
 
@@ -101,6 +102,7 @@ func (t *processTracker) read(context.Context) {
 	family = slices.DeleteFunc(family, procfs.Stat.Zombie)
 	t.family = slices.Clone(family[:min(len(family), maxFamily)])
 	t.followThreads()
+	t.postgres.read(t.proc, family)
 	t.readFiles()
 	t.first, t.last = cmp.Or(t.first, reading), reading
 }
@@ -222,6 +224,7 @@ func (t *processTracker) record(v *record.Vitals) {
 	zombies := t.summary
 	v.Zombies, v.Files = &zombies, t.files
 	v.Threads = t.threads.Record()
+	v.Database = t.postgres.record()
 	if t.last == t.first {
 		return
 	}

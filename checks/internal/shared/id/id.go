@@ -37,6 +37,7 @@ const (
 	AppDependency    = "app.dependency"
 	AppConnections   = "app.connections"
 	AppThreads       = "app.threads"
+	AppDatabase      = "app.database"
 	AppDNS           = "app.dns"
 	AppErrors        = "app.errors"
 	AppRefused       = "app.refused"
@@ -96,6 +97,7 @@ func InOrder() []string {
 		AppContainers,
 		AppDependency,
 		AppConnections,
+		AppDatabase,
 		AppThreads,
 		AppDNS,
 		AppRefused,

@@ -17,6 +17,9 @@ func RuntimeStep(s *record.Snapshot) string {
 	if s.App == nil || s.App.PID == 0 {
 		return s.Owner.Title() + "'s threads are not visible from here. " + advice.AccessFix(s)
 	}
+	if database, found := advice.AppDatabase(s); found {
+		return database.HolderStep(s)
+	}
 	if stacks.AreEnough(stacks.Requests(stacks.Groups(s.Stacks)), s.Stacks) {
 		return "The sampled stacks show where each request is. --verbose prints them."
 	}
