@@ -24,7 +24,7 @@ func databases() []Database {
 			"where pid in (select unnest(pg_blocking_pids(pid)) from pg_stat_activity)",
 	}, {
 		Name: "MySQL", processes: []string{"mysqld", "mariadbd"}, port: 3306,
-		sentence: "This shows who holds the row and table locks", client: "mysql -u root -p -E -e",
+		sentence: "This shows who holds the row and table locks", client: `mysql -u root -p"$MYSQL_ROOT_PASSWORD" -E -e`,
 		query: "select * from sys.innodb_lock_waits; select * from sys.schema_table_lock_waits",
 	}, {
 		Name: "Redis", processes: []string{"redis-server", "valkey-server"}, port: 6379,
@@ -53,11 +53,10 @@ func (d Database) HolderStep(s *record.Snapshot) string {
 	if !InDebugContainer(s) {
 		return Step(s, d.sentence, Here.Tool(line))
 	}
-	exec := "%s -c %s -- "
-	if strings.Contains(d.client, " -p ") { // it asks for the password
-		exec = "-it " + exec
+	if strings.Contains(d.client, "$") { // the password stays in the container
+		return Step(s, d.sentence, ExecInShell(line))
 	}
-	return Step(s, d.sentence, Kubectl("exec", exec+line, Pod, AppContainer))
+	return Step(s, d.sentence, Exec(line))
 }
 
 // peerHolderStep is the query for a peer that has a database's usual port. It is empty for any other.

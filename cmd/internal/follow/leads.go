@@ -12,7 +12,7 @@ import (
 // largeShare of a request's time is worth following. No more than three peers can hold that much.
 const largeShare = 0.3
 
-// A Lead is a peer that holds much of a pod's time, or that its first diagnosis blames.
+// A Lead is a peer that holds much of a pod's time, or that a diagnosis blames.
 type Lead struct {
 	Peer string
 	// Share is 0 where only a diagnosis points to the peer.
@@ -32,7 +32,7 @@ func isOnTheWire(d report.Diagnosis) bool {
 	}, d.Cause)
 }
 
-// Leads gives the peer that the first diagnosis blames, and then those with a large share of the budget.
+// Leads gives the first peer that a diagnosis blames, and then those with a large share of the budget.
 func Leads(rep *report.Report) []Lead {
 	var leads []Lead
 	if budget := budgetOf(rep); budget != nil {
@@ -42,8 +42,8 @@ func Leads(rep *report.Report) []Lead {
 		leads = append(leads, peerShares(budget.Shares, false)...)
 	}
 	blamed := ""
-	if len(rep.Diagnoses) > 0 && BlamesPeer(rep.Diagnoses[0]) {
-		blamed = rep.Diagnoses[0].Subject
+	if at := slices.IndexFunc(rep.Diagnoses, BlamesPeer); at >= 0 {
+		blamed = rep.Diagnoses[at].Subject
 		leads = append(leads, Lead{Peer: blamed})
 	}
 	leads = slices.DeleteFunc(leads, func(l Lead) bool { return l.Peer == "" || l.Peer != blamed && l.Share < largeShare })

@@ -27,12 +27,17 @@ func faultOf(rep *report.Report) *report.Diagnosis {
 		if latency(rep) > 0 && d.Share == 0 && d.Status != report.Critical && d.Cause != report.CauseLock && !BlamesPeer(*d) {
 			continue
 		}
-		if d.Cause != report.CauseUnexplained && d.Cause != report.CauseWorkersBusy {
+		if !isSymptom(*d) {
 			return d
 		}
 		vague = cmp.Or(vague, d)
 	}
 	return vague
+}
+
+// isSymptom is true of a diagnosis that says that requests suffer, and not why.
+func isSymptom(d report.Diagnosis) bool {
+	return d.Cause == report.CauseUnexplained || d.Cause == report.CauseWorkersBusy || d.Cause == report.CauseErrors
 }
 
 // latency is in milliseconds, and 0 if no request came.

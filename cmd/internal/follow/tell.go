@@ -37,6 +37,11 @@ func tell(rep *report.Report, chain []*tier, end string) {
 	}
 	rep.Chain.Root = &report.Root{Namespace: rootPod.Namespace, Pod: rootPod.Pod, Cause: root.Cause, Subject: root.Subject}
 	adoptRoot(rep, &rep.Diagnoses[at], chain[:depth], rootPod)
+	// The root goes before the front's symptoms, but not before a fault of the front's own that ranks higher.
+	told := rep.Diagnoses[at]
+	if first := slices.IndexFunc(rep.Diagnoses[:at], isSymptom); first >= 0 {
+		rep.Diagnoses = slices.Insert(slices.Delete(rep.Diagnoses, at, at+1), first, told)
+	}
 }
 
 // findRoot gives the last pod on the way that has a fault, and its step. It is nil if none behind the first pod has.
