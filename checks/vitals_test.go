@@ -83,7 +83,7 @@ func TestVitalsThatWereNotReadAreUnknown(t *testing.T) {
 			t.Errorf("want unknown with a way to look: %+v", result)
 		}
 	}
-	if want := len(appRows()) - 4; len(results) != want { // app.peers only lists, two checks need the pod's spec, and one its log
+	if want := len(appRows()) - 5; len(results) != want { // app.peers only lists; others need the pod's spec, its log or a database
 		t.Errorf("%d results, want %d", len(results), want)
 	}
 }

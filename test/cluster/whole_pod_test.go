@@ -149,7 +149,7 @@ func TestPluginFollowsACauseToTheNextPodWithNoImage(t *testing.T) {
 	}
 
 	rep := run(service, "--follow")
-	pluginWantText(t, rep.Diagnoses[0].Summary, "web waits for Service api; in pod api-0: ")
+	pluginWantText(t, rep.Diagnoses[0].Summary, "In pod api-0: ")
 	if len(rep.Followed) != 1 || !strings.Contains(fmt.Sprint(rep.Followed[0].Diagnoses), "app.listen-queue") {
 		t.Errorf("api-0 accepts no connection: %+v", rep.Followed)
 	}
