@@ -49,17 +49,16 @@ type Pod struct {
 
 // PodSpec describes a pod, or the pods of a workload.
 type PodSpec struct {
-	NodeName              string            `json:"nodeName,omitempty"`
-	NodeSelector          map[string]string `json:"nodeSelector,omitempty"`
-	HostNetwork           bool              `json:"hostNetwork,omitempty"`
-	HostPID               bool              `json:"hostPID,omitempty"`
-	ShareProcessNamespace bool              `json:"shareProcessNamespace,omitempty"`
-	EnableServiceLinks    *bool             `json:"enableServiceLinks,omitempty"`
-	SecurityContext       SecurityContext   `json:"securityContext,omitzero"`
-	Resources             Resources         `json:"resources,omitzero"`
-	InitContainers        []Container       `json:"initContainers,omitempty"`
-	Containers            []Container       `json:"containers"`
-	EphemeralContainers   []Container       `json:"ephemeralContainers,omitempty"`
+	NodeName              string          `json:"nodeName,omitempty"`
+	HostNetwork           bool            `json:"hostNetwork,omitempty"`
+	HostPID               bool            `json:"hostPID,omitempty"`
+	ShareProcessNamespace bool            `json:"shareProcessNamespace,omitempty"`
+	EnableServiceLinks    *bool           `json:"enableServiceLinks,omitempty"`
+	SecurityContext       SecurityContext `json:"securityContext,omitzero"`
+	Resources             Resources       `json:"resources,omitzero"`
+	InitContainers        []Container     `json:"initContainers,omitempty"`
+	Containers            []Container     `json:"containers"`
+	EphemeralContainers   []Container     `json:"ephemeralContainers,omitempty"`
 
 	TerminationGracePeriodSeconds *int `json:"terminationGracePeriodSeconds,omitempty"`
 }
@@ -212,7 +211,6 @@ type PodIP struct {
 // ContainerStatus is the state of one container.
 type ContainerStatus struct {
 	Name         string         `json:"name"`
-	ContainerID  string         `json:"containerID,omitempty"`
 	Ready        bool           `json:"ready,omitempty"`
 	Started      bool           `json:"started,omitempty"` // its startup probe, if any, has passed
 	RestartCount int            `json:"restartCount,omitempty"`

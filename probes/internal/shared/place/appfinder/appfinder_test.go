@@ -120,7 +120,8 @@ func stage(t *testing.T, processes []fake) (procfs.FS, []procfs.Stat) {
 			PID: p.pid, Parent: p.parent, Name: p.name, State: 'S', Started: time.Duration(p.started) * time.Second, RSSBytes: p.rss,
 		})
 		if p.container != "" {
-			write(fs.Process(p.pid).Path("mountinfo"), "1 2 0:1 /pods/u"+p.pod+"/containers/"+p.container+"/1 /dev/termination-log rw\n")
+			write(fs.Process(p.pid).Path("mountinfo"), "1 2 0:1 /pods/u"+p.pod+"/containers/"+p.container+"/1"+
+				" /dev/termination-log rw - ext4 /dev/vda rw\n")
 		}
 	}
 	return fs, stats
