@@ -16,13 +16,14 @@ import (
 
 // Evaluate runs every check on a snapshot, finished or not.
 func Evaluate(snapshot record.Snapshot) report.Report {
-	table := rows()
+	pod := budgetsOf(&snapshot)
+	table := rows(pod)
 	results := windows.AddFindings(table, snapshot, catalog.Evaluate(table, snapshot))
 	results = containers.Add(table, snapshot, results)
 	advice.LeadToOwners(&snapshot, results)
 	rep := report.Report{
 		Schema: report.SchemaVersion, Version: version.String(), Complete: snapshot.Complete(), Status: report.Unknown,
-		StartedAt: snapshot.StartedAt.UTC(), Results: results, Measurements: snapshot,
+		StartedAt: snapshot.StartedAt.UTC(), Budgets: pod.Report(), Results: results, Measurements: snapshot,
 		Pod: snapshot.Place.Pod, Namespace: snapshot.Place.Namespace, Node: snapshot.Place.Node,
 	}
 	if len(rep.Results) > 0 {

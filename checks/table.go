@@ -3,6 +3,7 @@ package checks
 import (
 	"slices"
 
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/connect"
 	"podtriage/checks/internal/cpu"
 	"podtriage/checks/internal/disk"
@@ -23,21 +24,22 @@ import (
 	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/internal/startup"
 	"podtriage/checks/report"
+	"podtriage/probes/record"
 )
 
-// rows lists every check, in the order of id.InOrder.
-func rows() []catalog.Row {
+// rows lists every check, in the order of id.InOrder. To describe them, pod may be nil.
+func rows(pod *budget.Pod) []catalog.Row {
 	all := slices.Concat(
 		run.Rows(),
-		requests.Rows(),
+		requests.Rows(pod),
 		failures.Rows(),
-		cpu.Rows(),
-		memory.Rows(),
-		disk.Rows(),
-		process.Rows(),
-		peers.Rows(),
-		locks.Rows(),
-		dns.Rows(),
+		cpu.Rows(pod),
+		memory.Rows(pod),
+		disk.Rows(pod),
+		process.Rows(pod),
+		peers.Rows(pod),
+		locks.Rows(pod),
+		dns.Rows(pod),
 		connect.Rows(),
 		http.Rows(),
 		startup.Rows(),
@@ -50,10 +52,15 @@ func rows() []catalog.Row {
 	return mesh.Attribute(all)
 }
 
+// budgetsOf has each resource claim its part of the requests' time.
+func budgetsOf(s *record.Snapshot) *budget.Pod {
+	return budget.ForPod(s, peers.Claims, peers.AnswerClaims, dns.Claims, requests.Claims, cpu.Claims, memory.Claims, disk.Claims, locks.Claims)
+}
+
 // Catalog lists every check, in the order that a report keeps among results of one status.
 func Catalog() []report.Check {
 	var all []report.Check
-	for _, row := range rows() {
+	for _, row := range rows(nil) {
 		all = append(all, row.Check)
 	}
 	return all

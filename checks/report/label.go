@@ -11,7 +11,7 @@ const (
 // FixLabel is "Fix" for a remedy, and "Next" for a step that only looks further or rests on a guess.
 func (d Diagnosis) FixLabel() string {
 	// These lie in the app's code or in a peer, where only a dump, a profile or another run can see.
-	outOfSight := []Cause{CauseUnexplained, CauseSlowDependency, CauseLock, CauseOneThread}
+	outOfSight := []Cause{CauseUnexplained, CauseSlowDependency, CauseLock, CauseOneThread, CauseSleep}
 	if slices.Contains(outOfSight, d.Cause) || d.Confidence == Possible {
 		return nextStep
 	}

@@ -52,6 +52,8 @@ type Result struct {
 	Cause Cause `json:"cause,omitempty"`
 	// Confidence is set where the result suggests its cause, and does not prove it.
 	Confidence Confidence `json:"confidence,omitempty"`
+	// Share is the part of the time of slow requests that this holds. It is 0 while none suffers.
+	Share float64 `json:"share,omitempty"`
 	// When is set for a finding that was made in stretches of a long watch. The rest is that of the worst.
 	When *When `json:"when,omitempty"`
 	// Party is whose figures these are, in a pod with a proxy.

@@ -38,7 +38,7 @@ func Add(rows []catalog.Row, s record.Snapshot, results []report.Result) []repor
 func ofOneContainer(row catalog.Row) bool {
 	podWide := []string{
 		id.AppState, id.AppContainers,
-		id.AppRequests, id.AppDependency, id.AppConnections, id.AppDNS, id.AppRefused, id.AppErrors,
+		id.AppRequests, id.AppDependency, id.AppConnections, id.AppDNS, id.AppRefused, id.AppErrors, id.AppNagle, id.AppSlowClients,
 		id.AppListenQueue, id.AppSYNLoss, id.AppPorts, id.AppPeers,
 	}
 	return row.Sensor == record.SensorApp && !slices.Contains(podWide, row.ID)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/internal/shared/usage"
 	"podtriage/checks/report"
@@ -15,8 +16,6 @@ const (
 	busyNode = 0.7
 	// starvedJob is how many times as long as it runs an app with no requests must wait.
 	starvedJob = 4
-	// starvedOut is how many times as long an app waits that hardly gets a CPU at all.
-	starvedOut = 20
 )
 
 func judgeContention(c usage.App) report.Result {
@@ -28,16 +27,19 @@ func judgeContention(c usage.App) report.Result {
 	if load := c.Load; load != nil {
 		result.Figures["node_busy"] = load.BusyCores / float64(load.CPUs)
 	}
-	if waiting < usage.NotableWait {
+	blame := c.Budget.Blame("", report.ShareCPUWait)
+	result.Share = blame.Share
+	if waiting < usage.NotableWait && !blame.Finding {
 		result.Evidence = shareEvidence(c)
 		return result
 	}
 	if c.CPU.Cgroup == 0 {
 		return c.UnseenCgroup("Cannot tell whether " + c.Snapshot.Owner.Name() + " waits for a busy node or at its own limit")
 	}
-	wait := fmt.Sprintf("On average %s threads were ready and not running %s, and %s ran.", phrase.Number(waiting), c.When, phrase.Number(running))
+	wait := fmt.Sprintf("On average %s threads were ready and not running %s, and %s ran.", phrase.Number(waiting), c.When(), phrase.Number(running))
 	result.Evidence = append([]string{wait}, shareEvidence(c)...)
 	switch {
+	case blame.Finding:
 	case c.Throttled():
 		result.Summary = c.Snapshot.Owner.Title() + " waits for a CPU at its own limit, which hides any wait for the node"
 		result.Status = report.Skipped
@@ -46,40 +48,28 @@ func judgeContention(c usage.App) report.Result {
 		result.Status = report.Info
 		result.Summary = c.Snapshot.Owner.Title() + " waits for a CPU though the node has some to spare: its threads wake in bursts, or the pod is at a limit"
 		return result
-	case !othersTakeTheCPUs(c):
+	case neighboursPart(c) < budget.Most:
 		result.Status = report.Info
 		result.Summary = c.Snapshot.Owner.Title() + "'s threads wait for each other's CPUs: more are ready than it has CPUs"
 		return result
 	}
-	result.Evidence[0] += " It was not at its CPU limit."
+	if !c.Throttled() {
+		result.Evidence[0] += " It was not at its CPU limit."
+	}
 	result.Fix = advice.Step(c.Snapshot, "Raise resources.requests.cpu, which sets its share of a busy node, or move it to another node. This names the neighbour",
 		advice.OnNode.Run("node"))
 	if !c.Snapshot.Place.InPod {
 		result.Fix = advice.Step(c.Snapshot, "Give it a larger share of the machine's CPUs, or find what else uses them", advice.Here.Tool("top"))
 	}
-	// On a busy node every app waits a little. For a warning, that must be most of what its workers do.
-	elsewhere := c.Active - waiting
-	if waiting >= starvedOut*running {
-		// Those in a futex wait for a lock whose holder gets no CPU.
-		elsewhere = min(elsewhere, c.States.InDisk+c.States.OnSocket+c.States.Sleeping+c.States.InPipeWrite+c.States.OnFileLock)
-	}
-	holdsRequests := c.WaitsHere() && waiting >= max(usage.MostOfAThread, running, elsewhere)
-	holdsJob := !c.Serves && waiting >= max(usage.MostOfAThread, starvedJob*running)
-	if !holdsRequests && !holdsJob {
+	holdsJob := c.Budget.NoListener && waiting >= max(usage.MostOfAThread, starvedJob*running)
+	if !blame.Finding && !holdsJob {
 		result.Status, result.Summary = report.Info, "The node is busy and "+c.Snapshot.Owner.Name()+" waits for a CPU at times, but that is not seen to be what holds up requests"
 		return result
 	}
-	result.Status, result.Confidence = c.Alarm(), report.Likely
+	result.Status, result.Confidence = report.Warning, report.Likely
+	blame.Weigh(&result)
 	result.Summary = c.Snapshot.Owner.Title() + " waits for a CPU that others on the node are using"
 	return result
-}
-
-// othersTakeTheCPUs is false when the app, with podtriage, is itself most of their load.
-func othersTakeTheCPUs(c usage.App) bool {
-	if c.Load == nil {
-		return c.States.Running < usage.MostOfAThread
-	}
-	return 2*(c.CPU.UsedCores+c.CPU.OwnCores) < c.Load.BusyCores
 }
 
 // shareEvidence sets the app's request beside the node's load.

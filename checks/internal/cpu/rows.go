@@ -4,6 +4,7 @@ package cpu
 import (
 	"fmt"
 
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/catalog"
 	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/internal/shared/phrase"
@@ -15,11 +16,11 @@ import (
 )
 
 // Rows lists this package's checks.
-func Rows() []catalog.Row {
-	return []catalog.Row{throttlingCheck(), contentionRow()}
+func Rows(pod *budget.Pod) []catalog.Row {
+	return []catalog.Row{throttlingCheck(pod), contentionRow(pod), ownCPURow(pod)}
 }
 
-func throttlingCheck() catalog.Row {
+func throttlingCheck(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppCPUThrottling, Title: "CPU throttling", Subject: "app",
@@ -31,6 +32,7 @@ func throttlingCheck() catalog.Row {
 				"which cannot tell a limit from a busy node.",
 			Verdicts: fmt.Sprintf("Critical when %s of the periods are throttled, at least %g a second; a warning at %s and %g a second; info at %s. "+
 				"Each needs %d throttled periods or more. "+
+				"It is a finding too when it holds slow requests' time. "+
 				"Also a warning when the pod's limit holds the app back for %s of the watch (critical at %s), or, with no cgroup to read, "+
 				"when it waits that long in the run queue. Unknown when podtriage's own use of the CPU may be the cause.",
 				phrase.Percent(throttledCriticalShare), throttledCriticalPerSecond, phrase.Percent(throttledWarnShare),
@@ -49,11 +51,13 @@ func throttlingCheck() catalog.Row {
 				{Name: "run_queue_ms", Kind: report.TimeSpent, Meaning: "the time that its threads, in sum, waited for a CPU"},
 			},
 		},
-		Evaluate: vitals.OfProcess("whether %s is throttled", judgeThrottling),
+		Evaluate: vitals.OfProcess("whether %s is throttled", func(s *record.Snapshot, v *record.Vitals) report.Result {
+			return judgeThrottling(s, v, pod.Of(s))
+		}),
 	}
 }
 
-func contentionRow() catalog.Row {
+func contentionRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppCPUContention, Title: "Waiting for a busy node", Subject: "app",
@@ -61,15 +65,32 @@ func contentionRow() catalog.Row {
 			Sensor: record.SensorApp, Panel: display.App, Window: vitals.SecondsWatched,
 			Doc: "A busy node shares its CPUs out by the containers' requests, so an app with a small one waits though it is far below its limit.\n\n" +
 				"The time that its threads are ready and not running is set beside its throttling, and beside the load on the CPUs that it may use.",
-			Verdicts: fmt.Sprintf("A warning when requests suffer, at least %s of a thread waits, that is most of what the workers do, the app is not throttled, "+
-				"and its CPUs are %s busy, mostly with the work of others. An app that listens on no socket must wait %d times as long as it runs. "+
-				"Critical when the requests are. Info from %s of a thread.",
-				phrase.Percent(usage.MostOfAThread), phrase.Percent(busyNode), starvedJob, phrase.Percent(usage.NotableWait)),
+			Verdicts: fmt.Sprintf("%s The app's CPUs must be %s busy. "+
+				"An app that listens on no socket must wait for %s of a thread, and %d times as long as it runs. Info from %s of a thread.",
+				budget.Verdict, phrase.Percent(busyNode), phrase.Percent(usage.MostOfAThread), starvedJob, phrase.Percent(usage.NotableWait)),
 			Figures: []report.FigureDoc{
 				{Name: "waiting", Kind: report.Share, Worse: report.Higher, Meaning: "the mean number of threads that were ready and not running"},
 				{Name: "node_busy", Kind: report.Share, Noise: report.Incidental, Meaning: "the load on the CPUs that the app may use"},
 			},
 		},
-		Evaluate: usage.CheckRate("whether %s waits for a busy node", judgeContention),
+		Evaluate: usage.CheckRate(pod, "whether %s waits for a busy node", judgeContention),
+	}
+}
+
+func ownCPURow(pod *budget.Pod) catalog.Row {
+	return catalog.Row{
+		Check: report.Check{
+			ID: id.AppOwnCPU, Title: "The app's own computing", Subject: "app",
+			Cause: report.CauseOwnCPU, Topic: "heavy computing",
+			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
+			Doc: "A request can be slow with all the CPU that it asks for: a hash, a regular expression, a large JSON document. " +
+				"The time that the app's threads and child processes ran is set beside the requests that were in progress then. " +
+				"What they compute when there is no request is background work, and is left out.",
+			Verdicts: budget.Verdict + " Where requests queue behind one busy thread, " + id.AppThreads + " tells it.",
+			Figures: []report.FigureDoc{
+				{Name: "cpu_per_request_ms", Kind: report.Time, Meaning: "all of the container's CPU time, over its requests"},
+			},
+		},
+		Evaluate: usage.CheckRate(pod, "how much %s computes", judgeOwnCPU),
 	}
 }

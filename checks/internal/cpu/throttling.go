@@ -5,8 +5,10 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/internal/shared/vitals"
+	"podtriage/checks/internal/shared/waits"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -30,7 +32,7 @@ const (
 	minorShare = 0.3
 )
 
-func judgeThrottling(s *record.Snapshot, v *record.Vitals) report.Result {
+func judgeThrottling(s *record.Snapshot, v *record.Vitals, b *budget.Budget) report.Result {
 	cpu := v.CPU
 	if cpu == nil || cpu.Cgroup == 0 && cpu.RunQueueMS == nil {
 		why, how := vitals.CgroupAdvice(s, v)
@@ -41,9 +43,9 @@ func judgeThrottling(s *record.Snapshot, v *record.Vitals) report.Result {
 	}
 	var result report.Result
 	if cpu.Cgroup == 0 {
-		result = judgeRunQueue(s, v)
+		result = judgeRunQueue(s, v, b.Blame("", report.ShareCPUWait))
 	} else {
-		result = judgeCgroupCPU(s, v)
+		result = judgeCgroupCPU(s, v, b.Blame("", report.ShareThrottled))
 	}
 	result.Figures["used_cores"] = cpu.UsedCores
 	if cpu.RunQueueMS != nil {
@@ -52,7 +54,7 @@ func judgeThrottling(s *record.Snapshot, v *record.Vitals) report.Result {
 	return vitals.BriefSample(s, result)
 }
 
-func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
+func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals, blame budget.Blame) report.Result {
 	cpu := v.CPU
 	share := float64(cpu.ThrottledPeriods) / float64(max(cpu.Periods, 1))
 	result := report.Result{
@@ -65,8 +67,11 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 			"throttled_ms": cpu.ThrottledMS, "limit_cores": cpu.LimitCores,
 		},
 	}
+	byPod := podLimitStatus(cpu, v.WatchedMS)
+	podsLimit := !result.Status.AtLeast(byPod) || blame.Finding && vitals.PodHeldBack(cpu) > 2*cpu.ThrottledMS
+	blame.Weigh(&result)
 	alarm := result.Status.AtLeast(report.Warning)
-	switch byPod := podLimitStatus(cpu, v.WatchedMS); {
+	switch {
 	case cpu.Shared && cpu.ThrottledPeriods > 0 && cpu.UsedCores < idleShare*cpu.LimitCores:
 		result.Status = report.OK
 		result.Summary = s.Owner.Title() + " is all but idle; the throttling in its cgroup is podtriage's own"
@@ -76,11 +81,11 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals) report.Result {
 		result.Status = report.Unknown
 		result.Summary = s.Owner.Title() + "'s cgroup was throttled, but podtriage runs in it too and may be the cause"
 		result.Fix = advice.Step(s, "Watch with nothing else running", advice.Here.Run("app"))
-	case !result.Status.AtLeast(byPod):
+	case podsLimit:
 		result.Evidence = slices.Insert(result.Evidence, 0, fmt.Sprintf(
 			"Its own counters show only %s of %s throttled: the pod's limit, which podtriage shares, mostly ran out first.",
 			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period")))
-		result.Status, result.Fix = byPod, throttlingFix(s.Owner, cpu)
+		result.Status, result.Fix = waits.Worse(result.Status, byPod), throttlingFix(s.Owner, cpu)
 		result.Summary = fmt.Sprintf("%s is throttled: in %s the pod's CPU limit held it back for %s, summed over CPUs", s.Owner.Title(),
 			vitals.SampledFor(s), human.Millis(vitals.PodHeldBack(cpu)))
 		result.Figures["held_back_ms"] = vitals.PodHeldBack(cpu)
@@ -154,7 +159,7 @@ func throttlingFix(owner record.Owner, cpu *record.CPUVitals) string {
 	return fix
 }
 
-func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
+func judgeRunQueue(s *record.Snapshot, v *record.Vitals, blame budget.Blame) report.Result {
 	cpu, waited := v.CPU, *v.CPU.RunQueueMS
 	why, how := vitals.CgroupAdvice(s, v)
 	result := report.Result{
@@ -165,12 +170,12 @@ func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
 			fmt.Sprintf("%s's process and children used %s, which leaves out any exec probes, and podtriage %s.", s.Owner.Title(), phrase.Millicores(cpu.UsedCores), phrase.Millicores(cpu.OwnCores)),
 		},
 	}
-	if waited < throttledInfoShare*v.WatchedMS {
+	if waited < throttledInfoShare*v.WatchedMS && !blame.Finding {
 		return result
 	}
 	result.Status, result.Fix = report.Info, how
 	result.Summary = fmt.Sprintf("In %s %s's threads waited %s in all for a CPU (run-queue wait)", vitals.SampledFor(s), s.Owner.Name(), human.Millis(waited))
-	if !isStarved(cpu, waited, v.WatchedMS) {
+	if !isStarved(cpu, waited, v.WatchedMS) && !blame.Finding {
 		return result
 	}
 	if cpu.UsedCores < cpu.OwnCores {
@@ -179,6 +184,7 @@ func judgeRunQueue(s *record.Snapshot, v *record.Vitals) report.Result {
 		return result
 	}
 	result.Status, result.Confidence = report.Warning, report.Likely
+	blame.Weigh(&result)
 	result.Summary += ": it is throttled, or the node is busy"
 	result.Fix = "Raise resources.limits.cpu if it is throttled, or the request if the node is busy. The cgroup tells which. " + how
 	return result

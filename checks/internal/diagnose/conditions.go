@@ -158,9 +158,11 @@ func regardless(_, _ *fault) bool { return true }
 
 func samePeer(root, effect *fault) bool { return peer(root.lead()) == peer(effect.lead()) }
 
-// slowsPeer keeps one unlucky connect from standing for the whole of the app's wait for a peer.
+// slowsPeer keeps a few lost packets from standing for the whole of the app's wait for a peer. The answers
+// that are lost on their way here look like a slow peer, so the path need not hold most of it.
 func slowsPeer(path, wait *fault) bool {
-	return samePeer(path, wait) && (path.stalls() || !seenInApp(wait))
+	const leastPart = 1.0 / 3
+	return samePeer(path, wait) && (path.stalls() && path.share() >= leastPart*wait.share() || !seenInApp(wait))
 }
 
 func sameContainer(root, effect *fault) bool {
@@ -168,13 +170,6 @@ func sameContainer(root, effect *fault) bool {
 }
 
 func holdsUpApp(root, _ *fault) bool { return root.stalls() }
-
-func surelyHoldsUpApp(root, _ *fault) bool { return root.stalls() && !root.doubtful() }
-
-// merelyPossible is true of an effect that any stall of the app can look like.
-func merelyPossible(root, effect *fault) bool {
-	return root.stalls() && effect.doubtful() && seenInApp(effect)
-}
 
 // neverConnects keeps a peer that refuses some connects from hiding the loss of others.
 func neverConnects(root, loss *fault) bool {
@@ -245,8 +240,11 @@ func fillsFiles(leak, files *fault) bool {
 // answersWithError is true of a probe whose handler reports trouble, when the app is seen to have some.
 func answersWithError(root, probe *fault) bool {
 	const serverError = 500
-	return (seenInApp(root) || critical(root)) && probe.figure("status_code") >= serverError
+	return breaksCalls(root, probe) && probe.figure("status_code") >= serverError
 }
+
+// breaksCalls is true of a fault that the app is seen to have, or that none of its calls can get past.
+func breaksCalls(root, _ *fault) bool { return seenInApp(root) || critical(root) }
 
 // refusesCalls leaves out a certificate that is only about to expire.
 func refusesCalls(certificate, probe *fault) bool {

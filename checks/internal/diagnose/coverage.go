@@ -3,10 +3,14 @@ package diagnose
 import (
 	"slices"
 
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
+
+// noticeableShare of slow requests' time is too much to be ruled out.
+const noticeableShare = 0.05
 
 // Coverage is how far a run has narrowed things down, as topics in the catalogue's order.
 type Coverage struct {
@@ -32,7 +36,7 @@ func Cover(catalog []report.Check, s *record.Snapshot, results []report.Result) 
 			case result.ID != check.ID:
 				// Another check may have met the fault that this one looks for.
 				found[topic] = found[topic] || check.Cause != "" && result.Cause == check.Cause
-			case result.Status.AtLeast(report.Warning) || result.Notable:
+			case result.Status.AtLeast(report.Warning) || result.Notable || result.Share >= noticeableShare:
 				found[topic] = true
 			case result.Status.AtLeast(report.Unknown):
 				unseen[topic] = true
@@ -61,16 +65,14 @@ func Cover(catalog []report.Check, s *record.Snapshot, results []report.Result) 
 
 // mayHide is true of a check whose fault may be there though it found none.
 func mayHide(check report.Check, results []report.Result) bool {
-	alarm := func(id string) bool {
-		return slices.ContainsFunc(results, func(r report.Result) bool { return r.ID == id && r.Status.AtLeast(report.Warning) })
+	requests := func(holds func(report.Result) bool) bool {
+		return slices.ContainsFunc(results, func(r report.Result) bool { return r.ID == id.AppRequests && holds(r) })
 	}
-	// Requests that wait long with no harm to be seen may still be stuck, on a lock or a peer that does not show.
-	waitLong := slices.ContainsFunc(results, func(r report.Result) bool { return r.ID == id.AppRequests && r.Notable })
 	switch check.ID {
-	case id.AppDependency:
-		return waitLong
-	case id.AppThreads: // the locks of Go or of a database leave no thread waiting
-		return waitLong || alarm(id.AppRequests) && !alarm(id.AppDependency)
+	case id.AppDependency, id.AppThreads:
+		// A lock or a peer leaves no trace in Go or on HTTP/2, and none at all without a request.
+		unplaced := requests(func(r report.Result) bool { return r.Notable || r.Share >= budget.MinBlamed })
+		return unplaced || !requests(func(r report.Result) bool { return r.Figures["request_ms"] > 0 })
 	case id.AppConnections: // a lost SYN is a lost packet too
 		return slices.ContainsFunc(results, func(r report.Result) bool { return r.Cause == report.CauseSYNLoss })
 	}

@@ -2,6 +2,7 @@
 //
 // Each warning or critical result is a finding. The findings of one cause and subject are a fault.
 // The table of rules says which fault explains which, and each fault that none explains is a diagnosis.
+// Those are ranked by their shares of the time of the requests.
 package diagnose
 
 import (
@@ -67,13 +68,14 @@ func (r *run) diagnoses() []report.Diagnosis {
 	}
 	slices.SortStableFunc(roots, func(a, b *fault) int {
 		return cmp.Or(
+			cmp.Compare(b.weight(), a.weight()),
 			trueFirst(a.reachesClients(), b.reachesClients()),
 			trueFirst(a.hurtsNow(), b.hurtsNow()),
 			compareStrength(a, b),
 		)
 	})
 	var diagnoses []report.Diagnosis
-	for _, root := range afterFaultsOfTheApp(roots) {
+	for _, root := range roots {
 		diagnoses = append(diagnoses, tell(root))
 	}
 	r.addClusterFacts(diagnoses)
@@ -103,11 +105,11 @@ func bestExplanation(candidates []*fault, effect *fault) *fault {
 			// A probe with a wrong answer accounts for "not ready" better than any stall does.
 			trueFirst(a.hasEffect(effect), b.hasEffect(effect)),
 			trueFirst(a.rule.symptom == noSymptom, b.rule.symptom == noSymptom),
+			cmp.Compare(b.weight(), a.weight()),
 			// What the app is seen to wait for comes before a fault that only we met.
 			trueFirst(seenInApp(a) && !a.doubtful(), seenInApp(b) && !b.doubtful()),
 			trueFirst(!a.doubtful(), !b.doubtful()),
 			trueFirst(onTheWay(a, effect), onTheWay(b, effect)),
-			trueFirst(!isContention(a), !isContention(b)),
 			compareStrength(a, b),
 		)
 	})

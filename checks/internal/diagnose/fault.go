@@ -99,7 +99,34 @@ func (f *fault) explains(other *fault) bool {
 	case other.rule.symptom == ofContainer:
 		return f.stalls() && sameContainer(f, other)
 	}
-	return other.rule.symptom != noSymptom && f.stalls()
+	return other.rule.symptom != noSymptom && f.stalls() && f.weight() >= other.ownShare()
+}
+
+// ownShare is the part of the requests' time that its results hold. For a symptom, that is the time that nothing else does.
+func (f *fault) ownShare() (share float64) {
+	for _, finding := range f.findings {
+		share = max(share, finding.Share)
+	}
+	return share
+}
+
+// share is the largest in its chain. The unseen time of a symptom that it explains is not its own.
+func (f *fault) share() float64 {
+	share := f.ownShare()
+	for _, effect := range f.effects {
+		if effect.rule.symptom == noSymptom {
+			share = max(share, effect.share())
+		}
+	}
+	return share
+}
+
+// weight ranks faults. It is the share, or the whole for one that makes requests fail.
+func (f *fault) weight() float64 {
+	if slices.ContainsFunc(f.chain(), func(f *fault) bool { return f.rule.fails && f.stalls() }) {
+		return 1
+	}
+	return f.share()
 }
 
 // hasEffect is true when the fault's rule names the other's cause, and the condition holds.

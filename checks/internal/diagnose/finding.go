@@ -9,6 +9,7 @@ import (
 	"podtriage/checks/internal/advice"
 	"podtriage/checks/internal/containers"
 	"podtriage/checks/internal/shared/id"
+	"podtriage/checks/internal/shared/usage"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -130,17 +131,9 @@ func peer(f *finding) string {
 	return f.Subject
 }
 
-// busiestThread names the group that runs most, or that blocks just when requests queue.
+// busiestThread names the group that runs most.
 func busiestThread(f *finding) string {
-	groups := f.run.threads().Groups
-	if len(groups) == 0 {
-		return ""
-	}
-	blocked := func(states record.ThreadStates) float64 { return states.Sleeping + states.OnChild }
-	load := func(g record.ThreadGroup) float64 {
-		return max(g.Mean.Running, g.WhileQueued.Running, blocked(g.WhileQueued)-blocked(g.Mean))
-	}
-	return slices.MaxFunc(groups, func(a, b record.ThreadGroup) int { return cmp.Compare(load(a), load(b)) }).Name
+	return usage.Of(f.run.Snapshot).GroupWithMost(usage.Running).Name
 }
 
 // Listeners in the same pod.

@@ -1,11 +1,5 @@
 package diagnose
 
-import (
-	"slices"
-
-	"podtriage/checks/report"
-)
-
 // fillsTasks is true when zombies are a real part of the processes that meet the limit.
 func fillsTasks(zombies, limit *fault) bool {
 	return sameContainer(zombies, limit) && zombies.figure("zombies") >= leakShare*limit.figure("tasks")
@@ -23,20 +17,11 @@ func waitsForPages(thrash, disk *fault) bool {
 	return sameContainer(thrash, disk)
 }
 
-func isContention(f *fault) bool { return f.rule.cause == report.CauseCPUContention }
+func holdsMore(root, effect *fault) bool {
+	return sameContainer(root, effect) && root.ownShare() >= effect.ownShare()
+}
 
-// afterFaultsOfTheApp moves a busy node behind the firm faults that the app itself is seen to have.
-// Many nodes are busy, and an app with another fault waits for their CPUs too.
-func afterFaultsOfTheApp(roots []*fault) []*fault {
-	at := slices.IndexFunc(roots, isContention)
-	if at < 0 {
-		return roots
-	}
-	for next := at + 1; next < len(roots); next++ {
-		if other := roots[next]; !other.doubtful() && other.rule.symptom == noSymptom && other.hurtsNow() {
-			roots = slices.Insert(slices.Delete(roots, next, next+1), at, other)
-			at++
-		}
-	}
-	return roots
+// holdsMoreOrMay is for garbage collection, which in Go and Node.js cannot be told from the app's own computing.
+func holdsMoreOrMay(gc, effect *fault) bool {
+	return holdsMore(gc, effect) || gc.doubtful() && sameContainer(gc, effect)
 }

@@ -14,8 +14,10 @@ type rule struct {
 	per func(*finding) string
 	// about gives the subject of the diagnosis, for the causes that have one.
 	about func(*finding) string
-	// stalls says whether the fault was seen to hold up the app. It then explains every symptom.
+	// stalls says whether the fault was seen to hold up the app. It then explains the symptoms that it accounts for.
 	stalls func(*fault) bool
+	// fails is set for a fault that holds no time, and yet outranks all that do when it stalls the app.
+	fails bool
 	// symptom is set where this is what a stalled app looks like from outside.
 	symptom symptom
 	// explains lists its further effects.
@@ -41,92 +43,93 @@ const (
 	ofContainer
 )
 
-// rules runs from the root to the leaves: a fault explains only those of later rules.
+// rules runs from the root to the leaves: a fault explains only those of later rules. Which of several
+// faults comes first is not said here: that goes by their shares of the requests' time.
 func rules() []rule {
-	slowStarts := []effect{
-		{report.CauseExecProbe, slowsProbe}, {report.CauseFailingProbe, slowsProbe},
-		{report.CauseCPULimit, shellsBurnCPU}, {report.CauseOneThread, shellsBurnCPU}, {report.CauseCrash, overflowsArguments},
+	computing := func(when func(root, effect *fault) bool) []effect {
+		return []effect{{report.CauseCPULimit, when}, {report.CauseOneThread, when}, {report.CauseOwnCPU, when}}
 	}
+	slowStarts := append(computing(shellsBurnCPU), []effect{
+		{report.CauseExecProbe, slowsProbe}, {report.CauseFailingProbe, slowsProbe}, {report.CauseCrash, overflowsArguments},
+	}...)
 	failingProbe := effect{report.CauseFailingProbe, answersWithError}
-	sameDependency := []effect{
-		{report.CauseSlowDependency, slowsPeer}, {report.CauseFailingDependency, samePeer},
-		{report.CauseLock, merelyPossible}, failingProbe,
-	}
+	errors := []effect{failingProbe, {report.CauseErrors, breaksCalls}}
+	badPath := append([]effect{{report.CauseSlowDependency, slowsPeer}, {report.CauseFailingDependency, samePeer}}, errors...)
 	restarts := []effect{{report.CauseFailingProbe, keepsUnready}, {report.CauseCrash, getsItKilled}}
+	// A thread that waits for a CPU also runs, so the smaller part is no second fault.
+	shortOfCPU := []effect{{report.CauseOneThread, holdsMore}, {report.CauseOwnCPU, holdsMore}}
 
 	return []rule{
 		// The pod's set-up, and its node.
 		{cause: report.CauseServiceLinks, per: namespace, about: namespace, stalls: startsProcesses, explains: slowStarts},
 		{cause: report.CauseLargeEnvironment, stalls: startsProcesses, explains: slowStarts},
-		{cause: report.CauseSlowShell, stalls: startsProcesses},
+		{cause: report.CauseSlowShell, stalls: startsProcesses, explains: computing(shellsBurnCPU)},
 		{cause: report.CauseLinkCollision, per: subject, about: subject, explains: []effect{{report.CauseCrash, failsByItself}}},
 		{cause: report.CauseExecProbe, only: from(id.ProbesExec), per: subject, about: subject, stalls: spendsQuota, explains: []effect{
-			{report.CauseCPULimit, usesMuchOfCPU}, {report.CauseCPUContention, holdsUpApp},
-			{report.CauseFailingProbe, outrunsTimeout}, {report.CauseZombies, leavesChildren},
+			{report.CauseCPULimit, usesMuchOfCPU}, {report.CauseFailingProbe, outrunsTimeout}, {report.CauseZombies, leavesChildren},
 		}},
 		{cause: report.CauseExecProbe},
 		{cause: report.CauseConntrack, explains: []effect{{report.CauseSYNLoss, dropsPackets}, {report.CauseDNS, dropsQueries}}},
 		{cause: report.CauseSlowStart, per: container, explains: []effect{{report.CauseFailingProbe, isNotUpYet}}},
 
 		// What the app runs out of.
-		{cause: report.CauseOOMKill, per: container, stalls: isNotOver, explains: []effect{{report.CauseMemoryLimit, sameContainer}}},
-		{cause: report.CauseMemoryThrash, per: container, stalls: always, explains: []effect{
+		{cause: report.CauseOOMKill, per: container, stalls: isNotOver, fails: true, explains: []effect{{report.CauseMemoryLimit, sameContainer}}},
+		{cause: report.CauseMemoryThrash, per: container, stalls: always, explains: append(computing(sameContainer), []effect{
 			{report.CauseMemoryLimit, sameContainer}, {report.CauseDiskSlow, waitsForPages}, {report.CauseGC, sameContainer},
-			{report.CauseCPULimit, sameContainer}, {report.CauseOneThread, sameContainer}, {report.CauseLock, sameContainer},
-		}},
-		{cause: report.CauseGC, per: container, about: subject, stalls: always, explains: []effect{
-			{report.CauseCPULimit, sameContainer}, {report.CauseCPUContention, sameContainer}, {report.CauseOneThread, sameContainer},
-			{report.CauseLock, sameContainer}, {report.CauseSlowDependency, merelyPossible},
-		}},
+		}...)},
+		{cause: report.CauseGC, per: container, about: subject, stalls: always, explains: computing(holdsMoreOrMay)},
 		{cause: report.CauseMemoryLimit, per: container},
-		{cause: report.CauseDiskFull, per: subject, about: subject, stalls: critical, explains: []effect{failingProbe}},
+		{cause: report.CauseDiskFull, per: subject, about: subject, stalls: critical, fails: true, explains: errors},
 		{cause: report.CauseSocketLeak, per: peer, about: subject, explains: []effect{
 			{report.CauseFileLimit, fillsFiles}, {report.CausePorts, samePeer},
 		}},
-		{cause: report.CauseFileLimit, per: container, stalls: critical, explains: []effect{failingProbe}},
-		{cause: report.CausePorts, per: peer, about: subject, stalls: critical, explains: []effect{
-			{report.CauseUnreachable, holdsUpApp}, failingProbe,
-		}},
+		{cause: report.CauseFileLimit, per: container, stalls: critical, fails: true, explains: errors},
+		{cause: report.CausePorts, per: peer, about: subject, stalls: critical, fails: true, explains: append([]effect{
+			{report.CauseUnreachable, holdsUpApp},
+		}, errors...)},
 		{cause: report.CauseZombies, per: container, explains: []effect{{report.CauseProcessLimit, fillsTasks}}},
-		{cause: report.CauseProcessLimit, per: container, stalls: critical, explains: []effect{failingProbe}},
-		{cause: report.CauseCPULimit, per: container, stalls: always, explains: []effect{
-			{report.CauseCPUContention, sameContainer}, {report.CauseOneThread, sameContainer}, {report.CauseLock, sameContainer},
-			{report.CauseSlowDependency, merelyPossible},
-		}},
-		{cause: report.CauseCPUContention, stalls: always, explains: []effect{
-			{report.CauseOneThread, merelyPossible}, {report.CauseLock, merelyPossible},
-		}},
-		{cause: report.CauseLogPipe, per: container, stalls: always, explains: []effect{{report.CauseLock, sameContainer}}},
-		{cause: report.CauseDiskSlow, per: subject, about: subject, stalls: always, explains: []effect{{report.CauseLock, sameContainer}}},
+		{cause: report.CauseProcessLimit, per: container, stalls: critical, fails: true, explains: errors},
+		{cause: report.CauseCPULimit, per: container, stalls: always, explains: shortOfCPU},
+		{cause: report.CauseCPUContention, stalls: always, explains: shortOfCPU},
+		{cause: report.CauseLogPipe, per: container, stalls: always},
+		{cause: report.CauseDiskSlow, per: subject, about: subject, stalls: always},
 
 		// The network, and what is behind it.
-		{cause: report.CauseDNS, about: subject, stalls: failsAppsLookups, explains: []effect{{report.CauseDNS, regardless}, failingProbe}},
+		{cause: report.CauseDNS, about: subject, stalls: failsAppsLookups, explains: append([]effect{{report.CauseDNS, regardless}}, errors...)},
 		{cause: report.CauseDNS, only: from(id.DNSSearchPath), about: subject},
 		{cause: report.CauseMTU, per: peer, about: subject, stalls: always, explains: append([]effect{
 			{report.CauseDeadConnection, samePeer}, {report.CausePacketLoss, samePeer}, {report.CauseFailingProbe, samePeer},
-		}, sameDependency...)},
-		{cause: report.CauseUnreachable, per: peer, about: subject, explains: []effect{
+		}, badPath...)},
+		{cause: report.CauseUnreachable, per: peer, about: subject, explains: append([]effect{
 			{report.CauseSYNLoss, neverConnects}, {report.CauseDeadConnection, samePeer}, {report.CauseFailingDependency, samePeer},
-			{report.CauseUnreachable, regardless}, failingProbe,
-		}},
-		{cause: report.CauseUnreachable, only: namesNoPeer, explains: []effect{failingProbe}},
+			{report.CauseUnreachable, regardless},
+		}, errors...)},
+		{cause: report.CauseUnreachable, only: namesNoPeer, explains: errors},
 		{cause: report.CauseDeadConnection, per: peer, about: subject, stalls: always, explains: append([]effect{
 			{report.CausePacketLoss, samePeer},
-		}, sameDependency...)},
+		}, badPath...)},
 		{cause: report.CausePacketLoss, per: peer, about: subject, stalls: always, explains: append([]effect{
 			{report.CauseSYNLoss, samePeer},
-		}, sameDependency...)},
-		{cause: report.CauseSYNLoss, per: peer, about: subject, stalls: losesManySYNs, explains: sameDependency},
-		{cause: report.CauseCertificate, per: subject, about: subject, explains: []effect{{report.CauseFailingProbe, refusesCalls}}},
-		{cause: report.CauseSlowDependency, per: peer, about: subject, stalls: seenInApp, explains: []effect{
-			{report.CauseLock, surelyHoldsUpApp}, {report.CauseFailingDependency, samePeer}, failingProbe,
+		}, badPath...)},
+		{cause: report.CauseSYNLoss, per: peer, about: subject, stalls: losesManySYNs, explains: badPath},
+		{cause: report.CauseCertificate, per: subject, about: subject, explains: []effect{
+			{report.CauseFailingProbe, refusesCalls}, {report.CauseErrors, breaksCalls},
 		}},
-		{cause: report.CauseFailingDependency, per: peer, about: subject, explains: []effect{failingProbe}},
+		{cause: report.CauseSlowDependency, per: peer, about: subject, stalls: seenInApp, explains: append([]effect{
+			{report.CauseFailingDependency, samePeer},
+		}, errors...)},
+		{cause: report.CauseRoundTrips, per: peer, about: subject, stalls: always},
+		{cause: report.CauseNagle, per: peer, about: subject, stalls: always},
+		{cause: report.CauseFailingDependency, per: peer, about: subject, explains: errors},
 		{cause: report.CauseIntercepted},
 
 		// Inside the app.
-		{cause: report.CauseOneThread, per: container, about: busiestThread, stalls: always, explains: []effect{{report.CauseLock, sameContainer}}},
+		{cause: report.CauseOneThread, per: container, about: busiestThread, stalls: always},
+		{cause: report.CauseOwnCPU, per: container, stalls: always},
 		{cause: report.CauseLock, per: container, stalls: always},
+		{cause: report.CauseSleep, per: container, stalls: always},
+		{cause: report.CauseSlowClient, per: subject, about: subject, stalls: always},
+		{cause: report.CauseErrors, per: container, stalls: critical, fails: true, explains: []effect{failingProbe}},
 
 		// What its clients see.
 		{cause: report.CauseWorkersBusy, about: subject, symptom: ofClients, stalls: always, explains: []effect{failingProbe}},

@@ -25,7 +25,7 @@ func tell(root *fault) report.Diagnosis {
 	diagnosis := report.Diagnosis{
 		Cause: lead.Cause, Subject: root.about(lead), Container: container(lead),
 		Status: root.status(), Confidence: cmp.Or(lead.Confidence, report.Proven),
-		Summary: root.headline(lead), Evidence: bestProof(lead.Evidence), Fix: lead.Fix,
+		Share: root.share(), Summary: root.headline(lead), Evidence: bestProof(lead.Evidence), Fix: lead.Fix,
 	}
 	var effects []string
 	if lead.isListener() {

@@ -4,6 +4,7 @@ package disk
 import (
 	"fmt"
 
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/catalog"
 	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/internal/shared/phrase"
@@ -16,11 +17,11 @@ import (
 )
 
 // Rows lists this package's checks.
-func Rows() []catalog.Row {
-	return []catalog.Row{diskWaitRow(), diskSpaceRow()}
+func Rows(pod *budget.Pod) []catalog.Row {
+	return []catalog.Row{diskWaitRow(pod), diskSpaceRow(pod)}
 }
 
-func diskWaitRow() catalog.Row {
+func diskWaitRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppDiskWait, Title: "Waiting for a disk", Subject: "the mount point, or app",
@@ -31,20 +32,18 @@ func diskWaitRow() catalog.Row {
 				"The kernel does not say which file a thread waits for. " +
 				"The volume is picked by the app's open files, its device's own wait, " +
 				"and the app's reads and writes on it. That needs the app's UID and GID.",
-			Verdicts: fmt.Sprintf("A warning when %s of a thread waits while requests suffer or take %s, "+
-				"mostly in that wait; or %s in an app that listens on no socket; info otherwise. "+
-				"Also a warning for a mount with open files that does not answer for %s. "+
-				"Critical when the requests are, or threads wait while a mount hangs.",
-				phrase.Percent(diskHeld), phrase.Millis(feltMS), phrase.Percent(usage.MostOfAThread), phrase.Millis(hungMS)),
+			Verdicts: fmt.Sprintf("%s A warning too when %s of a thread waits in an app that listens on no socket, "+
+				"and for a mount with open files that does not answer for %s; critical if threads wait meanwhile. Info from %s of a thread.",
+				budget.Verdict, phrase.Percent(usage.MostOfAThread), phrase.Millis(hungMS), phrase.Percent(diskHeld)),
 			Figures: []report.FigureDoc{
 				{Name: "waiting", Kind: report.Share, Worse: report.Higher, Meaning: "the mean number of threads that waited for a disk"},
 			},
 		},
-		Evaluate: usage.CheckRate("whether %s waits for a disk", judgeDiskWait),
+		Evaluate: usage.CheckRate(pod, "whether %s waits for a disk", judgeDiskWait),
 	}
 }
 
-func diskSpaceRow() catalog.Row {
+func diskSpaceRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppDiskSpace, Title: "Room on the volumes", Subject: "the mount point, or app",
@@ -65,6 +64,6 @@ func diskSpaceRow() catalog.Row {
 				{Name: "size_bytes", Kind: report.Level, Noise: report.NearlyExact, Meaning: "the size of the file system"},
 			},
 		},
-		Evaluate: usage.Check("how full %s's volumes are", judgeFreeSpace),
+		Evaluate: usage.Check(pod, "how full %s's volumes are", judgeFreeSpace),
 	}
 }

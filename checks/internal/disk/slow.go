@@ -15,12 +15,8 @@ import (
 )
 
 const (
-	// diskHeld is the share of one thread's time in disk waits that matters, when requests suffer.
+	// diskHeld is the share of one thread's time in disk waits that is worth a note.
 	diskHeld = 0.4
-	// diskNoted is worth a note, if it is most of the requests' time.
-	diskNoted = 0.15
-	// Requests of feltMS that spend inDiskShare of their time on a disk suffer, though none queues.
-	feltMS, inDiskShare = 300, 0.7
 	// hungMS is far longer than a file system that works takes to tell its size.
 	hungMS = 3000
 	// busyDevice is the mean number of operations under way at which a device can account for a wait.
@@ -32,20 +28,20 @@ func judgeDiskWait(c usage.App) report.Result {
 		return report.Result{Status: report.Unknown, Summary: "Cannot see whether " + c.Snapshot.Owner.Name() + " waits for a disk", Fix: advice.AccessFix(c.Snapshot)}
 	}
 	waiting := c.States.InDisk
-	proof := fmt.Sprintf("On average %s threads were in a disk wait %s, most of them named %s.", phrase.Number(waiting), c.When, c.MostInDisk)
+	proof := fmt.Sprintf("On average %s threads were in a disk wait %s, most of them named %s.", phrase.Number(waiting), c.When(), c.GroupWithMost(inDisk).Name)
 	// The cgroup also counts processes that are too short-lived to be sampled.
 	if c.Stalls != nil && c.Stalls.IO > waiting {
 		waiting = c.Stalls.IO
 		proof = fmt.Sprintf("For %s of %s, some of its threads waited for I/O (io.pressure).", human.Percent(waiting), c.Watched())
 	}
 	result := report.Result{Status: report.OK, Summary: c.Snapshot.Owner.Title() + " hardly waited for a disk in " + c.Watched(), Figures: report.Figures{"waiting": waiting}}
+	blame := c.Budget.Blame(likeliestMount(c), report.ShareDisk)
+	result.Share = blame.Share
 	suspects := slowSuspects(c)
 	if len(suspects) > 0 && isHung(suspects[0]) {
 		return judgeHung(c, suspects[0], result)
 	}
-	// With many more threads in disk waits than requests in progress, the waits are those of background work.
-	takesMostTime := waiting >= diskNoted && waiting >= inDiskShare*c.Active && inDiskShare*waiting <= c.Active
-	if waiting < diskHeld && !takesMostTime {
+	if waiting < diskHeld && !blame.Finding {
 		return result
 	}
 	result.Summary, result.Evidence = c.Snapshot.Owner.Title()+" waits for a disk", []string{proof}
@@ -63,26 +59,17 @@ func judgeDiskWait(c usage.App) report.Result {
 	case !c.Snapshot.App.Readable:
 		result.Fix += " Its open files tell which volume. " + advice.AccessFix(c.Snapshot)
 	}
-	if waiting >= diskHeld && (c.WaitsHere() || takesMostTime && requestsAreFelt(c) || !c.Serves && waiting >= usage.MostOfAThread) {
-		result.Status, result.Confidence = c.Alarm(), report.Likely
+	if blame.Finding || c.Budget.NoListener && waiting >= usage.MostOfAThread {
+		result.Status, result.Confidence = report.Warning, report.Likely
+		blame.Weigh(&result)
 		return result
 	}
 	result.Status, result.Notable = report.Info, true
-	if takesMostTime {
-		result.Summary += " for most of its requests' time, but none is seen to be slow"
-	} else {
-		result.Summary += ", but no request is seen to suffer from it"
-	}
+	result.Summary += ", but no request is seen to suffer from it"
 	return result
 }
 
-func requestsAreFelt(c usage.App) bool {
-	return !c.BlamesPeer && slices.ContainsFunc(c.Snapshot.Vitals.Waits.Listeners, func(l record.Listener) bool {
-		const fewest = 3
-		meanMS := l.InProgressMean * 1000 * c.Seconds / float64(max(l.Ended, 1))
-		return !l.Foreign && l.Ended >= fewest && min(meanMS, l.OldestMS) >= feltMS
-	})
-}
+func inDisk(s record.ThreadStates) float64 { return s.InDisk }
 
 func judgeHung(c usage.App, v record.Volume, result report.Result) report.Result {
 	result.Subject = v.Mount

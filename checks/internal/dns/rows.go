@@ -3,6 +3,7 @@ package dns
 import (
 	"fmt"
 
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/catalog"
 	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/internal/shared/network"
@@ -14,7 +15,7 @@ import (
 )
 
 // Rows lists this package's checks.
-func Rows() []catalog.Row {
+func Rows(pod *budget.Pod) []catalog.Row {
 	return []catalog.Row{{
 		Check: report.Check{
 			ID: id.DNSAnswer, Title: "Wrong or missing DNS answers", Subject: "the name",
@@ -109,7 +110,7 @@ func Rows() []catalog.Row {
 			},
 		},
 		Evaluate: eachDNSName(judgeSearchPath),
-	}, lookupsRow()}
+	}, lookupsRow(pod)}
 }
 
 func lookupsSent(s *record.Snapshot, name string) float64 {

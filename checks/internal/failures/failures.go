@@ -121,17 +121,14 @@ func probeRequests(s *record.Snapshot) (byKubelet, failed int) {
 }
 
 func requestsPerSecond(v *record.Vitals) float64 {
-	if v.Waits == nil || v.WatchedMS == 0 {
+	if v.Slices == nil || v.WatchedMS == 0 {
 		return 0
 	}
-	var ended int64
-	for _, listener := range v.Waits.Listeners {
-		if !listener.Foreign {
-			ended += int64(listener.Ended)
+	var ended float64
+	for _, listener := range v.Slices.Listeners {
+		if !listener.Foreign { // behind the app's own proxy, each request shows on two
+			ended = max(ended, listener.Answered.Count+listener.GivenUp.Count)
 		}
 	}
-	if v.Waits.Unsampled != nil {
-		ended += v.Waits.Unsampled.Accepted
-	}
-	return float64(ended) / v.WatchedMS * 1000
+	return ended / v.WatchedMS * 1000
 }

@@ -4,7 +4,9 @@ import (
 	"fmt"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/phrase"
+	"podtriage/checks/internal/shared/usage"
 	"podtriage/checks/internal/shared/waits"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
@@ -14,21 +16,13 @@ import (
 const (
 	// blockedPipeMS in one write is a reader that has stopped, and not one that is catching up.
 	blockedPipeMS = 2000
-	// heldThread is the share of one thread's time that makes a place matter, when requests suffer.
-	heldThread = 0.4
+	// minConvoy is the threads that tell a line behind one lock from a small pool of workers.
+	minConvoy = 3
 )
 
-// finding is one explanation. The zero value is none.
-type finding struct {
-	cause      report.Cause
-	confidence report.Confidence
-	summary    string
-	proof      string
-	fix        string
-}
-
-func judgeThreads(s *record.Snapshot, v *record.Vitals) report.Result {
-	t := v.Threads
+// judgeThreads tells the largest of three: a full pipe, a lock, or one thread that everything waits for.
+func judgeThreads(c usage.App) report.Result {
+	s, t := c.Snapshot, c.Snapshot.Vitals.Threads
 	if t == nil {
 		return report.Result{Status: report.Unknown, Summary: "Cannot see what " + s.Owner.Name() + "'s threads do", Fix: advice.AccessFix(s)}
 	}
@@ -40,13 +34,22 @@ func judgeThreads(s *record.Snapshot, v *record.Vitals) report.Result {
 			"in_disk": t.Mean.InDisk, "in_pipe_write": t.Mean.InPipeWrite,
 		},
 	}
-	c := waits.ThreadsOf(s)
-	f := explain(c)
+	blame, describe := c.Budget.Blame("", report.ShareLog), describePipe
+	if lock := c.Budget.Blame("", report.ShareLock); lock.Share > blame.Share {
+		blame, describe = lock, describeLock
+	}
+	if _, _, found := c.OneThread(); found && c.Budget.Blame("", report.ShareCPU).Share > blame.Share {
+		blame, describe = c.Budget.Blame("", report.ShareCPU), describeOneThread
+	}
+	blame.Weigh(&result)
+	pipe := c.GroupWithMost(inPipeWrite)
 	switch {
-	case f.cause != "":
-		result.Status, result.Cause, result.Confidence = waits.Worse(report.Warning, c.Harm.Status()), f.cause, f.confidence
-		result.Summary, result.Evidence, result.Fix = f.summary, []string{f.proof}, f.fix
-	case t.WaitsHidden && c.Harm.Harmful():
+	case blame.Finding:
+		describe(c, blame, &result)
+	case pipe.ToOutput && pipe.PipeStillMS >= blockedPipeMS:
+		result.Status = report.Warning
+		describePipe(c, blame, &result)
+	case t.WaitsHidden && c.Budget.Blame("", report.ShareUnseen).Finding:
 		result.Status, result.Summary = report.Unknown, "Cannot see what "+s.Owner.Name()+"'s threads wait for"
 		result.Fix = advice.AccessFix(s)
 	}
@@ -54,97 +57,69 @@ func judgeThreads(s *record.Snapshot, v *record.Vitals) report.Result {
 	return result
 }
 
-// explain takes the first explanation that fits. Threads that wait for each other come last, as
-// they also pile up behind one that is held anywhere else.
-func explain(c waits.Threads) finding {
-	if f := blockedOutput(c); f.cause != "" || !c.Harm.Suffers() || waits.BlamesAPeer(c.Snapshot.Vitals) {
-		return f
-	}
-	for _, rule := range []func(waits.Threads) finding{blockedPipe, saturatedThread, blockedThread, fileLock, threadLock, parkedGoroutines} {
-		if f := rule(c); f.cause != "" {
-			return f
-		}
-	}
-	return finding{}
-}
+func inPipeWrite(s record.ThreadStates) float64 { return s.InPipeWrite }
 
-func blockedOutput(c waits.Threads) finding {
-	for _, g := range c.All.Groups {
-		slowReader := c.Harm.Suffers() && c.StatesOf(g).InPipeWrite >= heldThread
-		if !g.ToOutput || g.PipeStillMS < blockedPipeMS && !slowReader {
-			continue
-		}
-		return finding{
-			cause: report.CauseLogPipe, confidence: report.Likely,
-			summary: c.Snapshot.Owner.Title() + " is blocked writing its output: whatever reads its log does not keep up",
-			proof: fmt.Sprintf("Thread %s spent %s of its time in a write to a full pipe, for up to %s at once.",
-				g.Name, human.Percent(min(g.Mean.InPipeWrite, 1)), human.Millis(g.PipeStillMS)),
-			fix: "Look at what reads that pipe: a wrapper or log shipper in the pod, or the node's container runtime and its log disk. " +
-				"Logging less, or through a buffer that drops when full, keeps requests moving.",
-		}
-	}
-	return finding{}
-}
-
-// blockedPipe is for a pipe that could not be shown to be the app's output.
-func blockedPipe(c waits.Threads) finding {
-	g := c.GroupWithMost(func(s record.ThreadStates) float64 { return s.InPipeWrite })
-	if !c.Harm.Stuck() || g.PipeStillMS < max(blockedPipeMS, waits.MostTime*c.Snapshot.Vitals.WatchedMS) {
-		return finding{}
-	}
-	return finding{
-		cause: report.CauseLogPipe, confidence: report.Possible,
-		summary: c.Snapshot.Owner.Title() + " is blocked writing to a pipe, such as that of its log, which nothing reads",
-		proof:   fmt.Sprintf("Thread %s stayed in one write to a full pipe for %s.", g.Name, human.Millis(g.PipeStillMS)),
-		fix:     "Find what should read that pipe: a log shipper, a wrapper or a child process. " + waits.RuntimeStep(c.Snapshot),
+func describePipe(c usage.App, _ budget.Blame, result *report.Result) {
+	g, owner := c.GroupWithMost(inPipeWrite), c.Snapshot.Owner
+	result.Cause, result.Confidence = report.CauseLogPipe, report.Likely
+	result.Summary = owner.Title() + " is blocked writing its output: whatever reads its log does not keep up"
+	result.Evidence = []string{fmt.Sprintf("Thread %s spent %s of its time in a write to a full pipe, for up to %s at once.",
+		g.Name, human.Percent(min(g.Mean.InPipeWrite, 1)), human.Millis(g.PipeStillMS))}
+	result.Fix = "Look at what reads that pipe: a wrapper or log shipper in the pod, or the node's container runtime and its log disk. " +
+		"Logging less, or through a buffer that drops when full, keeps requests moving."
+	if !g.ToOutput {
+		result.Confidence = report.Possible
+		result.Summary = owner.Title() + " is blocked writing to a pipe, such as that of its log"
+		result.Fix = "Find what should read that pipe: a log shipper, a wrapper or a child process. " + waits.RuntimeStep(c.Snapshot)
 	}
 }
 
-func saturatedThread(c waits.Threads) finding {
-	g := c.GroupWithMost(func(s record.ThreadStates) float64 { return s.Running })
-	busiest, group := g.Busiest, c.StatesOf(g)
-	if c.InQueue {
-		busiest = g.BusiestWhileQueued
+func describeOneThread(c usage.App, blame budget.Blame, result *report.Result) {
+	g, busyShare, _ := c.OneThread()
+	result.Cause, result.Confidence = report.CauseOneThread, report.Likely
+	if busyShare == 0 {
+		result.Summary = blame.Headline("computing in " + g.Name + ", whose threads can only run one at a time")
+		result.Evidence = []string{fmt.Sprintf("On average %s of its %d threads ran %s. The interpreter's global lock lets no more run.",
+			phrase.Number(c.StatesOf(g).Running), g.Threads, c.When())}
+		result.Fix = "Make that code quicker, or run more processes or replicas: more threads or CPUs cannot help one interpreter."
+		return
 	}
-	f := finding{cause: report.CauseOneThread, confidence: report.Likely}
-	othersRun := c.States.Running - busiest.Running
-	runsInTurns := c.All.Runtime == record.RuntimePython || c.All.Runtime == record.RuntimeRuby
+	result.Summary = blame.Headline("waiting for one thread, " + g.Name + ", which is busy all the time")
+	result.Evidence = []string{fmt.Sprintf("It ran or was ready to run for %s of the time %s. More CPUs cannot help one thread.",
+		human.Percent(busyShare), c.When())}
+	result.Fix = "Move long computations off that thread, or run more processes or replicas. " + waits.RuntimeStep(c.Snapshot)
+}
+
+func describeLock(c usage.App, blame budget.Blame, result *report.Result) {
+	t, b := c.Threads(), c.Budget
+	still, newlyStill := stillThreads(t)
+	inFutex := c.GroupWithMost(func(s record.ThreadStates) float64 { return s.InFutex })
+	result.Cause, result.Confidence = report.CauseLock, report.Possible
+	result.Summary = blame.Headline("waiting for a lock")
+	result.Fix = waits.RuntimeStep(c.Snapshot)
+	var proof string
 	switch {
-	case !c.Harm.Harmful():
-		return finding{}
-	case busiest.Running+busiest.WaitingForCPU >= waits.Saturated && waits.Computes(c.Snapshot.Vitals, g, busiest) && othersRun < busiest.Running*waits.Saturated:
-		f.summary = fmt.Sprintf("One thread, %s, is busy all the time while requests wait", g.Name)
-		f.proof = fmt.Sprintf("It ran or was ready to run for %s of the time %s. More CPUs cannot help one thread.",
-			human.Percent(min(busiest.Running+busiest.WaitingForCPU, 1)), c.When())
-		f.fix = "Move long computations off that thread, or run more processes or replicas. " + waits.RuntimeStep(c.Snapshot)
-	case runsInTurns && group.Running >= waits.Saturated && group.Running < 2*waits.Saturated && g.Threads > 2*g.Processes && g.Processes <= 2:
-		f.summary = fmt.Sprintf("The threads of %s can only run one at a time, and together they fill one CPU", g.Name)
-		f.proof = fmt.Sprintf("On average %s of its %d threads ran %s. The interpreter's global lock lets no more run.", phrase.Number(group.Running), g.Threads, c.When())
-		f.fix = "Run more processes or replicas: more threads or CPUs cannot help one interpreter."
+	case c.States.OnFileLock >= min(budget.MinBlamed*b.InProgress(), 1) && c.States.OnFileLock > 0:
+		result.Confidence = report.Likely
+		result.Summary = blame.Headline("waiting for a lock on a file")
+		proof = fmt.Sprintf("On average %s threads waited for one %s.", phrase.Number(c.States.OnFileLock), c.When())
+		result.Fix = "Find who holds it, in /proc/locks of " + c.Snapshot.Owner.Name() + "'s container, and hold it for less time. " + result.Fix
+	case t.Runtime == record.RuntimeGo:
+		result.Summary = blame.Headline("goroutines that wait for a lock or a channel")
+		proof = fmt.Sprintf("On average %.0f requests were in progress. Next to nothing ran, and no peer or disk was awaited.", b.InProgress())
+	case b.AnswersAny():
+		proof = fmt.Sprintf("On average %.0f requests were in progress, and next to no thread worked. %s came to a stop in a futex, most of them named %s.",
+			b.InProgress(), human.Plural(newlyStill, "thread"), inFutex.Name)
 	default:
-		return finding{}
+		result.Summary = blame.Headline("a deadlock, or a lock that is never released")
+		proof = fmt.Sprintf("%s stand still in a futex, most of them named %s. None is seen to wait for a peer or a disk.",
+			human.Plural(still, "thread"), inFutex.Name)
+		if newlyStill >= minConvoy && 2*newlyStill >= b.Harm.Listener.Growth {
+			result.Confidence = report.Likely
+			proof += fmt.Sprintf(" %s of those threads stopped during the watch.", human.Count(newlyStill))
+		}
 	}
-	return f
-}
-
-// blockedThread finds an event loop that makes a blocking call: one thread sleeps while requests queue.
-func blockedThread(c waits.Threads) finding {
-	blocked := func(s record.ThreadStates) float64 { return s.Sleeping + s.OnChild }
-	g := c.GroupWithMost(blocked)
-	during, overall := blocked(g.WhileQueued), blocked(g.Mean)
-	justThen := during-overall >= 1-waits.Saturated
-	// A lone thread that has taken up several requests at once is an event loop, and no plain worker.
-	holdsSeveral := g.Threads == 1 && c.All.Count < int(c.Active) && c.Active >= minConvoy
-	if !c.InQueue || during < waits.Saturated || during > 2-waits.Saturated || !justThen && !holdsSeveral {
-		return finding{}
-	}
-	return finding{
-		cause: report.CauseOneThread, confidence: report.Likely,
-		summary: fmt.Sprintf("One thread, %s, blocks while requests wait for it", g.Name),
-		proof: fmt.Sprintf("It slept or waited for a child process for %s of the time while requests queued, and for %s of the whole watch.",
-			human.Percent(min(during, 1)), human.Percent(overall)),
-		fix: "Move blocking calls off that thread. " + waits.RuntimeStep(c.Snapshot),
-	}
+	result.Evidence = []string{proof}
 }
 
 func groupEvidence(t *record.Threads) []string {
@@ -152,10 +127,6 @@ func groupEvidence(t *record.Threads) []string {
 	var lines []string
 	for _, g := range t.Groups[:min(len(t.Groups), maxGroups)] {
 		lines = append(lines, fmt.Sprintf("Of %s named %s, %s.", human.Plural(g.Threads, "thread"), g.Name, waits.StatesInWords(g.Mean)))
-	}
-	if t.Followed < t.Count {
-		lines = append(lines, fmt.Sprintf("There are so many threads that only %s of %s were sampled. The figures are scaled up.",
-			human.Count(t.Followed), human.Count(t.Count)))
 	}
 	return lines
 }

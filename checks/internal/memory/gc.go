@@ -3,10 +3,9 @@ package memory
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/internal/shared/usage"
 	"podtriage/checks/report"
@@ -33,26 +32,24 @@ const (
 // A collector is what is known of one runtime's garbage collection.
 type collector struct {
 	name string
-	// threads start the names of those that only collect, or in Node.js mostly.
-	threads []string
-	fix     string
+	fix  string
 }
 
 var collectors = map[record.Runtime]collector{
 	record.RuntimeJVM: {
-		"The JVM", []string{"VM Thread", "GC Thread", "G1 Conc", "G1 Main", "ZWorker", "ZDriver", "XWorker", "XDriver", "Shenandoah", "ParGC", "CMS "},
+		"The JVM",
 		"Give it a larger heap (-Xmx or -XX:MaxRAMPercentage) within the memory limit. If that fills too, it leaks: jcmd PID GC.class_histogram shows what it keeps.",
 	},
 	record.RuntimeGo: {
-		"The Go runtime", nil,
+		"The Go runtime",
 		"GODEBUG=gctrace=1 or a CPU profile confirms it. Then raise GOMEMLIMIT and the memory limit, or find the leak in a heap profile.",
 	},
 	record.RuntimeNode: {
-		"Node.js", []string{"V8Worker", "node-V8Worker"},
+		"Node.js",
 		"--trace-gc confirms it. Then raise --max-old-space-size within the memory limit, or find the leak in a heap snapshot.",
 	},
 	record.RuntimeDotNet: {
-		".NET", []string{".NET BGC", ".NET Server GC"},
+		".NET",
 		"dotnet-counters confirms it. Then raise the memory limit or DOTNET_GCHeapHardLimit, or find the leak with dotnet-gcdump.",
 	},
 }
@@ -68,15 +65,18 @@ func judgeGC(c usage.App) report.Result {
 	}
 	result := report.Result{Subject: string(runtime), Status: report.OK, Figures: report.Figures{}, Summary: gc.name + " shows no sign of heavy garbage collection"}
 	paused := notePauses(c, &result)
-	collectorsBusy, share := noteCollectorThreads(c, gc, &result)
+	collectorsBusy, share := noteCollectorThreads(c, &result)
 	dominates := collectorsBusy && share >= collectorsShare
 	heapIsFull := noteHeap(c, runtime, &result)
 	// A concurrent collector may have CPUs to spare, and a full heap may be at rest.
-	hurts := c.WaitsHere() || c.Throttled() || !c.Serves
+	blame := c.Budget.Blame("", report.ShareGC)
+	computing := c.Budget.Blame("", report.ShareGC, report.ShareCPU, report.ShareThrottled)
+	hurts := computing.Finding || c.Throttled() || c.Budget.NoListener
+	result.Share = blame.Share
 	busy := c.States.Running+c.States.WaitingForCPU >= busyApp
 	starved := !c.Throttled() && c.States.WaitingForCPU >= max(usage.NotableWait, 2*c.States.Running)
 	switch {
-	case starved && share < starvedCollectorsShare:
+	case starved && share < starvedCollectorsShare && blame.Share < budget.Most:
 		if paused >= notablePause {
 			result.Status = report.Info
 			result.Summary += ", mostly as it waits for a CPU"
@@ -88,10 +88,10 @@ func judgeGC(c usage.App) report.Result {
 		if paused >= criticalPause {
 			result.Status = report.Critical
 		}
-	case dominates && hurts && runtime == record.RuntimeJVM:
+	case (blame.Finding || dominates && hurts) && runtime == record.RuntimeJVM:
 		result.Status, result.Confidence = c.Alarm(), report.Likely
-		result.Summary = "The JVM spends most of its CPU time collecting garbage"
-	case dominates && hurts, heapIsFull && busy && hurts:
+		result.Summary = "The JVM spends " + human.Percent(share) + " of its CPU time collecting garbage"
+	case blame.Finding, dominates && hurts, heapIsFull && busy && hurts:
 		result.Status, result.Confidence = report.Warning, report.Possible
 		result.Summary = gc.name + " may be spending its time collecting garbage"
 		if heapIsFull {
@@ -103,17 +103,18 @@ func judgeGC(c usage.App) report.Result {
 	default:
 		return result
 	}
+	blame.Weigh(&result)
 	result.Fix = gc.fix
 	return result
 }
 
 // notePauses gives the share of the time that a JVM says it was stopped.
 func notePauses(c usage.App, result *report.Result) float64 {
-	if c.Heap == nil || c.Heap.JVM == nil || c.Heap.JVM.WatchedMS < 1000 {
+	if !countsPauses(c) {
 		return 0
 	}
 	jvm := c.Heap.JVM
-	paused := min(jvm.PausedMS/jvm.WatchedMS, 1)
+	paused := pausedPart(c)
 	result.Figures["paused"] = paused
 	result.Summary = fmt.Sprintf("The JVM was stopped for garbage collection %s of the time", human.Percent(paused))
 	line := fmt.Sprintf("By its own counters, %s took %s of %s, and %s of them were full collections.",
@@ -126,12 +127,12 @@ func notePauses(c usage.App, result *report.Result) float64 {
 }
 
 // noteCollectorThreads reports whether they are busy, and gives their part of the app's CPU.
-func noteCollectorThreads(c usage.App, gc collector, result *report.Result) (busy bool, share float64) {
+func noteCollectorThreads(c usage.App, result *report.Result) (busy bool, share float64) {
 	var running, waiting float64
 	var names []string
 	for _, g := range c.Threads().Groups {
 		states := c.StatesOf(g)
-		if states.Running > 0 && slices.ContainsFunc(gc.threads, func(prefix string) bool { return strings.HasPrefix(g.Name, prefix) }) {
+		if states.Running > 0 && c.Collects(g) {
 			running += states.Running
 			waiting += states.WaitingForCPU
 			names = append(names, g.Name)
@@ -143,7 +144,7 @@ func noteCollectorThreads(c usage.App, gc collector, result *report.Result) (bus
 	share = min(running/max(c.States.Running, running), 1)
 	result.Figures["collector_cores"] = running
 	result.Evidence = append(result.Evidence, fmt.Sprintf("Its collector threads (%s) used %s %s: %s of %s's CPU time.",
-		phrase.ListSome(names, len(names)), phrase.Millicores(running), c.When, human.Percent(share), c.Snapshot.Owner.Name()))
+		phrase.ListSome(names, len(names)), phrase.Millicores(running), c.When(), human.Percent(share), c.Snapshot.Owner.Name()))
 	return running+waiting >= collecting, share
 }
 

@@ -21,10 +21,6 @@ const (
 	atLimit = 0.9
 	// ownBytes is what podtriage may take of the pod's limit, which is often the same as the app's.
 	ownBytes = 24 << 20
-	// smallestPage makes major faults a lower bound of the bytes read.
-	smallestPage = 4096
-	// leastFaultRate, in major faults a second, can be all that a slow disk gives.
-	leastFaultRate = 5
 )
 
 func judgePaging(c usage.App) report.Result {
@@ -40,14 +36,17 @@ func judgePaging(c usage.App) report.Result {
 		reread = *p.RefaultBytes
 		result.Figures["refault_bytes"] = float64(reread)
 	} else if full { // below the limit, a major fault is a first read
-		reread = p.MajorFaults * smallestPage
+		reread = p.MajorFaults * usage.SmallestPage
 	}
 	rate := float64(reread) / c.Seconds
 	result.Summary = fmt.Sprintf("%s has room for its pages: it reread %s in %s", c.Snapshot.Owner.Title(), human.Bytes(reread), c.Watched())
 	result.Evidence = []string{fmt.Sprintf("In %s it read back %s that had just been evicted, and had %s.", c.Watched(), human.Bytes(reread), human.Plural(p.MajorFaults, "major fault"))}
 
-	stalled := c.States.InDisk >= waitingForPages && (c.Suffers || !c.Serves || rate >= heavyRereadRate/2)
-	diskWait := fmt.Sprintf("On average %s threads waited for a disk %s.", phrase.Number(c.States.InDisk), c.When)
+	blame := c.Budget.Blame("", report.ShareMemory)
+	result.Share = blame.Share
+	suffers := c.Budget.Blame("", report.ShareMemory, report.ShareCPU, report.ShareThrottled).Finding || c.Budget.BlamesAny(report.ShareDisk)
+	stalled := c.States.InDisk >= waitingForPages && (suffers || c.Budget.NoListener || rate >= heavyRereadRate/2)
+	diskWait := fmt.Sprintf("On average %s threads waited for a disk %s.", phrase.Number(c.States.InDisk), c.When())
 	wait := diskWait
 	if c.Stalls != nil {
 		result.Figures["stalled"] = c.Stalls.Memory
@@ -55,7 +54,7 @@ func judgePaging(c usage.App) report.Result {
 		wait = fmt.Sprintf("It was stalled on memory for %s of the time (memory.pressure).", human.Percent(c.Stalls.Memory))
 	}
 	// A slow disk keeps the rate low, and memory.pressure leaves out the waits for pages that were read ahead.
-	diskBound := full && c.States.InDisk >= waitingForPages && (c.Suffers || !c.Serves) && mostReadsAreRereads(c, reread)
+	diskBound := blame.Finding || full && c.States.InDisk >= waitingForPages && c.Budget.NoListener && c.RereadsPages()
 	if diskBound && !stalled {
 		stalled = true
 		wait = diskWait
@@ -72,7 +71,7 @@ func judgePaging(c usage.App) report.Result {
 	case !stalled && limit == 0 && c.Snapshot.App.Container == "":
 		result.Summary = c.Snapshot.Owner.Title() + " is not seen to wait for pages. Its cgroup rereads some, but may be a whole host's"
 		return result
-	case !stalled && (rate < heavyRereadRate || !c.WaitsHere() || c.States.Running+c.States.InDisk < waitingForPages):
+	case !stalled && (rate < heavyRereadRate || !suffers || c.States.Running+c.States.InDisk < waitingForPages):
 		result.Status, result.Notable = report.Info, true
 		result.Summary = c.Snapshot.Owner.Title() + " rereads " + perSecond + " a second that did not stay in its cache, and is not seen to wait for it"
 		return result
@@ -91,15 +90,4 @@ func judgePaging(c usage.App) report.Result {
 		result.Confidence = report.Likely
 	}
 	return result
-}
-
-// mostReadsAreRereads is true when the app's work on its disks is mostly faults on pages that it has just lost.
-func mostReadsAreRereads(c usage.App, rereadBytes int64) bool {
-	var operations int64
-	for _, volume := range c.Volumes {
-		operations = max(operations, volume.Operations) // several mounts may share a device
-	}
-	faults := c.Paging.MajorFaults
-	often := float64(faults) >= leastFaultRate*c.Seconds
-	return often && operations > 0 && 2*faults >= operations && c.Paging.RefaultBytes != nil && 2*rereadBytes >= faults*smallestPage
 }

@@ -4,6 +4,7 @@ package memory
 import (
 	"fmt"
 
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/catalog"
 	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/internal/shared/phrase"
@@ -16,8 +17,8 @@ import (
 )
 
 // Rows lists this package's checks.
-func Rows() []catalog.Row {
-	return []catalog.Row{memoryCheck(), gcRow(), pagingRow()}
+func Rows(pod *budget.Pod) []catalog.Row {
+	return []catalog.Row{memoryCheck(), gcRow(pod), pagingRow(pod)}
 }
 
 func memoryCheck() catalog.Row {
@@ -47,7 +48,7 @@ func memoryCheck() catalog.Row {
 	}
 }
 
-func gcRow() catalog.Row {
+func gcRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppGC, Title: "Garbage collection", Subject: "the runtime, or app",
@@ -73,11 +74,11 @@ func gcRow() catalog.Row {
 				},
 			},
 		},
-		Evaluate: usage.CheckRate("whether %s collects garbage", judgeGC),
+		Evaluate: usage.CheckRate(pod, "whether %s collects garbage", judgeGC),
 	}
 }
 
-func pagingRow() catalog.Row {
+func pagingRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppPaging, Title: "Thrashing", Subject: "app",
@@ -105,6 +106,6 @@ func pagingRow() catalog.Row {
 				},
 			},
 		},
-		Evaluate: usage.CheckRate("whether %s rereads its pages", judgePaging),
+		Evaluate: usage.CheckRate(pod, "whether %s rereads its pages", judgePaging),
 	}
 }

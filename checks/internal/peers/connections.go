@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/vitals"
 	"podtriage/checks/internal/shared/waits"
 	"podtriage/checks/report"
@@ -28,46 +29,24 @@ const (
 type link struct {
 	record.Delivery
 	address, name string
-	inbound       bool
+	// foreign is set when another container of the pod holds the connections.
+	inbound, foreign bool
 	// lostPerMinute is Retransmitted, scaled down in a longer watch.
 	lostPerMinute float64
 }
 
-func linksOf(w *record.Waits) []link {
+func linksOf(s *record.Snapshot) []link {
+	w := s.Vitals.Waits
 	var links []link
 	for _, d := range w.Dependencies {
-		links = append(links, link{Delivery: d.Delivery, address: d.Address, name: "to " + peerName(d)})
+		links = append(links, link{Delivery: d.Delivery, address: d.Address, name: "to " + peerName(s, d), foreign: d.Foreign})
 	}
 	for _, l := range w.Listeners {
 		if !l.Unix {
-			links = append(links, link{Delivery: l.Delivery, address: l.Address, name: "from the clients of " + waits.ShortAddress(l), inbound: true})
+			links = append(links, link{Delivery: l.Delivery, address: l.Address, name: "from the clients of " + waits.ShortAddress(l.Address), inbound: true, foreign: l.Foreign})
 		}
 	}
-	addUnsampled(links, w.Unsampled)
 	return links
-}
-
-// addUnsampled accounts for short connections. One that loses a segment is seen while it waits, and
-// is often gone before its retransmit can be read; one that loses none is not seen at all.
-func addUnsampled(links []link, u *record.Unsampled) {
-	if u == nil || len(links) == 0 {
-		return
-	}
-	mostOverdue := slices.MaxFunc(links, func(a, b link) int { return a.Overdue - b.Overdue })
-	for i := range links {
-		l := &links[i]
-		if l.inbound {
-			l.Segments += u.Accepted
-		} else {
-			l.Segments += u.ShortConnects
-		}
-		if l.address == mostOverdue.address && l.Overdue >= minClients && l.Stuck == 0 {
-			unseen := min(u.Retransmitted, 2*int64(l.Overdue))
-			l.Retransmitted += unseen
-			l.Segments += unseen
-			l.Lossy = max(l.Lossy, min(int(unseen), l.Overdue))
-		}
-	}
 }
 
 func (l link) lossShare() float64 { return float64(l.Retransmitted) / float64(max(l.Segments, 1)) }
@@ -89,19 +68,19 @@ func (l link) dead() bool {
 
 func (l link) leaks(files *record.FileVitals) bool {
 	// At the limit of open files a leak can grow no more.
-	fillsFiles := files != nil && l.CloseWait >= minLeaked && int64(l.CloseWait) >= files.Limit/2
+	fillsFiles := files != nil && !l.foreign && l.CloseWait >= minLeaked && int64(l.CloseWait) >= files.Limit/2
 	return l.Leaked >= minLeaked && l.LeakRises >= waits.MinRises || l.CloseWait >= manyCloseWait || fillsFiles
 }
 
-func judgeConnections(s *record.Snapshot, w *record.Waits) []report.Result {
+func judgeConnections(s *record.Snapshot, b *budget.Budget) []report.Result {
 	var results []report.Result
-	for _, l := range linksOf(w) {
+	for _, l := range linksOf(s) {
 		if l.Open == 0 && l.Segments == 0 && l.Stuck == 0 {
 			continue
 		}
 		l.lostPerMinute = vitals.PerMinute(s.Vitals, l.Retransmitted)
 		// A listener of the pod can be a peer too. The worse end speaks for both.
-		result := judgeLink(s, l)
+		result := judgeLink(s, l, b.Blame(l.address, report.ShareRetransmit))
 		switch other := slices.IndexFunc(results, func(r report.Result) bool { return r.Subject == l.address }); {
 		case other < 0:
 			results = append(results, result)
@@ -115,7 +94,7 @@ func judgeConnections(s *record.Snapshot, w *record.Waits) []report.Result {
 	return results
 }
 
-func judgeLink(s *record.Snapshot, l link) report.Result {
+func judgeLink(s *record.Snapshot, l link, blame budget.Blame) report.Result {
 	result := report.Result{
 		Subject: l.address, Status: report.Warning,
 		Figures: report.Figures{
@@ -126,7 +105,7 @@ func judgeLink(s *record.Snapshot, l link) report.Result {
 	switch {
 	case l.dead():
 		describeDead(l, &result)
-	case l.lossy():
+	case l.lossy() || blame.Finding:
 		describeLoss(s, l, &result)
 	case l.leaks(s.Vitals.Files):
 		describeLeak(s, l, &result)
@@ -138,6 +117,7 @@ func judgeLink(s *record.Snapshot, l link) report.Result {
 		result.Summary = fmt.Sprintf("%s of %s had to be sent again on the connections %s",
 			human.Count(l.Retransmitted), human.Plural(l.Segments, "segment"), l.name)
 	}
+	blame.Weigh(&result)
 	return result
 }
 
@@ -170,12 +150,19 @@ func describeLoss(s *record.Snapshot, l link, result *report.Result) {
 
 func describeLeak(s *record.Snapshot, l link, result *report.Result) {
 	result.Cause = report.CauseSocketLeak
-	result.Summary = fmt.Sprintf("The app leaks sockets: %s %s are in CLOSE_WAIT", human.Plural(l.CloseWait, "connection"), l.name)
-	result.Evidence = []string{fmt.Sprintf("The other side has closed them, and the app has not. Their number grew by %s in %s.",
+	holder := "The app"
+	if l.foreign {
+		holder = "Another container of this pod"
+	}
+	if name := advice.Holder(s, l.address); name != "" && l.inbound {
+		holder, result.Container = "Container "+name, name
+	}
+	result.Summary = fmt.Sprintf("%s leaks sockets: %s %s are in CLOSE_WAIT", holder, human.Plural(l.CloseWait, "connection"), l.name)
+	result.Evidence = []string{fmt.Sprintf("The other side has closed them, and this one has not. Their number grew by %s in %s.",
 		human.Count(l.Leaked), vitals.SampledFor(s))}
-	if files := s.Vitals.Files; files != nil && !files.AtMost {
+	if files := s.Vitals.Files; files != nil && !l.foreign && !files.AtMost {
 		result.Evidence = append(result.Evidence, fmt.Sprintf("Each takes a file: %s has %s open, of a limit of %s.",
 			files.Name, human.Count(files.Open), human.Count(files.Limit)))
 	}
-	result.Fix = "Close each connection or response body in the app, on its error paths too. A restart buys time."
+	result.Fix = "Close each connection or response body, on error paths too. A restart buys time."
 }

@@ -1,9 +1,12 @@
 package peers
 
 import (
+	"cmp"
 	"fmt"
+	"net"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/shared/phrase"
 	"podtriage/checks/internal/shared/vitals"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
@@ -33,6 +36,10 @@ func judgeRefused(s *record.Snapshot, w *record.Waits) []report.Result {
 	result.Status = report.Info
 	result.Evidence = []string{"They were refused, or found no route. The kernel counts them, but they end too soon to show the address."}
 	result.Fix = advice.Step(s, "The app's log names the address. Test it from this pod", advice.Here.Run("connect", "HOST:PORT"))
+	if hosts := cmp.Or(s.Vitals.Slices, &record.Slices{}).RefusedBy; len(hosts) > 0 {
+		result.Evidence = []string{"They were refused by " + phrase.ListSome(hosts, len(hosts)) + ". The kernel does not tell on which port."}
+		result.Fix = advice.Step(s, "The app's log names the port. Test it from this pod", advice.Here.Run("connect", net.JoinHostPort(hosts[0], "PORT")))
+	}
 	often := float64(failed) >= minRefusedPerSecond*s.Vitals.WatchedMS/1000
 	if often && float64(failed) >= refusedShare*float64(u.Connects) {
 		result.Status, result.Cause = report.Warning, report.CauseUnreachable

@@ -4,6 +4,7 @@ package peers
 import (
 	"fmt"
 
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/catalog"
 	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/internal/shared/phrase"
@@ -17,22 +18,24 @@ import (
 )
 
 // Rows lists this package's checks.
-func Rows() []catalog.Row {
-	return []catalog.Row{dependencyRow(), connectionsRow(), refusedRow(), appSYNLossCheck(), portsCheck(), peersCheck()}
+func Rows(pod *budget.Pod) []catalog.Row {
+	return []catalog.Row{dependencyRow(pod), nagleRow(pod), connectionsRow(pod), refusedRow(), appSYNLossCheck(pod), portsCheck(), peersCheck()}
 }
 
-func dependencyRow() catalog.Row {
+func dependencyRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppDependency, Title: "Slow dependencies", Subject: "the peer",
 			Cause: report.CauseSlowDependency, Topic: "slow dependencies", Picture: display.Dependencies, Discovers: true, Demo: "dependency",
 			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
-			Doc: "A connection waits for its peer when the app spoke last and the peer has acknowledged that. Each sample sets these waits beside " +
-				"the app's own requests. A wait that is older than every request, or that goes on when there is none, is a background poll and blames nobody.\n\n" +
-				"A peer is named by its Service where the Service links tell. Peers behind a Unix socket or UDP are not seen.",
-			Verdicts: fmt.Sprintf("A warning when requests suffer, or most take %s or more, and %s of their time goes to one peer or every connection to it is in use. "+
-				"Also when a peer takes no data for %s. Critical when %s is. Info for any other wait of %s or more.",
-				human.Millis(float64(method.SlowRequest.Milliseconds())), phrase.Percent(waits.MostTime), human.Millis(notReadingMS), id.AppRequests, human.Millis(waits.NotableWaitMS)),
+			Doc: "A call lasts from the app's last write to the peer's answer. The kernel keeps those times for each connection, " +
+				"and tells of the connections that close between two samples. " +
+				"A call that is older than every request, or that goes on when there is none, is a background poll and blames nobody.\n\n" +
+				"A peer is named by its Service or pod where that is known. Peers behind UDP are not seen.",
+			Verdicts: fmt.Sprintf("%s The cause is %s when each request makes %d or more calls that take under %s, or opens its own connection for such calls. "+
+				"A warning too when a peer takes no data for %s, or resets %d calls and most of all. Info for any other wait of %s or more.",
+				budget.Verdict, report.CauseRoundTrips, manyRoundTrips, phrase.Duration(method.SlowCall),
+				human.Millis(notReadingMS), minResets, human.Millis(waits.NotableWaitMS)),
 			Figures: []report.FigureDoc{
 				{Name: "connections", Kind: report.Level, Meaning: "the most connections that were open at once"},
 				{Name: "waiting", Kind: report.Level, Meaning: "the most that waited for an answer"},
@@ -41,11 +44,29 @@ func dependencyRow() catalog.Row {
 				{Name: "request_share", Kind: report.Share, Meaning: "the share of the requests' time that went to this peer"},
 			},
 		},
-		Evaluate: waits.NeedsTCPInfo("whom the app waits for", judgeDependencies),
+		Evaluate: waits.NeedsTCPInfo("whom the app waits for", pod.Judge(judgeDependencies)),
 	}
 }
 
-func connectionsRow() catalog.Row {
+func nagleRow(pod *budget.Pod) catalog.Row {
+	return catalog.Row{
+		Check: report.Check{
+			ID: id.AppNagle, Title: "Stalls for a delayed ACK", Subject: "the peer, or the listener",
+			Cause: report.CauseNagle, Discovers: true,
+			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
+			Doc: "When a message is written in two small pieces, Nagle's algorithm holds the second back until the first is acknowledged, " +
+				"and the other side holds its ACK back for 40 ms. The app's own stall shows as unsent bytes behind unacknowledged ones. " +
+				"A peer's shows as answers in two parts, 40 ms apart, with no bare ACK before them.",
+			Verdicts: budget.Verdict,
+			Figures: []report.FigureDoc{
+				{Name: "stalls", Kind: report.Count, Worse: report.Higher, Meaning: "how often a stall was seen"},
+			},
+		},
+		Evaluate: waits.NeedsTCPInfo("whether the app waits for delayed ACKs", pod.Judge(judgeNagle)),
+	}
+}
+
+func connectionsRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppConnections, Title: "Open connections", Subject: "the peer, or the listener",
@@ -66,7 +87,7 @@ func connectionsRow() catalog.Row {
 				{Name: "close_wait", Kind: report.Level, Worse: report.Higher, Meaning: "connections that only the other side has closed"},
 			},
 		},
-		Evaluate: waits.NeedsTCPInfo("the app's open connections", judgeConnections),
+		Evaluate: waits.NeedsTCPInfo("the app's open connections", pod.Judge(judgeConnections)),
 	}
 }
 
@@ -75,7 +96,7 @@ func refusedRow() catalog.Row {
 		Check: report.Check{
 			ID: id.AppRefused, Title: "The app's refused connects", Subject: "app", Cause: report.CauseUnreachable, Topic: "refused connects",
 			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
-			Doc: "A connect that is refused ends within a round trip, so no sample sees it. The pod's counters do, without its address. " +
+			Doc: "A connect that is refused ends within a round trip, so no sample sees it. The pod's counters do, and its close notice names the host. " +
 				"podtriage's own connects are left out.",
 			Verdicts: fmt.Sprintf("A warning from %d failures, at %d a second or more, that are %s of the pod's connects. Info from %[1]d otherwise.",
 				minRefused, minRefusedPerSecond, phrase.Percent(refusedShare)),
@@ -88,7 +109,7 @@ func refusedRow() catalog.Row {
 	}
 }
 
-func appSYNLossCheck() catalog.Row {
+func appSYNLossCheck(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppSYNLoss, Title: "The app's own stuck connects", Subject: "the destination",
@@ -105,7 +126,9 @@ func appSYNLossCheck() catalog.Row {
 				{Name: "max_retransmits", Kind: report.Level, Meaning: "the most SYNs that one of them sent again"},
 			},
 		},
-		Evaluate: vitals.OfSockets("the app's connects", judgeStuckConnects),
+		Evaluate: vitals.OfSockets("the app's connects", func(s *record.Snapshot, sockets *record.SocketVitals) []report.Result {
+			return judgeStuckConnects(s, sockets, pod.Of(s))
+		}),
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/vitals"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
@@ -20,7 +21,7 @@ const (
 	maxSampleGapMS = 1000
 )
 
-func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []report.Result {
+func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals, b *budget.Budget) []report.Result {
 	var results []report.Result
 	for _, peer := range sockets.Peers {
 		if peer.Stuck == 0 {
@@ -41,6 +42,9 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals) []repo
 			Figures:  report.Figures{"stuck": float64(peer.Stuck), "max_retransmits": float64(peer.MaxRetransmits)},
 			Fix:      advice.Step(s, "Measure the loss and rank its causes", advice.Here.Run("connect", peer.Address)),
 		})
+		if losesSYNs(b, peer.Address) {
+			b.Blame(peer.Address, report.ShareConnect).Weigh(&results[len(results)-1])
+		}
 	}
 	if len(results) > 0 {
 		return results

@@ -4,6 +4,7 @@ package process
 import (
 	"fmt"
 
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/catalog"
 	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/internal/shared/phrase"
@@ -17,8 +18,8 @@ import (
 )
 
 // Rows lists this package's checks.
-func Rows() []catalog.Row {
-	return []catalog.Row{zombiesCheck(), fileLimitCheck(), tasksRow()}
+func Rows(pod *budget.Pod) []catalog.Row {
+	return []catalog.Row{zombiesCheck(), fileLimitCheck(), tasksRow(pod)}
 }
 
 func zombiesCheck() catalog.Row {
@@ -65,7 +66,7 @@ func fileLimitCheck() catalog.Row {
 	}
 }
 
-func tasksRow() catalog.Row {
+func tasksRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppProcessLimit, Title: "The limit on processes and threads", Subject: "app",
@@ -86,6 +87,6 @@ func tasksRow() catalog.Row {
 				},
 			},
 		},
-		Evaluate: usage.Check("%s's limit on processes", judgeTasks),
+		Evaluate: usage.Check(pod, "%s's limit on processes", judgeTasks),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/vitals"
 	"podtriage/checks/internal/shared/waits"
 	"podtriage/checks/report"
@@ -11,15 +12,13 @@ import (
 	"podtriage/probes/record"
 )
 
-const (
-	// busyWorkers is the mean number of requests in progress that shows a queue to stand behind workers.
-	busyWorkers = 0.5
-)
+// busyWorkers is the mean number of requests in progress that shows a queue to stand behind workers.
+const busyWorkers = 0.5
 
-func judgeRequests(s *record.Snapshot, w *record.Waits) []report.Result {
+func judgeRequests(s *record.Snapshot, pod *budget.Pod) []report.Result {
 	var results []report.Result
-	for _, listener := range w.Listeners {
-		results = append(results, judgeListener(s, waits.HarmOf(s.Vitals, listener)))
+	for _, listener := range s.Vitals.Waits.Listeners {
+		results = append(results, judgeListener(s, waits.HarmOf(s.Vitals, listener), pod))
 	}
 	if len(results) == 0 {
 		return []report.Result{{Subject: "app", Status: report.Skipped, Summary: "The app listens on no socket, so it has no requests to keep waiting"}}
@@ -27,8 +26,9 @@ func judgeRequests(s *record.Snapshot, w *record.Waits) []report.Result {
 	return results
 }
 
-func judgeListener(s *record.Snapshot, h waits.Harm) report.Result {
-	l := h.Listener
+func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Result {
+	l, where := h.Listener, waits.ShortAddress(h.Listener.Address)
+	booked := waits.SlicesOf(s.Vitals, l.Address)
 	result := report.Result{
 		Subject: l.Address, Status: report.OK, Evidence: requestEvidence(s, l),
 		Figures: report.Figures{"queued": float64(l.Queued), "in_progress": float64(l.InProgress), "oldest_ms": l.OldestMS},
@@ -38,63 +38,80 @@ func judgeListener(s *record.Snapshot, h waits.Harm) report.Result {
 		result.Figures["slow"] = float64(l.Slow)
 		result.Figures["growth"] = float64(l.Growth)
 	}
+	b := pod.OfListener(s, l.Address)
+	timed := b.Listener.Address == l.Address && b.RequestMS > 0
+	if timed {
+		result.Figures["request_ms"] = b.RequestMS
+	}
+	slow := booked.AnsweredSlowly.Plus(booked.AnsweredPolls)
 	switch {
-	case h.Harmful() && podtriageFilledTheLimit(s.Vitals.CPU):
+	case b.OwnLoad && (h.Harmful() || timed):
 		result.Status = report.Unknown
-		result.Summary = "Requests waited on " + waits.ShortAddress(l) + ", but podtriage used up the pod's CPU limit and may be the cause"
+		result.Summary = "Requests waited on " + where + ", but podtriage used up the pod's CPU limit and may be the cause"
 		result.Fix = advice.Step(s, "Watch with nothing else running", advice.Here.Run("app"))
 	case h.Harmful():
-		result.Status, result.Summary = h.Status(), harmSummary(h)
-		explainHarm(s, h, &result)
-	case h.Slow && waits.WorstHarm(s.Vitals, false).Harmful():
-		// A proxy in the pod passes on the wait of the listener behind it.
-		result.Status = report.Warning
-		result.Summary = fmt.Sprintf("Most requests on %s are slow: %s took %s on average", waits.ShortAddress(l), human.Count(l.Slow), human.Millis(l.SlowMeanMS))
-		explainHarm(s, h, &result)
-	case h.Slow:
-		result.Status, result.Notable = report.Info, true
-		result.Summary = fmt.Sprintf("Most requests on %s are slow: %s took %s on average. None queued, and no client gave up",
-			waits.ShortAddress(l), human.Count(l.Slow), human.Millis(l.SlowMeanMS))
-		result.Fix = waits.RuntimeStep(s)
+		result.Status, result.Summary = waits.Worse(h.Status(), b.Status), harmSummary(h)
+		explain(s, h, b, &result)
+	case timed && b.Suffers():
+		result.Status, result.Summary = b.Status, b.Latency()+" on "+where
+		explain(s, h, b, &result)
 	case !l.Unix && l.OldestMS >= waits.NotableWaitMS:
 		result.Status, result.Notable = report.Info, true
 		result.Summary = fmt.Sprintf("%s stayed open on %s for up to %s. That is normal for long polls and streams, and otherwise a hang",
-			human.Plural(max(l.InProgress, 1), "request"), waits.ShortAddress(l), human.Millis(l.OldestMS))
+			human.Plural(max(l.InProgress, 1), "request"), where, human.Millis(l.OldestMS))
 		result.Fix = waits.RuntimeStep(s)
-	case l.InProgress == 0 && l.Ended == 0 && unsampledAccepts(s) == 0:
-		result.Summary = fmt.Sprintf("No request came to %s in %s", waits.ShortAddress(l), vitals.SampledFor(s))
+	case slow.Count > 0 && slow.TotalMS >= budget.SlowWeight*b.Slices.SlowMS*(booked.Answered.Count+booked.AnsweredPolls.Count):
+		result.Status, result.Notable = report.Info, true
+		result.Summary = fmt.Sprintf("%s on %s took %s on average: too few to judge, or they look like long polls",
+			human.Plural(int(slow.Count), "request"), where, human.Millis(slow.MeanMS()))
+		result.Fix = advice.Step(s, "Watch for longer", advice.Here.Run("app", "-d", "2m"))
+	case timed:
+		result.Summary = b.Latency() + " on " + where
+	case l.InProgress == 0 && booked.Answered.Count == 0:
+		result.Summary = fmt.Sprintf("No request came to %s in %s", where, vitals.SampledFor(s))
 	default:
-		result.Summary = fmt.Sprintf("No queue stood on %s in %s", waits.ShortAddress(l), vitals.SampledFor(s))
+		result.Summary = fmt.Sprintf("No queue stood on %s in %s", where, vitals.SampledFor(s))
 	}
 	return result
 }
 
-func podtriageFilledTheLimit(cpu *record.CPUVitals) bool {
-	return cpu != nil && cpu.LimitCores > 0 && cpu.OwnCores > cpu.UsedCores &&
-		cpu.OwnCores+cpu.UsedCores >= vitals.ExhaustedShare*cpu.LimitCores
-}
-
-func unsampledAccepts(s *record.Snapshot) int64 {
-	if u := s.Vitals.Waits.Unsampled; u != nil {
-		return u.Accepted
-	}
-	return 0
-}
-
-// explainHarm gives the cause that holds if no other check finds one.
-func explainHarm(s *record.Snapshot, h waits.Harm, result *report.Result) {
+// explain gives the cause that holds if no other check accounts for more of the time.
+func explain(s *record.Snapshot, h waits.Harm, b *budget.Budget, result *report.Result) {
 	l := h.Listener
 	result.Cause, result.Confidence = report.CauseUnexplained, report.Possible
+	result.Share = b.Blame("", report.ShareUnseen).Share
 	result.Fix = waits.RuntimeStep(s)
+	if b.WorkersAreTaken() {
+		result.Share = b.Blame("", report.ShareUnseen, report.ShareSleep).Share
+	}
 	if h.Queues && l.InProgressMean >= busyWorkers {
 		result.Cause, result.Confidence = report.CauseWorkersBusy, report.Likely
 		taken := fmt.Sprintf("Every worker is taken: %s in progress at most, while others wait their turn.", human.Plural(l.InProgress, "request"))
 		result.Evidence = append([]string{taken}, result.Evidence...)
 		result.Fix = "Add workers or replicas, or make each request quicker. " + result.Fix
+	} else {
+		result.Suspects = suspects(s, b)
 	}
 	if l.Foreign {
 		result.Fix = advice.HolderFix(s, l.Address)
 	}
+}
+
+// suspects are the peers that got about a call for each request, and whose answers were not seen to take long.
+// On a multiplexed connection, pings and other streams hide the wait.
+func suspects(s *record.Snapshot, b *budget.Budget) (found []report.Suspect) {
+	for _, d := range s.Vitals.Waits.Dependencies {
+		if d.Local || d.Foreign || b.Ended.Count < budget.MinSlow || float64(d.Delivery.Segments) < b.Ended.Count ||
+			float64(d.Connections) > max(b.InProgress()/2, 1) {
+			continue
+		}
+		found = append(found, advice.ConfirmedBy(s, advice.Here.Run("app", "--stacks"), report.Suspect{
+			Cause: string(report.CauseSlowDependency),
+			Why: fmt.Sprintf("The requests share %s to %s. With HTTP/2 or gRPC, the wait for one call does not show.",
+				human.Plural(d.Connections, "connection"), d.Address),
+		}))
+	}
+	return found
 }
 
 func harmSummary(h waits.Harm) string {
@@ -102,11 +119,11 @@ func harmSummary(h waits.Harm) string {
 	var summary string
 	switch {
 	case h.Queues && l.Unix:
-		summary = fmt.Sprintf("%s on %s, the oldest for at least %s", requestsVerb(l.Queued, "queue"), waits.ShortAddress(l), human.Millis(l.OldestQueuedMS))
+		summary = fmt.Sprintf("%s on %s, the oldest for at least %s", requestsVerb(l.Queued, "queue"), waits.ShortAddress(l.Address), human.Millis(l.OldestQueuedMS))
 	case h.Queues:
-		summary = fmt.Sprintf("%s on %s, the oldest for %s", requestsVerb(l.Queued, "queue"), waits.ShortAddress(l), human.Millis(l.OldestQueuedMS))
+		summary = fmt.Sprintf("%s on %s, the oldest for %s", requestsVerb(l.Queued, "queue"), waits.ShortAddress(l.Address), human.Millis(l.OldestQueuedMS))
 	default:
-		summary = fmt.Sprintf("%s for an answer on %s, the oldest for %s", requestsVerb(l.InProgress, "wait"), waits.ShortAddress(l), human.Millis(l.OldestMS))
+		summary = fmt.Sprintf("%s for an answer on %s, the oldest for %s", requestsVerb(l.InProgress, "wait"), waits.ShortAddress(l.Address), human.Millis(l.OldestMS))
 	}
 	switch {
 	case h.Abandoned:
@@ -131,9 +148,9 @@ func requestEvidence(s *record.Snapshot, l record.Listener) []string {
 		evidence = append(evidence, fmt.Sprintf("A queue stood for %s of %s: up to %s not yet accepted or read.",
 			human.Millis(l.QueuedMS), vitals.SampledFor(s), human.Plural(l.Queued, "request")))
 	}
-	if !l.Unix && l.InProgress > 0 {
-		evidence = append(evidence, fmt.Sprintf("Up to %s had been read and not answered. %s ended after a long wait.",
-			human.Plural(l.InProgress, "request"), human.Count(l.Slow+l.Late)))
+	if booked := waits.SlicesOf(s.Vitals, l.Address); !l.Unix && l.InProgress > 0 {
+		evidence = append(evidence, fmt.Sprintf("Up to %s had been read and not answered. Of %s, %s took longer than --slow.",
+			human.Plural(l.InProgress, "request"), human.Plural(int(booked.Answered.Count), "answer"), human.Count(int(booked.AnsweredSlowly.Count))))
 	}
 	if threads := s.Vitals.Threads; threads != nil && !l.Foreign && len(evidence) > 0 {
 		evidence = append(evidence, "The app's threads, on average: "+waits.StatesInWords(threads.Mean)+".")

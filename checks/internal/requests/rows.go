@@ -4,6 +4,7 @@ package requests
 import (
 	"fmt"
 
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/catalog"
 	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/internal/shared/phrase"
@@ -17,28 +18,31 @@ import (
 )
 
 // Rows lists this package's checks.
-func Rows() []catalog.Row {
-	return []catalog.Row{requestsRow(), listenQueueCheck()}
+func Rows(pod *budget.Pod) []catalog.Row {
+	return []catalog.Row{requestsRow(pod), slowClientsRow(pod), listenQueueCheck()}
 }
 
-func requestsRow() catalog.Row {
+func requestsRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
-			ID: id.AppRequests, Title: "Requests that wait", Subject: "the listener, TCP or Unix",
-			Cause: report.CauseUnexplained, Topic: "waiting requests", Picture: display.Requests, Discovers: true,
+			ID: id.AppRequests, Title: "Slow requests", Subject: "the listener, TCP or Unix",
+			Cause: report.CauseUnexplained, Topic: "slow requests", Picture: display.Requests, Discovers: true,
 			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
 			Doc: "The pod's connections are listed five times a second, with the kernel's times of their last data. A request is queued until the app " +
 				"has accepted and read it, and in progress while its client spoke last. A client that hangs up before any answer has given up. " +
 				"Nothing is sent, no payload is read, and podtriage's own requests are left out.\n\n" +
 				"Waiting alone is no fault, as long polls wait by design. HTTP/2 hides single requests, as does an answer that has begun. " +
 				"A Unix socket shows only its queue and its open connections.",
-			Verdicts: fmt.Sprintf("A warning when a request queues for %s, or a queue of %s or more stands for %s of the watch; when %d or more clients, "+
-				"and %s of all, give up; or when the unanswered requests grow steadily by %d or more, and either few of them end or each takes longer than the last. "+
-				"Critical at %s in the queue, or %d clients that gave up. "+
-				"Info when requests are slow or stay open, with none of that.",
-				human.Millis(waits.StalledQueueMS), human.Millis(float64(method.QueueDelay.Milliseconds())), phrase.Percent(waits.StandingShare), waits.MinAbandoned, phrase.Percent(waits.AbandonedShare), waits.MinGrowth,
-				human.Millis(waits.CriticalQueueMS), waits.CriticalAbandoned),
+			Verdicts: fmt.Sprintf("Requests suffer, which is a warning, when %d or more take longer than --slow and add %s of it to the mean latency. "+
+				"So they do when one queues for %s, or a queue of %s or more stands for %s of the watch; when %d or more clients, "+
+				"and %s of all, give up; or when the unanswered ones grow steadily by %d or more. "+
+				"Critical when most time out, at %s in the queue, or when %d clients gave up. "+
+				"Info for requests that stay open or look like long polls.",
+				budget.MinSlow, phrase.Percent(budget.SlowWeight), phrase.Millis(waits.StalledQueueMS), phrase.Duration(method.QueueDelay),
+				phrase.Percent(waits.StandingShare), waits.MinAbandoned, phrase.Percent(waits.AbandonedShare), waits.MinGrowth,
+				phrase.Millis(waits.CriticalQueueMS), waits.CriticalAbandoned),
 			Figures: []report.FigureDoc{
+				{Name: "request_ms", Kind: report.Time, Noise: report.Tail, Worse: report.Higher, Meaning: "the mean latency"},
 				{Name: "queued", Kind: report.Level, Worse: report.Higher, Meaning: "the most requests at once that were not yet accepted or read"},
 				{Name: "in_progress", Kind: report.Level, Meaning: "the most that were read and not answered; on a Unix socket, open connections"},
 				{Name: "oldest_ms", Kind: report.Time, Noise: report.Tail, Meaning: "the longest wait seen"},
@@ -47,7 +51,26 @@ func requestsRow() catalog.Row {
 				{Name: "growth", Kind: report.Count, Meaning: "how many more slow requests were open at the end than at the start"},
 			},
 		},
-		Evaluate: waits.NeedsTCPInfo("whether requests wait", judgeRequests),
+		Evaluate: waits.NeedsTCPInfo("whether requests wait", func(s *record.Snapshot, _ *record.Waits) []report.Result {
+			return judgeRequests(s, pod)
+		}),
+	}
+}
+
+func slowClientsRow(pod *budget.Pod) catalog.Row {
+	return catalog.Row{
+		Check: report.Check{
+			ID: id.AppSlowClients, Title: "Workers held by slow clients", Subject: "the listener",
+			Cause: report.CauseSlowClient, Discovers: true,
+			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
+			Doc: "A worker that writes a large answer blocks until its client has read it. A few phones on bad links can hold every worker, " +
+				"while quick requests queue. The kernel shows the unsent bytes, and the threads that block on a socket.",
+			Verdicts: budget.Verdict,
+			Figures: []report.FigureDoc{
+				{Name: "sending", Kind: report.Share, Worse: report.Higher, Meaning: "the mean number of answers that waited for their client"},
+			},
+		},
+		Evaluate: waits.NeedsTCPInfo("whether slow clients hold the workers", pod.Judge(judgeClients)),
 	}
 }
 

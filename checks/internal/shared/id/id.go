@@ -40,6 +40,10 @@ const (
 	AppDatabase      = "app.database"
 	AppDNS           = "app.dns"
 	AppErrors        = "app.errors"
+	AppOwnCPU        = "app.own-cpu"
+	AppSleep         = "app.sleep"
+	AppNagle         = "app.nagle"
+	AppSlowClients   = "app.slow-clients"
 	AppRefused       = "app.refused"
 	AppRequests      = "app.requests"
 	AppCPUThrottling = "app.cpu-throttling"
@@ -116,6 +120,10 @@ func InOrder() []string {
 		AppDiskWait,
 		AppDiskSpace,
 		AppProcessLimit,
+		AppOwnCPU,
+		AppSleep,
+		AppNagle,
+		AppSlowClients,
 		AppErrors,
 		NodeSNAT,
 		NodeConntrack,

@@ -3,7 +3,9 @@ package usage
 
 import (
 	"cmp"
+	"slices"
 
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/vitals"
 	"podtriage/checks/internal/shared/waits"
 	"podtriage/checks/report"
@@ -13,41 +15,78 @@ import (
 // MostOfAThread is a wait that holds up an app with no requests to judge it by, such as a batch job.
 const MostOfAThread = 0.8
 
-// A App is the app's resources, beside what its requests and threads went through.
+// minQueuedMS is enough samples to say what the threads did while requests queued.
+const minQueuedMS = 500
+
+// App is the app's resources, beside what its requests and threads went through.
 type App struct {
-	waits.Strain
 	*record.Resources
 	Snapshot *record.Snapshot
 	CPU      *record.CPUVitals
 	Seconds  float64
+	// States counts the threads by state: while requests queued if InQueue is set, and else over the whole watch.
+	States  record.ThreadStates
+	InQueue bool
+	// Budget is nil while it is being made.
+	Budget *budget.Budget
+}
+
+// Of needs a snapshot with vitals.
+func Of(s *record.Snapshot) App {
+	v := s.Vitals
+	c := App{
+		Resources: cmp.Or(v.Resources, &record.Resources{}), Snapshot: s,
+		CPU: cmp.Or(v.CPU, &record.CPUVitals{}), Seconds: max(v.WatchedMS/1000, 1),
+	}
+	c.States = c.Threads().Mean
+	if c.InQueue = c.Threads().QueuedMS >= minQueuedMS; c.InQueue {
+		c.States = c.Threads().WhileQueued
+	}
+	return c
 }
 
 // Check makes a check of a judge. topic completes "Cannot see ...".
-func Check(topic string, judge func(App) []report.Result) func(*record.Snapshot) []report.Result {
-	return vitals.WithWaits(vitals.OfProcessParts(topic, func(s *record.Snapshot, v *record.Vitals) []report.Result {
-		c := App{
-			Strain: waits.StrainOf(s), Resources: cmp.Or(v.Resources, &record.Resources{}), Snapshot: s,
-			CPU: cmp.Or(v.CPU, &record.CPUVitals{}), Seconds: max(v.WatchedMS/1000, 1),
-		}
+func Check(pod *budget.Pod, topic string, judge func(App) []report.Result) func(*record.Snapshot) []report.Result {
+	return vitals.WithWaits(vitals.OfProcessParts(topic, func(s *record.Snapshot, _ *record.Vitals) []report.Result {
+		c := Of(s)
+		c.Budget = pod.Of(s)
 		return judge(c)
 	}))
 }
 
 // CheckRate is for a judge with one result, which a brief sample cannot clear.
-func CheckRate(topic string, judge func(App) report.Result) func(*record.Snapshot) []report.Result {
-	return Check(topic, func(c App) []report.Result { return []report.Result{vitals.BriefSample(c.Snapshot, judge(c))} })
+func CheckRate(pod *budget.Pod, topic string, judge func(App) report.Result) func(*record.Snapshot) []report.Result {
+	return Check(pod, topic, func(c App) []report.Result { return []report.Result{vitals.BriefSample(c.Snapshot, judge(c))} })
 }
 
 // Alarm is the status of a fault that holds up the app: critical when its requests' is.
-func (c App) Alarm() report.Status {
-	if c.Status == report.Critical {
-		return report.Critical
+func (c App) Alarm() report.Status { return waits.Worse(report.Warning, c.Budget.Status) }
+
+// StatesOf counts one group's threads by state, over the same time as States.
+func (c App) StatesOf(g record.ThreadGroup) record.ThreadStates {
+	if c.InQueue {
+		return g.WhileQueued
 	}
-	return report.Warning
+	return g.Mean
 }
 
-// WaitsHere is true when requests suffer, and no peer is seen to be what they wait for.
-func (c App) WaitsHere() bool { return c.Suffers && !c.BlamesPeer }
+// GroupWithMost finds the group with the most threads in a state.
+func (c App) GroupWithMost(count func(record.ThreadStates) float64) record.ThreadGroup {
+	if len(c.Threads().Groups) == 0 {
+		return record.ThreadGroup{}
+	}
+	return slices.MaxFunc(c.Threads().Groups, func(a, b record.ThreadGroup) int {
+		return cmp.Compare(count(c.StatesOf(a)), count(c.StatesOf(b)))
+	})
+}
+
+// When says over which time States was counted, to end a sentence.
+func (c App) When() string {
+	if c.InQueue {
+		return "while requests queued"
+	}
+	return "in " + c.Watched()
+}
 
 // Watched is the length of the watch, in words.
 func (c App) Watched() string { return vitals.SampledFor(c.Snapshot) }

@@ -57,6 +57,10 @@ func OfWaits(topic string, judge func(*record.Snapshot, *record.Waits) []report.
 func sparseSample(s *record.Snapshot, result report.Result) report.Result {
 	const minListings, longGapMS = 4, 2000
 	sockets := s.Vitals.Sockets
+	if followed := s.Vitals.Waits.FollowedShare; result.Status == report.OK && followed < 1 {
+		result.Status, result.Notable = report.Info, true
+		result.Summary += ", among the " + human.Percent(followed) + " of its busy connections that could be followed"
+	}
 	if result.Status == report.OK && sockets.Samples < minListings && sockets.LongestGapMS > longGapMS {
 		result.Status = report.Unknown
 		result.Evidence = []string{"The sockets were listed only " + human.Plural(sockets.Samples, "time") + ": there are very many, or podtriage got little CPU."}
@@ -66,6 +70,6 @@ func sparseSample(s *record.Snapshot, result report.Result) report.Result {
 }
 
 // ShortAddress leaves out a wildcard, which says nothing.
-func ShortAddress(l record.Listener) string {
-	return strings.TrimPrefix(strings.TrimPrefix(l.Address, "0.0.0.0"), "[::]")
+func ShortAddress(listener string) string {
+	return strings.TrimPrefix(strings.TrimPrefix(listener, "0.0.0.0"), "[::]")
 }

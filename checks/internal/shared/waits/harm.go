@@ -3,6 +3,8 @@
 package waits
 
 import (
+	"cmp"
+
 	"podtriage/checks/internal/shared/vitals"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
@@ -22,8 +24,6 @@ const (
 	minSlower, slowerShare = 7, 0.25
 	// outlastsPollsMS is longer than long polls commonly last.
 	outlastsPollsMS = 120_000
-	// Most requests are slow when MinSlow of them are, and slowShare: the kubelet's probes make up the rest.
-	MinSlow, slowShare = 3, 0.4
 )
 
 // Harm is what the clients of a listener go through.
@@ -33,16 +33,12 @@ type Harm struct {
 	Queues, Abandoned, Grows bool
 	// stands is set if the queue was there for much of the watch.
 	stands bool
-	// Slow is harm only once the requests are seen to spend their time in one place.
-	Slow bool
 }
 
 // HarmOf judges what one listener's clients go through.
 func HarmOf(v *record.Vitals, l record.Listener) Harm {
-	ended := float64(l.Ended)
-	if u := v.Waits.Unsampled; u != nil {
-		ended += float64(u.Accepted)
-	}
+	booked := SlicesOf(v, l.Address)
+	ended := max(float64(l.Ended), booked.Answered.Count+booked.AnsweredPolls.Count)
 	standing := l.QueuedMS >= minStandingMS && l.QueuedMS >= StandingShare*v.WatchedMS
 	return Harm{
 		Listener:  l,
@@ -50,7 +46,6 @@ func HarmOf(v *record.Vitals, l record.Listener) Harm {
 		Queues:    l.OldestQueuedMS >= StalledQueueMS || standing,
 		Abandoned: vitals.PerMinute(v, l.Abandoned) >= MinAbandoned && float64(l.Abandoned) >= AbandonedShare*ended,
 		Grows:     pileGrows(v, l, ended),
-		Slow:      vitals.PerMinute(v, l.Slow) >= MinSlow && float64(l.Slow) >= slowShare*ended && l.Slow > l.Held+l.Late,
 	}
 }
 
@@ -69,13 +64,14 @@ func pileGrows(v *record.Vitals, l record.Listener, ended float64) bool {
 // Harmful reports whether requests queue, pile up or are given up.
 func (h Harm) Harmful() bool { return h.Queues || h.Abandoned || h.Grows }
 
-// Suffers is Harmful, or that most requests are slow.
-func (h Harm) Suffers() bool { return h.Harmful() || h.Slow }
-
-// Stuck reports whether requests are taken up and next to none of them ever ends.
-func (h Harm) Stuck() bool {
-	return h.Harmful() && !h.Listener.Unix && h.Listener.InProgress > 0 && h.Listener.Slow+h.Listener.Late < MinSlow &&
-		h.Listener.OldestMS >= StalledQueueMS
+// SlicesOf is empty for a listener that had no requests.
+func SlicesOf(v *record.Vitals, listener string) record.ListenerSlices {
+	for _, l := range cmp.Or(v.Slices, &record.Slices{}).Listeners {
+		if l.Address == listener {
+			return l
+		}
+	}
+	return record.ListenerSlices{}
 }
 
 // Status is how badly the clients suffer.
@@ -83,7 +79,7 @@ func (h Harm) Status() report.Status {
 	switch {
 	case h.Queues && h.Listener.OldestQueuedMS >= CriticalQueueMS, h.Abandoned && h.Listener.Abandoned >= CriticalAbandoned:
 		return report.Critical
-	case h.Suffers():
+	case h.Harmful():
 		return report.Warning
 	}
 	return report.OK
@@ -97,7 +93,7 @@ func WorstHarm(v *record.Vitals, appOnly bool) Harm {
 	}
 	for _, l := range v.Waits.Listeners {
 		h := HarmOf(v, l)
-		worse := h.Status().Compare(worst.Status()) < 0 || h.Harmful() && !worst.Harmful()
+		worse := h.Status().Compare(worst.Status()) < 0
 		if worse && (!appOnly || !l.Foreign) {
 			worst = h
 		}

@@ -7,7 +7,7 @@ func (b *books) addRequests(l *listenerBook, c *connection, t timing, of sample)
 	switch {
 	case t.carried == span{}:
 	case c.abandoned: // its latency was counted when its client left
-		b.addSpan(&l.account, slow, t.carried, of)
+		b.addUnanswered(l, t.carried, of)
 	default:
 		b.addRequest(l, t.carried, t.poll, of)
 	}
@@ -38,6 +38,15 @@ func (b *books) addRequest(l *listenerBook, request span, poll bool, of sample) 
 	default:
 		b.addSpan(&l.account, quick, request, of)
 		b.addLatency(&l.account, answered, 1, took, of.weight)
+	}
+}
+
+// addUnanswered books the time of a request whose client has left.
+func (b *books) addUnanswered(l *listenerBook, request span, of sample) {
+	if request.length() >= method.LongPoll {
+		b.addSpan(&l.account, long, request, of)
+	} else {
+		b.addSpan(&l.account, slow, request, of)
 	}
 }
 

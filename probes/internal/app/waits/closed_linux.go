@@ -56,15 +56,17 @@ func (t *Tracker) closedConnection(s sockdiag.Socket, batch Closed) (*connection
 	for _, set := range []*subset{&t.inbound, &t.outbound} {
 		if c := set.connections[s.Cookie]; c != nil {
 			delete(set.connections, s.Cookie)
-			c.socket = s
+			c.socket.State, c.socket.Info = s.State, s.Info // its addresses may have been cleared
+			c.socket.Unread, c.socket.Retransmits = 0, 0
 			return c, sample{weight: float64(set.weight())}
 		}
 	}
-	if s.Remote.Port() == 0 && !t.OnHost && !s.Remote.Addr().IsUnspecified() && !owntraffic.TriedHost(s.Remote.Addr()) {
+	empty := s.Info.Sent+s.Info.Received == 0
+	if s.Remote.Port() == 0 && empty && !t.OnHost && !s.Remote.Addr().IsUnspecified() && !owntraffic.TriedHost(s.Remote.Addr()) {
 		t.books.Count(key{bookOf(t.books.refusers, s.Remote.Addr()), resets}, batch.Weight)
 	}
 	redirected := s.Local.Addr().IsLoopback() && !s.Remote.Addr().IsLoopback()
-	if s.Info.Sent+s.Info.Received == 0 || redirected || owntraffic.Opened(s.Local) || owntraffic.Opened(s.Remote) {
+	if empty || s.Remote.Port() == 0 || redirected || owntraffic.Opened(s.Local) || owntraffic.Opened(s.Remote) {
 		return nil, sample{}
 	}
 	c := &connection{socket: s, counted: true, firstSeen: batch.At, sampledAt: batch.From}
@@ -99,7 +101,7 @@ func (t *Tracker) sumClosedConnection(m *Moment, seen *sampled, c *connection, a
 			r.end(step.took, n)
 		}
 		if gaveUp && !c.tiny {
-			t.books.addSpan(&l.account, slow, wait, of)
+			t.books.addUnanswered(l, wait, of)
 			t.noteGivenUp(c, r, wait.length(), n)
 		}
 	}

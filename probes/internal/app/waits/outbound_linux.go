@@ -84,7 +84,7 @@ func (t *Tracker) dependencyOf(m *Moment, c *connection) *dependency {
 
 func (t *Tracker) isLocal(from, peer netip.AddrPort) bool {
 	_, listens := t.listenerOf(peer)
-	return listens && (peer.Addr().IsLoopback() || peer.Addr() == from.Addr())
+	return listens && (peer.Addr().IsLoopback() || from.Addr().IsLoopback() || peer.Addr() == from.Addr())
 }
 
 func (t *Tracker) peerBook(c *connection, d *dependency) *peerBook {

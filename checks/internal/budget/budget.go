@@ -1,0 +1,220 @@
+// Package budget works out how long a container's requests take, and where that time goes. Each
+// resource claims the connections and threads that it held; this package hands every request of every
+// slice of the watch to one of them, and adds the slices up.
+package budget
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"podtriage/checks/internal/shared/network"
+	"podtriage/checks/internal/shared/vitals"
+	"podtriage/checks/internal/shared/waits"
+	"podtriage/checks/report"
+	"podtriage/internal/human"
+	"podtriage/probes/record"
+)
+
+// Most is the part of the requests from which the others are the exception.
+const Most = 0.5
+
+// Budget is one container's. Its zero value, with a Demand, is that of one whose time was not measured.
+type Budget struct {
+	report.Budget
+	*Demand
+	// Status is a warning or critical when the requests suffer.
+	Status report.Status
+	// OwnLoad is set when they do, but podtriage used up the pod's CPU limit. Status is then OK.
+	OwnLoad bool
+
+	// blames is what this container's checks have to answer for, in this budget and in those of other containers.
+	blames []Blame
+}
+
+// measure makes the budget of the container that a snapshot is about, without its sidecars' time.
+func measure(s *record.Snapshot, claimers []Claimer) *Budget {
+	v := s.Vitals
+	if v == nil || v.Waits == nil || v.Slices == nil {
+		return unmeasured(v)
+	}
+	d := demandOn(s)
+	if d.Listener.AnsweredPolls.Count > 0 {
+		d.considerPolls(s, claimers)
+	}
+	b := &Budget{Demand: d, Status: report.OK}
+	b.Budget = report.Budget{Container: containerOf(s), Worker: d.NoListener, Samples: len(v.Slices.SliceMS), Shares: []report.TimeShare{}}
+	claims := claimsOn(s, d, claimers)
+	if d.NoListener {
+		b.Shares = d.wallTime(claims)
+		return b
+	}
+	if d.Ended.Count == 0 && !d.Harm.Harmful() {
+		return b
+	}
+	b.RequestMS = roundMS(cmp.Or(d.Ended.MeanMS(), d.Harm.Listener.OldestQueuedMS))
+	b.RequestsPerSecond = math.Round(100*d.arrivals()/(v.WatchedMS/1000)) / 100
+	b.Shares = sharesOf(claims, d.split(d.all(), claims), d.Ended)
+	if (d.isSlow() || d.Slow.Count >= MinSlow) && d.Slow.Count < Most*d.Ended.Count {
+		b.Slowest = &report.SlowRequests{
+			Fraction: math.Round(1e4*d.Slow.Count/d.Ended.Count) / 1e4, RequestMS: roundMS(d.Slow.MeanMS()),
+			Shares: b.tailShares(claims),
+		}
+	}
+	b.judge(v)
+	return b
+}
+
+func unmeasured(v *record.Vitals) *Budget {
+	d := &Demand{Slices: &record.Slices{}}
+	if v != nil && v.Waits != nil {
+		d.Harm, d.NoListener = waits.WorstHarm(v, true), len(v.Waits.Listeners) == 0
+	}
+	return &Budget{Demand: d, Status: d.Harm.Status()}
+}
+
+func claimsOn(s *record.Snapshot, d *Demand, claimers []Claimer) (claims []Claim) {
+	for _, claimer := range claimers {
+		claims = append(claims, claimer(s, d)...)
+	}
+	slices.SortStableFunc(claims, func(a, b Claim) int { return cmp.Compare(a.Evidence, b.Evidence) })
+	return claims
+}
+
+func containerOf(s *record.Snapshot) string {
+	for _, c := range s.Containers {
+		if c.App {
+			return c.Name
+		}
+	}
+	return cmp.Or(string(s.Owner), cmp.Or(s.App, &record.App{}).Container)
+}
+
+// arrivals leaves out the requests that still hang, which may have come long before the watch.
+func (d *Demand) arrivals() float64 {
+	if d.Stuck && d.Listener.GivenUp.Count < MinSlow {
+		return d.Ended.Count - d.Listener.Unanswered.Count
+	}
+	return d.Ended.Count
+}
+
+// tailShares works the slow requests' round trips out from their time, as no call says whose it was.
+func (b *Budget) tailShares(claims []Claim) []report.TimeShare {
+	shares := sharesOf(claims, b.split(b.slow(), claims), b.Slow)
+	for i, share := range shares {
+		for _, claim := range claims {
+			if claim.Kind == share.Kind && claim.Subject == share.Subject && claim.CallMS > 0 {
+				shares[i].RoundTrips = min(max(math.Round(share.MS/claim.CallMS), 1), share.RoundTrips)
+			}
+		}
+	}
+	return shares
+}
+
+// considerPolls counts the requests that look like long polls, if something other than a broker is
+// seen to hold them. A load generator also asks again as soon as it has its answer.
+func (d *Demand) considerPolls(s *record.Snapshot, claimers []Claimer) {
+	d.withPolls = true
+	d.count()
+	claims := claimsOn(s, d, claimers)
+	held := d.Mean(d.Slices.Threads.Running) / max(d.Mean(d.Listener.Polls), 1)
+	for i, part := range d.split(d.Each(d.Listener.Polls.At), claims) {
+		if claims[i].Bottleneck == nil && !network.IsBroker(claims[i].Subject) { // a busy thread may be background work
+			held += part
+		}
+	}
+	d.withPolls = d.Harm.Harmful() || held >= Most && d.Listener.AnsweredPolls.MeanMS() < hungMS
+	d.count()
+}
+
+// wallTime divides the time of a worker's threads and connections that do something.
+func (d *Demand) wallTime(claims []Claim) []report.TimeShare {
+	parts, whole := make([]float64, len(claims)), 0.0
+	for i, claim := range claims {
+		if claim.Evidence <= Asleep {
+			parts[i] = d.Mean(claim.Held)
+			whole += parts[i]
+		}
+	}
+	const idle = 0.001 // of one thread
+	if whole < idle {
+		return []report.TimeShare{}
+	}
+	for i := range parts {
+		parts[i] /= whole
+	}
+	return sharesOf(claims, parts, record.Latencies{})
+}
+
+// judge sets the status by what the users see.
+func (b *Budget) judge(v *record.Vitals) {
+	b.Status = b.Harm.Status()
+	if b.isSlow() && (b.Harm.Harmful() || !b.mayWaitByDesign()) {
+		b.Status = waits.Worse(b.Status, report.Warning)
+	}
+	if b.Status == report.Warning && b.TimesOut() {
+		b.Status = report.Critical
+	}
+	if cpu := v.CPU; b.Status != report.OK && cpu != nil && cpu.LimitCores > 0 && cpu.OwnCores > cpu.UsedCores &&
+		cpu.OwnCores+cpu.UsedCores >= vitals.ExhaustedShare*cpu.LimitCores {
+		b.Status, b.OwnLoad = report.OK, true
+	}
+}
+
+// mayWaitByDesign is true of slow requests that nothing but a timer holds, at a broker or as a few very long ones among many.
+func (b *Budget) mayWaitByDesign() bool {
+	shares := b.blamed()
+	idle := find(shares, report.ShareUnseen, "").Share+find(shares, report.ShareSleep, "").Share >= Most
+	return idle && (network.IsBroker(b.Listener.Address) || b.Slowest != nil && b.Slowest.RequestMS >= hungMS)
+}
+
+// TimesOut reports whether most requests end with their client, or the app's own call, giving up.
+func (b *Budget) TimesOut() bool {
+	givenUp := b.Listener.GivenUp.Count
+	for _, peer := range b.Slices.Peers {
+		givenUp = max(givenUp, peer.GivenUp.Count)
+	}
+	return givenUp >= MinSlow && givenUp >= Most*b.Ended.Count
+}
+
+// Suffers reports whether the budget is a finding.
+func (b *Budget) Suffers() bool { return b.Status.AtLeast(report.Warning) }
+
+// blamed is the shares of the requests that suffer.
+func (b *Budget) blamed() []report.TimeShare {
+	if b.Slowest != nil {
+		return b.Slowest.Shares
+	}
+	return b.Shares
+}
+
+// Latency opens a headline, as in "Requests take 460 ms".
+func (b *Budget) Latency() string {
+	who, ms := "Requests", b.RequestMS
+	if b.Slowest != nil {
+		who, ms = human.Percent(b.Slowest.Fraction)+" of requests", b.Slowest.RequestMS
+	}
+	switch {
+	case b.TimesOut():
+		return fmt.Sprintf("%s time out after %s", who, human.Millis(ms))
+	case !b.AnswersAny() && b.Listener.GivenUp.Count < MinSlow:
+		return fmt.Sprintf("%s have waited %s", who, human.Millis(ms))
+	}
+	return fmt.Sprintf("%s take %s", who, human.Millis(ms))
+}
+
+// ShareOf is the part of all requests' time that something holds, whether or not they suffer.
+func (b *Budget) ShareOf(kind report.ShareKind, subject string) float64 {
+	return find(b.Shares, kind, subject).Share
+}
+
+// find gives the zero value for a share that is not there.
+func find(shares []report.TimeShare, kind report.ShareKind, subject string) report.TimeShare {
+	for _, share := range shares {
+		if share.Kind == kind && share.Subject == subject && share.Container == "" {
+			return share
+		}
+	}
+	return report.TimeShare{}
+}

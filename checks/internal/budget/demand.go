@@ -1,0 +1,183 @@
+package budget
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"podtriage/checks/internal/shared/network"
+	"podtriage/checks/internal/shared/vitals"
+	"podtriage/checks/internal/shared/waits"
+	"podtriage/probes/record"
+)
+
+const (
+	// MinSlow requests in a minute are more than bad luck.
+	MinSlow = 3
+	// SlowWeight is the part of --slow that slow requests must add to the mean latency. That is one
+	// request in twenty at the limit, or one in a hundred at five times the limit.
+	SlowWeight = 0.05
+	// hungMS is longer than a query that a user still waits for. Long polls last at least as long.
+	hungMS = 5000
+)
+
+// Demand is the requests whose time a budget divides: those of one listener, without its long polls.
+type Demand struct {
+	Slices   *record.Slices
+	Listener record.ListenerSlices
+	// Harm is the worst on any of the container's listeners.
+	Harm waits.Harm
+	// NoListener is set for a container that listens on no socket.
+	NoListener bool
+	// Stuck is set when the requests that outlast all answers hang, and are no long polls.
+	Stuck bool
+	// Ended is the requests that the budget is about, and Slow those of them that were slow or given up.
+	Ended, Slow record.Latencies
+	// Queued is the requests that waited for a worker, on this listener or one behind it.
+	Queued record.Series
+
+	vitals *record.Vitals
+	// borrowed is set when the listener is another container's, which passes its requests on through a Unix socket.
+	borrowed  bool
+	withPolls bool
+	probes    float64
+}
+
+// demandOn picks the container's listener with slow requests, or else the one with the most request time.
+func demandOn(s *record.Snapshot) *Demand {
+	v := s.Vitals
+	idle := &Demand{Slices: v.Slices, Harm: waits.WorstHarm(v, true), vitals: v}
+	own := func(l record.Listener) bool { return !l.Foreign }
+	idle.NoListener = !slices.ContainsFunc(v.Waits.Listeners, own)
+	idle.borrowed = !idle.NoListener && !slices.ContainsFunc(v.Waits.Listeners, func(l record.Listener) bool { return own(l) && !l.Unix })
+	idle.Queued = idle.Each(func(i int) (queued float64) {
+		for _, l := range v.Slices.Listeners {
+			if !l.Foreign {
+				queued = max(queued, l.Queued.At(i))
+			}
+		}
+		return queued
+	})
+
+	var candidates []*Demand
+	for _, l := range v.Slices.Listeners {
+		if !l.Foreign || idle.borrowed {
+			d := *idle
+			d.Listener, d.probes = l, probeRequests(s, l.Address)
+			d.count()
+			candidates = append(candidates, &d)
+		}
+	}
+	if len(candidates) == 0 {
+		return idle
+	}
+	return slices.MaxFunc(candidates, func(a, b *Demand) int {
+		if a.isSlow() != b.isSlow() {
+			return cmp.Compare(a.Slow.TotalMS, b.Slow.TotalMS)
+		}
+		return cmp.Compare(a.Mean(a.all())+a.Mean(a.Listener.Polls), b.Mean(b.all())+b.Mean(b.Listener.Polls))
+	})
+}
+
+// count adds up the requests that the budget is about.
+func (d *Demand) count() {
+	l := d.Listener
+	nothingEnds := l.AnsweredSlowly.Count < MinSlow || l.GivenUp.Count >= MinSlow
+	d.Stuck = d.Harm.Harmful() && nothingEnds || d.hangsOnDatabase()
+
+	d.Slow = l.AnsweredSlowly
+	if d.Harm.Harmful() || l.GivenUp.MeanMS() < hungMS { // or else they left a long poll
+		d.Slow = d.Slow.Plus(l.GivenUp)
+	}
+	if d.withPolls {
+		d.Slow = d.Slow.Plus(l.AnsweredPolls)
+	}
+	if d.Stuck && l.GivenUp.Count < MinSlow {
+		d.Slow = d.Slow.Plus(l.Unanswered)
+	}
+	quick := record.Latencies{Count: l.Answered.Count - l.AnsweredSlowly.Count, TotalMS: l.Answered.TotalMS - l.AnsweredSlowly.TotalMS}
+	users := max(quick.Count-d.probes, 0)
+	d.Ended = d.Slow.Plus(record.Latencies{Count: users, TotalMS: users * quick.MeanMS()})
+}
+
+// probeRequests is how many of a listener's requests the kubelet sent.
+func probeRequests(s *record.Snapshot, listener string) (count float64) {
+	if s.HTTP == nil {
+		return 0
+	}
+	for _, probe := range s.HTTP.Endpoints {
+		reaches := func(a record.HTTPAttempt) bool { return network.Port(a.Address) == network.Port(listener) }
+		if probe.PeriodS > 0 && !probe.Started && slices.ContainsFunc(probe.Attempts, reaches) {
+			count += math.Ceil(s.Vitals.WatchedMS / 1000 / float64(probe.PeriodS))
+		}
+	}
+	return count
+}
+
+// hangsOnDatabase tells hung requests from long polls that are passed on: SQL has none.
+func (d *Demand) hangsOnDatabase() bool {
+	open := d.Listener.Unanswered
+	return open.MeanMS() >= hungMS && slices.ContainsFunc(d.Slices.Peers, func(p record.PeerSlices) bool {
+		return network.IsDatabase(p.Address) && 2*d.Mean(p.Long) >= d.Mean(d.Listener.Long)
+	})
+}
+
+// isSlow reports whether enough requests took longer than --slow.
+func (d *Demand) isSlow() bool {
+	often := vitals.PerMinute(d.vitals, int(d.Slow.Count)) >= MinSlow || d.Stuck && d.Slow.Count > 0
+	return often && d.Slow.TotalMS >= SlowWeight*d.Slices.SlowMS*d.Ended.Count
+}
+
+// CountsLong reports whether the long requests and calls of a slice matter. Long polls keep nobody
+// in a queue, unless they hold the workers.
+func (d *Demand) CountsLong(slice int) bool { return d.Stuck || d.Queued.At(slice) > 0 }
+
+// AnswersAny is false when no slow request was seen to get an answer.
+func (d *Demand) AnswersAny() bool {
+	return d.Listener.AnsweredSlowly.Count+d.Listener.AnsweredPolls.Count >= MinSlow || !d.Stuck
+}
+
+// QueueShare is the part of the requests' time that they waited for a worker.
+func (d *Demand) QueueShare() float64 {
+	all := d.all()
+	queued := d.Each(func(i int) float64 { return min(d.Queued.At(i), all[i]) })
+	return d.Mean(queued) / max(d.Mean(all), math.SmallestNonzeroFloat64)
+}
+
+// WorkersAreTaken reports whether requests mostly queue for a pool of several workers.
+func (d *Demand) WorkersAreTaken() bool {
+	const several, queuedShare = 1.5, 1.0 / 3
+	return d.Harm.Queues && d.Harm.Listener.InProgressMean >= several && d.QueueShare() >= queuedShare
+}
+
+// Requests is the mean number of them in the container.
+func (d *Demand) Requests() float64 { return d.Mean(d.all()) }
+
+// InProgress is the mean number of them that a worker had taken up.
+func (d *Demand) InProgress() float64 { return d.Requests() * (1 - d.QueueShare()) }
+
+// InProportion spreads a mean over the slices as the requests are spread.
+func (d *Demand) InProportion(mean float64) record.Series {
+	return d.Scaled(d.all(), mean/max(d.Requests(), math.SmallestNonzeroFloat64))
+}
+
+// all is the requests of each slice.
+func (d *Demand) all() record.Series {
+	slow := d.slow()
+	// Without tcp_info only the queue is known.
+	return d.Each(func(i int) float64 { return cmp.Or(slow[i]+d.Listener.Quick.At(i), d.Listener.Queued.At(i)) })
+}
+
+// slow is the slow requests of each slice.
+func (d *Demand) slow() record.Series {
+	return d.Each(func(i int) float64 {
+		requests := d.Listener.Slow.At(i)
+		if d.withPolls {
+			requests += d.Listener.Polls.At(i)
+		}
+		if d.Stuck {
+			requests += d.Listener.Long.At(i)
+		}
+		return requests
+	})
+}

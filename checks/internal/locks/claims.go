@@ -1,0 +1,73 @@
+package locks
+
+import (
+	"slices"
+
+	"podtriage/checks/internal/budget"
+	"podtriage/checks/internal/shared/waits"
+	"podtriage/checks/report"
+	"podtriage/internal/method"
+	"podtriage/probes/record"
+)
+
+// idleCores is a process in which nothing computes.
+const idleCores = 0.1
+
+// Claims gives the threads that write to a full pipe, sleep, or wait for a lock whose holder gets nowhere.
+func Claims(s *record.Snapshot, d *budget.Demand) []budget.Claim {
+	t, threads := s.Vitals.Threads, d.Slices.Threads
+	if t == nil {
+		return nil
+	}
+	claims := []budget.Claim{
+		{Kind: report.ShareLog, Evidence: budget.Working, Held: threads.InPipeWrite},
+		{Kind: report.ShareLock, Evidence: budget.Suspected, Held: threads.OnFileLock},
+	}
+	if t.Runtime != record.RuntimeGo { // whose monitor thread sleeps, while a goroutine's sleep holds no thread
+		claims = append(claims, sleepClaim(t, d))
+	}
+	if threadsStandStill(t, d) || goroutinesStandStill(t, d) {
+		claims = append(claims, budget.Claim{Kind: report.ShareLock, Evidence: budget.LastResort, Held: d.Always(1)})
+	}
+	return claims
+}
+
+// sleepClaim leaves out timers, which sleep all the time. So do workers that sleep in each request, but then others queue for them.
+func sleepClaim(t *record.Threads, d *budget.Demand) budget.Claim {
+	claim := budget.Claim{Kind: report.ShareSleep, Evidence: budget.Asleep}
+	claim.Held = d.Each(func(i int) float64 {
+		timers := t.Sleepers
+		if d.Queued.At(i) > 0 {
+			timers = t.NeverWoke
+		}
+		return d.Slices.Threads.Sleeping.At(i) - float64(timers)
+	})
+	if !d.AnswersAny() && t.Sleepers > 0 && d.Mean(claim.Held) < waits.Saturated*d.InProgress() {
+		claim.Evidence = budget.Suspected // a sleeper that kept others waiting would let them through in turn
+	}
+	return claim
+}
+
+// threadsStandStill needs a waiting thread for each request. Idle pools wait in a futex too, so that alone
+// proves nothing: the requests must never end, or pile up as their threads stop.
+func threadsStandStill(t *record.Threads, d *budget.Demand) bool {
+	hasThreadPerRequest := !slices.Contains([]record.Runtime{record.RuntimeGo, record.RuntimeNode}, t.Runtime)
+	inFutex := t.Mean.InFutex >= max(waits.Saturated*d.Harm.Listener.InProgressMean-1, waits.Saturated)
+	_, newlyStill := stillThreads(t)
+	pileUp := d.Harm.Grows && newlyStill >= minConvoy && 2*float64(newlyStill) >= d.InProgress()
+	return hasThreadPerRequest && inFutex && d.Harm.Listener.InProgress > 0 && (!d.AnswersAny() || pileUp)
+}
+
+// goroutinesStandStill goes by the sockets alone: Go parks a blocked goroutine and frees its thread.
+func goroutinesStandStill(t *record.Threads, d *budget.Demand) bool {
+	outlastsAnyCall := d.Harm.Listener.OldestMS >= float64(method.LongPoll.Milliseconds())
+	return t.Runtime == record.RuntimeGo && !d.AnswersAny() && outlastsAnyCall && t.Mean.Running <= idleCores
+}
+
+func stillThreads(t *record.Threads) (still, newly int) {
+	for _, g := range t.Groups {
+		still += g.Still
+		newly += g.NewlyStill
+	}
+	return still, newly
+}

@@ -1,0 +1,152 @@
+package peers
+
+import (
+	"slices"
+
+	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/budget"
+	"podtriage/checks/internal/shared/network"
+	"podtriage/checks/report"
+	"podtriage/probes/record"
+)
+
+const (
+	// minStalls sightings of a held-back write are no accident of timing.
+	minStalls = 2
+	// delayedAckMS is how long Linux holds an ACK back.
+	delayedAckMS = 40
+)
+
+// Claims gives the container's connections that wait for a peer, by what they wait for.
+func Claims(s *record.Snapshot, d *budget.Demand) (claims []budget.Claim) {
+	for _, p := range d.Slices.Peers {
+		if !p.Foreign && !isOwnListener(s, p) {
+			claims = append(claims, claimsOf(s, d, p)...)
+		}
+	}
+	return claims
+}
+
+// isOwnListener is true of the hop from a proxy to the app, which is the request itself.
+func isOwnListener(s *record.Snapshot, p record.PeerSlices) bool {
+	return p.Local && slices.ContainsFunc(s.Vitals.Waits.Listeners, func(l record.Listener) bool {
+		return !l.Foreign && !l.Unix && network.Port(l.Address) == network.Port(p.Address)
+	})
+}
+
+func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budget.Claim {
+	waiting := d.Each(func(i int) float64 {
+		switch {
+		case d.NoListener:
+			return p.Calls.At(i) + p.Long.At(i) + p.Standing.At(i)
+		case d.CountsLong(i):
+			return p.Calls.At(i) + p.Long.At(i)
+		}
+		return p.Calls.At(i)
+	})
+	pooled := connectionsTo(s, p.Address)
+	// Requests that never end are not waiting for one connection that keeps answering, or that blocks by design.
+	if !d.AnswersAny() && pooled.Waiting < 2 && (p.Answered.Count >= budget.MinSlow || network.IsBroker(p.Address)) && d.InProgress() >= budget.MinSlow {
+		waiting = nil
+	}
+	lost := d.Each(func(i int) float64 { return min(p.Retransmitting.At(i), waiting.At(i)) })
+	answering := d.Each(func(i int) float64 { return waiting.At(i) - lost[i] })
+	stalled := naglePart(p.NagleStalls, p.Sightings)
+
+	claim := func(kind report.ShareKind, evidence budget.Evidence, held record.Series) budget.Claim {
+		return budget.Claim{Kind: kind, Subject: p.Address, Name: nameOf(s, p), Evidence: evidence, Held: held}
+	}
+	calls := claim(report.SharePeer, budget.Awaited, d.Each(func(i int) float64 { return (1-stalled)*answering[i] + p.Blocked.At(i) }))
+	calls.Calls, calls.CallMS = p.Answered.Count, p.Answered.MeanMS()
+	if !answersQuickly(p) {
+		calls.CallMS = p.AnsweredSlowly.MeanMS()
+	}
+	claims := []budget.Claim{
+		calls,
+		claim(report.ShareNagle, budget.Awaited, d.Scaled(answering, stalled)),
+		claim(report.ShareRetransmit, budget.Awaited, lost),
+		claim(report.ShareConnect, budget.Awaited, d.Each(func(i int) float64 { return p.Connecting.At(i) + p.Handshakes.At(i) })),
+	}
+	if splitsAnswers(p) { // a call that waits for the second part of its answer looks idle
+		stalls := p.Answered.Count * delayedAckMS / s.Vitals.WatchedMS
+		claims = append(claims, claim(report.ShareNagle, budget.Awaited, d.InProportion(stalls)))
+		claims[0].Held = d.Each(func(i int) float64 { return calls.Held[i] - float64(p.SplitAnswers)*delayedAckMS/s.Vitals.WatchedMS })
+	}
+	if d.Stuck && isUsedUp(pooled) && !network.IsBroker(p.Address) {
+		kind := report.SharePeer
+		if pooled.Delivery.Stuck > 0 {
+			kind = report.ShareRetransmit
+		}
+		claims = append(claims, claim(kind, budget.LastResort, p.Standing))
+	}
+	return claims
+}
+
+// isUsedUp is true of a pool whose connections all hang in calls that are older than any request still there.
+// One connection that always waits is far more often a background poll.
+func isUsedUp(d record.Dependency) bool {
+	const nearlyAll = 0.7 // ties in the kernel's clock hide a part of the waits
+	return d.Connections >= 2 && d.WaitingMean+float64(d.Delivery.Stuck) >= nearlyAll*d.ConnectionsMean
+}
+
+// answersQuickly reports whether most of the time with a peer goes into quick calls.
+func answersQuickly(p record.PeerSlices) bool {
+	return p.AnsweredSlowly.TotalMS+p.GivenUp.TotalMS < budget.Most*p.Answered.TotalMS
+}
+
+func naglePart(stalls, sightings int) float64 {
+	if stalls < minStalls {
+		return 0
+	}
+	return min(float64(stalls)/float64(sightings), 1)
+}
+
+// splitsAnswers reports whether the peer's own Nagle stall holds up most calls.
+func splitsAnswers(p record.PeerSlices) bool {
+	return p.SplitAnswers >= minStalls && 2*p.SplitAnswers > p.TimedAnswers
+}
+
+func connectionsTo(s *record.Snapshot, address string) record.Dependency {
+	for _, d := range s.Vitals.Waits.Dependencies {
+		if d.Address == address {
+			return d
+		}
+	}
+	return record.Dependency{Address: address}
+}
+
+func callsTo(b *budget.Budget, address string) record.PeerSlices {
+	for _, p := range b.Slices.Peers {
+		if p.Address == address {
+			return p
+		}
+	}
+	return record.PeerSlices{Address: address}
+}
+
+// nameOf is as in "Service db", or empty.
+func nameOf(s *record.Snapshot, p record.PeerSlices) string {
+	owner := advice.OwnerOf(s, p.Address)
+	switch {
+	case p.Address == "":
+		return "other peers"
+	case p.Local && advice.Holder(s, p.Address) != "":
+		return "container " + advice.Holder(s, p.Address)
+	case owner != nil && owner.Direct:
+		return "pod " + owner.Pods[0]
+	case owner != nil:
+		return "Service " + owner.Service
+	case p.Service != "":
+		return "Service " + p.Service
+	}
+	return ""
+}
+
+// peerName is as in "Service db (10.96.0.7:5432)".
+func peerName(s *record.Snapshot, d record.Dependency) string {
+	name := nameOf(s, record.PeerSlices{Address: d.Address, Service: d.Service, Local: d.Local})
+	if name == "" || d.Address == "" {
+		return name + d.Address
+	}
+	return name + " (" + d.Address + ")"
+}
