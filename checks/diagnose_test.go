@@ -23,6 +23,8 @@ func critical(r report.Result) report.Result { r.Status = report.Critical; retur
 
 func possible(r report.Result) report.Result { r.Confidence = report.Possible; return r }
 
+func holding(r report.Result, share float64) report.Result { r.Share = share; return r }
+
 func with(r report.Result, figures report.Figures) report.Result { r.Figures = figures; return r }
 
 // shopPod has an HTTP probe that ends as attempt does, and an exec probe that takes so much CPU every 2 s.
@@ -95,16 +97,23 @@ func joinCases() []joinCase {
 	sampledLoss.Suspects = []report.Suspect{{Cause: "snat"}}
 
 	return []joinCase{
-		{"a row lock", pod, []report.Result{queue, probe, unready, overflow, slowDB, lock},
-			"slow-dependency(" + db + ") app.dependency app.threads app.requests app.listen-queue http.probe app.state"},
+		{"a row lock", pod, []report.Result{queue, probe, unready, overflow, slowDB},
+			"slow-dependency(" + db + ") app.dependency app.requests app.listen-queue http.probe app.state"},
 		{"a background poll hides no deadlock", pod, []report.Result{queue, possible(slowDB), lock},
 			"lock app.threads app.requests; slow-dependency(" + db + ") app.dependency"},
 		{"a heavy probe", heavyPod, []report.Result{throttled, timeout, execProbe(150), waiting},
 			"exec-probe(check) probes.exec app.cpu-throttling app.requests probes.timeout"},
 		{"a light probe in a throttled app", pod, []report.Result{throttled, timeout, execProbe(2)},
 			"cpu-limit app.cpu-throttling probes.timeout; exec-probe(check) probes.exec"},
-		{"throttling explains what looks like other faults", pod, []report.Result{throttled, possible(slowDB), lock},
-			"cpu-limit app.cpu-throttling app.dependency app.threads"},
+		{"a deadlock beside a little throttling", pod, []report.Result{holding(throttled, 0.01), holding(lock, 0.98), waiting},
+			"lock app.threads app.requests; cpu-limit app.cpu-throttling"},
+		{"most of the time is not seen", pod, []report.Result{holding(slowDB, 0.3), holding(waiting, 0.7)},
+			"unexplained(" + web + ") app.requests; slow-dependency(" + db + ") app.dependency"},
+		{"a little loss to a slow peer", pod, []report.Result{holding(slowDB, 0.9), holding(warning("app.connections", db, report.CausePacketLoss), 0.04)},
+			"slow-dependency(" + db + ") app.dependency; packet-loss(" + db + ") app.connections"},
+		{"a full disk fails the requests", pod, []report.Result{
+			holding(slowDB, 0.9), critical(warning("app.errors", "app", report.CauseErrors)), critical(warning("app.disk-space", "/data", report.CauseDiskFull)),
+		}, "disk-full(/data) app.disk-space app.errors; slow-dependency(" + db + ") app.dependency"},
 		{"waste explains no waiting", pod, []report.Result{
 			critical(warning("dns.search-path", "api", report.CauseDNS)), execProbe(2), waiting,
 			warning("env.collision", "REDIS_PORT", report.CauseLinkCollision), warning("app.zombies", "app", report.CauseZombies),
@@ -264,11 +273,16 @@ func TestAStandingCauseIsDatedByItsEffect(t *testing.T) {
 
 func TestWhatMayHideIsNotRuledOut(t *testing.T) {
 	clean := []report.Result{{ID: "app.threads", Status: report.OK}, {ID: "app.connections", Status: report.OK}}
-	queue := warning("app.requests", web, report.CauseUnexplained)
+	queue := with(warning("app.requests", web, report.CauseUnexplained), report.Figures{"request_ms": 900})
+	quick := report.Result{ID: "app.requests", Status: report.OK, Figures: report.Figures{"request_ms": 5}}
+	noRequests := report.Result{ID: "app.requests", Status: report.OK}
+	lostSYNs := warning("app.syn-loss", db, report.CauseSYNLoss)
 	for want, findings := range map[string][]report.Result{
-		"[lost packets]":                  {queue},
-		"[lost packets locks in the app]": {queue, warning("app.dependency", db, report.CauseSlowDependency)},
-		"[locks in the app]":              {warning("app.syn-loss", db, report.CauseSYNLoss)},
+		"[lost packets]":                   {holding(queue, 0.9)},
+		"[lost packets locks in the app]":  {queue, warning("app.dependency", db, report.CauseSlowDependency)},
+		"[locks in the app slow requests]": {quick, lostSYNs},
+		"[lost packets slow requests]":     {noRequests},
+		"[locks in the app]":               {queue, {ID: "app.connections", Subject: db, Status: report.OK, Share: 0.1}},
 	} {
 		if got := fmt.Sprint(RuledOut(report.Report{Results: slices.Concat(findings, clean)})); got != want {
 			t.Errorf("beside %v: ruled out %s, want %s", findings, got, want)

@@ -75,7 +75,7 @@ func savedSnapshots(t *testing.T) map[string]record.Snapshot {
 
 func TestNoCheckPanicsOrLeavesOutAStatus(t *testing.T) {
 	for name, s := range savedSnapshots(t) {
-		for _, row := range rows() {
+		for _, row := range rows(budgetsOf(&s)) {
 			if _, err := row.Judge(&s); err != nil {
 				t.Errorf("%s on %s: %v", row.ID, name, err)
 			}

@@ -30,7 +30,7 @@ func calmApp() record.Snapshot {
 
 func TestResourceVerdicts(t *testing.T) {
 	type change = func(*record.Vitals)
-	queue := func(v *record.Vitals) { v.Waits.Listeners[0].OldestQueuedMS = 2000 }
+	queue := func(v *record.Vitals) { serve(v, 10, 7, 3000) }
 	full := func(v *record.Vitals) { v.Resources.Volumes[0].Room.FreeBytes = 0 }
 	noInodes := func(v *record.Vitals) { v.Resources.Volumes[0].Room.Inodes = 100 }
 	writes := func(v *record.Vitals) { v.Resources.Volumes[0].OpenFiles, v.Resources.Volumes[0].WritingFiles = 1, 1 }
@@ -38,14 +38,9 @@ func TestResourceVerdicts(t *testing.T) {
 	hung := func(v *record.Vitals) { v.Resources.Volumes[0].UnansweredMS = 9000 }
 	inDisk := func(v *record.Vitals) { v.Threads.Mean.InDisk = 1 }
 	starved := func(v *record.Vitals) { v.Threads.Mean.WaitingForCPU = 3 }
-	manyRequests := func(v *record.Vitals) { v.Waits.ActiveMean = 60 }
-	onSockets := func(v *record.Vitals) { v.Threads.Mean.OnSocket = 57 }
-	taking := func(ms float64) change {
-		return func(v *record.Vitals) {
-			v.Waits.ActiveMean = 1
-			v.Waits.Listeners[0] = record.Listener{InProgressMean: 1, OldestMS: ms, Ended: int(v.WatchedMS / ms)}
-		}
-	}
+	manyRequests := func(v *record.Vitals) { serve(v, 100, 40, 5000) }
+	onSockets := func(v *record.Vitals) { call(v, db, 57, 3000) }
+	taking := func(ms float64) change { return func(v *record.Vitals) { serve(v, 1, 0, ms) } }
 	throttled := func(v *record.Vitals) { v.CPU.Periods, v.CPU.ThrottledPeriods = 100, 90 }
 	rereads := func(v *record.Vitals) { *v.Resources.Paging.RefaultBytes = 100 << 20 }
 	// So many operations on a slow disk, of which 200 are faults on so many KiB that were evicted.
@@ -79,7 +74,6 @@ func TestResourceVerdicts(t *testing.T) {
 		"slow disk":                    {id.AppDiskWait, []change{inDisk, queue}, report.Warning},
 		"slow commits, no queue":       {id.AppDiskWait, []change{inDisk, taking(450)}, report.Warning},
 		"many quick commits":           {id.AppDiskWait, []change{inDisk, taking(5)}, report.Info},
-		"few quick commits":            {id.AppDiskWait, []change{func(v *record.Vitals) { v.Threads.Mean.InDisk, v.Waits.ActiveMean = 0.25, 0.26 }}, report.Info},
 		"background I/O":               {id.AppDiskWait, []change{inDisk}, report.Info},
 		"hung and in use":              {id.AppDiskWait, []change{hung, writes, inDisk}, report.Critical},
 		"hung and unused":              {id.AppDiskWait, []change{hung}, report.Info},
@@ -107,6 +101,7 @@ func TestResourceVerdicts(t *testing.T) {
 		for _, apply := range test.changes {
 			apply(s.Vitals)
 		}
+		sliceThreads(s.Vitals)
 		if got := catalogtest.Status(appRows(), s, test.id); got != test.want {
 			t.Errorf("%s: got %q, want %s", name, got, test.want)
 		}
@@ -115,8 +110,9 @@ func TestResourceVerdicts(t *testing.T) {
 
 func TestAWaitForFUSENamesTheFUSEMount(t *testing.T) {
 	s := calmApp()
-	s.Vitals.Waits.Listeners[0].OldestQueuedMS = 2000
+	serve(s.Vitals, 10, 9, 3000)
 	s.Vitals.Threads.Mean = record.ThreadStates{InDisk: 1, InFUSE: 1}
+	sliceThreads(s.Vitals)
 	s.Vitals.Resources.Volumes = []record.Volume{{Mount: "/logs", Type: "ext4", OpenFiles: 2}, {Mount: "/bucket", Type: "fuse.s3fs"}}
 	blamesTheBucket := func(r report.Result) bool {
 		return r.ID == id.AppDiskWait && r.Subject == "/bucket" && r.Status.AtLeast(report.Warning)

@@ -101,5 +101,5 @@ func TestVitalsHalfWayShowOnlyFindings(t *testing.T) {
 }
 
 func appRows() []catalog.Row {
-	return slices.DeleteFunc(rows(), func(row catalog.Row) bool { return row.Sensor != record.SensorApp })
+	return slices.DeleteFunc(rows(budgetsOf(&record.Snapshot{})), func(row catalog.Row) bool { return row.Sensor != record.SensorApp })
 }

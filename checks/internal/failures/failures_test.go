@@ -32,7 +32,8 @@ func TestFailuresAreComparedWithRequests(t *testing.T) {
 	} {
 		tc.log.WindowS = 10
 		tc.log.Commonest.Count = max(tc.log.Failures, tc.log.ServerErrors)
-		vitals := &record.Vitals{Done: true, WatchedMS: 10_000, Waits: &record.Waits{Listeners: []record.Listener{{Ended: tc.requests}}}}
+		listeners := []record.ListenerSlices{{Answered: record.Latencies{Count: float64(tc.requests)}}}
+		vitals := &record.Vitals{Done: true, WatchedMS: 10_000, Waits: &record.Waits{}, Slices: &record.Slices{Listeners: listeners}}
 		if got := catalogtest.Status(Rows(), record.Snapshot{Vitals: vitals, Log: &tc.log, HTTP: tc.probes}, id.AppErrors); got != tc.want {
 			t.Errorf("%s: got %s, want %s", name, got, tc.want)
 		}
