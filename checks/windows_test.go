@@ -13,7 +13,7 @@ import (
 // The snapshot was recorded beside a Node server that calls a quick peer for each request, and computes
 // for 3 s in every 12. The times are those that the server logged.
 func TestRecurringStallIsNamedAndDated(t *testing.T) {
-	first := time.Date(2026, 12, 25, 16, 58, 31, 0, time.UTC)
+	first := time.Date(2026, 12, 31, 22, 6, 41, 615e6, time.UTC)
 	const period, times = 12 * time.Second, 3
 	data, err := os.ReadFile("testdata/recurring-stall.json")
 	if err != nil {
