@@ -26,7 +26,7 @@ func Claims(s *record.Snapshot, d *budget.Demand) []budget.Claim {
 	if t.Runtime != record.RuntimeGo { // whose monitor thread sleeps, while a goroutine's sleep holds no thread
 		claims = append(claims, sleepClaim(t, d))
 	}
-	if threadsStandStill(t, d) || goroutinesStandStill(t, d) {
+	if sessionsWait(s) || threadsStandStill(t, d) || goroutinesStandStill(t, d) {
 		claims = append(claims, budget.Claim{Kind: report.ShareLock, Evidence: budget.LastResort, Held: d.Always(1)})
 	}
 	return claims

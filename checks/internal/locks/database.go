@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"podtriage/checks/internal/advice"
+	"podtriage/checks/internal/budget"
 	"podtriage/checks/internal/shared/catalog"
 	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/internal/shared/vitals"
@@ -23,7 +24,7 @@ const (
 	longWaitMS = 1000
 )
 
-func databaseRow() catalog.Row {
+func databaseRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppDatabase, Title: "Sessions that wait for a lock", Subject: "the kind of database",
@@ -35,7 +36,13 @@ func databaseRow() catalog.Row {
 				"Critical when most of its sessions, and three or more, do so. For MySQL and Redis, a warning only under --follow.",
 			Figures: []report.FigureDoc{{Name: "waiting", Kind: report.Level, Worse: report.Higher, Meaning: "the most sessions that waited at once"}},
 		},
-		Evaluate: vitals.WhileSampling(judgeDatabase),
+		Evaluate: vitals.WhileSampling(func(s *record.Snapshot, v *record.Vitals) []report.Result {
+			results := judgeDatabase(s, v)
+			for i := range results {
+				pod.Of(s).Blame("", report.ShareLock).Weigh(&results[i])
+			}
+			return results
+		}),
 	}
 }
 
@@ -47,17 +54,11 @@ func judgeDatabase(s *record.Snapshot, v *record.Vitals) []report.Result {
 	case v.Database != nil:
 		return []report.Result{judgePostgres(s, v, database)}
 	}
-	harm := waits.WorstHarm(v, true)
-	stalled := harm.Listener
-	for _, listener := range v.Waits.Listeners {
-		if !listener.Foreign && listener.InProgressMean > stalled.InProgressMean {
-			stalled = listener
-		}
-	}
-	idle := v.Threads != nil && v.Threads.Mean.Running+v.Threads.Mean.WaitingForCPU+v.Threads.Mean.InDisk < idleCores
-	if !s.Awaited || !idle || stalled.InProgressMean < steadyWaiters || stalled.OldestMS < longWaitMS {
+	stalled, still := callsStandStill(s)
+	if !still {
 		return nil
 	}
+	harm := waits.WorstHarm(v, true)
 	return []report.Result{{
 		Subject: database.Name, Status: waits.Worse(report.Warning, harm.Status()), Confidence: report.Possible,
 		Summary:  fmt.Sprintf("%s to %s stand still while it is idle, as behind a lock", human.Plural(stalled.InProgress, "call"), database.Name),
@@ -65,6 +66,30 @@ func judgeDatabase(s *record.Snapshot, v *record.Vitals) []report.Result {
 		Figures:  report.Figures{"waiting": float64(stalled.InProgress)},
 		Fix:      database.HolderStep(s),
 	}}
+}
+
+// callsStandStill finds the listener of an idle database on which the calls of a caller that was followed here wait.
+func callsStandStill(s *record.Snapshot) (stalled record.Listener, still bool) {
+	v := s.Vitals
+	for _, listener := range v.Waits.Listeners {
+		if !listener.Foreign && listener.InProgressMean > stalled.InProgressMean {
+			stalled = listener
+		}
+	}
+	idle := v.Threads != nil && v.Threads.Mean.Running+v.Threads.Mean.WaitingForCPU+v.Threads.Mean.InDisk < idleCores
+	return stalled, s.Awaited && idle && stalled.InProgressMean >= steadyWaiters && stalled.OldestMS >= longWaitMS
+}
+
+// sessionsWait reports whether the app is a database whose sessions are seen to wait for a lock.
+func sessionsWait(s *record.Snapshot) bool {
+	if _, found := advice.AppDatabase(s); !found || s.Vitals.Waits == nil {
+		return false
+	}
+	if sessions := s.Vitals.Database; sessions != nil {
+		return sessions.WaitingMean >= steadyWaiters
+	}
+	_, still := callsStandStill(s)
+	return still
 }
 
 func judgePostgres(s *record.Snapshot, v *record.Vitals, database advice.Database) report.Result {

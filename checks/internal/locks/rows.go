@@ -19,7 +19,7 @@ import (
 
 // Rows lists this package's checks.
 func Rows(pod *budget.Pod) []catalog.Row {
-	return []catalog.Row{threadsRow(pod), sleepRow(pod), databaseRow()}
+	return []catalog.Row{threadsRow(pod), sleepRow(pod), databaseRow(pod)}
 }
 
 func threadsRow(pod *budget.Pod) catalog.Row {

@@ -35,7 +35,7 @@ func judgeThreads(c usage.App) report.Result {
 		},
 	}
 	blame, describe := c.Budget.Blame("", report.ShareLog), describePipe
-	if lock := c.Budget.Blame("", report.ShareLock); lock.Share > blame.Share {
+	if lock := c.Budget.Blame("", report.ShareLock); lock.Share > blame.Share && !sessionsWait(s) { // app.database tells that
 		blame, describe = lock, describeLock
 	}
 	if _, _, found := c.OneThread(); found && c.Budget.Blame("", report.ShareCPU).Share > blame.Share {
