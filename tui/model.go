@@ -5,6 +5,7 @@ import (
 
 	"podtriage/checks"
 	"podtriage/checks/report"
+	"podtriage/internal/lanes"
 	"podtriage/internal/view"
 	"podtriage/probes/record"
 )
@@ -26,6 +27,7 @@ type model struct {
 	report    report.Report
 	diagnoses []report.Diagnosis
 	outline   view.Outline
+	watch     lanes.Watch // the timeline of the container at fault; its Vitals are nil if there is none
 	catalog   catalog
 
 	tabs    []*tab
@@ -66,6 +68,10 @@ func (m *model) setReport(rep report.Report) {
 	m.report = rep
 	m.diagnoses = view.Diagnoses(&m.report)
 	m.outline = view.Report(&m.report, view.Options{Measuring: m.live() && m.measuring()})
+	m.watch = lanes.Watch{}
+	if watches := lanes.Watches(&m.report); len(watches) > 0 {
+		m.watch = watches[0]
+	}
 	m.addListTabs()
 }
 

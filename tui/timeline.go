@@ -25,7 +25,7 @@ type timelinePanel struct {
 	zoom  int // how often the span is halved
 }
 
-func hasTimeline(m *model) bool { return lanes.Has(m.snapshot().Vitals) }
+func hasTimeline(m *model) bool { return m.watch.Vitals != nil }
 
 func (p *timelinePanel) hints(m *model) []hint {
 	if !hasTimeline(m) {
@@ -40,14 +40,14 @@ func (p *timelinePanel) hints(m *model) []hint {
 
 // cursor is the index of the chosen row.
 func (p *timelinePanel) cursor(m *model) int {
-	rows := m.snapshot().Vitals.Timeline.Rows
+	rows := m.watch.Vitals.Timeline.Rows
 	switch {
 	case p.moved:
 		return rowAt(rows, p.atS)
 	case m.live() && m.measuring():
 		return len(rows) - 1
 	}
-	return lanes.Worst(rows, m.diagnoses)
+	return lanes.Worst(rows, m.watch.Diagnoses)
 }
 
 func rowAt(rows []record.TimelineRow, second int) int {
@@ -60,7 +60,7 @@ func rowAt(rows []record.TimelineRow, second int) int {
 // landmarks are the seconds at which a fault began or, with no fault, a level began to stand out.
 func landmarks(m *model) []int {
 	var seconds []int
-	for _, d := range m.diagnoses {
+	for _, d := range m.watch.Diagnoses {
 		if d.When != nil {
 			for _, occurrence := range d.When.Times {
 				seconds = append(seconds, int(occurrence.StartS))
@@ -68,7 +68,7 @@ func landmarks(m *model) []int {
 		}
 	}
 	if seconds == nil {
-		for _, stretch := range m.snapshot().Vitals.Timeline.Stretches {
+		for _, stretch := range m.watch.Vitals.Timeline.Stretches {
 			seconds = append(seconds, int(stretch.StartS))
 		}
 	}
@@ -80,7 +80,7 @@ func (p *timelinePanel) press(m *model, key string) bool {
 	if !hasTimeline(m) {
 		return false
 	}
-	rows := m.snapshot().Vitals.Timeline.Rows
+	rows := m.watch.Vitals.Timeline.Rows
 	here := rows[p.cursor(m)]
 	fromS, toS := p.span(rows, here)
 	leap := int(toS-fromS) / leapsPerSpan
@@ -145,15 +145,18 @@ func (p *timelinePanel) draw(m *model, width, height int) []line {
 		}
 		return p.show([]card{note(wrap(cells.Plain, text, inner)...)}, width, height)
 	}
-	vitals := m.snapshot().Vitals
+	vitals := m.watch.Vitals
 	here := vitals.Timeline.Rows[p.cursor(m)]
 	all := lanes.Of(vitals)
 	chart := newLaneChart(vitals.Timeline, here, all, inner)
 	chart.fromS, chart.toS = p.span(vitals.Timeline.Rows, here)
 
 	var drawn []line
-	for i := range m.diagnoses {
-		if d := &m.diagnoses[i]; d.When != nil {
+	if len(m.snapshot().OtherContainers) > 0 {
+		drawn = append(drawn, bold("Container "+m.watch.Container))
+	}
+	for i := range m.watch.Diagnoses {
+		if d := &m.watch.Diagnoses[i]; d.When != nil {
 			drawn = append(drawn, chart.fault(d))
 		}
 	}
@@ -175,12 +178,12 @@ func (p *timelinePanel) draw(m *model, width, height int) []line {
 // reading tells a moment in words.
 func reading(m *model, here record.TimelineRow, width int) []line {
 	var lines []line
-	for i := range m.diagnoses {
-		if d := &m.diagnoses[i]; lanes.Strikes(d, float64(here.StartS), float64(here.EndS())) {
+	for i := range m.watch.Diagnoses {
+		if d := &m.watch.Diagnoses[i]; lanes.Strikes(d, float64(here.StartS), float64(here.EndS())) {
 			lines = append(lines, join(badge(d.Status).Left(labelWidth), bold(d.Summary)).Clip(width))
 		}
 	}
-	for _, f := range lanes.Moment(m.snapshot().Vitals, here) {
+	for _, f := range lanes.Moment(m.watch.Vitals, here) {
 		lines = append(lines, fact(f.Label, f.Text, width)...)
 	}
 	return lines

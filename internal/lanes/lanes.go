@@ -39,17 +39,13 @@ func (l Lane) Highest(rows []record.TimelineRow) float64 {
 	return highest
 }
 
-// Has reports whether there is a timeline to draw.
-func Has(vitals *record.Vitals) bool {
-	return vitals != nil && vitals.Timeline != nil && len(vitals.Timeline.Rows) > 0
-}
-
 // Of gives the lanes that have anything to show, and that of the requests wherever they were watched.
 func Of(vitals *record.Vitals) []Lane {
 	var shown []Lane
 	for i, lane := range slices.Concat(requestLanes(), threadLanes(), peerLanes(vitals), troubleLanes()) {
 		lane.Peak = lane.Highest(vitals.Timeline.Rows)
-		if lane.Peak > 0 || i == 0 && vitals.Waits != nil {
+		roundsToZero := lane.Format(lane.Peak) == lane.Format(0)
+		if !roundsToZero || i == 0 && vitals.Waits != nil {
 			shown = append(shown, lane)
 		}
 	}

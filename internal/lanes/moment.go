@@ -1,6 +1,7 @@
 package lanes
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"time"
@@ -30,7 +31,7 @@ func Moment(vitals *record.Vitals, r record.TimelineRow) []Fact {
 			facts = append(facts, Fact{label, strings.Join(items, separator)})
 		}
 	}
-	if vitals.Waits != nil {
+	if vitals.Waits != nil || r.Queued+r.InProgress > 0 {
 		add("Requests", ", ", requestsAt(r))
 	}
 	if vitals.Threads != nil {
@@ -38,7 +39,8 @@ func Moment(vitals *record.Vitals, r record.TimelineRow) []Fact {
 	}
 	var peers, trouble []string
 	for _, peer := range r.Dependencies {
-		peers = append(peers, fmt.Sprintf("%s on %s, for up to %s", peerName(vitals, peer.Address), human.Plural(peer.Waiting, "connection"), human.Millis(peer.OldestMS)))
+		peers = append(peers, fmt.Sprintf("%s on %s, for up to %s",
+			peerName(vitals, peer.Address), human.Plural(peer.Waiting, "connection"), human.Millis(peer.OldestMS)))
 	}
 	add("Waits for", "; ", peers)
 	for _, lane := range troubleLanes() {
@@ -81,20 +83,36 @@ func threadsAt(s record.ThreadStates) []string {
 	return items
 }
 
-// Strikes reports whether a diagnosis places its fault in a span of seconds.
-func Strikes(d *report.Diagnosis, fromS, toS float64) bool {
+// During finds a time at which a diagnosis places its fault within a span of seconds.
+func During(d *report.Diagnosis, fromS, toS float64) (report.Occurrence, bool) {
 	if d.When == nil {
-		return false
+		return report.Occurrence{}, false
 	}
 	for _, occurrence := range d.When.Times {
 		if occurrence.StartS < toS && (occurrence.EndS() > fromS || occurrence.StartS >= fromS) {
-			return true
+			return occurrence, true
 		}
 	}
-	return false
+	return report.Occurrence{}, false
 }
 
-// Worst is the index of the row to read first: that with the oldest request, within the first fault that has times.
+// Strikes reports whether During finds one.
+func Strikes(d *report.Diagnosis, fromS, toS float64) bool {
+	_, found := During(d, fromS, toS)
+	return found
+}
+
+// Span gives a fault's start and length, as in "16:40:03 for 3.20 s".
+func Span(timeline *record.Timeline, occurrence report.Occurrence) string {
+	length := human.Millis(occurrence.LengthS * 1000)
+	if occurrence.Ongoing {
+		length = "at least " + length
+	}
+	return timeline.Time(occurrence.StartS).Format(time.TimeOnly) + " for " + length
+}
+
+// Worst is the index of the row to read first: that with the oldest request or else the most throttling,
+// within the first fault that has times.
 func Worst(rows []record.TimelineRow, diagnoses []report.Diagnosis) int {
 	within := func(record.TimelineRow) bool { return true }
 	for i := range diagnoses {
@@ -105,9 +123,13 @@ func Worst(rows []record.TimelineRow, diagnoses []report.Diagnosis) int {
 	}
 	worst := -1
 	for i, r := range rows {
-		if within(r) && (worst < 0 || r.OldestMS > rows[worst].OldestMS) {
+		if within(r) && (worst < 0 || isWorse(r, rows[worst])) {
 			worst = i
 		}
 	}
 	return max(worst, 0)
+}
+
+func isWorse(a, b record.TimelineRow) bool {
+	return cmp.Or(cmp.Compare(a.OldestMS, b.OldestMS), cmp.Compare(a.ThrottledMS, b.ThrottledMS)) > 0
 }

@@ -93,25 +93,6 @@ func Wrap(text string, width int) []string {
 	return fill(words, width, width)
 }
 
-// WrapCommand breaks a shell command with backslashes, outside quotes, so that it still runs when pasted.
-func WrapCommand(command string, width int) []string {
-	const indent, continued = "  ", ` \`
-	command = safetext.Escape(command)
-	if Width(command) <= width {
-		return []string{command}
-	}
-	lines := fill(shellWords(command), width-len(continued), width-len(continued)-len(indent))
-	for i := range lines {
-		if i > 0 {
-			lines[i] = indent + lines[i]
-		}
-		if i < len(lines)-1 {
-			lines[i] += continued
-		}
-	}
-	return lines
-}
-
 // Width is the number of columns that text takes.
 func Width(text string) int { return runewidth.StringWidth(text) }
 
@@ -139,27 +120,4 @@ func isUnit(word string) bool {
 		return true
 	}
 	return false
-}
-
-// shellWords splits at the spaces where a line may be continued. A comment stays with the word before it.
-func shellWords(command string) []string {
-	var words []string
-	start, quote := 0, byte(0)
-	for i := 0; i < len(command); i++ {
-		switch c := command[i]; {
-		case c == '\\' && quote != '\'':
-			i++
-		case c == quote:
-			quote = 0
-		case quote != 0:
-		case c == '\'' || c == '"':
-			quote = c
-		case strings.HasPrefix(command[i:], " #"):
-			return append(words, command[start:])
-		case c == ' ':
-			words = append(words, command[start:i])
-			start = i + 1
-		}
-	}
-	return append(words, command[start:])
 }

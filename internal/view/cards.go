@@ -59,6 +59,9 @@ func HeadlineCard(result *report.Result) Card {
 	return Card{Status: result.Status, ID: result.ID, Subject: result.Subject, Headline: result.Summary, Result: result}
 }
 
+// IfSo labels the fix of a suspect.
+const IfSo = "If so"
+
 // SuspectParts say why something is suspected, how to confirm it, and what to do then.
 func SuspectParts(rank int, suspect report.Suspect) []Part {
 	name := fmt.Sprintf("%d. %s", rank, suspect.Cause)
@@ -68,7 +71,7 @@ func SuspectParts(rank int, suspect report.Suspect) []Part {
 	}
 	var card Card
 	card.Add(Part{Role: Suspect, Label: "Suspect", Lines: lines, Topic: name})
-	card.Add(fixPart("If so", suspect.Fix, suspect.Cause))
+	card.Add(fixPart(IfSo, suspect.Fix, suspect.Cause))
 	return card.Parts
 }
 

@@ -51,12 +51,6 @@ func (o *Outline) Byline() []string {
 	return lines
 }
 
-// Run is one report to chart. Name tells it from the outline's other runs.
-type Run struct {
-	Name   string
-	Report *report.Report
-}
-
 // Section is a table, some cards, or both.
 type Section struct {
 	Title string
@@ -82,6 +76,8 @@ type Row struct {
 	Cells  []string
 	// Bars, if set, has a length from 0 to 1 for each cell, or NoBar.
 	Bars []float64
+	// Report is what the row opens on the web page, if anything.
+	Report *report.Report
 }
 
 // NoBar marks a cell of plain text in a row with bars.

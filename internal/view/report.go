@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -53,6 +54,9 @@ func Report(rep *report.Report, options Options) Outline {
 	}
 	top := newAnswer(rep, options)
 	top.openVerdict(&o)
+	if o.Verdict != "" && !options.Measuring {
+		o.Lead = append(o.Lead, notExamined(rep)...)
+	}
 	answer := Section{Cards: append(top.cards, top.otherBudgets()...)}
 	addChain(rep, &answer)
 	results := Section{Cards: resultCards(rep, options)}
@@ -172,6 +176,25 @@ func noCause(rep *report.Report, options Options) string {
 		return "No cause found."
 	}
 	return "No cause found. If the slowness comes and goes, watch for longer, with -d 5m."
+}
+
+// notExamined names the topics whose checks were skipped or could not look, since a verdict of no cause does not cover them.
+func notExamined(rep *report.Report) []Part {
+	var topics []string
+	cleared := checks.RuledOut(*rep)
+	for _, check := range checks.Catalog() {
+		unexamined := func(r report.Result) bool {
+			return r.ID == check.ID && (r.Status == report.Skipped || r.Status == report.Unknown)
+		}
+		topic := cmp.Or(check.Topic, check.ID)
+		if slices.ContainsFunc(rep.Results, unexamined) && !slices.Contains(topics, topic) && !slices.Contains(cleared, topic) {
+			topics = append(topics, topic)
+		}
+	}
+	if topics == nil {
+		return nil
+	}
+	return []Part{Line("Gaps", "Not examined: "+strings.Join(topics, ", ")+".")}
 }
 
 // ruledOut is empty if a diagnosis has given the whole list.

@@ -42,7 +42,7 @@ func (d Document) memberTable(verbose bool) view.Table {
 			continue
 		}
 		cells := shown(m.Name, cmp.Or(m.Node, "-"), m.budgetInBrief(), findings)
-		table.Rows = append(table.Rows, view.Row{Status: m.Status, Cells: cells})
+		table.Rows = append(table.Rows, view.Row{Status: m.Status, Cells: cells, Report: m.Report})
 	}
 	if hidden > 0 {
 		table.More = fmt.Sprintf("and %s like those above; -o json lists all", human.Plural(hidden, "more "+d.Kind))

@@ -32,7 +32,7 @@ func TestForeignTextStaysTextInABrowser(t *testing.T) {
 	// A browser starts slowly, so it gets all the pages as one.
 	all := strings.Join(pages, "")
 	unguarded := policy.ReplaceAllString(all, "")
-	for _, want := range []string{"&lt;x-planted&gt;", "<h2>Timeline", "<h2>Connects", "<table>", "<details>"} {
+	for _, want := range []string{"&lt;x-planted&gt;", `class="lane"`, `class="scatter"`, `class="flame"`, `class="member"`, "<table>", "<details>"} {
 		if !strings.Contains(all, want) {
 			t.Fatalf("no page has %s", want)
 		}

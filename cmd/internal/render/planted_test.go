@@ -77,6 +77,7 @@ func plantedOutputs(t *testing.T, format render.Format, text string) []string {
 		keep(render.Write(&out, format, lint, style))
 		pod := lint
 		pod.Measurements.Manifests = nil
+		pod.Measurements.Connect.Targets[0].Clean = 0 // so that it is drawn
 		keep(render.Write(&out, format, pod, style))
 
 		members := planted[fleet.Document](p)

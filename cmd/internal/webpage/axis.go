@@ -3,6 +3,9 @@ package webpage
 import (
 	"math"
 	"time"
+
+	"podtriage/internal/lanes"
+	"podtriage/probes/record"
 )
 
 // axis places moments across a picture, in percent of its width, so that its text keeps its size on a phone.
@@ -18,6 +21,28 @@ type tick struct {
 }
 
 func (a axis) place(seconds float64) float64 { return percent(seconds-a.fromS, a.toS-a.fromS) }
+
+// offset is the second on this axis at which another clock started.
+func (a axis) offset(start time.Time) float64 { return start.Sub(a.start).Seconds() }
+
+// column is a span of the axis.
+type column struct{ fromS, toS float64 }
+
+func (a axis) columns() []column {
+	seconds := a.toS - a.fromS
+	columns := make([]column, int(max(min(seconds, maxColumns), 1)))
+	step := seconds / float64(len(columns))
+	for i := range columns {
+		columns[i] = column{a.fromS + float64(i)*step, a.fromS + float64(i+1)*step}
+	}
+	return columns
+}
+
+// rowsIn rounds a timeline's start to whole seconds, so that a row falls into one column and not two.
+func (a axis) rowsIn(c column, timeline *record.Timeline) []record.TimelineRow {
+	offset := math.Round(a.offset(timeline.StartedAt))
+	return lanes.Between(timeline.Rows, c.fromS-offset, c.toS-offset)
+}
 
 // percent stays between 0 and 100, as a loaded report may hold any numbers.
 func percent(part, whole float64) float64 {

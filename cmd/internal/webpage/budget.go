@@ -7,7 +7,6 @@ import (
 	h "maragu.dev/gomponents/html"
 
 	"podtriage/checks/report"
-	"podtriage/internal/safetext"
 	"podtriage/internal/view"
 )
 
@@ -51,7 +50,7 @@ func flameBox(box view.FlameBox) g.Node {
 		g.If(box.Frame.Own, h.Class("own")),
 		at("x", percent(box.Start, 1)), at("width", percent(box.Share, 1)),
 		g.Attr("y", strconv.Itoa(box.Depth*flameRowHeight)), g.Attr("height", strconv.Itoa(flameRowHeight)),
-		tip(safetext.Escape(name+": "+view.Percent(box.Share))),
+		tip(name+": "+view.Percent(box.Share)),
 		g.El("rect", at("width", 100), at("height", 100)),
 		g.El("text", g.Attr("x", "5"), g.Attr("y", "15"), text(name)),
 	))

@@ -4,10 +4,11 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
+
+	g "maragu.dev/gomponents"
+	h "maragu.dev/gomponents/html"
 
 	"podtriage/internal/human"
-	"podtriage/internal/view"
 	"podtriage/probes/record"
 )
 
@@ -19,76 +20,62 @@ const (
 	bandRatio = 1.2
 )
 
-// connectPlot shows each connect to one target by when it was sent and how long it took.
-type connectPlot struct {
-	Title, Caption string
-	Axis           axis
-	Grid           []tick
-	Bands          []band
-	Clean, Marked  []dot
-}
-
-// band is a time at which a lost SYN is sent again.
-type band struct {
-	tick
-	Top, Height float64
-}
-
-type dot struct {
-	X, Y             float64
-	Mark, Class, Tip string
-}
-
-func connectPlots(run view.Run) []connectPlot {
-	measured := run.Report.Measurements.Connect
-	if measured == nil {
-		return nil
-	}
-	var plots []connectPlot
-	for i := range measured.Targets {
-		target := &measured.Targets[i]
-		if len(target.Recent) > 0 {
-			plot := plotConnects(measured, target)
-			plot.Title = strings.TrimPrefix(run.Name+": "+plot.Title, ": ")
-			plots = append(plots, plot)
-		}
-	}
-	return plots
-}
-
-func plotConnects(measured *record.Connect, target *record.ConnectTarget) connectPlot {
+// connectRows plots each connect to one target by when it was sent and how long it took, on a log scale.
+func connectRows(measured *record.Connect, target *record.ConnectTarget, span axis) g.Node {
 	samples := keptSamples(measured, target)
-	plot := connectPlot{Title: target.Target, Caption: connectCaption(target, len(samples))}
-	if target.Role == record.ConnectControl {
-		plot.Title += " (the API Service, to compare with)"
-	}
-	plot.Axis = axis{start: measured.StartedAt, fromS: math.Inf(1)}
 	topMS := float64(leastTopMS)
 	for _, sample := range samples {
-		plot.Axis.fromS = min(plot.Axis.fromS, sample.AtMS/1000)
-		plot.Axis.toS = max(plot.Axis.toS, sample.AtMS/1000)
 		topMS = max(topMS, sample.DurationMS*bandRatio)
 	}
-	plot.Axis.toS = max(plot.Axis.toS, plot.Axis.fromS+1)
 	depth := func(ms float64) float64 { return percent(math.Log(topMS/max(ms, floorMS)), math.Log(topMS/floorMS)) }
 
-	plot.Grid = []tick{{depth(0.1), "0.1 ms"}, {depth(1), "1 ms"}, {depth(10), "10 ms"}, {depth(100), "100 ms"}}
-	for _, seconds := range []float64{1, 3} {
+	var shapes g.Group
+	for _, ms := range []float64{0.1, 1, 10, 100} {
+		rule := g.El("line", at("x2", 100), at("y1", depth(ms)), at("y2", depth(ms)))
+		shapes = append(shapes, rule, scaleLabel(depth(ms), fmt.Sprintf("%g ms", ms)))
+	}
+	for _, seconds := range []float64{1, 3} { // when a lost SYN is sent again
 		ms := seconds * 1000
-		label := tick{depth(ms), fmt.Sprintf("%g s", seconds)}
-		plot.Bands = append(plot.Bands, band{label, depth(ms * bandRatio), percent(2*math.Log(bandRatio), math.Log(topMS/floorMS))})
+		top, bottom := depth(ms*bandRatio), depth(ms/bandRatio)
+		band := g.El("rect", h.Class("band"), at("width", 100), at("y", top), at("height", math.Round(bottom-top)))
+		shapes = append(shapes, band, scaleLabel(depth(ms), fmt.Sprintf("%g s", seconds)))
 	}
 	for _, sample := range samples {
-		d := dot{X: plot.Axis.place(sample.AtMS / 1000), Y: depth(sample.DurationMS)}
-		if sample.Outcome == record.ConnectClean {
-			plot.Clean = append(plot.Clean, d)
-			continue
-		}
-		d.Mark, d.Class = markOf(sample.Outcome)
-		d.Tip = fmt.Sprintf("%s: %s, %s", plot.Axis.clock(sample.AtMS/1000), sample.Outcome, human.Millis(sample.DurationMS))
-		plot.Marked = append(plot.Marked, d)
+		second := span.offset(measured.StartedAt) + sample.AtMS/1000
+		shapes = append(shapes, connectMark(sample, span.place(second), depth(sample.DurationMS), span.clock(second)))
 	}
-	return plot
+
+	name := "connects to " + target.Target
+	if target.Role == record.ConnectControl {
+		name += " (the API Service)"
+	}
+	caption := connectCaption(target, len(samples))
+	return g.Group{h.Div(h.Class("target"), h.P(text(name)), note(caption)), picture("scatter", caption, shapes)}
+}
+
+func scaleLabel(y float64, label string) g.Node {
+	return g.El("text", h.Class("scale"), g.Attr("x", "-6"), at("y", y), text(label))
+}
+
+func connectMark(sample record.ConnectSample, x, y float64, clock string) g.Node {
+	if sample.Outcome == record.ConnectClean {
+		return g.El("circle", at("cx", x), at("cy", y), g.Attr("r", "1.8"))
+	}
+	mark, class := markOf(sample.Outcome)
+	reading := fmt.Sprintf("%s: %s, %s", clock, sample.Outcome, human.Millis(sample.DurationMS))
+	return g.El("text", h.Class("mark "+class), at("x", x), at("y", y), g.Text(mark), tip(reading))
+}
+
+func connectLegend() g.Node {
+	key := func(class, mark, meaning string) g.Node {
+		return line(h.Span(h.B(h.Class(class), g.Text(mark)), g.Text(" "+meaning)))
+	}
+	return g.Group{
+		h.P(h.Class("legend"),
+			key("data", "•", "clean"), key("critical", "▲", "retransmit"), key("warning", "○", "stalled"), key("critical", "×", "failed")),
+		note("Each mark is one of podtriage's own connects. One that lost a SYN waits for the kernel to send it again, " +
+			"and lands on a band such as 1 s or 3 s."),
+	}
 }
 
 // keptSamples adds to the latest connects the slow ones from before them.
