@@ -80,9 +80,14 @@ func (m *model) snapshot() *record.Snapshot { return &m.report.Measurements }
 func (m *model) live() bool { return m.collector != nil }
 
 func (m *model) refresh() {
-	if m.live() && !m.frozen {
-		m.setReport(checks.Evaluate(m.collector.Snapshot()))
+	if !m.live() || m.frozen {
+		return
 	}
+	snapshot := m.collector.Snapshot()
+	if m.options.Others != nil {
+		snapshot.OtherContainers = m.options.Others.Snapshot()
+	}
+	m.setReport(checks.Evaluate(snapshot))
 }
 
 func (m *model) front() panel {

@@ -35,15 +35,15 @@ func heapMeter(heap *record.Heap, style cells.Style, width int) []line {
 }
 
 // volumeMeters shows the volumes that the app writes to, that its spec names, or that have a result.
-func volumeMeters(m *model, volumes []record.Volume, width int) (lines []line) {
+func (g gauges) volumeMeters(volumes []record.Volume) (lines []line) {
 	for _, v := range volumes {
-		result := m.worstIn(display.DiskSpace, v.Mount)
+		result := g.result(display.DiskSpace, v.Mount)
 		if v.Room == nil || v.Room.Bytes <= 0 || v.ReadOnly || result == nil && v.Name == "" && v.WritingFiles == 0 {
 			continue
 		}
 		used := v.Room.Bytes - v.Room.FreeBytes
 		figures := human.Bytes(v.Room.FreeBytes) + " left on " + v.Mount
-		lines = append(lines, meter("used", colourOf(result), float64(used), float64(v.Room.Bytes), figures, width-2))
+		lines = append(lines, meter("used", colourOf(result), float64(used), float64(v.Room.Bytes), figures, g.width-2))
 	}
 	return lines
 }

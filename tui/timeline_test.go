@@ -66,3 +66,24 @@ func TestAShortStallShowsInALongWatch(t *testing.T) {
 	}
 	t.Errorf("want two peaks in the lane of requests:\n%s", screen)
 }
+
+// sidecars stands for the runs in the pod's other containers.
+type sidecars []record.OtherContainer
+
+func (s sidecars) Snapshot() []record.OtherContainer { return s }
+func (sidecars) Changed() <-chan struct{}            { return nil }
+
+func TestALiveScreenShowsAThrottledSidecar(t *testing.T) {
+	proxy := record.OtherContainer{Name: "proxy", App: &record.App{PID: 1, Container: "proxy"}, Vitals: &record.Vitals{
+		Done: true, WatchedMS: 9000,
+		CPU:      &record.CPUVitals{Cgroup: 2, LimitCores: 0.05, UsedCores: 0.05, Periods: 90, ThrottledPeriods: 90, ThrottledMS: 8550},
+		Timeline: &record.Timeline{Rows: []record.TimelineRow{{LengthS: 1, ThrottledMS: 950}}},
+	}}
+	run := &fakeRun{}
+	run.snapshot = record.Snapshot{App: &record.App{PID: 1, Container: "app"}, Vitals: &record.Vitals{Done: true, WatchedMS: 9000}}
+	m := newModel(report.Report{}, run, Options{Others: sidecars{proxy}})
+	m.refresh()
+	wantText(t, after(m, ""), "Container proxy was throttled", "limit of container proxy from 50m", "cpu: 1000m")
+	wantText(t, after(m, "T"), "Container proxy", "950 ms/s")
+	wantText(t, after(m, "7 G"), "Container proxy", "90 of 90 periods")
+}

@@ -14,6 +14,7 @@ import (
 	"podtriage/checks"
 	"podtriage/checks/report"
 	"podtriage/probes"
+	"podtriage/probes/record"
 	"podtriage/tui/internal/noquery"
 )
 
@@ -38,6 +39,14 @@ type Options struct {
 	Save func(name string, rep report.Report) error
 	// SavesElsewhere says that Save stores on the user's machine, where this program does not run.
 	SavesElsewhere bool
+	// Others, if set, adds the pod's other containers to a live run.
+	Others OtherContainers
+}
+
+// OtherContainers is what is being measured of the pod's other containers, by runs of their own.
+type OtherContainers interface {
+	Snapshot() []record.OtherContainer
+	Changed() <-chan struct{}
 }
 
 // Watch shows a run and lets the user steer it. It returns, with the terminal restored, when the
@@ -73,6 +82,9 @@ func run(ctx context.Context, m *model, changed <-chan struct{}) (err error) {
 	context.AfterFunc(ctx, program.Quit)
 	go forwardResizes(ctx, func() { program.Send(resized{}) })
 	go forwardChanges(ctx, changed, func() { program.Send(measured{}) })
+	if others := m.options.Others; others != nil {
+		go forwardChanges(ctx, others.Changed(), func() { program.Send(measured{}) })
+	}
 	defer s.startTimers(program.Send)()
 
 	// Any other error is a terminal that has gone away, which ends the screen as quitting does.

@@ -3,6 +3,7 @@ package tui
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"podtriage/checks/report"
@@ -58,40 +59,72 @@ func (p *vitalsPanel) draw(m *model, width, height int) []line {
 	if v == nil {
 		return p.show(absent(m, "", inner), width, height)
 	}
-	var cards []card
-	add := func(label, name string, picture ...line) {
-		result := m.worstIn(name)
-		if result == nil && len(picture) == 0 {
-			return
+	cards := gauges{m: m, width: inner, spaced: height >= tallHeight}.cards(v)
+	for _, other := range m.snapshot().OtherContainers {
+		if other.Vitals != nil {
+			title := []card{note(heading("Container "+other.Name, inner))}
+			own := gauges{m: m, container: other.Name, width: inner, spaced: height >= tallHeight}.cards(other.Vitals)
+			cards = below(cards, append(title, own...))
 		}
-		cards = append(cards, gaugeCard(label, result, picture, inner))
-		if height >= tallHeight {
-			cards = append(cards, gap())
-		}
-	}
-	add("State", display.State)
-	add("CPU", display.CPU, cpuMeters(v.CPU, colourOf(m.worstIn(display.CPU)), inner)...)
-	resources := cmp.Or(v.Resources, &record.Resources{})
-	add("Node", display.NodeLoad, loadMeter(resources.Load, colourOf(m.worstIn(display.NodeLoad)), inner)...)
-	add("Memory", display.Memory, memoryMeter(v.Memory, colourOf(m.worstIn(display.Memory)), inner)...)
-	add("Paging", display.Paging, stallMeter(resources.Stalls, colourOf(m.worstIn(display.Paging)), inner)...)
-	add("GC", display.GC, heapMeter(resources.Heap, colourOf(m.worstIn(display.GC)), inner)...)
-	add("Disk", display.DiskWait)
-	add("Volumes", display.DiskSpace, volumeMeters(m, resources.Volumes, inner)...)
-	add("Processes", display.Tasks, tasksMeter(resources.Tasks, colourOf(m.worstIn(display.Tasks)), inner)...)
-	add("Files", display.Files, filesMeter(v.Files, colourOf(m.worstIn(display.Files)), inner)...)
-	add("Zombies", display.Zombies)
-	if v.Sockets != nil {
-		add("Listening", display.ListenQueues, queueMeters(m, v.Sockets.Listeners, inner)...)
-		add("Connects", display.StuckConnects)
-		add("Ports", display.Ports)
-		cards = append(cards, peerCards(m, v.Sockets.Peers, inner)...)
 	}
 	cards = below(cards, unpictured(m, inner))
 	if len(cards) == 0 {
 		cards = absent(m, "", inner)
 	}
 	return p.show(filtered(m, cards), width, height)
+}
+
+// gauges draws one container's use of its resources.
+type gauges struct {
+	m         *model
+	container string // empty for the app's
+	width     int
+	spaced    bool
+}
+
+// result is the container's worst for a picture, and for one of the subjects if any are given.
+func (g gauges) result(picture string, subjects ...string) *report.Result {
+	return g.m.worst(nil, func(r *report.Result) bool {
+		subject := strings.TrimPrefix(r.Subject, g.container+":")
+		return r.Container == g.container && g.m.catalog.of(r).Picture == picture && (subjects == nil || slices.Contains(subjects, subject))
+	})
+}
+
+func (g gauges) cards(v *record.Vitals) (cards []card) {
+	colour := func(picture string) cells.Style { return colourOf(g.result(picture)) }
+	add := func(label, picture string, meters ...line) {
+		result := g.result(picture)
+		if result == nil && len(meters) == 0 {
+			return
+		}
+		gauge := gaugeCard(label, result, meters, g.width)
+		gauge.key += " " + g.container
+		cards = append(cards, gauge)
+		if g.spaced {
+			cards = append(cards, gap())
+		}
+	}
+	resources := cmp.Or(v.Resources, &record.Resources{})
+	add("State", display.State)
+	add("CPU", display.CPU, cpuMeters(v.CPU, colour(display.CPU), g.width)...)
+	if g.container == "" { // the node is the same for all
+		add("Node", display.NodeLoad, loadMeter(resources.Load, colour(display.NodeLoad), g.width)...)
+	}
+	add("Memory", display.Memory, memoryMeter(v.Memory, colour(display.Memory), g.width)...)
+	add("Paging", display.Paging, stallMeter(resources.Stalls, colour(display.Paging), g.width)...)
+	add("GC", display.GC, heapMeter(resources.Heap, colour(display.GC), g.width)...)
+	add("Disk", display.DiskWait)
+	add("Volumes", display.DiskSpace, g.volumeMeters(resources.Volumes)...)
+	add("Processes", display.Tasks, tasksMeter(resources.Tasks, colour(display.Tasks), g.width)...)
+	add("Files", display.Files, filesMeter(v.Files, colour(display.Files), g.width)...)
+	add("Zombies", display.Zombies)
+	if v.Sockets != nil {
+		add("Listening", display.ListenQueues, queueMeters(g.m, v.Sockets.Listeners, g.width)...)
+		add("Connects", display.StuckConnects)
+		add("Ports", display.Ports)
+		cards = append(cards, peerCards(g.m, v.Sockets.Peers, g.width)...)
+	}
+	return cards
 }
 
 // gaugeCard is a labelled summary with its picture under it.

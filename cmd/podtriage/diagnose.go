@@ -60,6 +60,9 @@ func (c *call) measure(ctx context.Context) (report.Report, error) {
 			endView()
 		})
 	})
+	if screen := screenAddress(); screen != nil && !onScreen {
+		lookout.Go(func() { feedScreen(viewing, screen, collector.Snapshot) })
+	}
 	var viewErr error
 	if onScreen {
 		viewErr = watchOnScreen(viewing, c, collector)

@@ -57,7 +57,12 @@ func (c *call) openKeyboard() (keys *os.File, release func(), err error) {
 
 // watchOnScreen returns when the user quits or ctx ends.
 func watchOnScreen(ctx context.Context, c *call, collector *probes.Collector) error {
-	return c.onScreen(func(options tui.Options) error { return tui.Watch(ctx, collector, options) })
+	return c.onScreen(func(options tui.Options) error {
+		if screen := screenAddress(); screen != nil {
+			options.Others = receiveOthers(ctx, screen, collector.Snapshot)
+		}
+		return tui.Watch(ctx, collector, options)
+	})
 }
 
 func showOnScreen(ctx context.Context, c *call, rep report.Report) error {

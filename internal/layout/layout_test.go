@@ -33,3 +33,13 @@ func TestBlock(t *testing.T) {
 		t.Error(diff)
 	}
 }
+
+func TestFoldCommandBreaksALongQuotedWord(t *testing.T) {
+	const command = `patch -p '{"spec":{"name":"日本語","periodSeconds":30}}' "$HOME/a/long/path/stays/whole" # it's a note`
+	want := []string{
+		`patch -p \`, `  '{"spec":{"name":"日本語",'\`, `'"periodSeconds":30}}' \`, `  "$HOME/a/long/path/stays/whole" # it's a note`,
+	}
+	if diff := cmp.Diff(want, FoldCommand(command, 30)); diff != "" {
+		t.Error(diff)
+	}
+}

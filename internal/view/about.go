@@ -58,7 +58,15 @@ func aboutApp(s *record.Snapshot) string {
 	if s.Place.UID != app.UID {
 		text += fmt.Sprintf(" We run as UID %d.", s.Place.UID)
 	}
-	if len(app.Others) > 0 {
+	var examined []string
+	for _, other := range s.OtherContainers {
+		if other.Vitals != nil {
+			examined = append(examined, other.Name)
+		}
+	}
+	if len(examined) > 0 {
+		text += " Also examined: " + human.List(examined) + "."
+	} else if len(app.Others) > 0 {
 		text += " The pod also runs " + human.List(app.Others) + "; --pid picks one."
 	}
 	return text

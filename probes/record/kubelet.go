@@ -65,7 +65,7 @@ type OtherContainer struct {
 	Place    Place      `json:"place,omitzero"`
 	Progress []Progress `json:"progress,omitempty"`
 	App      *App       `json:"app,omitempty"`
-	// Vitals has no sockets and no timeline: the snapshot has those once, for the whole pod.
+	// Vitals has no sockets: the snapshot has those once, for the whole pod. Its timeline has only rows.
 	Vitals *Vitals `json:"vitals,omitempty"`
 	Stacks *Stacks `json:"stacks,omitempty"`
 	// Listens is the addresses of the pod's listeners that it holds.

@@ -33,15 +33,17 @@ func diagnosisOf(t *testing.T, rep verdict.Report, cause report.Cause) report.Di
 	return rep.Diagnoses[at]
 }
 
+// withSidecar gives an app a native sidecar named proxy, with a CPU limit of 50m.
+func withSidecar(name, image, flag string) testlab.App {
+	return testlab.App{Name: name, Spec: fmt.Sprintf(`initContainers: [{name: proxy, restartPolicy: Always, image: %q, imagePullPolicy: Never,
+  command: [sickapp, %s], securityContext: {runAsUser: 7, runAsGroup: 7}, resources: {requests: {cpu: 50m}, limits: {cpu: 50m}}}]`, image, flag)}
+}
+
 func TestPluginFindsAThrottledSidecar(t *testing.T) {
 	t.Parallel()
 	c := testlab.NewCluster(t)
 	image := c.ImageWith(t, sickAppPackage)
-	withSidecar := func(name, flag string) testlab.App {
-		return testlab.App{Name: name, Spec: fmt.Sprintf(`initContainers: [{name: proxy, restartPolicy: Always, image: %q, imagePullPolicy: Never,
-  command: [sickapp, %s], securityContext: {runAsUser: 7, runAsGroup: 7}, resources: {requests: {cpu: 50m}, limits: {cpu: 50m}}}]`, image, flag)}
-	}
-	c.StartApps(t, withSidecar("web", "-burn"), withSidecar("idle", "-burn=false"))
+	c.StartApps(t, withSidecar("web", image, "-burn"), withSidecar("idle", image, "-burn=false"))
 
 	rep := pluginReport(t, c, "web", "--", "app", "-d", "5s")
 	throttled := rep.Want(t, "app.cpu-throttling", "proxy", report.Critical, report.Warning)

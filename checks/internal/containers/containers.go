@@ -52,6 +52,7 @@ func View(s *record.Snapshot, container string) *record.Snapshot {
 	}
 	other := s.OtherContainers[at]
 	measured := *other.Vitals
+	measured.Timeline = nil // it is judged over the whole watch
 	if s.Vitals != nil {
 		measured.Sockets = s.Vitals.Sockets
 		measured.Waits = waitsSeenBy(other, s.Vitals.Waits)

@@ -2,6 +2,7 @@ package cpu
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"podtriage/checks/internal/advice"
@@ -85,12 +86,12 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals, blame budget.Blame) re
 		result.Evidence = slices.Insert(result.Evidence, 0, fmt.Sprintf(
 			"Its own counters show only %s of %s throttled: the pod's limit, which podtriage shares, mostly ran out first.",
 			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period")))
-		result.Status, result.Fix = waits.Worse(result.Status, byPod), throttlingFix(s.Owner, cpu)
+		result.Status, result.Fix = waits.Worse(result.Status, byPod), throttlingFix(s, v)
 		result.Summary = fmt.Sprintf("%s is throttled: in %s the pod's CPU limit held it back for %s, summed over CPUs", s.Owner.Title(),
 			vitals.SampledFor(s), human.Millis(vitals.PodHeldBack(cpu)))
 		result.Figures["held_back_ms"] = vitals.PodHeldBack(cpu)
 	case alarm:
-		result.Fix = throttlingFix(s.Owner, cpu)
+		result.Fix = throttlingFix(s, v)
 	case cpu.LimitCores == 0 && cpu.UsedByCgroup:
 		result.Summary = s.Owner.Title() + " has no CPU limit of its own, and its container used " + phrase.Millicores(cpu.UsedCores)
 	case cpu.LimitCores == 0:
@@ -150,13 +151,28 @@ func cgroupCPUEvidence(s *record.Snapshot, cpu *record.CPUVitals) []string {
 	return evidence
 }
 
-func throttlingFix(owner record.Owner, cpu *record.CPUVitals) string {
-	fix := "Raise resources.limits.cpu, or remove it and keep the request."
-	if cpu.LimitCores > 0 && cpu.UsedCores < busyShare*cpu.LimitCores {
-		fix += " The average is well under the limit, so " + owner.Name() + " works in bursts: also size its threads to the limit " +
+func throttlingFix(s *record.Snapshot, v *record.Vitals) string {
+	cpu, whose := v.CPU, "the container's CPU limit"
+	if s.App != nil && s.App.Container != "" {
+		whose = "the CPU limit of container " + s.App.Container
+	}
+	if cpu.LimitCores == 0 {
+		return "Raise the pod's resources.limits.cpu, or remove it and keep the request."
+	}
+	fix := "Raise " + whose + " from " + phrase.Millicores(cpu.LimitCores) + ", or remove it and keep the request. Start with:" +
+		advice.YAML(advice.Object("resources", advice.Object("limits", advice.Keyword("cpu", suggestedLimit(cpu, v.WatchedMS)))).Inline())
+	if cpu.UsedCores < busyShare*cpu.LimitCores {
+		fix += "\nThe average is well under the limit, so " + s.Owner.Name() + " works in bursts: also size its threads to the limit " +
 			"(GOMAXPROCS, -XX:ActiveProcessorCount, worker counts), and look at its exec probes, which spend the same quota."
 	}
 	return fix
+}
+
+// suggestedLimit covers the CPU that was used and the time that it was stopped for, and at least doubles the limit.
+func suggestedLimit(cpu *record.CPUVitals, watchedMS float64) string {
+	const stepMillicores = 50
+	wantedCores := max(cpu.UsedCores+cpu.ThrottledMS/max(watchedMS, 1), 2*cpu.LimitCores)
+	return fmt.Sprintf("%.0fm", math.Ceil(math.Round(wantedCores*1000)/stepMillicores)*stepMillicores)
 }
 
 func judgeRunQueue(s *record.Snapshot, v *record.Vitals, blame budget.Blame) report.Result {

@@ -23,6 +23,8 @@ const (
 	PodVariable = "PODTRIAGE_POD"
 	// HandOverVariable is set when the plugin gives the container a terminal, and reads the report from its log.
 	HandOverVariable = "PODTRIAGE_HAND_OVER"
+	// ScreenVariable names the socket on which the live screen hears from the debug containers of the pod's other containers.
+	ScreenVariable = "PODTRIAGE_SCREEN"
 )
 
 // Call is a command line of podtriage's, parsed and checked.

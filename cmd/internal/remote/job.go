@@ -45,6 +45,7 @@ type job struct {
 	purpose           string // said of all but the main run
 	deadline          time.Duration
 	live              bool
+	screenSocket      string // set for all the jobs of a run that has a live screen
 	events            func([]byte)
 	note              func(string)
 
@@ -82,6 +83,7 @@ func (j *job) settings() (container containerSettings) {
 		set(cli.PodVariable, encodePod(j.specPod()))
 		set(safetext.SealKeyVariable, j.sealKey)
 	}
+	set(cli.ScreenVariable, j.screenSocket)
 	if j.live {
 		set(cli.HandOverVariable, "1")
 		for _, name := range []string{"TERM", "NO_COLOR", "PODTRIAGE_ASCII"} {

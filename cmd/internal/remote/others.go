@@ -19,6 +19,9 @@ const (
 	othersWait = 30 * time.Second
 )
 
+// screenSocket tells this command's live screen from a colleague's in the same pod.
+var screenSocket = sync.OnceValue(newName)
+
 // otherContainer makes a Target of one of a pod's containers that is not taken for the app.
 type otherContainer struct {
 	name string
@@ -44,7 +47,7 @@ func (r *Runner) others(target Target, scope Scope) (others []Target) {
 	return others
 }
 
-// planWatch makes the job of another container a quiet one: the screen and the stream are the app's.
+// planWatch makes the job of another container a quiet one: the terminal and the stream are the app's.
 func (r *Runner) planWatch(j *job, container manifest.Container) {
 	if j.other.name == "" {
 		r.coverProbes(j, container)
@@ -122,8 +125,6 @@ func (o *otherRuns) stop() {
 	o.running.Wait()
 }
 
-// recordOther keeps what is the container's own. Its view of the pod's sockets would count the
-// connections of the app's run as the app's.
 func recordOther(name string, rep report.Report, err error) record.OtherContainer {
 	measured := rep.Measurements
 	if err == nil && (measured.Vitals == nil || !measured.Finished(record.SensorApp)) {
@@ -132,18 +133,5 @@ func recordOther(name string, rep report.Report, err error) record.OtherContaine
 	if err != nil {
 		return record.OtherContainer{Name: quote(name), Error: quote(err.Error())}
 	}
-	other := record.OtherContainer{Name: quote(name), Place: measured.Place, Progress: measured.Progress, App: measured.App, Vitals: measured.Vitals}
-	other.Stacks = measured.Stacks
-	// Without access every listener seems its own.
-	if waits := other.Vitals.Waits; waits != nil && other.App != nil && other.App.Readable {
-		for _, listener := range waits.Listeners {
-			if !listener.Foreign {
-				other.Listens = append(other.Listens, listener.Address)
-			}
-		}
-	}
-	other.Vitals.Sockets = nil
-	other.Vitals.Waits = nil
-	other.Vitals.Timeline = nil
-	return other
+	return measured.AsOtherContainer(quote(name))
 }

@@ -301,6 +301,9 @@ func (r *Runner) newJob(target Target) *job {
 		plugin: r.plugin(), args: slices.Clone(r.Args), deadline: r.Deadline, live: r.Live, events: r.Events, note: r.Note,
 		sealKey: sealKey().Public(),
 	}
+	if r.Live && target.Pod != nil {
+		j.screenSocket = screenSocket()
+	}
 	if r.Image == "" {
 		j.binaries = r.Binaries
 		j.streamsCall = true

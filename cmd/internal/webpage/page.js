@@ -12,8 +12,8 @@ for (const button of document.querySelectorAll("button.copy")) {
       getSelection().selectAllChildren(code);
       button.textContent = "Selected";
     }
-    setTimeout(() => { button.textContent = "Copy"; }, 2000);
   });
+  button.addEventListener("blur", () => { button.textContent = "Copy"; });
 }
 
 // The timeline's cursor, for a mouse, a finger and the keyboard.
