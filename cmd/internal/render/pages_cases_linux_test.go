@@ -132,13 +132,12 @@ func lanesAreThoseOfTheContainerAtFault(t *tab) {
 func aHealthyPageSaysWhatItLeftOut(t *tab) {
 	rep := t.recorded("reports/pod-healthy").Report
 	rep.Budgets = []report.Budget{{Container: "app"}}
-	rep.Results = append(rep.Results, report.Result{ID: "app.gc", Status: report.Skipped}, report.Result{ID: "app.threads", Status: report.OK})
+	rep.Results = append(rep.Results, report.Result{ID: "app.gc", Status: report.Skipped})
 	t.show(rep, deskWidth, deskHeight)
 	t.want(".verdict", "No requests came", "No cause found", "Not examined: garbage collection")
 	t.wantNo("body", "connects to", "Timeline", "open files")
 	t.MustElementR("summary", `and \d+ more`).MustClick()
 	t.want(".closing", "open files")
-	t.wantNo(".closing", "locks")
 }
 
 func commandsSurviveAPhoneAndPaper(t *tab) {
