@@ -8,7 +8,8 @@ import (
 	"podtriage/probes/internal/shared/environments"
 )
 
-// sealSecrets is empty unless the plugin sent a key and the app has secrets.
+// sealSecrets encrypts the checksums of the app's secrets for the plugin, which masks the app's log with them.
+// It is empty unless the plugin sent a key and the app has secrets.
 func sealSecrets(in *run.Inputs) string {
 	key := os.Getenv(safetext.SealKeyVariable)
 	if key == "" || in.App == nil {
@@ -18,6 +19,6 @@ func sealSecrets(in *run.Inputs) string {
 	if len(secrets) == 0 {
 		return ""
 	}
-	sealed, _ := secrets.Seal(key) // with a bad key, the log is masked by position alone
+	sealed, _ := secrets.Seal(key) // with a bad key, the plugin masks the log without knowing these values
 	return sealed
 }

@@ -18,7 +18,7 @@ type Threads struct {
 	NeverWoke int `json:"never_woke,omitempty"`
 
 	Mean ThreadStates `json:"mean"`
-	// WhileQueued is the mean over the QueuedMS of the watch in which the app's requests queued.
+	// WhileQueued is the mean over the part of the watch in which the app's requests queued. QueuedMS is that part's length.
 	WhileQueued ThreadStates `json:"while_queued,omitzero"`
 	QueuedMS    float64      `json:"queued_ms,omitempty"`
 	// Groups is bounded, with the least idle first.
@@ -40,7 +40,7 @@ type ThreadStates struct {
 	Idle          float64 `json:"idle,omitempty"`
 }
 
-// ThreadGroup is the threads that share a name, but for its numbers.
+// ThreadGroup is the threads whose names differ only in their numbers.
 type ThreadGroup struct {
 	Name      string `json:"name"`
 	Threads   int    `json:"threads"`

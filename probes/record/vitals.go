@@ -1,7 +1,7 @@
 package record
 
-// Vitals is what the app went through while it was watched. Counters are changes during the watch
-// unless named Lifetime, and leave out podtriage's own activity. A part that could not be read is nil.
+// Vitals is the app sensor's record. Counters are changes during the watch unless named Lifetime, and leave out
+// podtriage's own activity. A part that could not be read is nil.
 type Vitals struct {
 	Done      bool    `json:"done"`
 	WatchedMS float64 `json:"watched_ms"`
@@ -22,7 +22,7 @@ type Vitals struct {
 	// Timeline is nil in the Vitals of a Stretch.
 	Timeline *Timeline `json:"timeline,omitempty"`
 
-	// CgroupError is why throttling or memory could not be read; CgroupDenied, that the app's user could.
+	// CgroupError is why throttling or memory could not be read. CgroupDenied says that the app's user could have read them.
 	CgroupError  string `json:"cgroup_error,omitempty"`
 	CgroupDenied bool   `json:"cgroup_denied,omitempty"`
 	ProcessError string `json:"process_error,omitempty"`
@@ -35,8 +35,7 @@ type Vitals struct {
 
 // CPUVitals is the app's use of the CPU, and how long it was kept from it.
 type CPUVitals struct {
-	// Cgroup is the version of the cgroup that was read. At 0 there are no limit and no throttling
-	// counters, only the wait in the run queue.
+	// Cgroup is the version of the cgroup that was read, or 0 for none. Only the run queue's wait is then known.
 	Cgroup     int     `json:"cgroup"`
 	LimitCores float64 `json:"limit_cores,omitempty"`
 	UsedCores  float64 `json:"used_cores"`
@@ -51,14 +50,14 @@ type CPUVitals struct {
 	ThrottledMS              float64 `json:"throttled_ms"`
 	LifetimePeriods          int64   `json:"lifetime_periods"`
 	LifetimeThrottledPeriods int64   `json:"lifetime_throttled_periods"`
-	// HeldBackMS is the time stopped by any limit, the pod's included. Linux tells it since 6.6.
+	// HeldBackMS is the time throttled by any limit, the pod's included. Linux reports it since 6.6.
 	HeldBackMS float64 `json:"held_back_ms"`
 	// RunQueueMS is the time that the app's threads, in sum, were ready and not running. It is nil
 	// if the kernel does not account it.
 	RunQueueMS *float64 `json:"run_queue_ms,omitempty"`
 }
 
-// MemoryVitals is the memory account of the app's cgroup, at its fullest during the watch.
+// MemoryVitals is the memory of the app's cgroup, at its peak during the watch.
 type MemoryVitals struct {
 	LimitBytes       int64 `json:"limit_bytes,omitempty"`
 	WorkingSetBytes  int64 `json:"working_set_bytes"`
@@ -73,7 +72,7 @@ type ZombieVitals struct {
 	Count     int `json:"count"`
 	New       int `json:"new"` // of Count, those that were not zombies at the start
 	Processes int `json:"processes"`
-	// The commonest kind: whose children they are, and their name.
+	// The parent and the name of the most common zombies.
 	ParentPID  int    `json:"parent_pid,omitempty"`
 	ParentName string `json:"parent_name,omitempty"`
 	Name       string `json:"name,omitempty"`
@@ -88,7 +87,7 @@ type FileVitals struct {
 	Limit  int64  `json:"limit"`
 	// HardLimit is how far the process may raise Limit.
 	HardLimit int64 `json:"hard_limit,omitempty"`
-	// AtMost is set if the files could not be counted, and Open is the size of their table.
+	// AtMost is set if the files could not be counted. Open is then the size of the descriptor table, an upper bound.
 	AtMost bool `json:"at_most,omitempty"`
 }
 
@@ -102,7 +101,8 @@ type SocketVitals struct {
 	// Overflows is the network namespace's ListenOverflows, podtriage's own included. It is nil if
 	// the counter could not be read.
 	Overflows *int64 `json:"overflows,omitempty"`
-	// UnplacedOverflows is those of others that no listener accounts for, as when it has since closed.
+	// UnplacedOverflows is the overflows that are neither podtriage's nor any known listener's, as when the listener
+	// has closed.
 	UnplacedOverflows int64 `json:"unplaced_overflows,omitempty"`
 	MaxBacklog        int   `json:"max_backlog,omitempty"` // net.core.somaxconn
 	EphemeralPorts    int   `json:"ephemeral_ports,omitempty"`
@@ -122,20 +122,20 @@ type ListenQueue struct {
 	PeakQueued  int    `json:"peak_queued"`
 	Samples     int    `json:"samples"`
 	FullSamples int    `json:"full_samples"`
-	// Overflows is the packets of others that a full queue turned away. OwnOverflows is those, on top,
-	// that podtriage's own connections may account for.
+	// Overflows counts the clients' packets that a full accept queue dropped. OwnOverflows counts further drops that
+	// may have been podtriage's own.
 	Overflows     int64 `json:"overflows"`
 	OwnOverflows  int64 `json:"own_overflows,omitempty"`
 	LifetimeDrops int64 `json:"lifetime_drops"` // for any reason
-	// OwnLoad is set if podtriage made whole connections here, which take places in the queue.
+	// OwnLoad is set if podtriage completed handshakes here, which take places in the queue.
 	OwnLoad bool `json:"own_load,omitempty"`
 }
 
 // Peer is an address that the app connects to. Address is fit to be given as a target.
 type Peer struct {
 	Address string `json:"address"`
-	// Ports is the most local ports that were in use towards it at once; TimeWait, the part of those
-	// that only waited to expire; Reusable, that the kernel may take such ports again at once.
+	// Ports is the most local ports in use towards it at once, and TimeWait how many of those were in TIME_WAIT.
+	// Reusable says that the kernel may reuse such ports at once.
 	Ports    int  `json:"ports"`
 	TimeWait int  `json:"time_wait"`
 	Reusable bool `json:"reusable,omitempty"`
@@ -144,6 +144,6 @@ type Peer struct {
 	// Stuck is the connects that were seen waiting for an answer to their SYN.
 	Stuck          int `json:"stuck,omitempty"`
 	MaxRetransmits int `json:"max_retransmits,omitempty"`
-	// Probed is set if podtriage connected here too, so that Ports has only those known to be the app's.
+	// Probed is set if podtriage connected here too. Ports then counts only those known to be the app's.
 	Probed bool `json:"probed,omitempty"`
 }

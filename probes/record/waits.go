@@ -1,7 +1,7 @@
 package record
 
-// Waits is who waited for whom on the pod's connections, sampled through the watch. A side of a
-// connection waits when it spoke last. Lists are bounded, with the longest waits first.
+// Waits is who waited for whom on the pod's connections, sampled through the watch. The side of a connection that sent
+// data last counts as waiting. Lists are bounded, with the longest waits first.
 type Waits struct {
 	// FollowedShare is below 1 when there were too many busy connections to follow them all. The counts
 	// are then scaled up from that share. Idle connections are always counted.
@@ -9,8 +9,8 @@ type Waits struct {
 	// ActiveMean is the mean number of requests that the app had read and not answered, without
 	// those that it holds as long polls.
 	ActiveMean float64 `json:"active_mean"`
-	// ProxyPort is where a redirect hands the app's connections to a proxy in the pod, and
-	// ProxyWaitingMean the mean number of that proxy's own that waited for a peer.
+	// ProxyPort is the port of the proxy to which the app's connections are redirected. ProxyWaitingMean is the mean
+	// number of that proxy's connections that waited for a peer.
 	ProxyPort        uint16  `json:"proxy_port,omitempty"`
 	ProxyWaitingMean float64 `json:"proxy_waiting_mean,omitempty"`
 
@@ -31,7 +31,7 @@ type Listener struct {
 	Foreign bool `json:"foreign,omitempty"`
 	UID     int  `json:"uid,omitempty"` // of a TCP listener
 
-	// Queued is the requests that were not yet accepted or read, and Unread those of the second kind.
+	// Queued is the requests that were not yet accepted or not yet read. Unread is those of them that had been accepted.
 	Queued         int     `json:"queued"`
 	Unread         int     `json:"unread,omitempty"`
 	QueuedMean     float64 `json:"queued_mean"`
@@ -46,18 +46,18 @@ type Listener struct {
 	Held           int     `json:"held,omitempty"`
 	OldestMS       float64 `json:"oldest_ms"`
 
-	// Ended is the least number of requests that ended during the watch. Slow is those that took
-	// long, though less than a long poll, and Late those that took longer still.
+	// Ended is a lower bound on the requests that ended during the watch. Slow is those that were slow, but shorter
+	// than a long poll, and Late those that took longer still.
 	Ended      int     `json:"ended"`
 	Slow       int     `json:"slow,omitempty"`
 	SlowMeanMS float64 `json:"slow_mean_ms,omitempty"`
 	Late       int     `json:"late,omitempty"`
-	// Slower is the samples at which a slow request ended that had taken longer than all before it.
+	// Slower counts the samples at which a slow request ended with a new highest latency.
 	Slower int `json:"slower,omitempty"`
 	// Abandoned is the clients that hung up on an unanswered request, during the watch or just before.
 	Abandoned int `json:"abandoned,omitempty"`
-	// Growth is how many more slow requests were open at the end than at the start, and Rises
-	// the samples at which their number reached a new height.
+	// Growth is how many more slow requests were open at the end than at the start. Rises counts the samples at which
+	// their number reached a new peak.
 	Growth int `json:"growth,omitempty"`
 	Rises  int `json:"rises,omitempty"`
 
@@ -74,8 +74,8 @@ type Dependency struct {
 	Local bool `json:"local,omitempty"`
 	// Foreign is set when another container of the pod holds the connections.
 	Foreign bool `json:"foreign,omitempty"`
-	// Proxied is set when the app's connections end at a proxy in the pod. ProxysOwn is that proxy's
-	// connections to this address, which count in Delivery alone.
+	// Proxied is set when the app's connections end at a proxy in the pod. ProxysOwn counts that proxy's connections to
+	// this address, which are used only for Delivery.
 	Proxied   bool `json:"proxied,omitempty"`
 	ProxysOwn int  `json:"proxys_own,omitempty"`
 
@@ -85,11 +85,11 @@ type Dependency struct {
 	Waiting     int     `json:"waiting"`
 	WaitingMean float64 `json:"waiting_mean"`
 	OldestMS    float64 `json:"oldest_ms"`
-	// BehindMean is the mean number of the app's own requests that these waits can account for.
+	// BehindMean is the mean number of the app's incoming requests that may be held up by these waits.
 	BehindMean float64 `json:"behind_mean,omitempty"`
 	// IdleMean is WaitingMean at the samples when the app had no request, as with a background poll.
 	IdleMean float64 `json:"idle_mean,omitempty"`
-	// Answers is the sampled waits that ended during the watch.
+	// Answers counts the sampled waits that ended during the watch.
 	Answers      int     `json:"answers,omitempty"`
 	AnswerMeanMS float64 `json:"answer_mean_ms,omitempty"`
 	// NotReading is the connections on which the peer took no more data, for up to NotReadingMS.
@@ -99,10 +99,10 @@ type Dependency struct {
 	Delivery Delivery `json:"delivery"`
 }
 
-// Delivery is how well the open connections of a listener, or to a peer, carried data.
+// Delivery is the TCP retransmits and stalls on the open connections of a listener, or to a peer.
 type Delivery struct {
-	// Segments is the data segments sent during the watch, on so many Senders. Retransmitted is those
-	// that had to be sent again, on so many Lossy connections. Stuck connections are left out.
+	// Segments counts the data segments sent during the watch, and Senders the connections that sent them.
+	// Retransmitted counts those sent again, and Lossy their connections. Stuck connections are left out.
 	Segments      int64 `json:"segments"`
 	Senders       int   `json:"senders,omitempty"`
 	Retransmitted int64 `json:"retransmitted,omitempty"`
@@ -125,7 +125,7 @@ type Delivery struct {
 type Resolver struct {
 	// Address is empty for the lookups of musl, whose sockets name no server.
 	Address string `json:"address"`
-	// Ended is those of the Stalled whose socket was closed during the watch.
+	// Ended is how many of the Stalled queries had their socket closed during the watch.
 	Stalled   int     `json:"stalled"`
 	Ended     int     `json:"ended"`
 	LongestMS float64 `json:"longest_ms"`
@@ -141,6 +141,6 @@ type Unsampled struct {
 	ShortConnects int64 `json:"short_connects"`
 	Segments      int64 `json:"segments"`
 	Retransmitted int64 `json:"retransmitted"`
-	// SYNRetransmits is all in the pod, also podtriage's own and those of its listeners' replies.
+	// SYNRetransmits counts all in the pod, including podtriage's own and its listeners' SYN-ACKs.
 	SYNRetransmits int64 `json:"syn_retransmits"`
 }

@@ -22,7 +22,7 @@ const (
 	longestStartUp = 500 * time.Millisecond
 	// A child is not started with less CPU than this, which would be too little to show anything.
 	minAllowance = 20 * time.Millisecond
-	// quickRepeatsWithin is when a Quick run stops repeating. Unless it is throttled, it ends several times sooner.
+	// A Quick run starts no new round after quickRepeatsWithin. Only a throttled run takes that long.
 	quickRepeatsWithin = 1500 * time.Millisecond
 	// SmallEnvironment is the number of variables up to which a start costs almost nothing. Such cases are timed first.
 	SmallEnvironment = 500
