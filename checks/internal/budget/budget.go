@@ -28,9 +28,13 @@ type Budget struct {
 	Status report.Status
 	// OwnLoad is set when they do, but podtriage used up the pod's CPU limit. Status is then OK.
 	OwnLoad bool
+	// SharedPeer is the peer for which the stacks show calls waiting on a shared connection, as gRPC's do.
+	SharedPeer string
 
 	// blames is what this container's checks have to answer for, in this budget and in those of other containers.
 	blames []Blame
+	// fromStacks is the parts of Shares that only the stacks showed.
+	fromStacks []report.TimeShare
 }
 
 // measure makes the budget of the container that a snapshot is about, without its sidecars' time.
@@ -63,6 +67,7 @@ func measure(s *record.Snapshot, claimers []Claimer) *Budget {
 		}
 	}
 	b.judge(v)
+	b.correctByStacks(s, claims)
 	return b
 }
 

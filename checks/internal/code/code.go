@@ -15,19 +15,19 @@ import (
 
 // kindsOf is what the threads behind a cause do. Other causes have no line of code.
 var kindsOf = map[report.Cause][]stacks.Kind{
-	"own-cpu":                  {stacks.CPU},
+	report.CauseOwnCPU:         {stacks.CPU},
 	report.CauseCPULimit:       {stacks.CPU},
 	report.CauseOneThread:      anyKind,
 	report.CauseLock:           {stacks.Lock, stacks.Pool},
-	"sleep":                    {stacks.Sleep},
+	report.CauseSleep:          {stacks.Sleep},
 	report.CauseSlowDependency: {stacks.Peer},
-	"round-trips":              {stacks.Peer},
-	"nagle":                    {stacks.Peer},
+	report.CauseRoundTrips:     {stacks.Peer},
+	report.CauseNagle:          {stacks.Peer},
 	report.CauseDeadConnection: {stacks.Peer},
 	report.CauseDNS:            {stacks.DNS},
 	report.CauseDiskSlow:       {stacks.Disk},
 	report.CauseLogPipe:        {stacks.Pipe},
-	"slow-client":              {stacks.Client},
+	report.CauseSlowClient:     {stacks.Client},
 	report.CauseWorkersBusy:    anyKind,
 	report.CauseUnexplained:    anyKind,
 }

@@ -76,9 +76,9 @@ func TestEachCauseGetsItsOwnThreadsAndNoIdleOnes(t *testing.T) {
 		record.StackGroup{Threads: 4, Kernel: sleeping, Frames: frames("poll /app/shop/jobs.py 9")},
 		record.StackGroup{Threads: 30, Activity: record.ActivityPool, Frames: frames("Queue.get " + std + "queue.py 171; work /app/shop/jobs.py 30")},
 	)
-	wantCode(t, s, "round-trips", db, "list_orders shop/views.py:88 100% psycopg's Cursor.execute")
-	wantCode(t, s, "own-cpu", "", "render shop/views.py:20 70%", "send shop/api.py:7 30% json's dumps")
-	wantCode(t, s, "sleep", "", "retry shop/pay.py:12 100%")
+	wantCode(t, s, report.CauseRoundTrips, db, "list_orders shop/views.py:88 100% psycopg's Cursor.execute")
+	wantCode(t, s, report.CauseOwnCPU, "", "render shop/views.py:20 70%", "send shop/api.py:7 30% json's dumps")
+	wantCode(t, s, report.CauseSleep, "", "retry shop/pay.py:12 100%")
 	wantCode(t, s, report.CauseLock, "")
 	wantCode(t, s, report.CauseSlowDependency, "10.96.0.9:80")
 	wantCode(t, s, report.CauseDiskFull, "/data")
@@ -120,18 +120,18 @@ func TestGoCallersAreNamedAndNotTheGoroutineThatReadsForThem(t *testing.T) {
 func TestAnAppThatIsInstalledAsAPackageIsStillOwnCode(t *testing.T) {
 	s := snapshotOf(record.RuntimePython, record.StackGroup{Threads: 1, Activity: record.ActivityRunning, Frames: frames(
 		"Template.render " + site + "jinja2/environment.py 1304; index " + site + "shop/views.py 5; " + flask)})
-	wantCode(t, s, "own-cpu", "", "index shop/views.py:5 100% jinja2's Template.render")
+	wantCode(t, s, report.CauseOwnCPU, "", "index shop/views.py:5 100% jinja2's Template.render")
 }
 
 func TestNoLineIsNamedOnThinOrForeignEvidence(t *testing.T) {
 	computing := func(threads float64, stack string) *record.Snapshot {
 		return snapshotOf(record.RuntimePython, record.StackGroup{Threads: threads, Activity: record.ActivityRunning, Frames: frames(stack)})
 	}
-	wantCode(t, computing(0.02, "render /app/views.py 20; "+flask), "own-cpu", "")
-	wantCode(t, computing(1, flask+"; main /app/main.py 9"), "own-cpu", "")
+	wantCode(t, computing(0.02, "render /app/views.py 20; "+flask), report.CauseOwnCPU, "")
+	wantCode(t, computing(1, flask+"; main /app/main.py 9"), report.CauseOwnCPU, "")
 	supervisor := computing(0.1, "watch /app/supervise.py 3")
 	supervisor.Stacks.Unread = record.StacksNoReader
-	wantCode(t, supervisor, "own-cpu", "")
+	wantCode(t, supervisor, report.CauseOwnCPU, "")
 }
 
 func TestTheNextStepIsTheCommandThatWouldGetTheStacks(t *testing.T) {
@@ -149,7 +149,7 @@ func TestTheNextStepIsTheCommandThatWouldGetTheStacks(t *testing.T) {
 			Place: record.Place{InPod: true, Pod: "web", UID: 1000}, Stacks: &c.stacks,
 			App: &record.App{PID: 1, UID: 1000, Container: "app", Readable: true, Needs: record.AccessSameIDs},
 		}
-		fix := diagnosed(s, "own-cpu", "").Fix
+		fix := diagnosed(s, report.CauseOwnCPU, "").Fix
 		if (fix == "") != (c.want == nil) || slices.ContainsFunc(c.want, func(part string) bool { return !strings.Contains(fix, part) }) {
 			t.Errorf("%s: the fix is %q, want %q in it", name, fix, c.want)
 		}

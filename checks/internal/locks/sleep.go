@@ -37,5 +37,8 @@ func judgeSleep(c usage.App) report.Result {
 		result.Evidence = append(result.Evidence, fmt.Sprintf(
 			"On average %.0f requests waited meanwhile: the sleeper holds a lock, the only worker or the event loop.", b.Requests()))
 	}
+	if blame.RestsOnStacks() {
+		result.Evidence = []string{blame.StacksProof("asleep")}
+	}
 	return result
 }

@@ -104,6 +104,13 @@ func describeLock(c usage.App, blame budget.Blame, result *report.Result) {
 		result.Summary = blame.Headline("waiting for a lock on a file")
 		proof = fmt.Sprintf("On average %s threads waited for one %s.", phrase.Number(c.States.OnFileLock), c.When())
 		result.Fix = "Find who holds it, in /proc/locks of " + c.Snapshot.Owner.Name() + "'s container, and hold it for less time. " + result.Fix
+	case blame.RestsOnStacks():
+		result.Confidence = report.Likely
+		result.Summary = blame.Headline("waiting for a lock or a used-up pool")
+		if !b.AnswersAny() {
+			result.Summary = blame.Headline("a deadlock, or a lock or pool that is never released")
+		}
+		proof = blame.StacksProof("in such a wait")
 	case t.Runtime == record.RuntimeGo:
 		result.Summary = blame.Headline("goroutines that wait for a lock or a channel")
 		proof = fmt.Sprintf("On average %.0f requests were in progress. Next to nothing ran, and no peer or disk was awaited.", b.InProgress())

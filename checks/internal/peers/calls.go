@@ -27,6 +27,14 @@ func describeCalls(s *record.Snapshot, d record.Dependency, blame budget.Blame, 
 	reconnects := p.Connections >= budget.Most*requests
 	result.Confidence = report.Likely
 	switch {
+	case d.Address != "" && d.Address == blame.Of.SharedPeer: // pings and other streams pass for answers on a shared connection
+		result.Cause = report.CauseSlowDependency
+		result.Summary = blame.Headline("waiting for " + peerName(s, d))
+		result.Evidence = []string{fmt.Sprintf(
+			"The requests' sampled stacks wait in gRPC or HTTP/2 calls, and only this peer, with %s, gets that many.",
+			human.Plural(d.Connections, "connection"))}
+		result.Fix = peerFix(s, d, "The time is spent in the peer, or on the way there.")
+		return
 	case quickCalls && answering.RoundTrips >= manyRoundTrips:
 		result.Cause = report.CauseRoundTrips
 		result.Summary = blame.Headline(fmt.Sprintf("%.0f round trips each to %s", answering.RoundTrips, peerName(s, d)))

@@ -1,8 +1,40 @@
 package stacks
 
-import "podtriage/probes/record"
+import (
+	"slices"
+	"strings"
+
+	"podtriage/probes/record"
+)
 
 const python, golang, jvm = record.RuntimePython, record.RuntimeGo, record.RuntimeJVM
+
+// A call names functions of a library. In Python, in is a part of the file's path, and function, if set, the name
+// without its class. Elsewhere, in is how the function's full name starts.
+type call struct {
+	runtime      record.Runtime
+	in, function string
+}
+
+func matches(calls []call, runtime record.Runtime, frame record.Frame) bool {
+	return slices.ContainsFunc(calls, func(c call) bool {
+		if c.runtime != runtime {
+			return false
+		}
+		if runtime != record.RuntimePython {
+			return strings.HasPrefix(frame.Function, c.in)
+		}
+		return (c.function == "" || c.function == afterLast(frame.Function, ".")) && strings.Contains(frame.File, c.in)
+	})
+}
+
+func afterLast(text, separator string) string {
+	return text[strings.LastIndex(text, separator)+1:]
+}
+
+func isIn(calls []call, g record.StackGroup) bool {
+	return slices.ContainsFunc(g.Frames, func(frame record.Frame) bool { return matches(calls, g.Runtime, frame) })
+}
 
 // handlers are where servers and task queues call the app's code for one request.
 var handlers = []call{
@@ -56,6 +88,25 @@ var multiplexedCalls = []call{
 	{runtime: jvm, in: "jdk.internal.net.http.HttpClientImpl.send"},
 	{runtime: jvm, in: "okhttp3.internal.http2.Http2Stream"},
 	{runtime: jvm, in: "io.lettuce.core.internal.Futures.await"},
+}
+
+// pools hand out connections or permits.
+var pools = []call{
+	{python, "/threading.py", "acquire"},
+	{python, "/sqlalchemy/pool/", "_do_get"},
+	{python, "/psycopg_pool/", "getconn"},
+	{python, "/urllib3/connectionpool.py", "_get_conn"},
+	{python, "/redis/connection.py", "get_connection"},
+
+	{runtime: golang, in: "database/sql.(*DB).conn"},
+	{runtime: golang, in: "net/http.(*Transport).getConn"},
+	{runtime: golang, in: "golang.org/x/sync/semaphore.(*Weighted).Acquire"},
+	{runtime: golang, in: "github.com/redis/go-redis/v9/internal/pool.(*ConnPool).waitTurn"},
+
+	{runtime: jvm, in: "java.util.concurrent.Semaphore."},
+	{runtime: jvm, in: "com.zaxxer.hikari.pool.HikariPool.getConnection"},
+	{runtime: jvm, in: "org.apache.commons.pool2.impl.GenericObjectPool.borrowObject"},
+	{runtime: jvm, in: "org.apache.http.pool.AbstractConnPool."},
 }
 
 var lookups = []call{

@@ -4,7 +4,6 @@ package stacks
 
 import (
 	"slices"
-	"strings"
 
 	"podtriage/probes/record"
 )
@@ -102,11 +101,9 @@ func AreEnough(groups []Group, stacks *record.Stacks) bool {
 }
 
 func kindOf(g record.StackGroup) Kind {
-	computes := g.Activity == record.ActivityRunning && (g.Kernel == "" || g.Kernel == record.KernelRunning || g.Kernel == record.KernelFutex) ||
-		g.Activity == "" && g.Kernel == record.KernelRunning
-	isIn := func(calls []call) bool {
-		return slices.ContainsFunc(g.Frames, func(frame record.Frame) bool { return matches(calls, g.Runtime, frame) })
-	}
+	// A JVM calls a thread runnable while it waits in native code.
+	notBlocked := slices.Contains([]record.KernelState{"", record.KernelRunning, record.KernelFutex}, g.Kernel)
+	computes := g.Activity == record.ActivityRunning && notBlocked || g.Activity == "" && g.Kernel == record.KernelRunning
 	switch {
 	case computes:
 		return CPU
@@ -116,9 +113,9 @@ func kindOf(g record.StackGroup) Kind {
 		return GIL
 	case g.OnClient:
 		return Client
-	case isIn(lookups):
+	case isIn(lookups, g):
 		return DNS
-	case isIn(multiplexedCalls) && g.Kernel != record.KernelSleeping && g.Activity != record.ActivitySleep:
+	case isIn(multiplexedCalls, g) && g.Kernel != record.KernelSleeping && g.Activity != record.ActivitySleep:
 		return Peer
 	}
 	if kind, known := kindsByActivity[g.Activity]; known {
@@ -141,9 +138,10 @@ var kindsByKernel = map[record.KernelState]Kind{
 
 // IsMultiplexed says whether the group waits for an answer on a connection that many calls share. Neither its
 // thread nor its socket shows that wait to the kernel.
-func (g Group) IsMultiplexed() bool {
-	return g.Kind == Peer && slices.ContainsFunc(g.Frames, func(frame record.Frame) bool { return matches(multiplexedCalls, g.Runtime, frame) })
-}
+func (g Group) IsMultiplexed() bool { return g.Kind == Peer && isIn(multiplexedCalls, g.StackGroup) }
+
+// WaitsForPool tells a wait for a free connection or permit from one for news, such as a long poll's.
+func (g Group) WaitsForPool() bool { return g.Kind == Pool && isIn(pools, g.StackGroup) }
 
 // Holders gives the groups that hold what the waiters wait for. A JVM says which they are. Elsewhere they are those
 // further on in the very function in which more threads wait, and in which there is someone at most times.
@@ -172,27 +170,4 @@ func (g Group) isAheadOf(waiter Group) bool {
 		// One call of a library may both wait for a connection and use it.
 		return frame.Function == at.Function && frame.File == at.File && (frame.Line > at.Line || frame.Line == at.Line && !waitsToo)
 	})
-}
-
-// A call names functions of a library. In Python, in is a part of the file's path, and function, if set, the name
-// without its class. Elsewhere, in is how the function's full name starts.
-type call struct {
-	runtime      record.Runtime
-	in, function string
-}
-
-func matches(calls []call, runtime record.Runtime, frame record.Frame) bool {
-	return slices.ContainsFunc(calls, func(c call) bool {
-		if c.runtime != runtime {
-			return false
-		}
-		if runtime != record.RuntimePython {
-			return strings.HasPrefix(frame.Function, c.in)
-		}
-		return (c.function == "" || c.function == afterLast(frame.Function, ".")) && strings.Contains(frame.File, c.in)
-	})
-}
-
-func afterLast(text, separator string) string {
-	return text[strings.LastIndex(text, separator)+1:]
 }
