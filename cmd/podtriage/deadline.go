@@ -9,7 +9,7 @@ import (
 	"podtriage/cmd/internal/verdict"
 )
 
-// reportTime is what a run that has reached its deadline gets for its report.
+// reportTime is how long a run that has reached its deadline may take to write its report.
 const reportTime = 10 * time.Second
 
 // withDeadline ends a run that is starved of CPU or memory, since it takes both from the app for as long as it lasts.

@@ -19,7 +19,7 @@ const (
 	callPoll = 100 * time.Millisecond
 )
 
-// handedArgs gives the arguments that the plugin sends to a call file, or else args themselves.
+// handedArgs returns args, unless they are only --call-file. It then waits for the plugin to write the real ones there.
 func handedArgs(ctx context.Context, args []string) ([]string, error) {
 	if len(args) != 1 || !strings.HasPrefix(args[0], cli.CallFileFlag) {
 		return args, nil
@@ -35,7 +35,7 @@ func handedArgs(ctx context.Context, args []string) ([]string, error) {
 	return call.Args, os.Setenv(cli.PodVariable, call.Pod)
 }
 
-// awaitLine deletes the file once it holds a whole line, as that may hold secrets.
+// awaitLine waits until the file holds a whole line, and returns that. It deletes the file, which may hold secrets.
 func awaitLine(ctx context.Context, path string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, callWait)
 	defer cancel()

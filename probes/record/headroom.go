@@ -11,7 +11,7 @@ type Headroom struct {
 	LimitBytes int64 `json:"limit_bytes"`
 	// UsedBytes is the memory that the kernel cannot reclaim.
 	UsedBytes int64 `json:"used_bytes,omitempty"`
-	// UncertainBytes is in use besides, and the source does not tell whether it is page cache.
+	// UncertainBytes is further memory in use, which may or may not be reclaimable page cache.
 	UncertainBytes int64 `json:"uncertain_bytes,omitempty"`
 	// NeededBytes is what one debug container takes.
 	NeededBytes int64 `json:"needed_bytes"`

@@ -7,7 +7,7 @@ import "slices"
 func (s Snapshot) AsOtherContainer(name string) OtherContainer {
 	vitals := *s.Vitals
 	other := OtherContainer{Name: name, Place: s.Place, Progress: s.Progress, App: s.App, Vitals: &vitals, Stacks: s.Stacks}
-	// Without access every listener seems its own.
+	// Without access to the process, every listener would seem to be this container's.
 	if vitals.Waits != nil && s.App != nil && s.App.Readable {
 		for _, listener := range vitals.Waits.Listeners {
 			if !listener.Foreign {

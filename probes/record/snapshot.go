@@ -60,7 +60,7 @@ type Snapshot struct {
 	Log             *Log             `json:"log,omitempty"`
 	OtherContainers []OtherContainer `json:"other_containers,omitempty"`
 	PeerOwners      []PeerOwner      `json:"peer_owners,omitempty"`
-	// Awaited is true when --follow came to this pod, since a caller spends much of its time on it.
+	// Awaited is true when --follow chose this pod, because another pod spends much of its time waiting for it.
 	Awaited bool `json:"awaited,omitempty"`
 }
 

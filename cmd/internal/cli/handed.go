@@ -13,7 +13,7 @@ type HandedCall struct {
 	Pod string `json:"pod,omitempty"`
 }
 
-// Deadline is how long one of so many runs may take, however short of CPU or memory it is.
+// Deadline is how long a run may take, however short of CPU or memory it is. runs is as for PodArgs.
 func (c *Call) Deadline(runs int) time.Duration {
 	if c.Options.Count > 0 {
 		return c.Longest(runs) + 2*time.Minute // the time of a given count is only an estimate

@@ -46,12 +46,13 @@ func (p *replay) noteCertificate(sent []*x509.Certificate) {
 	}
 }
 
-// issuersInUse gives those of the sent certificates that a client goes through. Servers often send more:
-// an old copy of an intermediate, or a root that an older root has signed for the sake of old clients.
+// issuersInUse picks, from the certificates that the server sent, those that a client would verify. Servers often send
+// more: an old copy of an intermediate, or a root that an older root has signed for the sake of old clients.
 func issuersInUse(sent []*x509.Certificate, roots func() *x509.CertPool, now time.Time) (issuers []record.HTTPIssuer) {
 	leaf := sent[0]
 	path := pathAmong(sent, now)
-	// The trust store is dear to load, and matters only if an issuer can fail while the server's own is valid.
+	// Loading the trust store is slow, and matters only if an issuer can be invalid while the server's own certificate
+	// is valid.
 	if slices.ContainsFunc(path, func(c *x509.Certificate) bool { return c.NotAfter.Before(leaf.NotAfter) || !validAt(c, now) }) {
 		if trusted, found := trustedPath(sent, roots(), now); found {
 			path = trusted
@@ -115,7 +116,7 @@ func trustStore(app *record.App) *x509.CertPool {
 	pool := x509.NewCertPool()
 	for _, bundle := range []string{"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem"} {
 		if file, err := os.OpenFile(root+bundle, os.O_RDONLY|syscall.O_NONBLOCK, 0); err == nil {
-			text, _ := io.ReadAll(io.LimitReader(file, maxBundleBytes)) // the roots that were read will do
+			text, _ := io.ReadAll(io.LimitReader(file, maxBundleBytes)) // after a read error, use the roots read so far
 			file.Close()
 			pool.AppendCertsFromPEM(text)
 		}

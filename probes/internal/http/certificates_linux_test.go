@@ -19,7 +19,8 @@ func certify(t *testing.T, name, issuer string, daysLeft int) *x509.Certificate 
 		SerialNumber: big.NewInt(1), Subject: pkix.Name{CommonName: name}, IsCA: name != "leaf", BasicConstraintsValid: true,
 		NotBefore: time.Now().AddDate(-1, 0, 0), NotAfter: time.Now().AddDate(0, 0, daysLeft),
 	}
-	signed, err := x509.CreateCertificate(nil, template, &x509.Certificate{Subject: pkix.Name{CommonName: issuer}}, keyOf(name).Public(), keyOf(issuer))
+	signed, err := x509.CreateCertificate(nil, template, &x509.Certificate{Subject: pkix.Name{CommonName: issuer}},
+		keyOf(name).Public(), keyOf(issuer))
 	if err != nil {
 		t.Fatal(err)
 	}

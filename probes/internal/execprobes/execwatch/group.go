@@ -16,7 +16,7 @@ type Declared struct {
 	Period    time.Duration
 	// Startup marks a startup probe. It stops once the container has started, so a run is matched to other probes first.
 	Startup bool
-	// Waiting is set for one that its initial delay or a startup probe holds back. It has the last claim.
+	// Waiting is set for a probe that its initial delay or a startup probe holds back. A run is matched to it last.
 	Waiting bool
 }
 

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// FamilyOf gives a process and its descendants, level by level, without us and ours.
+// FamilyOf gives a process and its descendants, breadth first, leaving out podtriage and its children.
 func FamilyOf(root Stat, stats []Stat) []Stat {
 	children := map[int][]int{}
 	for i, stat := range stats {

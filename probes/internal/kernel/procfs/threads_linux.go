@@ -102,7 +102,7 @@ type Call struct {
 	Arguments [2]uint64
 }
 
-// Call reads what the thread is in. It takes the right to attach to the process, which Yama refuses.
+// Call reads which system call the thread is in. That needs ptrace's right to attach, which Yama may refuse.
 func (r *ThreadReader) Call(t *Thread) (Call, error) {
 	text, err := r.read(t, syscallFile)
 	if err != nil || bytes.HasPrefix(text, []byte("running")) {

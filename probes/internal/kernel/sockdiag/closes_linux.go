@@ -50,7 +50,7 @@ func (n *CloseNotices) Listen(on bool) error {
 	return nil
 }
 
-// Read gives up to so many notices, and counts those that the kernel has dropped since the last call.
+// Read gives at most the given number of notices, and counts those that the kernel has dropped since the last call.
 // Their sockets are Closed, with no Inode or UID. One that was refused has a Remote with port 0.
 func (n *CloseNotices) Read(most int) (sockets []Socket, dropped int) {
 	for range most {

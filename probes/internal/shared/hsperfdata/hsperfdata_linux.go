@@ -41,14 +41,14 @@ func Path(process procfs.Process) string {
 	return ""
 }
 
-// Read gives no entries for what is no such file.
+// Read reads an hsperfdata file. A missing or invalid one gives no entries.
 func Read(path string) Counters {
 	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOFOLLOW, 0)
 	if err != nil {
 		return Counters{}
 	}
 	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, maxFileBytes)) // a part does not parse
+	data, _ := io.ReadAll(io.LimitReader(file, maxFileBytes)) // after a read error, parse finds the data invalid
 	return parse(data)
 }
 
