@@ -4,6 +4,7 @@ package e2e
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -144,8 +145,9 @@ func TestDemoFindsItsFaults(t *testing.T) {
 	testlab.NeedTool(t, "bash")
 	res := testlab.Run(t, testlab.Command{Args: []string{"demo", "--verbose"}, Env: []string{testlab.Path}})
 	res.WantExit(t, 0)
-	wantPlainText(t, res.Stdout+res.Stderr)
-	for _, want := range []string{"staged", "CRITICAL  exec.shell", "1,250 Services", "connect.syn-loss"} {
+	stackFrames := regexp.MustCompile(`(?m)^.*\.(go|s):\d+\)$`) // which are never wrapped
+	wantPlainText(t, stackFrames.ReplaceAllString(res.Stdout, "")+res.Stderr)
+	for _, want := range []string{"staged", "CRITICAL  exec.shell", "1,250 Services", "connect.syn-loss", "round trips", "█"} {
 		if !strings.Contains(res.Stdout, want) {
 			t.Errorf("no %q in:\n%s", want, res.Stdout)
 		}

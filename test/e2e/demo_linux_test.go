@@ -15,6 +15,7 @@ func TestDemoDiagnosesAStalledApp(t *testing.T) {
 	testlab.Slow(t)
 	for faults, want := range map[string][]report.Cause{
 		"dependency":          {report.CauseSlowDependency},
+		"round-trips":         {report.CauseRoundTrips},
 		"log-pipe":            {report.CauseLogPipe},
 		"dependency log-pipe": {report.CauseLogPipe, report.CauseSlowDependency},
 	} {

@@ -104,7 +104,7 @@ func (f Fault) shownIn(rep report.Report) bool {
 	if f.cause != "" && !diagnosed {
 		return false
 	}
-	shown := false
+	shown := diagnosed
 	for _, check := range checks.Catalog() {
 		if check.Demo != f.Name || check.Sensor == f.excused {
 			continue

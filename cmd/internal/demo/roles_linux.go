@@ -7,9 +7,11 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // firstInherited is the descriptor of the first of a command's ExtraFiles.
@@ -25,9 +27,11 @@ func init() {
 	case workerRole:
 		rename("worker")
 	case databaseRole:
-		playDatabase(begin("demo-db"))
+		latency, _ := time.ParseDuration(os.Args[1])
+		playDatabase(begin("demo-db"), latency)
 	case clientsRole:
-		startClients(os.Args[1])
+		count, _ := strconv.Atoi(os.Args[2])
+		startClients(os.Args[1], count)
 		<-begin("demo-clients").Done()
 	default:
 		return
@@ -66,7 +70,9 @@ func playApp(ctx context.Context, parts []string) {
 		case stuckPart:
 			tidying.Go(func() { leaveZombies(ctx) })
 		case queryingPart:
-			serveFromDatabase(listener, peer)
+			serveFromDatabase(listener, peer, 1)
+		case listingPart:
+			serveFromDatabase(listener, peer, listedOrders)
 		case loggingPart:
 			serveAndLog(listener)
 		}

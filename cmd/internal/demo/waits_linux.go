@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -21,6 +22,7 @@ const (
 	clientsRole  = "podtriage-demo-clients"
 
 	queryingPart = "query"
+	listingPart  = "list"
 	loggingPart  = "log"
 
 	// Each client waits for its answer, so the queue is bounded however long the screen stays open.
@@ -29,6 +31,10 @@ const (
 	stagedBacklog = 128
 	clientPause   = 70 * time.Millisecond
 	queryTime     = 2 * time.Second
+	// A page that lists orders makes one quick query for each. Its few clients never queue.
+	listedOrders   = 40
+	listingClients = 2
+	quickQueryTime = 10 * time.Millisecond
 	// renderTime separates an answer from the next query by more than a tick of the kernel's clock.
 	renderTime = 20 * time.Millisecond
 	// logEntryBytes is so large that a pipe is full within a few requests.
@@ -37,40 +43,48 @@ const (
 
 func waitFaults() []Fault {
 	return []Fault{{
+		Name: "round-trips", Story: "a server that makes 40 queries, one after another, for each request", byDefault: true,
+		sensors: []record.Sensor{record.SensorApp}, cause: report.CauseRoundTrips,
+		stage: func(s *Stage) error {
+			return s.addServerWithDatabase(listingPart, "orders-db", quickQueryTime, listingClients)
+		},
+	}, {
 		Name: "dependency", Story: "a server whose 4 workers all wait for a slow database",
-		sensors: []record.Sensor{record.SensorApp}, cause: report.CauseSlowDependency, stage: stageDependency,
+		sensors: []record.Sensor{record.SensorApp}, cause: report.CauseSlowDependency,
+		stage: func(s *Stage) error { return s.addServerWithDatabase(queryingPart, "db", queryTime, stagedClients) },
 	}, {
 		Name: "log-pipe", Story: "a server that logs each request to a pipe that nobody reads",
 		sensors: []record.Sensor{record.SensorApp}, cause: report.CauseLogPipe,
-		stage: func(s *Stage) error { return s.addServer(loggingPart) },
+		stage: func(s *Stage) error { return s.addServer(loggingPart, stagedClients) },
 	}}
 }
 
-func stageDependency(s *Stage) error {
+// addServerWithDatabase is addServer with a database behind it, which the app knows as a Service.
+func (s *Stage) addServerWithDatabase(part, service string, latency time.Duration, clients int) error {
 	listener, address, err := listen(stagedBacklog)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
-	database := role(databaseRole)
+	database := role(databaseRole, latency.String())
 	database.ExtraFiles = []*os.File{listener}
 	if err := s.start(database); err != nil {
 		return err
 	}
 	s.app.services = append(s.app.services, servicelinks.Service{
-		Name: "db", ClusterIP: address.IP.String(), Ports: []servicelinks.Port{{Name: "sql", Number: address.Port}},
+		Name: service, ClusterIP: address.IP.String(), Ports: []servicelinks.Port{{Name: "sql", Number: address.Port}},
 	})
-	return s.addServer(queryingPart + "=" + address.String())
+	return s.addServer(part+"="+address.String(), clients)
 }
 
 // addServer gives the app a listener, and the listener its clients.
-func (s *Stage) addServer(part string) error {
+func (s *Stage) addServer(part string, clients int) error {
 	listener, address, err := listen(stagedBacklog)
 	if err != nil {
 		return err
 	}
 	s.addPart(part, listener)
-	return s.start(role(clientsRole, address.String()))
+	return s.start(role(clientsRole, address.String(), strconv.Itoa(clients)))
 }
 
 // serve takes one connection at a time, and answers each byte of it after some work.
@@ -101,12 +115,14 @@ func ask(conn io.ReadWriter) {
 	_, _ = conn.Read(message)
 }
 
-func serveFromDatabase(listener int, address string) {
+func serveFromDatabase(listener int, address string, queries int) {
 	for range stagedWorkers {
 		// Should this fail, the demo says that it missed the fault.
 		if database, err := net.Dial("tcp4", address); err == nil {
 			go serve(listener, func() {
-				ask(database)
+				for range queries {
+					ask(database)
+				}
 				time.Sleep(renderTime)
 			})
 		}
@@ -121,18 +137,18 @@ func serveAndLog(listener int) {
 	}
 }
 
-func playDatabase(ctx context.Context) {
+func playDatabase(ctx context.Context, latency time.Duration) {
 	for range stagedWorkers {
-		go serve(firstInherited, func() { time.Sleep(queryTime) })
+		go serve(firstInherited, func() { time.Sleep(latency) })
 	}
 	<-ctx.Done()
 }
 
 // startClients returns once each has connected, so that the fault stands from the first sample.
-func startClients(address string) {
+func startClients(address string, count int) {
 	var connected sync.WaitGroup
-	connected.Add(stagedClients)
-	for range stagedClients {
+	connected.Add(count)
+	for range count {
 		tried := sync.OnceFunc(connected.Done)
 		go func() {
 			for {
