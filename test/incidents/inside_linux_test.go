@@ -63,8 +63,8 @@ func TestBlockedEventLoop(t *testing.T) {
 	keptAlive := users
 	keptAlive.keepAlive = true
 	stage(t,
-		incident{name: "node", app: node().after("export STALL_MS=1500"), users: keptAlive, cause: report.CauseOneThread},
-		incident{name: "python", app: python("loop.py --stall 1.5"), users: users, cause: report.CauseOneThread},
+		incident{name: "node", app: node().after("export STALL_MS=1500"), users: keptAlive, quiet: true, cause: report.CauseOneThread},
+		incident{name: "python", app: python("loop.py --stall 1.5"), users: users, quiet: true, cause: report.CauseOneThread},
 	)
 }
 

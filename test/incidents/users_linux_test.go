@@ -34,6 +34,8 @@ type traffic struct {
 	rarePath  string // replaces path in one request of rareEvery
 	keepAlive bool   // otherwise each request has a new connection
 	http2     bool
+	// pause, if set, makes a closed loop instead: one user waits for each answer, and then this long.
+	pause time.Duration
 
 	patience  time.Duration // giveUpAfter if zero
 	slow      time.Duration // a request that takes this long is hurt; usualSlow if zero
@@ -111,7 +113,14 @@ func (s *scene) send(users traffic, suffering bool) {
 		}
 		return get(s.t.Context(), client, users.path, discard)
 	}
-	go s.every(time.Second/time.Duration(users.perSecond), func() { go log.record(call) })
+	if users.pause > 0 {
+		go s.every(users.pause, func() {
+			log.record(call)
+			time.Sleep(users.pause)
+		})
+	} else {
+		go s.every(time.Second/time.Duration(users.perSecond), func() { go log.record(call) })
+	}
 
 	s.witness(func(watchedFrom time.Time) {
 		total, slow, failed := log.count(watchedFrom, cmp.Or(users.slow, usualSlow))

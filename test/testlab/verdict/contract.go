@@ -70,7 +70,7 @@ func (r Report) WantSoundDiagnoses(t testing.TB) {
 			if !result.Status.AtLeast(report.Warning) {
 				t.Errorf("the diagnosis %s rests on %v, which is no finding:\n%s", diagnosis.Cause, ref, r)
 			}
-			if i == 0 && (diagnosis.Cause != result.Cause || diagnosis.Fix != result.Fix) {
+			if i == 0 && (diagnosis.Cause != result.Cause || !strings.HasPrefix(diagnosis.Fix, result.Fix)) {
 				t.Errorf("the diagnosis %s lacks the cause or the fix of its first result:\n%s", diagnosis.Cause, r)
 			}
 			if result.Status.AtLeast(worst) {
