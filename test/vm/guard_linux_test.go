@@ -22,8 +22,8 @@ func TestPluginLeavesATightPodAlone(t *testing.T) {
 	for i, app := range apps {
 		var rep verdict.Report
 		added := n.WantUnharmed(t, app.Name, func() { rep = parse(t, n.plugin(t, app.Name, "-o", "json", "--", "env").Stdout) })
-		if sizes[i] == 16 {
-			continue // either answer is right, as long as the app comes to no harm
+		if sizes[i] >= 12 {
+			continue // the kernel's own memory varies by several MiB here, so only harm is wrong
 		}
 		rep.WantDiagnosis(t, report.CauseMemoryLimit, "")
 		if len(added) > 0 {

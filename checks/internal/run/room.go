@@ -51,12 +51,16 @@ func evaluateRoom(s *record.Snapshot) []report.Result {
 		result.Figures["used_bytes"] = float64(room.UsedBytes)
 		result.Figures["free_bytes"] = float64(room.FreeBytes())
 	}
-	used := float64(room.UsedBytes) / float64(room.LimitBytes)
+	usedBytes := room.UsedBytes
+	if room.UncertainBytes <= room.UsedBytes/4 { // so little beside the app's own is mostly the kernel's memory for it
+		usedBytes += room.UncertainBytes
+	}
+	used := float64(usedBytes) / float64(room.LimitBytes)
 	switch {
 	case used >= nearlyFull:
 		result.Status = report.Warning
 		result.Summary = fmt.Sprintf("The pod uses %s of its %s memory limit (%s), which leaves too little to examine it safely",
-			human.Bytes(room.UsedBytes), limit, human.Percent(used))
+			human.Bytes(usedBytes), limit, human.Percent(used))
 		result.Fix = "Raise resources.limits.memory, or cap the app's heap below it. " + waysIn(s)
 	case room.Source == "" && room.OOMKilled != "":
 		result.Summary = "The pod was not entered: container " + room.OOMKilled + " has run out of memory before, and its use now is not known"

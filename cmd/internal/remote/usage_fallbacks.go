@@ -55,10 +55,14 @@ var cgroupFiles = []string{
 	"/sys/fs/cgroup/memory/memory.usage_in_bytes", "/sys/fs/cgroup/memory/memory.stat",
 }
 
+// sandboxBytes is what the pause container and the runtime hold of the pod's memory, outside any container that can be read.
+const sandboxBytes = 1 << 20
+
 // cgroupUsage runs cat in containers, one after another, until it has found room for so many debug
 // containers. That takes a quarter of the memory that starting one does. It gives nil if it could read none.
 func cgroupUsage(ctx context.Context, client kubectl.Client, pod *manifest.Pod, containers []manifest.Container, needed int) *usage {
 	seen := &usage{source: record.FromCgroup, limit: podMemoryLimit(pod), knowsCache: true}
+	seen.least = sandboxBytes
 	mayHold := map[string]int64{} // by the running containers that have not been read
 	for _, c := range pod.Spec.LongRunning() {
 		if pod.StatusOf(c.Name).State.Running != nil {
