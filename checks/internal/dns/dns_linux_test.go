@@ -12,7 +12,7 @@ import (
 // Stalls become known long after the replies around them, so a half-done sample looks clean.
 func TestDNSPartialSnapshotsNeverSayOK(t *testing.T) {
 	t.Parallel()
-	server, err := dnsstage.Start(dnsstage.DropFromPairs(50, dnsstage.Zone("db.example.")))
+	server, err := dnsstage.Start(dnsstage.DropFromPairs(40, dnsstage.Zone("db.example.")))
 	if err != nil {
 		t.Fatal(err)
 	}
