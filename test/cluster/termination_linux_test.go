@@ -9,6 +9,7 @@ import (
 )
 
 func TestTerminationMessage(t *testing.T) {
+	t.Parallel()
 	c := testlab.NewCluster(t)
 	const collision = `env: [{name: REDIS_SERVICE_HOST, value: 10.0.0.1}, {name: REDIS_SERVICE_PORT, value: "1"},
 		{name: REDIS_PORT, value: "tcp://10.0.0.1:1"}, {name: REDIS_PORT_1_TCP, value: "tcp://10.0.0.1:1"}, {name: REDIS_PORT_1_TCP_PROTO, value: tcp},
