@@ -26,19 +26,25 @@ var (
 // same ones each time, so that the sensor can tell how long they stay.
 type census struct {
 	entries []censusEntry
-	next    int
-	groups  map[place]*placeGroup
-	picks   []pick
+	// next is the entry whose turn it is for a look.
+	next   int
+	groups map[place]*placeGroup
+	picks  []pick
 }
 
 type censusEntry struct {
-	place place
+	group *placeGroup
 	// state is a hash of all that changes when the goroutine moves.
 	state uint64
 }
 
+// placeGroup is the goroutines at one place.
 type placeGroup struct {
-	size, picked, counted int
+	place place
+	size  int
+	// These hold for one sample: the part of the group to take, how many were taken, and how many none stands for yet.
+	fraction          float64
+	picked, uncounted int
 }
 
 // pick is a goroutine by its index in the runtime's list, and how many it stands for.
@@ -55,37 +61,33 @@ func (c *census) pick(total int, look func(index int) (goroutine, bool)) []pick 
 		return c.picks
 	}
 	c.update(total, look)
-	c.groups = map[place]*placeGroup{}
-	for _, entry := range c.entries {
-		if c.groups[entry.place] == nil {
-			c.groups[entry.place] = &placeGroup{}
-		}
-		c.groups[entry.place].size++
+	for _, group := range c.groups {
+		group.fraction = float64(c.quota(group.place)) / float64(group.size)
+		group.uncounted = group.size
 	}
 	for index, entry := range c.entries {
-		group := c.groups[entry.place]
 		// The first of a group is always in, and the others by a number that is fixed for each, and evenly spread.
-		chosen := group.picked == 0 || spread(index) < float64(c.quota(entry.place))/float64(group.size)
+		chosen := entry.group.picked == 0 || spread(index) < entry.group.fraction
 		if chosen && len(c.picks) < 2*maxStacks {
-			group.picked++
+			entry.group.picked++
 			c.picks = append(c.picks, pick{index: index})
 		}
 	}
 	for i := range c.picks {
-		group := c.groups[c.entries[c.picks[i].index].place]
-		c.picks[i].count = (group.size - group.counted) / group.picked
-		group.counted += c.picks[i].count
+		group := c.entries[c.picks[i].index].group
+		c.picks[i].count = group.uncounted / group.picked
+		group.uncounted -= c.picks[i].count
 		group.picked--
 	}
 	return c.picks
 }
 
-// quota gives half of a sample to the goroutines that move, and shares the rest among the places.
+// quota gives half of a sample to the goroutines that move, and shares a quarter among the places.
 func (c *census) quota(p place) int {
 	if p == moving {
 		return maxStacks / 2
 	}
-	return maxStacks / 2 / len(c.groups)
+	return maxStacks / 4 / len(c.groups)
 }
 
 // spread maps indexes to [0, 1) by the golden ratio, which no period in the list lines up with.
@@ -95,29 +97,42 @@ func spread(index int) float64 {
 
 func (c *census) update(total int, look func(index int) (goroutine, bool)) {
 	looks := looksPerSample
-	if len(c.entries) == 0 {
-		looks = firstLooks
+	if c.groups == nil {
+		looks, c.groups = firstLooks, map[place]*placeGroup{}
 	}
-	c.entries = append(c.entries, make([]censusEntry, total-len(c.entries))...)
+	for len(c.entries) < total {
+		c.entries = append(c.entries, censusEntry{group: c.join(notLookedAt)})
+	}
 	for range min(looks, total) {
 		c.next %= total
-		if entry := &c.entries[c.next]; entry.place != moving {
+		if entry := &c.entries[c.next]; entry.group.place != moving {
 			g, _ := look(c.next)
-			entry.note(g)
+			c.note(entry, g)
 		}
 		c.next++
 	}
 }
 
-func (e *censusEntry) note(g goroutine) {
-	state := maphash.Comparable(stateSeed, [4]uint64{g.id, uint64(g.status), g.saved.pc, g.stackHigh - g.saved.sp})
+func (c *census) note(entry *censusEntry, g goroutine) {
+	now := place{pc: g.saved.pc, depth: g.stackHigh - g.saved.sp}
+	state := maphash.Comparable(stateSeed, [4]uint64{g.id, uint64(g.status), now.pc, now.depth})
 	switch {
-	case g.status == statusRunning || g.status == statusRunnable || e.place != notLookedAt && state != e.state:
-		e.place = moving
+	case g.status == statusRunning || g.status == statusRunnable || entry.group.place != notLookedAt && state != entry.state:
+		now = moving
 	case !g.alive():
-		e.place = ended
-	default:
-		e.place = place{pc: g.saved.pc, depth: g.stackHigh - g.saved.sp}
+		now = ended
 	}
-	e.state = state
+	left := entry.group
+	entry.group, entry.state = c.join(now), state
+	if left.size--; left.size == 0 {
+		delete(c.groups, left.place)
+	}
+}
+
+func (c *census) join(p place) *placeGroup {
+	if c.groups[p] == nil {
+		c.groups[p] = &placeGroup{place: p}
+	}
+	c.groups[p].size++
+	return c.groups[p]
 }
