@@ -74,7 +74,7 @@ func printReportEvent(rep report.Report) error {
 func (c *call) newRunner(runs int) *remote.Runner {
 	runner := &remote.Runner{
 		Client: c.client, Image: c.image, PullPolicy: c.pullPolicy, Container: c.container, PodFile: c.podSpec,
-		Binaries: c.binaries, BaseImage: c.baseImage, Privileged: c.privileged, Force: c.force,
+		Binaries: c.binaries, BaseImage: c.baseImage, Privileged: c.privileged, Force: c.force, Stacks: c.Options.Stacks,
 		Args: c.PodArgs(runs), PID: c.Options.PID, ReadsApp: c.Command.ReadsApp, Deadline: c.Deadline(runs),
 		Announce: func(string) {}, Note: onceEach(tell),
 	}

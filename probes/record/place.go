@@ -40,6 +40,8 @@ type App struct {
 	Readable bool `json:"readable"`
 	// Needs is the least access that makes it readable.
 	Needs Access `json:"needs,omitempty"`
+	// StacksNeedPtrace is true when Yama closes its memory to all but root with SYS_PTRACE, and its stacks may be read from there.
+	StacksNeedPtrace bool `json:"stacks_need_ptrace,omitempty"`
 	// OtherProfile is true when we may not read the app, and AppArmor confines us under another profile than the app's.
 	OtherProfile bool `json:"other_profile,omitempty"`
 	// NoShell is true when its file system is known to hold no shell.

@@ -16,6 +16,9 @@ type Plugin struct {
 	PullPolicy string `json:"pull_policy,omitempty"`
 	Privileged bool   `json:"privileged,omitempty"`
 
+	// PtraceForbiddenBy names the policy that admits no container with SYS_PTRACE, where the app's stacks take one.
+	PtraceForbiddenBy string `json:"ptrace_forbidden_by,omitempty"`
+
 	// AppImage is true when podtriage ran in a container of the app's own image.
 	AppImage bool `json:"app_image,omitempty"`
 }

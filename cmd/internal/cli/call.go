@@ -157,7 +157,11 @@ func (c *Call) unexpectedOperand(operand string) error {
 
 // checkFlagsApply refuses what the command would silently ignore.
 func (c *Call) checkFlagsApply() error {
-	for _, given := range c.given {
+	all := c.given
+	if c.Options.Stacks { // the plugin takes it before "--" too
+		all = append(slices.Clip(all), givenFlag{flag: flag{name: "stacks", group: watchFlags}})
+	}
+	for _, given := range all {
 		if given.group != 0 && !c.Command.takes(given.flag) {
 			return fmt.Errorf("--%s does not apply to %s; see %[2]s --help", given.name, c.Command.title())
 		}

@@ -90,6 +90,10 @@ func (c *Call) flags() []flag {
 		name: "slow", group: watchFlags, value: duration(&o.Slow, method.LongPoll),
 		usage: fmt.Sprintf("requests that take longer than this `TIME` are a finding (default %v)", method.DefaultSlow),
 	}, {
+		name: "stacks", group: watchFlags, value: toggle{&o.Stacks}, route: local,
+		usage: "also ask the app's runtime for its stacks, where they cannot be read passively: a few thread dumps of a JVM, " +
+			"a Go app's own /debug/pprof; the plugin asks for SYS_PTRACE where the node needs it",
+	}, {
 		name: "count", short: "c", group: attemptFlags, value: number(&o.Count, maxCount),
 		usage: fmt.Sprintf("`N` attempts per target; lifts the safety caps (connects: default %d)", traffic.DefaultConnects),
 	}, {

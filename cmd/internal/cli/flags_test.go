@@ -107,6 +107,9 @@ func sensorSources(t *testing.T) map[record.Sensor]string {
 	sources := map[record.Sensor]string{}
 	for sensor, folder := range folders {
 		files, _ := filepath.Glob(filepath.Join("../../../probes/internal", folder, "*.go"))
+		if sensor == record.SensorApp { // the stacks sensor runs with it
+			files = append(files, "../../../probes/internal/stacks/stacks_linux.go")
+		}
 		for _, file := range files {
 			text, err := os.ReadFile(file)
 			if err != nil {

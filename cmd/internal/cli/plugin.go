@@ -98,7 +98,7 @@ func MeasuringCommands() string {
 // PassesNothing reports whether the call has no argument for a podtriage in a pod.
 func (c *Call) PassesNothing() bool {
 	isPassed := func(given givenFlag) bool { return given.route != local }
-	return c.Command.Name == "" && len(c.Operands) == 0 && !slices.ContainsFunc(c.given, isPassed)
+	return c.Command.Name == "" && len(c.Operands) == 0 && !c.Options.Stacks && !slices.ContainsFunc(c.given, isPassed)
 }
 
 // SharesTraffic reports whether the command sends at a rate that a fleet must share.
@@ -119,6 +119,9 @@ func (c *Call) PodArgs(runs int) []string {
 		if given.route == toPod {
 			args = append(args, "--"+given.name+"="+given.typed)
 		}
+	}
+	if c.Options.Stacks {
+		args = append(args, "--stacks")
 	}
 	if share := c.share(runs); share > 1 && c.SharesTraffic() {
 		args = append(args, "--share="+strconv.Itoa(share))

@@ -71,6 +71,8 @@ func (a access) String() string {
 type identity struct {
 	uid, gid int64
 	needs    record.Access
+	// stacksNeedPtrace is known only from a look inside the pod.
+	stacksNeedPtrace bool
 }
 
 func (id identity) access() access {
@@ -90,14 +92,14 @@ func declaredIdentity(pod *manifest.Pod, container manifest.Container) (identity
 	if uid == nil || gid == nil || *uid == 0 {
 		return identity{}, false
 	}
-	return identity{*uid, *gid, record.AccessSameIDs}, true
+	return identity{uid: *uid, gid: *gid, needs: record.AccessSameIDs}, true
 }
 
 func seenIdentity(app *record.App) (identity, bool) {
 	if app == nil || app.PID == 0 || app.Needs == "" {
 		return identity{}, false
 	}
-	return identity{int64(app.UID), int64(app.GID), app.Needs}, true
+	return identity{int64(app.UID), int64(app.GID), app.Needs, app.StacksNeedPtrace}, true
 }
 
 // rememberedIdentity reads the report of the last run beside the app's present container.
@@ -138,6 +140,9 @@ func (r *Runner) scoutedFor(pod *manifest.Pod, container manifest.Container) *sc
 		{SecurityContext: pod.Spec.SecurityContext},
 		{Name: container.Name, Image: container.Image, Command: container.Command, Args: container.Args, SecurityContext: container.SecurityContext},
 	})
+	if r.Stacks { // Yama is a setting of the node
+		key = append(key, pod.Spec.NodeName...)
+	}
 	shared, _ := r.scouts.LoadOrStore(string(key), new(scouted))
 	return shared.(*scouted)
 }

@@ -37,6 +37,7 @@ type job struct {
 	app               string             // the container whose processes it sees, if any
 	stopped           string             // the app's container instead, when it is not running
 	access            access
+	withoutPtrace     *access       // set while access has SYS_PTRACE for the stacks alone
 	handedIn          *manifest.Pod // what podtriage learns of the pod
 	streamsCall       bool          // the arguments and the probes go through kubectl exec, and not into the spec
 	nodeFolders       []string

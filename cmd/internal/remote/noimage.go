@@ -186,7 +186,7 @@ func (r *Runner) scoutInPlace(ctx context.Context, j *job) (identity, bool, erro
 	}
 	app := j.scoutReport.Measurements.App
 	id, known := seenIdentity(app)
-	if !known || app.Readable || !r.allows(ctx, j, id.access()) {
+	if !known || (app.Readable || !r.allows(ctx, j, id.access())) && !r.asksForPtrace(ctx, j, id) {
 		return id, known, nil
 	}
 	j.stop(ctx)

@@ -66,7 +66,7 @@ func TestAccessAgainstPodSecurityLevels(t *testing.T) {
 	} {
 		var got string
 		for _, level := range []string{"restricted", "baseline", "privileged"} {
-			if (identity{5, 5, needs}).access().Name.AllowedAt(level) {
+			if (identity{uid: 5, gid: 5, needs: needs}).access().Name.AllowedAt(level) {
 				got += level + " "
 			}
 		}

@@ -31,6 +31,7 @@ type Runner struct {
 	Args       []string      // podtriage's, without --output
 	PID        int           // the --pid among Args
 	ReadsApp   bool          // the command looks at the app's environment or files
+	Stacks     bool          // --stacks is among Args
 	PodFile    *manifest.Pod // handed in instead of the live pod
 	Watch      Watch         // zero to leave the duration alone
 	Deadline   time.Duration // the longest that Args may take
@@ -74,6 +75,7 @@ func (r *Runner) run(ctx context.Context, target Target) (Outcome, error) {
 	}
 	plugin := r.plugin()
 	plugin.AppImage = rep.Measurements.Plugin != nil && rep.Measurements.Plugin.AppImage
+	plugin.PtraceForbiddenBy = r.ptraceForbiddenBy(ctx, target, rep)
 	rep.Measurements.Plugin = &plugin
 	AimCommands(&rep, r.Client)
 	return Outcome{Report: rep, Local: local}, err
@@ -99,6 +101,10 @@ func (r *Runner) examine(ctx context.Context, target Target) (report.Report, err
 			return rep, err
 		}
 		j.name = newName()
+		rep, err = r.execute(ctx, j)
+	}
+	if j.withoutPtrace != nil && kubectl.KindOf(err) == kubectl.Refused {
+		j.dropPtrace()
 		rep, err = r.execute(ctx, j)
 	}
 	if target.Pod != nil && j.access.Name != debugprofile.Restricted && kubectl.KindOf(err) == kubectl.Refused {
@@ -144,11 +150,17 @@ func (r *Runner) Commands(ctx context.Context, target Target, scope Scope) (line
 func (r *Runner) commandsFor(ctx context.Context, target Target) ([]string, error) {
 	var lines []string
 	j, err := r.prepare(ctx, target, func(_ context.Context, j *job) (identity, bool, error) {
-		if j.binaries != nil {
-			lines = []string{"# The app's UID and GID are not declared. A real run finds them out, and puts them into --custom."}
+		if r.mayAskForPtrace(ctx, j) {
+			lines = []string{"# A real run first looks whether the node has Yama. If so it runs as root with --profile=general, for SYS_PTRACE."}
+		}
+		if _, declared := declaredIdentity(j.Pod, j.spec); declared {
 			return identity{}, false, nil
 		}
-		lines = append(r.scoutJob(j).commands(),
+		if j.binaries != nil {
+			lines = append(lines, "# The app's UID and GID are not declared. A real run finds them out, and puts them into --custom.")
+			return identity{}, false, nil
+		}
+		lines = append(append(lines, r.scoutJob(j).commands()...),
 			"# That report tells the app's UID and GID, which then go into --custom with the least profile that can read it:")
 		return identity{}, false, nil
 	})
@@ -203,6 +215,9 @@ func (r *Runner) prepare(ctx context.Context, target Target, scout scoutFunc) (*
 	if known && !j.waiting && r.allows(ctx, j, id.access()) {
 		j.access = id.access()
 	}
+	if !j.waiting && r.asksForPtrace(ctx, j, id) {
+		j.addPtrace()
+	}
 	return j, err
 }
 
@@ -232,7 +247,7 @@ func (r *Runner) identify(ctx context.Context, j *job, container manifest.Contai
 		return id, true, nil
 	}
 	id, known = declaredIdentity(j.Pod, container)
-	if known {
+	if known && !r.mayAskForPtrace(ctx, j) {
 		return id, true, nil
 	}
 	shared := r.scoutedFor(j.Pod, container)
@@ -241,7 +256,10 @@ func (r *Runner) identify(ctx context.Context, j *job, container manifest.Contai
 	if !shared.known {
 		shared.identity, shared.known, err = scout(ctx, j)
 	}
-	return shared.identity, shared.known, err
+	if shared.known {
+		return shared.identity, true, err
+	}
+	return id, known, err
 }
 
 func (r *Runner) scout(ctx context.Context, j *job) (identity, bool, error) {

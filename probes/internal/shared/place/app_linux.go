@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"regexp"
 	"syscall"
 
 	"podtriage/internal/safetext"
@@ -53,7 +54,17 @@ func describeApp(pid int) (*record.App, error) {
 	app.OtherProfile = denied && hasOtherProfile(process)
 	ours, _ := procfs.Default.Self().Status() // if it cannot be read, assume no capabilities
 	app.Needs = accessNeeded(status, seemsDumpable(process, status), denied && isRootLike(ours, status))
+	app.StacksNeedPtrace = yamaTakesPtrace() && !noStacksInMemory.MatchString(stat.Name)
 	return app, nil
+}
+
+// noStacksInMemory matches the programs for which SYS_PTRACE would gain no stacks. Their names show without any access.
+var noStacksInMemory = regexp.MustCompile(`^(java|node|nodejs|dotnet|nginx|ruby[0-9.]*|php.*)$`)
+
+// yamaTakesPtrace is false at scope 3 too, where no capability helps.
+func yamaTakesPtrace() bool {
+	scope, _ := procfs.Default.Sysctl("kernel/yama/ptrace_scope") // a kernel without Yama has no such file
+	return scope == "1" || scope == "2"
 }
 
 // hasOtherProfile reports whether AppArmor confines us under another profile than the process. Anyone may read the labels.
