@@ -13,9 +13,9 @@ import (
 	"podtriage/probes/record"
 )
 
-// BenchmarkSplit gives the share of the function that holds 70% of the CPU time, from 400 samples.
+// BenchmarkGoSplit gives the share of the function that holds 70% of the CPU time, from 400 samples.
 // Each case is the kind of work, how long both functions take together, and the rest that follows.
-func BenchmarkSplit(b *testing.B) {
+func BenchmarkGoSplit(b *testing.B) {
 	path := usualBuild.compile(b)
 	for _, load := range []string{
 		"memory,100ms,0s", "memory,1ms,0s", "memory,5ms,5ms",
@@ -45,8 +45,8 @@ func BenchmarkSplit(b *testing.B) {
 	}
 }
 
-// BenchmarkCrowd gives the CPU time of one sample of 10,000 goroutines, and the memory that the reader keeps.
-func BenchmarkCrowd(b *testing.B) {
+// BenchmarkGoCrowd gives the CPU time of one sample of 10,000 goroutines, and the memory that the reader keeps.
+func BenchmarkGoCrowd(b *testing.B) {
 	path := usualBuild.compile(b)
 	before := heapBytes()
 	a := usualBuild.start(b, path, "crowd")

@@ -18,8 +18,8 @@ func TestMain(m *testing.M) { os.Exit(testlab.IsolateBenchmarks(m)) }
 // pauseLine is in the log of Java 17 and later.
 var pauseLine = regexp.MustCompile(`Safepoint "(?:PrintThreads|FindDeadlocks)".* Total: (\d+) ns`)
 
-// BenchmarkDump takes turns with jattach on a JVM with 200 threads, 30 calls deep. The pauses are the medians of the JVM's own log.
-func BenchmarkDump(b *testing.B) {
+// BenchmarkJVMDump takes turns with jattach on a JVM with 200 threads, 30 calls deep. The pauses are the medians of the JVM's own log.
+func BenchmarkJVMDump(b *testing.B) {
 	jattach := testlab.NeedTool(b, "jattach")
 	a := startJava(b, "java", compile(b), "-Xlog:safepoint:file=pauses", "Planted", "200")
 	dumps := map[string]func(){
