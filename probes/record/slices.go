@@ -93,7 +93,7 @@ type PeerSlices struct {
 	Long Series `json:"long,omitempty"`
 	// Standing calls began before every request that was open when they were first seen.
 	Standing Series `json:"standing,omitempty"`
-	// Retransmitting is the part of the calls that waited for a lost packet to be sent again.
+	// Retransmitting is the connections that waited for a lost packet to be sent again.
 	Retransmitting Series `json:"retransmitting,omitempty"`
 	// Blocked is the connections on which the peer took no more data.
 	Blocked Series `json:"blocked,omitempty"`

@@ -42,7 +42,8 @@ func TestDeadlock(t *testing.T) {
 func TestLockConvoy(t *testing.T) {
 	users := traffic{path: "/report/340", perSecond: 4, patience: 30 * time.Second}
 	stage(t,
-		incident{name: "python", app: python("server.py"), users: users, cause: report.CauseLock},
+		// The time in line goes to what the lock's holder does, where that shows.
+		incident{name: "python", app: python("server.py"), users: users, cause: report.CauseSleep},
 		incident{name: "java", app: java(200), users: users, cause: report.CauseLock},
 		incident{name: "go", app: golang(""), users: users, cause: report.CauseUnexplained},
 		incident{name: "healthy-python", app: python("server.py"), users: traffic{path: "/report/20", perSecond: 4}},

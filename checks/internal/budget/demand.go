@@ -40,6 +40,8 @@ type Demand struct {
 	// borrowed is set when the listener is another container's, which passes its requests on through a Unix socket.
 	borrowed  bool
 	withPolls bool
+	// abandoned is set when a client has left, during the watch or just before.
+	abandoned bool
 	probes    float64
 }
 
@@ -64,6 +66,7 @@ func demandOn(s *record.Snapshot) *Demand {
 		if !l.Foreign || idle.borrowed {
 			d := *idle
 			d.Listener, d.probes = l, probeRequests(s, l.Address)
+			d.abandoned = slices.ContainsFunc(v.Waits.Listeners, func(seen record.Listener) bool { return seen.Address == l.Address && seen.Abandoned > 0 })
 			d.count()
 			candidates = append(candidates, &d)
 		}
@@ -128,9 +131,17 @@ func (d *Demand) isSlow() bool {
 	return often && d.Slow.TotalMS >= SlowWeight*d.Slices.SlowMS*d.Ended.Count
 }
 
-// CountsLong reports whether the long requests and calls of a slice matter. Long polls keep nobody
-// in a queue, unless they hold the workers.
-func (d *Demand) CountsLong(slice int) bool { return d.Stuck || d.Queued.At(slice) > 0 }
+// LongCalls is how many calls of a slice may outlast every answer, and still hold up requests. Long polls
+// do so only if others queue for their workers. A request whose client has left is no long poll.
+func (d *Demand) LongCalls(slice int) float64 {
+	switch {
+	case d.Stuck || d.Queued.At(slice) > 0:
+		return math.Inf(1)
+	case d.abandoned:
+		return max(d.Listener.Long.At(slice)-d.Listener.Unanswered.Count, 0)
+	}
+	return 0
+}
 
 // AnswersAny is false when no slow request was seen to get an answer.
 func (d *Demand) AnswersAny() bool {

@@ -47,8 +47,8 @@ func (d *Demand) split(requests record.Series, claims []Claim) []float64 {
 
 	totals, whole := make([]float64, len(claims)), 0.0
 	for _, part := range parts {
-		// When requests pile up, a thread that always works is what they wait for.
-		part.bottleneck = part.bottleneck || d.Harm.Harmful() && part.sum(claims, Working, Working) >= waits.Saturated
+		// When requests pile up, a thread that always works or sleeps is what they wait for.
+		part.bottleneck = part.bottleneck || d.Harm.Harmful() && part.sum(claims, Working, Asleep) >= waits.Saturated
 		part.handOver(claims, atLimit)
 		part.handToSuspects(claims)
 		whole += part.ms * part.requests

@@ -40,12 +40,26 @@ func sleepClaim(t *record.Threads, d *budget.Demand) budget.Claim {
 		if d.Queued.At(i) > 0 {
 			timers = t.NeverWoke
 		}
-		return d.Slices.Threads.Sleeping.At(i) - float64(timers)
+		return sleeping(d, i) - float64(timers)
 	})
 	if !d.AnswersAny() && t.Sleepers > 0 && d.Mean(claim.Held) < waits.Saturated*d.InProgress() {
 		claim.Evidence = budget.Suspected // a sleeper that kept others waiting would let them through in turn
 	}
 	return claim
+}
+
+// sleeping evens out the slices of a pile-up. A thread that has long stood in line is read seldom, and
+// all its time since then counts as the sleep that it is found in.
+func sleeping(d *budget.Demand, slice int) (threads float64) {
+	const reach = 3
+	if !d.Harm.Harmful() {
+		return d.Slices.Threads.Sleeping.At(slice)
+	}
+	first, last := max(slice-reach, 0), min(slice+reach, len(d.Slices.SliceMS)-1)
+	for i := first; i <= last; i++ {
+		threads += d.Slices.Threads.Sleeping.At(i)
+	}
+	return threads / float64(last-first+1)
 }
 
 // threadsStandStill needs a waiting thread for each request. Idle pools wait in a futex too, so that alone

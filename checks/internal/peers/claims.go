@@ -36,21 +36,17 @@ func isOwnListener(s *record.Snapshot, p record.PeerSlices) bool {
 
 func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budget.Claim {
 	waiting := d.Each(func(i int) float64 {
-		switch {
-		case d.NoListener:
+		if d.NoListener {
 			return p.Calls.At(i) + p.Long.At(i) + p.Standing.At(i)
-		case d.CountsLong(i):
-			return p.Calls.At(i) + p.Long.At(i)
 		}
-		return p.Calls.At(i)
+		return p.Calls.At(i) + min(p.Long.At(i), d.LongCalls(i))
 	})
 	pooled := connectionsTo(s, p.Address)
 	// Requests that never end are not waiting for one connection that keeps answering, or that blocks by design.
 	if !d.AnswersAny() && pooled.Waiting < 2 && (p.Answered.Count >= budget.MinSlow || network.IsBroker(p.Address)) && d.InProgress() >= budget.MinSlow {
 		waiting = nil
 	}
-	lost := d.Each(func(i int) float64 { return min(p.Retransmitting.At(i), waiting.At(i)) })
-	answering := d.Each(func(i int) float64 { return waiting.At(i) - lost[i] })
+	answering := d.Each(func(i int) float64 { return waiting.At(i) - p.Retransmitting.At(i) })
 	stalled := naglePart(p.NagleStalls, p.Sightings)
 
 	claim := func(kind report.ShareKind, evidence budget.Evidence, held record.Series) budget.Claim {
@@ -64,7 +60,7 @@ func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budge
 	claims := []budget.Claim{
 		calls,
 		claim(report.ShareNagle, budget.Awaited, d.Scaled(answering, stalled)),
-		claim(report.ShareRetransmit, budget.Awaited, lost),
+		claim(report.ShareRetransmit, budget.Awaited, p.Retransmitting),
 		claim(report.ShareConnect, budget.Awaited, d.Each(func(i int) float64 { return p.Connecting.At(i) + p.Handshakes.At(i) })),
 	}
 	if splitsAnswers(p) { // a call that waits for the second part of its answer looks idle
@@ -72,12 +68,8 @@ func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budge
 		claims = append(claims, claim(report.ShareNagle, budget.Awaited, d.InProportion(stalls)))
 		claims[0].Held = d.Each(func(i int) float64 { return calls.Held[i] - float64(p.SplitAnswers)*delayedAckMS/s.Vitals.WatchedMS })
 	}
-	if d.Stuck && isUsedUp(pooled) && !network.IsBroker(p.Address) {
-		kind := report.SharePeer
-		if pooled.Delivery.Stuck > 0 {
-			kind = report.ShareRetransmit
-		}
-		claims = append(claims, claim(kind, budget.LastResort, p.Standing))
+	if isUsedUp(pooled) && (network.IsDatabase(p.Address) || d.Stuck && !network.IsBroker(p.Address)) {
+		claims = append(claims, claim(report.SharePeer, budget.LastResort, d.Each(func(i int) float64 { return p.Standing.At(i) + p.Long.At(i) })))
 	}
 	return claims
 }
@@ -86,7 +78,7 @@ func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budge
 // One connection that always waits is far more often a background poll.
 func isUsedUp(d record.Dependency) bool {
 	const nearlyAll = 0.7 // ties in the kernel's clock hide a part of the waits
-	return d.Connections >= 2 && d.WaitingMean+float64(d.Delivery.Stuck) >= nearlyAll*d.ConnectionsMean
+	return d.Connections >= 2 && d.WaitingMean >= nearlyAll*d.ConnectionsMean
 }
 
 // answersQuickly reports whether most of the time with a peer goes into quick calls.

@@ -81,15 +81,20 @@ func (b *books) addOutboundState(p *peerBook, c *connection, weight float64) {
 }
 
 // addLosses books the wait for the segments that a connection has lost since the sample before.
-func (b *books) addLosses(p *peerBook, c *connection, lost int64, weight float64) {
+func (b *books) addLosses(p *peerBook, c *connection, s step, weight float64) {
+	const shortestTimeout = 200 * time.Millisecond
+	info := c.socket.Info
 	switch {
-	case c.socket.Retransmits > 0 && c.socket.Info.Unacked > 0 && lost <= 0:
+	case c.socket.Retransmits > 0 && info.Unacked > 0:
 		b.sighted(&p.account, retransmitting, weight)
-	case lost > 0:
-		// Each loss costs a timeout, which ended within the slice.
-		const shortestTimeout = 200 * time.Millisecond
-		end := b.slice.to.Add(-min(c.socket.Info.SinceSent, b.slice.length()))
-		b.Book(key{&p.account, retransmitting}, end.Add(-time.Duration(lost)*shortestTimeout), end, weight)
+	case s.lost > 0:
+		// Each loss may cost a timeout, which ended within the slice. A fast retransmit keeps the connection busy for less.
+		end := b.slice.to.Add(-min(info.SinceSent, b.slice.length()))
+		waited := info.Busy - s.before.Busy
+		if s.before.Unacked > 0 {
+			waited += s.before.SinceSent
+		}
+		b.Book(key{&p.account, retransmitting}, end.Add(-min(time.Duration(s.lost)*shortestTimeout, waited)), end, weight)
 	}
 }
 

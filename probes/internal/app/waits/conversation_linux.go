@@ -30,10 +30,11 @@ type speech struct {
 }
 
 func speechOf(info sockdiag.Info, inbound bool) speech {
+	sent := info.Sent - min(info.Resent, max(info.Sent, 1)-1) // a retransmit says nothing new
 	if inbound {
-		return speech{info.Received, info.Sent, info.BytesReceived, info.SinceReceived, info.SinceSent}
+		return speech{info.Received, sent, info.BytesReceived, info.SinceReceived, info.SinceSent}
 	}
-	return speech{info.Sent, info.Received, info.BytesAcked, info.SinceSent, info.SinceReceived}
+	return speech{sent, info.Received, info.BytesAcked, info.SinceSent, info.SinceReceived}
 }
 
 // conversation follows whose turn it is on one connection, for any protocol of requests and answers.
@@ -73,8 +74,8 @@ func (c *conversation) looksLikePoll() bool { return c.tiny || c.renewed }
 func (c *conversation) advance(s sockdiag.Socket, now time.Time) exchange {
 	said := speechOf(s.Info, c.inbound)
 	earlier := speechOf(c.before, c.inbound)
-	asks := said.asked - earlier.asked
-	answers := said.answered - earlier.answered
+	asks := said.asked - min(earlier.asked, said.asked)
+	answers := said.answered - min(earlier.answered, said.answered)
 	// A request that follows at once on the server's words may be a reply to them.
 	prompted := said.answered > 0 && said.sinceAnswered-said.sinceAsked <= maxAckDelay
 	heartbeat := c.inbound && prompted && answers > 0 && said.askedBytes-earlier.askedBytes < heartbeatBytes

@@ -40,7 +40,7 @@ func (t *Tracker) sumDependencies(m *Moment, seen *sampled) {
 
 // bookCalls takes only the losses of a proxy's own connection, since the app's shows the same calls.
 func (t *Tracker) bookCalls(p *peerBook, c *connection, s step, isNew bool, of sample) {
-	t.books.addLosses(p, c, s.lost, of.weight)
+	t.books.addLosses(p, c, s, of.weight)
 	if c.leg == pastProxy {
 		return
 	}

@@ -27,7 +27,7 @@ type timing struct {
 // timingOf compares a conversation with what it was at the sample before, which was taken at earlier.
 func timingOf(was, is *conversation, earlier, now time.Time) timing {
 	said, before := speechOf(is.before, is.inbound), speechOf(was.before, is.inbound)
-	asks, answers := int(said.asked-before.asked), int(said.answered-before.answered)
+	asks, answers := max(int(said.asked)-int(before.asked), 0), max(int(said.answered)-int(before.answered), 0)
 	askedAt, answeredAt := now.Add(-said.sinceAsked), now.Add(-said.sinceAnswered)
 	t := timing{window: span{earlier, askedAt}}
 	if answers == 0 || is.oneWay() || answeredAt.Before(earlier.Add(-noticeDelay)) {
