@@ -47,6 +47,7 @@ func measure(s *record.Snapshot, claimers []Claimer) *Budget {
 	if d.Listener.AnsweredPolls.Count > 0 {
 		d.considerPolls(s, claimers)
 	}
+	d.considerOverlap(s, claimers)
 	b := &Budget{Demand: d, Status: report.OK}
 	b.Budget = report.Budget{Container: containerOf(s), Worker: d.NoListener, Samples: len(v.Slices.SliceMS), Shares: []report.TimeShare{}}
 	claims := claimsOn(s, d, claimers)
@@ -167,11 +168,13 @@ func (b *Budget) judge(v *record.Vitals) {
 	}
 }
 
-// mayWaitByDesign is true of slow requests that nothing but a timer holds, at a broker or as a few very long ones among many.
+// mayWaitByDesign is true of slow requests that nothing but a timer holds, if they are at a broker or last as long as long polls do.
 func (b *Budget) mayWaitByDesign() bool {
+	const commonPollMS = 9500
 	shares := b.blamed()
 	idle := find(shares, report.ShareUnseen, "").Share+find(shares, report.ShareSleep, "").Share >= Most
-	return idle && (network.IsBroker(b.Listener.Address) || b.Slowest != nil && b.Slowest.RequestMS >= hungMS)
+	long := b.Slow.MeanMS() >= commonPollMS || b.Slowest != nil && b.Slow.MeanMS() >= hungMS
+	return idle && (long || network.IsBroker(b.Listener.Address))
 }
 
 // TimesOut reports whether most requests end with their client, or the app's own call, giving up.

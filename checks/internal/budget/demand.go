@@ -31,6 +31,8 @@ type Demand struct {
 	NoListener bool
 	// Stuck is set when the requests that outlast all answers hang, and are no long polls.
 	Stuck bool
+	// Overlapping is set when requests share connections, so that their ages are not known.
+	Overlapping bool
 	// Ended is the requests that the budget is about, and Slow those of them that were slow or given up.
 	Ended, Slow record.Latencies
 	// Queued is the requests that waited for a worker, on this listener or one behind it.

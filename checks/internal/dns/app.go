@@ -32,12 +32,16 @@ func Claims(s *record.Snapshot, d *budget.Demand) (claims []budget.Claim) {
 	if s.Owner != "" {
 		return nil // another container's run also sees the lookups of the app's run
 	}
+	socketsEach := 1.0
+	if threads := s.Vitals.Threads; threads != nil && threads.Runtime == record.RuntimeGo {
+		socketsEach = 2 // it asks for A and AAAA on a socket each
+	}
 	for _, resolver := range d.Slices.Resolvers {
 		if d.Mean(resolver.Lookups)*float64(len(resolver.Lookups)) < minSightings {
 			continue
 		}
 		subject := cmp.Or(resolver.Address, unnamedResolver)
-		claims = append(claims, budget.Claim{Kind: report.ShareDNS, Subject: subject, Evidence: budget.Awaited, Held: resolver.Lookups})
+		claims = append(claims, budget.Claim{Kind: report.ShareDNS, Subject: subject, Evidence: budget.Awaited, Held: d.Scaled(resolver.Lookups, 1/socketsEach)})
 	}
 	return claims
 }

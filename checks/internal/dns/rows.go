@@ -98,7 +98,7 @@ func Rows(pod *budget.Pod) []catalog.Row {
 				"The result lists each query with its answer code and time.",
 			Verdicts: fmt.Sprintf("Info when queries are wasted. Warning when they take %s or more, and critical at %s, "+
 				"in the fastest of %d lookups. Unknown when pauses of podtriage itself could account for that time. "+
-				"In a full run, the API Service's name is info unless it is critical.",
+				"In a full run, the API Service's name is ok unless it is critical.",
 				phrase.Millis(slowSearchMS), phrase.Millis(criticalSearchMS), method.SearchWalks),
 			Figures: []report.FigureDoc{
 				{Name: "queries", Kind: report.Level, Noise: report.Exact, Meaning: "the queries of one lookup"},

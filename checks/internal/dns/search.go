@@ -55,7 +55,7 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 	case n.WastedMS-n.PausedMS >= criticalSearchMS:
 		result.Status = report.Critical
 	case n.isDefaultName():
-		result.Status = report.Info
+		result.Status = report.OK
 	case n.WastedMS-n.PausedMS >= slowSearchMS:
 		result.Status = report.Warning
 	case n.WastedMS >= slowSearchMS:
@@ -76,7 +76,7 @@ func judgeSearchPath(n dnsName) (report.Result, bool) {
 			fmt.Sprintf("Where we got no reply and went on, the app waits %d s or more.", n.config.TimeoutS*n.config.Attempts))
 	}
 	result.Fix = n.searchFix()
-	if result.Status == report.Info && n.isDefaultName() {
+	if result.Status == report.OK {
 		result.Evidence, result.Fix = nil, ""
 	}
 	return result, true

@@ -1,6 +1,7 @@
 package locks
 
 import (
+	"math"
 	"slices"
 
 	"podtriage/checks/internal/budget"
@@ -32,12 +33,15 @@ func Claims(s *record.Snapshot, d *budget.Demand) []budget.Claim {
 	return claims
 }
 
-// sleepClaim leaves out timers, which sleep all the time. So do workers that sleep in each request, but then others queue for them.
+// sleepClaim leaves out timers, which sleep all the time. So do busy workers that sleep in each request,
+// but then there are many of them, as many as requests, or others queue for them.
 func sleepClaim(t *record.Threads, d *budget.Demand) budget.Claim {
+	const mostTimers, slack = 2, 0.15
+	oneEach := math.Abs(t.Mean.Sleeping-float64(t.NeverWoke)-d.InProgress()) <= slack*d.InProgress()
 	claim := budget.Claim{Kind: report.ShareSleep, Evidence: budget.Asleep}
 	claim.Held = d.Each(func(i int) float64 {
-		timers := t.Sleepers
-		if d.Queued.At(i) > 0 {
+		timers := min(t.Sleepers, t.NeverWoke+mostTimers)
+		if oneEach || d.Queued.At(i) > 0 {
 			timers = t.NeverWoke
 		}
 		return sleeping(d, i) - float64(timers)

@@ -36,7 +36,7 @@ func isOwnListener(s *record.Snapshot, p record.PeerSlices) bool {
 
 func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budget.Claim {
 	waiting := d.Each(func(i int) float64 {
-		if d.NoListener {
+		if d.NoListener || d.Overlapping && !network.IsBroker(p.Address) {
 			return p.Calls.At(i) + p.Long.At(i) + p.Standing.At(i)
 		}
 		return p.Calls.At(i) + min(p.Long.At(i), d.LongCalls(i))

@@ -69,6 +69,9 @@ func judgeDependency(s *record.Snapshot, d record.Dependency, b *budget.Budget) 
 		describeCalls(s, d, blame, &result)
 	case resetsMost(s.Vitals, p):
 		describeResets(s, d, p, &result)
+		if b.Ended.Count > 0 && p.Resets >= budget.Most*b.Ended.Count {
+			result.Status = report.Critical
+		}
 	case d.OldestMS >= waits.NotableWaitMS && !d.Local:
 		result.Status, result.Notable = report.Info, true
 		result.Summary = fmt.Sprintf("The app waited up to %s for %s. No request is seen to suffer, and that is normal for a queue or a subscription",

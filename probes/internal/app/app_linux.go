@@ -150,7 +150,7 @@ func newSession(in *run.Inputs) *session {
 // addMoment follows each listing of the sockets.
 func (t *session) addMoment(m *waits.Moment) {
 	if t.processes != nil {
-		t.sockets.waits.AddThreads(t.processes.threads.SinceLastCall())
+		t.sockets.waits.AddThreads(t.processes.threads.TakeSpans())
 	}
 	t.chronicle.addMoment(m, time.Since(t.began))
 }

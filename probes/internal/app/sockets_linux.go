@@ -10,6 +10,7 @@ import (
 
 	"podtriage/internal/method"
 	"podtriage/internal/safetext"
+	"podtriage/probes/internal/app/threads"
 	"podtriage/probes/internal/app/waits"
 	"podtriage/probes/internal/kernel/owntraffic"
 	"podtriage/probes/internal/kernel/procfs"
@@ -225,7 +226,15 @@ func (t *socketTracker) record(v *record.Vitals) {
 	t.queues.record(v.Sockets, !t.owners.onHost)
 	t.peers.record(v.Sockets, !t.owners.onHost, t.queues.accepts)
 	v.Waits = t.tally.Record(t.peerFacts)
-	v.Slices = t.waits.Slices(time.Time{}, t.peerFacts)
+	v.Slices = t.slicesSince(time.Time{})
+}
+
+func (t *socketTracker) slicesSince(start time.Time) *record.Slices {
+	var pending []threads.Span
+	if processes := t.owners.processes; processes != nil {
+		pending = processes.threads.PendingSpans()
+	}
+	return t.waits.Slices(start, t.peerFacts, pending)
 }
 
 func (t *socketTracker) peerFacts(peer netip.AddrPort) (service string, foreign bool) {

@@ -154,7 +154,7 @@ func (c *chronicle) vitalsOf(w *window) *record.Vitals {
 	if w.listings > 0 {
 		v.Sockets = &record.SocketVitals{Samples: w.listings}
 		v.Waits = w.tally.Record(c.sockets.peerFacts)
-		v.Slices = c.sockets.waits.Slices(c.began.Add(w.from.at), c.sockets.peerFacts)
+		v.Slices = c.sockets.slicesSince(c.began.Add(w.from.at))
 		v.Waits.Listeners = firstInWindow(v.Waits.Listeners)
 		v.Waits.Dependencies = firstInWindow(v.Waits.Dependencies)
 		v.Waits.Resolvers = firstInWindow(v.Waits.Resolvers)

@@ -9,6 +9,8 @@ import (
 const (
 	// countEvery is how soon a new thread is found in a process whose threads seldom change.
 	countEvery = 250 * time.Millisecond
+	// churnLasts is how long after a change they are counted at every sample, for servers with a thread for each request.
+	churnLasts = 2 * time.Second
 	// restPerListed spaces the lists of a process with thousands of threads. Each takes about 1 µs a thread.
 	restPerListed = 200 * time.Microsecond
 )
@@ -16,9 +18,9 @@ const (
 // process is one whose threads are listed.
 type process struct {
 	procfs.Process
-	ids   []int
-	stale bool // one of ids has ended
-	due   time.Duration
+	ids              []int
+	stale            bool // one of ids has ended
+	due, churnsUntil time.Duration
 	// polledCPU is the CPU time that polls of its threads have found since its own CPU clock read clock.
 	clock, polledCPU time.Duration
 	// showsWaits is set once the kernel has named a sleep of it, and blanks counts those it did not name.
@@ -79,11 +81,14 @@ func (s *Sampler) findThreads() {
 func (p *process) list(now time.Duration) bool {
 	count, _ := p.ThreadCount() // none, if it has exited
 	if count == len(p.ids) && !p.stale {
-		p.due = now + countEvery
+		if now >= p.churnsUntil {
+			p.due = now + countEvery
+		}
 		return false
 	}
 	p.ids, _ = p.AppendThreadIDs(p.ids[:0])
 	p.stale = false
+	p.churnsUntil = now + churnLasts
 	p.due = now + time.Duration(len(p.ids))*restPerListed
 	return true
 }

@@ -42,14 +42,13 @@ type Sampler struct {
 	scheduled procfs.Schedule
 	// mostThreads is the most at once.
 	mostThreads int
-	// told is the accounts at the last call of SinceLastCall, and sampledAt the time of the latest sample.
-	told              spent
-	toldAt, sampledAt time.Time
+	spans       spans
+	sampledAt   time.Time
 }
 
 // New makes a sampler for the container whose main process is app.
 func New(app int) *Sampler {
-	s := &Sampler{proc: procfs.Default, app: app, followed: map[int]*thread{}, groups: map[string]*group{}}
+	s := &Sampler{proc: procfs.Default, app: app, followed: map[int]*thread{}, groups: map[string]*group{}, spans: spans{}}
 	stat, _ := s.proc.Process(app).Stat() // if it has ended, it has no threads to name
 	s.program = stat.Name
 	var files unix.Rlimit
@@ -72,6 +71,7 @@ func (s *Sampler) Sample(queued bool) {
 			s.turns.add(t)
 		} else {
 			t.process.stale = true
+			s.noteExit(t)
 			s.drop(t)
 		}
 	}

@@ -207,6 +207,7 @@ func (s *Sampler) account(t *thread, used procfs.Schedule) {
 	}
 
 	added := tallyOf(interval, s.now.queuedSince(t.polled))
+	s.spans.add(t.polled.at, s.now.at, &interval)
 	t.slept += interval[sleeping]
 	t.load.add(&added.all)
 	t.queuedLoad.add(&added.queued)

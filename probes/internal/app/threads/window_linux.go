@@ -1,7 +1,6 @@
 package threads
 
 import (
-	"cmp"
 	"time"
 
 	"podtriage/probes/internal/run"
@@ -94,19 +93,6 @@ func (s *Sampler) recordOf(groups []*census, total tally, length moment) *record
 		}
 	}
 	return r
-}
-
-// SinceLastCall gives the mean number of threads in each state between two samples. A mean is
-// negative where a poll has moved time that an earlier call had put in that state.
-func (s *Sampler) SinceLastCall() (from, to time.Time, mean record.ThreadStates) {
-	_, total := s.takeCensus()
-	between := total.all
-	for state, seconds := range s.told {
-		between[state] -= seconds
-	}
-	from, to = cmp.Or(s.toldAt, s.sampledAt), s.sampledAt
-	s.told, s.toldAt = total.all, to
-	return from, to, between.mean(to.Sub(from))
 }
 
 // countSleepers counts the threads that have slept for nearly all of the watch, and those of them that never woke.

@@ -4,6 +4,9 @@ import "podtriage/internal/method"
 
 // addRequests books the requests that ended on an inbound connection.
 func (b *books) addRequests(l *listenerBook, c *connection, t timing, of sample) {
+	if t.recounted {
+		b.Count(key{&l.account, answered}, -of.weight)
+	}
 	switch {
 	case t.carried == span{}:
 	case c.abandoned: // its latency was counted when its client left
@@ -27,7 +30,7 @@ func (b *books) addRequest(l *listenerBook, request span, poll bool, of sample) 
 	switch {
 	case took >= method.LongPoll:
 		b.addSpan(&l.account, long, request, of)
-	case poll && took >= max(b.slow, shortestPoll):
+	case poll && took >= b.slow:
 		b.addSpan(&l.account, polls, request, of)
 		b.addLatency(&l.account, answeredPolls, 1, took, of.weight)
 	case took >= b.slow:

@@ -56,7 +56,7 @@ func (c *connection) step(now time.Time) step {
 	if c.old && !was.sampled {
 		return step{before: info}
 	}
-	s.timing = timingOf(&was, &c.conversation, earlier, now)
+	s.timing = timingOf(&was, &c.conversation, earlier, now, c.socket.State == sockdiag.Closed)
 	s.segments = int64(info.Sent - s.before.Sent)
 	s.lost = int64(info.Resent) - int64(s.before.Resent) // it falls when a copy turns out to be needless
 	return s

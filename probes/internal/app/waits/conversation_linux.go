@@ -16,6 +16,7 @@ const (
 	streamRatio, fullSegmentBytes = 8, 1000
 	// renewalGap is the time that a client needs to send its next long poll.
 	renewalGap = 12 * time.Millisecond
+	bulkBytes  = 8 << 10
 	// habitExchanges is enough to tell how a client acknowledges answers.
 	habitExchanges = 8
 	// openingAcks is the segments with no data that a client sends at first: two of the handshake, and one for the first answer.
@@ -25,16 +26,16 @@ const (
 // speech is what the two sides of a connection have said, whichever of them is ours.
 type speech struct {
 	asked, answered           uint32 // segments
-	askedBytes                uint64
+	askedBytes, answeredBytes uint64
 	sinceAsked, sinceAnswered time.Duration
 }
 
 func speechOf(info sockdiag.Info, inbound bool) speech {
 	sent := info.Sent - min(info.Resent, max(info.Sent, 1)-1) // a retransmit says nothing new
 	if inbound {
-		return speech{info.Received, sent, info.BytesReceived, info.SinceReceived, info.SinceSent}
+		return speech{info.Received, sent, info.BytesReceived, info.BytesSent, info.SinceReceived, info.SinceSent}
 	}
-	return speech{sent, info.Received, info.BytesAcked, info.SinceSent, info.SinceReceived}
+	return speech{sent, info.Received, info.BytesSent, info.BytesReceived, info.SinceSent, info.SinceReceived}
 }
 
 // conversation follows whose turn it is on one connection, for any protocol of requests and answers.
@@ -51,6 +52,8 @@ type conversation struct {
 	askedAt time.Time
 	// tiny marks a request too short for HTTP, and renewed one that followed at once on the answer to a long wait.
 	tiny, renewed bool
+	// bulky marks one that is large enough to be only a part of an upload.
+	bulky bool
 	// splitsWrites is set once a write was seen to wait for the ACK of the one before.
 	splitsWrites bool
 	// repeats is the samples at which the client had spoken again with no answer in between.
@@ -68,7 +71,9 @@ type exchange struct {
 
 func (c *conversation) waiting() bool { return !c.waitingSince.IsZero() }
 
-func (c *conversation) looksLikePoll() bool { return c.tiny || c.renewed }
+func (c *conversation) looksLikePoll(answeredAt time.Time) bool {
+	return c.tiny || c.renewed && answeredAt.Sub(c.askedAt) >= shortestPoll
+}
 
 // advance takes the next sample.
 func (c *conversation) advance(s sockdiag.Socket, now time.Time) exchange {
@@ -83,7 +88,8 @@ func (c *conversation) advance(s sockdiag.Socket, now time.Time) exchange {
 	c.splitsWrites = c.splitsWrites || heldByNagle(s)
 
 	var ended exchange
-	clientLast := c.clientSpokeLast(s, said, asks, answers)
+	// An answer whose end Nagle's algorithm holds back has not been given yet.
+	clientLast := c.clientSpokeLast(s, said, asks, answers) || c.inbound && heldByNagle(s)
 	if answers > 0 {
 		ended.answers = int(min(asks, answers))
 	}
@@ -100,7 +106,7 @@ func (c *conversation) advance(s sockdiag.Socket, now time.Time) exchange {
 		c.waitingSince, c.repeats = time.Time{}, 0
 	case asks > 0 && (!c.waiting() || answers > 0):
 		atOnce := said.answered > 0 && said.sinceAnswered-said.sinceAsked <= s.Info.MinRTT+renewalGap
-		c.renewed = atOnce && (!c.sampled && c.old || ended.took >= shortestPoll)
+		c.renewed = atOnce && (!c.sampled && c.old || ended.took >= shortestPoll) || c.renewed && prompted
 		c.waitingSince, c.repeats = now.Add(-said.sinceAsked), 0
 		c.doubtful = prompted && !c.sampled && said.asked > habitExchanges
 	case asks > 0:
@@ -110,6 +116,7 @@ func (c *conversation) advance(s sockdiag.Socket, now time.Time) exchange {
 	}
 	if asks > 0 {
 		c.askedAt = now.Add(-said.sinceAsked)
+		c.bulky = said.askedBytes-earlier.askedBytes >= bulkBytes
 		c.tiny = said.answered > 0 && said.askedBytes-earlier.askedBytes < heartbeatBytes*uint64(asks)
 	}
 	c.before, c.sampled = s.Info, true
@@ -151,7 +158,9 @@ func (c *conversation) breakInboundTie(s sockdiag.Socket, asks, answers uint32) 
 		return neverPaused || answers >= habitExchanges && asks > answers && info.BareAcks < answers/2
 	}
 	ackedByRequest := info.BareAcks == c.before.BareAcks
-	return ackedByRequest || c.waiting() && asks >= answers
+	// It has had one answer for each request but the last, however many segments an answer takes.
+	segmentsEach := max((info.Sent+info.Received/2)/info.Received, 1)
+	return ackedByRequest || c.waiting() && asks*segmentsEach >= answers
 }
 
 // breakOutboundTie is the same for a connection on which the app is the client.

@@ -70,7 +70,7 @@ func (t *Tracker) endVanishedRequest(c *connection, r *requests, n int) {
 	}
 	r.ended += n
 	r.end(wait.length(), n)
-	t.books.addRequests(t.listenerBook(c.listener, r), c, timing{carried: wait, poll: c.looksLikePoll()}, sample{weight: float64(n)})
+	t.books.addRequests(t.listenerBook(c.listener, r), c, timing{carried: wait, poll: c.looksLikePoll(wait.to)}, sample{weight: float64(n)})
 }
 
 // ageQueues lets unread requests count towards the age of their listener's queue.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"podtriage/internal/method"
+	"podtriage/probes/internal/app/threads"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/record"
 )
@@ -19,9 +20,20 @@ const overrun = 1.25
 // PeerFacts gives a peer's Service, and whether another container holds the connections to it.
 type PeerFacts func(netip.AddrPort) (service string, foreign bool)
 
-// AddThreads books what the container's threads did between two times, as means over that time.
-func (t *Tracker) AddThreads(from, to time.Time, mean record.ThreadStates) {
-	book := func(c column, threads float64) { t.books.Book(key{t.books.threads, c}, from, to, threads) }
+// AddThreads books what the container's threads did.
+func (t *Tracker) AddThreads(spans []threads.Span) {
+	for _, span := range spans {
+		t.books.addThreads(span)
+	}
+}
+
+func (b *books) addThreads(span threads.Span) {
+	mean := span.Mean
+	book := func(c column, count float64) {
+		if count > 0 {
+			b.Book(key{b.threads, c}, span.From, span.To, count)
+		}
+	}
 	book(running, mean.Running)
 	book(waitingForCPU, mean.WaitingForCPU)
 	book(inDisk, mean.InDisk)
@@ -36,7 +48,8 @@ func (t *Tracker) AddConnecting(peer netip.AddrPort, since time.Time) {
 }
 
 // Slices gives the slices that end after a time, or nil if there is none. The Tracker never changes it.
-func (t *Tracker) Slices(since time.Time, facts PeerFacts) *record.Slices {
+// pending is the threads' time that AddThreads has not been given yet.
+func (t *Tracker) Slices(since time.Time, facts PeerFacts, pending []threads.Span) *record.Slices {
 	b := *t.books
 	b.Ledger = *b.Since(since)
 	b.resolvers = maps.Clone(b.resolvers)
@@ -44,6 +57,9 @@ func (t *Tracker) Slices(since time.Time, facts PeerFacts) *record.Slices {
 		return nil
 	}
 	t.bookOpen(&b)
+	for _, span := range pending {
+		b.addThreads(span)
+	}
 	a := &record.Slices{SlowMS: run.Millis(b.slow), SliceMS: b.LengthsMS(), Threads: b.recordThreads()}
 	requestTime := func(l *listenerBook) float64 { return b.total(&l.account, quick, slow, polls, long, queued, answered) }
 	for _, address := range busiest(b.listeners, cmp.Compare, requestTime) {

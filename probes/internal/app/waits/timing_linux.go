@@ -17,6 +17,8 @@ type timing struct {
 	// carried was open at the sample before, and poll is set if it looked like a long poll.
 	carried span
 	poll    bool
+	// recounted is set if carried was counted before, as a quick one, when its answer seemed to have come.
+	recounted bool
 	// last began and ended since, and the connection has been idle from then on.
 	last span
 	// others began and ended since too, within window.
@@ -25,20 +27,26 @@ type timing struct {
 }
 
 // timingOf compares a conversation with what it was at the sample before, which was taken at earlier.
-func timingOf(was, is *conversation, earlier, now time.Time) timing {
+func timingOf(was, is *conversation, earlier, now time.Time, closed bool) timing {
 	said, before := speechOf(is.before, is.inbound), speechOf(was.before, is.inbound)
 	asks, answers := max(int(said.asked)-int(before.asked), 0), max(int(said.answered)-int(before.answered), 0)
 	askedAt, answeredAt := now.Add(-said.sinceAsked), now.Add(-said.sinceAnswered)
 	t := timing{window: span{earlier, askedAt}}
-	if answers == 0 || is.oneWay() || answeredAt.Before(earlier.Add(-noticeDelay)) {
+	if answers == 0 || is.waiting() && asks == 0 || is.oneWay() || answeredAt.Before(earlier.Add(-noticeDelay)) {
 		return t
 	}
-	if is.waiting() && asks > 0 {
+	if closed && !was.waiting() && was.answerHadOnlyBegun(before, said) {
+		t.carried, t.recounted = span{was.askedAt, answeredAt}, true
+		return t
+	}
+	if is.waiting() {
 		asks--
 	}
-	if was.waiting() {
+	if uploading := asks > 0 && (was.bulky || was.repeats > 0); was.waiting() && uploading {
+		asks = 1 // the server's time begins with the upload's end
+	} else if was.waiting() {
 		answers--
-		t.carried, t.poll = span{was.askedAt, answeredAt}, was.looksLikePoll()
+		t.carried, t.poll = span{was.askedAt, answeredAt}, was.looksLikePoll(answeredAt)
 		if asks > 0 && answers > 0 { // later ones have overwritten the time of its answer
 			t.carried.to = earlier.Add(askedAt.Sub(earlier) / 2)
 		}
@@ -48,14 +56,29 @@ func timingOf(was, is *conversation, earlier, now time.Time) timing {
 		}
 	}
 	t.others = min(asks, answers)
-	if is.inbound && !was.sampled {
-		t.others = min(t.others, 1) // a TLS handshake's round trips are no requests
+	if is.inbound && !was.sampled { // a TLS handshake's round trips are no requests
+		t.others = min(t.others, 1)
+		if is.waiting() && !closed {
+			t.others = 0
+		}
 	}
-	if t.others > 0 && !is.waiting() && !askedAt.After(answeredAt) {
+	// With a peer that acknowledges at once, a call that has only just been made looks like one that took no time.
+	mayGoOn := !is.inbound && !closed && said.sinceAsked == said.sinceAnswered && said.sinceAsked < overdueAck && is.before.BareAcks > was.before.BareAcks
+	if t.others > 0 && !is.waiting() && !askedAt.After(answeredAt) && !mayGoOn {
 		t.others--
 		t.last = span{askedAt, answeredAt}
 	}
 	return t
+}
+
+// answerHadOnlyBegun reports whether what the server said just before the close was the answer to the connection's
+// first request. Under TLS 1.3 it sends session tickets while that request waits, and so seems to have spoken last.
+func (c *conversation) answerHadOnlyBegun(before, now speech) bool {
+	const firstRequestSegments, handshakeBytes = 4, 16 << 10
+	begunAtOnce := before.sinceAsked-before.sinceAnswered <= maxAckDelay && before.answeredBytes < handshakeBytes
+	onlyGoodbye := now.askedBytes-before.askedBytes < heartbeatBytes
+	return c.sampled && !c.old && before.asked > 0 && before.asked <= firstRequestSegments && begunAtOnce && onlyGoodbye &&
+		now.answeredBytes-before.answeredBytes >= heartbeatBytes
 }
 
 // A peer's Nagle stall lasts for our delayed ACK. The slack is for the kernel's coarse clock and the peer's own work.
