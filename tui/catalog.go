@@ -30,8 +30,8 @@ func (c catalog) of(result *report.Result) *report.Check {
 
 func (c catalog) panelOf(result *report.Result) string { return cmp.Or(c.of(result).Panel, otherPanel) }
 
-// probeOf is the probe that fills a panel.
-func (c catalog) probeOf(panel string) record.Sensor {
+// sensorOf is the sensor that fills a panel.
+func (c catalog) sensorOf(panel string) record.Sensor {
 	return c.find(func(check *report.Check) bool { return check.Panel == panel }).Sensor
 }
 

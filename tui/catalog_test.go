@@ -31,7 +31,7 @@ func TestEachTwinProbeGetsItsOwnVerdict(t *testing.T) {
 		watch := &record.ExecProbes{Done: true, WatchedS: 30, HasPodFile: true, Schedules: schedules}
 		m := newModel(checks.Evaluate(record.Snapshot{ExecProbes: watch}), nil, Options{})
 		after(m, "5")
-		stops := m.tab.panel.(*watchPanel).stops
+		stops := m.tab.panel.(*execProbesPanel).stops
 		if len(stops) != len(schedules) {
 			t.Fatalf("%s: %d cards for %d probes", name, len(stops), len(schedules))
 		}

@@ -77,7 +77,7 @@ func (s strip) line() line {
 	return text
 }
 
-// roundStep is the least round number of seconds that is no less than the given one.
+// roundStep rounds seconds up to a step that suits an axis.
 func roundStep(seconds float64) float64 {
 	for _, step := range []float64{0.001, 0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 1800} {
 		if step >= seconds {
@@ -87,7 +87,7 @@ func roundStep(seconds float64) float64 {
 	return math.Ceil(seconds/3600) * 3600
 }
 
-// timeAxis labels round times between two, in seconds.
+// timeAxis draws labels at round times within a span of seconds.
 func timeAxis(from, to float64, width int, label func(seconds, step float64) string) line {
 	const tickEvery = 16 // columns, at least
 	axis := newStrip('─', cells.Faint, width)
@@ -107,8 +107,8 @@ func timeAxis(from, to float64, width int, label func(seconds, step float64) str
 	return axis.line()
 }
 
-// column is one of a table's. The first gives up width when the table is too wide, after those
-// that are optional have gone, the lowest rank first.
+// column describes a table's column. A table that is too wide drops its optional columns, lowest rank first,
+// and then narrows its first column.
 type column struct {
 	title string
 	left  bool

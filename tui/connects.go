@@ -16,7 +16,7 @@ import (
 type connectsPanel struct {
 	chosen string // empty until the user moves: the cursor then stays with the worst target
 	view   connectsView
-	list   deck // scrolls the slow connects in their own view
+	list   cardList // scrolls the slow connects in their own view
 
 	// These are as last drawn.
 	targets []*record.ConnectTarget
@@ -66,7 +66,7 @@ func (p *connectsPanel) press(m *model, key string) bool {
 	case moved:
 		p.chosen = p.targets[max(min(p.at+rows, len(p.targets)-1), 0)].Target
 	case key == "v":
-		p.view, p.list = (p.view+1)%connectsViews, deck{}
+		p.view, p.list = (p.view+1)%connectsViews, cardList{}
 	case key == "x" || key == "delete":
 		if m.steerable() {
 			m.removeTarget(p.targets[p.at].Target)
@@ -78,10 +78,10 @@ func (p *connectsPanel) press(m *model, key string) bool {
 }
 
 func (p *connectsPanel) draw(m *model, width, height int) []line {
-	inner := width - deckMargins
+	inner := width - listMargins
 	p.pick(m)
 	if !hasConnects(m) {
-		return new(deck).show(absent(m, addAdvice(m, "a target"), inner), width, height)
+		return new(cardList).show(emptyPanel(m, addAdvice(m, "a target"), inner), width, height)
 	}
 	if len(p.targets) == 0 {
 		return []line{faint("  Nothing matches the filter.")}
@@ -186,7 +186,8 @@ func targetRow(m *model, t *record.ConnectTarget) []line {
 		return plain(human.Millis(ms)).Right(len("0.00 ms"))
 	}
 	return []line{
-		name, plain(human.Count(t.Attempts + t.InFlight)), count(t.Retransmitted(), display.Retransmits), count(t.Failed(), display.FailedConnects),
+		name, plain(human.Count(t.Attempts + t.InFlight)),
+		count(t.Retransmitted(), display.Retransmits), count(t.Failed(), display.FailedConnects),
 		duration(t.P50MS), duration(t.P90MS), duration(t.P99MS), duration(t.MaxMS), faint(targetState(t)),
 	}
 }
@@ -246,7 +247,8 @@ func (p *connectsPanel) drawHistogram(m *model, t *record.ConnectTarget, width, 
 			style = cells.Red
 		}
 		length := bar(style, float64(band.Count), float64(most), min(width-rangeWidth-countWidth-1, widestBar))
-		lines = append(lines, join(faint(bandName(band)).Right(rangeWidth), plain(human.Count(band.Count)).Right(countWidth), space(1), length))
+		name := faint(bandName(band)).Right(rangeWidth)
+		lines = append(lines, join(name, plain(human.Count(band.Count)).Right(countWidth), space(1), length))
 	}
 	return lines
 }

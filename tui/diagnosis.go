@@ -10,7 +10,7 @@ import (
 
 // diagnosisPanel is one diagnosis in full, and the results that it rests on.
 type diagnosisPanel struct {
-	deck
+	cardList
 	diagnosis report.Diagnosis // the last that was seen, as a rerun takes it away for a while
 }
 
@@ -31,13 +31,13 @@ func (p *diagnosisPanel) press(m *model, key string) bool {
 	case isEnter(key) && chosen.diagnosis == nil && chosen.result != nil:
 		m.overlay = &findingPanel{result: *chosen.result, back: p}
 	default:
-		return p.deck.press(m, key)
+		return p.cardList.press(m, key)
 	}
 	return true
 }
 
 func (p *diagnosisPanel) draw(m *model, width, height int) []line {
-	inner := width - deckMargins
+	inner := width - listMargins
 	var cards []card
 	same := func(d report.Diagnosis) bool { return diagnosisKey(&d) == diagnosisKey(&p.diagnosis) }
 	if i := slices.IndexFunc(m.diagnoses, same); i >= 0 {

@@ -11,7 +11,7 @@ import (
 )
 
 // dnsPanel shows each name's way down the search path as a waterfall, and its repeated lookups.
-type dnsPanel struct{ deck }
+type dnsPanel struct{ cardList }
 
 func hasDNS(m *model) bool {
 	measured := m.snapshot().DNS
@@ -19,9 +19,9 @@ func hasDNS(m *model) bool {
 }
 
 func (p *dnsPanel) draw(m *model, width, height int) []line {
-	inner := width - deckMargins
+	inner := width - listMargins
 	if !hasDNS(m) {
-		return p.show(absent(m, addAdvice(m, "a target by its name"), inner), width, height)
+		return p.show(emptyPanel(m, addAdvice(m, "a target by its name"), inner), width, height)
 	}
 	measured := m.snapshot().DNS
 	config := measured.Config

@@ -91,10 +91,10 @@ func (p *environmentPanel) press(_ *model, key string) bool {
 }
 
 func (p *environmentPanel) draw(m *model, width, height int) []line {
-	measured, inner := m.snapshot().Env, width-deckMargins
+	measured, inner := m.snapshot().Env, width-listMargins
 	p.result = m.worstOn(display.Environment)
 	if measured == nil {
-		return new(deck).show(absent(m, "", inner), width, height)
+		return new(cardList).show(emptyPanel(m, "", inner), width, height)
 	}
 	var gauges []line
 	var linked []record.Environment
@@ -207,7 +207,7 @@ func (p *environmentPanel) drawServices(env record.Environment, width, height in
 
 	// The widths do not depend on the rows in view, so that nothing shifts while scrolling.
 	const countWidth, sizeWidth, countsFrom = 7, 8, 70
-	inner := min(width-deckMargins, widestTable)
+	inner := min(width-listMargins, widestTable)
 	addressWidth := len("  255.255.255.255")
 	if strings.Contains(env.Heaviest[0].Address, ":") {
 		addressWidth = inner / 3
@@ -225,7 +225,8 @@ func (p *environmentPanel) drawServices(env record.Environment, width, height in
 		}
 		return faint(text)
 	}
-	titles := row(title("NAME", byName), title("ADDRESS", byAddress), title("PORTS", byPorts), title("VARS", byVariables), title("SIZE", byBytes))
+	titles := row(title("NAME", byName), title("ADDRESS", byAddress), title("PORTS", byPorts),
+		title("VARS", byVariables), title("SIZE", byBytes))
 	lines := []line{join(space(2), titles)}
 	for i, service := range p.rows[p.top:min(p.top+p.page, len(p.rows))] {
 		cursor, style := space(2), cells.Plain

@@ -10,13 +10,13 @@ import (
 	"podtriage/tui/internal/cells"
 )
 
-// execPanel compares start times under the full environment, without its links, and with next to none.
-type execPanel struct{ deck }
+// execPanel compares start times under the full environment, without its links, and with a minimal one.
+type execPanel struct{ cardList }
 
 func (p *execPanel) draw(m *model, width, height int) []line {
-	measured, inner := m.snapshot().Exec, width-deckMargins
+	measured, inner := m.snapshot().Exec, width-listMargins
 	if measured == nil || len(measured.Timings) == 0 {
-		return p.show(absent(m, "", inner), width, height)
+		return p.show(emptyPanel(m, "", inner), width, height)
 	}
 	longest := 0.0
 	for _, timing := range measured.Timings {
@@ -35,7 +35,7 @@ func (p *execPanel) draw(m *model, width, height int) []line {
 		}
 		cards = append(cards, c)
 	}
-	cards = below(cards, unpictured(m, inner))
+	cards = below(cards, resultsWithoutGauge(m, inner))
 	return p.show(filtered(m, cards), width, height)
 }
 

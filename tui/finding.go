@@ -9,7 +9,7 @@ import (
 
 // findingPanel is one result in full.
 type findingPanel struct {
-	deck
+	cardList
 	result report.Result // the last that was seen, as a rerun takes it away for a while
 	back   panel         // the diagnosis that it was opened from, if any
 }
@@ -26,7 +26,7 @@ func (p *findingPanel) press(m *model, key string) bool {
 		m.overlay = p.back
 		return true
 	}
-	return p.deck.press(m, key)
+	return p.cardList.press(m, key)
 }
 
 func (p *findingPanel) draw(m *model, width, height int) []line {
@@ -36,7 +36,7 @@ func (p *findingPanel) draw(m *model, width, height int) []line {
 	} else {
 		cards = append(cards, note(faint("This finding is no longer in the report."), nil))
 	}
-	return p.show(append(cards, note(findingLines(m, &p.result, width-deckMargins)...)), width, height)
+	return p.show(append(cards, note(findingLines(m, &p.result, width-listMargins)...)), width, height)
 }
 
 // cardOf is a result in full. An effect names its cause, and gives the fix of that.

@@ -86,9 +86,11 @@ func (m *model) runState() string {
 	return "done"
 }
 
-func (m *model) measuring() bool { return slices.ContainsFunc(m.snapshot().Progress, underWay) }
+func (m *model) measuring() bool { return slices.ContainsFunc(m.snapshot().Progress, inProgress) }
 
-func underWay(p record.Progress) bool { return p.State == record.Running || p.State == record.Waiting }
+func inProgress(p record.Progress) bool {
+	return p.State == record.Running || p.State == record.Waiting
+}
 
 // drawProgress is the rule under the tabs, which fills as the run goes on.
 func (m *model) drawProgress(width int) line {

@@ -5,20 +5,21 @@ import (
 )
 
 // helpPanel lists the keys.
-type helpPanel struct{ deck }
+type helpPanel struct{ cardList }
 
 func (*helpPanel) hints(*model) []hint { return []hint{{"Esc", "back"}, {"↑↓", "scroll"}} }
 
 func (p *helpPanel) draw(m *model, width, height int) []line {
 	const columnWidth, bothWidth = 44, 74
-	inner := width - deckMargins
+	inner := width - listMargins
 	moving := keyList("Move", []hint{
 		{"↑ ↓ j k", "choose, scroll"}, {"PgUp PgDn", "a page; g G to the ends"}, {"Tab ← → h l", "next or previous panel"},
-		{"Enter", "open what is chosen"}, {"Esc", "back; clear the filter"}, {"/", "filter"}, {"o", "sort the Services"}, {"e", "another environment"},
-		{"v", "another view of connects"},
+		{"Enter", "open what is chosen"}, {"Esc", "back; clear the filter"}, {"/", "filter"},
+		{"o", "sort the Services"}, {"e", "another environment"}, {"v", "another view of connects"},
 	})
 	screen := keyList("Screen", []hint{
-		{"f Space", "freeze; the run goes on"}, {"Ctrl-L", "draw afresh"}, {"U", "ASCII or Unicode"}, {"q Ctrl-C", "quit and print the report"},
+		{"f Space", "freeze; the run goes on"}, {"Ctrl-L", "draw afresh"}, {"U", "ASCII or Unicode"},
+		{"q Ctrl-C", "quit and print the report"},
 	})
 	steering := keyList("Measure", []hint{
 		{"a", "add a target"}, {"x", "remove the chosen target"}, {"t", "try the app's chosen peer"}, {"K", "keep connecting, or stop"},

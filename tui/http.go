@@ -11,9 +11,9 @@ import (
 )
 
 // httpPanel shows each request by its phases, and the body of a failure.
-type httpPanel struct{ deck }
+type httpPanel struct{ cardList }
 
-// phase has a character of its own, so that colour is not needed to tell it.
+// phase has a character of its own, so that phases can be told apart without colour.
 type phase struct {
 	name, char string
 	style      cells.Style
@@ -36,9 +36,9 @@ func hasHTTP(m *model) bool {
 }
 
 func (p *httpPanel) draw(m *model, width, height int) []line {
-	inner := width - deckMargins
+	inner := width - listMargins
 	if !hasHTTP(m) {
-		return p.show(absent(m, addAdvice(m, "a URL"), inner), width, height)
+		return p.show(emptyPanel(m, addAdvice(m, "a URL"), inner), width, height)
 	}
 	var key []line
 	for _, part := range phasesOf(record.HTTPAttempt{}) {

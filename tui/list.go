@@ -7,13 +7,13 @@ import (
 )
 
 // listPanel shows the results of checks that have no pictures.
-type listPanel struct{ deck }
+type listPanel struct{ cardList }
 
 func (p *listPanel) draw(m *model, width, height int) []line {
-	inner := width - deckMargins
+	inner := width - listMargins
 	cards := resultCards(m, inner, anyResult)
 	if len(cards) == 0 {
-		cards = absent(m, "", inner)
+		cards = emptyPanel(m, "", inner)
 	}
 	return p.show(filtered(m, cards), width, height)
 }
@@ -32,8 +32,8 @@ func resultCards(m *model, width int, wanted func(*report.Result) bool) []card {
 
 func anyResult(*report.Result) bool { return true }
 
-// unpictured lists the results that a panel of gauges has no gauge for.
-func unpictured(m *model, width int) []card {
+// resultsWithoutGauge lists the results that a panel of gauges has no gauge for.
+func resultsWithoutGauge(m *model, width int) []card {
 	return resultCards(m, width, func(result *report.Result) bool { return m.catalog.of(result).Picture == "" })
 }
 

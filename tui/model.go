@@ -17,7 +17,7 @@ type collector interface {
 	RemoveTarget(label string) error
 	KeepConnecting(keep bool)
 	LiftCaps(lift bool)
-	Rerun(probe record.Sensor) error
+	Rerun(sensor record.Sensor) error
 }
 
 // model is the state of the screen.

@@ -12,7 +12,7 @@ import (
 )
 
 // nodePanel shows conntrack, the SNAT rules, the load of execs and the busiest pods.
-type nodePanel struct{ deck }
+type nodePanel struct{ cardList }
 
 func hasNode(m *model) bool {
 	node := m.snapshot().Node
@@ -20,9 +20,9 @@ func hasNode(m *model) bool {
 }
 
 func (p *nodePanel) draw(m *model, width, height int) []line {
-	inner := min(width-deckMargins, proseWidth)
+	inner := min(width-listMargins, proseWidth)
 	if !hasNode(m) {
-		return p.show(absent(m, "", inner), width, height)
+		return p.show(emptyPanel(m, "", inner), width, height)
 	}
 	node := m.snapshot().Node
 	var cards []card
@@ -35,7 +35,7 @@ func (p *nodePanel) draw(m *model, width, height int) []line {
 	add("SNAT", display.SNATRules, ruleLines(node.SNAT, inner-2))
 	add("Execs", display.ExecLoad, loadLines(node, inner-2))
 	add("Pods", display.Pods, podLines(node.Pods, inner-2))
-	cards = append(cards, unpictured(m, inner)...)
+	cards = append(cards, resultsWithoutGauge(m, inner)...)
 	return p.show(filtered(m, cards), width, height)
 }
 
@@ -43,9 +43,12 @@ func conntrackLines(c *record.Conntrack, width int) []line {
 	if c == nil || c.Absent || c.Unread != "" {
 		return nil
 	}
-	lines := fact("this run", fmt.Sprintf("insert_failed %s, drop %s, early_drop %s", human.Count(c.InsertFailed), human.Count(c.Drops), human.Count(c.EarlyDrops)), width)
+	counters := fmt.Sprintf("insert_failed %s, drop %s, early_drop %s",
+		human.Count(c.InsertFailed), human.Count(c.Drops), human.Count(c.EarlyDrops))
+	lines := fact("this run", counters, width)
 	if c.MaxEntries > 0 {
-		lines = append(lines, meter("table", cells.Cyan, float64(c.Entries), float64(c.MaxEntries), human.Count(c.Entries)+" of "+human.Count(c.MaxEntries), width))
+		figures := human.Count(c.Entries) + " of " + human.Count(c.MaxEntries)
+		lines = append(lines, meter("table", cells.Cyan, float64(c.Entries), float64(c.MaxEntries), figures, width))
 	}
 	return lines
 }
@@ -60,10 +63,12 @@ func ruleLines(snat *record.SNAT, width int) []line {
 		if rule.FullyRandom {
 			random = cells.Green.Of("yes")
 		}
-		rows = append(rows, []line{plain(rule.Family + " " + rule.Table + " " + rule.Chain), random, plain(rule.Action), faint(rule.Backend)})
+		chain := rule.Family + " " + rule.Table + " " + rule.Chain
+		rows = append(rows, []line{plain(chain), random, plain(rule.Action), faint(rule.Backend)})
 	}
 	titles, lines := table([]column{
-		{title: "CHAIN"}, {title: "FULLY RANDOM", left: true}, {title: "ACTION", left: true, rank: 2}, {title: "BACKEND", left: true, rank: 1},
+		{title: "CHAIN"}, {title: "FULLY RANDOM", left: true},
+		{title: "ACTION", left: true, rank: 2}, {title: "BACKEND", left: true, rank: 1},
 	}, rows, width)
 	return append([]line{titles}, lines...)
 }

@@ -18,14 +18,14 @@ const (
 
 // overviewPanel gives the answer first: the diagnoses, what is unknown and what was ruled out.
 // The run and its other results follow.
-type overviewPanel struct{ deck }
+type overviewPanel struct{ cardList }
 
 func (p *overviewPanel) press(m *model, key string) bool {
 	if d := p.current().diagnosis; d != nil && isEnter(key) {
 		m.overlay = &diagnosisPanel{diagnosis: *d}
 		return true
 	}
-	return p.deck.press(m, key)
+	return p.cardList.press(m, key)
 }
 
 func (p *overviewPanel) draw(m *model, width, height int) []line {
@@ -33,14 +33,14 @@ func (p *overviewPanel) draw(m *model, width, height int) []line {
 	if width >= splitWidth {
 		listWidth = min(width/2, proseWidth)
 	}
-	inner := listWidth - deckMargins
+	inner := listWidth - listMargins
 	lines := p.show(filtered(m, overviewCards(m, inner, height)), listWidth, height)
 	chosen := p.current()
 	result := chosen.result
 	switch spare := height - len(lines) - 1; {
 	case result == nil:
 	case listWidth < width:
-		previewWidth := width - listWidth - deckMargins
+		previewWidth := width - listWidth - listMargins
 		preview := fit(shorten(previewLines(m, chosen, previewWidth), height, previewWidth), height)
 		for i, text := range preview {
 			preview[i] = join(faint(" │ "), text)
@@ -132,7 +132,7 @@ func resultRow(c view.Card) line {
 	return join(name, faint(c.Headline))
 }
 
-func worthALook(result *report.Result) bool {
+func needsAttention(result *report.Result) bool {
 	return result.Status.AtLeast(report.Unknown) || result.Notable
 }
 

@@ -11,7 +11,7 @@ import (
 
 const (
 	axisWidth = 9
-	// The scale always reaches the 3 s band, so that its being empty shows.
+	// The scale always reaches the 3 s band, so that the reader sees when that band is empty.
 	leastTopMs = 3000
 	// The window moves on a fifth at a time. Moving with each frame would redraw every dot.
 	windowSteps = 5
@@ -71,7 +71,7 @@ func scaleFor(measured *record.Connect, t *record.ConnectTarget, rows int) logSc
 	return newLogScale(floor, guides, rows)
 }
 
-// window is the stretch of time to show, in seconds after the probe's start.
+// window is the stretch of time to show, in seconds after the sensor's start.
 func window(t *record.ConnectTarget) (from, to float64) {
 	if len(t.Recent) == 0 {
 		return 0, usualWindow

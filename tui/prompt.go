@@ -97,11 +97,11 @@ func (p *prompt) draw(width int) line {
 	return spread(join(label, answer), join(keys, space(1)), width)
 }
 
-// notice is the answer to a key.
+// notice is a message that confirms or refuses the last key.
 type notice struct {
 	text    string
 	refusal bool
 }
 
-func (m *model) tell(text string)   { m.notice = notice{text: text} }
+func (m *model) notify(text string) { m.notice = notice{text: text} }
 func (m *model) refuse(text string) { m.notice = notice{text: text, refusal: true} }

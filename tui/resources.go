@@ -52,5 +52,6 @@ func tasksMeter(tasks *record.Tasks, style cells.Style, width int) []line {
 	if tasks == nil || tasks.Limit <= 0 {
 		return nil
 	}
-	return []line{meter("in use", style, float64(tasks.Count), float64(tasks.Limit), human.Count(tasks.Count)+" of "+human.Count(tasks.Limit), width-2)}
+	figures := human.Count(tasks.Count) + " of " + human.Count(tasks.Limit)
+	return []line{meter("in use", style, float64(tasks.Count), float64(tasks.Limit), figures, width-2)}
 }

@@ -83,7 +83,7 @@ func (s *session) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	return s, s.paint()
 }
 
-// press takes apart what a slow link has run together: Esc and a key arrive as Alt, and letters as a word.
+// press splits keys that a slow link has merged: Esc and a key arrive as Alt, and letters as a word.
 func (s *session) press(msg tea.KeyMsg) {
 	if msg.Paste {
 		s.model.paste(string(msg.Runes))

@@ -9,7 +9,7 @@ import (
 )
 
 // suspectsPanel ranks the possible causes of each finding that has any.
-type suspectsPanel struct{ deck }
+type suspectsPanel struct{ cardList }
 
 func hasSuspects(m *model) bool {
 	return slices.ContainsFunc(m.report.Results, func(result report.Result) bool { return len(result.Suspects) > 0 })
@@ -25,20 +25,21 @@ func (p *suspectsPanel) press(m *model, key string) bool {
 	} else if suspect != nil && (key == "C" || key == "Y") {
 		m.copyText("command", suspect.Confirm)
 	} else {
-		return p.deck.press(m, key)
+		return p.cardList.press(m, key)
 	}
 	return true
 }
 
 func (p *suspectsPanel) draw(m *model, width, height int) []line {
-	inner := width - deckMargins
+	inner := width - listMargins
 	var cards []card
 	for i := range m.report.Results {
 		result := &m.report.Results[i]
 		if len(result.Suspects) == 0 {
 			continue
 		}
-		cards = append(cards, note(cardHeadline(view.HeadlineCard(result), inner)...), gap(), note(heading("Suspected, not proven; the likeliest first", min(inner, proseWidth))))
+		cards = append(cards, note(cardHeadline(view.HeadlineCard(result), inner)...), gap())
+		cards = append(cards, note(heading("Suspected, not proven; the likeliest first", min(inner, proseWidth))))
 		for rank := range result.Suspects {
 			suspect := &result.Suspects[rank]
 			var lines []line

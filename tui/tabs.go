@@ -34,8 +34,8 @@ func drawnTabs() []*tab {
 		{title: "Timeline", key: "T", panel: &timelinePanel{}, filled: hasTimeline},
 		{title: display.Connects, panel: &connectsPanel{}, filled: hasConnects},
 		{title: display.Exec, panel: &execPanel{}, filled: func(m *model) bool { return m.snapshot().Exec != nil }},
-		{title: display.Environment, short: "Env", panel: &environmentPanel{}, filled: func(m *model) bool { return m.snapshot().Env != nil }},
-		{title: display.ExecProbes, panel: &watchPanel{}, filled: hasWatch},
+		{title: display.Environment, short: "Env", panel: &environmentPanel{}, filled: hasEnvironment},
+		{title: display.ExecProbes, panel: &execProbesPanel{}, filled: hasExecProbes},
 		{title: display.HTTP, panel: &httpPanel{}, filled: hasHTTP},
 		{title: display.App, panel: &vitalsPanel{}, filled: func(m *model) bool { return m.snapshot().Vitals != nil }},
 		{title: display.DNS, panel: &dnsPanel{}, filled: hasDNS},
@@ -43,6 +43,8 @@ func drawnTabs() []*tab {
 		{title: display.Node, panel: &nodePanel{}, filled: hasNode},
 	}
 }
+
+func hasEnvironment(m *model) bool { return m.snapshot().Env != nil }
 
 // addTab gives a tab with no key the first free one, trying the letters of its title before the others.
 // When no key is left, Tab still reaches it.
@@ -177,21 +179,21 @@ func (m *model) markOfTabs(tabs ...*tab) line {
 	return markOf(worst)
 }
 
-// absent says why a panel has no picture, and what would give it one.
-func absent(m *model, advice string, width int) []card {
+// emptyPanel says why a panel has no picture, and what would give it one.
+func emptyPanel(m *model, advice string, width int) []card {
 	if cards := resultCards(m, width, anyResult); len(cards) > 0 {
 		return append(cards, note(wrap(cells.Plain, advice, width)...))
 	}
 	progress := m.snapshot().Progress
 	text := "There was nothing here to examine. " + advice
-	probe := m.catalog.probeOf(m.tab.title)
-	i := slices.IndexFunc(progress, func(p record.Progress) bool { return p.Sensor == probe })
+	sensor := m.catalog.sensorOf(m.tab.title)
+	i := slices.IndexFunc(progress, func(p record.Progress) bool { return p.Sensor == sensor })
 	switch {
 	case !m.live():
 		text = "This report has nothing for this panel."
 	case i < 0:
-		text = "This probe is not part of the run. Press r to run it. " + advice
-	case underWay(progress[i]):
+		text = "This sensor is not part of the run. Press r to run it. " + advice
+	case inProgress(progress[i]):
 		text = "Measuring…"
 	}
 	return []card{note(wrap(cells.Plain, text, width)...)}

@@ -18,7 +18,7 @@ const (
 
 // timelinePanel draws the lanes on one time axis, and tells what the app was doing at the cursor.
 type timelinePanel struct {
-	deck
+	cardList
 	// atS is the cursor's second. Until the user has moved, it follows the present, or rests on the worst moment.
 	atS   int
 	moved bool
@@ -32,7 +32,7 @@ func (p *timelinePanel) hints(m *model) []hint {
 		return nil
 	}
 	hints := []hint{{"←→", "move"}, {"Tab", "next"}}
-	if len(landmarks(m)) > 0 {
+	if len(faultStarts(m)) > 0 {
 		hints = append(hints, hint{"n p", "stretch"})
 	}
 	return append(hints, hint{"+ -", "zoom"})
@@ -57,8 +57,8 @@ func rowAt(rows []record.TimelineRow, second int) int {
 	return len(rows) - 1
 }
 
-// landmarks are the seconds at which a fault began or, with no fault, a level began to stand out.
-func landmarks(m *model) []int {
+// faultStarts are the seconds at which a fault began or, with no fault, a level began to stand out.
+func faultStarts(m *model) []int {
 	var seconds []int
 	for _, d := range m.watch.Diagnoses {
 		if d.When != nil {
@@ -99,7 +99,7 @@ func (p *timelinePanel) press(m *model, key string) bool {
 	case "end", "G":
 		goal = rows[len(rows)-1].StartS
 	case "n", "p":
-		goal = nextLandmark(landmarks(m), here, key == "n")
+		goal = nextFaultStart(faultStarts(m), here, key == "n")
 	case "+", "=":
 		if toS-fromS > leastZoomS {
 			p.zoom++
@@ -107,14 +107,14 @@ func (p *timelinePanel) press(m *model, key string) bool {
 	case "-":
 		p.zoom = max(p.zoom-1, 0)
 	default:
-		return p.deck.press(m, key)
+		return p.cardList.press(m, key)
 	}
 	p.atS = goal
 	p.moved = true
 	return true
 }
 
-func nextLandmark(seconds []int, here record.TimelineRow, forward bool) int {
+func nextFaultStart(seconds []int, here record.TimelineRow, forward bool) int {
 	goal := here.StartS
 	for _, second := range seconds {
 		if forward && second >= here.EndS() {
@@ -137,7 +137,7 @@ func (p *timelinePanel) span(rows []record.TimelineRow, here record.TimelineRow)
 }
 
 func (p *timelinePanel) draw(m *model, width, height int) []line {
-	inner := width - deckMargins
+	inner := width - listMargins
 	if !hasTimeline(m) {
 		text := "This report has no timeline."
 		if m.live() {

@@ -50,12 +50,12 @@ func (m *model) steer(key string) {
 	case "K":
 		m.keepConnecting = !m.keepConnecting
 		m.collector.KeepConnecting(m.keepConnecting)
-		m.thaw()
+		m.unfreeze()
 		hasTargets := hasConnects(m) || len(m.snapshot().Request.Targets) > 0
 		if m.keepConnecting && hasTargets {
-			m.tell("Connecting, within any safety cap, until you press K again.")
+			m.notify("Connecting, within any safety cap, until you press K again.")
 		} else if m.keepConnecting {
-			m.tell("Targets will be connected to until you press K again. Press a to add one.")
+			m.notify("Targets will be connected to until you press K again. Press a to add one.")
 		}
 	case "L":
 		m.toggleCaps()
@@ -73,8 +73,8 @@ func (m *model) steer(key string) {
 	}
 }
 
-// thaw follows each change to the run, whose effect a frozen screen would hide.
-func (m *model) thaw() {
+// unfreeze follows each change to the run, whose effect a frozen screen would hide.
+func (m *model) unfreeze() {
 	m.frozen = false
 	m.refresh()
 }
@@ -84,7 +84,7 @@ func (m *model) addTarget(text string) error {
 	if err := m.collector.AddTarget(text); err != nil {
 		return err
 	}
-	m.thaw()
+	m.unfreeze()
 	targets := m.snapshot().Request.Targets
 	if len(targets) == before {
 		return errors.New("that is a target already")
@@ -98,20 +98,20 @@ func (m *model) removeTarget(label string) {
 		m.refuse(err.Error())
 		return
 	}
-	m.thaw()
-	m.tell("Removed " + label + ".")
+	m.unfreeze()
+	m.notify("Removed " + label + ".")
 }
 
 func (m *model) toggleCaps() {
 	set := func(string) error {
 		m.capsLifted = !m.capsLifted
 		m.collector.LiftCaps(m.capsLifted)
-		m.thaw()
+		m.unfreeze()
 		return nil
 	}
 	if m.capsLifted {
 		_ = set("")
-		m.tell("The safety caps hold again.")
+		m.notify("The safety caps hold again.")
 		return
 	}
 	m.prompt = &prompt{
@@ -120,30 +120,30 @@ func (m *model) toggleCaps() {
 	}
 }
 
-// rerunChosen takes the probe behind the finding under the cursor, or else the tab's.
+// rerunChosen takes the sensor behind the finding under the cursor, or else the tab's.
 func (m *model) rerunChosen() {
-	probe := m.catalog.probeOf(m.tab.title)
+	sensor := m.catalog.sensorOf(m.tab.title)
 	if result := m.front().finding(); result != nil {
-		probe = cmp.Or(m.catalog.of(result).Sensor, probe)
+		sensor = cmp.Or(m.catalog.of(result).Sensor, sensor)
 	}
-	if probe == "" {
+	if sensor == "" {
 		m.refuse("Choose a finding or a panel to rerun, or press R for all.")
 		return
 	}
-	m.rerun(probe)
+	m.rerun(sensor)
 }
 
 func (m *model) rerun(list ...record.Sensor) {
 	var names []string
-	for _, probe := range list {
-		if err := m.collector.Rerun(probe); err != nil {
+	for _, sensor := range list {
+		if err := m.collector.Rerun(sensor); err != nil {
 			m.refuse(err.Error())
 			return
 		}
-		names = append(names, string(probe))
+		names = append(names, string(sensor))
 	}
-	m.thaw()
-	m.tell("Started " + human.List(names) + " afresh.")
+	m.unfreeze()
+	m.notify("Started " + human.List(names) + " afresh.")
 }
 
 func (m *model) askSave() {
@@ -173,7 +173,8 @@ func (m *model) saveUnlessTaken(name string) error {
 		return errors.New("only a debug container has a log to save to; name a file")
 	}
 	if info, err := os.Stat(name); name != toLog && err == nil && info.Mode().IsRegular() {
-		m.prompt = &prompt{label: "Replace it?", about: name + " exists.", yesOrNo: true, accept: func(string) error { return m.save(name) }}
+		replace := func(string) error { return m.save(name) }
+		m.prompt = &prompt{label: "Replace it?", about: name + " exists.", yesOrNo: true, accept: replace}
 		return nil
 	}
 	return m.save(name)
@@ -184,7 +185,7 @@ func (m *model) save(name string) error {
 	err := m.options.Save(name, m.report)
 	switch {
 	case err == nil && m.options.SavesElsewhere:
-		m.tell("Sent to your machine. The plugin names the file when you quit.")
+		m.notify("Sent to your machine. The plugin names the file when you quit.")
 	case err != nil && name != toLog && m.hasLog() && !m.options.SavesElsewhere:
 		return fmt.Errorf("%w; the name - saves to the container's log", err)
 	case err != nil:
@@ -195,10 +196,10 @@ func (m *model) save(name string) error {
 		if place.Namespace != "" {
 			pod += " -n " + safetext.ShellWord(place.Namespace)
 		}
-		m.tell(fmt.Sprintf("Saved to the log. Read it with: kubectl logs %s -c %s | podtriage show -",
+		m.notify(fmt.Sprintf("Saved to the log. Read it with: kubectl logs %s -c %s | podtriage show -",
 			pod, safetext.ShellWord(cmp.Or(place.Container, "DEBUGGER"))))
 	default:
-		m.tell("Saved. Read it with: podtriage show " + safetext.ShellWord(name))
+		m.notify("Saved. Read it with: podtriage show " + safetext.ShellWord(name))
 	}
 	return nil
 }
@@ -222,7 +223,7 @@ func (m *model) copyText(what, text string) {
 		lines[i] = safetext.Escape(strings.TrimPrefix(raw, "$ "))
 	}
 	m.copied = strings.Join(lines, "\n")
-	m.tell("Sent the " + what + " to your clipboard, if the terminal allows that (OSC 52).")
+	m.notify("Sent the " + what + " to your clipboard, if the terminal allows that (OSC 52).")
 }
 
 func fixOf(result *report.Result) string {

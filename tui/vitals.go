@@ -17,10 +17,10 @@ import (
 const peerKey = "peer "
 
 // vitalsPanel shows what the app suffers, and offers its peers as targets.
-type vitalsPanel struct{ deck }
+type vitalsPanel struct{ cardList }
 
 func (p *vitalsPanel) hints(m *model) []hint {
-	hints := p.deck.hints(m)
+	hints := p.cardList.hints(m)
 	if address := p.peer(m); address != "" && m.live() {
 		hints = append([]hint{{"t", "try " + address}}, hints...)
 	}
@@ -44,7 +44,7 @@ func (p *vitalsPanel) peer(m *model) string {
 
 func (p *vitalsPanel) press(m *model, key string) bool {
 	if key != "t" {
-		return p.deck.press(m, key)
+		return p.cardList.press(m, key)
 	}
 	if address := p.peer(m); address != "" && m.steerable() {
 		if err := m.addTarget(address); err != nil {
@@ -55,9 +55,9 @@ func (p *vitalsPanel) press(m *model, key string) bool {
 }
 
 func (p *vitalsPanel) draw(m *model, width, height int) []line {
-	v, inner := m.snapshot().Vitals, min(width-deckMargins, proseWidth)
+	v, inner := m.snapshot().Vitals, min(width-listMargins, proseWidth)
 	if v == nil {
-		return p.show(absent(m, "", inner), width, height)
+		return p.show(emptyPanel(m, "", inner), width, height)
 	}
 	cards := gauges{m: m, width: inner, spaced: height >= tallHeight}.cards(v)
 	for _, other := range m.snapshot().OtherContainers {
@@ -67,9 +67,9 @@ func (p *vitalsPanel) draw(m *model, width, height int) []line {
 			cards = below(cards, append(title, own...))
 		}
 	}
-	cards = below(cards, unpictured(m, inner))
+	cards = below(cards, resultsWithoutGauge(m, inner))
 	if len(cards) == 0 {
-		cards = absent(m, "", inner)
+		cards = emptyPanel(m, "", inner)
 	}
 	return p.show(filtered(m, cards), width, height)
 }
@@ -173,7 +173,8 @@ func queueMeters(m *model, listeners []record.ListenQueue, width int) []line {
 	for _, q := range listeners {
 		port := q.Address[strings.LastIndex(q.Address, ":")+1:]
 		figures := human.Count(q.PeakQueued) + " queued, backlog " + human.Count(q.Backlog)
-		lines = append(lines, meter("port "+port, colourOf(m.worstIn(display.ListenQueues, q.Address)), float64(q.PeakQueued), float64(max(q.Backlog, 1)), figures, width-2))
+		colour := colourOf(m.worstIn(display.ListenQueues, q.Address))
+		lines = append(lines, meter("port "+port, colour, float64(q.PeakQueued), float64(max(q.Backlog, 1)), figures, width-2))
 	}
 	return lines
 }

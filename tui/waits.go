@@ -17,8 +17,8 @@ const sideBySideWidth = 120
 
 // waitsPanel shows where the app's time goes: its requests, its threads and its dependencies.
 type waitsPanel struct {
-	deck            // the cards of all columns in turn, which the cursor moves through
-	columns [3]deck // each column's own scrolling, side by side
+	cardList             // the cards of all columns in turn, which the cursor moves through
+	columns  [3]cardList // each column's own scrolling, side by side
 }
 
 func hasWaits(m *model) bool {
@@ -28,10 +28,10 @@ func hasWaits(m *model) bool {
 
 func (p *waitsPanel) draw(m *model, width, height int) []line {
 	if !hasWaits(m) {
-		return p.show(absent(m, "", width-deckMargins), width, height)
+		return p.show(emptyPanel(m, "", width-listMargins), width, height)
 	}
 	if width < sideBySideWidth {
-		requests, threads, dependencies := waitColumns(m, width-deckMargins, height)
+		requests, threads, dependencies := waitColumns(m, width-listMargins, height)
 		if height >= roomyHeight {
 			requests = append(requests, gap())
 			dependencies = append(dependencies, gap())
@@ -40,7 +40,7 @@ func (p *waitsPanel) draw(m *model, width, height int) []line {
 		return p.show(filtered(m, slices.Concat(requests, dependencies, threads)), width, height)
 	}
 	each := width / len(p.columns)
-	requests, threads, dependencies := waitColumns(m, each-deckMargins, math.MaxInt)
+	requests, threads, dependencies := waitColumns(m, each-listMargins, math.MaxInt)
 	p.show(filtered(m, slices.Concat(requests, threads, dependencies)), each, math.MaxInt32)
 	var lines []line
 	for i, cards := range [][]card{requests, threads, dependencies} {
@@ -56,16 +56,16 @@ func (p *waitsPanel) draw(m *model, width, height int) []line {
 type waitColumn struct {
 	m     *model
 	width int
-	// wordy is set when there is room for a finding's summary under its figures.
-	wordy bool
-	cards []card
-	told  map[*report.Result]bool // shared by the columns
+	// showSummaries is set when there is room for a finding's summary under its figures.
+	showSummaries bool
+	cards         []card
+	shown         map[*report.Result]bool // shared by the columns
 }
 
 func waitColumns(m *model, width, height int) (requests, threads, dependencies []card) {
-	told := map[*report.Result]bool{}
+	shown := map[*report.Result]bool{}
 	start := func(title string) *waitColumn {
-		return &waitColumn{m: m, width: width, wordy: height >= roomyHeight, told: told, cards: []card{note(heading(title, width))}}
+		return &waitColumn{m: m, width: width, showSummaries: height >= roomyHeight, shown: shown, cards: []card{note(heading(title, width))}}
 	}
 	vitals := m.snapshot().Vitals
 	waits := cmp.Or(vitals.Waits, &record.Waits{})
@@ -74,17 +74,17 @@ func waitColumns(m *model, width, height int) (requests, threads, dependencies [
 	for _, listener := range waits.Listeners {
 		in.addRow(display.Requests, listener.Address, listener.Address, listenerFigures(listener))
 	}
-	in.addUntold(display.Requests)
+	in.addRemaining(display.Requests)
 
 	work := start("Threads")
 	work.addThreads(vitals.Threads)
-	work.addUntold(display.Threads)
+	work.addRemaining(display.Threads)
 
 	out := start("Dependencies")
 	for _, peer := range waits.Dependencies {
 		out.addRow(display.Dependencies, peer.Address, peerName(peer), dependencyFigures(peer))
 	}
-	out.addUntold()
+	out.addRemaining()
 
 	if vitals.Waits == nil {
 		return in.or("Not measured."), work.or("Not measured."), out.or("Not measured.")
@@ -114,21 +114,21 @@ func (c *waitColumn) addRow(picture, subject, name string, figures []line) {
 }
 
 func (c *waitColumn) add(key string, result *report.Result, lines []line) {
-	if c.wordy && statusOf(result).AtLeast(report.Unknown) {
+	if c.showSummaries && statusOf(result).AtLeast(report.Unknown) {
 		lines = append(lines, wrap(colourOf(result), result.Summary, c.width-2)...)
 	}
-	c.told[result] = true
+	c.shown[result] = true
 	c.cards = append(c.cards, card{key: key, result: result, lines: hang(markOf(result), 2, lines)})
 }
 
-// addUntold lists the panel's findings that no row stands for: those of some pictures or, with none, all.
-func (c *waitColumn) addUntold(pictures ...string) {
+// addRemaining lists the panel's findings that no row stands for: those of some pictures or, with none, all.
+func (c *waitColumn) addRemaining(pictures ...string) {
 	for i := range c.m.report.Results {
 		result := &c.m.report.Results[i]
 		check := c.m.catalog.of(result)
 		belongs := check.Panel == display.Waits && (len(pictures) == 0 || slices.Contains(pictures, check.Picture))
-		if belongs && !c.told[result] && worthALook(result) {
-			c.told[result] = true
+		if belongs && !c.shown[result] && needsAttention(result) {
+			c.shown[result] = true
 			c.cards = append(c.cards, resultCard(result, hang(markOf(result), 2, wrap(cells.Plain, result.Summary, c.width-2))))
 		}
 	}

@@ -98,13 +98,12 @@ func BriefShare(share report.TimeShare) string {
 	return Percent(share.Share) + " " + name
 }
 
-// Calls counts the round trips behind a share. It is empty for one call a request, or fewer.
-func Calls(share report.TimeShare) string {
-	trips := math.Round(share.RoundTrips)
-	if trips < 2 {
-		return ""
+// RepeatedCalls is the round trips behind a share, or 0 for one call a request or fewer.
+func RepeatedCalls(share report.TimeShare) int {
+	if trips := math.Round(share.RoundTrips); trips > 1 {
+		return int(trips)
 	}
-	return human.Count(int64(trips)) + " round trips"
+	return 0
 }
 
 // BudgetSentence is as in "Requests take 16 ms: 80% db, 15% CPU". It has no full stop.
@@ -132,7 +131,7 @@ func BudgetParts(budget *report.Budget, verbose bool) []Part {
 	var card Card
 	card.Add(Part{Role: Time, Label: "Time", Bars: bars(budget.Shares, verbose)})
 	if slow := budget.Slowest; slow != nil {
-		lead := fmt.Sprintf("%s of the requests take %s:", Percent(slow.Fraction), human.Millis(slow.RequestMS))
+		lead := fmt.Sprintf("%s of the requests take %s:", human.Percent(slow.Fraction), human.Millis(slow.RequestMS))
 		card.Add(Part{Role: Time, Label: "Slowest", Lines: []string{lead}, Bars: bars(slow.Shares, verbose)})
 	}
 	if verbose && len(budget.Shares) > 0 {
@@ -149,8 +148,8 @@ func bars(shares []report.TimeShare, verbose bool) []Bar {
 	var all []Bar
 	for _, share := range shares {
 		name := ShareName(share)
-		if calls := Calls(share); calls != "" {
-			name += ": " + calls
+		if calls := RepeatedCalls(share); calls > 0 {
+			name += ": " + human.Plural(calls, "round trip")
 			if share.MS > 0 {
 				name += " of " + human.Millis(share.MS/share.RoundTrips)
 			}

@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -56,6 +55,7 @@ func Report(rep *report.Report, options Options) Outline {
 	top.openVerdict(&o)
 	if o.Verdict != "" && !options.Measuring {
 		o.Lead = append(o.Lead, notExamined(rep)...)
+		o.Recap = o.Verdict
 	}
 	answer := Section{Cards: append(top.cards, top.otherBudgets()...)}
 	addChain(rep, &answer)
@@ -186,9 +186,9 @@ func notExamined(rep *report.Report) []Part {
 		unexamined := func(r report.Result) bool {
 			return r.ID == check.ID && (r.Status == report.Skipped || r.Status == report.Unknown)
 		}
-		topic := cmp.Or(check.Topic, check.ID)
-		if slices.ContainsFunc(rep.Results, unexamined) && !slices.Contains(topics, topic) && !slices.Contains(cleared, topic) {
-			topics = append(topics, topic)
+		named := slices.Contains(topics, check.Topic) || slices.Contains(cleared, check.Topic)
+		if check.Topic != "" && !named && slices.ContainsFunc(rep.Results, unexamined) {
+			topics = append(topics, check.Topic)
 		}
 	}
 	if topics == nil {

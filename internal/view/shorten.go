@@ -96,7 +96,7 @@ func dropCommandsOfUnknowns(answer *Section) (dropped bool) {
 	return dropped
 }
 
-// mergeUnknownCards leaves only the names of the checks.
+// mergeUnknownCards leaves only the names of the checks that could not look.
 func mergeUnknownCards(answer *Section) bool {
 	var ids []string
 	for _, card := range answer.Cards {
@@ -104,7 +104,7 @@ func mergeUnknownCards(answer *Section) bool {
 			ids = append(ids, card.ID)
 		}
 	}
-	if len(ids) < 2 {
+	if len(ids) == 0 {
 		return false
 	}
 	first := slices.IndexFunc(answer.Cards, isUnknownResult)

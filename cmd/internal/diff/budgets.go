@@ -49,7 +49,7 @@ func slowTotal(budget *report.Budget) string {
 	case budget.Slowest == nil:
 		return "none stand out"
 	}
-	return view.Percent(budget.Slowest.Fraction) + " take " + human.Millis(budget.Slowest.RequestMS)
+	return human.Percent(budget.Slowest.Fraction) + " take " + human.Millis(budget.Slowest.RequestMS)
 }
 
 // sideBySide pairs shares by name, as a peer's address may change between runs. All bars have one scale.
@@ -81,8 +81,8 @@ func cell(shares []report.TimeShare, longestMS float64) (text string, length flo
 	}
 	whole := sum(shares)
 	text = view.Bar{Share: whole.Share, MS: whole.MS}.Amount()
-	if calls := view.Calls(whole); calls != "" {
-		text += ", " + calls
+	if calls := view.RepeatedCalls(whole); calls > 0 {
+		text += " in " + human.Plural(calls, "call")
 	}
 	if whole.MS == 0 {
 		return text, whole.Share

@@ -104,7 +104,7 @@ func (p pair) totals(figure report.FigureDoc) (before, after float64) {
 	return before, after
 }
 
-// windows gives how much each run observed. Without the probe's record the length of the run stands
+// windows gives how much each run observed. Without the sensor's record the length of the run stands
 // in. A fleet's document has neither, and its windows are taken as equal.
 func (p pair) windows() (before, after float64) {
 	if window := p.check.Window; window != nil {

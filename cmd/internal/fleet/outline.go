@@ -37,9 +37,9 @@ func (d Document) Outline(verbose bool) view.Outline {
 	if verbose || d.isNamedRun() {
 		o.Sections = append(o.Sections, view.Section{Cards: d.findingCards(d.Findings)}, view.Section{Cards: d.failureCards()})
 	} else {
-		untold := slices.DeleteFunc(slices.Clone(d.Findings), d.canBeFolded)
+		unfolded := slices.DeleteFunc(slices.Clone(d.Findings), d.canBeFolded)
 		o.Sections = append(o.Sections,
-			view.Section{Cards: append(d.findingCards(untold), d.failureCards()...)},
+			view.Section{Cards: append(d.findingCards(unfolded), d.failureCards()...)},
 			view.Section{Title: "All results", Folded: true, Cards: d.findingCards(d.Findings)},
 		)
 		o.RuledOut = d.ruledOut()

@@ -9,8 +9,8 @@ import (
 	"podtriage/internal/human"
 )
 
-// ample is a factor that makes any sample, even of one try, large enough for any check.
-const ample = 10_000
+// largeEnough is a factor that makes any sample, even of one try, large enough for any check.
+const largeEnough = 10_000
 
 // sampling adds up the members' samples, as a check's row says.
 type sampling struct{ *report.Pool }
@@ -46,7 +46,7 @@ func (s sample) rate() float64 { return float64(s.lost) / float64(max(s.tried, 1
 // a proxy answered, or that had timeouts, look just as clean, so the check is asked.
 func (s sampling) clean(e *entry) bool {
 	if e.status == report.Unknown && e.Report.Complete {
-		return s.judge([]*entry{e}, ample).Status == report.OK
+		return s.judge([]*entry{e}, largeEnough).Status == report.OK
 	}
 	return e.status == report.OK
 }
@@ -102,7 +102,8 @@ func (s sampling) lossFinding(t *topic, lossy, clean []*entry, kind string) (fin
 	}
 	finding.StandsApart = where
 	if finding.StandsApart == "" && len(clean) > 0 {
-		finding.Evidence = append(finding.Evidence, fmt.Sprintf("The counts single out no %s: those with no loss may only have been lucky. A larger sample can tell.", kind))
+		finding.Evidence = append(finding.Evidence,
+			fmt.Sprintf("The counts single out no %s: those with no loss may only have been lucky. A larger sample can tell.", kind))
 	}
 	return finding, finding.StandsApart != ""
 }
@@ -121,9 +122,10 @@ func (s sampling) cleanFinding(t *topic, clean []*entry, kind string) Finding {
 		}
 		return finding
 	}
-	times := sort.Search(ample, func(times int) bool { return s.judge(clean, times).Status == report.OK })
+	times := sort.Search(largeEnough, func(times int) bool { return s.judge(clean, times).Status == report.OK })
 	each := (times*s.sum(clean).tried + len(clean) - 1) / len(clean)
 	finding.Evidence = []string{fmt.Sprintf("The %ss share the rate and the safety caps.", kind)}
-	finding.Fix = fmt.Sprintf("Run it again with %s after --. That is the number for each %s, and it lifts the caps.", s.Larger(t.subject, each), kind)
+	finding.Fix = fmt.Sprintf("Run it again with %s after --. That is the number for each %s, and it lifts the caps.",
+		s.Larger(t.subject, each), kind)
 	return finding
 }

@@ -102,7 +102,7 @@ func TestALargeBudgetGivesWayToOneScreen(t *testing.T) {
 	budget.Slowest.Shares[0] = report.TimeShare{Kind: report.ShareRetransmit, Name: "Service db", Share: 0.9, MS: 1800}
 	rep.Diagnoses[0].Evidence = slices.Repeat([]string{strings.Repeat("More proof. ", 20) + "End."}, 9)
 	text := written(t, FormatText, rep, Style{})
-	wantInOrder(t, text, "496 ms", "all else", "Slowest 5% of the requests take 2.00 s", "1.80 s retransmits, Service db", "Fetch all", "Also")
+	wantInOrder(t, text, "496 ms", "all else", "Slowest 5.0% of the requests take 2.00 s", "1.80 s retransmits, Service db", "Fetch all", "Also")
 	if lines := strings.Count(text, "\n"); lines >= 24 {
 		t.Errorf("%d lines:\n%s", lines, text)
 	}
@@ -145,7 +145,7 @@ func TestDiffShowsTwoBudgetsSideBySide(t *testing.T) {
 	}
 	after := serving(16)
 	after.Budgets[0].Shares[0].Subject = "10.0.0.8:5432"
-	wantInOrder(t, compared(looping(), after), "BEFORE AFTER in all 500 ms 20 ms Service db ██████████ 496 ms, 31 round trips 16 ms the app's")
+	wantInOrder(t, compared(looping(), after), "BEFORE AFTER in all 500 ms 20 ms Service db ██████████ 496 ms in 31 calls 16 ms the app's")
 
 	after.Budgets = []report.Budget{{}}
 	wantInOrder(t, compared(looping(), after), "in all 500 ms no requests came")

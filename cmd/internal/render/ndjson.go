@@ -12,7 +12,7 @@ import (
 )
 
 // settleTime keeps a result that hovers at a threshold from filling the log: after an event,
-// only a worse status is told sooner than this.
+// only a worse status is sent sooner than this.
 const settleTime = 10 * time.Second
 
 // Stream writes a run's events as they happen, a JSON object a line, and at last the whole report.
@@ -20,15 +20,15 @@ type Stream struct {
 	out       io.Writer
 	pending   bytes.Buffer
 	started   bool
-	findings  []toldFinding
-	diagnoses []toldDiagnosis
+	findings  []sentFinding
+	diagnoses []sentDiagnosis
 	budgets   map[string]budgetEvent    // the last that was written, by container
-	lastSlow  map[streamedTarget]int    // the number of the last slow connect that was told
-	toldUpTo  map[streamedCause]float64 // the end of the last stretch that was told
+	lastSlow  map[streamedTarget]int    // the number of the last slow connect that was sent
+	sentUpTo  map[streamedCause]float64 // the end of the last stretch that was sent
 }
 
-// toldFinding is what the reader last heard of a result.
-type toldFinding struct {
+// sentFinding is the last event on a result.
+type sentFinding struct {
 	id, subject string
 	status      report.Status
 	at          time.Time
@@ -65,18 +65,18 @@ type reportEvent struct {
 // NewStream starts a stream.
 func NewStream(w io.Writer) *Stream {
 	return &Stream{
-		out: w, budgets: map[string]budgetEvent{}, lastSlow: map[streamedTarget]int{}, toldUpTo: map[streamedCause]float64{},
+		out: w, budgets: map[string]budgetEvent{}, lastSlow: map[streamedTarget]int{}, sentUpTo: map[streamedCause]float64{},
 	}
 }
 
 // Update writes what is new in a report of the run so far.
 func (s *Stream) Update(rep report.Report) error {
-	return s.write(s.news(rep, settleTime))
+	return s.write(s.newEvents(rep, settleTime))
 }
 
 // Close writes the rest.
 func (s *Stream) Close(rep report.Report) error {
-	return s.write(append(s.news(rep, 0), reportEvent{event{"report", clockOf(rep)}, rep}))
+	return s.write(append(s.newEvents(rep, 0), reportEvent{event{"report", clockOf(rep)}, rep}))
 }
 
 // write is one write of whole lines.
@@ -106,7 +106,7 @@ func eventTime(start time.Time, seconds float64) time.Time {
 	return start.Add(time.Duration(seconds * float64(time.Second))).UTC().Truncate(time.Millisecond)
 }
 
-func (s *Stream) news(rep report.Report, settle time.Duration) (events []streamed) {
+func (s *Stream) newEvents(rep report.Report, settle time.Duration) (events []streamed) {
 	if !s.started {
 		s.started = true
 		events = append(events, startEvent{event{"start", eventTime(rep.StartedAt, 0)}, rep.Version, rep.Pod, rep.Namespace, rep.Node})
@@ -117,33 +117,33 @@ func (s *Stream) news(rep report.Report, settle time.Duration) (events []streame
 
 func (s *Stream) changedFindings(rep report.Report, settle time.Duration) (events []streamed) {
 	type key struct{ id, subject string }
-	now, untold := clockOf(rep), map[key]report.Result{}
+	now, unsent := clockOf(rep), map[key]report.Result{}
 	for _, r := range rep.Results {
-		untold[key{r.ID, r.Subject}] = r
+		unsent[key{r.ID, r.Subject}] = r
 	}
-	tell := func(told *toldFinding, r report.Result) {
+	send := func(sent *sentFinding, r report.Result) {
 		name := "cleared"
 		if view.IsFinding(r.Status) {
 			name = "finding"
 		}
-		told.status, told.at = r.Status, now
-		events = append(events, resultEvent{event{name, now}, told.id, told.subject, r.Status, r.Summary, r.Figures})
+		sent.status, sent.at = r.Status, now
+		events = append(events, resultEvent{event{name, now}, sent.id, sent.subject, r.Status, r.Summary, r.Figures})
 	}
 	for i := range s.findings {
-		told := &s.findings[i]
-		r := untold[key{told.id, told.subject}]
-		delete(untold, key{told.id, told.subject})
-		worse := view.IsFinding(r.Status) && r.Status.Compare(told.status) < 0
-		settled := now.Sub(told.at) >= settle
-		if worse || (settled && r.Status != told.status) {
-			tell(told, r)
+		sent := &s.findings[i]
+		r := unsent[key{sent.id, sent.subject}]
+		delete(unsent, key{sent.id, sent.subject})
+		worse := view.IsFinding(r.Status) && r.Status.Compare(sent.status) < 0
+		settled := now.Sub(sent.at) >= settle
+		if worse || (settled && r.Status != sent.status) {
+			send(sent, r)
 		}
 	}
-	s.findings = slices.DeleteFunc(s.findings, func(told toldFinding) bool { return !view.IsFinding(told.status) })
+	s.findings = slices.DeleteFunc(s.findings, func(sent sentFinding) bool { return !view.IsFinding(sent.status) })
 	for _, r := range rep.Results {
-		if _, ok := untold[key{r.ID, r.Subject}]; ok && view.IsFinding(r.Status) {
-			s.findings = append(s.findings, toldFinding{id: r.ID, subject: r.Subject})
-			tell(&s.findings[len(s.findings)-1], r)
+		if _, ok := unsent[key{r.ID, r.Subject}]; ok && view.IsFinding(r.Status) {
+			s.findings = append(s.findings, sentFinding{id: r.ID, subject: r.Subject})
+			send(&s.findings[len(s.findings)-1], r)
 		}
 	}
 	return events

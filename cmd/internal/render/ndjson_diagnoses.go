@@ -7,8 +7,8 @@ import (
 	"podtriage/checks/report"
 )
 
-// toldDiagnosis is what the reader last heard of a cause.
-type toldDiagnosis struct {
+// sentDiagnosis is the last event on a cause.
+type sentDiagnosis struct {
 	report.Diagnosis
 	at time.Time
 }
@@ -25,24 +25,24 @@ type diagnosisClearedEvent struct {
 	Container string       `json:"container,omitempty"`
 }
 
-// changedDiagnoses tells at once of a cause that is new or worse, and of any other change when it has settled.
+// changedDiagnoses at once sends a cause that is new or worse, and any other change when it has settled.
 func (s *Stream) changedDiagnoses(rep report.Report, settle time.Duration) (events []streamed) {
 	now := clockOf(rep)
-	var standing []toldDiagnosis
-	for _, told := range s.diagnoses {
-		if now.Sub(told.at) < settle || slices.ContainsFunc(rep.Diagnoses, told.sameCause) {
-			standing = append(standing, told)
+	var standing []sentDiagnosis
+	for _, sent := range s.diagnoses {
+		if now.Sub(sent.at) < settle || slices.ContainsFunc(rep.Diagnoses, sent.sameCause) {
+			standing = append(standing, sent)
 			continue
 		}
-		events = append(events, diagnosisClearedEvent{event{"diagnosis_cleared", now}, told.Cause, told.Subject, told.Container})
+		events = append(events, diagnosisClearedEvent{event{"diagnosis_cleared", now}, sent.Cause, sent.Subject, sent.Container})
 	}
 	for _, d := range rep.Diagnoses {
-		at := slices.IndexFunc(standing, func(told toldDiagnosis) bool { return told.sameCause(d) })
+		at := slices.IndexFunc(standing, func(sent sentDiagnosis) bool { return sent.sameCause(d) })
 		switch {
 		case at < 0:
-			standing = append(standing, toldDiagnosis{d, now})
+			standing = append(standing, sentDiagnosis{d, now})
 		case standing[at].outdatedBy(d, now.Sub(standing[at].at) >= settle):
-			standing[at] = toldDiagnosis{d, now}
+			standing[at] = sentDiagnosis{d, now}
 		default:
 			continue
 		}
@@ -52,12 +52,12 @@ func (s *Stream) changedDiagnoses(rep report.Report, settle time.Duration) (even
 	return events
 }
 
-func (t toldDiagnosis) sameCause(d report.Diagnosis) bool {
+func (t sentDiagnosis) sameCause(d report.Diagnosis) bool {
 	return t.Cause == d.Cause && t.Subject == d.Subject && t.Container == d.Container
 }
 
 // outdatedBy ignores the wording, whose figures move with every sample.
-func (t toldDiagnosis) outdatedBy(d report.Diagnosis, settled bool) bool {
+func (t sentDiagnosis) outdatedBy(d report.Diagnosis, settled bool) bool {
 	worse := d.Status.Compare(t.Status) < 0
 	differs := d.Status != t.Status || d.Confidence != t.Confidence || !slices.Equal(d.Results, t.Results)
 	return worse || settled && differs

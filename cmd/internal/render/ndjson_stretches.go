@@ -22,7 +22,7 @@ type streamedCause struct {
 	subject, container string
 }
 
-// endedStretches tells each time that a diagnosed fault struck, once that time is over.
+// endedStretches sends each time that a diagnosed fault struck, once that time is over.
 func (s *Stream) endedStretches(rep report.Report) (events []streamed) {
 	for _, d := range rep.Diagnoses {
 		if d.When == nil {
@@ -30,10 +30,10 @@ func (s *Stream) endedStretches(rep report.Report) (events []streamed) {
 		}
 		key := streamedCause{d.Cause, d.Subject, d.Container}
 		for _, t := range d.When.Times {
-			if t.Ongoing || t.StartS < s.toldUpTo[key] {
+			if t.Ongoing || t.StartS < s.sentUpTo[key] {
 				continue
 			}
-			s.toldUpTo[key] = t.EndS()
+			s.sentUpTo[key] = t.EndS()
 			events = append(events, stretchEvent{event{"stretch", t.At}, d.Cause, d.Subject, d.Container, d.Status, t.StartS, t.LengthS})
 		}
 	}

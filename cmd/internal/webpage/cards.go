@@ -41,13 +41,25 @@ func partList(parts []view.Part) g.Node {
 func block(b layout.Line, role view.Role) g.Node {
 	switch {
 	case b.Kind == layout.Prose:
-		return h.P(g.Text(b.Text))
+		return h.P(keepFlagsWhole(b.Text))
 	case b.Kind == layout.Command:
 		return copyable(strings.Join(layout.FoldCommand(b.Text, commandColumns), "\n"))
 	case role == view.Fix:
 		return copyable(b.Text)
 	}
 	return h.Pre(g.Text(b.Text))
+}
+
+// keepFlagsWhole stops a browser from breaking a line at the hyphens of a --flag in prose.
+func keepFlagsWhole(prose string) (nodes g.Group) {
+	for word := range strings.SplitAfterSeq(prose, " ") {
+		if flag := strings.TrimSuffix(word, " "); strings.HasPrefix(strings.TrimPrefix(flag, "("), "--") {
+			nodes = append(nodes, h.Span(h.Class("flag"), g.Text(flag)), g.Text(word[len(flag):]))
+		} else {
+			nodes = append(nodes, g.Text(word))
+		}
+	}
+	return nodes
 }
 
 // copyable has a button that stays hidden where no script runs.

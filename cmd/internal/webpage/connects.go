@@ -13,10 +13,10 @@ import (
 )
 
 const (
-	// The scale always reaches past the 3 s band, so that its being empty shows.
+	// The scale always reaches past the 3 s band, so that the reader sees when that band is empty.
 	leastTopMS = 5000
 	floorMS    = 0.01
-	// A band is this much of its time wide, to each side.
+	// A band reaches this factor above and below its time.
 	bandRatio = 1.2
 )
 
@@ -72,7 +72,8 @@ func connectLegend() g.Node {
 	}
 	return g.Group{
 		h.P(h.Class("legend"),
-			key("data", "•", "clean"), key("critical", "▲", "retransmit"), key("warning", "○", "stalled"), key("critical", "×", "failed")),
+			key("data", "•", "clean"), key("critical", "▲", "retransmit"),
+			key("warning", "○", "stalled"), key("critical", "×", "failed")),
 		note("Each mark is one of podtriage's own connects. One that lost a SYN waits for the kernel to send it again, " +
 			"and lands on a band such as 1 s or 3 s."),
 	}

@@ -54,8 +54,8 @@ func faultStrip(d report.Diagnosis, timeline *record.Timeline, span axis) g.Node
 		labels = append(labels, h.Span(text("and "+human.Count(more)+" more")))
 	}
 	return g.Group{
-		h.P(h.Class("fault-name"), badge(d.Status), text(" "+string(d.Cause))),
-		h.Div(picture("fault "+classOf(d.Status), "When it struck", boxes), h.P(h.Class("times"), labels)),
+		h.Div(h.P(badge(d.Status), text(" "+string(d.Cause))), h.P(h.Class("times"), labels)),
+		picture("fault "+classOf(d.Status), "When it struck", boxes),
 	}
 }
 

@@ -8,10 +8,10 @@ import (
 	"podtriage/tui/internal/cells"
 )
 
-// deckMargins are the columns of the cursor at the left and of the scroll bar at the right.
-const deckMargins = 4
+// listMargins are the columns of the cursor at the left and of the scroll bar at the right.
+const listMargins = 4
 
-// A card is some lines of a panel. The cursor stops at those that have a key.
+// A card is a group of lines in a panel. The cursor stops only at cards that have a key.
 type card struct {
 	key       string // the same from frame to frame
 	lines     []line
@@ -39,12 +39,12 @@ func (c card) text() string {
 	return text
 }
 
-// deck is a scrolling pile of cards with a cursor. With no card to stop at, it only scrolls.
-type deck struct {
+// cardList is a scrolling list of cards with a cursor. With no card to stop at, it only scrolls.
+type cardList struct {
 	chosen string // empty until the user moves: the cursor then stays with the first card
 	top    int
 	follow bool // bring the chosen card into view
-	shared bool // the cursor may be in another deck, and then does not show here
+	shared bool // the cursor may be in another cardList, and then does not show here
 
 	// These are as last drawn.
 	stops         []stop
@@ -57,16 +57,16 @@ type stop struct {
 	start, end int
 }
 
-func (d *deck) current() card {
+func (d *cardList) current() card {
 	if d.at < len(d.stops) {
 		return d.stops[d.at].card
 	}
 	return card{}
 }
 
-func (d *deck) finding() *report.Result { return d.current().result }
+func (d *cardList) finding() *report.Result { return d.current().result }
 
-func (d *deck) hints(m *model) []hint { return findingHints(m, d.finding()) }
+func (d *cardList) hints(m *model) []hint { return findingHints(m, d.finding()) }
 
 // filtered keeps the cards that the tab's filter lets through, and the notes just before them.
 func filtered(m *model, cards []card) []card {
@@ -90,8 +90,8 @@ func filtered(m *model, cards []card) []card {
 	return kept
 }
 
-// show gives at most height lines. The cards must be deckMargins narrower than width.
-func (d *deck) show(cards []card, width, height int) []line {
+// show gives at most height lines. The cards must be listMargins narrower than width.
+func (d *cardList) show(cards []card, width, height int) []line {
 	var all []line
 	d.stops = d.stops[:0]
 	for _, c := range cards {
@@ -117,7 +117,7 @@ func (d *deck) show(cards []card, width, height int) []line {
 		if y := d.top + i; y >= chosen.start && y < chosen.end {
 			cursor = cells.Cyan.Of("▌ ")
 		}
-		lines[i] = join(cursor, all[d.top+i].Left(width-deckMargins), scrollBar(i, d.top, d.height, d.total))
+		lines[i] = join(cursor, all[d.top+i].Left(width-listMargins), scrollBar(i, d.top, d.height, d.total))
 	}
 	return lines
 }
@@ -154,7 +154,7 @@ func motion(key string, page int) (rows int, ok bool) {
 	return 0, false
 }
 
-func (d *deck) press(_ *model, key string) bool {
+func (d *cardList) press(_ *model, key string) bool {
 	rows, ok := motion(key, d.height)
 	switch {
 	case !ok:
@@ -169,7 +169,7 @@ func (d *deck) press(_ *model, key string) bool {
 }
 
 // step reads a tall card to its end before it moves on to the next.
-func (d *deck) step(direction int) {
+func (d *cardList) step(direction int) {
 	here, next := d.stops[d.at], d.at+direction
 	hidden := (direction > 0 && here.end > d.top+d.height) || (direction < 0 && here.start < d.top)
 	if hidden || next < 0 || next >= len(d.stops) {
@@ -182,7 +182,7 @@ func (d *deck) step(direction int) {
 	}
 }
 
-func (d *deck) leap(rows int) {
+func (d *cardList) leap(rows int) {
 	goal := max(d.stops[d.at].start, d.top) + rows
 	d.top += rows
 	d.chosen = d.stops[0].key
@@ -193,4 +193,4 @@ func (d *deck) leap(rows int) {
 	}
 }
 
-func (d *deck) choose(key string) { d.chosen, d.follow = key, true }
+func (d *cardList) choose(key string) { d.chosen, d.follow = key, true }

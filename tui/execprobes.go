@@ -11,18 +11,18 @@ import (
 	"podtriage/tui/internal/cells"
 )
 
-// watchPanel is a timeline of the runs of each exec probe.
-type watchPanel struct{ deck }
+// execProbesPanel is a timeline of the runs of each exec probe.
+type execProbesPanel struct{ cardList }
 
-func hasWatch(m *model) bool {
+func hasExecProbes(m *model) bool {
 	measured := m.snapshot().ExecProbes
 	return measured != nil && measured.Blind == ""
 }
 
-func (p *watchPanel) draw(m *model, width, height int) []line {
-	measured, inner := m.snapshot().ExecProbes, width-deckMargins
+func (p *execProbesPanel) draw(m *model, width, height int) []line {
+	measured, inner := m.snapshot().ExecProbes, width-listMargins
 	if measured == nil || len(measured.Schedules) == 0 {
-		return p.show(absent(m, "", inner), width, height)
+		return p.show(emptyPanel(m, "", inner), width, height)
 	}
 	cards := []card{note(verdict(m.worstOn(display.ExecProbes), inner)...)}
 	subjects := m.subjectsOn(display.ExecProbes)
