@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"podtriage/checks/report"
 	"podtriage/internal/human"
@@ -23,7 +24,7 @@ func codePart(code []report.Code, verbose bool) Part {
 		if i >= briefCode && !verbose && !c.HoldsLock {
 			continue
 		}
-		text := FrameName(report.Frame{Function: c.Function, File: c.File, Line: c.Line})
+		text := FrameName(report.Frame{Function: c.Function, File: c.File, Line: c.Line, Own: true})
 		if c.Calls != "" {
 			text += ", in " + c.Calls
 		}
@@ -39,6 +40,9 @@ func codePart(code []report.Code, verbose bool) Part {
 
 // FrameName is as in "list_orders (shop/views.py:88)".
 func FrameName(frame report.Frame) string {
+	if parts := strings.Split(frame.File, "/"); !frame.Own && len(parts) > 2 { // the rest is where the library is installed
+		frame.File = strings.Join(parts[len(parts)-2:], "/")
+	}
 	switch {
 	case frame.File == "":
 		return frame.Function

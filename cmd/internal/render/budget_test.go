@@ -30,7 +30,7 @@ func serving(dbMS float64) report.Report {
 func looping() report.Report {
 	rep := serving(496)
 	rep.Status = report.Warning
-	frames := []report.Frame{{Function: "execute", File: "psycopg2/cursor.py"}, {Function: "list_orders", File: "views.py", Line: 88, Own: true}}
+	frames := []report.Frame{{Function: "execute", File: "/usr/lib/psycopg2/cursor.py"}, {Function: "list_orders", File: "views.py", Line: 88, Own: true}}
 	rep.Diagnoses = []report.Diagnosis{{
 		Cause: "round-trips", Status: report.Warning, Summary: "Queries in a loop", Share: 0.99, Fix: "Fetch all rows at once.",
 		Code:   []report.Code{{Function: "list_orders", File: "views.py", Line: 88, Share: 0.97, Calls: "psycopg2's execute"}},
