@@ -44,7 +44,7 @@ const (
 // Cause is a kind of fault. Later releases may add more.
 type Cause string
 
-// The causes. docs/diagnoses.md describes each.
+// The causes. docs/causes.md describes each.
 const (
 	CauseServiceLinks      Cause = "service-links"
 	CauseLargeEnvironment  Cause = "large-environment"

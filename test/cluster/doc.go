@@ -1,3 +1,3 @@
 // Package cluster tests the image and the plugin against the real Kubernetes of
-// scripts/lab. See docs/testing.md.
+// scripts/lab. See docs/contributing.md.
 package cluster

@@ -2,6 +2,8 @@ package contract
 
 import (
 	"fmt"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -32,8 +34,9 @@ func TestCheckIDsAndFigures(t *testing.T) {
 func TestChecksPage(t *testing.T) {
 	markdown := strings.NewReplacer("*", `\*`, "<", `\<`, "|", `\|`, "$", `\$`).Replace
 	var page strings.Builder
-	page.WriteString("# Checks\n\n<!-- Generated from the table of checks by: go test ./test/contract -update -->\n\n" +
-		"`podtriage explain ID` prints the same text. [The report](report.md) explains statuses and fields.\n\n" +
+	page.WriteString("# Reference: checks and flags\n\n<!-- Generated from the tables of checks and flags by: go test ./test/contract -update -->\n\n" +
+		"`podtriage explain ID` prints the same text. [Reading the answer](reading.md) explains the statuses. " +
+		"[The flags](#flags) are at the end.\n\n" +
 		"| ID | Finds |\n|---|---|\n")
 	for _, check := range checks.Catalog() {
 		fmt.Fprintf(&page, "| [`%s`](#%s) | %s |\n", check.ID, strings.ReplaceAll(check.ID, ".", ""), markdown(check.Title))
@@ -48,5 +51,28 @@ func TestChecksPage(t *testing.T) {
 			fmt.Fprintf(&page, "| `%s` | %s |\n", figure.Name, markdown(figure.Meaning))
 		}
 	}
-	wantFile(t, "docs/checks.md", page.String())
+	wantFile(t, "docs/checks.md", page.String()+flagsSection(t))
+}
+
+// flagsSection is the help of the plugin and of the commands whose flags the others do not share.
+func flagsSection(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	build := exec.Command("go", "build", "-o", dir, "./cmd/podtriage", "./cmd/kubectl-podtriage")
+	build.Dir = root
+	if out, err := build.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %s", err, out)
+	}
+	section := "\n## Flags\n"
+	for _, command := range []string{"kubectl-podtriage", "podtriage", "podtriage lint", "podtriage show", "podtriage diff"} {
+		words := strings.Fields(command + " --help")
+		help := exec.Command(filepath.Join(dir, words[0]), words[1:]...)
+		help.Env = []string{} // no COLUMNS or colour of the caller's
+		text, err := help.Output()
+		if err != nil {
+			t.Fatalf("%s: %v", command, err)
+		}
+		section += fmt.Sprintf("\n### %s\n\n```\n%s```\n", strings.Replace(command, "-", " ", 1), text)
+	}
+	return section
 }
