@@ -2,7 +2,7 @@ package cli
 
 import "time"
 
-// CallFileFlag, followed by a path, is podtriage's only argument when the plugin sends the real ones
+// CallFileFlag and a path are podtriage's only argument when the plugin sends the real ones
 // through kubectl exec. They may hold secrets, which in a container's spec would stay for good.
 const CallFileFlag = "--call-file="
 
