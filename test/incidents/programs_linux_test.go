@@ -14,6 +14,7 @@ type program struct {
 	setUp   string // shell commands that come first
 	command string
 	tools   []string // without which the test skips
+	ownTmp  bool     // otherwise it shares the machine's /tmp
 }
 
 func python(args string) program {

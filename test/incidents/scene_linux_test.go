@@ -41,6 +41,8 @@ type incident struct {
 	subject        string
 	// secondCause, if set, must be among the later diagnoses.
 	secondCause report.Cause
+	// function, if set, must be the first diagnosis's first line of code.
+	function string
 }
 
 // A scene is an incident being staged.
@@ -157,6 +159,9 @@ func (in incident) judge(t *testing.T, got verdict.Report) {
 	if !first.Status.AtLeast(report.Warning) {
 		t.Errorf("users suffer, and the diagnosis is only %s", first.Status)
 	}
+	if in.function != "" && (len(first.Code) == 0 || first.Code[0].Function != in.function) {
+		t.Errorf("want the code %s, got %+v", in.function, first.Code)
+	}
 	isSecond := func(d report.Diagnosis) bool { return d.Cause == in.secondCause }
 	if in.secondCause != "" && !slices.ContainsFunc(got.Diagnoses[1:], isSecond) {
 		t.Errorf("want a later diagnosis %s, got:\n%s", in.secondCause, got)
@@ -171,7 +176,12 @@ func (s *scene) start(app program) {
 	}
 	env := slices.DeleteFunc(slices.Clone(s.Env), func(entry string) bool { return entry == testlab.Path })
 	env = append(env, path, "PEER="+testlab.ServerIP, "GOAPP="+testlab.Build(s.t, goApp))
+	var prepare func() error
+	if app.ownTmp {
+		prepare = s.ownTmp()
+	}
 	s.Pod = testlab.NewPod(s.t, testlab.Command{
+		Prepare: prepare,
 		Program: "sh",
 		Args:    []string{"-c", app.setUp + "exec " + app.command},
 		Env:     env,

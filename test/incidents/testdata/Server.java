@@ -17,6 +17,7 @@ public class Server {
   static final Object[] accounts = {new Object(), new Object()};
   static final Semaphore reports = new Semaphore(1, true);
   static final AtomicInteger transfers = new AtomicInteger();
+  static long digest;
 
   public static void main(String[] args) throws IOException {
     while (pool.remainingCapacity() > 0) {
@@ -39,6 +40,8 @@ public class Server {
           case "query" -> query(path[i + 1]);
           case "transfer" -> transfer();
           case "report" -> report(Long.parseLong(path[i + 1]));
+          case "compute" -> compute(Long.parseLong(path[i + 1]));
+          case "sleep" -> backOff(Long.parseLong(path[i + 1]));
           case "log" -> System.out.println("x".repeat(8192));
           default -> {}
         }
@@ -58,6 +61,17 @@ public class Server {
     connection.getOutputStream().write((milliseconds + "\n").getBytes());
     connection.getInputStream().readNBytes("ok\n".length());
     pool.add(connection);
+  }
+
+  static void compute(long milliseconds) {
+    long end = System.nanoTime() + milliseconds * 1_000_000;
+    while (System.nanoTime() < end) {
+      for (int i = 0; i < 10_000; i++) digest = digest * 31 + i;
+    }
+  }
+
+  static void backOff(long milliseconds) throws InterruptedException {
+    Thread.sleep(milliseconds);
   }
 
   static void report(long milliseconds) throws InterruptedException {

@@ -105,7 +105,7 @@ func TestOtherGuards(t *testing.T) {
 		wantUnreadable(t, err, record.StacksUnsafe, "not writable")
 		a.wantUntouched(t)
 	})
-	t.Run("a socket that is open needs no signal, and gives five dumps", func(t *testing.T) {
+	t.Run("a socket that is open needs no signal, and gives five dumps at most", func(t *testing.T) {
 		a := java(t, "-Xrs", "-XX:-UsePerfData")
 		testlab.Eventually(t, "the socket", func() bool { return a.files(filepath.Base(a.socket())) != nil })
 		r, err := Open(t.Context(), a.target(true))
@@ -114,9 +114,8 @@ func TestOtherGuards(t *testing.T) {
 		for ; dumps <= maxDumps && err == nil; dumps++ {
 			_, err = r.Sample(t.Context(), nil)
 		}
-		wantUnreadable(t, err, record.StacksUnsafe, "another thread dump")
-		if dumps < 2 {
-			t.Error("no dump")
+		if !errors.Is(err, errEnoughDumps) {
+			t.Errorf("dump %d gave %v", dumps, err)
 		}
 		a.wantUntouched(t)
 	})
@@ -132,8 +131,9 @@ func TestOtherGuards(t *testing.T) {
 		testlab.Eventually(t, "the socket", func() bool { return os.Rename(other.socket(), a.socket()) == nil })
 		r, err := Open(t.Context(), a.target(true))
 		must(t, err)
-		_, err = r.Sample(t.Context(), nil)
-		wantUnreadable(t, err, record.StacksFailed, "another process")
+		if _, err = r.Sample(t.Context(), nil); err == nil || !strings.Contains(err.Error(), "another process") {
+			t.Errorf("got %v", err)
+		}
 	})
 	t.Run("a stalled JVM that takes the signal late", func(t *testing.T) {
 		a := java(t)

@@ -33,13 +33,16 @@ const (
 	dumpRequest = "1\x00threaddump\x00\x00\x00\x00"
 )
 
+var errEnoughDumps = errors.New("another thread dump would pause the JVM for too long")
+
 // jvm is the reader of one process.
 type jvm struct {
 	process procfs.Process
 	status  procfs.Status
 	version string
-	// dumpsLeft is 0 after a dump that failed or was slow.
-	dumpsLeft int
+	dumps   int
+	// stopped says why the JVM is asked for no more dumps.
+	stopped error
 }
 
 // Open is the reader.Open of JVMs. It sends one signal at most.
@@ -48,7 +51,7 @@ func Open(ctx context.Context, target reader.Target) (reader.Reader, error) {
 	if !hasLibrary(mappings, "libjvm.so") {
 		return nil, reader.ErrOtherRuntime
 	}
-	j := &jvm{process: target.Process, dumpsLeft: maxDumps}
+	j := &jvm{process: target.Process}
 	if hasLibrary(mappings, "libj9vm") {
 		return nil, j.unreadable(record.StacksNoReader, "the JVM is OpenJ9, and podtriage asks only HotSpot")
 	}
@@ -89,16 +92,17 @@ func (j *jvm) Info() reader.Info {
 func (j *jvm) Close() {}
 
 func (j *jvm) Sample(ctx context.Context, _ map[int]reader.OSThread) (reader.Sample, error) {
-	if j.dumpsLeft == 0 {
-		return reader.Sample{}, j.unreadable(record.StacksUnsafe, "another thread dump would pause the JVM for too long")
+	if j.stopped != nil {
+		return reader.Sample{}, j.stopped
 	}
 	sample, wait, err := j.dump(ctx)
-	j.dumpsLeft--
-	if err != nil || wait > slowDump {
-		j.dumpsLeft = 0
-	}
+	j.dumps++
 	if err != nil {
-		return reader.Sample{}, j.unreadable(record.StacksFailed, "the JVM gave no thread dump: "+err.Error())
+		j.stopped = fmt.Errorf("the JVM gave no thread dump: %w", err)
+		return reader.Sample{}, j.stopped
+	}
+	if j.dumps == maxDumps || wait > slowDump {
+		j.stopped = errEnoughDumps
 	}
 	return sample, nil
 }

@@ -58,6 +58,8 @@ func main() {
 		"transfer": transfer,
 		"ledger":   ledger,
 		"report":   report,
+		"compute":  compute,
+		"sleep":    backOff,
 		"log":      writeLog,
 	})
 	http.HandleFunc("/download", download)
@@ -141,6 +143,21 @@ func report(_ context.Context, milliseconds string) error {
 	length, err := time.ParseDuration(milliseconds + "ms")
 	accounts[0].Lock()
 	defer accounts[0].Unlock()
+	time.Sleep(length)
+	return err
+}
+
+func compute(_ context.Context, milliseconds string) error {
+	length, err := time.ParseDuration(milliseconds + "ms")
+	page := make([]byte, 4096)
+	for start := time.Now(); time.Since(start) < length; {
+		page[0] = sha256.Sum256(page)[0]
+	}
+	return err
+}
+
+func backOff(_ context.Context, milliseconds string) error {
+	length, err := time.ParseDuration(milliseconds + "ms")
 	time.Sleep(length)
 	return err
 }
