@@ -26,7 +26,7 @@ func TestARareStallIsAwaitedAndDated(t *testing.T) {
 
 	watchedFrom := time.Now()
 	output := testlab.Run(t, s.Debug("app", "-d", "2h", "--until-found", "-o", "json")).Stdout
-	s.save(output, watchedFrom)
+	s.save(output, watchedFrom, report.CauseOneThread)
 	got := verdict.Parse(t, output)
 	when := got.WantDiagnosis(t, report.CauseOneThread, "").When
 	if when == nil || len(when.Times) == 0 || !got.Complete {

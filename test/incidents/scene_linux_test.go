@@ -112,7 +112,7 @@ func (in incident) run(t *testing.T) {
 
 	watchedFrom := time.Now()
 	output := testlab.Run(t, s.Debug(append(in.args, "-o", "json")...)).Stdout
-	s.save(output, watchedFrom)
+	s.save(output, watchedFrom, in.cause, in.orCause)
 	s.hearWitnesses(watchedFrom)
 	in.judge(t, verdict.Parse(t, output))
 }
