@@ -69,8 +69,8 @@ func mayHide(check report.Check, results []report.Result) bool {
 		return slices.ContainsFunc(results, func(r report.Result) bool { return r.ID == id.AppRequests && holds(r) })
 	}
 	switch check.ID {
-	case id.AppDependency, id.AppThreads:
-		// A lock or a peer leaves no trace in Go or on HTTP/2, and none at all without a request.
+	case id.AppDependency, id.AppThreads, id.AppSleep:
+		// A lock, a sleep or a peer leaves no trace in Go or on HTTP/2, and none at all without a request.
 		unplaced := requests(func(r report.Result) bool { return r.Notable || r.Share >= budget.MinBlamed })
 		return unplaced || !requests(func(r report.Result) bool { return r.Figures["request_ms"] > 0 })
 	case id.AppConnections: // a lost SYN is a lost packet too

@@ -29,12 +29,13 @@ func Diagnose(catalog []report.Check, s *record.Snapshot, results []report.Resul
 // A run is all that there is to diagnose.
 type run struct {
 	*record.Snapshot
+	results  []report.Result
 	findings []*finding
 	coverage Coverage
 }
 
 func newRun(catalog []report.Check, s *record.Snapshot, results []report.Result) *run {
-	r := &run{Snapshot: s, coverage: Cover(catalog, s, results)}
+	r := &run{Snapshot: s, results: results, coverage: Cover(catalog, s, results)}
 	for _, result := range results {
 		if !result.Status.AtLeast(report.Warning) {
 			continue

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -25,7 +26,7 @@ func tell(root *fault) report.Diagnosis {
 	diagnosis := report.Diagnosis{
 		Cause: lead.Cause, Subject: root.about(lead), Container: container(lead),
 		Status: root.status(), Confidence: cmp.Or(lead.Confidence, report.Proven),
-		Share: root.share(), Summary: root.headline(lead), Evidence: bestProof(lead.Evidence), Fix: lead.Fix,
+		Share: root.share(), Summary: cmp.Or(costOfLinks(root), root.headline(lead)), Evidence: bestProof(lead.Evidence), Fix: lead.Fix,
 	}
 	var effects []string
 	if lead.isListener() {
@@ -46,12 +47,22 @@ func tell(root *fault) report.Diagnosis {
 		}
 		// A guess that the cause accounts for would read as a second, certain fault.
 		guessed := fault.lead().Confidence == report.Possible && !fault.lead().isListener()
-		if fault != root && !guessed {
+		if fault != root && !guessed && !repeatsLatency(root, fault) {
 			effects = append(effects, fault.headlines()...)
 		}
 	}
 	diagnosis.Effects = firstFew(effects, maxEffects)
 	return diagnosis
+}
+
+// repeatsLatency is true of requests that are only slow, under a headline that says how slow.
+func repeatsLatency(root, effect *fault) bool {
+	saysLatency := []report.Cause{
+		report.CauseSlowDependency, report.CauseRoundTrips, report.CauseNagle, report.CauseOwnCPU,
+		report.CauseOneThread, report.CauseSleep, report.CauseLock, report.CauseSlowClient,
+	}
+	onlySlow := effect.lead().ID == id.AppRequests && effect.lead().Cause == report.CauseUnexplained && effect.status() == report.Warning
+	return onlySlow && effect.figure("abandoned") == 0 && root.ownShare() > 0 && slices.Contains(saysLatency, root.rule.cause)
 }
 
 // headline is a finding's summary, which has to stand without its subject beside it.

@@ -51,7 +51,7 @@ func threadsRow(pod *budget.Pod) catalog.Row {
 func sleepRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
-			ID: id.AppSleep, Title: "Sleeps inside a request", Subject: "app", Cause: report.CauseSleep,
+			ID: id.AppSleep, Title: "Sleeps inside a request", Subject: "app", Cause: report.CauseSleep, Topic: "sleeps",
 			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
 			Doc: "A back-off, a rate limiter or a polling loop holds a request while its thread sleeps. " +
 				"Threads that sleep all the time, or when there is no request, are timers and are left out.\n\n" +

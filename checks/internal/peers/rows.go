@@ -52,7 +52,7 @@ func nagleRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppNagle, Title: "Stalls for a delayed ACK", Subject: "the peer, or the listener",
-			Cause: report.CauseNagle, Discovers: true,
+			Cause: report.CauseNagle, Topic: "delayed ACKs", Discovers: true,
 			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
 			Doc: "When a message is written in two small pieces, Nagle's algorithm holds the second back until the first is acknowledged, " +
 				"and the other side holds its ACK back for 40 ms. The app's own stall shows as unsent bytes behind unacknowledged ones. " +

@@ -61,7 +61,7 @@ func slowClientsRow(pod *budget.Pod) catalog.Row {
 	return catalog.Row{
 		Check: report.Check{
 			ID: id.AppSlowClients, Title: "Workers held by slow clients", Subject: "the listener",
-			Cause: report.CauseSlowClient, Discovers: true,
+			Cause: report.CauseSlowClient, Topic: "slow clients", Discovers: true,
 			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
 			Doc: "A worker that writes a large answer blocks until its client has read it. A few phones on bad links can hold every worker, " +
 				"while quick requests queue. The kernel shows the unsent bytes, and the threads that block on a socket.",
