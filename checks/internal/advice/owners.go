@@ -92,6 +92,7 @@ func LeadToOwners(s *record.Snapshot, results []report.Result) {
 		step := ""
 		switch owner := OwnerOf(s, result.Subject); {
 		case !result.Status.AtLeast(report.Warning):
+		case result.Cause == report.CauseRoundTrips, result.Cause == report.CauseSocketLeak: // to be fixed in this pod
 		case owner != nil && !owner.Followed:
 			step = ownerFix(s, owner)
 		case owner == nil && result.Cause == report.CauseSlowDependency && callsHang(s, result.Subject):
