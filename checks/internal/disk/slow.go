@@ -133,7 +133,10 @@ func volumeEvidence(c usage.App, suspects []record.Volume) []string {
 	if v.Operations > 0 {
 		use += fmt.Sprintf(", and got %s reads and writes a second from the device", phrase.Number(float64(v.Operations)/c.Seconds))
 	}
-	evidence := []string{use + "."}
+	var evidence []string
+	if v.OpenFiles > 0 || v.Operations > 0 {
+		evidence = append(evidence, use+".")
+	}
 	if v.DeviceOperations > 0 {
 		evidence = append(evidence, fmt.Sprintf("The device took %s for each, which leaves out any wait at a cgroup's I/O limit.",
 			human.Millis(v.DeviceWaitMS/float64(v.DeviceOperations))))
