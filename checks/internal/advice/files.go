@@ -19,5 +19,6 @@ func SpaceByFolder(mount string) string { return "du -xh -d 2 " + safetext.Shell
 func FilesByFolder(mount string) string {
 	const levels = 2
 	fields := strings.Count(strings.TrimSuffix(mount, "/"), "/") + 1 + levels
-	return fmt.Sprintf("find %s -xdev | sed 's|/[^/]*$|/|' | cut -d/ -f1-%d | sort | uniq -c | sort -n | tail", safetext.ShellWord(mount), fields)
+	const count = "find %s -xdev | sed 's|/[^/]*$|/|' | cut -d/ -f1-%d | sort | uniq -c | sort -n | tail"
+	return fmt.Sprintf(count, safetext.ShellWord(mount), fields)
 }

@@ -40,7 +40,8 @@ func judgeCertificates(s *record.Snapshot, e record.HTTPEndpoint) (report.Result
 	}
 	worst := slices.MinFunc(results, func(a, b report.Result) int { return a.Status.Compare(b.Status) })
 	if len(e.Certificates) > 1 {
-		worst.Evidence = append(worst.Evidence, fmt.Sprintf("Its servers showed %d different certificates, and this is the worst.", len(e.Certificates)))
+		worst.Evidence = append(worst.Evidence,
+			fmt.Sprintf("Its servers showed %d different certificates, and this is the worst.", len(e.Certificates)))
 	}
 	return worst, true
 }
@@ -99,7 +100,7 @@ func judgeIssuer(e record.HTTPEndpoint, issuer record.HTTPIssuer, now time.Time)
 	result := report.Result{
 		Status: report.Critical, Figures: report.Figures{"days_left": left.Hours() / day.Hours()},
 		Evidence: []string{fmt.Sprintf("It is valid from %s to %s.", utc(issuer.NotBefore), utc(issuer.NotAfter))},
-		Fix:      "Get the current chain from the issuer, and make the server send that. Renewing the server's own certificate is not enough.",
+		Fix:      "Get the current chain from the issuer, and make the server send that. Renewing its own certificate is not enough.",
 	}
 	switch {
 	case left < 0:
@@ -115,7 +116,8 @@ func judgeIssuer(e record.HTTPEndpoint, issuer record.HTTPIssuer, now time.Time)
 	}
 	if issuer.MayBeUnused {
 		result.Status, result.Confidence = report.Warning, report.Possible
-		result.Evidence = append(result.Evidence, "Clients need it, unless they trust a newer copy of it or a certificate below it.")
+		result.Evidence = append(result.Evidence,
+			"Clients need it, unless they trust a newer copy of it or a certificate below it.")
 	} else if result.Status == report.Critical {
 		result.Evidence = append(result.Evidence, clientsRefuse)
 	}

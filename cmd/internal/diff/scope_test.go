@@ -11,6 +11,7 @@ func TestAFixIsProvedThoughOtherChecksGiveNoVerdict(t *testing.T) {
 	slow := report.Result{ID: "app.dependency", Subject: "10.96.0.7:5432", Status: report.Critical}
 	clean := report.Result{ID: "app.dependency", Subject: "app", Status: report.OK}
 	noCollector, noCgroup := result("app.gc", report.Skipped, nil), result("app.memory", report.Unknown, nil)
+	skipped, enoughMemory := result(slow.ID, report.Skipped, nil), result("app.memory", report.OK, nil)
 	for name, c := range map[string]struct {
 		before, after report.Report
 		want          Kind
@@ -19,7 +20,7 @@ func TestAFixIsProvedThoughOtherChecksGiveNoVerdict(t *testing.T) {
 		"or no longer does":            {reportOf(slow), reportOf(clean, noCollector), Gone},
 		"another check never saw":      {reportOf(slow, noCgroup), reportOf(clean, noCgroup), Gone},
 		"the sensor saw less":          {reportOf(slow), reportOf(clean, noCgroup), Unconfirmed},
-		"the check itself was skipped": {reportOf(slow), reportOf(result(slow.ID, report.Skipped, nil), result("app.memory", report.OK, nil)), Unconfirmed},
+		"the check itself was skipped": {reportOf(slow), reportOf(skipped, enoughMemory), Unconfirmed},
 		"the sensor gave no verdict":   {reportOf(slow, noCollector), reportOf(noCollector), Unconfirmed},
 	} {
 		if d := Compare(c.before, c.after); d.count(c.want) != 1 || d.Conclusive != (c.want == Gone) {

@@ -13,7 +13,8 @@ func TestPeersBeyondTheListAreCounted(t *testing.T) {
 		tracker := newPeerTracker()
 		count := tracker.beginCount()
 		for i := range open {
-			count.add(sockdiag.Socket{State: sockdiag.Established, Remote: netip.AddrPortFrom(netip.MustParseAddr("192.0.2.1"), uint16(i+1))})
+			peer := netip.AddrPortFrom(netip.MustParseAddr("192.0.2.1"), uint16(i+1))
+			count.add(sockdiag.Socket{State: sockdiag.Established, Remote: peer})
 		}
 		tracker.endCount(count)
 		var v record.SocketVitals

@@ -38,8 +38,9 @@ func (p *replay) noteCertificate(sent []*x509.Certificate) {
 		certificate.Names = append(certificate.Names, safeText(name))
 	}
 	known := slices.ContainsFunc(p.Certificates, func(c record.HTTPCertificate) bool {
-		sameEnds := slices.EqualFunc(c.Issuers, certificate.Issuers, func(a, b record.HTTPIssuer) bool { return a.NotAfter.Equal(b.NotAfter) })
-		return c.NotAfter.Equal(certificate.NotAfter) && c.CoversHost == certificate.CoversHost && sameEnds
+		sameEnd := func(a, b record.HTTPIssuer) bool { return a.NotAfter.Equal(b.NotAfter) }
+		sameIssuers := slices.EqualFunc(c.Issuers, certificate.Issuers, sameEnd)
+		return c.NotAfter.Equal(certificate.NotAfter) && c.CoversHost == certificate.CoversHost && sameIssuers
 	})
 	if !known && len(p.Certificates) < maxCertificates {
 		p.Certificates = append(p.Certificates, certificate)

@@ -32,7 +32,8 @@ func TestPausesAgreeWithTheGCLog(t *testing.T) {
 	}
 	for _, collector := range []string{"Shenandoah", "Z", "G1", "Serial"} {
 		saved := filepath.Join(classes, collector)
-		log, err := exec.Command(java, "-XX:+Use"+collector+"GC", "-Xmx128m", "-Xlog:gc,gc+phases,safepoint", "-cp", classes, "Churn", saved).Output()
+		const logging = "-Xlog:gc,gc+phases,safepoint"
+		log, err := exec.Command(java, "-XX:+Use"+collector+"GC", "-Xmx128m", logging, "-cp", classes, "Churn", saved).Output()
 		if err != nil {
 			t.Fatalf("%s: %v: %s", collector, err, log)
 		}

@@ -73,14 +73,6 @@ func (c *cast) park(pattern string, count int) {
 	}
 }
 
-func (c *cast) spin() {
-	for {
-		if c.ended() {
-			return
-		}
-	}
-}
-
 // wait blocks the calling thread in one way for about a given time.
 type wait func(time.Duration)
 

@@ -92,7 +92,8 @@ func (u *turns) takeActive(now time.Duration) {
 	}
 	count := min(len(ready), activeReads)
 	u.taken = append(u.taken, ready[:count]...)
-	u.active, u.ready = append(resting, ready[count:]...), ready
+	resting = append(resting, ready[count:]...)
+	u.active, u.ready = resting, ready
 }
 
 func (u *turns) takeIdle(dueBy time.Duration, limit int) {
