@@ -14,7 +14,7 @@ import (
 )
 
 // followedWatch is the -d of a followed pod's run. With the front's default run, three tiers take under 45 s.
-const followedWatch = "7s"
+const followedWatch = "5s"
 
 // followTime examines the pods that a report's time leads to, and makes the chain its answer.
 func (c *call) followTime(ctx context.Context, rep *report.Report) error {
@@ -42,6 +42,7 @@ type peerPods struct {
 	*call
 	turns   chan struct{} // keeps to --parallel
 	targets sync.Map      // of remote.Target, by follow.Pod
+	runners sync.Map      // of *remote.Runner, by runnerKey
 }
 
 func (p *peerPods) PodsBehind(ctx context.Context, owner record.PeerOwner) (pods []follow.Pod, err error) {
@@ -61,11 +62,23 @@ func (p *peerPods) Examine(ctx context.Context, pod follow.Pod, among int) (repo
 	p.turns <- struct{}{}
 	defer func() { <-p.turns }()
 	target, _ := p.targets.Load(pod)
-	runner := p.newRunner(min(among, p.parallel))
-	runner.Client = p.client.In(pod.Namespace)
-	runner.Announce = p.narrate
+	runner := p.runnerFor(runnerKey{pod.Namespace, min(among, p.parallel)})
 	scope := p.scope()
 	scope.Awaited = true
 	outcome, err := runner.Examine(ctx, target.(remote.Target), scope)
 	return outcome.Report, err
+}
+
+type runnerKey struct {
+	namespace string
+	atOnce    int
+}
+
+// runnerFor lets the pods of a tier share what a runner learns of their node, image and user.
+func (p *peerPods) runnerFor(key runnerKey) *remote.Runner {
+	runner := p.newRunner(key.atOnce)
+	runner.Client = p.client.In(key.namespace)
+	runner.Announce = p.narrate
+	shared, _ := p.runners.LoadOrStore(key, runner)
+	return shared.(*remote.Runner)
 }

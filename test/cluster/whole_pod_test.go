@@ -151,8 +151,7 @@ func TestPluginFollowsACauseToTheNextPodWithNoImage(t *testing.T) {
 	}
 
 	rep := run(service, "--follow")
-	pluginWantText(t, rep.Diagnoses[0].Summary, "In pod api-0: ")
-	if len(rep.Followed) != 1 || !strings.Contains(fmt.Sprint(rep.Followed[0].Diagnoses), "app.listen-queue") {
-		t.Errorf("api-0 accepts no connection: %+v", rep.Followed)
+	if !strings.Contains(rep.Diagnoses[0].Summary, "In pod api-0: ") || len(rep.Followed) != 1 || !strings.Contains(fmt.Sprint(rep.Followed[0].Diagnoses), "app.listen-queue") {
+		t.Errorf("api-0 accepts no connection: %s, after %+v", rep.Diagnoses[0].Summary, rep.Followed)
 	}
 }

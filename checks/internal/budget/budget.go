@@ -67,6 +67,7 @@ func measure(s *record.Snapshot, claimers []Claimer) *Budget {
 			Shares: b.tailShares(claims),
 		}
 	}
+	b.MostTimeOut = b.TimesOut()
 	b.judge(v)
 	b.correctByStacks(s, claims)
 	return b

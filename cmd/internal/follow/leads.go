@@ -4,6 +4,7 @@ package follow
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 
 	"podtriage/checks/report"
@@ -46,7 +47,7 @@ func Leads(rep *report.Report) []Lead {
 		blamed = rep.Diagnoses[at].Subject
 		leads = append(leads, Lead{Peer: blamed})
 	}
-	leads = slices.DeleteFunc(leads, func(l Lead) bool { return l.Peer == "" || l.Peer != blamed && l.Share < largeShare })
+	leads = slices.DeleteFunc(leads, func(l Lead) bool { return !isOutsidePod(l.Peer) || l.Peer != blamed && l.Share < largeShare })
 	slices.SortStableFunc(leads, func(a, b Lead) int {
 		return cmp.Or(trueFirst(a.Peer == blamed, b.Peer == blamed), cmp.Compare(b.Share, a.Share))
 	})
@@ -57,6 +58,12 @@ func Leads(rep *report.Report) []Lead {
 		}
 	}
 	return distinct
+}
+
+// isOutsidePod is false of a loopback address, and of the wildcard of a listener.
+func isOutsidePod(peer string) bool {
+	address, _ := netip.ParseAddrPort(peer) // a name or a URL is outside
+	return peer != "" && !address.Addr().Unmap().IsLoopback() && !address.Addr().IsUnspecified()
 }
 
 // peerShares adds up, for each peer, the waits for its answers, for connects and for lost packets.

@@ -3,11 +3,11 @@ package follow
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"podtriage/checks"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
+	"podtriage/probes/record"
 )
 
 // tell puts the chain into the first pod's report. Its diagnosis about the first peer keeps its cause
@@ -52,13 +52,19 @@ func findRoot(chain []*tier) (root *report.Report, depth int) {
 		}
 		// Both ends of a lossy path see the loss, and the caller knows to whom.
 		caller := faultOf(each.caller)
-		if caller != nil && isOnTheWire(*caller) && isOnTheWire(*faultOf(each.slow[0])) {
+		if caller != nil && isOnTheWire(*caller) && losesPacketsToClients(each.slow[0]) {
 			break
 		}
 		root = each.slow[0]
 		depth = i + 1
 	}
 	return root, depth
+}
+
+func losesPacketsToClients(rep *report.Report) bool {
+	fault := faultOf(rep)
+	isItsPeer := func(owner record.PeerOwner) bool { return owner.Subject == fault.Subject }
+	return fault.Cause == report.CausePacketLoss && !slices.ContainsFunc(rep.Measurements.PeerOwners, isItsPeer)
 }
 
 func adoptRoot(rep *report.Report, told *report.Diagnosis, way []*tier, rootPod *report.Report) {
@@ -96,13 +102,16 @@ func adoptRoot(rep *report.Report, told *report.Diagnosis, way []*tier, rootPod 
 // headline is what the front's users see, and then the root.
 func headline(front *report.Report, rootPod, root string) string {
 	budget := cmp.Or(budgetOf(front), &report.Budget{})
+	cause := "In pod " + rootPod + ": " + root
 	switch {
-	case strings.HasPrefix(root, "Requests take") || budget.RequestMS == 0: // two latencies in one sentence would confuse
-		return "In pod " + rootPod + ": " + root
+	case budget.RequestMS == 0:
+		return cause
+	case budget.MostTimeOut:
+		return "Requests time out after " + human.Millis(budget.RequestMS) + ". " + cause
 	case budget.Slowest != nil:
-		return "The slowest requests take " + human.Millis(budget.Slowest.RequestMS) + ". In pod " + rootPod + ": " + root
+		return human.Percent(budget.Slowest.Fraction) + " of requests take " + human.Millis(budget.Slowest.RequestMS) + ". " + cause
 	}
-	return "Requests take " + human.Millis(budget.RequestMS) + ". In pod " + rootPod + ": " + root
+	return "Requests take " + human.Millis(budget.RequestMS) + ". " + cause
 }
 
 func worse(a, b report.Status) report.Status {

@@ -192,13 +192,22 @@ func (t *tier) verdict(pod Pod, step int, rep *report.Report, err error) report.
 		followed.Error = safetext.Escape(safetext.MaskText(err.Error()))
 		return followed
 	}
-	followed.Status = rep.Status
+	followed.Status = statusOf(rep)
 	followed.Diagnoses = rep.Diagnoses
 	followed.Budget = budgetOf(rep)
 	if rep.Measurements.LeftAlone() {
 		followed.Error = "it has too little free memory to be entered"
 	}
 	return followed
+}
+
+// statusOf passes over what is unknown only as a short watch gave too few samples of podtriage's own connects and lookups.
+func statusOf(rep *report.Report) report.Status {
+	unseen := func(r report.Result) bool { return r.Status == report.Unknown && len(r.Figures) == 0 }
+	if rep.Status == report.Unknown && rep.Complete && latency(rep) > 0 && !slices.ContainsFunc(rep.Results, unseen) {
+		return report.Info
+	}
+	return rep.Status
 }
 
 func (t *tier) compare() {

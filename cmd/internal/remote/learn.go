@@ -10,7 +10,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// learn adds facts to a report, and takes in the results that they change. The other verdicts stay
+// learn adds facts to a report, and takes in the results and budgets that they change. The other verdicts stay
 // those of the podtriage that measured, which may be of another release.
 func learn(rep *report.Report, add func(*record.Snapshot)) {
 	known := rep.Measurements
@@ -19,7 +19,9 @@ func learn(rep *report.Report, add func(*record.Snapshot)) {
 		return
 	}
 	before := checks.Evaluate(known).Results
-	after := checks.Evaluate(rep.Measurements).Results
+	evaluated := checks.Evaluate(rep.Measurements)
+	after := evaluated.Results
+	rep.Budgets = evaluated.Budgets
 	for _, result := range before {
 		if !slices.ContainsFunc(after, sameCheck(result)) {
 			rep.Results = slices.DeleteFunc(rep.Results, sameCheck(result))

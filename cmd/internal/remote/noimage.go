@@ -44,6 +44,9 @@ func (r *Runner) Check(ctx context.Context, targets ...Target) error {
 
 // readArchitectures leaves a node's empty if the user may not read it.
 func (r *Runner) readArchitectures(ctx context.Context, targets []Target) {
+	// Whoever finds a node asked for must also find its answer.
+	r.architectureLock.Lock()
+	defer r.architectureLock.Unlock()
 	var nodes []string
 	for _, target := range targets {
 		if _, asked := r.architectures.LoadOrStore(target.Node, ""); !asked {

@@ -42,16 +42,17 @@ type Runner struct {
 	// Announce is told of each container that is added, and Note of what the user should know besides.
 	Announce, Note func(text string)
 
-	scouts        sync.Map // of *scouted
-	trials        sync.Map // of *imageTrial, by image
-	architectures sync.Map // by node
-	execAllowed   sync.Map // by namespace
-	summaries     sync.Map // of *nodeSummary, by node
-	levelOnce     sync.Once
-	level         string
-	linksOnce     sync.Once
-	services      serviceList
-	secrets       keyring
+	scouts           sync.Map // of *scouted
+	trials           sync.Map // of *imageTrial, by image
+	architectures    sync.Map // by node
+	execAllowed      sync.Map // by namespace
+	summaries        sync.Map // of *nodeSummary, by node
+	architectureLock sync.Mutex
+	levelOnce        sync.Once
+	level            string
+	linksOnce        sync.Once
+	services         serviceList
+	secrets          keyring
 }
 
 // Outcome is a finished run.

@@ -36,6 +36,7 @@ var (
 	memory  = flag.Int("memory", 0, "MiB to fill")
 	oom     = flag.Bool("oom", false, "start a child that fills 1 GiB every second")
 	burn    = flag.Bool("burn", false, "use a whole core")
+	next    = flag.String("next", "", "an address to which /order is passed on")
 	exit    = flag.Bool("exit", false, "exit when the faults are in place")
 )
 
@@ -125,6 +126,8 @@ func answer(w http.ResponseWriter, r *http.Request) {
 		}
 	case "slow":
 		time.Sleep(must(time.ParseDuration(arg)))
+	case "order":
+		order(w)
 	case "work":
 		work(must(time.ParseDuration(arg)))
 	case "endless":
@@ -140,6 +143,22 @@ func answer(w http.ResponseWriter, r *http.Request) {
 			http.Error(w, fmt.Sprint(r.Host, r.Header), http.StatusBadRequest)
 		}
 	}
+}
+
+// order passes a request on to the next tier. The last one is slow while /tmp/slow exists.
+func order(w http.ResponseWriter) {
+	if *next == "" {
+		if _, err := os.Stat("/tmp/slow"); err == nil {
+			time.Sleep(time.Second)
+		}
+		return
+	}
+	answer, err := http.Get("http://" + *next + "/order")
+	if err != nil {
+		w.WriteHeader(http.StatusBadGateway)
+		return
+	}
+	_ = answer.Body.Close()
 }
 
 // work uses so much CPU, however long that takes.
