@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/follow"
@@ -38,7 +39,7 @@ func (r *Runner) peerOwners(ctx context.Context, target Target, rep report.Repor
 			continue
 		}
 		tried = append(tried, peer)
-		if owner, found := findOwner(ctx, r.Client.In(target.Namespace()), address); found {
+		if owner, found := r.ownerOf(ctx, target.Namespace(), address); found {
 			owner.Subject = peer
 			owner.Followed = slices.Contains(leads, peer)
 			owners = append(owners, owner)
@@ -88,6 +89,20 @@ func (s service) selects(pod *manifest.Pod) bool {
 		}
 	}
 	return len(s.Spec.Selector) > 0
+}
+
+type foundOwner struct {
+	once  sync.Once
+	owner record.PeerOwner
+	found bool
+}
+
+// ownerOf looks an address up once for all replicas, which call the same peers.
+func (r *Runner) ownerOf(ctx context.Context, namespace string, address netip.Addr) (record.PeerOwner, bool) {
+	stored, _ := r.owners.LoadOrStore(address, new(foundOwner))
+	known := stored.(*foundOwner)
+	known.once.Do(func() { known.owner, known.found = findOwner(ctx, r.Client.In(namespace), address) })
+	return known.owner, known.found
 }
 
 // findOwner looks in the pod's own namespace first, which may be the only one that the user can read.

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strconv"
 	"sync"
 	"time"
 
@@ -14,7 +13,6 @@ import (
 	"podtriage/cmd/internal/binaries"
 	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/debugprofile"
-	"podtriage/internal/human"
 	"podtriage/internal/manifest"
 	"podtriage/probes/record"
 )
@@ -46,6 +44,7 @@ type Runner struct {
 	trials           sync.Map // of *imageTrial, by image
 	architectures    sync.Map // by node
 	execAllowed      sync.Map // by namespace
+	owners           sync.Map // of *foundOwner, by address
 	summaries        sync.Map // of *nodeSummary, by node
 	architectureLock sync.Mutex
 	levelOnce        sync.Once
@@ -128,50 +127,6 @@ func (r *Runner) chooseStream(ctx context.Context, j *job) error {
 	return nil
 }
 
-// Commands gives what Examine would do, as lines for bash or zsh. It only reads from the cluster.
-func (r *Runner) Commands(ctx context.Context, target Target, scope Scope) (lines []string, err error) {
-	containers := append([]Target{target}, r.others(target, scope)...)
-	if target.Pod != nil {
-		if room := r.findRoom(ctx, target, len(containers), false); !room.blind && room.fits < len(containers) {
-			lines = []string{fmt.Sprintf("# Pod %s has free memory for %d of %s. The rest could get the app killed; --force prints them.",
-				target.Name(), room.fits, human.Plural(len(containers), "debug container"))}
-			containers = containers[:room.fits]
-		}
-	}
-	for _, container := range containers {
-		steps, err := r.commandsFor(ctx, container)
-		if err != nil {
-			return nil, err
-		}
-		lines = append(lines, steps...)
-	}
-	return lines, nil
-}
-
-func (r *Runner) commandsFor(ctx context.Context, target Target) ([]string, error) {
-	var lines []string
-	j, err := r.prepare(ctx, target, func(_ context.Context, j *job) (identity, bool, error) {
-		if r.mayAskForPtrace(ctx, j) {
-			lines = []string{"# A real run first looks whether the node has Yama. If so it runs as root with --profile=general, for SYS_PTRACE."}
-		}
-		if _, declared := declaredIdentity(j.Pod, j.spec); declared {
-			return identity{}, false, nil
-		}
-		if j.binaries != nil {
-			lines = append(lines, "# The app's UID and GID are not declared. A real run finds them out, and puts them into --custom.")
-			return identity{}, false, nil
-		}
-		lines = append(append(lines, r.scoutJob(j).commands()...),
-			"# That report tells the app's UID and GID, which then go into --custom with the least profile that can read it:")
-		return identity{}, false, nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	lines = append(lines, j.hideSecrets()...)
-	return append(lines, j.commands()...), nil
-}
-
 // scoutFunc finds out who the app runs as, by a look from inside the pod.
 type scoutFunc func(context.Context, *job) (identity, bool, error)
 
@@ -239,58 +194,6 @@ func (r *Runner) coverProbes(j *job, container manifest.Container) {
 	if missed > 0 {
 		r.Note(fmt.Sprintf("An exec probe runs only every %.0f s. To watch it: -- probes -d %.0fs", missed.Seconds(), (2*missed + lastRunWait).Seconds()))
 	}
-}
-
-// identify tries what adds no container first, as none can be removed.
-func (r *Runner) identify(ctx context.Context, j *job, container manifest.Container, scout scoutFunc) (id identity, known bool, err error) {
-	id, known = r.rememberedIdentity(ctx, j)
-	if known {
-		return id, true, nil
-	}
-	id, known = declaredIdentity(j.Pod, container)
-	if known && !r.mayAskForPtrace(ctx, j) {
-		return id, true, nil
-	}
-	shared := r.scoutedFor(j.Pod, container)
-	shared.Lock()
-	defer shared.Unlock()
-	if !shared.known {
-		shared.identity, shared.known, err = scout(ctx, j)
-	}
-	if shared.known {
-		return shared.identity, true, err
-	}
-	return id, known, err
-}
-
-func (r *Runner) scout(ctx context.Context, j *job) (identity, bool, error) {
-	if j.binaries != nil {
-		return r.scoutInPlace(ctx, j)
-	}
-	rep, err := r.execute(ctx, r.scoutJob(j))
-	if errors.Is(err, errNoLog) { // the run itself may still leave its findings
-		return identity{}, false, nil
-	}
-	id, known := seenIdentity(rep.Measurements.App)
-	return id, known, err
-}
-
-const scoutDeadline = time.Minute
-
-// scoutJob runs the quickest command that sends nothing.
-func (r *Runner) scoutJob(main *job) *job {
-	j := r.newJob(main.Target)
-	j.app = main.app
-	j.access = main.access
-	j.purpose = "to learn who the app runs as"
-	j.args = []string{"env"}
-	j.live = false
-	j.events = nil
-	j.deadline = scoutDeadline
-	if r.PID != 0 {
-		j.args = append(j.args, "--pid="+strconv.Itoa(r.PID))
-	}
-	return j
 }
 
 // allows tells the user if the namespace forbids the access.
