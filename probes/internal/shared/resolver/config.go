@@ -81,6 +81,9 @@ func CheckConfig(text string) error {
 	if strings.Contains(text, "\x00") {
 		return errors.New("binary, or UTF-16 with no byte order mark, where a resolv.conf is plain text")
 	}
+	if strings.Contains(strings.TrimSpace(text), "\r") && !strings.Contains(text, "\n") {
+		return errors.New("its lines end in CR alone, so the C library would read them as one; save it with LF")
+	}
 	number, settings := 0, 0
 	for line := range strings.Lines(text) {
 		number++

@@ -111,3 +111,13 @@ func FuzzParseReply(f *testing.F) {
 		}
 	})
 }
+
+func TestLinesEndedByCRAloneAreRefused(t *testing.T) {
+	const text = "search a.test\r\nnameserver 127.0.0.2\r\n"
+	if err := CheckConfig(text); err != nil {
+		t.Errorf("with CRLF: %v", err)
+	}
+	if err := CheckConfig(strings.ReplaceAll(text, "\n", "")); err == nil || !strings.Contains(err.Error(), "CR alone") {
+		t.Errorf("with CR: %v", err)
+	}
+}
