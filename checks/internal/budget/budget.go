@@ -163,10 +163,17 @@ func (b *Budget) judge(v *record.Vitals) {
 	if b.Status == report.Warning && b.TimesOut() {
 		b.Status = report.Critical
 	}
-	if cpu := v.CPU; b.Status != report.OK && cpu != nil && cpu.LimitCores > 0 && cpu.OwnCores > cpu.UsedCores &&
-		cpu.OwnCores+cpu.UsedCores >= vitals.ExhaustedShare*cpu.LimitCores {
+	if b.Suffers() && weFilledTheLimit(v.CPU) {
 		b.Status, b.OwnLoad = report.OK, true
 	}
+}
+
+// weFilledTheLimit is true of a container that ran into a CPU limit only because podtriage shares it.
+func weFilledTheLimit(cpu *record.CPUVitals) bool {
+	if cpu == nil || cpu.UsedCores >= Most*cpu.LimitCores {
+		return false
+	}
+	return cpu.OwnCores > cpu.UsedCores && cpu.OwnCores+cpu.UsedCores >= vitals.ExhaustedShare*cpu.LimitCores
 }
 
 // mayWaitByDesign is true of slow requests that nothing but a timer holds, if they are at a broker or last as long as long polls do.

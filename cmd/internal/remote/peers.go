@@ -32,7 +32,7 @@ func (r *Runner) peerOwners(ctx context.Context, target Target, rep report.Repor
 		}
 	}
 	var tried []string
-	for _, peer := range slices.Concat(leads, blamed) {
+	for _, peer := range slices.Concat(leads, blamed, unnamedPeers(rep)) {
 		address := peerAddress(rep.Measurements, peer).Addr().Unmap()
 		own := address.IsLoopback() || address.IsUnspecified() || hasAddress(target.Pod, address)
 		if !address.IsValid() || own || slices.Contains(tried, peer) || len(tried) == maxOwners {
@@ -46,6 +46,20 @@ func (r *Runner) peerOwners(ctx context.Context, target Target, rep report.Repor
 		}
 	}
 	return owners
+}
+
+// unnamedPeers hold enough of a budget to be shown, and have only an address so far.
+func unnamedPeers(rep report.Report) (peers []string) {
+	const shown = 0.1
+	for _, budget := range rep.Budgets {
+		for _, share := range budget.Shares {
+			isPeer := share.Kind == report.SharePeer || share.Kind == report.ShareNagle
+			if isPeer && share.Name == "" && share.Share >= shown {
+				peers = append(peers, share.Subject)
+			}
+		}
+	}
+	return peers
 }
 
 // peerAddress is the address behind a subject, which may be a name or a URL that the user gave.
