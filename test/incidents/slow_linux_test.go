@@ -68,6 +68,8 @@ func TestNagle(t *testing.T) {
 		incident{name: "in-the-peer-python", app: python("server.py"), users: peerWrites, cause: cause, subject: database},
 		incident{name: "healthy-app-python", app: python("server.py").after(noDelay), users: appWrites},
 		incident{name: "healthy-peer-ruby", app: ruby(1), users: steady(2, strings.Repeat("/query/"+inPartsNoDelay, calls))},
+		incident{name: "peer-that-takes-40-ms-python", app: python("server.py"), users: steady(2, strings.Repeat("/query/40", calls)),
+			cause: report.CauseRoundTrips, orCause: report.CauseSlowDependency, subject: database},
 	)
 }
 
