@@ -74,11 +74,12 @@ type runnerKey struct {
 	atOnce    int
 }
 
-// runnerFor lets the pods of a tier share what a runner learns of their node, image and user.
+// runnerFor lets the pods of a tier share what a runner learns of their nodes and peers.
 func (p *peerPods) runnerFor(key runnerKey) *remote.Runner {
 	runner := p.newRunner(key.atOnce)
 	runner.Client = p.client.In(key.namespace)
 	runner.Announce = p.narrate
+	runner.Hurry = true
 	shared, _ := p.runners.LoadOrStore(key, runner)
 	return shared.(*remote.Runner)
 }

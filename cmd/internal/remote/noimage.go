@@ -136,8 +136,11 @@ func (r *Runner) stage(ctx context.Context, j *job) (err error) {
 	if !j.plugin.AppImage {
 		return r.launch(ctx, j)
 	}
-	shared, _ := r.trials.LoadOrStore(j.image, new(imageTrial))
-	trial := shared.(*imageTrial)
+	trial := new(imageTrial)
+	if !r.Hurry {
+		shared, _ := r.trials.LoadOrStore(j.image, trial)
+		trial = shared.(*imageTrial)
+	}
 	tried := false
 	trial.first.Do(func() {
 		tried = true

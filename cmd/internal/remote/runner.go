@@ -35,6 +35,8 @@ type Runner struct {
 	Deadline   time.Duration // the longest that Args may take
 	Force      bool          // enter a pod however little memory it has left
 	Live       bool          // show podtriage's screen on our terminal
+	// Hurry keeps a pod from waiting for what another finds out about their image or user. That may cost it a container.
+	Hurry bool
 	// Events, if set, gets each line of -o ndjson as it comes.
 	Events func(line []byte)
 	// Announce is told of each container that is added, and Note of what the user should know besides.

@@ -19,6 +19,9 @@ func (r *Runner) identify(ctx context.Context, j *job, container manifest.Contai
 	if known && !r.mayAskForPtrace(ctx, j) {
 		return id, true, nil
 	}
+	if r.Hurry {
+		return scout(ctx, j)
+	}
 	shared := r.scoutedFor(j.Pod, container)
 	shared.Lock()
 	defer shared.Unlock()
