@@ -83,7 +83,8 @@ func (a *answer) otherBudgets() []Card {
 			continue
 		}
 		card := Card{Status: report.Info, Headline: a.sentence(budget)}
-		if len(a.rep.Budgets) > 1 && budget.Container != "" {
+		severalContainers := len(a.rep.Budgets) > 1 || len(a.rep.Measurements.OtherContainers) > 0
+		if severalContainers && budget.Container != "" {
 			card.Headline = "Container " + budget.Container + ": " + card.Headline
 		}
 		if i == 0 || a.options.AllResults {

@@ -184,17 +184,19 @@ func AppBudget(rep *report.Report) *report.Budget {
 	return &rep.Budgets[0]
 }
 
-// BudgetOf finds the budget of which a diagnosis holds a share, or nil. A sidecar that serves
-// no requests of its own holds its share of the app's.
+// BudgetOf finds the budget of which a diagnosis holds a share, or nil. A sidecar's fault
+// belongs to the app's budget only if the app's requests spend time in that sidecar.
 func BudgetOf(rep *report.Report, d *report.Diagnosis) *report.Budget {
 	app := AppBudget(rep)
 	if app == nil || d.Share == 0 {
 		return nil
 	}
 	spentThere := func(share report.TimeShare) bool { return share.Container == d.Container }
-	own := slices.IndexFunc(rep.Budgets, func(b report.Budget) bool { return b.Container == d.Container })
-	if own < 0 || slices.ContainsFunc(app.Shares, spentThere) {
+	if d.Container == "" || app.Container == "" || slices.ContainsFunc(app.Shares, spentThere) {
 		return app
 	}
-	return &rep.Budgets[own]
+	if own := slices.IndexFunc(rep.Budgets, func(b report.Budget) bool { return b.Container == d.Container }); own >= 0 {
+		return &rep.Budgets[own]
+	}
+	return nil
 }

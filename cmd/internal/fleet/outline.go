@@ -25,6 +25,9 @@ func (d Document) Outline(verbose bool) view.Outline {
 	for i := range d.Diagnoses {
 		causes = append(causes, d.diagnosisCard(&d.Diagnoses[i], verbose))
 	}
+	if len(causes) > 0 {
+		o.Recap = "Start with: " + causes[0].Headline + "."
+	}
 	switch {
 	case d.Slow == nil || len(d.Slow.Members) == 0:
 	case o.Verdict != "":

@@ -9,6 +9,7 @@ import (
 
 	"podtriage/checks/report"
 	"podtriage/cmd/internal/diff"
+	"podtriage/probes/record"
 )
 
 var forPeople = []Format{FormatText, FormatMarkdown, FormatHTML}
@@ -81,6 +82,16 @@ func TestACriticalFailureIsNeverALesserFault(t *testing.T) {
 	slices.Reverse(rep.Diagnoses)
 	rep.Diagnoses = rep.Diagnoses[:1]
 	wantInOrder(t, written(t, FormatText, rep, Style{}), "The disk is full", "Requests take 500 ms: 99% db", "496 ms")
+}
+
+func TestASidecarsFaultIsNotShownOverTheAppsBudget(t *testing.T) {
+	rep := looping()
+	rep.Measurements.OtherContainers = []record.OtherContainer{{Name: "proxy"}}
+	rep.Diagnoses[0].Container = "proxy"
+	wantInOrder(t, written(t, FormatText, rep, Style{}), "Fetch all rows", "Container app: Requests take 500 ms", "496 ms")
+
+	rep.Budgets[0].Shares[0].Container = "proxy"
+	wantInOrder(t, written(t, FormatText, rep, Style{}), "496 ms Service db, in container proxy", "Fetch all rows")
 }
 
 func TestBothSidesOfADeadlockAreNamed(t *testing.T) {
