@@ -11,17 +11,17 @@ import (
 	"podtriage/internal/human"
 )
 
-// MinBlamed is the share of slow requests' time that makes its holder a finding. The largest share always is one.
+// MinBlamed is the share of the slow requests' time from which a resource is a finding. The largest share is always one.
 const MinBlamed = 0.15
 
-// Verdict is the rule that all the checks of a share have in common, for their documentation.
+// Verdict documents the rule that all checks based on the budget have in common.
 var Verdict = fmt.Sprintf("A finding when requests suffer and this holds the largest part of their time, or %s of it. "+
 	"Its status is that of %s.", phrase.Percent(MinBlamed), id.AppRequests)
 
-// Blame is the part of suffering requests' time that one resource holds. The zero value is none.
+// Blame is one resource's share of the latency of slow requests. The zero value means that it has none.
 type Blame struct {
 	report.TimeShare
-	// Finding is set when that part is large enough to be told.
+	// Finding is set when the share is large enough to report.
 	Finding bool
 	// Of is the budget that it is a part of.
 	Of *Budget
@@ -58,7 +58,7 @@ func (b *Budget) BlamesAny(kind report.ShareKind) bool {
 	return slices.ContainsFunc(b.blames, func(blame Blame) bool { return blame.Kind == kind && blame.Finding })
 }
 
-// Weigh gives a result its share. A finding makes it at least as bad as what the requests go through.
+// Weigh sets a result's share. If the share is a finding, the result becomes at least as severe as the budget's status.
 func (b Blame) Weigh(result *report.Result) {
 	result.Share = b.Share
 	if b.Finding {
@@ -66,13 +66,14 @@ func (b Blame) Weigh(result *report.Result) {
 	}
 }
 
-// Headline is as in "Requests take 460 ms, and 94% of that is" what.
+// Headline gives a sentence such as "Requests take 460 ms, and 94% of that is <what>".
 func (b Blame) Headline(what string) string {
 	return fmt.Sprintf("%s, and %s of that is %s", b.Of.Latency(), human.Percent(b.Share), what)
 }
 
-// isOfSockets is true of the kinds that the checks of the pod's sockets judge, whichever container they are of.
-func isOfSockets(kind report.ShareKind) bool {
+// isNetworkShare is true of the kinds that the socket checks judge. Those run once for the pod, whose containers share a
+// network.
+func isNetworkShare(kind report.ShareKind) bool {
 	return slices.Contains([]report.ShareKind{
 		report.SharePeer, report.ShareConnect, report.ShareRetransmit, report.ShareNagle, report.ShareDNS, report.ShareClient,
 	}, kind)

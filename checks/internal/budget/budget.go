@@ -1,6 +1,6 @@
-// Package budget works out how long a container's requests take, and where that time goes. Each
-// resource claims the connections and threads that it held; this package hands every request of every
-// slice of the watch to one of them, and adds the slices up.
+// Package budget works out the latency of a container's requests, and where that time goes. The watch is cut into short time
+// slices. Each resource (CPU, disk, an upstream) claims the threads and connections that waited on it in each slice. This
+// package divides the requests in flight among those claims, and adds the slices up.
 package budget
 
 import (
@@ -17,21 +17,21 @@ import (
 	"podtriage/probes/record"
 )
 
-// Most is the part of the requests from which the others are the exception.
+// Most is the fraction that counts as a majority.
 const Most = 0.5
 
-// Budget is one container's. Its zero value, with a Demand, is that of one whose time was not measured.
+// Budget is the latency breakdown of one container. If that was not measured, only Demand and Status are set.
 type Budget struct {
 	report.Budget
 	*Demand
-	// Status is a warning or critical when the requests suffer.
+	// Status is a warning or critical when requests are slow, queue or time out.
 	Status report.Status
-	// OwnLoad is set when they do, but podtriage used up the pod's CPU limit. Status is then OK.
+	// OwnLoad is set when requests are slow, but podtriage itself used up the pod's CPU limit. Status is then OK.
 	OwnLoad bool
 	// SharedPeer is the peer for which the stacks show calls waiting on a shared connection, as gRPC's do.
 	SharedPeer string
 
-	// blames is what this container's checks have to answer for, in this budget and in those of other containers.
+	// blames is the shares that this container's checks report, from this budget and from those of other containers.
 	blames []Blame
 	// fromStacks is the parts of Shares that only the stacks showed.
 	fromStacks []report.TimeShare
@@ -45,9 +45,9 @@ func measure(s *record.Snapshot, claimers []Claimer) *Budget {
 	}
 	d := demandOn(s)
 	if d.Listener.AnsweredPolls.Count > 0 {
-		d.considerPolls(s, claimers)
+		d.includeBlockedPolls(s, claimers)
 	}
-	d.considerOverlap(s, claimers)
+	d.correctForMultiplexing(s, claimers)
 	b := &Budget{Demand: d, Status: report.OK}
 	b.Budget = report.Budget{Container: containerOf(s), Worker: d.NoListener, Samples: len(v.Slices.SliceMS), Shares: []report.TimeShare{}}
 	claims := claimsOn(s, d, claimers)
@@ -106,7 +106,8 @@ func (d *Demand) arrivals() float64 {
 	return d.Ended.Count
 }
 
-// tailShares works the slow requests' round trips out from their time, as no call says whose it was.
+// tailShares gives the shares of the slow requests alone. Their round trips are estimated from their time, since a call
+// cannot be traced to the request that made it.
 func (b *Budget) tailShares(claims []Claim) []report.TimeShare {
 	shares := sharesOf(claims, b.split(b.slow(), claims), b.Slow)
 	for i, share := range shares {
@@ -119,9 +120,10 @@ func (b *Budget) tailShares(claims []Claim) []report.TimeShare {
 	return shares
 }
 
-// considerPolls counts the requests that look like long polls, if something other than a broker is
-// seen to hold them. A load generator also asks again as soon as it has its answer.
-func (d *Demand) considerPolls(s *record.Snapshot, claimers []Claimer) {
+// includeBlockedPolls counts requests that look like long polls as slow ones, if they are seen to wait on something other
+// than a message broker. A load generator looks like a long-polling client: it sends its next request as soon as it has a
+// response.
+func (d *Demand) includeBlockedPolls(s *record.Snapshot, claimers []Claimer) {
 	d.withPolls = true
 	d.count()
 	claims := claimsOn(s, d, claimers)
@@ -135,7 +137,7 @@ func (d *Demand) considerPolls(s *record.Snapshot, claimers []Claimer) {
 	d.count()
 }
 
-// wallTime divides the time of a worker's threads and connections that do something.
+// wallTime is the breakdown for a worker with no listener: it divides the time of its active threads and connections.
 func (d *Demand) wallTime(claims []Claim) []report.TimeShare {
 	parts, whole := make([]float64, len(claims)), 0.0
 	for i, claim := range claims {
@@ -163,20 +165,21 @@ func (b *Budget) judge(v *record.Vitals) {
 	if b.Status == report.Warning && b.TimesOut() {
 		b.Status = report.Critical
 	}
-	if b.Suffers() && weFilledTheLimit(v.CPU) {
+	if b.Suffers() && ownLoadHitCPULimit(v.CPU) {
 		b.Status, b.OwnLoad = report.OK, true
 	}
 }
 
-// weFilledTheLimit is true of a container that ran into a CPU limit only because podtriage shares it.
-func weFilledTheLimit(cpu *record.CPUVitals) bool {
+// ownLoadHitCPULimit is true of a container that ran into a CPU limit only because podtriage shares it.
+func ownLoadHitCPULimit(cpu *record.CPUVitals) bool {
 	if cpu == nil || cpu.UsedCores >= Most*cpu.LimitCores {
 		return false
 	}
 	return cpu.OwnCores > cpu.UsedCores && cpu.OwnCores+cpu.UsedCores >= vitals.ExhaustedShare*cpu.LimitCores
 }
 
-// mayWaitByDesign is true of slow requests that nothing but a timer holds, if they are at a broker or last as long as long polls do.
+// mayWaitByDesign is true of slow requests that only sleep or idle, if the app is a message broker or they last as long as
+// long polls do.
 func (b *Budget) mayWaitByDesign() bool {
 	const commonPollMS = 9500
 	shares := b.blamed()
@@ -194,10 +197,10 @@ func (b *Budget) TimesOut() bool {
 	return givenUp >= MinSlow && givenUp >= Most*b.Ended.Count
 }
 
-// Suffers reports whether the budget is a finding.
+// Suffers reports whether requests are slow enough, or fail often enough, for a finding.
 func (b *Budget) Suffers() bool { return b.Status.AtLeast(report.Warning) }
 
-// blamed is the shares of the requests that suffer.
+// blamed gives the shares of the slow tail if there is one, and otherwise those of all requests.
 func (b *Budget) blamed() []report.TimeShare {
 	if b.Slowest != nil {
 		return b.Slowest.Shares
@@ -220,7 +223,7 @@ func (b *Budget) Latency() string {
 	return fmt.Sprintf("%s take %s", who, human.Millis(ms))
 }
 
-// ShareOf is the part of all requests' time that something holds, whether or not they suffer.
+// ShareOf is one resource's share of the time of all requests, whether or not they are slow.
 func (b *Budget) ShareOf(kind report.ShareKind, subject string) float64 {
 	return find(b.Shares, kind, subject).Share
 }

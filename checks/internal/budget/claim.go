@@ -20,7 +20,7 @@ type Claim struct {
 	Bottleneck record.Series
 }
 
-// Evidence orders the claims on one request, surest first.
+// Evidence says how certain a claim is. When claims compete for a request, the lowest value wins.
 type Evidence int
 
 // The kinds of evidence.
@@ -33,7 +33,7 @@ const (
 	Asleep
 	// Suspected gets only the time that nothing else accounts for, up to what it holds.
 	Suspected
-	// LastResort gets all of that time, in the slices where it holds anything.
+	// LastResort gets all the unexplained time, in the slices where it holds anything.
 	LastResort
 )
 
@@ -59,7 +59,7 @@ func (d *Demand) Always(value float64) record.Series {
 	return d.Each(func(int) float64 { return value })
 }
 
-// Mean is that of a series over the watch.
+// Mean is the time-weighted mean of a series over the watch.
 func (d *Demand) Mean(series record.Series) float64 {
 	var sum, length float64
 	for i, ms := range d.Slices.SliceMS {

@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// MinSlow requests in a minute are more than bad luck.
+	// MinSlow is how many slow requests in a minute are more than chance.
 	MinSlow = 3
 	// SlowWeight is the part of --slow that slow requests must add to the mean latency. That is one
 	// request in twenty at the limit, or one in a hundred at five times the limit.
@@ -25,13 +25,13 @@ const (
 type Demand struct {
 	Slices   *record.Slices
 	Listener record.ListenerSlices
-	// Harm is the worst on any of the container's listeners.
+	// Harm is the worst queueing or timeouts on any of the container's listeners.
 	Harm waits.Harm
 	// NoListener is set for a container that listens on no socket.
 	NoListener bool
-	// Stuck is set when the requests that outlast all answers hang, and are no long polls.
+	// Stuck is set when the requests that have been open longer than any answered one are hung, rather than long polls.
 	Stuck bool
-	// Overlapping is set when requests share connections, so that their ages are not known.
+	// Overlapping is set when requests are multiplexed on connections, so that their ages are not known.
 	Overlapping bool
 	// Ended is the requests that the budget is about, and Slow those of them that were slow or given up.
 	Ended, Slow record.Latencies
@@ -39,9 +39,9 @@ type Demand struct {
 	Queued record.Series
 
 	vitals *record.Vitals
-	// borrowed is set when the listener is another container's, which passes its requests on through a Unix socket.
-	borrowed  bool
-	withPolls bool
+	// behindProxy is set when Listener belongs to a proxy in another container, which forwards requests over a Unix socket.
+	behindProxy bool
+	withPolls   bool
 	// abandoned is set when a client has left, during the watch or just before.
 	abandoned bool
 	probes    float64
@@ -53,7 +53,9 @@ func demandOn(s *record.Snapshot) *Demand {
 	idle := &Demand{Slices: v.Slices, Harm: waits.WorstHarm(v, true), vitals: v}
 	own := func(l record.Listener) bool { return !l.Foreign }
 	idle.NoListener = !slices.ContainsFunc(v.Waits.Listeners, own)
-	idle.borrowed = !idle.NoListener && !slices.ContainsFunc(v.Waits.Listeners, func(l record.Listener) bool { return own(l) && !l.Unix })
+	idle.behindProxy = !idle.NoListener && !slices.ContainsFunc(v.Waits.Listeners, func(l record.Listener) bool {
+		return own(l) && !l.Unix
+	})
 	idle.Queued = idle.Each(func(i int) (queued float64) {
 		for _, l := range v.Slices.Listeners {
 			if !l.Foreign {
@@ -65,10 +67,12 @@ func demandOn(s *record.Snapshot) *Demand {
 
 	var candidates []*Demand
 	for _, l := range v.Slices.Listeners {
-		if !l.Foreign || idle.borrowed {
+		if !l.Foreign || idle.behindProxy {
 			d := *idle
 			d.Listener, d.probes = l, probeRequests(s, l.Address)
-			d.abandoned = slices.ContainsFunc(v.Waits.Listeners, func(seen record.Listener) bool { return seen.Address == l.Address && seen.Abandoned > 0 })
+			d.abandoned = slices.ContainsFunc(v.Waits.Listeners, func(seen record.Listener) bool {
+				return seen.Address == l.Address && seen.Abandoned > 0
+			})
 			d.count()
 			candidates = append(candidates, &d)
 		}
@@ -119,7 +123,7 @@ func probeRequests(s *record.Snapshot, listener string) (count float64) {
 	return count
 }
 
-// hangsOnDatabase tells hung requests from long polls that are passed on: SQL has none.
+// hangsOnDatabase reports whether long-open requests wait on a database. SQL has no long polls, so these are hung.
 func (d *Demand) hangsOnDatabase() bool {
 	open := d.Listener.Unanswered
 	return open.MeanMS() >= hungMS && slices.ContainsFunc(d.Slices.Peers, func(p record.PeerSlices) bool {
@@ -133,8 +137,8 @@ func (d *Demand) isSlow() bool {
 	return often && d.Slow.TotalMS >= SlowWeight*d.Slices.SlowMS*d.Ended.Count
 }
 
-// LongCalls is how many calls of a slice may outlast every answer, and still hold up requests. Long polls
-// do so only if others queue for their workers. A request whose client has left is no long poll.
+// LongCalls is how many of a slice's very long upstream calls may count as delaying requests. Long polls delay others only
+// if those queue for a worker. A request whose client has left is not a long poll.
 func (d *Demand) LongCalls(slice int) float64 {
 	switch {
 	case d.Stuck || d.Queued.At(slice) > 0:
@@ -163,18 +167,18 @@ func (d *Demand) WorkersAreTaken() bool {
 	return d.Harm.Queues && d.Harm.Listener.InProgressMean >= several && d.QueueShare() >= queuedShare
 }
 
-// Requests is the mean number of them in the container.
+// Requests is the mean number of requests in flight, queued ones included.
 func (d *Demand) Requests() float64 { return d.Mean(d.all()) }
 
-// InProgress is the mean number of them that a worker had taken up.
+// InProgress is the mean number of requests that a worker was handling.
 func (d *Demand) InProgress() float64 { return d.Requests() * (1 - d.QueueShare()) }
 
-// InProportion spreads a mean over the slices as the requests are spread.
+// InProportion builds a series with the given mean, which rises and falls with the requests in flight.
 func (d *Demand) InProportion(mean float64) record.Series {
 	return d.Scaled(d.all(), mean/max(d.Requests(), math.SmallestNonzeroFloat64))
 }
 
-// all is the requests of each slice.
+// all gives the requests in flight in each slice.
 func (d *Demand) all() record.Series {
 	slow := d.slow()
 	// Without tcp_info only the queue is known.

@@ -6,14 +6,14 @@ import (
 	"podtriage/probes/record"
 )
 
-// minOverlap is how much of the time a connection with overlapping requests seems to have one open.
-// One whose requests are answered at once seems so hardly ever.
+// minOverlap is the least fraction of the time for which a multiplexed connection appears to have a request open. A
+// connection whose requests are answered at once stays far below it.
 const minOverlap = 0.25
 
-// considerOverlap mends the latency of requests that share a connection, as on HTTP/2 and gRPC. There the
-// answer to one seems to end the next, so all seem quick. That shows when far more threads sleep or calls
-// wait than there are connections to have asked for it. The time that those hold is then the requests' time.
-func (d *Demand) considerOverlap(s *record.Snapshot, claimers []Claimer) {
+// correctForMultiplexing corrects the latency of requests that share a connection, as on HTTP/2 and gRPC. There the response
+// to one request appears to end the next, so all look fast. The sign is far more sleeping threads or waiting calls than
+// client connections. Their time is then taken as the requests' time.
+func (d *Demand) correctForMultiplexing(s *record.Snapshot, claimers []Claimer) {
 	connections := 0
 	for _, l := range s.Vitals.Waits.Listeners {
 		if l.Address == d.Listener.Address {

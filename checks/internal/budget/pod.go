@@ -10,12 +10,13 @@ import (
 	"podtriage/probes/record"
 )
 
-// Pod has the budgets of a pod's containers, in which the time that one waits for another is split by that one's own.
+// Pod holds the budgets of a pod's containers. Time that one spends waiting for another is broken down by the other's
+// budget.
 type Pod struct {
 	claimers []Claimer
-	// containers has the app's first.
+	// containers starts with the app's budget.
 	containers []*Budget
-	// known also has the windows of a long watch.
+	// known caches budgets by their measurements, including those of the windows of a long watch.
 	known map[*record.Slices]*Budget
 }
 
@@ -59,7 +60,7 @@ func (p *Pod) Of(s *record.Snapshot) *Budget {
 	return b
 }
 
-// Judge makes a check of the pod's sockets of a judge that needs the budget.
+// Judge adapts a function that needs the budget to the signature of a socket check.
 func (p *Pod) Judge(judge func(*record.Snapshot, *Budget) []report.Result) func(*record.Snapshot, *record.Waits) []report.Result {
 	return func(s *record.Snapshot, _ *record.Waits) []report.Result { return judge(s, p.Of(s)) }
 }
@@ -91,17 +92,18 @@ func (p *Pod) Report() (budgets []report.Budget) {
 func (p *Pod) withSidecars(b *Budget) report.Budget {
 	joined := b.Budget
 	if len(b.Shares) > 0 {
-		joined.Shares = tidy(p.resolve(b.Shares, []*Budget{b}, false), b.RequestMS)
+		joined.Shares = normalizeShares(p.resolve(b.Shares, []*Budget{b}, false), b.RequestMS)
 	}
 	if b.Slowest != nil {
 		slowest := *b.Slowest
-		slowest.Shares = tidy(p.resolve(slowest.Shares, []*Budget{b}, true), slowest.RequestMS)
+		slowest.Shares = normalizeShares(p.resolve(slowest.Shares, []*Budget{b}, true), slowest.RequestMS)
 		joined.Slowest = &slowest
 	}
 	return joined
 }
 
-// resolve splits each wait for another container by that one's shares. callers ends with the owner of these shares.
+// resolve replaces each wait for another container with that container's own shares. callers is the call chain, which ends
+// with the owner of shares.
 func (p *Pod) resolve(shares []report.TimeShare, callers []*Budget, slowest bool) (resolved []report.TimeShare) {
 	for _, share := range shares {
 		callee := p.calleeOf(share, callers)
@@ -115,7 +117,8 @@ func (p *Pod) resolve(shares []report.TimeShare, callers []*Budget, slowest bool
 		}
 		for _, part := range p.resolve(theirs, append(slices.Clip(callers), callee), slowest) {
 			fraction := part.Share
-			// What the callee cannot place stays the caller's wait for it, unless both speak of the same requests.
+			// Time that the callee cannot explain stays the caller's wait for it, unless both budgets cover the same
+			// requests.
 			if part.Kind == report.ShareUnseen && callee != p.containers[0] {
 				part = share
 			}
@@ -138,15 +141,16 @@ func (p *Pod) calleeOf(share report.TimeShare, callers []*Budget) *Budget {
 	for _, b := range p.containers {
 		switch {
 		case slices.Contains(callers, b) || b.NoListener || len(b.Shares) == 0:
-		case local && !b.borrowed && network.Port(b.Listener.Address) == network.Port(share.Subject),
-			share.Kind == report.ShareUnseen && b.borrowed && b.Listener.Address == caller.Listener.Address:
+		case local && !b.behindProxy && network.Port(b.Listener.Address) == network.Port(share.Subject),
+			share.Kind == report.ShareUnseen && b.behindProxy && b.Listener.Address == caller.Listener.Address:
 			return b
 		}
 	}
 	return nil
 }
 
-// assignBlames hands each share of a suffering budget to the container whose checks judge it. pod has the app's budget first.
+// assignBlames gives each share of a slow container's budget to the container whose checks report it. pod starts with the
+// app's budget.
 func assignBlames(b *Budget, pod []*Budget) {
 	// A few slow requests beside another container's many are an effect of its trouble, as probes that time out are.
 	overshadows := func(other *Budget) bool { return other.Suffers() && b.Requests() < MinBlamed*other.Requests() }
@@ -155,10 +159,11 @@ func assignBlames(b *Budget, pod []*Budget) {
 	}
 	for i, share := range b.blamed() {
 		judge := b
-		if at := slices.IndexFunc(pod, func(other *Budget) bool { return other.Container == share.Container }); at >= 0 && share.Container != "" {
+		at := slices.IndexFunc(pod, func(other *Budget) bool { return other.Container == share.Container })
+		if at >= 0 && share.Container != "" {
 			judge = pod[at]
 		}
-		if isOfSockets(share.Kind) {
+		if isNetworkShare(share.Kind) {
 			judge = pod[0]
 		}
 		judge.blames = append(judge.blames, Blame{TimeShare: share, Finding: i == 0 || share.Share >= MinBlamed, Of: b})

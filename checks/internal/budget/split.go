@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"podtriage/checks/internal/shared/waits"
-	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
 
@@ -16,41 +15,42 @@ const (
 	lightLoad = 0.25
 	// Background work is measured in the quietShare of the watch that has the fewest requests.
 	quietShare = 0.15
-	// Holders are at a limit, such as a pool's size or one lock, when their number stays within
-	// limitSlack standard deviations of a whole number for limitShare of the time that others wait.
+	// A concurrency limit, such as a pool's size or one lock, shows as a number of holders that stays within limitSlack
+	// standard deviations of a whole number for limitShare of the time that other requests wait.
 	limitSlack, limitShare = 0.25, 0.6
 )
 
-// A slice is a part of the watch, with what it takes to split its requests' time.
+// A slice is a short interval of the watch, with the figures needed to divide its requests' time.
 type slice struct {
 	ms float64
-	// requests is the mean number whose time is split.
+	// requests is the mean number in flight of the requests being analysed.
 	requests float64
-	// others is the rest, such as the quick ones beside the slowest.
+	// others is the remaining requests, such as the fast ones when only the slow tail is analysed.
 	others float64
-	// workers is those that a worker had taken up, with whatever else kept workers from the queue.
+	// workers is the requests that a worker was handling, plus anything else that kept workers from the queue.
 	workers float64
 	queued  bool
-	// held has one level for each claim.
+	// held is the mean number of threads or connections of each claim.
 	held       []float64
 	bottleneck bool
 }
 
-// split gives each claim's part of the time of these requests. What the parts lack of 1 was not seen.
+// split gives each claim's fraction of the time of these requests. The fractions add up to at most 1; the rest is
+// unexplained.
 func (d *Demand) split(requests record.Series, claims []Claim) []float64 {
 	parts := d.slicesOf(requests, claims)
 	removeBackground(parts, claims)
 	for i := range parts {
-		parts[i].handOut(claims)
+		parts[i].capClaims(claims)
 	}
-	atLimit := commonLimit(parts, claims)
+	atLimit := concurrencyLimit(parts, claims)
 
 	totals, whole := make([]float64, len(claims)), 0.0
 	for _, part := range parts {
 		// When requests pile up, a thread that always works or sleeps is what they wait for.
 		part.bottleneck = part.bottleneck || d.Harm.Harmful() && part.sum(claims, Working, Asleep) >= waits.Saturated
-		part.handOver(claims, atLimit)
-		part.handToSuspects(claims)
+		part.chargeQueueToHolders(claims, atLimit)
+		part.chargeRestToSuspects(claims)
 		whole += part.ms * part.requests
 		for i, held := range part.held {
 			totals[i] += part.ms * part.requests * held / part.workers
@@ -62,7 +62,7 @@ func (d *Demand) split(requests record.Series, claims []Claim) []float64 {
 	return totals
 }
 
-// slicesOf gives the slices with the fewest requests first, and all the light ones as the very first.
+// slicesOf sorts the slices by load, lowest first. Those under lightLoad are merged into one, which comes first.
 func (d *Demand) slicesOf(requests record.Series, claims []Claim) []slice {
 	light := slice{held: make([]float64, len(claims))}
 	all := d.all()
@@ -80,7 +80,7 @@ func (d *Demand) slicesOf(requests record.Series, claims []Claim) []slice {
 			part.bottleneck = part.bottleneck || claim.Bottleneck.At(i) > 0
 		}
 		if part.requests < lightLoad {
-			light.absorb(part)
+			light.merge(part)
 		} else {
 			parts = append(parts, part)
 		}
@@ -93,8 +93,8 @@ func (d *Demand) slicesOf(requests record.Series, claims []Claim) []slice {
 	return slices.Insert(parts, 0, light)
 }
 
-// absorb makes a slice the mean of itself and another.
-func (s *slice) absorb(other slice) {
+// merge makes s the time-weighted mean of itself and other.
+func (s *slice) merge(other slice) {
 	if s.ms += other.ms; s.ms == 0 {
 		return
 	}
@@ -117,7 +117,7 @@ func removeBackground(parts []slice, claims []Claim) {
 	for _, part := range parts {
 		// A worker that is blocked with no request of its own is not idle, if others queue for it.
 		if quiet.ms < quietShare*length && !part.queued {
-			quiet.absorb(part)
+			quiet.merge(part)
 		}
 	}
 	for i, held := range quiet.held {
@@ -129,8 +129,9 @@ func removeBackground(parts []slice, claims []Claim) {
 	}
 }
 
-// handOut cuts the sure claims down to the requests that there are, the surest last.
-func (s *slice) handOut(claims []Claim) {
+// capClaims scales the directly observed claims down so that they fit the requests in progress. The least certain are cut
+// first.
+func (s *slice) capClaims(claims []Claim) {
 	if s.queued { // something holds the workers, though it may be no request: a timer, or a download
 		s.workers = max(s.workers, s.sum(claims, Awaited, Working), min(s.sum(claims, Asleep, Asleep), s.requests), lightLoad)
 	}
@@ -145,8 +146,9 @@ func (s *slice) handOut(claims []Claim) {
 	}
 }
 
-// commonLimit gives a test for the number of holders that others wait behind, if it is always the same.
-func commonLimit(parts []slice, claims []Claim) func(holders float64) bool {
+// concurrencyLimit looks for a fixed number of holders that other requests wait behind, such as a connection pool's size.
+// The function that it returns reports whether a slice is at that limit.
+func concurrencyLimit(parts []slice, claims []Claim) func(holders float64) bool {
 	waitingBehind := map[float64]float64{}
 	var waiting float64
 	near := func(holders float64) (limit float64, ok bool) {
@@ -169,15 +171,16 @@ func commonLimit(parts []slice, claims []Claim) func(holders float64) bool {
 	return func(float64) bool { return false }
 }
 
-// handOver gives the time in a pool, on a lock or in an event loop to whatever holds it.
-func (s *slice) handOver(claims []Claim, atLimit func(holders float64) bool) {
+// chargeQueueToHolders attributes the wait for a pool, a lock or an event loop to whatever its holders are doing.
+func (s *slice) chargeQueueToHolders(claims []Claim, atLimit func(holders float64) bool) {
 	holders := s.sum(claims, Awaited, Asleep)
 	if holders > 0 && (s.bottleneck || atLimit(holders)) {
 		s.scale(claims, Awaited, Asleep, s.workers/holders)
 	}
 }
 
-func (s *slice) handToSuspects(claims []Claim) {
+// chargeRestToSuspects gives the time that is still unexplained to the Suspected and LastResort claims.
+func (s *slice) chargeRestToSuspects(claims []Claim) {
 	free := max(s.workers-s.sum(claims, Awaited, Asleep), 0)
 	for i, claim := range claims {
 		switch {
@@ -208,52 +211,3 @@ func (s *slice) scale(claims []Claim, from, to Evidence, factor float64) {
 		}
 	}
 }
-
-// sharesOf turns the claims' parts into shares of requests that take so long, and adds the rest as unseen.
-func sharesOf(claims []Claim, parts []float64, requests record.Latencies) []report.TimeShare {
-	var shares []report.TimeShare
-	for i, claim := range claims {
-		share := report.TimeShare{Kind: claim.Kind, Subject: claim.Subject, Name: claim.Name, Share: parts[i]}
-		if requests.Count > 0 {
-			share.RoundTrips = claim.Calls / requests.Count
-		}
-		shares = append(shares, share)
-	}
-	return tidy(shares, requests.MeanMS())
-}
-
-// tidy joins the shares of one holder, leaves slivers and whatever is missing to the unseen share, and sorts them.
-func tidy(shares []report.TimeShare, requestMS float64) []report.TimeShare {
-	const sliver, precision = 0.005, 1e4
-	var joined []report.TimeShare
-	for _, share := range shares {
-		same := func(other report.TimeShare) bool {
-			return other.Kind == share.Kind && other.Subject == share.Subject && other.Container == share.Container
-		}
-		if at := slices.IndexFunc(joined, same); at >= 0 {
-			joined[at].Share += share.Share
-			joined[at].RoundTrips = max(joined[at].RoundTrips, share.RoundTrips)
-		} else {
-			joined = append(joined, share)
-		}
-	}
-	joined = slices.DeleteFunc(joined, func(s report.TimeShare) bool { return s.Share < sliver || s.Kind == report.ShareUnseen })
-	unseen := 1.0
-	for i := range joined {
-		joined[i].Share = math.Floor(joined[i].Share*precision) / precision
-		unseen -= joined[i].Share
-	}
-	joined = append(joined, report.TimeShare{Kind: report.ShareUnseen, Share: math.Round(unseen*precision) / precision})
-	slices.SortStableFunc(joined, func(a, b report.TimeShare) int { return cmp.Compare(b.Share, a.Share) })
-	if last := len(joined) - 1; joined[last].Share < sliver { // only what rounding has left over
-		joined[0].Share = math.Round((joined[0].Share+joined[last].Share)*precision) / precision
-		joined = joined[:last]
-	}
-	for i := range joined {
-		joined[i].MS = roundMS(joined[i].Share * requestMS)
-		joined[i].RoundTrips = math.Round(joined[i].RoundTrips*10) / 10
-	}
-	return joined
-}
-
-func roundMS(ms float64) float64 { return math.Round(ms*100) / 100 }

@@ -21,7 +21,7 @@ func (b *Budget) correctByStacks(s *record.Snapshot, claims []Claim) {
 	if stacks.AreEnough(stacks.Where(requests, stacks.Group.IsMultiplexed), s.Stacks) {
 		b.SharedPeer = b.findSharedPeer(s, requests)
 	}
-	open := openShare(b.Shares)
+	open := unexplainedShare(b.Shares)
 	if open == 0 || !stacks.AreEnough(requests, s.Stacks) {
 		return
 	}
@@ -30,7 +30,7 @@ func (b *Budget) correctByStacks(s *record.Snapshot, claims []Claim) {
 	var missing []report.TimeShare
 	var sum float64
 	for _, share := range b.sharesInStacks(all, requests) {
-		share.Share = max(share.Share/whole-b.alreadyGiven(share), 0)
+		share.Share = max(share.Share/whole-b.alreadyAttributed(share), 0)
 		missing = append(missing, share)
 		sum += share.Share
 	}
@@ -42,9 +42,9 @@ func (b *Budget) correctByStacks(s *record.Snapshot, claims []Claim) {
 		}
 		b.fromStacks = append(b.fromStacks, report.TimeShare{Kind: part.Kind, Subject: part.Subject, Share: part.Share * open})
 	}
-	b.Shares = tidy(reassign(b.Shares, missing), b.RequestMS)
+	b.Shares = normalizeShares(reassign(b.Shares, missing), b.RequestMS)
 	if b.Slowest != nil {
-		b.Slowest.Shares = tidy(reassign(b.Slowest.Shares, missing), b.Slowest.RequestMS)
+		b.Slowest.Shares = normalizeShares(reassign(b.Slowest.Shares, missing), b.Slowest.RequestMS)
 	}
 }
 
@@ -53,24 +53,25 @@ func (b Blame) RestsOnStacks() bool {
 	return b.Of != nil && find(b.Of.fromStacks, b.Kind, b.Subject).Share > Most*b.Of.ShareOf(b.Kind, b.Subject)
 }
 
-// StacksProof is the evidence of such a share. doing is as in "asleep".
+// StacksProof words the evidence for a share that RestsOnStacks. doing is a state, such as "asleep".
 func (b Blame) StacksProof(doing string) string {
 	return fmt.Sprintf("Their sampled stacks show %s of the requests %s, or behind one that is.",
 		human.Percent(find(b.Of.fromStacks, b.Kind, b.Subject).Share), doing)
 }
 
-func isOpen(share report.TimeShare) bool {
+// isUnexplained is true of the shares that stacks may reassign: unseen time, and waits for a lock.
+func isUnexplained(share report.TimeShare) bool {
 	return share.Kind == report.ShareUnseen || share.Kind == report.ShareLock
 }
 
-func openShare(shares []report.TimeShare) float64 {
+func unexplainedShare(shares []report.TimeShare) float64 {
 	return find(shares, report.ShareUnseen, "").Share + find(shares, report.ShareLock, "").Share
 }
 
-// reassign hands out parts of the open shares. Of what is left, a lock keeps no more than it had.
+// reassign gives each part its fraction of the unexplained time. The lock's share shrinks by what the parts took.
 func reassign(shares, parts []report.TimeShare) []report.TimeShare {
-	open, lock := openShare(shares), find(shares, report.ShareLock, "")
-	assigned := slices.DeleteFunc(slices.Clone(shares), isOpen)
+	open, lock := unexplainedShare(shares), find(shares, report.ShareLock, "")
+	assigned := slices.DeleteFunc(slices.Clone(shares), isUnexplained)
 	for _, part := range parts {
 		part.Share *= open
 		lock.Share = max(lock.Share-part.Share, 0)
@@ -79,10 +80,13 @@ func reassign(shares, parts []report.TimeShare) []report.TimeShare {
 	return append(assigned, lock)
 }
 
-// alreadyGiven is the share that the sockets and threads have shown of the same wait, under any of its names.
-func (b *Budget) alreadyGiven(share report.TimeShare) (given float64) {
+// alreadyAttributed is how much of the same wait the sockets and threads have shown, under any kind that looks alike in a
+// stack.
+func (b *Budget) alreadyAttributed(share report.TimeShare) (given float64) {
 	for _, other := range b.Shares {
-		if !isOpen(other) && stackKinds[other.Kind] == stackKinds[share.Kind] && (share.Kind != report.SharePeer || other.Subject == share.Subject) {
+		sameKind := stackKinds[other.Kind] == stackKinds[share.Kind]
+		samePeer := share.Kind != report.SharePeer || other.Subject == share.Subject
+		if !isUnexplained(other) && sameKind && samePeer {
 			given += other.Share
 		}
 	}
@@ -97,10 +101,12 @@ var stackKinds = map[report.ShareKind]stacks.Kind{
 	report.SharePeer: stacks.Peer, report.ShareConnect: stacks.Peer, report.ShareRetransmit: stacks.Peer, report.ShareNagle: stacks.Peer,
 }
 
-// sharesInStacks gives the mean number of requests that each holder has, in place of its share.
+// sharesInStacks lists what the requests' stacks wait on. Each Share holds a mean number of requests, not yet a fraction.
 func (b *Budget) sharesInStacks(all, requests []stacks.Group) (shares []report.TimeShare) {
 	add := func(share report.TimeShare, threads float64) {
-		at := slices.IndexFunc(shares, func(other report.TimeShare) bool { return other.Kind == share.Kind && other.Subject == share.Subject })
+		at := slices.IndexFunc(shares, func(other report.TimeShare) bool {
+			return other.Kind == share.Kind && other.Subject == share.Subject
+		})
 		if at < 0 {
 			at, shares = len(shares), append(shares, report.TimeShare{Kind: share.Kind, Subject: share.Subject})
 		}
@@ -154,7 +160,8 @@ func (b *Budget) shareOfGroup(g stacks.Group) (share report.TimeShare, known boo
 	return b.Shares[at], true
 }
 
-// findSharedPeer gives the peer of multiplexed calls, if only one fits: it gets a call for most requests, and no thread reads it for itself.
+// findSharedPeer gives the upstream of multiplexed calls, if exactly one fits: it gets a call for most requests, and no
+// thread reads from it directly.
 func (b *Budget) findSharedPeer(s *record.Snapshot, requests []stacks.Group) string {
 	var fits []string
 	for _, d := range s.Vitals.Waits.Dependencies {

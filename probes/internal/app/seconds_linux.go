@@ -37,13 +37,13 @@ type chronicle struct {
 
 // addMoment takes a listing of the sockets.
 func (c *chronicle) addMoment(m *waits.Moment, at time.Duration) {
-	glance := m.Glance()
+	summary := m.Summary()
 	row := &c.row
 	if c.last != nil && c.secondEnded(at) {
 		row = &c.next
 	}
-	timeline.Absorb(row, glance.Row)
-	c.windows.addMoment(m, glance, at)
+	timeline.Absorb(row, summary.Row)
+	c.windows.addMoment(m, summary, at)
 }
 
 // secondEnded reports whether the row that is being filled is due.

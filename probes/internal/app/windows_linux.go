@@ -56,7 +56,7 @@ type window struct {
 	rises    timeline.Rises
 }
 
-func (w *windows) addMoment(m *waits.Moment, g waits.Glance, now time.Duration) {
+func (w *windows) addMoment(m *waits.Moment, g waits.Summary, now time.Duration) {
 	if w.open != nil {
 		w.open.tally.Add(m)
 		w.open.listings++

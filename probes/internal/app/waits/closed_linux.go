@@ -39,7 +39,7 @@ func (t *Tracker) awaitsNotice(c *connection) bool {
 	return t.expectsNotices && t.now.Sub(c.sampledAt) < t.now.Sub(t.last)+noticeDelay
 }
 
-// sumClosed takes each notice for the last sample of its connection, or for the only one.
+// sumClosed treats each close notice as the final sample of its connection, which may also be the first.
 func (t *Tracker) sumClosed(m *Moment, seen *sampled) {
 	for _, batch := range t.closed {
 		for _, s := range batch.Sockets {
@@ -63,17 +63,17 @@ func (t *Tracker) closedConnection(s sockdiag.Socket, batch Closed) (*connection
 	}
 	empty := s.Info.Sent+s.Info.Received == 0
 	if s.Remote.Port() == 0 && empty && !t.OnHost && !s.Remote.Addr().IsUnspecified() && !owntraffic.TriedHost(s.Remote.Addr()) {
-		t.books.Count(key{bookOf(t.books.refusers, s.Remote.Addr()), resets}, batch.Weight)
+		t.recorder.Count(key{accountFor(t.recorder.refusers, s.Remote.Addr()), resets}, batch.Weight)
 	}
 	redirected := s.Local.Addr().IsLoopback() && !s.Remote.Addr().IsLoopback()
 	if empty || s.Remote.Port() == 0 || redirected || owntraffic.Opened(s.Local) || owntraffic.Opened(s.Remote) {
 		return nil, sample{}
 	}
 	c := &connection{socket: s, counted: true, firstSeen: batch.At, sampledAt: batch.From}
-	c.old = t.hasUnknownPast(s)
+	c.old = t.mayPredateSampling(s)
 	if listener, inbound := t.listenerOf(s.Local); inbound {
 		c.inbound, c.listener = true, listener.String()
-	} else if t.OnHost && t.books.peers[s.Remote] == nil { // a notice does not say whose the socket was
+	} else if t.OnHost && t.recorder.peers[s.Remote] == nil { // a notice does not say whose the socket was
 		return nil, sample{}
 	}
 	of := sample{weight: batch.Weight}
@@ -93,32 +93,32 @@ func (t *Tracker) sumClosedConnection(m *Moment, seen *sampled, c *connection, a
 	gaveUp := c.waiting() && !c.oneWay() && !c.doubtful && wait.length() >= method.Patience
 
 	if r := m.listeners[c.listener]; c.inbound && r != nil && c.counted && c.leg != atProxy {
-		l := t.listenerBook(c.listener, r)
+		l := t.listenerAccount(c.listener, r)
 		c.addSegments(&r.delivery, step, n)
-		t.books.addRequests(l, c, step.timing, of)
+		t.recorder.addRequests(l, c, step.timing, of)
 		if wasSampled {
 			r.ended += step.answers * n
 			r.end(step.took, n)
 		}
 		if gaveUp && !c.tiny {
-			t.books.addUnanswered(l, wait, of)
+			t.recorder.addUnanswered(l, wait, of)
 			t.noteGivenUp(c, r, wait.length(), n)
 		}
 	}
 	if d := t.dependencyOf(m, c); d != nil {
-		p := t.peerBook(c, d)
+		p := t.peerAccount(c, d)
 		if c.leg != toProxy {
 			c.addSegments(&d.delivery, step, n)
 		}
-		t.bookCalls(p, c, step, !wasSampled, of)
+		t.recordCalls(p, c, step, !wasSampled, of)
 		d.addAnswer(step.took, n)
 		switch {
 		case c.leg == pastProxy:
 		case gaveUp:
-			t.books.addSpan(&p.account, c.columnOfCall(wait, method.LongPoll), wait, of)
-			t.books.addLatency(&p.account, givenUp, 1, wait.length(), of.weight)
+			t.recorder.addSpan(&p.account, c.columnOfCall(wait, method.LongPoll), wait, of)
+			t.recorder.addLatency(&p.account, givenUp, 1, wait.length(), of.weight)
 		case wasReset(c.socket.Info):
-			t.books.Count(key{&p.account, resets}, of.weight)
+			t.recorder.Count(key{&p.account, resets}, of.weight)
 		}
 	}
 }

@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// recentHangUp is how long ago a client may have given up, and still tell of the present.
+	// recentHangUp is how long a client's timeout still counts as current.
 	recentHangUp = 30 * time.Second
 	// No client waits for an answer to bytes that have lain unread for forgottenAfter, and more than
 	// maxRequestBytes is an upload that the server reads at its own pace.
@@ -25,12 +25,13 @@ type connection struct {
 	// counted is false while the connection may be podtriage's own, or another program's.
 	counted              bool
 	firstSeen, sampledAt time.Time
-	// judgedCall is the start of the latest call that noteStanding saw, and standingSince of one that began before every request.
-	judgedCall, standingSince time.Time
-	leg                       leg
+	// classifiedCall is the start of the latest call that markBackgroundCall saw, and backgroundCallStart that of a call
+	// that began before every open request.
+	classifiedCall, backgroundCallStart time.Time
+	leg                                 leg
 
 	listener string
-	// unreadSince is when the bytes came that the app has not begun to read, after readBytes.
+	// unreadSince is when the bytes arrived that the app has not begun to read. readBytes is how much it had read by then.
 	unreadSince time.Time
 	readBytes   uint64
 
@@ -49,7 +50,7 @@ func (c *connection) step(now time.Time) step {
 	was, earlier := c.conversation, c.sampledAt
 	c.sampledAt = now
 	if c.socket.Coarse {
-		return step{} // nothing tells who spoke last
+		return step{} // nothing tells which side sent last
 	}
 	info := c.socket.Info
 	s := step{exchange: c.advance(c.socket, now), before: was.before}

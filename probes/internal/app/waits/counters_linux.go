@@ -18,7 +18,8 @@ type sampled struct{ accepted, connected, segments, lost int64 }
 // counterTracker finds what happened on connections that no sample saw.
 type counterTracker struct{ before *Counters }
 
-// addTo leaves its figures signed: a connection may reach the counters one sample before it is listed.
+// addTo sets the Moment's unsampled traffic. Figures may be negative: a connection can reach the counters one sample before
+// it is listed.
 func (t *counterTracker) addTo(m *Moment, now Counters, seen sampled) {
 	before := t.before
 	t.before = &now

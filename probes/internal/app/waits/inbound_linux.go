@@ -32,7 +32,7 @@ func (t *Tracker) sumRequests(m *Moment, seen *sampled) {
 		if c.leg == atProxy && c.socket.Inode != 0 {
 			continue // the proxy has taken the app's call, and the wait for its answer shows at the peer
 		}
-		t.bookRequests(c, r, step, n)
+		t.recordRequests(c, r, step, n)
 		oldestUnread[c.listener] = max(oldestUnread[c.listener], c.addRequest(r, step, n, t.now))
 	}
 	for listener, idle := range t.inbound.idle {
@@ -41,10 +41,10 @@ func (t *Tracker) sumRequests(m *Moment, seen *sampled) {
 	t.ageQueues(m, oldestUnread, n)
 }
 
-func (t *Tracker) bookRequests(c *connection, r *requests, s step, n int) {
-	l := t.listenerBook(c.listener, r)
-	t.books.addRequests(l, c, s.timing, sample{weight: float64(n)})
-	t.books.addInboundState(l, c, float64(n))
+func (t *Tracker) recordRequests(c *connection, r *requests, s step, n int) {
+	l := t.listenerAccount(c.listener, r)
+	t.recorder.addRequests(l, c, s.timing, sample{weight: float64(n)})
+	t.recorder.addInboundState(l, c, float64(n))
 	if waited, gaveUp := c.clientGaveUp(); gaveUp {
 		t.noteGivenUp(c, r, waited, n)
 	}
@@ -57,9 +57,9 @@ func (t *Tracker) noteGivenUp(c *connection, r *requests, waited time.Duration, 
 	}
 	c.abandoned = true
 	r.abandoned += n
-	t.books.addLatency(&t.listenerBook(c.listener, r).account, givenUp, 1, waited, float64(n))
+	t.recorder.addLatency(&t.listenerAccount(c.listener, r).account, givenUp, 1, waited, float64(n))
 	if waited < method.LongPoll {
-		t.books.longestRequest = max(t.books.longestRequest, waited)
+		t.recorder.longestRequest = max(t.recorder.longestRequest, waited)
 	}
 }
 
@@ -70,7 +70,8 @@ func (t *Tracker) endVanishedRequest(c *connection, r *requests, n int) {
 	}
 	r.ended += n
 	r.end(wait.length(), n)
-	t.books.addRequests(t.listenerBook(c.listener, r), c, timing{carried: wait, poll: c.looksLikePoll(wait.to)}, sample{weight: float64(n)})
+	t.recorder.addRequests(t.listenerAccount(c.listener, r), c, timing{carried: wait, poll: c.looksLikePoll(wait.to)},
+		sample{weight: float64(n)})
 }
 
 // ageQueues lets unread requests count towards the age of their listener's queue.
@@ -87,24 +88,24 @@ func (t *Tracker) ageQueues(m *Moment, oldestUnread map[string]time.Duration, n 
 	maps.DeleteFunc(t.lastAnswer, func(address string, _ time.Time) bool { return m.listeners[address] == nil })
 }
 
-// bookQueues leaves out a queue that clears at once. A Unix socket shows no single requests, so
-// it has nothing else booked.
-func (t *Tracker) bookQueues(m *Moment) {
+// recordQueues records each listener's backlog, unless it clears at once. For a Unix socket that is all there is, as it
+// shows no single requests.
+func (t *Tracker) recordQueues(m *Moment) {
 	for address, r := range m.listeners {
 		if r.oldestQueued >= method.QueueDelay {
-			t.books.sighted(&t.listenerBook(address, r).account, queued, float64(r.queued))
+			t.recorder.addState(&t.listenerAccount(address, r).account, queued, float64(r.queued))
 		}
 	}
 }
 
-func (t *Tracker) listenerBook(address string, r *requests) *listenerBook {
-	l := bookOf(t.books.listeners, address)
+func (t *Tracker) listenerAccount(address string, r *requests) *listenerAccount {
+	l := accountFor(t.recorder.listeners, address)
 	l.unix, l.foreign = r.unix, r.foreign
 	return l
 }
 
-// countActive takes the busiest listener, as behind a proxy in the pod each request shows on two.
-// It gives the age of the oldest request.
+// countActive sets m.active from the busiest listener, since behind a proxy in the pod each request shows on two. It returns
+// the age of the oldest request.
 func (m *Moment) countActive() (oldest time.Duration) {
 	held := 0
 	for _, r := range m.listeners {
@@ -112,7 +113,7 @@ func (m *Moment) countActive() (oldest time.Duration) {
 		held = max(held, r.held)
 		oldest = max(oldest, r.oldest)
 	}
-	// Long polls do not keep others from being read, so these are no long polls.
+	// Long polls cause no backlog. So if there is one, or nothing else is active, the held requests count as active.
 	if m.active == 0 || m.Queued() {
 		m.active += held
 	}

@@ -22,7 +22,7 @@ type lookup struct {
 type stalledLookup struct {
 	server netip.AddrPort
 	took   time.Duration
-	// isNew is set the first time that a lookup is told, and ended the last.
+	// isNew is set the first time that a lookup is reported, and ended the last time.
 	isNew, ended bool
 }
 
@@ -52,7 +52,7 @@ func (t *Tracker) AddLookup(s procfs.UDPSocket, apps bool) {
 	}
 }
 
-func (t *lookupTracker) addTo(m *Moment, b *books, now time.Time) {
+func (t *lookupTracker) addTo(m *Moment, rec *recorder, now time.Time) {
 	for inode, l := range t.open {
 		ended := !l.last.Equal(now)
 		if ended {
@@ -65,7 +65,7 @@ func (t *lookupTracker) addTo(m *Moment, b *books, now time.Time) {
 			isLookup = ended && l.endedLikeMusl(now)
 		}
 		if l.apps && ended && isLookup {
-			l.book(b)
+			l.add(rec)
 		}
 		if l.apps && took >= method.StalledLookup && isLookup {
 			m.lookups = append(m.lookups, stalledLookup{server: l.server, took: took, isNew: !l.counted, ended: ended})
@@ -74,16 +74,16 @@ func (t *lookupTracker) addTo(m *Moment, b *books, now time.Time) {
 	}
 }
 
-// book takes the lookup to have begun and ended halfway between two listings.
-func (l *lookup) book(b *books) {
-	margin := b.slice.length() / 2
-	b.Book(key{bookOf(b.resolvers, l.server), lookups}, l.first.Add(-margin), l.last.Add(margin), 1)
+// add records the lookup, assuming that it began and ended halfway between two listings.
+func (l *lookup) add(rec *recorder) {
+	margin := rec.slice.length() / 2
+	rec.Book(key{accountFor(rec.resolvers, l.server), lookups}, l.first.Add(-margin), l.last.Add(margin), 1)
 }
 
-func (t *lookupTracker) bookOpen(b *books) {
+func (t *lookupTracker) recordOpen(rec *recorder) {
 	for _, l := range t.open {
 		if l.apps && !l.old && l.server.Port() != 0 && l.last.Sub(l.first) < method.LongPoll {
-			l.book(b)
+			l.add(rec)
 		}
 	}
 }

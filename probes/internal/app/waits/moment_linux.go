@@ -8,7 +8,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// Moment is one sample: what stood at that time, and what happened in the Length before it.
+// Moment is one sample: the state of the sockets at that time, and what happened in the Length before it.
 type Moment struct {
 	proxyPort    uint16
 	proxyWaiting int

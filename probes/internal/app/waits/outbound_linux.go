@@ -25,10 +25,10 @@ func (t *Tracker) sumDependencies(m *Moment, seen *sampled) {
 			continue
 		}
 		c.addLeg(d, step, n, m)
-		t.bookCalls(t.peerBook(c, d), c, step, isNew, of)
+		t.recordCalls(t.peerAccount(c, d), c, step, isNew, of)
 		if c.leg != pastProxy {
 			c.addWait(d, step, n, t.now, oldestRequest)
-			c.noteStanding(t.now, oldestRequest)
+			c.markBackgroundCall(t.now, oldestRequest)
 		}
 	}
 	for peer, idle := range t.outbound.idle {
@@ -38,27 +38,29 @@ func (t *Tracker) sumDependencies(m *Moment, seen *sampled) {
 	}
 }
 
-// bookCalls takes only the losses of a proxy's own connection, since the app's shows the same calls.
-func (t *Tracker) bookCalls(p *peerBook, c *connection, s step, isNew bool, of sample) {
-	t.books.addLosses(p, c, s, of.weight)
+// recordCalls records a connection's calls. Of a proxy's own connection it records only the losses, since the app's shows
+// the same calls.
+func (t *Tracker) recordCalls(p *peerAccount, c *connection, s step, isNew bool, of sample) {
+	t.recorder.addLosses(p, c, s, of.weight)
 	if c.leg == pastProxy {
 		return
 	}
-	t.books.addCalls(p, c, s.before, s.timing, of)
-	t.books.addOutboundState(p, c, of.weight)
+	t.recorder.addCalls(p, c, s.before, s.timing, of)
+	t.recorder.addOutboundState(p, c, of.weight)
 	if isNew {
-		t.books.addConnection(p, c.socket.Info, of.weight)
+		t.recorder.addConnection(p, c.socket.Info, of.weight)
 	}
 }
 
-// noteStanding judges each call once, at the first sample that shows it.
-func (c *connection) noteStanding(now time.Time, oldestRequest time.Duration) {
-	if !c.waiting() || c.judgedCall.Equal(c.askedAt) {
+// markBackgroundCall marks a call that is older than every open request, so that none of them made it. Each call is
+// classified once, at the first sample that shows it.
+func (c *connection) markBackgroundCall(now time.Time, oldestRequest time.Duration) {
+	if !c.waiting() || c.classifiedCall.Equal(c.askedAt) {
 		return
 	}
-	c.judgedCall = c.askedAt
+	c.classifiedCall = c.askedAt
 	if now.Sub(c.askedAt) > oldestRequest+minAckDelay {
-		c.standingSince = c.askedAt
+		c.backgroundCallStart = c.askedAt
 	}
 }
 
@@ -66,7 +68,7 @@ func (t *Tracker) endVanishedCall(m *Moment, c *connection, n int) {
 	wait, known := t.vanishedWait(c)
 	if d := t.dependencyOf(m, c); d != nil && known && c.leg != pastProxy {
 		d.addAnswer(wait.length(), n)
-		t.books.addCall(t.peerBook(c, d), c, wait, sample{weight: float64(n)})
+		t.recorder.addCall(t.peerAccount(c, d), c, wait, sample{weight: float64(n)})
 	}
 }
 
@@ -87,8 +89,8 @@ func (t *Tracker) isLocal(from, peer netip.AddrPort) bool {
 	return listens && (peer.Addr().IsLoopback() || from.Addr().IsLoopback() || peer.Addr() == from.Addr())
 }
 
-func (t *Tracker) peerBook(c *connection, d *dependency) *peerBook {
-	p := bookOf(t.books.peers, c.socket.Remote)
+func (t *Tracker) peerAccount(c *connection, d *dependency) *peerAccount {
+	p := accountFor(t.recorder.peers, c.socket.Remote)
 	p.local = d.local
 	if c.leg != toProxy {
 		p.rtt = c.socket.Info.MinRTT

@@ -33,8 +33,9 @@ func (p *proxyFinder) addInbound(s sockdiag.Socket) {
 	}
 }
 
-// sortLegs must come after a listing, since the two ends of a connection come in any order.
-func (t *Tracker) sortLegs() {
+// classifyLegs sets each connection's leg. It must run after the listing, since the two ends of a connection are listed in
+// any order.
+func (t *Tracker) classifyLegs() {
 	p := &t.proxy
 	for _, c := range t.outbound.connections {
 		other, found := p.redirected[c.socket.Local]

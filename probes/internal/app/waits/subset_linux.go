@@ -35,7 +35,7 @@ func newSubset() subset {
 
 func (s *subset) weight() int { return 1 << s.halvings }
 
-// chosen scatters the cookies first, since the kernel deals them out in order.
+// chosen reports whether a socket is in the subset. It hashes the cookie, since the kernel assigns cookies in sequence.
 func (s *subset) chosen(cookie uint64) bool {
 	const golden = 0x9e3779b97f4a7c15
 	return (cookie*golden)>>(64-s.halvings) == 0
@@ -58,7 +58,7 @@ func (t *Tracker) follow(set *subset, s sockdiag.Socket, owner netip.AddrPort) *
 		return nil
 	}
 	if c == nil {
-		c = &connection{conversation: conversation{inbound: inbound, old: t.hasUnknownPast(s)}, firstSeen: t.now, sampledAt: t.last}
+		c = &connection{conversation: conversation{inbound: inbound, old: t.mayPredateSampling(s)}, firstSeen: t.now, sampledAt: t.last}
 		set.connections[s.Cookie] = c
 	}
 	c.socket, c.round = s, t.round
@@ -73,9 +73,9 @@ func (t *Tracker) isIdle(s sockdiag.Socket, inbound bool) bool {
 	if info.Sent+info.Received == 0 {
 		return true
 	}
-	talk := conversation{inbound: inbound}
-	talk.advance(s, t.now)
-	return min(info.SinceSent, info.SinceReceived) >= idleAfter && (!talk.waiting() || talk.oneWay() || inbound && talk.tiny)
+	state := conversation{inbound: inbound}
+	state.advance(s, t.now)
+	return min(info.SinceSent, info.SinceReceived) >= idleAfter && (!state.waiting() || state.oneWay() || inbound && state.tiny)
 }
 
 func (s *subset) countIdle(socket sockdiag.Socket, owner netip.AddrPort) {
@@ -88,8 +88,8 @@ func (s *subset) countIdle(socket sockdiag.Socket, owner netip.AddrPort) {
 	}
 }
 
-// hasUnknownPast is true of a connection that we see for the first time, and that may not be new.
-func (t *Tracker) hasUnknownPast(s sockdiag.Socket) bool {
+// mayPredateSampling is true of a connection that we see for the first time, and that may not be new.
+func (t *Tracker) mayPredateSampling(s sockdiag.Socket) bool {
 	mayHaveWoken := (t.inbound.skipsIdle || t.outbound.skipsIdle) && s.Info.Sent+s.Info.Received > freshSegments
 	return t.round == 1 || mayHaveWoken
 }

@@ -64,9 +64,9 @@ func (t *listenerTally) add(r *requests, length time.Duration, first bool) {
 	t.delivery.add(r.delivery, first)
 }
 
-// trouble only orders a list: seconds of waiting, with a queue counted as worse.
-func (t *listenerTally) trouble() float64 {
-	return 10*float64(t.queued) + float64(t.inProgress) + float64(t.Abandoned) + t.delivery.trouble()
+// severity is a sort key: seconds of waiting, with queueing weighted higher.
+func (t *listenerTally) severity() float64 {
+	return 10*float64(t.queued) + float64(t.inProgress) + float64(t.Abandoned) + t.delivery.severity()
 }
 
 func (t *listenerTally) record(length time.Duration) record.Listener {
@@ -108,8 +108,8 @@ func (t *peerTally) add(d *dependency, m *Moment, first bool) {
 	t.delivery.add(d.delivery, first)
 }
 
-func (t *peerTally) trouble() float64 {
-	return 10*float64(t.behind) + float64(t.waiting) + t.NotReadingMS/100 + t.delivery.trouble()
+func (t *peerTally) severity() float64 {
+	return 10*float64(t.behind) + float64(t.waiting) + t.NotReadingMS/100 + t.delivery.severity()
 }
 
 func (t *peerTally) record(length, idle time.Duration) record.Dependency {
@@ -145,7 +145,7 @@ func (t *deliveryTally) add(d delivery, first bool) {
 	t.closeWait.add(d.closeWait, first)
 }
 
-func (t *deliveryTally) trouble() float64 {
+func (t *deliveryTally) severity() float64 {
 	return 100*float64(t.Stuck) + 10*float64(t.Retransmitted) + float64(t.Overdue+t.CloseWait) + float64(t.Open)/1000
 }
 

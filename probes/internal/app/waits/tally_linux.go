@@ -15,14 +15,14 @@ import (
 // maxListed bounds each list of a record.
 const maxListed = 16
 
-// Tally adds Moments up into the record of a stretch of time. The zero value is ready.
+// Tally adds Moments up into the record of a period. The zero value is ready.
 type Tally struct {
-	moments      int
-	length, idle time.Duration // idle is the part with no request
-	active       mean
-	thinnest     float64
-	proxyPort    uint16
-	proxyWaiting mean
+	moments          int
+	length, idle     time.Duration // idle is the part with no request
+	active           mean
+	minFollowedShare float64
+	proxyPort        uint16
+	proxyWaiting     mean
 
 	listeners map[string]*listenerTally
 	peers     map[netip.AddrPort]*peerTally
@@ -48,7 +48,7 @@ func (t *Tally) Add(m *Moment) {
 		t.listeners = map[string]*listenerTally{}
 		t.peers = map[netip.AddrPort]*peerTally{}
 		t.resolvers = map[netip.AddrPort]*record.Resolver{}
-		t.thinnest = 1
+		t.minFollowedShare = 1
 	}
 	t.moments++
 	t.length += m.Length
@@ -58,7 +58,7 @@ func (t *Tally) Add(m *Moment) {
 	t.active.add(m.active, m.Length)
 	t.proxyPort = m.proxyPort
 	t.proxyWaiting.add(m.proxyWaiting, m.Length)
-	t.thinnest = min(t.thinnest, m.followedShare)
+	t.minFollowedShare = min(t.minFollowedShare, m.followedShare)
 
 	first := t.moments == 1
 	for address, r := range m.listeners {
@@ -89,11 +89,11 @@ func entry[Key comparable, Value any](table map[Key]*Value, key Key) *Value {
 	return table[key]
 }
 
-// makeRoomForPeers forgets those that are gone and gave no trouble, as a crawler has no end of them.
+// makeRoomForPeers drops closed, healthy peers from a full table, since an app such as a crawler never runs out of new ones.
 func (t *Tally) makeRoomForPeers() {
 	if len(t.peers) >= maxAddresses {
 		maps.DeleteFunc(t.peers, func(_ netip.AddrPort, p *peerTally) bool {
-			return p.delivery.Open == 0 && p.trouble() < 1
+			return p.delivery.Open == 0 && p.severity() < 1
 		})
 	}
 }
@@ -133,16 +133,16 @@ func (t *Tally) addUnsampled(u *record.Unsampled) {
 
 // Record gives a value that the Tally never changes.
 func (t *Tally) Record(facts PeerFacts) *record.Waits {
-	w := &record.Waits{FollowedShare: t.thinnest, ActiveMean: t.active.over(t.length)}
+	w := &record.Waits{FollowedShare: t.minFollowedShare, ActiveMean: t.active.over(t.length)}
 	w.ProxyPort = t.proxyPort
 	w.ProxyWaitingMean = t.proxyWaiting.over(t.length)
 
-	for _, address := range worstFirst(t.listeners, cmp.Compare, (*listenerTally).trouble) {
+	for _, address := range worstFirst(t.listeners, cmp.Compare, (*listenerTally).severity) {
 		listener := t.listeners[address].record(t.length)
 		listener.Address = address
 		w.Listeners = append(w.Listeners, listener)
 	}
-	for _, address := range worstFirst(t.peers, netip.AddrPort.Compare, (*peerTally).trouble) {
+	for _, address := range worstFirst(t.peers, netip.AddrPort.Compare, (*peerTally).severity) {
 		peer := t.peers[address].record(t.length, t.idle)
 		peer.Address = address.String()
 		peer.Service, peer.Foreign = facts(address)
@@ -163,9 +163,9 @@ func (t *Tally) Record(facts PeerFacts) *record.Waits {
 }
 
 // worstFirst gives the keys of the entries with the most trouble.
-func worstFirst[Key comparable, Value any](table map[Key]*Value, order func(a, b Key) int, trouble func(*Value) float64) []Key {
+func worstFirst[Key comparable, Value any](table map[Key]*Value, order func(a, b Key) int, severity func(*Value) float64) []Key {
 	keys := slices.SortedFunc(maps.Keys(table), func(a, b Key) int {
-		return cmp.Or(cmp.Compare(trouble(table[b]), trouble(table[a])), order(a, b))
+		return cmp.Or(cmp.Compare(severity(table[b]), severity(table[a])), order(a, b))
 	})
 	return keys[:min(len(keys), maxListed)]
 }

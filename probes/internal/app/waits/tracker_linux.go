@@ -23,7 +23,8 @@ type Tracker struct {
 	listeners map[netip.AddrPort]bool // whether each is foreign
 	inbound   subset
 	outbound  subset
-	// notApps is the local ends of the connections that may be podtriage's own, in this listing.
+	// notApps is keyed by the local address of this listing's client sockets. It is true for those that may be podtriage's
+	// own.
 	notApps map[netip.AddrPort]bool
 	// lastAnswer is when each listener was last seen to answer anyone.
 	lastAnswer map[string]time.Time
@@ -37,15 +38,15 @@ type Tracker struct {
 
 	closed         []Closed
 	expectsNotices bool
-	books          *books
+	recorder       *recorder
 }
 
-// New starts a Tracker. Requests that take slow or longer are booked apart.
+// New starts a Tracker. Requests that take slow or longer are recorded separately.
 func New(slow time.Duration) *Tracker {
 	return &Tracker{
 		users: map[netip.AddrPort]uint32{}, proxy: proxyFinder{redirected: map[netip.AddrPort]sockdiag.Socket{}},
 		listeners: map[netip.AddrPort]bool{}, notApps: map[netip.AddrPort]bool{}, lastAnswer: map[string]time.Time{},
-		inbound: newSubset(), outbound: newSubset(), books: newBooks(slow),
+		inbound: newSubset(), outbound: newSubset(), recorder: newRecorder(slow),
 	}
 }
 
@@ -53,7 +54,7 @@ func New(slow time.Duration) *Tracker {
 func (t *Tracker) Begin(now time.Time) {
 	t.round++
 	t.last, t.now = t.now, now
-	t.books.advance(now)
+	t.recorder.advance(now)
 	clear(t.inbound.idle)
 	clear(t.outbound.idle)
 	clear(t.listeners)
@@ -131,15 +132,15 @@ func (t *Tracker) End(counters *Counters) *Moment {
 	for address, foreign := range t.listeners {
 		m.listeners[address.String()] = &requests{foreign: foreign, uid: t.users[address]}
 	}
-	t.sortLegs()
+	t.classifyLegs()
 	m.proxyPort = t.proxy.port
 	var seen sampled
 	t.sumClosed(m, &seen)
 	t.sumRequests(m, &seen)
 	t.sumDependencies(m, &seen)
 	t.unix.addTo(m, t.now)
-	t.bookQueues(m)
-	t.lookups.addTo(m, t.books, t.now)
+	t.recordQueues(m)
+	t.lookups.addTo(m, t.recorder, t.now)
 	if counters != nil {
 		t.counters.addTo(m, *counters, seen)
 	}

@@ -21,7 +21,7 @@ type unixListener struct {
 
 type unixQueue struct {
 	accepted map[uint32]bool
-	// ahead of the connections that were queued at marked are queued still.
+	// ahead counts the connections that were queued at the time marked, and still are.
 	marked time.Time
 	ahead  int
 }

@@ -7,8 +7,8 @@ import (
 	"podtriage/probes/record"
 )
 
-// Glance is a Moment in a few figures.
-type Glance struct {
+// Summary is a Moment in a few figures.
+type Summary struct {
 	// Row has the lanes that sockets show.
 	Row record.TimelineRow
 	// OldestQueued and Oldest are the ages of requests. Pending counts those that are slow by now.
@@ -20,9 +20,9 @@ type Glance struct {
 	StalledLookup time.Duration
 }
 
-// Glance takes the busiest listener, as behind a proxy in the pod each request shows on two.
-func (m *Moment) Glance() Glance {
-	var g Glance
+// Summary condenses the Moment. It uses the busiest listener, since behind a proxy in the pod each request shows on two.
+func (m *Moment) Summary() Summary {
+	var g Summary
 	row := &g.Row
 	count := func(segments, lost int64) {
 		g.Segments += segments

@@ -1,0 +1,72 @@
+package waits
+
+import "podtriage/internal/method"
+
+// addRequests records the requests that ended on an inbound connection.
+func (rec *recorder) addRequests(l *listenerAccount, c *connection, t timing, of sample) {
+	if t.recounted {
+		rec.Count(key{&l.account, answered}, -of.weight)
+	}
+	switch {
+	case t.carried == span{}:
+	case c.abandoned: // its latency was counted when its client left
+		rec.addUnanswered(l, t.carried, of)
+	default:
+		rec.addRequest(l, t.carried, t.poll, of)
+	}
+	if t.last != (span{}) {
+		l.typical.add(t.last.length())
+		rec.addRequest(l, t.last, false, of)
+	}
+	if t.others > 0 {
+		total := l.typical.times(t.others, t.window.length())
+		rec.spread(&l.account, quick, rec.slice, total, of.weight)
+		rec.addLatency(&l.account, answered, float64(t.others), total, of.weight)
+	}
+}
+
+func (rec *recorder) addRequest(l *listenerAccount, request span, poll bool, of sample) {
+	took := request.length()
+	switch {
+	case took >= method.LongPoll:
+		rec.addSpan(&l.account, long, request, of)
+	case poll && took >= rec.slow:
+		rec.addSpan(&l.account, polls, request, of)
+		rec.addLatency(&l.account, answeredPolls, 1, took, of.weight)
+	case took >= rec.slow:
+		rec.longestRequest = max(rec.longestRequest, took)
+		rec.addSpan(&l.account, slow, request, of)
+		rec.addLatency(&l.account, answered, 1, took, of.weight)
+		rec.addLatency(&l.account, answeredSlowly, 1, took, of.weight)
+	default:
+		rec.addSpan(&l.account, quick, request, of)
+		rec.addLatency(&l.account, answered, 1, took, of.weight)
+	}
+}
+
+// addUnanswered records the time of a request whose client has left.
+func (rec *recorder) addUnanswered(l *listenerAccount, request span, of sample) {
+	if request.length() >= method.LongPoll {
+		rec.addSpan(&l.account, long, request, of)
+	} else {
+		rec.addSpan(&l.account, slow, request, of)
+	}
+}
+
+// addInboundState records what a sample shows of an inbound connection.
+func (rec *recorder) addInboundState(l *listenerAccount, c *connection, weight float64) {
+	stalled := heldByNagle(c.socket)
+	rec.addNagleSample(&l.account, stalled, c.waiting(), weight)
+	if c.socket.Info.Unsent > 0 && !stalled && !c.overdue() {
+		rec.addState(&l.account, sending, weight)
+	}
+}
+
+func (rec *recorder) addNagleSample(a *account, stalled, waiting bool, weight float64) {
+	if stalled {
+		rec.Count(key{a, nagleStalls}, weight)
+	}
+	if stalled || waiting {
+		rec.Count(key{a, sightings}, weight)
+	}
+}
