@@ -31,10 +31,11 @@ func stallLogReader(s *scene) {
 func TestDeadlock(t *testing.T) {
 	users := traffic{path: "/transfer", perSecond: 4}
 	stage(t,
-		incident{name: "python", app: python("server.py"), users: users, cause: report.CauseLock},
+		incident{name: "python", app: python("server.py"), users: users, cause: report.CauseLock, function: "transfer"},
+		incident{name: "python3.9", app: pythonOf("3.9", "server.py"), users: users, cause: report.CauseLock, function: "transfer"},
 		incident{name: "java", app: java(200), users: users, cause: report.CauseLock},
 		// Go parks goroutines, and its threads look idle.
-		incident{name: "go", app: golang(""), users: users, cause: report.CauseLock, orCause: report.CauseUnexplained},
+		incident{name: "go", app: golang(""), users: users, cause: report.CauseLock, function: "main.transfer"},
 	)
 }
 
@@ -43,9 +44,9 @@ func TestLockConvoy(t *testing.T) {
 	users := traffic{path: "/report/340", perSecond: 4, patience: 30 * time.Second}
 	stage(t,
 		// The time in line goes to what the lock's holder does, where that shows.
-		incident{name: "python", app: python("server.py"), users: users, cause: report.CauseSleep},
+		incident{name: "python", app: python("server.py"), users: users, cause: report.CauseSleep, function: "report"},
 		incident{name: "java", app: java(200), users: users, cause: report.CauseLock},
-		incident{name: "go", app: golang(""), users: users, cause: report.CauseUnexplained},
+		incident{name: "go", app: golang(""), users: users, cause: report.CauseSleep, function: "main.report"},
 		incident{name: "healthy-python", app: python("server.py"), users: traffic{path: "/report/20", perSecond: 4}},
 	)
 }

@@ -21,6 +21,10 @@ func python(args string) program {
 	return program{command: "python3 " + args, tools: []string{"python3"}}
 }
 
+func pythonOf(version, args string) program {
+	return program{command: "python" + version + " " + args, tools: []string{"python" + version}}
+}
+
 func node() program {
 	return program{command: "node server.js", tools: []string{"node"}}
 }

@@ -26,7 +26,8 @@ func StacksStep(s *record.Snapshot) string {
 	case hadPtrace && s.App.Readable:
 		return "The line of code is not known: this node lets no process read another's memory, even with SYS_PTRACE."
 	case !s.App.Readable && runtimeOf(s) == record.RuntimeJVM:
-		return Step(s, "To name the line of code, run with access to "+s.Owner.Name()+", and ask for a few thread dumps", WithAppAccess.Run(args...))
+		return Step(s, "To name the line of code, run with access to "+s.Owner.Name()+", and ask for a few thread dumps",
+			WithAppAccess.Run(args...))
 	case s.Plugin != nil && s.Plugin.PtraceForbiddenBy != "":
 		why := "The line of code is not known: reading the stacks takes root with SYS_PTRACE, which " + s.Plugin.PtraceForbiddenBy + " forbids"
 		if runtimeOf(s) == record.RuntimeGo && s.App.Readable && !stacks.Asked {

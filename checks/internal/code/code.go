@@ -71,8 +71,9 @@ func threadsBehind(d *report.Diagnosis, all []stacks.Group, kinds []stacks.Kind)
 	requests := stacks.Where(groups, func(g stacks.Group) bool { return g.InRequest })
 	// The requests may wait for a thread of the app's that does the work.
 	workers := stacks.Where(groups, func(g stacks.Group) bool {
-		works := g.Kind == stacks.CPU || g.Kind == stacks.Disk || g.Kind == stacks.Pipe || g.Peer != "" && g.Peer == d.Subject
-		return !g.InRequest && works
+		works := g.Kind == stacks.CPU || g.Kind == stacks.Disk || g.Kind == stacks.Pipe
+		calls := g.Kind == stacks.Peer && (g.Peer == d.Subject || g.Site >= 0 && !isParked(g))
+		return !g.InRequest && (works || calls)
 	})
 	switch {
 	case len(kinds) == 1 && stacks.Threads(requests) < minShare*stacks.Threads(workers):
@@ -82,13 +83,14 @@ func threadsBehind(d *report.Diagnosis, all []stacks.Group, kinds []stacks.Kind)
 	}
 	// No server that we know is at work. Background threads stay where they are, as only deadlocked ones do too.
 	return stacks.Where(groups, func(g stacks.Group) bool {
-		isParked := g.Parked > 0.9*g.Threads
 		if len(kinds) > 1 && d.Cause != report.CauseLock {
 			return g.Kind == stacks.CPU // any wait may be a background thread's
 		}
-		return g.Site >= 0 && (!isParked || g.Kind == stacks.Lock)
+		return g.Site >= 0 && (!isParked(g) || g.Kind == stacks.Lock)
 	})
 }
+
+func isParked(g stacks.Group) bool { return g.Parked > 0.9*g.Threads }
 
 // callersOf keeps the groups that wait for one peer. That of a group is not known when its connection was
 // short, or when another thread reads it.

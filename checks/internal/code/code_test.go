@@ -70,11 +70,13 @@ func TestEachCauseGetsItsOwnThreadsAndNoIdleOnes(t *testing.T) {
 		record.StackGroup{Threads: 5, Kernel: socket, Peer: "10.96.0.8:6379", Frames: frames("cached /app/shop/cache.py 5; " + flask)},
 		record.StackGroup{Threads: 0.4, Activity: running, Frames: frames("render /app/shop/views.py 20; " + flask)},
 		record.StackGroup{Threads: 0.3, Activity: running, Frames: frames("render /app/shop/views.py 21; " + flask)},
-		record.StackGroup{Threads: 0.3, Activity: running, Frames: frames("dumps " + std + "json/__init__.py 231; send /app/shop/api.py 7; " + flask)},
+		record.StackGroup{Threads: 0.3, Activity: running, Frames: frames(
+			"dumps " + std + "json/__init__.py 231; send /app/shop/api.py 7; " + flask)},
 		record.StackGroup{Threads: 6, Activity: record.ActivityGIL, Frames: frames("parse /app/shop/api.py 3; " + flask)},
 		record.StackGroup{Threads: 0.5, Kernel: sleeping, Frames: frames("retry /app/shop/pay.py 12; " + flask)},
 		record.StackGroup{Threads: 4, Kernel: sleeping, Frames: frames("poll /app/shop/jobs.py 9")},
-		record.StackGroup{Threads: 30, Activity: record.ActivityPool, Frames: frames("Queue.get " + std + "queue.py 171; work /app/shop/jobs.py 30")},
+		record.StackGroup{Threads: 30, Activity: record.ActivityPool, Frames: frames(
+			"Queue.get " + std + "queue.py 171; work /app/shop/jobs.py 30")},
 	)
 	wantCode(t, s, report.CauseRoundTrips, db, "list_orders shop/views.py:88 100% psycopg's Cursor.execute")
 	wantCode(t, s, report.CauseOwnCPU, "", "render shop/views.py:20 70%", "send shop/api.py:7 30% json's dumps")
@@ -104,15 +106,18 @@ func TestAJVMNamesTheHolderOutsideAnyRequest(t *testing.T) {
 		record.StackGroup{Threads: 1, Parked: 1, Activity: record.ActivitySleep, Blocks: true, Frames: frames(
 			"java.lang.Thread.sleep Thread.java 0; com.shop.Prices.reload Prices.java 40")},
 	)
-	wantCode(t, s, report.CauseLock, "", "com.shop.Prices.get Prices.java:14 90%", "com.shop.Prices.reload Prices.java:40 10% Thread.sleep (holds)")
+	wantCode(t, s, report.CauseLock, "",
+		"com.shop.Prices.get Prices.java:14 90%", "com.shop.Prices.reload Prices.java:40 10% Thread.sleep (holds)")
 }
 
 func TestGoCallersAreNamedAndNotTheGoroutineThatReadsForThem(t *testing.T) {
 	const network = record.ActivityNetwork
 	s := snapshotOf(record.RuntimeGo,
-		record.StackGroup{Threads: 9, Activity: network, Peer: db, Frames: frames("net/http.(*persistConn).readLoop /go/src/net/http/transport.go 1")},
+		record.StackGroup{Threads: 9, Activity: network, Peer: db, Frames: frames(
+			"net/http.(*persistConn).readLoop /go/src/net/http/transport.go 1")},
 		record.StackGroup{Threads: 4, Activity: network, Frames: frames(
-			"github.com/go-resty/resty/v2.(*Request).Get /go/pkg/mod/github.com/go-resty/resty/v2@v2.1.0/request.go 9; main.price /src/main.go 30; " + goHTTP)},
+			"github.com/go-resty/resty/v2.(*Request).Get /go/pkg/mod/github.com/go-resty/resty/v2@v2.1.0/request.go 9;" +
+				"main.price /src/main.go 30; " + goHTTP)},
 	)
 	wantCode(t, s, report.CauseSlowDependency, db, "main.price src/main.go:30 100% resty.(*Request).Get")
 }
@@ -139,9 +144,18 @@ func TestTheNextStepIsTheCommandThatWouldGetTheStacks(t *testing.T) {
 		stacks record.Stacks
 		want   []string
 	}{
-		"Yama":     {record.Stacks{Runtime: record.RuntimeGo, Unread: record.StacksRefused}, []string{"--profile=general", "-- podtriage --stacks"}},
-		"a JVM":    {record.Stacks{Runtime: record.RuntimeJVM, Unread: record.StacksNotAsked}, []string{"--profile=restricted", "-- podtriage --stacks"}},
-		"too new":  {record.Stacks{Runtime: record.RuntimePython, Unread: record.StacksUnknownVersion, Detail: "it is 3.20"}, []string{"it is 3.20"}},
+		"Yama": {
+			record.Stacks{Runtime: record.RuntimeGo, Unread: record.StacksRefused},
+			[]string{"--profile=general", "-- podtriage --stacks"},
+		},
+		"a JVM": {
+			record.Stacks{Runtime: record.RuntimeJVM, Unread: record.StacksNotAsked},
+			[]string{"--profile=restricted", "-- podtriage --stacks"},
+		},
+		"too new": {
+			record.Stacks{Runtime: record.RuntimePython, Unread: record.StacksUnknownVersion, Detail: "it is 3.20"},
+			[]string{"it is 3.20"},
+		},
 		"Node.js":  {stacks: record.Stacks{Unread: record.StacksNoReader}},
 		"all read": {stacks: record.Stacks{Runtime: record.RuntimeGo}},
 	} {

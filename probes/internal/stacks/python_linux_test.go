@@ -148,7 +148,9 @@ func (deafCollector) Progress(float64) {}
 
 func groupsIn(stacks *record.Stacks, function string) []record.StackGroup {
 	return slices.DeleteFunc(slices.Clone(stacks.Groups), func(g record.StackGroup) bool {
-		return !slices.ContainsFunc(g.Frames, func(f record.Frame) bool { return f.Function == function && strings.Contains(f.File, "testdata") })
+		return !slices.ContainsFunc(g.Frames, func(f record.Frame) bool {
+			return f.Function == function && strings.Contains(f.File, "testdata")
+		})
 	})
 }
 

@@ -49,6 +49,10 @@ def compute(ms):
         sum(range(10000))
 
 
+def back_off(ms):
+    time.sleep(int(ms) / 1000)
+
+
 def publish(_):
     with broker_lock:
         broker.connect_ex((PEER, 7003))  # does nothing once connected
@@ -76,7 +80,7 @@ def ledger(_):
 
 ROUTES = {
     "ok": lambda _: None,
-    "sleep": lambda ms: time.sleep(int(ms) / 1000),
+    "sleep": back_off,
     "connect": lambda ms: fetch(PEER, 7000, "/" + ms),
     "query": lambda ms: query(ms + "\n"),
     "query-in-parts": lambda ms: query(ms, "\n"),

@@ -38,18 +38,24 @@ func (o origins) isOwn(runtime record.Runtime, frame record.Frame) bool {
 	return false
 }
 
-var (
-	pythonPackage  = regexp.MustCompile(`^.*/(?:site|dist)-packages/([^/.]+)`)
-	pythonStandard = regexp.MustCompile(`/lib(?:64)?/python3\.\d+/([^/.]+)|^<frozen ([^.>]+)`)
-)
-
 // pythonLibrary names the package or the standard module that a file belongs to, or gives "" for any other file.
 func pythonLibrary(file string) (name string, inPackage bool) {
-	if match := pythonPackage.FindStringSubmatch(file); match != nil {
-		return match[1], true
+	module := func(rest string) string {
+		if end := strings.IndexAny(rest, "/.>"); end > 0 {
+			return rest[:end]
+		}
+		return "Python"
 	}
-	if match := pythonStandard.FindStringSubmatch(file); match != nil {
-		return match[1] + match[2], false
+	if at := max(strings.LastIndex(file, "/site-packages/"), strings.LastIndex(file, "/dist-packages/")); at >= 0 {
+		return module(file[at+len("/site-packages/"):]), true
+	}
+	for _, folder := range []string{"/lib/python3.", "/lib64/python3."} {
+		if _, rest, found := strings.Cut(file, folder); found {
+			return module(strings.TrimLeft(rest, "0123456789/")), false
+		}
+	}
+	if rest, found := strings.CutPrefix(file, "<frozen "); found {
+		return module(rest), false
 	}
 	isLauncher := strings.HasSuffix(path.Dir(file), "/bin") && path.Ext(file) == ""
 	if isLauncher || strings.HasPrefix(file, "<") { // generated code has no file
@@ -70,7 +76,8 @@ func (o origins) isOwnGo(frame record.Frame) bool {
 	}
 	// The standard library's paths start with no host, and a dependency's files lie in a folder with its version.
 	host, _, hasFolders := strings.Cut(name, "/")
-	return hasFolders && strings.Contains(host, ".") && !strings.Contains(host, "[") && path.IsAbs(frame.File) && !strings.Contains(frame.File, "@v")
+	hasHost := hasFolders && strings.Contains(host, ".") && !strings.Contains(host, "[")
+	return hasHost && path.IsAbs(frame.File) && !strings.Contains(frame.File, "@v")
 }
 
 var goMajorVersion, goFolders = regexp.MustCompile(`/v\d+\.`), regexp.MustCompile(`^[^\[]*/`)

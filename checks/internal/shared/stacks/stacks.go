@@ -37,6 +37,8 @@ type Group struct {
 	Own []bool
 	// Site is the innermost own frame that says what the thread does, or -1.
 	Site int
+
+	processes int // of the whole record
 }
 
 // Groups interprets a record, which may be nil, and leaves out its idle threads.
@@ -47,7 +49,10 @@ func Groups(stacks *record.Stacks) []Group {
 	origins := originsOf(stacks)
 	var groups []Group
 	for _, recorded := range stacks.Groups {
-		g := Group{StackGroup: recorded, Kind: kindOf(recorded)}
+		g := Group{StackGroup: recorded, Kind: kindOf(recorded), processes: stacks.Processes}
+		if g.Kind == Idle {
+			continue
+		}
 		// The app's main function calls the server, and says nothing of a request.
 		server := len(g.Frames)
 		for i, frame := range g.Frames {
@@ -60,7 +65,7 @@ func Groups(stacks *record.Stacks) []Group {
 		waitsForWork := g.Kind == Pool && (!g.InRequest || g.Site < 0) && !g.Blocks
 		// Where the process that does the work could not be read, the rest is its supervisor.
 		bystander := stacks.Unread != "" && !g.InRequest
-		if g.Kind != Idle && !waitsForWork && !bystander {
+		if !waitsForWork && !bystander {
 			groups = append(groups, g)
 		}
 	}
@@ -143,31 +148,40 @@ func (g Group) IsMultiplexed() bool { return g.Kind == Peer && isIn(multiplexedC
 // WaitsForPool tells a wait for a free connection or permit from one for news, such as a long poll's.
 func (g Group) WaitsForPool() bool { return g.Kind == Pool && isIn(pools, g.StackGroup) }
 
-// Holders gives the groups that hold what the waiters wait for. A JVM says which they are. Elsewhere they are those
+// Holders gives the groups that hold what the waiters wait for. A JVM says who holds a lock. Elsewhere they are those
 // further on in the very function in which more threads wait, and in which there is someone at most times.
 func Holders(groups, waiters []Group) []Group {
-	if named := Where(groups, func(g Group) bool { return g.Blocks }); len(named) > 0 {
+	// A wait for a future or for news has no holder, whatever follows it.
+	waiters = Where(waiters, func(g Group) bool { return g.Kind == Lock || g.WaitsForPool() })
+	forLock := len(OfKind(waiters, Lock)) > 0
+	if named := Where(groups, func(g Group) bool { return g.Blocks }); len(named) > 0 && forLock {
 		return named
 	}
 	holders := Where(groups, func(g Group) bool {
-		behind := Where(waiters, func(waiter Group) bool { return g.isAheadOf(waiter) })
-		beside := Where(groups, func(other Group) bool { return slices.Equal(other.Frames, g.Frames) })
-		return len(behind) > 0 && (g.Kind != Lock && g.Kind != Pool || Threads(behind) > Threads(beside))
+		behind := Where(waiters, g.isAheadOf)
+		if len(behind) == 0 || !g.waits() {
+			return len(behind) > 0
+		}
+		return Threads(behind) > Threads(Where(groups, func(other Group) bool { return slices.Equal(other.Frames, g.Frames) }))
 	})
-	if Threads(holders) < 0.5 {
+	// More than one in each process at a time means that they have let the lock go.
+	const mostTimes, oneAtATime = 0.5, 1.2
+	working := Where(holders, func(g Group) bool { return !g.waits() })
+	if Threads(holders) < mostTimes || forLock && Threads(working) > oneAtATime*float64(max(holders[0].processes, 1)) {
 		return nil
 	}
 	return holders
 }
+
+func (g Group) waits() bool { return g.Kind == Lock || g.Kind == Pool }
 
 func (g Group) isAheadOf(waiter Group) bool {
 	if waiter.Site < 0 || g.InRequest != waiter.InRequest {
 		return false
 	}
 	at := waiter.Frames[waiter.Site]
-	waitsToo := g.Kind == Lock || g.Kind == Pool
 	return slices.ContainsFunc(g.Frames, func(frame record.Frame) bool {
 		// One call of a library may both wait for a connection and use it.
-		return frame.Function == at.Function && frame.File == at.File && (frame.Line > at.Line || frame.Line == at.Line && !waitsToo)
+		return frame.Function == at.Function && frame.File == at.File && (frame.Line > at.Line || frame.Line == at.Line && !g.waits())
 	})
 }

@@ -22,8 +22,7 @@ func (s *Sampler) notePipeWrite(t *thread) {
 	if !g.toOutput && s.now.at >= g.pipeDue {
 		g.pipeDue = s.now.at + pipeLookEvery
 		pipes := t.Process.Pipes(filesTried)
-		if writes(t) {
-			_, fd, _ := t.SystemCall()
+		if fd, writes := s.writesTo(t); writes {
 			pipes = slices.DeleteFunc(pipes, func(p procfs.Pipe) bool { return p.FD != fd })
 		}
 		g.toOutput = onlyOutput(pipes, s.proc.Process(s.app).Pipes(standardFiles))

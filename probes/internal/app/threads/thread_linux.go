@@ -156,7 +156,7 @@ func (s *Sampler) look(t *thread) bool {
 	function := s.reader.WaitChannel(&t.Thread)
 	named := len(function) > 0
 	seen, known := sleepIn(function)
-	if string(function) == eitherEndOfPipe && writes(t) {
+	if string(function) == eitherEndOfPipe && s.writes(t) {
 		seen = inPipeWrite
 	}
 	t.process.showsWaits = t.process.showsWaits || named
@@ -187,9 +187,15 @@ func (s *Sampler) look(t *thread) bool {
 	return true
 }
 
-func writes(t *thread) bool {
-	call, _, known := t.SystemCall()
-	return known && (call == unix.SYS_WRITE || call == unix.SYS_WRITEV)
+func (s *Sampler) writes(t *thread) bool {
+	_, writes := s.writesTo(t)
+	return writes
+}
+
+// writesTo gives the file descriptor of a thread that sleeps in a write. Yama hides that.
+func (s *Sampler) writesTo(t *thread) (fd int, writes bool) {
+	call, err := s.reader.Call(&t.Thread)
+	return int(call.Arguments[0]), err == nil && !call.Running && (call.Number == unix.SYS_WRITE || call.Number == unix.SYS_WRITEV)
 }
 
 func (s *Sampler) account(t *thread, used procfs.Schedule) {

@@ -213,19 +213,6 @@ func (p Process) AppendThreadIDs(ids []int) ([]int, error) {
 	return ids, err
 }
 
-// SystemCall gives the call in which the thread sleeps, and its first argument. It takes the right
-// to attach to the process, which Yama refuses.
-func (t *Thread) SystemCall() (number, argument int, known bool) {
-	text, _ := t.Process.ReadFile("task/" + strconv.Itoa(t.ID) + "/syscall")
-	fields := bytes.Fields(text)
-	if len(fields) < 2 {
-		return 0, 0, false
-	}
-	number, numberErr := strconv.Atoi(string(fields[0]))
-	first, argumentErr := strconv.ParseInt(string(fields[1]), 0, 0)
-	return number, int(first), numberErr == nil && argumentErr == nil
-}
-
 // Pipe is a process's open end of a pipe.
 type Pipe struct {
 	FD     int
