@@ -111,6 +111,7 @@ func describeLock(c usage.App, blame budget.Blame, result *report.Result) {
 			result.Summary = blame.Headline("a deadlock, or a lock or pool that is never released")
 		}
 		proof = blame.StacksProof("in such a wait")
+		result.Fix = "Take locks in one order, release them on every path, and hold them over no slow call. " + result.Fix
 	case t.Runtime == record.RuntimeGo:
 		result.Summary = blame.Headline("goroutines that wait for a lock or a channel")
 		proof = fmt.Sprintf("On average %.0f requests were in progress. Next to nothing ran, and no peer or disk was awaited.", b.InProgress())

@@ -39,8 +39,8 @@ var (
 
 const (
 	briskFor = 15 * time.Second
-	// idleTick is for an app that has used no CPU since the last sample.
-	idleTick = 300 * time.Millisecond
+	// idleTick is for an app that has used no CPU for idleAfter.
+	idleTick, idleAfter = 400 * time.Millisecond, time.Second
 	// surveyTick is how often to look for new processes, and to publish.
 	surveyTick, calmSurveyTick = 2 * time.Second, 10 * time.Second
 )
@@ -49,6 +49,7 @@ const (
 type session struct {
 	*run.Run
 	began   time.Time
+	movedAt time.Time // when the app last used any CPU
 	family  *family
 	sockets socketTable
 	tally   *tally
@@ -141,7 +142,10 @@ func (s *session) sample(ctx context.Context) time.Duration {
 	rest := time.Duration(plan.rest) * cost
 	s.thinned = s.thinned || rest > 4*plan.tick
 	pause := max(plan.tick, rest)
-	if !moved {
+	if moved {
+		s.movedAt = now
+	}
+	if now.Sub(s.movedAt) >= idleAfter {
 		pause = max(pause, idleTick)
 	}
 	// Uneven, so that the samples never fall in step with an app that works to a rhythm.
