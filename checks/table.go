@@ -54,7 +54,8 @@ func rows(pod *budget.Pod) []catalog.Row {
 
 // budgetsOf has each resource claim its part of the requests' time.
 func budgetsOf(s *record.Snapshot) *budget.Pod {
-	return budget.ForPod(s, peers.Claims, peers.AnswerClaims, dns.Claims, requests.Claims, cpu.Claims, memory.Claims, disk.Claims, locks.Claims)
+	return budget.ForPod(s, peers.Claims, peers.AnswerClaims, dns.Claims, requests.Claims, cpu.Claims,
+		memory.Claims, disk.Claims, locks.Claims)
 }
 
 // Catalog lists every check, in the order that a report keeps among results of one status.

@@ -14,10 +14,10 @@ import (
 // causeOf judges one listener, which has also answered so many quick requests.
 func causeOf(waits record.Waits, quick float64) report.Cause {
 	l := waits.Listeners[0]
-	booked := record.ListenerSlices{Address: l.Address, Answered: record.Latencies{Count: float64(l.Ended) + quick}}
+	recorded := record.ListenerSlices{Address: l.Address, Answered: record.Latencies{Count: float64(l.Ended) + quick}}
 	vitals := &record.Vitals{
 		Done: true, WatchedMS: 9500, Sockets: &record.SocketVitals{Samples: 48}, Waits: &waits,
-		Slices: &record.Slices{SlowMS: 250, SliceMS: steady(sliceMS), Listeners: []record.ListenerSlices{booked}},
+		Slices: &record.Slices{SlowMS: 250, SliceMS: steady(sliceMS), Listeners: []record.ListenerSlices{recorded}},
 	}
 	for _, result := range catalogtest.Evaluate(appRows(), record.Snapshot{App: &record.App{PID: 1}, Vitals: vitals}) {
 		if result.ID == id.AppRequests && result.Status.AtLeast(report.Warning) {

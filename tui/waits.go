@@ -65,7 +65,9 @@ type waitColumn struct {
 func waitColumns(m *model, width, height int) (requests, threads, dependencies []card) {
 	shown := map[*report.Result]bool{}
 	start := func(title string) *waitColumn {
-		return &waitColumn{m: m, width: width, showSummaries: height >= roomyHeight, shown: shown, cards: []card{note(heading(title, width))}}
+		return &waitColumn{
+			m: m, width: width, showSummaries: height >= roomyHeight, shown: shown, cards: []card{note(heading(title, width))},
+		}
 	}
 	vitals := m.snapshot().Vitals
 	waits := cmp.Or(vitals.Waits, &record.Waits{})

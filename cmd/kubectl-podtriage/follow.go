@@ -28,7 +28,9 @@ func (c *call) followTime(ctx context.Context, rep *report.Report) error {
 		return err
 	}
 	next.Output = c.Output
-	tracer := follow.Tracer{Cluster: &peerPods{call: &next, turns: make(chan struct{}, c.parallel)}, MaxPods: math.MaxInt, Narrate: c.narrate}
+	tracer := follow.Tracer{
+		Cluster: &peerPods{call: &next, turns: make(chan struct{}, c.parallel)}, MaxPods: math.MaxInt, Narrate: c.narrate,
+	}
 	if !c.yes {
 		tracer.MaxPods = maxUnasked
 		c.narrate(fmt.Sprintf("--follow enters at most %d pods, up to %d steps away.", maxUnasked, follow.MaxSteps))

@@ -127,7 +127,8 @@ func (c *call) printCommands(ctx context.Context, runner *remote.Runner, target 
 
 func noteVersion(runner *remote.Runner, rep report.Report) {
 	if rep.Version != version.String() {
-		runner.Note(fmt.Sprintf("The pod ran podtriage %s, and this plugin is %s. The verdicts are the pod's.", rep.Version, version.String()))
+		runner.Note(fmt.Sprintf("The pod ran podtriage %s, and this plugin is %s. The verdicts are the pod's.",
+			rep.Version, version.String()))
 	}
 }
 

@@ -18,7 +18,8 @@ func (c *call) firstShare(total, atOnce int) (int, error) {
 	case !c.mayBeCapped():
 		return atOnce, nil
 	case c.namesMySQL() && total > traffic.MySQLCap:
-		return 0, fmt.Errorf("port %d gets %d attempts in all, as MySQL bans a host after 100 aborted handshakes, and this fleet has %d members; %s",
+		return 0, fmt.Errorf("port %d gets %d attempts in all, as MySQL bans a host after 100 aborted handshakes, "+
+			"and this fleet has %d members; %s",
 			traffic.MySQLPort, traffic.MySQLCap, total, liftTheCap)
 	}
 	return total, nil

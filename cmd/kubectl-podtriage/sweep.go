@@ -126,7 +126,8 @@ func (s *sweep) record(i int, outcome remote.Outcome, err error) {
 	if _, wrong := errors.AsType[*remote.CallError](err); wrong {
 		s.wrongCall = err
 	}
-	if errors.Is(err, remote.ErrImage) || errors.Is(err, remote.ErrUpload) || errors.Is(err, remote.ErrWrongImage) || errors.Is(err, remote.ErrArguments) {
+	if errors.Is(err, remote.ErrImage) || errors.Is(err, remote.ErrUpload) || errors.Is(err, remote.ErrWrongImage) ||
+		errors.Is(err, remote.ErrArguments) {
 		s.sharedFaults++
 	}
 	s.members[i] = member

@@ -51,7 +51,8 @@ func (c *call) findNamed(ctx context.Context) (targets []remote.Target, err erro
 			found = c.withoutEnded(found)
 		}
 		if len(found) == 0 {
-			return nil, fmt.Errorf("%s has no running pod; see kubectl describe %[1]s, or try kubectl podtriage lint, which needs none", name)
+			return nil, fmt.Errorf("%s has no running pod; see kubectl describe %[1]s, or try kubectl podtriage lint, which needs none",
+				name)
 		}
 		if count := len(found); count > 1 && !c.all {
 			found = []remote.Target{remote.PickOne(found, c.container)}

@@ -36,7 +36,8 @@ func runShow(ctx context.Context, c *call) (int, error) {
 // showFleet saves and prints; a failure of one does not stop the other.
 func (c *call) showFleet(d fleet.Document) error {
 	if c.Output == render.FormatTUI {
-		return errors.New("a fleet has no live screen; use -o text or -o html, or take one pod's report out of it, as with: jq '.pods[0].report'")
+		return errors.New("a fleet has no live screen; use -o text or -o html, or take one pod's report out of it, " +
+			"as with: jq '.pods[0].report'")
 	}
 	var saveErr error
 	if c.Save != "" {

@@ -53,7 +53,8 @@ func terminationMessage(rep report.Report) string {
 		}
 	}
 	findings := len(lines) - len(rep.Diagnoses)
-	message := fmt.Sprintf("podtriage: %s; %s in %s", rep.Status, human.Plural(findings, "finding"), human.Plural(len(rep.Results), "result"))
+	message := fmt.Sprintf("podtriage: %s; %s in %s", rep.Status, human.Plural(findings, "finding"),
+		human.Plural(len(rep.Results), "result"))
 	if !rep.Complete {
 		message += "; cut short"
 	}

@@ -184,6 +184,7 @@ func (r *clauseReader) markPath(m marked, w word) {
 
 func isFilePath(path string) bool {
 	root, _, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
-	isSystem := oneOf(root, "app", "bin", "data", "dev", "etc", "home", "lib", "mnt", "opt", "proc", "run", "srv", "sys", "tmp", "usr", "var")
+	isSystem := oneOf(root, "app", "bin", "data", "dev", "etc", "home", "lib", "mnt", "opt", "proc",
+		"run", "srv", "sys", "tmp", "usr", "var")
 	return !strings.Contains(path, "?") && (isSystem || sourceFile.MatchString(path))
 }

@@ -77,7 +77,8 @@ func (s Secrets) mark(m marked) {
 	inWord := func(at int) bool { return at >= 0 && at < len(data) && alphanumeric.Match(data[at:at+1]) }
 	for length, wanted := range checksums {
 		for start, end := 0, length; end <= len(data); start, end = start+1, end+1 {
-			if slices.Contains(wanted, crc32.ChecksumIEEE(data[start:end])) && (length >= minInnerBytes || !inWord(start-1) && !inWord(end)) {
+			if slices.Contains(wanted, crc32.ChecksumIEEE(data[start:end])) &&
+				(length >= minInnerBytes || !inWord(start-1) && !inWord(end)) {
 				m.hide(start, end)
 			}
 		}

@@ -23,8 +23,10 @@ type theme struct {
 }
 
 var (
-	darkTheme  = theme{"#14171c", "#d8dee6", [8]string{"#14171c", "#f0524f", "#57c26b", "#e5b93c", "#5a9cf0", "#c47fe0", "#43c1d0", "#ffffff"}}
-	lightTheme = theme{"#ffffff", "#1f2328", [8]string{"#000000", "#cc0000", "#3a8a06", "#c4a000", "#3465a4", "#75507b", "#06989a", "#ffffff"}}
+	darkTheme = theme{"#14171c", "#d8dee6",
+		[8]string{"#14171c", "#f0524f", "#57c26b", "#e5b93c", "#5a9cf0", "#c47fe0", "#43c1d0", "#ffffff"}}
+	lightTheme = theme{"#ffffff", "#1f2328",
+		[8]string{"#000000", "#cc0000", "#3a8a06", "#c4a000", "#3465a4", "#75507b", "#06989a", "#ffffff"}}
 )
 
 // picture is a grid of screens.
@@ -44,7 +46,8 @@ func newPicture(columns, rows, across int, light bool) *picture {
 
 func (p *picture) String() string {
 	down := (p.screens + p.across - 1) / p.across
-	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" font-family="DejaVu Sans Mono" font-size="%d">%s</svg>`,
+	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" `+
+		`font-family="DejaVu Sans Mono" font-size="%d">%s</svg>`,
 		p.across*(p.width+spacing)-spacing, down*(p.height+spacing)-spacing, fontSize, p.body.String())
 }
 

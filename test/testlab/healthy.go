@@ -48,7 +48,9 @@ func NewVacantPod(t testing.TB, names ...string) *HealthyPod {
 	network := NewNetwork(t)
 	h := &HealthyPod{Network: network, Env: []string{Path}, Target: ServerIP + ":5432", URL: "http://" + ServerIP + ":8080/healthz"}
 	for i := range 20 {
-		service := servicelinks.Service{Name: fmt.Sprint("svc-", i), ClusterIP: ServerIP, Ports: []servicelinks.Port{{Name: "https", Number: 443}}}
+		service := servicelinks.Service{
+			Name: fmt.Sprint("svc-", i), ClusterIP: ServerIP, Ports: []servicelinks.Port{{Name: "https", Number: 443}},
+		}
 		if i == 0 {
 			service.Name = "kubernetes"
 		}
@@ -67,7 +69,8 @@ func NewVacantPod(t testing.TB, names ...string) *HealthyPod {
 		return reply
 	})
 	t.Cleanup(resolver.Close)
-	network.Client.SetResolvConf("search shop.svc.cluster.local svc.cluster.local cluster.local\nnameserver " + ServerIP + "\noptions ndots:5\n")
+	network.Client.SetResolvConf("search shop.svc.cluster.local svc.cluster.local cluster.local\nnameserver " +
+		ServerIP + "\noptions ndots:5\n")
 	return h
 }
 

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"podtriage/checks/internal/shared/network"
 	"podtriage/probes/record"
 )
 
@@ -62,7 +63,7 @@ func (d Database) HolderStep(s *record.Snapshot) string {
 // peerHolderStep is the query for a peer that has a database's usual port. It is empty for any other.
 func peerHolderStep(address string) string {
 	for _, database := range databases() {
-		if database.port == portOf(address) {
+		if database.port == int(network.Port(address)) {
 			return "If it is " + database.Name + ", a lock may hold these calls. " + database.sentence + ":" + Literal(database.query)
 		}
 	}

@@ -2,10 +2,10 @@ package advice
 
 import (
 	"fmt"
-	"net/netip"
 	"slices"
 	"strings"
 
+	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/probes/record"
@@ -31,7 +31,7 @@ func Holder(s *record.Snapshot, address string) string {
 		if c.App {
 			continue
 		}
-		if c.Declared != nil && slices.Contains(c.Declared.Ports, portOf(address)) {
+		if c.Declared != nil && slices.Contains(c.Declared.Ports, int(network.Port(address))) {
 			return c.Name
 		}
 		others = append(others, c.Name)
@@ -42,13 +42,9 @@ func Holder(s *record.Snapshot, address string) string {
 	return ""
 }
 
-// portOf is 0 for a Unix socket.
-func portOf(address string) int {
-	parsed, _ := netip.ParseAddrPort(address)
-	return int(parsed.Port())
+func samePort(a, b string) bool {
+	return a == b || network.Port(a) != 0 && network.Port(a) == network.Port(b)
 }
-
-func samePort(a, b string) bool { return a == b || portOf(a) != 0 && portOf(a) == portOf(b) }
 
 // HolderFix is the next step for a listener of another container than the app's.
 func HolderFix(s *record.Snapshot, address string) string {
@@ -107,7 +103,9 @@ func LeadToOwners(s *record.Snapshot, results []report.Result) {
 func callsHang(s *record.Snapshot, peer string) bool {
 	const hangMS = 3000
 	return s.Vitals != nil && s.Vitals.Waits != nil &&
-		slices.ContainsFunc(s.Vitals.Waits.Dependencies, func(d record.Dependency) bool { return d.Address == peer && d.OldestMS >= hangMS })
+		slices.ContainsFunc(s.Vitals.Waits.Dependencies, func(d record.Dependency) bool {
+			return d.Address == peer && d.OldestMS >= hangMS
+		})
 }
 
 func ownerFix(s *record.Snapshot, owner *record.PeerOwner) string {

@@ -17,7 +17,8 @@ func StacksStep(s *record.Snapshot) string {
 	hadPtrace := s.Place.UID == 0 && slices.Contains(s.Place.Capabilities, "SYS_PTRACE")
 	switch {
 	case stacks.Unread == record.StacksNotAsked:
-		return Step(s, "To name the line of code, let podtriage ask for a few thread dumps, each of which pauses the JVM for some milliseconds",
+		return Step(s, "To name the line of code, let podtriage ask for a few thread dumps, "+
+			"each of which pauses the JVM for some milliseconds",
 			Here.Run(args...))
 	case stacks.Unread == "":
 		return ""
@@ -29,7 +30,8 @@ func StacksStep(s *record.Snapshot) string {
 		return Step(s, "To name the line of code, run with access to "+s.Owner.Name()+", and ask for a few thread dumps",
 			WithAppAccess.Run(args...))
 	case s.Plugin != nil && s.Plugin.PtraceForbiddenBy != "":
-		why := "The line of code is not known: reading the stacks takes root with SYS_PTRACE, which " + s.Plugin.PtraceForbiddenBy + " forbids"
+		why := "The line of code is not known: reading the stacks takes root with SYS_PTRACE, which " +
+			s.Plugin.PtraceForbiddenBy + " forbids"
 		if runtimeOf(s) == record.RuntimeGo && s.App.Readable && !stacks.Asked {
 			return Step(s, why+". If "+s.Owner.Name()+" serves /debug/pprof, let podtriage ask there", Here.Run(args...))
 		}

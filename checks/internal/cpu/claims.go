@@ -31,8 +31,8 @@ func Claims(s *record.Snapshot, d *budget.Demand) []budget.Claim {
 	}
 }
 
-// throttledPart is how much of the wait for a CPU is the limit's doing. The kernel sums the time
-// throttled over CPUs and the wait over threads, so with many threads the periods tell more.
+// throttledPart is the fraction of the wait for a CPU that the CPU limit causes. The kernel sums throttled time over CPUs
+// and the wait over threads, so with many threads the share of throttled periods is the better guide.
 func throttledPart(app usage.App) float64 {
 	cpu := app.CPU
 	waitedMS := 1000 * app.Seconds * app.Threads().Mean.WaitingForCPU
@@ -41,7 +41,7 @@ func throttledPart(app usage.App) float64 {
 	return min(max(byTime, byPeriods), 1)
 }
 
-// neighboursPart is how much of the other waits for a CPU is for the rest of the node.
+// neighboursPart is the fraction of the remaining wait for a CPU that other workloads on the node cause.
 func neighboursPart(app usage.App) float64 {
 	load := app.Load
 	switch {
@@ -57,10 +57,10 @@ func neighboursPart(app usage.App) float64 {
 // CPU, or it is held to one for each process.
 func bottleneckOf(app usage.App, d *budget.Demand) record.Series {
 	threads := d.Slices.Threads
-	lanes, oneAtATime := app.ComputingLanes()
+	cpus, oneAtATime := app.UsableCPUs()
 	return d.Each(func(i int) float64 {
 		running, waiting := threads.Running.At(i), threads.WaitingForCPU.At(i)
-		if running+waiting >= waits.Saturated && (waiting >= running || oneAtATime && running+waiting >= waits.Saturated*lanes) {
+		if running+waiting >= waits.Saturated && (waiting >= running || oneAtATime && running+waiting >= waits.Saturated*cpus) {
 			return 1
 		}
 		return 0

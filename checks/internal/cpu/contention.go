@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// busyNode is the use of the app's CPUs at which it can be kept from them.
+	// busyNode is the utilization of the app's CPUs from which other workloads can starve it.
 	busyNode = 0.7
 	// starvedJob is how many times as long as it runs an app with no requests must wait.
 	starvedJob = 4
@@ -20,10 +20,16 @@ const (
 
 func judgeContention(c usage.App) report.Result {
 	if c.Snapshot.Vitals.Threads == nil {
-		return report.Result{Status: report.Unknown, Summary: "Cannot see whether " + c.Snapshot.Owner.Name() + " waits for a CPU", Fix: advice.AccessFix(c.Snapshot)}
+		return report.Result{
+			Status: report.Unknown, Summary: "Cannot see whether " + c.Snapshot.Owner.Name() + " waits for a CPU",
+			Fix: advice.AccessFix(c.Snapshot),
+		}
 	}
 	waiting, running := c.States.WaitingForCPU, c.States.Running
-	result := report.Result{Status: report.OK, Figures: report.Figures{"waiting": waiting}, Summary: c.Snapshot.Owner.Title() + " hardly waited for a CPU in " + c.Watched()}
+	result := report.Result{
+		Status: report.OK, Figures: report.Figures{"waiting": waiting},
+		Summary: c.Snapshot.Owner.Title() + " hardly waited for a CPU in " + c.Watched(),
+	}
 	if load := c.Load; load != nil {
 		result.Figures["node_busy"] = load.BusyCores / float64(load.CPUs)
 	}
@@ -36,7 +42,8 @@ func judgeContention(c usage.App) report.Result {
 	if c.CPU.Cgroup == 0 {
 		return c.UnseenCgroup("Cannot tell whether " + c.Snapshot.Owner.Name() + " waits for a busy node or at its own limit")
 	}
-	wait := fmt.Sprintf("On average %s threads were ready and not running %s, and %s ran.", phrase.Number(waiting), c.When(), phrase.Number(running))
+	wait := fmt.Sprintf("On average %s threads were ready and not running %s, and %s ran.",
+		phrase.Number(waiting), c.When(), phrase.Number(running))
 	result.Evidence = append([]string{wait}, shareEvidence(c)...)
 	switch {
 	case blame.Finding:
@@ -46,7 +53,8 @@ func judgeContention(c usage.App) report.Result {
 		return result
 	case c.Load != nil && result.Figures["node_busy"] < busyNode:
 		result.Status = report.Info
-		result.Summary = c.Snapshot.Owner.Title() + " waits for a CPU though the node has some to spare: its threads wake in bursts, or the pod is at a limit"
+		result.Summary = c.Snapshot.Owner.Title() +
+			" waits for a CPU though the node has some to spare: its threads wake in bursts, or the pod is at a limit"
 		return result
 	case neighboursPart(c) < budget.Most:
 		result.Status = report.Info
@@ -56,14 +64,18 @@ func judgeContention(c usage.App) report.Result {
 	if !c.Throttled() {
 		result.Evidence[0] += " It was not at its CPU limit."
 	}
-	result.Fix = advice.Step(c.Snapshot, "Raise resources.requests.cpu, which sets its share of a busy node, or move it to another node. This names the neighbour",
+	result.Fix = advice.Step(c.Snapshot, "Raise resources.requests.cpu, which sets its share of a busy node, "+
+		"or move it to another node. This names the neighbour",
 		advice.OnNode.Run("node"))
 	if !c.Snapshot.Place.InPod {
-		result.Fix = advice.Step(c.Snapshot, "Give it a larger share of the machine's CPUs, or find what else uses them", advice.Here.Tool("top"))
+		result.Fix = advice.Step(c.Snapshot, "Give it a larger share of the machine's CPUs, or find what else uses them",
+			advice.Here.Tool("top"))
 	}
 	holdsJob := c.Budget.NoListener && waiting >= max(usage.MostOfAThread, starvedJob*running)
 	if !blame.Finding && !holdsJob {
-		result.Status, result.Summary = report.Info, "The node is busy and "+c.Snapshot.Owner.Name()+" waits for a CPU at times, but that is not seen to be what holds up requests"
+		result.Status = report.Info
+		result.Summary = "The node is busy and " + c.Snapshot.Owner.Name() +
+			" waits for a CPU at times, but that is not seen to be what holds up requests"
 		return result
 	}
 	result.Status, result.Confidence = report.Warning, report.Likely
@@ -72,7 +84,7 @@ func judgeContention(c usage.App) report.Result {
 	return result
 }
 
-// shareEvidence sets the app's request beside the node's load.
+// shareEvidence compares the app's CPU request with the node's load.
 func shareEvidence(c usage.App) []string {
 	load := c.Load
 	if load == nil {

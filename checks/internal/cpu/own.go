@@ -14,7 +14,9 @@ import (
 func judgeOwnCPU(c usage.App) report.Result {
 	s := c.Snapshot
 	if s.Vitals.Threads == nil {
-		return report.Result{Status: report.Unknown, Summary: "Cannot see how much " + s.Owner.Name() + " computes", Fix: advice.AccessFix(s)}
+		return report.Result{
+			Status: report.Unknown, Summary: "Cannot see how much " + s.Owner.Name() + " computes", Fix: advice.AccessFix(s),
+		}
 	}
 	if c.Budget.RequestsPerSecond == 0 && !c.Budget.Suffers() {
 		return report.Result{Status: report.Skipped, Summary: s.Owner.Title() + " served no request to compute for"}
@@ -26,7 +28,7 @@ func judgeOwnCPU(c usage.App) report.Result {
 	}
 	blame := c.Budget.Blame("", report.ShareCPU)
 	if _, _, oneThread := c.OneThread(); oneThread {
-		result.Status = report.Skipped // app.threads tells it
+		result.Status = report.Skipped // app.threads reports it
 		return result
 	}
 	blame.Weigh(&result)

@@ -23,8 +23,8 @@ const (
 	throttledInfoShare                                 = 0.05
 	// minThrottledPeriods keeps one burst in a short sample from being an alarm.
 	minThrottledPeriods = 5
-	// starvedShare of the sample, and half as long as it ran, is a wait that an app's users feel.
-	// At stoppedShare the app hardly runs.
+	// An app is starved when it waits for a CPU for starvedShare of the sample, and for half as long as it ran. At
+	// stoppedShare it hardly runs.
 	starvedShare, stoppedShare = 0.25, 0.75
 	// An app that uses busyShare of its limit is throttled by its own doing, whatever we add; one
 	// under idleShare would not be without us.
@@ -39,7 +39,8 @@ func judgeThrottling(s *record.Snapshot, v *record.Vitals, b *budget.Budget) rep
 		why, how := vitals.CgroupAdvice(s, v)
 		return report.Result{
 			Status: report.Unknown, Summary: "Cannot see whether " + s.Owner.Name() + " is throttled", Fix: how,
-			Evidence: []string{why, "The run queue cannot stand in: the kernel keeps no account of it, or " + s.Owner.Name() + "'s work is done by short-lived processes."},
+			Evidence: []string{why, "The run queue cannot stand in: the kernel keeps no account of it, or " +
+				s.Owner.Name() + "'s work is done by short-lived processes."},
 		}
 	}
 	var result report.Result
@@ -61,7 +62,8 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals, blame budget.Blame) re
 	result := report.Result{
 		Status: throttledStatus(cpu, share, v.WatchedMS),
 		Summary: fmt.Sprintf("%s was throttled in %s of %s (%s) at its CPU limit of %s", s.Owner.Title(),
-			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period"), human.Percent(share), phrase.Millicores(cpu.LimitCores)),
+			human.Count(cpu.ThrottledPeriods), human.Plural(cpu.Periods, "period"), human.Percent(share),
+			phrase.Millicores(cpu.LimitCores)),
 		Evidence: cgroupCPUEvidence(s, cpu),
 		Figures: report.Figures{
 			"periods": float64(cpu.Periods), "throttled_periods": float64(cpu.ThrottledPeriods),
@@ -95,9 +97,11 @@ func judgeCgroupCPU(s *record.Snapshot, v *record.Vitals, blame budget.Blame) re
 	case cpu.LimitCores == 0 && cpu.UsedByCgroup:
 		result.Summary = s.Owner.Title() + " has no CPU limit of its own, and its container used " + phrase.Millicores(cpu.UsedCores)
 	case cpu.LimitCores == 0:
-		result.Summary = s.Owner.Title() + " has no CPU limit of its own, and its process and children used " + phrase.Millicores(cpu.UsedCores)
+		result.Summary = s.Owner.Title() + " has no CPU limit of its own, and its process and children used " +
+			phrase.Millicores(cpu.UsedCores)
 	case cpu.ThrottledPeriods == 0:
-		result.Summary = fmt.Sprintf("%s was not throttled in %s; it used %s of its %s", s.Owner.Title(), vitals.SampledFor(s), phrase.Millicores(cpu.UsedCores), phrase.Millicores(cpu.LimitCores))
+		result.Summary = fmt.Sprintf("%s was not throttled in %s; it used %s of its %s", s.Owner.Title(),
+			vitals.SampledFor(s), phrase.Millicores(cpu.UsedCores), phrase.Millicores(cpu.LimitCores))
 	}
 	return result
 }
@@ -142,11 +146,13 @@ func cgroupCPUEvidence(s *record.Snapshot, cpu *record.CPUVitals) []string {
 			vitals.SampledFor(s), phrase.Millicores(cpu.UsedCores), human.Millis(cpu.ThrottledMS)))
 	}
 	if cpu.LifetimePeriods > 0 {
-		evidence = append(evidence, fmt.Sprintf("Since the container started: %s of %s throttled (%s).", human.Count(cpu.LifetimeThrottledPeriods),
+		evidence = append(evidence, fmt.Sprintf("Since the container started: %s of %s throttled (%s).",
+			human.Count(cpu.LifetimeThrottledPeriods),
 			human.Plural(cpu.LifetimePeriods, "period"), human.Percent(float64(cpu.LifetimeThrottledPeriods)/float64(cpu.LifetimePeriods))))
 	}
 	if cpu.Shared && cpu.LimitCores > 0 {
-		evidence = append(evidence, "podtriage runs in the same cgroup and used "+phrase.Millicores(cpu.OwnCores)+", which is left out of "+s.Owner.Name()+"'s use.")
+		evidence = append(evidence, "podtriage runs in the same cgroup and used "+phrase.Millicores(cpu.OwnCores)+
+			", which is left out of "+s.Owner.Name()+"'s use.")
 	}
 	return evidence
 }
@@ -180,17 +186,20 @@ func judgeRunQueue(s *record.Snapshot, v *record.Vitals, blame budget.Blame) rep
 	why, how := vitals.CgroupAdvice(s, v)
 	result := report.Result{
 		Status: report.OK, Figures: report.Figures{},
-		Summary: fmt.Sprintf("By run-queue wait, %s is not short of CPU: it waited %s in %s", s.Owner.Name(), human.Millis(waited), vitals.SampledFor(s)),
+		Summary: fmt.Sprintf("By run-queue wait, %s is not short of CPU: it waited %s in %s",
+			s.Owner.Name(), human.Millis(waited), vitals.SampledFor(s)),
 		Evidence: []string{
 			why + " The run-queue wait stands in for its counters, and includes any throttling.",
-			fmt.Sprintf("%s's process and children used %s, which leaves out any exec probes, and podtriage %s.", s.Owner.Title(), phrase.Millicores(cpu.UsedCores), phrase.Millicores(cpu.OwnCores)),
+			fmt.Sprintf("%s's process and children used %s, which leaves out any exec probes, and podtriage %s.",
+				s.Owner.Title(), phrase.Millicores(cpu.UsedCores), phrase.Millicores(cpu.OwnCores)),
 		},
 	}
 	if waited < throttledInfoShare*v.WatchedMS && !blame.Finding {
 		return result
 	}
 	result.Status, result.Fix = report.Info, how
-	result.Summary = fmt.Sprintf("In %s %s's threads waited %s in all for a CPU (run-queue wait)", vitals.SampledFor(s), s.Owner.Name(), human.Millis(waited))
+	result.Summary = fmt.Sprintf("In %s %s's threads waited %s in all for a CPU (run-queue wait)",
+		vitals.SampledFor(s), s.Owner.Name(), human.Millis(waited))
 	if !isStarved(cpu, waited, v.WatchedMS) && !blame.Finding {
 		return result
 	}

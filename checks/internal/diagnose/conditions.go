@@ -30,8 +30,8 @@ func from(id string) func(*finding) bool { return func(f *finding) bool { return
 
 func isState(f *finding) bool { return f.ID == id.AppState }
 
-// late is true of a probe that fails by waiting, and not by a wrong answer or a wrong address.
-func late(f *finding) bool {
+// probeTimesOut is true of a probe that fails by waiting, and not by a wrong answer or a wrong address.
+func probeTimesOut(f *finding) bool {
 	const badGateway, gatewayTimeout = 502, 504
 	endpoint := f.endpoint()
 	if endpoint == nil {
@@ -59,16 +59,16 @@ func endedOnSignal(f *finding) bool {
 	return exit != nil && (exit.Code == 0 || exit.Code == killed || exit.Code == terminated)
 }
 
-// callsSufferingListener is true when the peer is a listener of this pod that has a finding of its own.
-func callsSufferingListener(f *finding) bool {
+// callsFaultyLocalListener is true when the peer is a listener of this pod that has a finding of its own.
+func callsFaultyLocalListener(f *finding) bool {
 	return f.peerIsLocal() && slices.ContainsFunc(f.run.findings, func(listener *finding) bool {
 		return listener.isListener() && port(listener.Subject) == port(peer(f))
 	})
 }
 
-// leftByClients is true of the half-closed sockets of clients who gave up on a stalled listener.
+// abandonedByClients is true of the half-closed sockets of clients who gave up on a stalled listener.
 // Once they fill the app's files, they are a fault of their own.
-func leftByClients(f *finding) bool {
+func abandonedByClients(f *finding) bool {
 	findings := f.run.findings
 	gaveUp := func(other *finding) bool {
 		return other.isListener() && other.Subject == f.Subject && other.Figures["abandoned"] > 0
@@ -154,12 +154,12 @@ func probeCPUShare(probe *fault) float64 {
 
 // Whether one fault explains another.
 
-func regardless(_, _ *fault) bool { return true }
+func unconditionally(_, _ *fault) bool { return true }
 
 func samePeer(root, effect *fault) bool { return peer(root.lead()) == peer(effect.lead()) }
 
-// slowsPeer keeps a few lost packets from standing for the whole of the app's wait for a peer. The answers
-// that are lost on their way here look like a slow peer, so the path need not hold most of it.
+// slowsPeer reports whether a network fault explains the wait for a peer, which a few lost packets do not. Responses lost on
+// their way here look like a slow peer, so the fault need not hold most of the wait.
 func slowsPeer(path, wait *fault) bool {
 	const leastPart = 1.0 / 3
 	return samePeer(path, wait) && (path.stalls() && path.share() >= leastPart*wait.share() || !seenInApp(wait))
@@ -255,7 +255,7 @@ func keepsUnready(probe, state *fault) bool {
 	return isState(state.lead()) && sameContainer(probe, state) && probe.has(func(f *finding) bool { return f.probeKind() != "" })
 }
 
-func getsItKilled(probe, crash *fault) bool {
+func causesRestart(probe, crash *fault) bool {
 	kills := func(f *finding) bool { return f.probeKind() == "liveness" || f.probeKind() == "startup" }
 	return sameContainer(probe, crash) && probe.has(kills) && endedOnSignal(crash.lead())
 }

@@ -79,6 +79,6 @@ func mayHide(check report.Check, results []report.Result) bool {
 	return false
 }
 
-func unfinished(s *record.Snapshot, probe record.Sensor) bool {
-	return slices.ContainsFunc(s.Progress, func(p record.Progress) bool { return p.Sensor == probe }) && !s.Finished(probe)
+func unfinished(s *record.Snapshot, sensor record.Sensor) bool {
+	return slices.ContainsFunc(s.Progress, func(p record.Progress) bool { return p.Sensor == sensor }) && !s.Finished(sensor)
 }

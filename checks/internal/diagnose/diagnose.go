@@ -58,7 +58,7 @@ func newRun(catalog []report.Check, s *record.Snapshot, results []report.Result)
 }
 
 func (r *run) diagnoses() []report.Diagnosis {
-	faults := gather(r.findings)
+	faults := groupIntoFaults(r.findings)
 	var roots []*fault
 	for i, f := range faults {
 		if cause := bestExplanation(faults[:i], f); cause != nil {
@@ -71,13 +71,13 @@ func (r *run) diagnoses() []report.Diagnosis {
 		return cmp.Or(
 			cmp.Compare(b.weight(), a.weight()),
 			trueFirst(a.reachesClients(), b.reachesClients()),
-			trueFirst(a.hurtsNow(), b.hurtsNow()),
+			trueFirst(a.hasImpact(), b.hasImpact()),
 			compareStrength(a, b),
 		)
 	})
 	var diagnoses []report.Diagnosis
 	for _, root := range roots {
-		diagnoses = append(diagnoses, tell(root))
+		diagnoses = append(diagnoses, describe(root))
 	}
 	r.addClusterFacts(diagnoses)
 	return diagnoses
@@ -110,7 +110,7 @@ func bestExplanation(candidates []*fault, effect *fault) *fault {
 			// What the app is seen to wait for comes before a fault that only we met.
 			trueFirst(seenInApp(a) && !a.doubtful(), seenInApp(b) && !b.doubtful()),
 			trueFirst(!a.doubtful(), !b.doubtful()),
-			trueFirst(onTheWay(a, effect), onTheWay(b, effect)),
+			trueFirst(isOnRequestPath(a, effect), isOnRequestPath(b, effect)),
 			compareStrength(a, b),
 		)
 	})

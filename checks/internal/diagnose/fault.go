@@ -13,13 +13,13 @@ type fault struct {
 	rule  rule
 	depth int // the rule's place in the table
 	key   string
-	// findings has the one that tells it best first.
+	// findings starts with the one that describes the fault best.
 	findings []*finding
 	effects  []*fault
 }
 
-// gather makes faults of findings, in the order of the table.
-func gather(findings []*finding) []*fault {
+// groupIntoFaults makes faults of findings, in the order of the table.
+func groupIntoFaults(findings []*finding) []*fault {
 	table := rules()
 	var faults []*fault
 	for _, f := range findings {
@@ -36,13 +36,13 @@ func gather(findings []*finding) []*fault {
 		faults[at].findings = append(faults[at].findings, f)
 	}
 	for _, f := range faults {
-		slices.SortStableFunc(f.findings, tellsBetter)
+		slices.SortStableFunc(f.findings, compareFindings)
 	}
 	slices.SortStableFunc(faults, func(a, b *fault) int { return a.depth - b.depth })
 	return faults
 }
 
-// ruleFor gives a cause that the table lacks a rule that joins nothing.
+// ruleFor finds a finding's rule and its place in the table. An unlisted cause gets a rule that explains nothing.
 func ruleFor(table []rule, f *finding) (rule, int) {
 	at := slices.IndexFunc(table, func(r rule) bool { return r.cause == f.Cause && r.only != nil && r.only(f) })
 	if at < 0 {
@@ -54,8 +54,8 @@ func ruleFor(table []rule, f *finding) (rule, int) {
 	return table[at], at
 }
 
-// tellsBetter orders the findings of one fault. Ties keep the order of the report, worst first.
-func tellsBetter(a, b *finding) int {
+// compareFindings orders the findings of one fault. Ties keep the order of the report, worst first.
+func compareFindings(a, b *finding) int {
 	return cmp.Or(
 		trueFirst(a.isListener() && a.isInner(), b.isListener() && b.isInner()),
 		trueFirst(a.Confidence != report.Possible, b.Confidence != report.Possible),
@@ -92,7 +92,7 @@ func (f *fault) stalls() bool { return f.rule.stalls != nil && f.rule.stalls(f) 
 
 func (f *fault) explains(other *fault) bool {
 	switch {
-	case f.depth >= other.depth || apartInTime(f, other) || standsAside(f, other):
+	case f.depth >= other.depth || neverOverlap(f, other) || isOffRequestPath(f, other):
 		return false
 	case f.hasEffect(other):
 		return true
@@ -156,8 +156,8 @@ func (f *fault) reachesClients() bool {
 	return slices.ContainsFunc(f.chain(), func(f *fault) bool { return f.rule.symptom == ofClients })
 }
 
-// hurtsNow tells a fault that the app is seen to suffer from one that is only a risk or a waste.
-func (f *fault) hurtsNow() bool {
+// hasImpact is true of a fault that is seen to affect the app, and false of one that is only a risk or a waste.
+func (f *fault) hasImpact() bool {
 	return slices.ContainsFunc(f.chain(), func(f *fault) bool {
 		return f.stalls() || f.rule.cause == report.CauseFailingProbe || f.has(isState) || seenInApp(f) && critical(f)
 	})

@@ -110,7 +110,7 @@ func container(f *finding) string {
 	return named
 }
 
-// probeOwner joins the probes of one container, and keeps URLs apart.
+// probeOwner is a grouping key: the same for all probes of one container, and distinct for each URL.
 func probeOwner(f *finding) string {
 	if f.probeKind() == "" {
 		return f.Subject
@@ -118,7 +118,7 @@ func probeOwner(f *finding) string {
 	return container(f)
 }
 
-// peer is the address behind a subject, so that a name, a URL and the app's own sockets meet.
+// peer resolves a subject to its address, so that findings about a name, a URL and the app's own sockets can be matched.
 func peer(f *finding) string {
 	if target := f.target(); target != nil {
 		return cmp.Or(target.Address, f.Subject)

@@ -5,7 +5,7 @@ func fillsTasks(zombies, limit *fault) bool {
 	return sameContainer(zombies, limit) && zombies.figure("zombies") >= leakShare*limit.figure("tasks")
 }
 
-// waitsForPages leaves out a mount that hangs, which no lack of memory explains.
+// waitsForPages reports whether memory pressure explains a disk wait. It never explains a hung mount.
 func waitsForPages(thrash, disk *fault) bool {
 	if resources := disk.run.vitals().Resources; resources != nil {
 		for _, v := range resources.Volumes {
@@ -21,7 +21,7 @@ func holdsMore(root, effect *fault) bool {
 	return sameContainer(root, effect) && root.ownShare() >= effect.ownShare()
 }
 
-// holdsMoreOrMay is for garbage collection, which in Go and Node.js cannot be told from the app's own computing.
-func holdsMoreOrMay(gc, effect *fault) bool {
+// mayHoldMore is for garbage collection, which in Go and Node.js cannot be told from the app's own computing.
+func mayHoldMore(gc, effect *fault) bool {
 	return holdsMore(gc, effect) || gc.doubtful() && sameContainer(gc, effect)
 }

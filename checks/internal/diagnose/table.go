@@ -8,9 +8,9 @@ import (
 // A rule says how the results with one cause make faults, and what such a fault explains.
 type rule struct {
 	cause report.Cause
-	// only takes some of the cause's results out of its plain rule, which has none.
+	// only restricts the rule to some of the cause's results. The rest go to the cause's rule that has no such filter.
 	only func(*finding) bool
-	// per tells one fault of this cause from another. With none, all its results are one fault.
+	// per gives the key that separates faults of this cause. If it is nil, all its results are one fault.
 	per func(*finding) string
 	// about gives the subject of the diagnosis, for the causes that have one.
 	about func(*finding) string
@@ -30,12 +30,12 @@ type effect struct {
 	when  func(root, effect *fault) bool
 }
 
-// symptom is who feels it when the app stalls.
+// symptom says who notices that the app stalls.
 type symptom int
 
 const (
 	noSymptom symptom = iota
-	// ofClients is requests that wait, which is the suffering that a diagnosis should account for.
+	// ofClients is slow or queued requests, which is what a diagnosis should explain.
 	ofClients
 	// ofProbes is a probe that gets no answer in time.
 	ofProbes
@@ -55,7 +55,7 @@ func rules() []rule {
 	failingProbe := effect{report.CauseFailingProbe, answersWithError}
 	errors := []effect{failingProbe, {report.CauseErrors, breaksCalls}}
 	badPath := append([]effect{{report.CauseSlowDependency, slowsPeer}, {report.CauseFailingDependency, samePeer}}, errors...)
-	restarts := []effect{{report.CauseFailingProbe, keepsUnready}, {report.CauseCrash, getsItKilled}}
+	restarts := []effect{{report.CauseFailingProbe, keepsUnready}, {report.CauseCrash, causesRestart}}
 	// A thread that waits for a CPU also runs, so the smaller part is no second fault.
 	shortOfCPU := []effect{{report.CauseOneThread, holdsMore}, {report.CauseOwnCPU, holdsMore}}
 
@@ -73,11 +73,12 @@ func rules() []rule {
 		{cause: report.CauseSlowStart, per: container, explains: []effect{{report.CauseFailingProbe, isNotUpYet}}},
 
 		// What the app runs out of.
-		{cause: report.CauseOOMKill, per: container, stalls: isNotOver, fails: true, explains: []effect{{report.CauseMemoryLimit, sameContainer}}},
+		{cause: report.CauseOOMKill, per: container, stalls: killIsCurrent, fails: true,
+			explains: []effect{{report.CauseMemoryLimit, sameContainer}}},
 		{cause: report.CauseMemoryThrash, per: container, stalls: always, explains: append(computing(sameContainer), []effect{
 			{report.CauseMemoryLimit, sameContainer}, {report.CauseDiskSlow, waitsForPages}, {report.CauseGC, sameContainer},
 		}...)},
-		{cause: report.CauseGC, per: container, about: subject, stalls: always, explains: computing(holdsMoreOrMay)},
+		{cause: report.CauseGC, per: container, about: subject, stalls: always, explains: computing(mayHoldMore)},
 		{cause: report.CauseMemoryLimit, per: container},
 		{cause: report.CauseDiskFull, per: subject, about: subject, stalls: critical, fails: true, explains: errors},
 		{cause: report.CauseSocketLeak, per: peer, about: subject, explains: []effect{
@@ -95,14 +96,15 @@ func rules() []rule {
 		{cause: report.CauseDiskSlow, per: subject, about: subject, stalls: always},
 
 		// The network, and what is behind it.
-		{cause: report.CauseDNS, about: subject, stalls: failsAppsLookups, explains: append([]effect{{report.CauseDNS, regardless}}, errors...)},
+		{cause: report.CauseDNS, about: subject, stalls: failsAppsLookups,
+			explains: append([]effect{{report.CauseDNS, unconditionally}}, errors...)},
 		{cause: report.CauseDNS, only: from(id.DNSSearchPath), about: subject},
 		{cause: report.CauseMTU, per: peer, about: subject, stalls: always, explains: append([]effect{
 			{report.CauseDeadConnection, samePeer}, {report.CausePacketLoss, samePeer}, {report.CauseFailingProbe, samePeer},
 		}, badPath...)},
 		{cause: report.CauseUnreachable, per: peer, about: subject, explains: append([]effect{
 			{report.CauseSYNLoss, neverConnects}, {report.CauseDeadConnection, samePeer}, {report.CauseFailingDependency, samePeer},
-			{report.CauseUnreachable, regardless},
+			{report.CauseUnreachable, unconditionally},
 		}, errors...)},
 		{cause: report.CauseUnreachable, only: namesNoPeer, explains: errors},
 		{cause: report.CauseDeadConnection, per: peer, about: subject, stalls: always, explains: append([]effect{
@@ -135,15 +137,15 @@ func rules() []rule {
 		{cause: report.CauseWorkersBusy, about: subject, symptom: ofClients, stalls: always, explains: []effect{failingProbe}},
 		{cause: report.CauseUnexplained, about: subject, symptom: ofClients, stalls: always},
 		{cause: report.CauseWorkersBusy, only: from(id.AppListenQueue), about: subject, symptom: ofClients, stalls: always},
-		{cause: report.CauseSlowDependency, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
-		{cause: report.CauseDeadConnection, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
-		{cause: report.CausePacketLoss, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
-		{cause: report.CauseSocketLeak, only: leftByClients, per: peer, about: subject, symptom: ofClients},
-		{cause: report.CauseSYNLoss, only: callsSufferingListener, per: peer, about: subject, symptom: ofClients},
+		{cause: report.CauseSlowDependency, only: callsFaultyLocalListener, per: peer, about: subject, symptom: ofClients},
+		{cause: report.CauseDeadConnection, only: callsFaultyLocalListener, per: peer, about: subject, symptom: ofClients},
+		{cause: report.CausePacketLoss, only: callsFaultyLocalListener, per: peer, about: subject, symptom: ofClients},
+		{cause: report.CauseSocketLeak, only: abandonedByClients, per: peer, about: subject, symptom: ofClients},
+		{cause: report.CauseSYNLoss, only: callsFaultyLocalListener, per: peer, about: subject, symptom: ofClients},
 
 		// What the kubelet sees.
 		{cause: report.CauseFailingProbe, per: probeOwner, about: subject, explains: restarts},
-		{cause: report.CauseFailingProbe, only: late, per: probeOwner, about: subject, symptom: ofProbes, explains: restarts},
+		{cause: report.CauseFailingProbe, only: probeTimesOut, per: probeOwner, about: subject, symptom: ofProbes, explains: restarts},
 		{cause: report.CauseCannotStart, per: container},
 		{cause: report.CauseCrash, per: container},
 		{cause: report.CauseCrash, only: endedOnSignal, per: container, symptom: ofContainer},

@@ -13,10 +13,15 @@ func Claims(s *record.Snapshot, d *budget.Demand) []budget.Claim {
 	if app.RereadsPages() {
 		return nil
 	}
-	claims := []budget.Claim{{Kind: report.ShareDisk, Subject: likeliestMount(app), Evidence: budget.Working, Held: d.Slices.Threads.InDisk}}
+	claims := []budget.Claim{{
+		Kind: report.ShareDisk, Subject: likeliestMount(app), Evidence: budget.Working,
+		Held: d.Slices.Threads.InDisk,
+	}}
 	if app.Stalls != nil { // the cgroup also counts processes that are too short-lived to be sampled
 		unsampled := app.Stalls.IO - app.Threads().Mean.InDisk
-		claims = append(claims, budget.Claim{Kind: report.ShareDisk, Subject: claims[0].Subject, Evidence: budget.Suspected, Held: d.InProportion(unsampled)})
+		claims = append(claims, budget.Claim{
+			Kind: report.ShareDisk, Subject: claims[0].Subject, Evidence: budget.Suspected, Held: d.InProportion(unsampled),
+		})
 	}
 	return claims
 }

@@ -68,10 +68,12 @@ func judgeFreeSpace(c usage.App) []report.Result {
 	return []report.Result{result}
 }
 
-// judgeFileSystems tells each once, by the mount that the app uses: a node's disk is behind its root and every emptyDir.
+// judgeFileSystems reports each file system once, under the mount that the app uses: the node's disk backs both its root and
+// every emptyDir.
 func judgeFileSystems(c usage.App, tight []record.Volume) (results []report.Result) {
 	signs := func(v record.Volume) []int64 {
-		return []int64{one(v.WritingFiles > 0), one(v.Room.ChangedInWatch), one(v.Room.ChangedAtAgeS > setUpS), one(v.Name != "")}
+		return []int64{boolToInt(v.WritingFiles > 0), boolToInt(v.Room.ChangedInWatch),
+			boolToInt(v.Room.ChangedAtAgeS > setUpS), boolToInt(v.Name != "")}
 	}
 	slices.SortStableFunc(tight, func(a, b record.Volume) int { return slices.Compare(signs(b), signs(a)) })
 	var told []record.Volume
@@ -93,7 +95,7 @@ func sameFileSystem(a, b *record.Room) bool {
 
 func freeShare(r *record.Room) float64 { return float64(r.FreeBytes) / float64(r.Bytes) }
 
-// lacks gives "space", "inodes" or "".
+// lacks says what a file system is short of: "space", "inodes" or "".
 func lacks(r *record.Room, share float64, bytes, inodes int64) string {
 	switch {
 	case r.Bytes > 0 && r.FreeBytes <= min(int64(share*float64(r.Bytes)), bytes):

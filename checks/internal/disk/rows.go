@@ -33,7 +33,8 @@ func diskWaitRow(pod *budget.Pod) catalog.Row {
 				"The volume is picked by the app's open files, its device's own wait, " +
 				"and the app's reads and writes on it. That needs the app's UID and GID.",
 			Verdicts: fmt.Sprintf("%s A warning too when %s of a thread waits in an app that listens on no socket, "+
-				"and for a mount with open files that does not answer for %s; critical if threads wait meanwhile. Info from %s of a thread.",
+				"and for a mount with open files that does not answer for %s; critical if threads wait meanwhile. "+
+				"Info from %s of a thread.",
 				budget.Verdict, phrase.Percent(usage.MostOfAThread), phrase.Millis(hungMS), phrase.Percent(diskHeld)),
 			Figures: []report.FigureDoc{
 				{Name: "waiting", Kind: report.Share, Worse: report.Higher, Meaning: "the mean number of threads that waited for a disk"},

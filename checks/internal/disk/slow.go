@@ -17,7 +17,7 @@ import (
 const (
 	// diskHeld is the share of one thread's time in disk waits that is worth a note.
 	diskHeld = 0.4
-	// hungMS is far longer than a file system that works takes to tell its size.
+	// hungMS is far longer than statfs takes on a working file system.
 	hungMS = 3000
 	// busyDevice is the mean number of operations under way at which a device can account for a wait.
 	busyDevice = 0.3
@@ -25,16 +25,23 @@ const (
 
 func judgeDiskWait(c usage.App) report.Result {
 	if c.Snapshot.Vitals.Threads == nil {
-		return report.Result{Status: report.Unknown, Summary: "Cannot see whether " + c.Snapshot.Owner.Name() + " waits for a disk", Fix: advice.AccessFix(c.Snapshot)}
+		return report.Result{
+			Status: report.Unknown, Summary: "Cannot see whether " + c.Snapshot.Owner.Name() + " waits for a disk",
+			Fix: advice.AccessFix(c.Snapshot),
+		}
 	}
 	waiting := c.States.InDisk
-	proof := fmt.Sprintf("On average %s threads were in a disk wait %s, most of them named %s.", phrase.Number(waiting), c.When(), c.GroupWithMost(inDisk).Name)
+	proof := fmt.Sprintf("On average %s threads were in a disk wait %s, most of them named %s.",
+		phrase.Number(waiting), c.When(), c.GroupWithMost(inDisk).Name)
 	// The cgroup also counts processes that are too short-lived to be sampled.
 	if c.Stalls != nil && c.Stalls.IO > waiting {
 		waiting = c.Stalls.IO
 		proof = fmt.Sprintf("For %s of %s, some of its threads waited for I/O (io.pressure).", human.Percent(waiting), c.Watched())
 	}
-	result := report.Result{Status: report.OK, Summary: c.Snapshot.Owner.Title() + " hardly waited for a disk in " + c.Watched(), Figures: report.Figures{"waiting": waiting}}
+	result := report.Result{
+		Status: report.OK, Summary: c.Snapshot.Owner.Title() + " hardly waited for a disk in " + c.Watched(),
+		Figures: report.Figures{"waiting": waiting},
+	}
 	blame := c.Budget.Blame(likeliestMount(c), report.ShareDisk)
 	result.Share = blame.Share
 	suspects := slowSuspects(c)
@@ -74,12 +81,14 @@ func inDisk(s record.ThreadStates) float64 { return s.InDisk }
 func judgeHung(c usage.App, v record.Volume, result report.Result) report.Result {
 	result.Subject = v.Mount
 	result.Summary = volumeName(v) + " does not answer"
-	result.Evidence = []string{fmt.Sprintf("This %s mount has left a question for its size unanswered for %s.", v.Type, human.Millis(v.UnansweredMS))}
+	result.Evidence = []string{fmt.Sprintf("This %s mount has left a question for its size unanswered for %s.",
+		v.Type, human.Millis(v.UnansweredMS))}
 	result.Fix = "Check the server behind it, and the node's path to that server. A new pod on another node mounts it afresh."
 	switch waiting := result.Figures["waiting"]; {
 	case waiting >= diskHeld:
 		result.Status = report.Critical
-		result.Evidence = append(result.Evidence, fmt.Sprintf("On average %s of %s's threads were in uninterruptible sleep.", phrase.Number(waiting), c.Snapshot.Owner.Name()))
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("On average %s of %s's threads were in uninterruptible sleep.", phrase.Number(waiting), c.Snapshot.Owner.Name()))
 	case v.OpenFiles > 0:
 		result.Status = c.Alarm()
 		result.Evidence = append(result.Evidence, c.Snapshot.Owner.Title()+" has "+human.Plural(v.OpenFiles, "file")+" open there.")
@@ -114,13 +123,14 @@ func slowSuspects(c usage.App) []record.Volume {
 	})
 	signs := func(v record.Volume) []int64 {
 		busy := v.DeviceWaitMS/1000 >= busyDevice*c.Seconds
-		return []int64{one(isHung(v)), one(v.OpenFiles > 0), one(busy), one(isRemote(v)), v.Operations, int64(v.WritingFiles), one(v.Mount != "/")}
+		return []int64{boolToInt(isHung(v)), boolToInt(v.OpenFiles > 0), boolToInt(busy),
+			boolToInt(isRemote(v)), v.Operations, int64(v.WritingFiles), boolToInt(v.Mount != "/")}
 	}
 	slices.SortStableFunc(suspects, func(a, b record.Volume) int { return slices.Compare(signs(b), signs(a)) })
 	return suspects
 }
 
-func one(holds bool) int64 {
+func boolToInt(holds bool) int64 {
 	if holds {
 		return 1
 	}

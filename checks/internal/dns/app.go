@@ -21,7 +21,7 @@ import (
 const (
 	// manyStalledLookups in one watch is an outage, not a single lost packet.
 	manyStalledLookups = 10
-	// unnamedResolver is the subject for the lookups of musl.
+	// unnamedResolver is the subject for musl's lookups, whose sockets do not name the DNS server.
 	unnamedResolver = "resolver"
 )
 
@@ -41,7 +41,9 @@ func Claims(s *record.Snapshot, d *budget.Demand) (claims []budget.Claim) {
 			continue
 		}
 		subject := cmp.Or(resolver.Address, unnamedResolver)
-		claims = append(claims, budget.Claim{Kind: report.ShareDNS, Subject: subject, Evidence: budget.Awaited, Held: d.Scaled(resolver.Lookups, 1/socketsEach)})
+		claims = append(claims, budget.Claim{
+			Kind: report.ShareDNS, Subject: subject, Evidence: budget.Awaited, Held: d.Scaled(resolver.Lookups, 1/socketsEach),
+		})
 	}
 	return claims
 }
@@ -68,9 +70,11 @@ func judgeLookups(s *record.Snapshot, b *budget.Budget) []report.Result {
 func describeSlowLookups(s *record.Snapshot, blame budget.Blame) report.Result {
 	result := report.Result{
 		Subject: blame.Subject, Status: report.OK, Confidence: report.Likely, Figures: report.Figures{"stalled": 0},
-		Summary:  blame.Headline("the app's DNS lookups at " + blame.Subject),
-		Evidence: []string{"Its sockets to the resolver stayed open for " + human.Millis(blame.MS) + " of each request. A cached answer takes under 1 ms."},
-		Fix: advice.Step(s, "Keep connections open or cache the answers, so that no request needs a lookup. To see why it is slow, look up a name that the app uses",
+		Summary: blame.Headline("the app's DNS lookups at " + blame.Subject),
+		Evidence: []string{"Its sockets to the resolver stayed open for " + human.Millis(blame.MS) +
+			" of each request. A cached answer takes under 1 ms."},
+		Fix: advice.Step(s, "Keep connections open or cache the answers, so that no request needs a lookup. "+
+			"To see why it is slow, look up a name that the app uses",
 			advice.Here.Run("dns", "NAME")),
 	}
 	blame.Weigh(&result)

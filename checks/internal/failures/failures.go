@@ -54,7 +54,8 @@ func judge(s *record.Snapshot) report.Result {
 		result.Summary = "The app logged no error in " + window
 		return result
 	}
-	counts := fmt.Sprintf("The app logged %s in %s, for about %s", human.Plural(log.Failures, "error"), window, human.Plural(t.requests, "request"))
+	counts := fmt.Sprintf("The app logged %s in %s, for about %s", human.Plural(log.Failures, "error"),
+		window, human.Plural(t.requests, "request"))
 	if t.byStatus {
 		counts = fmt.Sprintf("The app's access log has a 5xx for %s of %s in %s, beside %s",
 			human.Count(t.failures), human.Plural(t.requests, "request"), window, human.Plural(log.Failures, "error"))

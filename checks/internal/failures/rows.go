@@ -19,14 +19,21 @@ func Rows() []catalog.Row {
 			ID: id.AppErrors, Title: "Requests that fail", Subject: "the app",
 			Cause: report.CauseErrors, Topic: "errors in the log", Sensor: record.SensorApp, Panel: display.App,
 			Doc: "An app that fails every request at once has no queue and no latency. The plugin reads what the app's container logged " +
-				"during the watch, and counts the errors and the 5xx lines of an access log. A message and its stack trace are one error.\n\n" +
-				"An access log gives the error rate itself. Without one, the errors are compared with the requests that the sockets show. " +
+				"during the watch, and counts the errors and the 5xx lines of an access log. " +
+				"A message and its stack trace are one error.\n\n" +
+				"An access log gives the error rate itself. Without one, " +
+				"the errors are compared with the requests that the sockets show. " +
 				"It needs the plugin, and is left out with --no-logs.",
-			Verdicts: fmt.Sprintf("From %d failures: critical when %s of the requests fail, and a warning when an access log shows a 5xx for %s. "+
-				"Info for fewer, for errors beside an access log that shows success, and for more than %d errors a request, which are background work.",
+			Verdicts: fmt.Sprintf("From %d failures: critical when %s of the requests fail, "+
+				"and a warning when an access log shows a 5xx for %s. "+
+				"Info for fewer, for errors beside an access log that shows success, and for more than %d errors a request, "+
+				"which are background work.",
 				minFailures, phrase.Percent(mostRequests), phrase.Percent(manyRequests), maxErrorsPerRequest),
 			Figures: []report.FigureDoc{
-				{Name: "failed_share", Kind: report.Share, Worse: report.Higher, Meaning: "the part of the requests that failed or logged an error"},
+				{
+					Name: "failed_share", Kind: report.Share, Worse: report.Higher,
+					Meaning: "the part of the requests that failed or logged an error",
+				},
 				{Name: "failures", Kind: report.Count, Meaning: "errors or 5xx answers in the log"},
 				{Name: "requests", Kind: report.Count, Meaning: "requests in the same time, without the kubelet's probes"},
 			},

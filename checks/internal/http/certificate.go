@@ -84,7 +84,8 @@ func judgeCertificate(e record.HTTPEndpoint, c record.HTTPCertificate, now time.
 		result.Summary = whose + " expires in " + roughly(left) + ", but is short-lived and not yet overdue for renewal"
 	default:
 		result.Status = report.OK
-		result.Summary = "Its certificate has the right name and " + roughly(left) + " left; whether the app trusts its root was not checked"
+		result.Summary = "Its certificate has the right name and " + roughly(left) +
+			" left; whether the app trusts its root was not checked"
 	}
 	if result.Status == report.Critical {
 		result.Evidence = append(result.Evidence, clientsRefuse)

@@ -86,7 +86,8 @@ func judgeHTTPProbe(s *record.Snapshot, e record.HTTPEndpoint) (report.Result, b
 	return result, true
 }
 
-const discardedNote = `It logs "probe errored" and changes nothing: a container that is not ready never becomes so, and a dead one is not restarted.`
+const discardedNote = `It logs "probe errored" and changes nothing: ` +
+	`a container that is not ready never becomes so, and a dead one is not restarted.`
 
 func requestLine(e record.HTTPEndpoint, a record.HTTPAttempt) string {
 	line := "GET " + e.URL

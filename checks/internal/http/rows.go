@@ -23,7 +23,8 @@ func certificateCheck() catalog.Row {
 			ID: id.HTTPCertificate, Title: "A dependency's certificate", Subject: "the URL",
 			Cause: report.CauseCertificate, Topic: "certificates",
 			Sensor: record.SensorHTTP, Panel: display.HTTP,
-			Doc: "The dates and names of the certificate that an https URL's server shows, and the dates of each issuer in its chain that " +
+			Doc: "The dates and names of the certificate that an https URL's server shows, " +
+				"and the dates of each issuer in its chain that " +
 				"a client goes through. Whether the app trusts the root is not checked. Replayed probes verify nothing, like the kubelet.",
 			Verdicts: fmt.Sprintf("Critical when it has expired, is not yet valid or is for another name; "+
 				"for a URL with an IP address, the last is a warning, as is an issuer that may be a root. "+

@@ -11,7 +11,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// idleCores is a process in which nothing computes.
+// idleCores is the CPU use below which a process counts as idle.
 const idleCores = 0.1
 
 // Claims gives the threads that write to a full pipe, sleep, or wait for a lock whose holder gets nowhere.
@@ -33,8 +33,8 @@ func Claims(s *record.Snapshot, d *budget.Demand) []budget.Claim {
 	return claims
 }
 
-// sleepClaim leaves out timers, which sleep all the time. So do busy workers that sleep in each request,
-// but then there are many of them, as many as requests, or others queue for them.
+// sleepClaim claims the threads in timed sleeps, except timer threads, which sleep all the time. Busy workers that sleep in
+// each request do too, but they are many, or as many as the requests, or other requests queue for them.
 func sleepClaim(t *record.Threads, d *budget.Demand) budget.Claim {
 	const mostTimers, slack = 2, 0.15
 	oneEach := math.Abs(t.Mean.Sleeping-float64(t.NeverWoke)-d.InProgress()) <= slack*d.InProgress()
@@ -52,8 +52,8 @@ func sleepClaim(t *record.Threads, d *budget.Demand) budget.Claim {
 	return claim
 }
 
-// sleeping evens out the slices of a pile-up. A thread that has long stood in line is read seldom, and
-// all its time since then counts as the sleep that it is found in.
+// sleeping gives a slice's sleeping threads, smoothed during a pile-up. A thread that has long been blocked is read seldom,
+// and all its time since then counts as the sleep that it is found in.
 func sleeping(d *budget.Demand, slice int) (threads float64) {
 	const reach = 3
 	if !d.Harm.Harmful() {

@@ -29,12 +29,17 @@ func databaseRow(pod *budget.Pod) catalog.Row {
 		Check: report.Check{
 			ID: id.AppDatabase, Title: "Sessions that wait for a lock", Subject: "the kind of database",
 			Cause: report.CauseLock, Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
-			Doc: "PostgreSQL's process titles say which sessions wait for a lock. MySQL and Redis show only that calls stand still while the server is idle. " +
+			Doc: "PostgreSQL's process titles say which sessions wait for a lock. " +
+				"MySQL and Redis show only that calls stand still while the server is idle. " +
 				"podtriage never connects to a database: the fix is the query that shows the holder.\n\n" +
 				"Sessions also wait by design, as standbys for an advisory lock or in a blocking pop. So a wait alone is only a note.",
-			Verdicts: "A warning when PostgreSQL's sessions stand waiting and its clients suffer, a schema change is among them, or --follow saw a caller wait. " +
+			Verdicts: "A warning when PostgreSQL's sessions stand waiting and its clients suffer, " +
+				"a schema change is among them, or --follow saw a caller wait. " +
 				"Critical when most of its sessions, and three or more, do so. For MySQL and Redis, a warning only under --follow.",
-			Figures: []report.FigureDoc{{Name: "waiting", Kind: report.Level, Worse: report.Higher, Meaning: "the most sessions that waited at once"}},
+			Figures: []report.FigureDoc{{
+				Name: "waiting", Kind: report.Level, Worse: report.Higher,
+				Meaning: "the most sessions that waited at once",
+			}},
 		},
 		Evaluate: vitals.WhileSampling(func(s *record.Snapshot, v *record.Vitals) []report.Result {
 			results := judgeDatabase(s, v)
@@ -61,14 +66,16 @@ func judgeDatabase(s *record.Snapshot, v *record.Vitals) []report.Result {
 	harm := waits.WorstHarm(v, true)
 	return []report.Result{{
 		Subject: database.Name, Status: waits.Worse(report.Warning, harm.Status()), Confidence: report.Possible,
-		Summary:  fmt.Sprintf("%s to %s stand still while it is idle, as behind a lock", human.Plural(stalled.InProgress, "call"), database.Name),
-		Evidence: []string{"The oldest has waited for " + human.Millis(stalled.OldestMS) + ", and next to no thread runs or waits for a disk."},
-		Figures:  report.Figures{"waiting": float64(stalled.InProgress)},
-		Fix:      database.HolderStep(s),
+		Summary: fmt.Sprintf("%s to %s stand still while it is idle, as behind a lock",
+			human.Plural(stalled.InProgress, "call"), database.Name),
+		Evidence: []string{"The oldest has waited for " + human.Millis(stalled.OldestMS) +
+			", and next to no thread runs or waits for a disk."},
+		Figures: report.Figures{"waiting": float64(stalled.InProgress)},
+		Fix:     database.HolderStep(s),
 	}}
 }
 
-// callsStandStill finds the listener of an idle database on which the calls of a caller that was followed here wait.
+// callsStandStill finds the listener of an idle database on which calls hang, when the run followed a caller to this pod.
 func callsStandStill(s *record.Snapshot) (stalled record.Listener, still bool) {
 	v := s.Vitals
 	for _, listener := range v.Waits.Listeners {
@@ -105,10 +112,12 @@ func judgePostgres(s *record.Snapshot, v *record.Vitals, database advice.Databas
 	if sessions.Waiting == 1 {
 		result.Summary = "1 session of PostgreSQL waits for a lock"
 	}
-	proof := fmt.Sprintf("By their process titles, %d of %s wait, in %s.", sessions.Waiting, human.Plural(sessions.Sessions, "session"), human.List(sessions.Statements))
+	proof := fmt.Sprintf("By their process titles, %d of %s wait, in %s.", sessions.Waiting,
+		human.Plural(sessions.Sessions, "session"), human.List(sessions.Statements))
 	result.Evidence = []string{proof}
 	if sessions.IdleInTransaction > 0 {
-		result.Evidence = append(result.Evidence, "Idle in a transaction, and so a likely holder: "+human.Plural(sessions.IdleInTransaction, "session")+".")
+		result.Evidence = append(result.Evidence,
+			"Idle in a transaction, and so a likely holder: "+human.Plural(sessions.IdleInTransaction, "session")+".")
 	}
 	result.Fix = "End the transaction that holds the lock, and give migrations a lock_timeout. " + database.HolderStep(s)
 	blockedByMigration := sessions.Waiting > 1 && slices.ContainsFunc(sessions.Statements, changesSchema)

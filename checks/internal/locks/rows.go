@@ -28,13 +28,15 @@ func threadsRow(pod *budget.Pod) catalog.Row {
 			ID: id.AppThreads, Title: "What the threads wait for", Subject: "app",
 			Cause: report.CauseLock, Topic: "locks in the app", Picture: display.Threads, Demo: "log-pipe",
 			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
-			Doc: "The threads of the app's container are sampled up to 20 times a second, from stat, schedstat and wchan. That shows which run, and which wait " +
+			Doc: "The threads of the app's container are sampled up to 20 times a second, from stat, schedstat and wchan. " +
+				"That shows which run, and which wait " +
 				"for a CPU, a disk, a full pipe, a file lock or each other. What they sleep on needs the app's UID and GID.\n\n" +
 				"Idle pools wait in a futex just as deadlocked threads do, so the threads are judged together with the requests. " +
 				"Go parks goroutines and not threads, so its deadlocks show in the requests alone.",
 			Verdicts: fmt.Sprintf("Of a full pipe, a lock, and one thread that is %s busy while requests queue, the largest is judged. %s "+
 				"Time on a lock goes to whatever its holder does, and stays a lock only if that gets nowhere. "+
-				"A warning too when a write to the app's output blocks for %s. Unknown when slow requests are not placed and the waits cannot be read.",
+				"A warning too when a write to the app's output blocks for %s. "+
+				"Unknown when slow requests are not placed and the waits cannot be read.",
 				phrase.Percent(waits.Saturated), budget.Verdict, human.Millis(blockedPipeMS)),
 			Figures: []report.FigureDoc{
 				{Name: "threads", Kind: report.Level, Meaning: "the most threads at once"},
@@ -55,7 +57,8 @@ func sleepRow(pod *budget.Pod) catalog.Row {
 			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
 			Doc: "A back-off, a rate limiter or a polling loop holds a request while its thread sleeps. " +
 				"Threads that sleep all the time, or when there is no request, are timers and are left out.\n\n" +
-				"The kernel shows a sleep only where the runtime asks it for one, as C, PHP and Python from 3.11 do. For others it takes their stacks.",
+				"The kernel shows a sleep only where the runtime asks it for one, as C, PHP and Python from 3.11 do. " +
+				"For others it takes their stacks.",
 			Verdicts: budget.Verdict + " Where requests queue for workers that all sleep, " + id.AppRequests + " tells it.",
 			Figures: []report.FigureDoc{
 				{Name: "sleeping", Kind: report.Share, Meaning: "the mean number of threads in a timed sleep"},

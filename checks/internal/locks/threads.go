@@ -16,15 +16,17 @@ import (
 const (
 	// blockedPipeMS in one write is a reader that has stopped, and not one that is catching up.
 	blockedPipeMS = 2000
-	// minConvoy is the threads that tell a line behind one lock from a small pool of workers.
+	// minConvoy is how many waiting threads distinguish a queue behind one lock from a small worker pool.
 	minConvoy = 3
 )
 
-// judgeThreads tells the largest of three: a full pipe, a lock, or one thread that everything waits for.
+// judgeThreads reports the largest of three: a full pipe, a lock, or one thread that everything waits for.
 func judgeThreads(c usage.App) report.Result {
 	s, t := c.Snapshot, c.Snapshot.Vitals.Threads
 	if t == nil {
-		return report.Result{Status: report.Unknown, Summary: "Cannot see what " + s.Owner.Name() + "'s threads do", Fix: advice.AccessFix(s)}
+		return report.Result{
+			Status: report.Unknown, Summary: "Cannot see what " + s.Owner.Name() + "'s threads do", Fix: advice.AccessFix(s),
+		}
 	}
 	result := report.Result{
 		Status:  report.OK,
@@ -35,7 +37,7 @@ func judgeThreads(c usage.App) report.Result {
 		},
 	}
 	blame, describe := c.Budget.Blame("", report.ShareLog), describePipe
-	if lock := c.Budget.Blame("", report.ShareLock); lock.Share > blame.Share && !sessionsWait(s) { // app.database tells that
+	if lock := c.Budget.Blame("", report.ShareLock); lock.Share > blame.Share && !sessionsWait(s) { // app.database reports that
 		blame, describe = lock, describeLock
 	}
 	if _, _, found := c.OneThread(); found && c.Budget.Blame("", report.ShareCPU).Share > blame.Share {
@@ -103,7 +105,8 @@ func describeLock(c usage.App, blame budget.Blame, result *report.Result) {
 		result.Confidence = report.Likely
 		result.Summary = blame.Headline("waiting for a lock on a file")
 		proof = fmt.Sprintf("On average %s threads waited for one %s.", phrase.Number(c.States.OnFileLock), c.When())
-		result.Fix = "Find who holds it, in /proc/locks of " + c.Snapshot.Owner.Name() + "'s container, and hold it for less time. " + result.Fix
+		result.Fix = "Find who holds it, in /proc/locks of " + c.Snapshot.Owner.Name() +
+			"'s container, and hold it for less time. " + result.Fix
 	case blame.RestsOnStacks():
 		result.Confidence = report.Likely
 		result.Summary = blame.Headline("waiting for a lock or a used-up pool")
@@ -114,9 +117,11 @@ func describeLock(c usage.App, blame budget.Blame, result *report.Result) {
 		result.Fix = "Take locks in one order, release them on every path, and hold them over no slow call. " + result.Fix
 	case t.Runtime == record.RuntimeGo:
 		result.Summary = blame.Headline("goroutines that wait for a lock or a channel")
-		proof = fmt.Sprintf("On average %.0f requests were in progress. Next to nothing ran, and no peer or disk was awaited.", b.InProgress())
+		proof = fmt.Sprintf("On average %.0f requests were in progress. Next to nothing ran, and no peer or disk was awaited.",
+			b.InProgress())
 	case b.AnswersAny():
-		proof = fmt.Sprintf("On average %.0f requests were in progress, and next to no thread worked. %s came to a stop in a futex, most of them named %s.",
+		proof = fmt.Sprintf("On average %.0f requests were in progress, and next to no thread worked. "+
+			"%s came to a stop in a futex, most of them named %s.",
 			b.InProgress(), human.Plural(newlyStill, "thread"), inFutex.Name)
 	default:
 		result.Summary = blame.Headline("a deadlock, or a lock that is never released")

@@ -21,7 +21,7 @@ const (
 	collecting, collectorsShare = 0.3, 0.5
 	// starvedCollectorsShare is that part on a busy node, which stretches the pauses of any heap.
 	starvedCollectorsShare = 0.75
-	// fullHeap of its limit makes a runtime collect again and again.
+	// A heap that fills fullHeap of its limit makes the runtime collect again and again.
 	fullHeap = 0.85
 	// dotNetPercent of the memory limit is the heap that .NET allows itself in a container.
 	dotNetPercent = 75
@@ -38,7 +38,8 @@ type collector struct {
 var collectors = map[record.Runtime]collector{
 	record.RuntimeJVM: {
 		"The JVM",
-		"Give it a larger heap (-Xmx or -XX:MaxRAMPercentage) within the memory limit. If that fills too, it leaks: jcmd PID GC.class_histogram shows what it keeps.",
+		"Give it a larger heap (-Xmx or -XX:MaxRAMPercentage) within the memory limit. If that fills too, it leaks: " +
+			"jcmd PID GC.class_histogram shows what it keeps.",
 	},
 	record.RuntimeGo: {
 		"The Go runtime",
@@ -59,11 +60,17 @@ func judgeGC(c usage.App) report.Result {
 	gc, known := collectors[runtime]
 	switch {
 	case runtime == "" && !c.Snapshot.App.Readable:
-		return report.Result{Status: report.Unknown, Summary: "Cannot see whether " + c.Snapshot.Owner.Name() + " collects garbage", Fix: advice.AccessFix(c.Snapshot)}
+		return report.Result{
+			Status: report.Unknown, Summary: "Cannot see whether " + c.Snapshot.Owner.Name() + " collects garbage",
+			Fix: advice.AccessFix(c.Snapshot),
+		}
 	case !known:
 		return report.Result{Status: report.Skipped, Summary: c.Snapshot.Owner.Title() + " runs on no JVM, Go, Node.js or .NET"}
 	}
-	result := report.Result{Subject: string(runtime), Status: report.OK, Figures: report.Figures{}, Summary: gc.name + " shows no sign of heavy garbage collection"}
+	result := report.Result{
+		Subject: string(runtime), Status: report.OK, Figures: report.Figures{},
+		Summary: gc.name + " shows no sign of heavy garbage collection",
+	}
 	paused := notePauses(c, &result)
 	collectorsBusy, share := noteCollectorThreads(c, &result)
 	dominates := collectorsBusy && share >= collectorsShare
@@ -148,7 +155,7 @@ func noteCollectorThreads(c usage.App, result *report.Result) (busy bool, share 
 	return running+waiting >= collecting, share
 }
 
-// noteHeap sets the runtime's settings against the container's limits, and reports whether the heap looks full.
+// noteHeap compares the runtime's settings with the container's limits, and reports whether the heap looks full.
 func noteHeap(c usage.App, runtime record.Runtime, result *report.Result) bool {
 	if c.Heap == nil {
 		return false
@@ -166,15 +173,17 @@ func noteHeap(c usage.App, runtime record.Runtime, result *report.Result) bool {
 	heap = cmp.Or(heap, record.Setting{Name: percent.Name, Value: memory / 100 * min(percent.Value, 100)})
 	if heap.Value > 0 {
 		result.Figures["heap_limit_bytes"] = float64(heap.Value)
-		line := fmt.Sprintf("The heap may grow to %s (%s), and the process holds %s in all", human.Bytes(heap.Value), heap.Name, human.Bytes(c.Heap.AnonymousBytes))
+		line := fmt.Sprintf("The heap may grow to %s (%s), and the process holds %s in all",
+			human.Bytes(heap.Value), heap.Name, human.Bytes(c.Heap.AnonymousBytes))
 		if memory > 0 && heap.Value >= memory {
 			line += ". The memory limit of " + human.Bytes(memory) + " comes first, so it may be killed before it collects"
 		}
 		result.Evidence = append(result.Evidence, line+".")
 	}
 	if threads := settings[record.Processors]; c.CPU.LimitCores > 0 && float64(threads.Value) > 2*max(c.CPU.LimitCores, 1) {
-		result.Evidence = append(result.Evidence, fmt.Sprintf("%s is %d under a CPU limit of %s, so one collection can use up a whole period.",
-			threads.Name, threads.Value, phrase.Millicores(c.CPU.LimitCores)))
+		result.Evidence = append(result.Evidence,
+			fmt.Sprintf("%s is %d under a CPU limit of %s, so one collection can use up a whole period.",
+				threads.Name, threads.Value, phrase.Millicores(c.CPU.LimitCores)))
 	}
 	// A JVM keeps the heap that it has once used, and with GOGC=off Go is meant to fill its own.
 	fullByDesign := runtime == record.RuntimeJVM || settings[record.HeapGrowth].Value < 0

@@ -71,7 +71,8 @@ func judgeMemory(s *record.Snapshot, v *record.Vitals) report.Result {
 	return result
 }
 
-// memoryOwner says whose the figures are, and gives a limit of the pod that they say too little about.
+// memoryOwner names whose memory was measured. sharedLimit is a limit of the whole pod, if these figures are too partial to
+// judge it.
 func memoryOwner(owner record.Owner, v *record.Vitals) (who string, sharedLimit int64) {
 	r := v.Resources
 	switch {

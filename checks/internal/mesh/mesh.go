@@ -2,10 +2,10 @@
 package mesh
 
 import (
-	"net/netip"
 	"slices"
 
 	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/report"
 	"podtriage/internal/display"
 	"podtriage/probes/record"
@@ -111,7 +111,7 @@ func ofSockets(s *record.Snapshot, check *report.Check, subject string) owner {
 	}
 	for i := range waits.Listeners {
 		switch l := &waits.Listeners[i]; {
-		case l.Unix || portOf(l.Address) != portOf(subject):
+		case l.Unix || network.Port(l.Address) != network.Port(subject):
 		case belongsToProxy(s, l):
 			return owner{report.PartyProxy, "This listener is the pod's proxy's, not the app's."}
 		case !l.Foreign && s.App != nil && s.App.UID == l.UID:
@@ -126,12 +126,7 @@ func ofSockets(s *record.Snapshot, check *report.Check, subject string) owner {
 func belongsToProxy(s *record.Snapshot, l *record.Listener) bool {
 	port := s.ProxyPort()
 	mayBeApps := s.App != nil && s.App.PID != 0 && s.App.UID == l.UID && !l.Foreign
-	return portOf(l.Address) == port || !mayBeApps && slices.ContainsFunc(s.Vitals.Waits.Listeners, func(other record.Listener) bool {
-		return !other.Unix && portOf(other.Address) == port && other.UID == l.UID
+	return network.Port(l.Address) == port || !mayBeApps && slices.ContainsFunc(s.Vitals.Waits.Listeners, func(other record.Listener) bool {
+		return !other.Unix && network.Port(other.Address) == port && other.UID == l.UID
 	})
-}
-
-func portOf(address string) uint16 {
-	parsed, _ := netip.ParseAddrPort(address)
-	return parsed.Port()
 }

@@ -13,13 +13,13 @@ import (
 )
 
 const (
-	// manyRoundTrips for one request is a loop, and no longer a few queries.
+	// manyRoundTrips in one request suggests a loop (N+1 queries), rather than a few queries.
 	manyRoundTrips = 5
 	// minResets are more than a peer's restart causes.
 	minResets = 5
 )
 
-// describeCalls tells a slow peer from one that is called too often.
+// describeCalls words the finding, either as a slow upstream or as one that is called too often.
 func describeCalls(s *record.Snapshot, d record.Dependency, blame budget.Blame, result *report.Result) {
 	p, requests := callsTo(blame.Of, d.Address), max(blame.Of.Ended.Count, 1)
 	answering := blame.Of.Blame(d.Address, report.SharePeer)
@@ -50,7 +50,8 @@ func describeCalls(s *record.Snapshot, d record.Dependency, blame budget.Blame, 
 	result.Evidence = []string{fmt.Sprintf("In %s it answered %s, in %s each on average. The network's own round trip is %s.",
 		vitals.SampledFor(s), human.Plural(int(p.Answered.Count), "call"), human.Millis(p.Answered.MeanMS()), human.Millis(p.RTTMS))}
 	if reconnects {
-		result.Evidence = append(result.Evidence, "The app opened "+phrase.Number(p.Connections/requests)+" new connections to it for each request.")
+		result.Evidence = append(result.Evidence,
+			"The app opened "+phrase.Number(p.Connections/requests)+" new connections to it for each request.")
 		result.Fix += " Keep the connections open, with a pool or keep-alive: each new one costs a handshake, and more with TLS or a login."
 	}
 }
@@ -64,12 +65,14 @@ func describeSlowPeer(s *record.Snapshot, d record.Dependency, blame budget.Blam
 		d.Waiting, human.Plural(d.Connections, "connection"), human.Millis(d.OldestMS))
 	switch {
 	case p.GivenUp.Count > p.AnsweredSlowly.Count:
-		proof = fmt.Sprintf("The app gave up on %s after %s each.", human.Plural(int(p.GivenUp.Count), "call"), human.Millis(p.GivenUp.MeanMS()))
+		proof = fmt.Sprintf("The app gave up on %s after %s each.", human.Plural(int(p.GivenUp.Count), "call"),
+			human.Millis(p.GivenUp.MeanMS()))
 	case p.AnsweredSlowly.Count >= budget.MinSlow:
 		proof = fmt.Sprintf("It took %s on average to answer %s of %s.",
 			human.Millis(p.AnsweredSlowly.MeanMS()), human.Count(int(p.AnsweredSlowly.Count)), human.Plural(int(p.Answered.Count), "call"))
 	case p.Answered.Count >= budget.MinSlow && d.OldestMS < waits.StalledQueueMS:
-		proof = fmt.Sprintf("It answered %s, in %s each on average.", human.Plural(int(p.Answered.Count), "call"), human.Millis(p.Answered.MeanMS()))
+		proof = fmt.Sprintf("It answered %s, in %s each on average.", human.Plural(int(p.Answered.Count), "call"),
+			human.Millis(p.Answered.MeanMS()))
 	}
 	if d.Delivery.Retransmitted == 0 && d.Delivery.Stuck == 0 {
 		proof += " Every byte was acknowledged, with no retransmit."
@@ -81,11 +84,12 @@ func describeSlowPeer(s *record.Snapshot, d record.Dependency, blame budget.Blam
 	}
 	if inProgress := b.InProgress(); d.Waiting > 0 && inProgress >= 2*float64(d.Waiting) {
 		result.Evidence = append(result.Evidence, fmt.Sprintf(
-			"On average %.0f requests were in progress, on at most %s: the rest wait for a free one.", inProgress, human.Plural(d.Waiting, "busy connection")))
+			"On average %.0f requests were in progress, on at most %s: the rest wait for a free one.",
+			inProgress, human.Plural(d.Waiting, "busy connection")))
 		lead = "Make the peer's answers quicker or, if it has room, give the app more connections."
 	}
 	result.Fix = peerFix(s, d, lead)
-	weighProxy(s, d, result)
+	checkProxyDelay(s, d, result)
 }
 
 // resetsMost reports whether a peer takes connections, and then resets most of them before any answer.

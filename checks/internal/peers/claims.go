@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	// minStalls sightings of a held-back write are no accident of timing.
+	// minStalls is how many samples must show a write held back by Nagle's algorithm to rule out chance.
 	minStalls = 2
 	// delayedAckMS is how long Linux holds an ACK back.
 	delayedAckMS = 40
@@ -43,7 +43,8 @@ func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budge
 	})
 	pooled := connectionsTo(s, p.Address)
 	// Requests that never end are not waiting for one connection that keeps answering, or that blocks by design.
-	if !d.AnswersAny() && pooled.Waiting < 2 && (p.Answered.Count >= budget.MinSlow || network.IsBroker(p.Address)) && d.InProgress() >= budget.MinSlow {
+	if !d.AnswersAny() && pooled.Waiting < 2 && (p.Answered.Count >= budget.MinSlow || network.IsBroker(p.Address)) &&
+		d.InProgress() >= budget.MinSlow {
 		waiting = nil
 	}
 	answering := d.Each(func(i int) float64 { return waiting.At(i) - p.Retransmitting.At(i) })
@@ -68,15 +69,17 @@ func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budge
 		claims = append(claims, claim(report.ShareNagle, budget.Awaited, d.InProportion(stalls)))
 		claims[0].Held = d.Each(func(i int) float64 { return calls.Held[i] - float64(p.SplitAnswers)*delayedAckMS/s.Vitals.WatchedMS })
 	}
-	if isUsedUp(pooled) && (network.IsDatabase(p.Address) || d.Stuck && !network.IsBroker(p.Address)) {
-		claims = append(claims, claim(report.SharePeer, budget.LastResort, d.Each(func(i int) float64 { return p.Standing.At(i) + p.Long.At(i) })))
+	if poolIsExhausted(pooled) && (network.IsDatabase(p.Address) || d.Stuck && !network.IsBroker(p.Address)) {
+		claims = append(claims, claim(report.SharePeer, budget.LastResort, d.Each(func(i int) float64 {
+			return p.Standing.At(i) + p.Long.At(i)
+		})))
 	}
 	return claims
 }
 
-// isUsedUp is true of a pool whose connections all hang in calls that are older than any request still there.
+// poolIsExhausted is true of a pool whose connections all hang in calls that are older than any request still there.
 // One connection that always waits is far more often a background poll.
-func isUsedUp(d record.Dependency) bool {
+func poolIsExhausted(d record.Dependency) bool {
 	const nearlyAll = 0.7 // ties in the kernel's clock hide a part of the waits
 	return d.Connections >= 2 && d.WaitingMean >= nearlyAll*d.ConnectionsMean
 }
@@ -116,7 +119,7 @@ func callsTo(b *budget.Budget, address string) record.PeerSlices {
 	return record.PeerSlices{Address: address}
 }
 
-// nameOf is as in "Service db", or empty.
+// nameOf gives a peer's name, such as "Service db", or "".
 func nameOf(s *record.Snapshot, p record.PeerSlices) string {
 	owner := advice.OwnerOf(s, p.Address)
 	switch {
@@ -134,7 +137,7 @@ func nameOf(s *record.Snapshot, p record.PeerSlices) string {
 	return ""
 }
 
-// peerName is as in "Service db (10.96.0.7:5432)".
+// peerName gives a peer's name and address, such as "Service db (10.96.0.7:5432)".
 func peerName(s *record.Snapshot, d record.Dependency) string {
 	name := nameOf(s, record.PeerSlices{Address: d.Address, Service: d.Service, Local: d.Local})
 	if name == "" || d.Address == "" {

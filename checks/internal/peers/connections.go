@@ -43,7 +43,10 @@ func linksOf(s *record.Snapshot) []link {
 	}
 	for _, l := range w.Listeners {
 		if !l.Unix {
-			links = append(links, link{Delivery: l.Delivery, address: l.Address, name: "from the clients of " + waits.ShortAddress(l.Address), inbound: true, foreign: l.Foreign})
+			links = append(links, link{
+				Delivery: l.Delivery, address: l.Address, name: "from the clients of " + waits.ShortAddress(l.Address),
+				inbound: true, foreign: l.Foreign,
+			})
 		}
 	}
 	return links
@@ -79,7 +82,7 @@ func judgeConnections(s *record.Snapshot, b *budget.Budget) []report.Result {
 			continue
 		}
 		l.lostPerMinute = vitals.PerMinute(s.Vitals, l.Retransmitted)
-		// A listener of the pod can be a peer too. The worse end speaks for both.
+		// A listener of the pod can be a peer too. Only the worse of the two ends is reported.
 		result := judgeLink(s, l, b.Blame(l.address, report.ShareRetransmit))
 		switch other := slices.IndexFunc(results, func(r report.Result) bool { return r.Subject == l.address }); {
 		case other < 0:
@@ -126,12 +129,14 @@ func describeDead(l link, result *report.Result) {
 	if l.StuckMS >= criticalStuckMS {
 		result.Status = report.Critical
 	}
-	result.Summary = fmt.Sprintf("%s %s got no acknowledgement for %s", human.Plural(l.Stuck, "open connection"), l.name, human.Millis(l.StuckMS))
+	result.Summary = fmt.Sprintf("%s %s got no acknowledgement for %s", human.Plural(l.Stuck, "open connection"),
+		l.name, human.Millis(l.StuckMS))
 	result.Evidence = []string{
 		"The kernel keeps sending the same data, and waits twice as long each time. By default it gives up after about 15 minutes.",
 		"New connections may work all the same: a NAT or firewall has forgotten this one, the peer is gone, or large packets are dropped.",
 	}
-	result.Fix = "Make the app reconnect, or restart it. To keep it from recurring, turn on TCP keepalive at under the path's idle timeout " +
+	result.Fix = "Make the app reconnect, or restart it. To keep it from recurring, " +
+		"turn on TCP keepalive at under the path's idle timeout " +
 		"(4 minutes on Azure, 350 s on an AWS NAT gateway), and set TCP_USER_TIMEOUT or a timeout on each call."
 }
 
@@ -142,9 +147,11 @@ func describeLoss(s *record.Snapshot, l link, result *report.Result) {
 	}
 	result.Summary = fmt.Sprintf("Open connections %s lose packets: %s of %s (%s) had to be sent again",
 		l.name, human.Count(l.Retransmitted), human.Plural(l.Segments, "segment"), human.Percent(l.lossShare()))
-	result.Evidence = []string{fmt.Sprintf("The kernel counted this on %s in %s. Each loss of a small request or answer costs 200 ms or more.",
+	result.Evidence = []string{fmt.Sprintf("The kernel counted this on %s in %s. "+
+		"Each loss of a small request or answer costs 200 ms or more.",
 		human.Plural(l.Lossy, "connection"), vitals.SampledFor(s))}
-	result.Fix = advice.Step(s, "The loss is on the path: the node's link, a firewall, a NAT or the peer's node. Start with this node's own drops",
+	result.Fix = advice.Step(s, "The loss is on the path: the node's link, a firewall, a NAT or the peer's node. "+
+		"Start with this node's own drops",
 		advice.OnNodeAsAdmin.Run("node"))
 }
 

@@ -18,8 +18,9 @@ import (
 const (
 	// A peer that takes no data for notReadingMS has stopped. When it holds up requests, StalledQueueMS will do.
 	notReadingMS = 5000
-	// proxyWaits is a mean number of connections that no single sample gives.
-	proxyWaits = 0.2
+	// minProxyWaiting is the mean number of a proxy's connections that must wait for its upstream. One stray sample cannot
+	// reach it.
+	minProxyWaiting = 0.2
 )
 
 func judgeDependencies(s *record.Snapshot, b *budget.Budget) []report.Result {
@@ -41,7 +42,10 @@ func judgeDependencies(s *record.Snapshot, b *budget.Budget) []report.Result {
 	if len(results) > 0 {
 		return results
 	}
-	return []report.Result{{Subject: "app", Status: report.OK, Summary: "The app was not seen to wait for any peer in " + vitals.SampledFor(s)}}
+	return []report.Result{{
+		Subject: "app", Status: report.OK,
+		Summary: "The app was not seen to wait for any peer in " + vitals.SampledFor(s),
+	}}
 }
 
 func judgeDependency(s *record.Snapshot, d record.Dependency, b *budget.Budget) report.Result {
@@ -62,7 +66,8 @@ func judgeDependency(s *record.Snapshot, d record.Dependency, b *budget.Budget) 
 	case d.NotReadingMS >= notReadingMS || d.NotReadingMS >= waits.StalledQueueMS && blame.Finding:
 		result.Status, result.Cause = waits.Worse(report.Warning, result.Status), report.CauseSlowDependency
 		result.Summary = fmt.Sprintf("%s has not read the app's data for %s", peerName(s, d), human.Millis(d.NotReadingMS))
-		result.Evidence = []string{fmt.Sprintf("On %d of %s it acknowledges everything and offers no room for more, so the network is not the cause.",
+		result.Evidence = []string{fmt.Sprintf("On %d of %s it acknowledges everything and offers no room for more, "+
+			"so the network is not the cause.",
 			d.NotReading, human.Plural(d.Connections, "connection"))}
 		result.Fix = peerFix(s, d, "The peer is stuck, or slower than the app writes.")
 	case blame.Finding:
@@ -74,13 +79,15 @@ func judgeDependency(s *record.Snapshot, d record.Dependency, b *budget.Budget) 
 		}
 	case d.OldestMS >= waits.NotableWaitMS && !d.Local:
 		result.Status, result.Notable = report.Info, true
-		result.Summary = fmt.Sprintf("The app waited up to %s for %s. No request is seen to suffer, and that is normal for a queue or a subscription",
+		result.Summary = fmt.Sprintf("The app waited up to %s for %s. No request is seen to suffer, "+
+			"and that is normal for a queue or a subscription",
 			human.Millis(d.OldestMS), peerName(s, d))
 	case p.Answered.Count > 0:
 		result.Summary = fmt.Sprintf("%s answered %s, in %s each on average",
 			peerName(s, d), human.Plural(int(p.Answered.Count), "call"), human.Millis(p.Answered.MeanMS()))
 	case d.Waiting == 0:
-		result.Summary = fmt.Sprintf("No sample found the app waiting for %s, on up to %s", peerName(s, d), human.Plural(d.Connections, "connection"))
+		result.Summary = fmt.Sprintf("No sample found the app waiting for %s, on up to %s",
+			peerName(s, d), human.Plural(d.Connections, "connection"))
 	default:
 		result.Summary = fmt.Sprintf("The longest wait seen for %s was %s", peerName(s, d), human.Millis(d.OldestMS))
 	}
@@ -93,16 +100,17 @@ func losesSYNs(b *budget.Budget, address string) bool {
 	return b.Mean(p.Connecting) > b.Mean(p.Handshakes)
 }
 
-// weighProxy tells a slow peer from a proxy that holds the app's calls back.
-func weighProxy(s *record.Snapshot, d record.Dependency, result *report.Result) {
+// checkProxyDelay works out whether the upstream is slow, or a proxy in the pod holds the app's calls back.
+func checkProxyDelay(s *record.Snapshot, d record.Dependency, result *report.Result) {
 	switch {
 	case !d.Proxied:
-	case s.Vitals.Waits.ProxyWaitingMean >= proxyWaits:
+	case s.Vitals.Waits.ProxyWaitingMean >= minProxyWaiting:
 		result.Evidence = append(result.Evidence, "The proxy waits too, on its own connections, so the time is spent beyond it.")
 	default:
 		result.Party = report.PartyProxy
 		result.Confidence = report.Possible
-		result.Evidence = append(result.Evidence, "The calls go through the pod's proxy, which was not seen to wait for any peer: it may hold them itself.")
+		result.Evidence = append(result.Evidence,
+			"The calls go through the pod's proxy, which was not seen to wait for any peer: it may hold them itself.")
 		result.Fix = advice.Step(s, "Read the proxy's log for retries and limits, and examine its container before the peer",
 			advice.Here.Run().In(advice.Container{Name: proxyContainer(s)}))
 	}

@@ -48,7 +48,8 @@ func describeNagle(s *record.Snapshot, address string, blame budget.Blame) repor
 	case splitsAnswers(p):
 		result.Confidence = report.Likely
 		result.Summary = blame.Headline("answers from " + name + " that stall 40 ms for a delayed ACK")
-		result.Evidence = []string{fmt.Sprintf("%s of %s that were timed came in two parts, 40 ms apart: it holds the second back until the first is acknowledged.",
+		result.Evidence = []string{fmt.Sprintf("%s of %s that were timed came in two parts, 40 ms apart: "+
+			"it holds the second back until the first is acknowledged.",
 			human.Count(p.SplitAnswers), human.Plural(p.TimedAnswers, "answer"))}
 		result.Figures = report.Figures{"stalls": float64(p.SplitAnswers)}
 		result.Fix = "In the peer, write each answer in one call" + remedy
@@ -57,7 +58,8 @@ func describeNagle(s *record.Snapshot, address string, blame budget.Blame) repor
 		result.Summary = blame.Headline("calls to " + name + " that stall 40 ms for a delayed ACK")
 		result.Fix = "Write each call in one piece" + remedy
 	}
-	result.Evidence = []string{fmt.Sprintf("In %s of %s, a small write was held back until the one before it was acknowledged (Nagle's algorithm).",
+	result.Evidence = []string{fmt.Sprintf("In %s of %s, a small write was held back until the one before it was "+
+		"acknowledged (Nagle's algorithm).",
 		human.Count(stalls), human.Plural(sightings, "sample"))}
 	result.Figures = report.Figures{"stalls": float64(stalls)}
 	return result

@@ -37,7 +37,8 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals, b *bud
 		}
 		results = append(results, report.Result{
 			Subject: peer.Address, Status: status, Notable: status == report.Info,
-			Summary:  fmt.Sprintf("%s of the app's own connects to %s got no answer to a SYN in %s", human.Count(peer.Stuck), peer.Address, vitals.SampledFor(s)),
+			Summary: fmt.Sprintf("%s of the app's own connects to %s got no answer to a SYN in %s",
+				human.Count(peer.Stuck), peer.Address, vitals.SampledFor(s)),
 			Evidence: []string{evidence, "Open connections to this address: " + human.Count(peer.Established) + "."},
 			Figures:  report.Figures{"stuck": float64(peer.Stuck), "max_retransmits": float64(peer.MaxRetransmits)},
 			Fix:      advice.Step(s, "Measure the loss and rank its causes", advice.Here.Run("connect", peer.Address)),
@@ -51,14 +52,17 @@ func judgeStuckConnects(s *record.Snapshot, sockets *record.SocketVitals, b *bud
 	}
 	result := report.Result{
 		Subject: "app", Status: report.OK, Figures: report.Figures{"stuck": 0},
-		Summary: fmt.Sprintf("None of the app's connects was stuck in %s over %s", human.Plural(sockets.Samples, "sample"), vitals.SampledFor(s)),
+		Summary: fmt.Sprintf("None of the app's connects was stuck in %s over %s",
+			human.Plural(sockets.Samples, "sample"), vitals.SampledFor(s)),
 	}
 	w := s.Vitals.Waits
 	noneResent := w != nil && w.Unsampled != nil && w.Unsampled.SYNRetransmits == 0
 	if sockets.LongestGapMS > maxSampleGapMS && !noneResent {
 		result.Status = report.Unknown
-		result.Evidence = []string{"Samples were up to " + human.Millis(sockets.LongestGapMS) + " apart, to spare the pod's CPU, so a 1 s wait could slip through."}
-		result.Fix = advice.Step(s, "Test the app's peers directly", advice.Here.Run(append([]string{"connect"}, peersToTry(sockets, "HOST:PORT")...)...))
+		result.Evidence = []string{"Samples were up to " + human.Millis(sockets.LongestGapMS) +
+			" apart, to spare the pod's CPU, so a 1 s wait could slip through."}
+		result.Fix = advice.Step(s, "Test the app's peers directly",
+			advice.Here.Run(append([]string{"connect"}, peersToTry(sockets, "HOST:PORT")...)...))
 	}
 	return []report.Result{vitals.BriefSample(s, result)}
 }
@@ -70,8 +74,9 @@ func judgePorts(s *record.Snapshot, sockets *record.SocketVitals) []report.Resul
 	busiest := slices.MaxFunc(sockets.Peers, func(a, b record.Peer) int { return a.Ports - b.Ports })
 	if sockets.EphemeralPorts == 0 {
 		return []report.Result{{
-			Subject: busiest.Address, Status: report.Unknown, Summary: "The app uses " + human.Plural(busiest.Ports, "port") + " here, of a range that could not be read",
-			Fix: advice.Step(s, "Compare it with", advice.Here.Tool("sysctl net.ipv4.ip_local_port_range")),
+			Subject: busiest.Address, Status: report.Unknown,
+			Summary: "The app uses " + human.Plural(busiest.Ports, "port") + " here, of a range that could not be read",
+			Fix:     advice.Step(s, "Compare it with", advice.Here.Tool("sysctl net.ipv4.ip_local_port_range")),
 		}}
 	}
 	var results []report.Result
@@ -108,7 +113,8 @@ func judgePeerPorts(peer record.Peer, ports int) report.Result {
 	default:
 		return result
 	}
-	result.Evidence = append(result.Evidence, "Past half of the range connects slow down, and at its end they fail with \"cannot assign requested address\".")
+	result.Evidence = append(result.Evidence,
+		"Past half of the range connects slow down, and at its end they fail with \"cannot assign requested address\".")
 	result.Fix = "The app holds its connections open: look for a leak, or bound its pool."
 	if 2*peer.TimeWait >= peer.Ports {
 		result.Fix = "Reuse connections (keep-alive, or a pool) in place of one for each request."
@@ -125,7 +131,8 @@ func judgePeers(s *record.Snapshot, v *record.Vitals) []report.Result {
 	var lines []string
 	for _, peer := range v.Sockets.Peers {
 		if !peer.Probed {
-			lines = append(lines, fmt.Sprintf("  %-22s %s open, %s closed lately", peer.Address, human.Count(peer.Established), human.Count(peer.TimeWait)))
+			lines = append(lines, fmt.Sprintf("  %-22s %s open, %s closed lately", peer.Address,
+				human.Count(peer.Established), human.Count(peer.TimeWait)))
 		}
 	}
 	if len(lines) == 0 {

@@ -62,10 +62,12 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 	case mostlyFull:
 		result.Status = report.Warning
 		result.Fix = backlogFix(q, sockets.MaxBacklog, true)
-		result.Summary = fmt.Sprintf("The accept queue of %s is full (backlog %s), so new clients must wait", q.Address, human.Count(q.Backlog))
+		result.Summary = fmt.Sprintf("The accept queue of %s is full (backlog %s), so new clients must wait",
+			q.Address, human.Count(q.Backlog))
 	case q.OwnOverflows > 0:
 		result.Status = report.Info
-		result.Summary = fmt.Sprintf("The accept queue overflowed, but no more often than podtriage's own connects explain (backlog %s)", human.Count(q.Backlog))
+		result.Summary = fmt.Sprintf("The accept queue overflowed, but no more often than podtriage's own connects explain (backlog %s)",
+			human.Count(q.Backlog))
 	case backlogUnknown && sockets.UnplacedOverflows > 0:
 		result.Status = report.Unknown
 		result.Summary = "An accept queue overflowed, and without sock_diag it is not known whether it was this one"
@@ -85,7 +87,8 @@ func judgeQueue(s *record.Snapshot, sockets *record.SocketVitals, q record.Liste
 		result.Evidence = append(result.Evidence, "Not counted: "+human.Plural(q.OwnOverflows, "overflow")+" that may be podtriage's own.")
 	}
 	if q.LifetimeDrops > 0 {
-		result.Evidence = append(result.Evidence, "Since it began to listen it has dropped "+human.Plural(q.LifetimeDrops, "packet")+", for any reason.")
+		result.Evidence = append(result.Evidence,
+			"Since it began to listen it has dropped "+human.Plural(q.LifetimeDrops, "packet")+", for any reason.")
 	}
 	return result
 }
@@ -97,7 +100,8 @@ func backlogFix(q record.ListenQueue, maxBacklog int, mostlyFull bool) string {
 			"the kubelet must allow it with --allowed-unsafe-sysctls.", human.Count(maxBacklog))
 	}
 	if mostlyFull {
-		return "The app is not keeping up with accept(): look for blocked workers or throttling, or add replicas. A longer queue only helps with bursts. " + fix
+		return "The app is not keeping up with accept(): look for blocked workers or throttling, or add replicas. " +
+			"A longer queue only helps with bursts. " + fix
 	}
 	return fix + " If the queue still fills, the app needs more workers or replicas."
 }

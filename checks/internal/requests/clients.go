@@ -40,7 +40,8 @@ func judgeClients(s *record.Snapshot, b *budget.Budget) []report.Result {
 		result := report.Result{
 			Subject: address, Status: report.OK, Confidence: report.Likely, Figures: report.Figures{"sending": sending},
 			Summary: blame.Headline("waiting for workers that slow clients of " + waits.ShortAddress(address) + " hold"),
-			Evidence: []string{fmt.Sprintf("On average %s answers waited for their client to read on, each with a thread blocked in the write.",
+			Evidence: []string{fmt.Sprintf("On average %s answers waited for their client to read on, "+
+				"each with a thread blocked in the write.",
 				phrase.Number(sending))},
 			Fix: "Put a proxy that buffers answers in front, such as nginx, or serve large files from it or from a CDN. " +
 				"Asynchronous workers, or more of them, help too.",
@@ -48,5 +49,8 @@ func judgeClients(s *record.Snapshot, b *budget.Budget) []report.Result {
 		blame.Weigh(&result)
 		return []report.Result{result}
 	}
-	return []report.Result{{Subject: "app", Status: report.OK, Summary: "No request was seen to wait behind a slow client in " + vitals.SampledFor(s)}}
+	return []report.Result{{
+		Subject: "app", Status: report.OK,
+		Summary: "No request was seen to wait behind a slow client in " + vitals.SampledFor(s),
+	}}
 }

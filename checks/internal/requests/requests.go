@@ -12,7 +12,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// busyWorkers is the mean number of requests in progress that shows a queue to stand behind workers.
+// busyWorkers is the mean number of requests in progress from which a queue is put down to busy workers.
 const busyWorkers = 0.5
 
 func judgeRequests(s *record.Snapshot, pod *budget.Pod) []report.Result {
@@ -21,14 +21,17 @@ func judgeRequests(s *record.Snapshot, pod *budget.Pod) []report.Result {
 		results = append(results, judgeListener(s, waits.HarmOf(s.Vitals, listener), pod))
 	}
 	if len(results) == 0 {
-		return []report.Result{{Subject: "app", Status: report.Skipped, Summary: "The app listens on no socket, so it has no requests to keep waiting"}}
+		return []report.Result{{
+			Subject: "app", Status: report.Skipped,
+			Summary: "The app listens on no socket, so it has no requests to keep waiting",
+		}}
 	}
 	return results
 }
 
 func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Result {
 	l, where := h.Listener, waits.ShortAddress(h.Listener.Address)
-	booked := waits.SlicesOf(s.Vitals, l.Address)
+	recorded := waits.SlicesOf(s.Vitals, l.Address)
 	result := report.Result{
 		Subject: l.Address, Status: report.OK, Evidence: requestEvidence(s, l),
 		Figures: report.Figures{"queued": float64(l.Queued), "in_progress": float64(l.InProgress), "oldest_ms": l.OldestMS},
@@ -43,7 +46,7 @@ func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Res
 	if timed {
 		result.Figures["request_ms"] = b.RequestMS
 	}
-	slow := booked.AnsweredSlowly.Plus(booked.AnsweredPolls)
+	slow := recorded.AnsweredSlowly.Plus(recorded.AnsweredPolls)
 	switch {
 	case b.OwnLoad && (h.Harmful() || timed):
 		result.Status = report.Unknown
@@ -60,14 +63,14 @@ func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Res
 		result.Summary = fmt.Sprintf("%s stayed open on %s for up to %s. That is normal for long polls and streams, and otherwise a hang",
 			human.Plural(max(l.InProgress, 1), "request"), where, human.Millis(l.OldestMS))
 		result.Fix = waits.RuntimeStep(s)
-	case slow.Count > 0 && slow.TotalMS >= budget.SlowWeight*b.Slices.SlowMS*(booked.Answered.Count+booked.AnsweredPolls.Count):
+	case slow.Count > 0 && slow.TotalMS >= budget.SlowWeight*b.Slices.SlowMS*(recorded.Answered.Count+recorded.AnsweredPolls.Count):
 		result.Status, result.Notable = report.Info, true
 		result.Summary = fmt.Sprintf("%s on %s took %s on average: too few to judge, or they look like long polls",
 			human.Plural(int(slow.Count), "request"), where, human.Millis(slow.MeanMS()))
 		result.Fix = advice.Step(s, "Watch for longer", advice.Here.Run("app", "-d", "2m"))
 	case timed:
 		result.Summary = b.Latency() + " on " + where
-	case l.InProgress == 0 && booked.Answered.Count == 0:
+	case l.InProgress == 0 && recorded.Answered.Count == 0:
 		result.Summary = fmt.Sprintf("No request came to %s in %s", where, vitals.SampledFor(s))
 	default:
 		result.Summary = fmt.Sprintf("No queue stood on %s in %s", where, vitals.SampledFor(s))
@@ -75,7 +78,7 @@ func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Res
 	return result
 }
 
-// explain gives the cause that holds if no other check accounts for more of the time.
+// explain sets the fallback cause, which holds if no other check accounts for more of the time.
 func explain(s *record.Snapshot, h waits.Harm, b *budget.Budget, result *report.Result) {
 	l := h.Listener
 	result.Cause, result.Confidence = report.CauseUnexplained, report.Possible
@@ -86,7 +89,8 @@ func explain(s *record.Snapshot, h waits.Harm, b *budget.Budget, result *report.
 	}
 	if h.Queues && l.InProgressMean >= busyWorkers {
 		result.Cause, result.Confidence = report.CauseWorkersBusy, report.Likely
-		taken := fmt.Sprintf("Every worker is taken: %s in progress at most, while others wait their turn.", human.Plural(l.InProgress, "request"))
+		taken := fmt.Sprintf("Every worker is taken: %s in progress at most, while others wait their turn.",
+			human.Plural(l.InProgress, "request"))
 		result.Evidence = append([]string{taken}, result.Evidence...)
 		result.Fix = "Add workers or replicas, or make each request quicker. " + result.Fix
 	} else {
@@ -119,11 +123,14 @@ func harmSummary(h waits.Harm) string {
 	var summary string
 	switch {
 	case h.Queues && l.Unix:
-		summary = fmt.Sprintf("%s on %s, the oldest for at least %s", requestsVerb(l.Queued, "queue"), waits.ShortAddress(l.Address), human.Millis(l.OldestQueuedMS))
+		summary = fmt.Sprintf("%s on %s, the oldest for at least %s", requestsVerb(l.Queued, "queue"),
+			waits.ShortAddress(l.Address), human.Millis(l.OldestQueuedMS))
 	case h.Queues:
-		summary = fmt.Sprintf("%s on %s, the oldest for %s", requestsVerb(l.Queued, "queue"), waits.ShortAddress(l.Address), human.Millis(l.OldestQueuedMS))
+		summary = fmt.Sprintf("%s on %s, the oldest for %s", requestsVerb(l.Queued, "queue"),
+			waits.ShortAddress(l.Address), human.Millis(l.OldestQueuedMS))
 	default:
-		summary = fmt.Sprintf("%s for an answer on %s, the oldest for %s", requestsVerb(l.InProgress, "wait"), waits.ShortAddress(l.Address), human.Millis(l.OldestMS))
+		summary = fmt.Sprintf("%s for an answer on %s, the oldest for %s", requestsVerb(l.InProgress, "wait"),
+			waits.ShortAddress(l.Address), human.Millis(l.OldestMS))
 	}
 	switch {
 	case h.Abandoned:
@@ -148,15 +155,17 @@ func requestEvidence(s *record.Snapshot, l record.Listener) []string {
 		evidence = append(evidence, fmt.Sprintf("A queue stood for %s of %s: up to %s not yet accepted or read.",
 			human.Millis(l.QueuedMS), vitals.SampledFor(s), human.Plural(l.Queued, "request")))
 	}
-	if booked := waits.SlicesOf(s.Vitals, l.Address); !l.Unix && l.InProgress > 0 {
+	if recorded := waits.SlicesOf(s.Vitals, l.Address); !l.Unix && l.InProgress > 0 {
 		evidence = append(evidence, fmt.Sprintf("Up to %s had been read and not answered. Of %s, %s took longer than --slow.",
-			human.Plural(l.InProgress, "request"), human.Plural(int(booked.Answered.Count), "answer"), human.Count(int(booked.AnsweredSlowly.Count))))
+			human.Plural(l.InProgress, "request"), human.Plural(int(recorded.Answered.Count), "answer"),
+			human.Count(int(recorded.AnsweredSlowly.Count))))
 	}
 	if threads := s.Vitals.Threads; threads != nil && !l.Foreign && len(evidence) > 0 {
 		evidence = append(evidence, "The app's threads, on average: "+waits.StatesInWords(threads.Mean)+".")
 	}
 	if share := s.Vitals.Waits.FollowedShare; share < 1 {
-		evidence = append(evidence, "There are so many connections that only "+human.Percent(share)+" were followed. The counts are scaled up.")
+		evidence = append(evidence, "There are so many connections that only "+human.Percent(share)+
+			" were followed. The counts are scaled up.")
 	}
 	return evidence
 }

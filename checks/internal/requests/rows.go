@@ -28,12 +28,16 @@ func requestsRow(pod *budget.Pod) catalog.Row {
 			ID: id.AppRequests, Title: "Slow requests", Subject: "the listener, TCP or Unix",
 			Cause: report.CauseUnexplained, Topic: "slow requests", Picture: display.Requests, Discovers: true,
 			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
-			Doc: "The pod's connections are listed five times a second, with the kernel's times of their last data. A request is queued until the app " +
-				"has accepted and read it, and in progress while its client spoke last. A client that hangs up before any answer has given up. " +
+			Doc: "The pod's connections are listed five times a second, with the kernel's times of their last data. " +
+				"A request is queued until the app " +
+				"has accepted and read it, and in progress while its client spoke last. " +
+				"A client that hangs up before any answer has given up. " +
 				"Nothing is sent, no payload is read, and podtriage's own requests are left out.\n\n" +
-				"Waiting alone is no fault, as long polls wait by design. HTTP/2 hides single requests, as does an answer that has begun. " +
+				"Waiting alone is no fault, as long polls wait by design. HTTP/2 hides single requests, " +
+				"as does an answer that has begun. " +
 				"A Unix socket shows only its queue and its open connections.",
-			Verdicts: fmt.Sprintf("Requests suffer, which is a warning, when %d or more take longer than --slow and add %s of it to the mean latency. "+
+			Verdicts: fmt.Sprintf("Requests suffer, which is a warning, "+
+				"when %d or more take longer than --slow and add %s of it to the mean latency. "+
 				"So they do when one queues for %s, or a queue of %s or more stands for %s of the watch; when %d or more clients, "+
 				"and %s of all, give up; or when the unanswered ones grow steadily by %d or more. "+
 				"Critical when most time out, at %s in the queue, or when %d clients gave up. "+
@@ -43,11 +47,22 @@ func requestsRow(pod *budget.Pod) catalog.Row {
 				phrase.Millis(waits.CriticalQueueMS), waits.CriticalAbandoned),
 			Figures: []report.FigureDoc{
 				{Name: "request_ms", Kind: report.Time, Noise: report.Tail, Worse: report.Higher, Meaning: "the mean latency"},
-				{Name: "queued", Kind: report.Level, Worse: report.Higher, Meaning: "the most requests at once that were not yet accepted or read"},
-				{Name: "in_progress", Kind: report.Level, Meaning: "the most that were read and not answered; on a Unix socket, open connections"},
+				{
+					Name: "queued", Kind: report.Level, Worse: report.Higher,
+					Meaning: "the most requests at once that were not yet accepted or read",
+				},
+				{
+					Name: "in_progress", Kind: report.Level,
+					Meaning: "the most that were read and not answered; on a Unix socket, open connections",
+				},
 				{Name: "oldest_ms", Kind: report.Time, Noise: report.Tail, Meaning: "the longest wait seen"},
-				{Name: "abandoned", Kind: report.Count, Worse: report.Higher, Meaning: "clients that gave up, during the watch or just before"},
-				{Name: "slow", Kind: report.Count, Meaning: "requests that ended after " + human.Millis(float64(method.SlowRequest.Milliseconds())) + " to " + human.Millis(float64(method.LongPoll.Milliseconds()))},
+				{
+					Name: "abandoned", Kind: report.Count, Worse: report.Higher,
+					Meaning: "clients that gave up, during the watch or just before",
+				},
+				{Name: "slow", Kind: report.Count,
+					Meaning: "requests that ended after " + human.Millis(float64(method.SlowRequest.Milliseconds())) +
+						" to " + human.Millis(float64(method.LongPoll.Milliseconds()))},
 				{Name: "growth", Kind: report.Count, Meaning: "how many more slow requests were open at the end than at the start"},
 			},
 		},
@@ -63,11 +78,15 @@ func slowClientsRow(pod *budget.Pod) catalog.Row {
 			ID: id.AppSlowClients, Title: "Workers held by slow clients", Subject: "the listener",
 			Cause: report.CauseSlowClient, Topic: "slow clients", Discovers: true,
 			Sensor: record.SensorApp, Panel: display.Waits, Window: vitals.SecondsWatched,
-			Doc: "A worker that writes a large answer blocks until its client has read it. A few phones on bad links can hold every worker, " +
+			Doc: "A worker that writes a large answer blocks until its client has read it. " +
+				"A few phones on bad links can hold every worker, " +
 				"while quick requests queue. The kernel shows the unsent bytes, and the threads that block on a socket.",
 			Verdicts: budget.Verdict,
 			Figures: []report.FigureDoc{
-				{Name: "sending", Kind: report.Share, Worse: report.Higher, Meaning: "the mean number of answers that waited for their client"},
+				{
+					Name: "sending", Kind: report.Share, Worse: report.Higher,
+					Meaning: "the mean number of answers that waited for their client",
+				},
 			},
 		},
 		Evaluate: waits.NeedsTCPInfo("whether slow clients hold the workers", pod.Judge(judgeClients)),
@@ -84,7 +103,8 @@ func listenQueueCheck() catalog.Row {
 				"Clients wait 1 s or more, just as with a lossy network, and the app sees nothing.\n\n" +
 				"The namespace's ListenOverflows counter proves an overflow, and each listener's own drops tell the port. " +
 				"What podtriage's own connects may account for is left out.",
-			Verdicts: fmt.Sprintf("A warning for any overflow during the watch, or a queue that is full most of the time; critical from %d overflows. "+
+			Verdicts: fmt.Sprintf("A warning for any overflow during the watch, or a queue that is full most of the time; "+
+				"critical from %d overflows. "+
 				"Unknown when podtriage's own whole connections may have filled the queue.",
 				vitals.ManyStalls),
 			Figures: []report.FigureDoc{

@@ -25,7 +25,8 @@ func roomRow() catalog.Row {
 			Doc: "A debug container lives inside the pod's memory limit, and its start can get an app that is near that limit killed. " +
 				"The plugin learns the pod's free memory first, and adds no container if there is too little. " +
 				"Page cache that can be dropped counts as free.",
-			Verdicts: fmt.Sprintf("A warning when memory that cannot be reclaimed is at %s of the pod's limit or more, and otherwise unknown. "+
+			Verdicts: fmt.Sprintf("A warning when memory that cannot be reclaimed is at %s of the pod's limit or more, "+
+				"and otherwise unknown. "+
 				"A pod that was entered has no such result.", human.Percent(nearlyFull)),
 			Figures: []report.FigureDoc{
 				{Name: "used_bytes", Kind: report.Level, Meaning: "memory that cannot be reclaimed"},
@@ -63,7 +64,8 @@ func evaluateRoom(s *record.Snapshot) []report.Result {
 			human.Bytes(usedBytes), limit, human.Percent(used))
 		result.Fix = "Raise resources.limits.memory, or cap the app's heap below it. " + waysIn(s)
 	case room.Source == "" && room.OOMKilled != "":
-		result.Summary = "The pod was not entered: container " + room.OOMKilled + " has run out of memory before, and its use now is not known"
+		result.Summary = "The pod was not entered: container " + room.OOMKilled +
+			" has run out of memory before, and its use now is not known"
 	case room.LimitBytes-room.UsedBytes < room.NeededBytes || room.Source == "":
 		result.Summary = "The pod was not entered: its memory limit of " + limit + " has no room for a debug container"
 	default:
@@ -74,7 +76,8 @@ func evaluateRoom(s *record.Snapshot) []report.Result {
 }
 
 func roomEvidence(room *record.Headroom) []string {
-	needs := "A debug container needs " + human.Bytes(room.NeededBytes) + " of the pod's memory, and with less its start can get the app killed."
+	needs := "A debug container needs " + human.Bytes(room.NeededBytes) +
+		" of the pod's memory, and with less its start can get the app killed."
 	if room.Source == "" {
 		return []string{needs, "Neither the kubelet's statistics (get on nodes/proxy) nor a metrics server could be read."}
 	}
@@ -105,7 +108,9 @@ func roomEvidence(room *record.Headroom) []string {
 // fullest is the container that uses most, or else the app's.
 func fullest(s *record.Snapshot) record.ContainerUse {
 	if len(s.Headroom.Containers) > 0 {
-		return slices.MaxFunc(s.Headroom.Containers, func(a, b record.ContainerUse) int { return cmp.Compare(a.WorkingSetBytes, b.WorkingSetBytes) })
+		return slices.MaxFunc(s.Headroom.Containers, func(a, b record.ContainerUse) int {
+			return cmp.Compare(a.WorkingSetBytes, b.WorkingSetBytes)
+		})
 	}
 	return record.ContainerUse{Name: cmp.Or(advice.StateOf(s, ""), &record.ContainerState{Name: "app"}).Name}
 }

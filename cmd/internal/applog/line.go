@@ -62,7 +62,8 @@ func isFailure(line string) bool {
 	if number, err := strconv.Atoi(name); err == nil {
 		return number >= 50 && number < 100 || number >= 400
 	}
-	return slices.Contains([]string{"e", "err", "error", "f", "fail", "fatal", "severe", "crit", "critical", "alert", "emerg", "panic"}, name)
+	return slices.Contains([]string{"e", "err", "error", "f", "fail", "fatal", "severe", "crit", "critical", "alert", "emerg", "panic"},
+		name)
 }
 
 // answerStatus is "" for a line that is not of an access log.

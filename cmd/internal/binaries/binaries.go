@@ -143,7 +143,8 @@ func (f *Folder) howToBuild(problem error, wanted ...architecture) error {
 	for _, arch := range wanted {
 		commands = append(commands, buildCommand(runtime.GOOS, arch.name, f.pathFor(arch)))
 	}
-	return fmt.Errorf("%w; name an image of podtriage with --image, or run this in podtriage's source: %s", problem, strings.Join(commands, "; "))
+	return fmt.Errorf("%w; name an image of podtriage with --image, or run this in podtriage's source: %s",
+		problem, strings.Join(commands, "; "))
 }
 
 // buildCommand is for PowerShell on Windows.

@@ -91,5 +91,6 @@ func (t *tier) comparison() string {
 	if latency(t.slow[0]) == 0 {
 		return "Pod " + t.slow[0].Pod + " answered no request; " + others + human.Millis(latency(slowestWell)) + "."
 	}
-	return fmt.Sprintf("Requests take %s in pod %s; %s%s.", human.Millis(latency(t.slow[0])), t.slow[0].Pod, others, human.Millis(latency(slowestWell)))
+	return fmt.Sprintf("Requests take %s in pod %s; %s%s.", human.Millis(latency(t.slow[0])),
+		t.slow[0].Pod, others, human.Millis(latency(slowestWell)))
 }

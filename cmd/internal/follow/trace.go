@@ -83,7 +83,8 @@ func (t *Tracer) step(ctx context.Context, caller *report.Report, leads []Lead, 
 		tiers = append(tiers, newTier(caller, lead))
 	}
 	if len(chain) > 0 && chain[len(chain)-1].clearsPeer(caller) {
-		return tiers[0], tiers[0].name() + " was not entered: the other replicas reach it well, so the fault is on the way from pod " + caller.Pod + "."
+		return tiers[0], tiers[0].name() + " was not entered: the other replicas reach it well, so the fault is on the way from pod " +
+			caller.Pod + "."
 	}
 	for _, candidate := range tiers {
 		if err := t.pickPods(ctx, candidate, len(chain)); err != nil {

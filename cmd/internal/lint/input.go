@@ -63,7 +63,9 @@ const typicalClusterIP = "10.96.100.100"
 // NewInput returns an Input with no objects.
 func NewInput(options Options) *Input {
 	options.Namespace = cmp.Or(options.Namespace, "default")
-	return &Input{options: options, started: time.Now(), services: map[ref]service{}, sources: map[ref]*podSource{}, nodes: map[string]bool{}}
+	return &Input{
+		options: options, started: time.Now(), services: map[ref]service{}, sources: map[ref]*podSource{}, nodes: map[string]bool{},
+	}
 }
 
 // Add reads the objects of a stream. file names it in findings, and may be empty.

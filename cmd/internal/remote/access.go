@@ -109,7 +109,8 @@ func (r *Runner) rememberedIdentity(ctx context.Context, j *job) (identity, bool
 	logs := 0
 	for _, earlier := range slices.Backward(pod.Spec.EphemeralContainers) {
 		ended := pod.StatusOf(earlier.Name).State.Terminated
-		ours := strings.HasPrefix(earlier.Name, namePrefix) && slices.Contains(earlier.Env, manifest.EnvVar{Name: containerVariable, Value: j.app})
+		ours := strings.HasPrefix(earlier.Name, namePrefix) &&
+			slices.Contains(earlier.Env, manifest.EnvVar{Name: containerVariable, Value: j.app})
 		// The times are RFC 3339 in UTC, so they compare as text.
 		if !ours || ended == nil || ended.StartedAt < pod.StatusOf(j.app).State.Running.StartedAt {
 			continue
@@ -138,7 +139,8 @@ type scouted struct {
 func (r *Runner) scoutedFor(pod *manifest.Pod, container manifest.Container) *scouted {
 	key := mustJSON([]manifest.Container{
 		{SecurityContext: pod.Spec.SecurityContext},
-		{Name: container.Name, Image: container.Image, Command: container.Command, Args: container.Args, SecurityContext: container.SecurityContext},
+		{Name: container.Name, Image: container.Image, Command: container.Command, Args: container.Args,
+			SecurityContext: container.SecurityContext},
 	})
 	if r.Stacks { // Yama is a setting of the node
 		key = append(key, pod.Spec.NodeName...)

@@ -16,7 +16,9 @@ import (
 //
 // The verdicts stay those of the podtriage that measured, which may be of another release.
 func AimCommands(rep *report.Report, client kubectl.Client) {
-	plugin := cmp.Or(rep.Measurements.Plugin, &record.Plugin{Kubeconfig: client.Kubeconfig, Context: client.Context, Namespace: client.Namespace})
+	plugin := cmp.Or(rep.Measurements.Plugin, &record.Plugin{
+		Kubeconfig: client.Kubeconfig, Context: client.Context, Namespace: client.Namespace,
+	})
 	rep.Measurements.Plugin = plugin
 	reworded := checks.Evaluate(rep.Measurements).Results
 	var unaimed []report.ResultRef

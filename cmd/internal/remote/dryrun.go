@@ -31,7 +31,8 @@ func (r *Runner) commandsFor(ctx context.Context, target Target) ([]string, erro
 	var lines []string
 	j, err := r.prepare(ctx, target, func(_ context.Context, j *job) (identity, bool, error) {
 		if r.mayAskForPtrace(ctx, j) {
-			lines = []string{"# A real run first looks whether the node has Yama. If so it runs as root with --profile=general, for SYS_PTRACE."}
+			lines = []string{"# A real run first looks whether the node has Yama. " +
+				"If so it runs as root with --profile=general, for SYS_PTRACE."}
 		}
 		if _, declared := declaredIdentity(j.Pod, j.spec); declared {
 			return identity{}, false, nil

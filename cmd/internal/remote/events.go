@@ -111,7 +111,8 @@ func historyOf(pod *manifest.Pod, container manifest.Container, events []event, 
 	}
 	history.LastRunS = ended.Sub(began).Seconds()
 	unready := pod.UnreadySince()
-	history.ReadyInLastRun = container.ReadinessProbe != nil && unready.After(began.Add(manifest.StatusLag)) && unready.Before(ended.Add(manifest.StatusLag))
+	history.ReadyInLastRun = container.ReadinessProbe != nil && unready.After(began.Add(manifest.StatusLag)) &&
+		unready.Before(ended.Add(manifest.StatusLag))
 	history.Killer = killingProbe(pod, container)
 	if history.Killer == nil {
 		return history

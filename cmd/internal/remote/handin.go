@@ -37,7 +37,9 @@ func trimPod(pod *manifest.Pod, envNames bool) manifest.Pod {
 	status := pod.Status
 	trimmed := manifest.Pod{
 		APIVersion: "v1", Kind: "Pod",
-		Metadata: manifest.Metadata{Name: m.Name, GenerateName: m.GenerateName, Namespace: m.Namespace, UID: m.UID, OwnerReferences: m.OwnerReferences},
+		Metadata: manifest.Metadata{
+			Name: m.Name, GenerateName: m.GenerateName, Namespace: m.Namespace, UID: m.UID, OwnerReferences: m.OwnerReferences,
+		},
 		Spec: manifest.PodSpec{
 			NodeName: spec.NodeName, HostNetwork: spec.HostNetwork, HostPID: spec.HostPID,
 			ShareProcessNamespace: spec.ShareProcessNamespace, EnableServiceLinks: spec.EnableServiceLinks, Resources: spec.Resources,

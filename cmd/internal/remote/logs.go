@@ -47,10 +47,12 @@ func (r *Runner) countFailures(ctx context.Context, pod *manifest.Pod, rep *repo
 
 // readLog adds the error lines at the end of a container's log, and of its previous one.
 func readLog(
-	ctx context.Context, client kubectl.Client, pod *manifest.Pod, container manifest.Container, secrets safetext.Secrets, history *record.History,
+	ctx context.Context, client kubectl.Client, pod *manifest.Pod, container manifest.Container,
+	secrets safetext.Secrets, history *record.History,
 ) {
 	tail := func(flag string) string {
-		out, err := client.Output(ctx, "logs", "pod/"+pod.Metadata.Name, "--container="+container.Name, "--tail=200", "--limit-bytes=1000000", flag)
+		out, err := client.Output(ctx, "logs", "pod/"+pod.Metadata.Name, "--container="+container.Name,
+			"--tail=200", "--limit-bytes=1000000", flag)
 		if err != nil && history.LogError == "" {
 			history.LogError = whyUnread(err, "get on pods/log")
 		}

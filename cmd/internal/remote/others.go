@@ -74,7 +74,8 @@ func (r *Runner) startOthers(ctx context.Context, others []Target, room room) *o
 	if fit := room.fits - 1; !room.blind && fit < len(others) {
 		for i := fit; i < len(others); i++ {
 			runs.examined[i] = record.OtherContainer{
-				Name: quote(others[i].other.name), Error: "the pod has too little free memory for one more debug container at the same time",
+				Name:  quote(others[i].other.name),
+				Error: "the pod has too little free memory for one more debug container at the same time",
 			}
 		}
 		others = others[:fit]

@@ -60,7 +60,8 @@ func (j *job) outOfMemory() error {
 	if j.Pod == nil || j.purpose != "" || len(j.args) > 0 && j.args[0] == "app" {
 		next = "raise the limit, or try a replica with more room"
 	}
-	return fmt.Errorf("the debug container was killed for lack of memory: it counts against the limit of pod %s, which has too little left; %s",
+	return fmt.Errorf("the debug container was killed for lack of memory: it counts against the limit of pod %s, "+
+		"which has too little left; %s",
 		j.host, next)
 }
 

@@ -127,7 +127,8 @@ func findOwner(ctx context.Context, client kubectl.Client, address netip.Addr) (
 				return serviceOwner(ctx, client, s), true
 			}
 		}
-		pods, _ := list(ctx, client, append([]string{"pods", "--field-selector=status.phase=Running,status.podIP=" + address.String()}, where...)...)
+		pods, _ := list(ctx, client, append([]string{"pods", "--field-selector=status.phase=Running,status.podIP=" + address.String()},
+			where...)...)
 		for _, target := range pods {
 			// A node's address is that of all its host-network pods.
 			if target.Pod != nil && hasAddress(target.Pod, address) && !target.Pod.Spec.HostNetwork {

@@ -194,7 +194,8 @@ func (r *Runner) coverProbes(j *job, container manifest.Container) {
 		r.Note(fmt.Sprintf("Watching for %.0f s, to see each exec probe twice; -d after -- changes that.", watch.Seconds()))
 	}
 	if missed > 0 {
-		r.Note(fmt.Sprintf("An exec probe runs only every %.0f s. To watch it: -- probes -d %.0fs", missed.Seconds(), (2*missed + lastRunWait).Seconds()))
+		r.Note(fmt.Sprintf("An exec probe runs only every %.0f s. To watch it: -- probes -d %.0fs",
+			missed.Seconds(), (2*missed + lastRunWait).Seconds()))
 	}
 }
 
@@ -206,7 +207,8 @@ func (r *Runner) allows(ctx context.Context, j *job, wanted access) bool {
 	level := r.securityLevel(ctx, j.Namespace())
 	allowed := wanted.Name.AllowedAt(level)
 	if !allowed {
-		r.Note(fmt.Sprintf("The app can be read only %s, which the namespace's %s level forbids. What needs that will be unknown.", wanted, level))
+		r.Note(fmt.Sprintf("The app can be read only %s, which the namespace's %s level forbids. What needs that will be unknown.",
+			wanted, level))
 	}
 	return allowed
 }

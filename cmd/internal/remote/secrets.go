@@ -118,7 +118,8 @@ func holdsSecret(probe *manifest.Probe, env []manifest.EnvVar) bool {
 		mayBeSecret := func(h manifest.HTTPHeader) bool {
 			return !slices.Contains([]string{"host", "accept", "user-agent", "x-forwarded-proto"}, strings.ToLower(h.Name))
 		}
-		return strings.Contains(get.Path, "?") || safetext.MaskURL(get.Path) != get.Path || slices.ContainsFunc(get.HTTPHeaders, mayBeSecret)
+		return strings.Contains(get.Path, "?") || safetext.MaskURL(get.Path) != get.Path ||
+			slices.ContainsFunc(get.HTTPHeaders, mayBeSecret)
 	}
 	if probe.Exec == nil {
 		return false

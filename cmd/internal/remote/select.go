@@ -103,7 +103,8 @@ func (o owner) rollsOut() bool {
 	if !slices.Contains([]string{"Deployment", "StatefulSet", "DaemonSet"}, o.Kind) || json.Unmarshal(o.Status, &s) != nil {
 		return false
 	}
-	return s.ObservedGeneration < o.Metadata.Generation || s.UpdatedReplicas < s.Replicas || s.UpdatedNumberScheduled < s.CurrentNumberScheduled
+	return s.ObservedGeneration < o.Metadata.Generation || s.UpdatedReplicas < s.Replicas ||
+		s.UpdatedNumberScheduled < s.CurrentNumberScheduled
 }
 
 // has leaves out another workload's pods, such as a canary's, that the selector matches too.

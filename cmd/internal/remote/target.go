@@ -94,7 +94,8 @@ func appContainer(pod *manifest.Pod, named string) (manifest.Container, error) {
 	case at >= 0:
 		return containers[at], nil
 	case named != "" || len(names) == 0:
-		return manifest.Container{}, &CallError{fmt.Sprintf("pod %s has no container %q, only %s", pod.Metadata.Name, named, human.List(names))}
+		return manifest.Container{}, &CallError{fmt.Sprintf("pod %s has no container %q, only %s",
+			pod.Metadata.Name, named, human.List(names))}
 	}
 	at = slices.IndexFunc(pod.Spec.Containers, func(c manifest.Container) bool { return !sidecars.Known(c.Name) })
 	return containers[max(at, 0)], nil

@@ -29,7 +29,8 @@ type containerMetrics struct {
 func metricsUsage(ctx context.Context, client kubectl.Client, pod *manifest.Pod) *usage {
 	ctx, cancel := context.WithTimeout(ctx, sourceTimeout)
 	defer cancel()
-	out, err := client.Output(ctx, "get", "--raw=/apis/metrics.k8s.io/v1beta1/namespaces/"+pod.Metadata.Namespace+"/pods/"+pod.Metadata.Name)
+	out, err := client.Output(ctx, "get",
+		"--raw=/apis/metrics.k8s.io/v1beta1/namespaces/"+pod.Metadata.Namespace+"/pods/"+pod.Metadata.Name)
 	var metrics podMetrics
 	if err != nil || json.Unmarshal([]byte(out), &metrics) != nil || metrics.Timestamp.Before(startedUp(pod)) {
 		return nil

@@ -1,4 +1,4 @@
-// Package app is the probe that samples the app's CPU, memory, processes, files and sockets,
+// Package app is the sensor that samples the app's CPU, memory, processes, files and sockets,
 // and sends nothing. Its command is "app", and its record is Vitals.
 package app
 
@@ -20,25 +20,25 @@ import (
 )
 
 const (
-	// tick is the one clock of all sampling. At 20 a second, a default run tells a thread's share of
-	// waiting to within a few points. A watch that outlasts briskFor takes half that while requests queue.
-	tick, briskFor = 50 * time.Millisecond, 15 * time.Second
-	// calmTick is for the rest of such a watch. It misses no stall of a second, and the kernel's ages tell
-	// when one began. Samplers then rest calmRests times as long, but not beyond calmestRest for that.
-	calmTick, calmRests, calmestRest = 400 * time.Millisecond, 4, 550 * time.Millisecond
+	// tick is the base sampling interval. At 20 samples a second, a default run measures a thread's share of waiting to
+	// within a few points. After fastPhase, a long watch samples at half that rate while requests queue.
+	tick, fastPhase = 50 * time.Millisecond, 15 * time.Second
+	// idleTick is the interval of a long watch while nothing queues. It misses no stall of a second, and the kernel's socket
+	// timers show when one began. Samplers then rest idleRestFactor times as long, up to maxIdleRest.
+	idleTick, idleRestFactor, maxIdleRest = 400 * time.Millisecond, 4, 550 * time.Millisecond
 	// socketTick sees every slow request twice, and every wait for a lost SYN four times.
 	socketTick = 200 * time.Millisecond
 	// slowTick is for what changes slowly or is counted by the kernel.
 	slowTick = 2 * time.Second
 	// publishTick is often enough for a live screen.
 	publishTick = 450 * time.Millisecond
-	// usualRest is how many times its own cost a sampler rests, which holds it to 0.25% of a core
-	// however many sockets and processes there are. What the other two miss is lost, so
-	// threads may take 2%. Sockets may take 4%, as the kernel walks those of the whole node to list ours.
+	// After a reading, a sampler rests for a multiple of the CPU time that it took. usualRest holds it to 0.25% of a core,
+	// however many sockets and processes there are. What a thread or socket sample misses is lost, so threads may take 2%.
+	// Sockets may take 4%, as the kernel walks those of the whole node to list ours.
 	usualRest, threadsRest, socketsRest = 400, 50, 25
-	// dearReading is 1% of a core over a default run.
-	dearReading = 100 * time.Millisecond
-	settleTime  = method.SettleTime
+	// costlyReading is 1% of a core over a default run.
+	costlyReading = 100 * time.Millisecond
+	settleTime    = method.SettleTime
 )
 
 // sampler is one kind of reading, repeated as often as its cost allows.
@@ -48,37 +48,37 @@ type sampler struct {
 	rest  int
 	// includes is a sampler whose reading is a part of this one's.
 	includes *sampler
-	// setsUp is set if the first reading costs many times the later ones, and so says nothing of them.
-	setsUp bool
-	// endsSeconds is set if it runs just before a row of the timeline is closed, and at no other time.
-	endsSeconds bool
+	// firstIsSetup is set if the first reading costs many times the later ones, and so says nothing of them.
+	firstIsSetup bool
+	// oncePerRow is set if it runs just before a row of the timeline is closed, and at no other time.
+	oncePerRow bool
 
 	due      time.Time
 	lastTick int
-	// dear is set when the last reading cost so much that the end of the watch makes do with a part of it.
-	dear bool
+	// costly is set when the last reading was so expensive that the final sample runs only the included sampler.
+	costly bool
 }
 
 func (s *sampler) run(ctx context.Context, tick int, calm bool) {
-	// CPU time, as under a CPU limit the clock would also count the time that we were stopped.
+	// The cost is measured in CPU time, since wall time would include any time that we were throttled.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	began, before := time.Now(), cpuClock(unix.CLOCK_THREAD_CPUTIME_ID)
 	s.read(ctx)
 	cost := cpuClock(unix.CLOCK_THREAD_CPUTIME_ID) - before
-	if s.setsUp && s.lastTick == 0 {
+	if s.firstIsSetup && s.lastTick == 0 {
 		cost = 0
 	}
 	rest := time.Duration(s.rest) * cost
 	if calm {
-		rest = max(rest, min(calmRests*rest, calmestRest))
+		rest = max(rest, min(idleRestFactor*rest, maxIdleRest))
 	}
 	s.due, s.lastTick = began.Add(max(s.every, rest)), tick
-	s.dear = s.includes != nil && cost > dearReading
+	s.costly = s.includes != nil && cost > costlyReading
 	for part := s.includes; part != nil; part = part.includes {
 		part.due, part.lastTick = began.Add(part.every), tick
 		if part.includes != nil { // it may cost nearly as much
-			part.due, part.dear = began.Add(max(part.every, time.Duration(part.rest)*cost)), s.dear
+			part.due, part.costly = began.Add(max(part.every, time.Duration(part.rest)*cost)), s.costly
 		}
 	}
 }
@@ -88,22 +88,22 @@ func cpuClock(clock int32) time.Duration {
 	return used
 }
 
-// session joins the samplers of one start of the probe.
+// session joins the samplers of one start of the sensor.
 type session struct {
 	began     time.Time
 	pace      *pace.Pacer
 	samplers  []*sampler
-	processes *processTracker  // nil with no app in sight
+	processes *processTracker  // nil when no app is visible
 	usage     *usageTracker    // the same
 	resources *resourceTracker // the same
 	sockets   *socketTracker
 	closes    *closeListener // nil where the sockets cannot be seen
-	chronicle *chronicle
-	// others gives what the other probes have published.
+	timeline  *timelineBuilder
+	// others gives what the other sensors have published.
 	others func() record.Snapshot
 }
 
-// Measure runs the probe.
+// Measure runs the sensor.
 func Measure(ctx context.Context, r *run.Run, publish func(*record.Vitals)) {
 	if r.App == nil && !r.Named {
 		return
@@ -118,13 +118,13 @@ func Measure(ctx context.Context, r *run.Run, publish func(*record.Vitals)) {
 
 func newSession(in *run.Inputs) *session {
 	t := &session{began: time.Now(), pace: in.Pace, others: func() record.Snapshot { return record.Snapshot{} }}
-	t.chronicle = &chronicle{session: t}
+	t.timeline = &timelineBuilder{session: t}
 	if in.App != nil && in.App.PID != 0 {
 		t.processes = newProcessTracker(in)
 		t.usage = newUsageTracker(in.App)
 		t.resources = newResourceTracker(in, t.processes, t.usage)
 		t.samplers = append(t.samplers,
-			&sampler{read: t.usage.read, rest: usualRest, endsSeconds: true},
+			&sampler{read: t.usage.read, rest: usualRest, oncePerRow: true},
 			&sampler{read: t.processes.read, every: slowTick, rest: usualRest},
 			&sampler{read: t.resources.read, every: slowTick, rest: usualRest},
 			&sampler{read: t.processes.confirmZombies, every: publishTick, rest: usualRest},
@@ -135,9 +135,9 @@ func newSession(in *run.Inputs) *session {
 	// Threads and closes are read just before the sockets, so that all three cover the same slice of time.
 	if t.processes != nil {
 		readThreads := func(context.Context) { t.processes.threads.Sample(t.sockets.queuedNow()) }
-		t.samplers = append(t.samplers, &sampler{read: readThreads, rest: threadsRest, setsUp: true})
+		t.samplers = append(t.samplers, &sampler{read: readThreads, rest: threadsRest, firstIsSetup: true})
 	}
-	if !t.sockets.blind() {
+	if !t.sockets.cannotSeePodSockets() {
 		t.closes = newCloseListener(t.sockets.waits)
 		listeners := &sampler{read: t.sockets.readListeners, every: slowTick, rest: usualRest}
 		live := &sampler{read: t.sockets.readLive, every: socketTick - tick/2, rest: socketsRest, includes: listeners}
@@ -147,12 +147,12 @@ func newSession(in *run.Inputs) *session {
 	return t
 }
 
-// addMoment follows each listing of the sockets.
+// addMoment is called after each listing of the sockets.
 func (t *session) addMoment(m *waits.Moment) {
 	if t.processes != nil {
 		t.sockets.waits.AddThreads(t.processes.threads.TakeSpans())
 	}
-	t.chronicle.addMoment(m, time.Since(t.began))
+	t.timeline.addMoment(m, time.Since(t.began))
 }
 
 // sample reads everything at the start and at the end, and in between what is due.
@@ -176,7 +176,7 @@ func (t *session) sample(ctx context.Context, window time.Duration, publish func
 		if ctx.Err() != nil {
 			return // a reading may be half done
 		}
-		hasNewRow := t.chronicle.published == nil
+		hasNewRow := t.timeline.published == nil
 		if last || hasNewRow || !t.calm() && time.Since(published) >= publishTick {
 			publish(t.record(last))
 			published = time.Now()
@@ -192,28 +192,30 @@ func (t *session) sample(ctx context.Context, window time.Duration, publish func
 
 // readDue runs the samplers of one tick, and closes the timeline's row if its second is over.
 func (t *session) readDue(ctx context.Context, count int, last bool) {
-	secondEnded := t.chronicle.secondEnded(time.Since(t.began))
+	secondEnded := t.timeline.secondEnded(time.Since(t.began))
 	for _, s := range t.samplers {
-		due := !time.Now().Before(s.due) && (secondEnded || !s.endsSeconds)
-		if s.lastTick != count && (due || last && !s.dear) {
+		due := !time.Now().Before(s.due) && (secondEnded || !s.oncePerRow)
+		if s.lastTick != count && (due || last && !s.costly) {
 			s.run(ctx, count, t.calm())
 		}
 	}
 	if secondEnded || last {
-		t.chronicle.endSeconds(time.Since(t.began), last)
+		t.timeline.endSeconds(time.Since(t.began), last)
 	}
 }
 
 // calm is true in a long watch, while no request queues.
-func (t *session) calm() bool { return time.Since(t.began) > briskFor && !t.chronicle.windows.pressed }
+func (t *session) calm() bool {
+	return time.Since(t.began) > fastPhase && !t.timeline.windows.underPressure
+}
 
-// pause is uneven, so that the samples never fall in step with an app that works to a rhythm.
+// pause is the time to the next tick. It has jitter, so that samples never synchronize with an app's periodic work.
 func (t *session) pause() time.Duration {
-	const mostSlowDown = 1.5 // for the sake of a CPU limit
-	mean := time.Duration(float64(tick) * t.pace.SlowDown(mostSlowDown))
+	const maxSlowDown = 1.5 // for the sake of a CPU limit
+	mean := time.Duration(float64(tick) * t.pace.SlowDown(maxSlowDown))
 	if t.calm() {
-		mean = calmTick
-	} else if time.Since(t.began) > briskFor {
+		mean = idleTick
+	} else if time.Since(t.began) > fastPhase {
 		mean = 2 * tick
 	}
 	return mean*3/4 + rand.N(mean/2)
@@ -237,7 +239,7 @@ func (t *session) record(done bool) *record.Vitals {
 		t.resources.record(v)
 	}
 	t.sockets.record(v)
-	v.Timeline = t.chronicle.record(time.Since(t.began))
+	v.Timeline = t.timeline.record(time.Since(t.began))
 	return v
 }
 

@@ -17,7 +17,7 @@ const (
 	// A node's rate is measured over nodeRateSpan. Inode numbers are dealt out to each CPU in batches,
 	// so fewer than inodeSlack say nothing.
 	nodeRateSpan, inodeSlack = 2 * time.Second, 8 << 10
-	longestDeafness          = time.Second
+	maxPause                 = time.Second
 	// maxNoticesAtOnce is more than the socket's buffer holds.
 	maxNoticesAtOnce = 512
 )
@@ -29,10 +29,10 @@ type closeListener struct {
 	tracker *waits.Tracker
 
 	listening bool
-	// read is the time up to which notices have been handed on, and heardFrom when listening last began, if later.
-	read, heardFrom time.Time
-	deafUntil       time.Time
-	node            socketRate
+	// read is the time up to which notices have been handed on, and listeningSince when listening last began, if later.
+	read, listeningSince time.Time
+	pausedUntil          time.Time
+	node                 socketRate
 }
 
 func newCloseListener(tracker *waits.Tracker) *closeListener {
@@ -46,28 +46,28 @@ func (l *closeListener) poll(context.Context) {
 	switch {
 	case l.notices == nil:
 	case l.listening:
-		l.handOn(now)
-	case !now.Before(l.deafUntil):
+		l.forward(now)
+	case !now.Before(l.pausedUntil):
 		l.listen(true)
-		l.heardFrom = now
+		l.listeningSince = now
 	}
 }
 
-func (l *closeListener) handOn(now time.Time) {
+func (l *closeListener) forward(now time.Time) {
 	sockets, dropped := l.notices.Read(maxNoticesAtOnce)
-	heard := now.Sub(l.heardFrom)
+	listened := now.Sub(l.listeningSince)
 	closes := float64(len(sockets) + dropped)
 	if len(sockets) > 0 {
 		l.tracker.AddClosed(waits.Closed{
-			Sockets: sockets, From: l.read, At: now.Add(-heard / 2),
-			Weight: closes / float64(len(sockets)) * float64(now.Sub(l.read)) / float64(heard),
+			Sockets: sockets, From: l.read, At: now.Add(-listened / 2),
+			Weight: closes / float64(len(sockets)) * float64(now.Sub(l.read)) / float64(listened),
 		})
 	}
-	l.read, l.heardFrom = now, now
-	excess := max(closes/heard.Seconds()/podCloses, l.node.perSecond(now)/nodeCloses)
-	if deafness := time.Duration(float64(heard) * (excess - 1)); deafness > tick {
+	l.read, l.listeningSince = now, now
+	excess := max(closes/listened.Seconds()/podCloses, l.node.perSecond(now)/nodeCloses)
+	if pause := time.Duration(float64(listened) * (excess - 1)); pause > tick {
 		l.listen(false)
-		l.deafUntil = now.Add(min(deafness, longestDeafness))
+		l.pausedUntil = now.Add(min(pause, maxPause))
 	}
 }
 

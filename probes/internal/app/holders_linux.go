@@ -11,7 +11,7 @@ import (
 const (
 	// The app's open files are read at most once in holderScanEvery, and only if no process has more than holderFiles.
 	holderScanEvery, holderFiles = 2 * time.Second, 2048
-	// suspectsPerPeer gives one of them a fair chance to outlast the scan.
+	// suspectsPerPeer is how many sockets to each peer are checked, so that one is likely to stay open through the scan.
 	suspectsPerPeer = 4
 )
 
@@ -49,7 +49,7 @@ func (h *peerHolders) add(s sockdiag.Socket) {
 	}
 }
 
-// end follows each listing.
+// end must be called after each listing.
 func (h *peerHolders) end(o *owners, now time.Time) {
 	defer clear(h.listed)
 	h.shared = h.shared || o.seenForeignListener

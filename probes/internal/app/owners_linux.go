@@ -26,11 +26,11 @@ const (
 	another // on a host's network
 )
 
-// owners tells whose a socket is. Reading the open files of processes is dear, and misses a socket
+// owners tells whose a socket is. Reading the open files of processes is costly, and misses a socket
 // that is opened just afterwards. So they are read only after a listing has shown a new socket that
 // is in doubt, and that socket is decided at the next listing.
 type owners struct {
-	processes *processTracker // nil with no app in sight
+	processes *processTracker // nil when no app is visible
 	// onHost is set where the network is a whole host's, so that other programs' sockets must be left out.
 	onHost         bool
 	appUID, ownUID uint32
@@ -70,7 +70,7 @@ func (o *owners) socketsOf(processes []procfs.Stat, maxFiles int) map[uint32]boo
 	return inodes
 }
 
-// of judges a socket that a process holds. likeOurs says that podtriage opens such sockets.
+// of finds the owner of a socket. likeOurs is set if podtriage opens sockets of that kind.
 func (o *owners) of(inode, uid uint32, likeOurs bool) owner {
 	byInode := o.onHost && o.apps != nil
 	switch {

@@ -45,8 +45,8 @@ type peer struct {
 type portUse struct{ ports, timeWait, established int }
 
 type waitingConnect struct {
-	since, told time.Time
-	counted     bool
+	since, reportedUntil time.Time
+	counted              bool
 }
 
 func newPeerTracker() peerTracker {
@@ -79,8 +79,8 @@ func (t *peerTracker) beginConnects() { t.earlier, t.waiting = t.waiting, map[ui
 
 // addConnect counts a connect once it is known to be stuck. Its retransmit count alone would miss
 // a single lost SYN: it is 0 for the whole first second, and then the connect succeeds.
-// For a stuck one it gives the time up to which its wait has been told before.
-func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time, surelyApps bool) (told time.Time, stuck bool) {
+// For a stuck one it gives the time up to which its wait was already reported.
+func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time, surelyApps bool) (reportedUntil time.Time, stuck bool) {
 	c, known := t.earlier[s.Cookie]
 	if !known {
 		if len(t.waiting) >= maxFollowedSockets {
@@ -98,12 +98,12 @@ func (t *peerTracker) addConnect(s sockdiag.Socket, now time.Time, surelyApps bo
 			p.stuck++
 			t.allStuck++
 		}
-		told = cmp.Or(c.told, c.since)
-		c.counted, c.told = true, now
+		reportedUntil = cmp.Or(c.reportedUntil, c.since)
+		c.counted, c.reportedUntil = true, now
 		p.maxRetransmits = max(p.maxRetransmits, s.Retransmits)
 	}
 	t.waiting[s.Cookie] = c
-	return told, !told.IsZero()
+	return reportedUntil, !reportedUntil.IsZero()
 }
 
 // isEphemeral tells an outgoing connection from one whose listener has closed since.

@@ -127,7 +127,9 @@ func (t *processTracker) readFiles() {
 		if t.first == nil {
 			t.firstFiles[stat.PID] = open
 		}
-		files := &record.FileVitals{PID: stat.PID, Name: safetext.Escape(stat.Name), Open: open, Limit: int64(min(limit, math.MaxInt64)), AtMost: !exact}
+		files := &record.FileVitals{
+			PID: stat.PID, Name: safetext.Escape(stat.Name), Open: open, Limit: int64(min(limit, math.MaxInt64)), AtMost: !exact,
+		}
 		files.HardLimit = int64(min(hard, math.MaxInt64))
 		if before, ok := t.firstFiles[stat.PID]; ok && exact {
 			files.Growth = open - before

@@ -87,8 +87,8 @@ func (t *queueTracker) accepts(local netip.AddrPort) bool {
 	return t.listening[netip.AddrPortFrom(netip.Addr{}, local.Port())] || t.listening[local]
 }
 
-// end takes the namespace's counter, and bounds for each local destination the SYNs of ours that
-// a queue can have dropped.
+// end finishes a listing. It takes the namespace's overflow counter, and works out how many of our own SYNs each local
+// listener can have dropped at most.
 func (t *queueTracker) end(overflows int64, counted bool, ownConnects []sockdiag.Socket) {
 	t.counted = t.counted && counted
 	if counted {
@@ -120,7 +120,8 @@ func (t *queueTracker) localUses() map[netip.AddrPort]owntraffic.Use {
 // ownAt sums our traffic to a listener, or with the zero address to all.
 func (t *queueTracker) ownAt(listener netip.AddrPort) (sum owntraffic.Use) {
 	for to, use := range t.own {
-		if listener.Port() == 0 || to == listener || to.Port() == listener.Port() && (listener.Addr().IsUnspecified() || to.Addr().IsUnspecified()) {
+		if listener.Port() == 0 || to == listener ||
+			to.Port() == listener.Port() && (listener.Addr().IsUnspecified() || to.Addr().IsUnspecified()) {
 			sum.Unanswered += use.Unanswered
 			sum.Whole = sum.Whole || use.Whole
 		}
@@ -128,7 +129,7 @@ func (t *queueTracker) ownAt(listener netip.AddrPort) (sum owntraffic.Use) {
 	return sum
 }
 
-// splitOverflows gives the others' part and ours.
+// splitOverflows divides accept queue overflows into those of other clients and those that podtriage caused.
 func splitOverflows(all int64, own owntraffic.Use) (others, ours int64) {
 	if own.Whole {
 		return 0, all // a dropped ACK overflows too, and leaves us no trace to count

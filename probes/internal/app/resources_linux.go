@@ -45,7 +45,9 @@ func newResourceTracker(in *run.Inputs, processes *processTracker, usage *usageT
 		for _, c := range in.Pod.Spec.LongRunning() {
 			if c.Name == in.App.Container {
 				mounts = c.VolumeMounts
-				t.spec = &record.Allotted{RequestCores: float64(c.Resources.Requests.CPU.MilliValue()) / 1000, PodMemoryBytes: in.Pod.Spec.SharedMemoryLimit()}
+				t.spec = &record.Allotted{
+					RequestCores: float64(c.Resources.Requests.CPU.MilliValue()) / 1000, PodMemoryBytes: in.Pod.Spec.SharedMemoryLimit(),
+				}
 			}
 		}
 	}
@@ -88,7 +90,7 @@ func (t *resourceTracker) tasksOfUser() record.Tasks {
 	return tasks
 }
 
-// tighterOf gives the first where neither has a limit.
+// tighterOf gives the task count that is nearer its limit, or a if neither has one.
 func tighterOf(a, b record.Tasks) record.Tasks {
 	if b.Limit > 0 && (a.Limit == 0 || b.Limit-b.Count <= a.Limit-a.Count) {
 		return b
@@ -103,7 +105,9 @@ func (t *resourceTracker) record(v *record.Vitals) {
 	}
 	tasks := *t.tasks
 	tasks.Refused, tasks.LifetimeRefused = max(last.refused-first.refused, 0), last.refused
-	v.Resources = &record.Resources{Volumes: t.volumes.Record(), Paging: t.usage.paging(), Heap: t.heap.Record(), Tasks: &tasks, Spec: t.spec}
+	v.Resources = &record.Resources{
+		Volumes: t.volumes.Record(), Paging: t.usage.paging(), Heap: t.heap.Record(), Tasks: &tasks, Spec: t.spec,
+	}
 	if first == last {
 		return
 	}

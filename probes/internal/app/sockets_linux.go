@@ -85,7 +85,7 @@ func newSocketTracker(in *run.Inputs, processes *processTracker) *socketTracker 
 // queuedNow is false once the last listing is too old to tell.
 func (t *socketTracker) queuedNow() bool { return t.queued && time.Since(t.lastSample) < 2*socketTick }
 
-func (t *socketTracker) blind() bool { return t.otherNetwork || t.sharedNetwork }
+func (t *socketTracker) cannotSeePodSockets() bool { return t.otherNetwork || t.sharedNetwork }
 
 func (t *socketTracker) readLive(ctx context.Context) { t.read(ctx, false) }
 func (t *socketTracker) readAll(ctx context.Context)  { t.read(ctx, true) }
@@ -214,7 +214,7 @@ func (t *socketTracker) addLookups() {
 
 func (t *socketTracker) record(v *record.Vitals) {
 	v.OtherNetwork, v.SharedNetwork = t.otherNetwork, t.sharedNetwork
-	if t.blind() {
+	if t.cannotSeePodSockets() {
 		return
 	}
 	if t.err != nil {

@@ -16,7 +16,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// usageTracker follows the accounts of the app's cgroup.
+// usageTracker follows the CPU, memory and pressure counters of the app's cgroup.
 type usageTracker struct {
 	group  *cgroup.Group
 	shared bool // we are in it too

@@ -11,7 +11,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// A level stands out well below where any check would warn, so that no bad stretch goes unkept.
+// These thresholds are well below where any check would warn, so that every bad episode is kept.
 const (
 	notableQueue = 2 * method.QueueDelay
 	// notableLoss is a share of the segments, and notableShare one of a second or of a thread.
@@ -27,11 +27,11 @@ const (
 	// makes one around a short stall about as long as the default run that the thresholds are for.
 	contextMarks, contextAfter = 4, 2 * time.Second
 	longestWindow              = 20 * time.Second
-	// maxInWindow bounds each list in a stretch's record. They are sorted with the worst first.
+	// maxInWindow bounds each list in an episode's record. They are sorted with the worst first.
 	maxInWindow = 6
 )
 
-// windows finds the times in which a level stands out. One window is open at a time.
+// windows finds the periods in which a metric is unusually high. One window is open at a time.
 type windows struct {
 	// marks and moments are the last few seconds, while no window is open.
 	marks   []*mark
@@ -40,8 +40,8 @@ type windows struct {
 	open         *window
 	usualPending float64
 	sampled      bool
-	// pressed is set while requests stand out, which is worth quicker samples.
-	pressed bool
+	// underPressure is set while requests queue, which calls for faster sampling.
+	underPressure bool
 }
 
 type timedMoment struct {
@@ -86,7 +86,7 @@ func (w *windows) addMoment(m *waits.Moment, g waits.Summary, now time.Duration)
 	if pending < 1 {
 		w.usualPending += (float64(g.Pending) - w.usualPending) * min(m.Length.Seconds()/usualFor.Seconds(), 1)
 	}
-	w.pressed = g.OldestQueued >= notableQueue
+	w.underPressure = g.OldestQueued >= notableQueue
 }
 
 // addCounted takes the kernel's counts for each second between two times.
@@ -124,16 +124,16 @@ func (w *windows) remember(m *mark) {
 	}
 }
 
-// keepStretch brings the open window's stretch up to the last mark, and closes it when it is over.
-func (c *chronicle) keepStretch(watchEnded bool) {
+// updateEpisode brings the open window's episode up to the last mark, and closes it when it is over.
+func (c *timelineBuilder) updateEpisode(watchEnded bool) {
 	c.published = nil
 	if w := c.windows.open; w != nil {
 		quiet := c.last.at-w.rises.Last >= contextAfter
-		stretch := w.rises.Stretch()
-		stretch.Vitals = c.vitalsOf(w)
-		stretch.Open = !quiet && !watchEnded && c.last.at-w.from.at < longestWindow
-		c.log.PutStretch(stretch)
-		if stretch.Open {
+		episode := w.rises.Stretch()
+		episode.Vitals = c.vitalsOf(w)
+		episode.Open = !quiet && !watchEnded && c.last.at-w.from.at < longestWindow
+		c.log.PutEpisode(episode)
+		if episode.Open {
 			return
 		}
 		c.windows.open = nil
@@ -141,8 +141,8 @@ func (c *chronicle) keepStretch(watchEnded bool) {
 	c.windows.remember(c.last)
 }
 
-// vitalsOf has only what can come and go within seconds.
-func (c *chronicle) vitalsOf(w *window) *record.Vitals {
+// vitalsOf gives a window's record, with only the metrics that can change within seconds.
+func (c *timelineBuilder) vitalsOf(w *window) *record.Vitals {
 	v := &record.Vitals{Done: true, WatchedMS: run.Millis(c.last.at - w.from.at)}
 	if c.processes != nil {
 		c.usage.since(&w.from.usage).record(v)

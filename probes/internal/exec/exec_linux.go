@@ -47,7 +47,8 @@ type trial struct {
 // Measure runs the sensor.
 func Measure(ctx context.Context, r *run.Run, publish func(*record.Exec)) {
 	shells := findShells(r.Options.Shells)
-	result := timeStarts(ctx, r, environments.Read(r.Inputs), append([]program{{name: "podtriage", path: ownPath()}}, shells...), r.Progress)
+	result := timeStarts(ctx, r, environments.Read(r.Inputs), append([]program{{name: "podtriage", path: ownPath()}}, shells...),
+		r.Progress)
 	result.NoShell = len(shells) == 0
 	publish(result)
 }

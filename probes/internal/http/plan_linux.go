@@ -52,7 +52,9 @@ func planURLs(targets []traffic.Target, timeout time.Duration) []*replay {
 	for _, t := range targets {
 		if t.URL != nil {
 			p := &replay{url: t.URL, timeout: cmp.Or(timeout, urlTimeout), header: http.Header{"User-Agent": {urlUserAgent}}}
-			p.HTTPEndpoint = record.HTTPEndpoint{Name: t.Label, URL: t.Label, TimeoutMS: run.Millis(p.timeout), TimeoutAssumed: timeout == 0}
+			p.HTTPEndpoint = record.HTTPEndpoint{
+				Name: t.Label, URL: t.Label, TimeoutMS: run.Millis(p.timeout), TimeoutAssumed: timeout == 0,
+			}
 			plan = append(plan, p)
 		}
 	}

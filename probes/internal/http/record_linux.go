@@ -24,7 +24,8 @@ func (p *replay) note(res httpcheck.Response, wait, paused time.Duration) {
 		FailedIn: string(res.FailedIn), TimedOut: res.TimedOut, Refused: errors.Is(res.Err, unix.ECONNREFUSED),
 		Inconclusive: res.TimedOut && wait < p.timeout || onlyLate && res.Total-paused <= p.timeout || isOurOwnError(res.Err),
 		DNSMS:        run.Millis(res.DNS), ConnectMS: run.Millis(res.Connect), TLSMS: run.Millis(res.TLS),
-		FirstByteMS: run.Millis(res.FirstByte), HeadersMS: run.Millis(res.Headers), TotalMS: run.Millis(res.Total), PausedMS: run.Millis(paused),
+		FirstByteMS: run.Millis(res.FirstByte), HeadersMS: run.Millis(res.Headers),
+		TotalMS: run.Millis(res.Total), PausedMS: run.Millis(paused),
 	}
 	if res.Address.IsValid() {
 		attempt.Address = res.Address.String()
@@ -32,7 +33,9 @@ func (p *replay) note(res httpcheck.Response, wait, paused time.Duration) {
 	if res.Err != nil {
 		attempt.Error = p.conceal(errorText(res))
 	}
-	firstFailure := res.StatusCode >= 400 && !slices.ContainsFunc(p.Attempts, func(a record.HTTPAttempt) bool { return a.StatusCode >= 400 })
+	firstFailure := res.StatusCode >= 400 && !slices.ContainsFunc(p.Attempts, func(a record.HTTPAttempt) bool {
+		return a.StatusCode >= 400
+	})
 	p.Attempts = append(p.Attempts, attempt)
 	p.omitOldest()
 	if p.Kind == "" && len(res.Chain) > 0 {

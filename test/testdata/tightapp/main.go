@@ -78,7 +78,8 @@ func (g group) free() int {
 	free := g.limit() - must(strconv.Atoi(g.read("usage_in_bytes", "current")[0]))
 	stat := g.read("stat", "stat")
 	for i, name := range stat {
-		if g.v1 && (name == "total_active_file" || name == "total_inactive_file") || !g.v1 && (name == "active_file" || name == "inactive_file") {
+		if g.v1 && (name == "total_active_file" || name == "total_inactive_file") ||
+			!g.v1 && (name == "active_file" || name == "inactive_file") {
 			free += must(strconv.Atoi(stat[i+1]))
 		}
 	}

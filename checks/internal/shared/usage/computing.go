@@ -39,9 +39,9 @@ func (c App) CollectorShare() float64 {
 	return collecting / max(c.Threads().Mean.Running, collecting)
 }
 
-// ComputingLanes is how many CPUs the app can use, if that is one for each process: with an event
+// UsableCPUs is how many CPUs the app can use, if that is one for each process: with an event
 // loop, an interpreter's global lock, or one thread that does all the work.
-func (c App) ComputingLanes() (lanes float64, oneAtATime bool) {
+func (c App) UsableCPUs() (cpus float64, oneAtATime bool) {
 	g := c.GroupWithMost(Running)
 	workers := max(g.Processes-1, 1) // the first may only supervise
 	switch c.Threads().Runtime {

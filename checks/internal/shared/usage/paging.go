@@ -7,7 +7,7 @@ const (
 	leastFaultRate = 5
 )
 
-// RereadsPages is true when the app's work on its disks is mostly faults on pages that it has just lost.
+// RereadsPages is true when most of the app's disk I/O is major faults on pages that were just evicted.
 func (c App) RereadsPages() bool {
 	p := c.Paging
 	if p == nil || p.RefaultBytes == nil {

@@ -1,4 +1,4 @@
-// Package usage sets the app's use of CPU, memory and disks beside what its requests and threads went through.
+// Package usage relates the app's use of CPU, memory and disks to the state of its requests and threads.
 package usage
 
 import (
@@ -18,7 +18,7 @@ const MostOfAThread = 0.8
 // minQueuedMS is enough samples to say what the threads did while requests queued.
 const minQueuedMS = 500
 
-// App is the app's resources, beside what its requests and threads went through.
+// App is the app's resource usage, with its latency budget and thread states.
 type App struct {
 	*record.Resources
 	Snapshot *record.Snapshot
@@ -31,7 +31,7 @@ type App struct {
 	Budget *budget.Budget
 }
 
-// Of needs a snapshot with vitals.
+// Of gathers the app's usage from a snapshot, which must have vitals.
 func Of(s *record.Snapshot) App {
 	v := s.Vitals
 	c := App{
@@ -45,7 +45,7 @@ func Of(s *record.Snapshot) App {
 	return c
 }
 
-// Check makes a check of a judge. topic completes "Cannot see ...".
+// Check adapts a function that judges an App to a check. topic completes "Cannot see ...".
 func Check(pod *budget.Pod, topic string, judge func(App) []report.Result) func(*record.Snapshot) []report.Result {
 	return vitals.WithWaits(vitals.OfProcessParts(topic, func(s *record.Snapshot, _ *record.Vitals) []report.Result {
 		c := Of(s)
@@ -54,12 +54,12 @@ func Check(pod *budget.Pod, topic string, judge func(App) []report.Result) func(
 	}))
 }
 
-// CheckRate is for a judge with one result, which a brief sample cannot clear.
+// CheckRate is Check for a single result about a rate, which too short a sample cannot show to be healthy.
 func CheckRate(pod *budget.Pod, topic string, judge func(App) report.Result) func(*record.Snapshot) []report.Result {
 	return Check(pod, topic, func(c App) []report.Result { return []report.Result{vitals.BriefSample(c.Snapshot, judge(c))} })
 }
 
-// Alarm is the status of a fault that holds up the app: critical when its requests' is.
+// Alarm is the status of a fault that delays the app: a warning, or critical if its requests' status is.
 func (c App) Alarm() report.Status { return waits.Worse(report.Warning, c.Budget.Status) }
 
 // StatesOf counts one group's threads by state, over the same time as States.
@@ -114,5 +114,6 @@ const (
 
 // Throttled reports whether the app waits for a CPU mostly because of its own limit.
 func (c App) Throttled() bool {
-	return float64(c.CPU.ThrottledPeriods) > ThrottledShare*float64(c.CPU.Periods) || vitals.PodHeldBack(c.CPU) > ThrottledShare*1000*c.Seconds
+	return float64(c.CPU.ThrottledPeriods) > ThrottledShare*float64(c.CPU.Periods) ||
+		vitals.PodHeldBack(c.CPU) > ThrottledShare*1000*c.Seconds
 }

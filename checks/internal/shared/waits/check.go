@@ -11,8 +11,8 @@ import (
 	"podtriage/probes/record"
 )
 
-// NeedsTCPInfo is for a judge that goes by who spoke last, or by retransmits. Without those its alarms
-// still hold, and nothing else does. topic completes "Cannot see ...".
+// NeedsTCPInfo wraps a check that relies on tcp_info, which needs sock_diag. Without it only the check's warnings and critical
+// results still hold. topic completes "Cannot see ...".
 func NeedsTCPInfo(topic string, judge func(*record.Snapshot, *record.Waits) []report.Result) func(*record.Snapshot) []report.Result {
 	return OfWaits(topic, func(s *record.Snapshot, w *record.Waits) []report.Result {
 		results := judge(s, w)
@@ -26,7 +26,8 @@ func NeedsTCPInfo(topic string, judge func(*record.Snapshot, *record.Waits) []re
 		return []report.Result{{
 			Subject: "app", Status: report.Unknown, Summary: "Cannot see " + topic + ": this container may not use sock_diag",
 			Evidence: []string{"/proc/net/tcp shows the sockets and their accept queues, but not who spoke last, nor what was sent again."},
-			Fix: advice.Step(s, "Have the node allow netlink's sock_diag: SELinux does from container-selinux 2.242. Or, as root on the node",
+			Fix: advice.Step(s, "Have the node allow netlink's sock_diag: SELinux does from container-selinux 2.242. "+
+				"Or, as root on the node",
 				advice.OnNode.Tool("nsenter --net --target APP_PID podtriage app --pid APP_PID")),
 		}}
 	})
@@ -63,7 +64,8 @@ func sparseSample(s *record.Snapshot, result report.Result) report.Result {
 	}
 	if result.Status == report.OK && sockets.Samples < minListings && sockets.LongestGapMS > longGapMS {
 		result.Status = report.Unknown
-		result.Evidence = []string{"The sockets were listed only " + human.Plural(sockets.Samples, "time") + ": there are very many, or podtriage got little CPU."}
+		result.Evidence = []string{"The sockets were listed only " + human.Plural(sockets.Samples, "time") +
+			": there are very many, or podtriage got little CPU."}
 		result.Fix = advice.Step(s, "Watch for longer", advice.Here.Run("app", "-d", "2m"))
 	}
 	return result

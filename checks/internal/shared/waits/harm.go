@@ -1,5 +1,5 @@
-// Package waits works out whether the app's requests suffer, and what its threads and peers did meanwhile.
-// Waiting alone is no fault, so most verdicts start from the harm that a listener's clients show.
+// Package waits works out whether the app's requests queue, pile up or time out, and what its threads and peers did
+// meanwhile. Waiting alone is no fault, so most verdicts start from that harm to a listener's clients.
 package waits
 
 import (
@@ -17,7 +17,7 @@ const (
 	StandingShare, minStandingMS = 0.5, 1500
 	// Some clients always leave early, so those that give up must be MinAbandoned, and AbandonedShare of all.
 	MinAbandoned, AbandonedShare, CriticalAbandoned = 3, 0.25, 10
-	// A pile has grown by MinGrowth in MinRises steps, which tells it from one burst of long polls.
+	// A growing backlog has gained MinGrowth requests in MinRises steps, unlike one burst of long polls.
 	MinGrowth, MinRises = 5, 4
 	// Requests get ever slower when minSlower of them, and slowerShare, take longer than all before.
 	// By chance about 4 of 30 do.
@@ -31,26 +31,27 @@ type Harm struct {
 	Listener record.Listener
 	// Each of these is harm by itself.
 	Queues, Abandoned, Grows bool
-	// stands is set if the queue was there for much of the watch.
-	stands bool
+	// persistent is set if the queue was there for much of the watch.
+	persistent bool
 }
 
 // HarmOf judges what one listener's clients go through.
 func HarmOf(v *record.Vitals, l record.Listener) Harm {
-	booked := SlicesOf(v, l.Address)
-	ended := max(float64(l.Ended), booked.Answered.Count+booked.AnsweredPolls.Count)
+	recorded := SlicesOf(v, l.Address)
+	ended := max(float64(l.Ended), recorded.Answered.Count+recorded.AnsweredPolls.Count)
 	standing := l.QueuedMS >= minStandingMS && l.QueuedMS >= StandingShare*v.WatchedMS
 	return Harm{
-		Listener:  l,
-		stands:    standing,
-		Queues:    l.OldestQueuedMS >= StalledQueueMS || standing,
-		Abandoned: vitals.PerMinute(v, l.Abandoned) >= MinAbandoned && float64(l.Abandoned) >= AbandonedShare*ended,
-		Grows:     pileGrows(v, l, ended),
+		Listener:   l,
+		persistent: standing,
+		Queues:     l.OldestQueuedMS >= StalledQueueMS || standing,
+		Abandoned:  vitals.PerMinute(v, l.Abandoned) >= MinAbandoned && float64(l.Abandoned) >= AbandonedShare*ended,
+		Grows:      backlogGrows(v, l, ended),
 	}
 }
 
-// pileGrows tells a pile that harms from the swings of slow requests, and from long polls that are still arriving.
-func pileGrows(v *record.Vitals, l record.Listener, ended float64) bool {
+// backlogGrows reports whether open requests keep piling up, rather than fluctuating or being long polls that are still
+// arriving.
+func backlogGrows(v *record.Vitals, l record.Listener, ended float64) bool {
 	if vitals.PerMinute(v, l.Growth) < MinGrowth || l.Rises < MinRises {
 		return false
 	}

@@ -12,11 +12,11 @@ import (
 func Sustained(v *record.Vitals) bool {
 	const slowShare = 0.4 // most of them, as the kubelet's probes make up a part
 	return v.Waits != nil && slices.ContainsFunc(v.Waits.Listeners, func(l record.Listener) bool {
-		h, booked := HarmOf(v, l), SlicesOf(v, l.Address)
-		return h.stands || h.Abandoned || h.Grows || booked.AnsweredSlowly.Count > slowShare*booked.Answered.Count
+		h, recorded := HarmOf(v, l), SlicesOf(v, l.Address)
+		return h.persistent || h.Abandoned || h.Grows || recorded.AnsweredSlowly.Count > slowShare*recorded.Answered.Count
 	})
 }
 
-// RestsOnHarm is true of the results that set what the app did beside what its requests suffered.
-// They hold only if both are of the same time.
+// RestsOnHarm is true of results that relate the app's activity to its slow requests. They hold only if both were measured
+// at the same time.
 func RestsOnHarm(r report.Result) bool { return r.ID == id.AppRequests || r.Share > 0 }

@@ -8,7 +8,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// Saturated is the share of its time that a thread with none to spare is busy.
+// Saturated is the fraction of its time from which a busy thread has no capacity left.
 const Saturated = 0.8
 
 // StatesInWords writes "0.20 run, 3.0 wait for a disk".

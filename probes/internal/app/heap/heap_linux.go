@@ -10,15 +10,15 @@ import (
 	"strings"
 	"time"
 
-	"podtriage/probes/internal/app/errand"
+	"podtriage/probes/internal/app/asynccall"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/shared/hsperfdata"
 	"podtriage/probes/record"
 )
 
-// patience is how long a reading waits for the app's /tmp, which may be a volume.
-const patience = 20 * time.Millisecond
+// timeout is how long a reading waits for the app's /tmp, which may be a volume.
+const timeout = 20 * time.Millisecond
 
 // Tracker follows the largest of the app's processes. Its zero value is ready.
 type Tracker struct {
@@ -27,7 +27,7 @@ type Tracker struct {
 	anonymous int64
 
 	countersFile string
-	reading      errand.Errand[*counters]
+	reading      asynccall.Call[*counters]
 	first, last  *counters
 }
 
@@ -41,12 +41,12 @@ func (t *Tracker) Read(ctx context.Context, family []procfs.Stat) {
 	if path := t.countersFile; path != "" {
 		t.collect(0)
 		t.reading.Start(ctx, func() *counters { return collectorCounters(hsperfdata.Read(path), time.Now()) })
-		t.collect(patience)
+		t.collect(timeout)
 	}
 }
 
-func (t *Tracker) collect(patience time.Duration) {
-	if answer, _ := t.reading.Collect(patience); answer != nil {
+func (t *Tracker) collect(timeout time.Duration) {
+	if answer, _ := t.reading.Collect(timeout); answer != nil {
 		t.first, t.last = cmp.Or(t.first, answer), answer
 	}
 }

@@ -1,5 +1,5 @@
 // Package ledger adds up intervals of time, such as requests, into the slices of a watch. An interval
-// is booked once its kind is known, which is often long after the slices that it falls into.
+// is added once its kind is known, which is often long after the slices that it falls into.
 package ledger
 
 import (
@@ -18,7 +18,7 @@ const maxSlices, finestSlices = 192, 128
 type Ledger[Key comparable] struct {
 	// edges has the start of the first slice, and the end of each.
 	edges []time.Time
-	// A column is only as long as its last booking.
+	// A column is only as long as its last entry.
 	columns map[Key][]float64
 }
 
@@ -30,11 +30,11 @@ func (l *Ledger[Key]) Advance(now time.Time) {
 	}
 }
 
-// Slices is how many have ended.
+// Slices is how many slices have ended.
 func (l *Ledger[Key]) Slices() int { return max(len(l.edges)-1, 0) }
 
-// Book adds weight for each second between two times, as far as the slices reach.
-func (l *Ledger[Key]) Book(key Key, from, to time.Time, weight float64) {
+// AddInterval adds weight for each second between two times, as far as the slices reach.
+func (l *Ledger[Key]) AddInterval(key Key, from, to time.Time, weight float64) {
 	for i := l.Slices() - 1; i >= 0 && l.edges[i+1].After(from); i-- {
 		start, end := latest(from, l.edges[i]), earliest(to, l.edges[i+1])
 		if end.After(start) {
@@ -92,7 +92,7 @@ func (l *Ledger[Key]) Since(start time.Time) *Ledger[Key] {
 	return since
 }
 
-// Sum adds up a column: seconds for what was booked, or the amounts that were counted.
+// Sum adds up a column: seconds for intervals, or the amounts that were counted.
 func (l *Ledger[Key]) Sum(key Key) (sum float64) {
 	for _, amount := range l.columns[key] {
 		sum += amount

@@ -16,8 +16,8 @@ func TestAnIntervalIsSpreadOverItsSlices(t *testing.T) {
 	for i := range 5 {
 		l.Advance(second(float64(i)))
 	}
-	l.Book("request", second(-3), second(0.5), 1) // it began before the watch
-	l.Book("request", second(1.75), second(3.25), 2)
+	l.AddInterval("request", second(-3), second(0.5), 1) // it began before the watch
+	l.AddInterval("request", second(1.75), second(3.25), 2)
 	if got, want := l.Means("request"), (record.Series{0.5, 0.5, 2, 0.5}); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
@@ -31,7 +31,7 @@ func TestALongWatchStaysBoundedAndLosesNothing(t *testing.T) {
 	var l Ledger[string]
 	for i := range seconds + 1 {
 		l.Advance(second(float64(i)))
-		l.Book("busy", second(float64(i-1)), second(float64(i)), 3)
+		l.AddInterval("busy", second(float64(i-1)), second(float64(i)), 3)
 		l.Count("ended", 1)
 	}
 	if l.Slices() > maxSlices || l.Sum("ended") != seconds || math.Abs(l.Sum("busy")-3*seconds) > 1e-6 {

@@ -52,7 +52,7 @@ func TestBusyThreadsAmongThousandsCountInFull(t *testing.T) {
 
 	s.advance(false)
 	due := map[string]int{}
-	for _, thread := range s.turns.takeDue(s.now.at, false) {
+	for _, thread := range s.pollQueue.takeDue(s.now.at, false) {
 		due[thread.group.name]++
 	}
 	if due["spin"] != 1 || due["pool-#"] > searchReads+activeReads {

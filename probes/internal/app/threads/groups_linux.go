@@ -76,8 +76,8 @@ func (l load) shareOf(whole time.Duration) record.ThreadLoad {
 	return record.ThreadLoad{Running: ran, WaitingForCPU: min(share(l.waited, whole), 1)}
 }
 
-// census is a group as it stands at the last sample.
-type census struct {
+// groupTotals is a group as it stands at the last sample.
+type groupTotals struct {
 	*group
 	sum                        tally
 	threads, still, newlyStill int
@@ -89,16 +89,16 @@ func (s *Sampler) Record() *record.Threads {
 	if s.mostThreads == 0 {
 		return nil
 	}
-	groups, total := s.takeCensus()
+	groups, total := s.totalGroups()
 	return s.recordOf(groups, total, s.now)
 }
 
-// takeCensus gives the groups, with the time that their threads have not been charged yet.
-func (s *Sampler) takeCensus() ([]*census, tally) {
+// totalGroups gives the groups, with the time that their threads have not been charged yet.
+func (s *Sampler) totalGroups() ([]*groupTotals, tally) {
 	total := s.total
-	byGroup := make(map[*group]*census, len(s.groups))
+	byGroup := make(map[*group]*groupTotals, len(s.groups))
 	for _, g := range s.groups {
-		byGroup[g] = &census{group: g, sum: g.tally, processes: map[int]bool{}}
+		byGroup[g] = &groupTotals{group: g, sum: g.tally, processes: map[int]bool{}}
 	}
 	for _, t := range s.followed {
 		seen := t
@@ -124,34 +124,34 @@ func (s *Sampler) takeCensus() ([]*census, tally) {
 	return slices.Collect(maps.Values(byGroup)), total
 }
 
-// pending gives the time since a thread's last poll to the state that it was in.
+// pending attributes the time since a thread's last poll to the state that it was then in.
 func (s *Sampler) pending(t *thread, last state) tally {
 	var since spent
 	switch {
 	case last != running:
 		since[last] = max(s.now.at-t.polled.at+t.unassigned, 0).Seconds()
 		return tallyOf(since, s.now.queuedSince(t.polled))
-	case t.blanks == 0:
+	case t.unnamedSleeps == 0:
 		// The kernel counts a wait for a CPU only at its end, which a starved thread may not reach in a watch.
 		since[waitingForCPU] = max(min(t.polled.at-t.stillSince, t.unassigned), 0).Seconds()
 	}
 	return tallyOf(since, s.now.queuedSince(moment{}))
 }
 
-// sortByInterest puts the least idle first.
-func sortByInterest(groups []*census) {
-	slices.SortFunc(groups, func(a, b *census) int {
-		return cmp.Or(cmp.Compare(b.interest(), a.interest()), cmp.Compare(a.name, b.name))
+// sortByActivity puts the least idle first.
+func sortByActivity(groups []*groupTotals) {
+	slices.SortFunc(groups, func(a, b *groupTotals) int {
+		return cmp.Or(cmp.Compare(b.activity(), a.activity()), cmp.Compare(a.name, b.name))
 	})
 }
 
-// interest counts a futex for little, or the idle pools that wait there would push a busy thread off the list.
-func (c *census) interest() float64 {
+// activity is a sort key. Futex waits count for little, or idle thread pools would push a busy thread off the list.
+func (c *groupTotals) activity() float64 {
 	const futexWorth = 0.001
 	return c.sum.all.notIdle() - (1-futexWorth)*c.sum.all[inFutex]
 }
 
-func (c *census) record(now moment) record.ThreadGroup {
+func (c *groupTotals) record(now moment) record.ThreadGroup {
 	return record.ThreadGroup{
 		Name: c.name,
 		// A group whose threads have all ended had one at least.

@@ -9,8 +9,8 @@ import (
 const (
 	// countEvery is how soon a new thread is found in a process whose threads seldom change.
 	countEvery = 250 * time.Millisecond
-	// churnLasts is how long after a change they are counted at every sample, for servers with a thread for each request.
-	churnLasts = 2 * time.Second
+	// churnPeriod is how long after a change they are counted at every sample, for servers with a thread for each request.
+	churnPeriod = 2 * time.Second
 	// restPerListed spaces the lists of a process with thousands of threads. Each takes about 1 µs a thread.
 	restPerListed = 200 * time.Microsecond
 )
@@ -23,12 +23,13 @@ type process struct {
 	due, churnsUntil time.Duration
 	// polledCPU is the CPU time that polls of its threads have found since its own CPU clock read clock.
 	clock, polledCPU time.Duration
-	// showsWaits is set once the kernel has named a sleep of it, and blanks counts those it did not name.
-	showsWaits bool
-	blanks     int
+	// showsWaits is set once the kernel has named the function (wchan) that one of its threads sleeps in. unnamedSleeps
+	// counts the times that it named none.
+	showsWaits    bool
+	unnamedSleeps int
 }
 
-func (p *process) hidesWaits() bool { return !p.showsWaits && p.blanks > 0 }
+func (p *process) hidesWaits() bool { return !p.showsWaits && p.unnamedSleeps > 0 }
 
 // Follow sets the processes whose threads are sampled.
 func (s *Sampler) Follow(pids []int) {
@@ -88,7 +89,7 @@ func (p *process) list(now time.Duration) bool {
 	}
 	p.ids, _ = p.AppendThreadIDs(p.ids[:0])
 	p.stale = false
-	p.churnsUntil = now + churnLasts
+	p.churnsUntil = now + churnPeriod
 	p.due = now + time.Duration(len(p.ids))*restPerListed
 	return true
 }

@@ -15,14 +15,15 @@ import (
 // maxWrappers is how many processes are tried for a runtime, when the first is an init or a shell.
 const maxWrappers = 4
 
-// signs are how each runtime shows, in the name of a program, and in the first 15 bytes of a thread's name.
-var signs = []struct {
+// runtimeSigns are how each runtime shows, in the name of a program, and in the first 15 bytes of a thread's name.
+var runtimeSigns = []struct {
 	runtime record.Runtime
 	program *regexp.Regexp
 	threads []string
 }{
 	{record.RuntimeJVM, regexp.MustCompile(`^java$`), []string{"VM Thread", "VM Periodic Tas", "C1 CompilerThre", "C2 CompilerThre"}},
-	{record.RuntimeDotNet, regexp.MustCompile(`^dotnet$`), []string{".NET Finalizer", ".NET TP Worker", ".NET ThreadPool", ".NET EventPipe"}},
+	{record.RuntimeDotNet, regexp.MustCompile(`^dotnet$`),
+		[]string{".NET Finalizer", ".NET TP Worker", ".NET ThreadPool", ".NET EventPipe"}},
 	{record.RuntimeNode, regexp.MustCompile(`^node(js)?$`), []string{"libuv-worker", "V8Worker", "node-MainThread"}},
 	{record.RuntimePython, regexp.MustCompile(`^(python|pypy)[0-9.]*[a-z]?$|^(gunicorn|uvicorn|celery)\b`), nil},
 	{record.RuntimeRuby, regexp.MustCompile(`^ruby[0-9.]*$`), []string{"ruby-timer-thr", "puma srv"}},
@@ -30,7 +31,7 @@ var signs = []struct {
 }
 
 func runtimeOfThread(name string) record.Runtime {
-	for _, sign := range signs {
+	for _, sign := range runtimeSigns {
 		if slices.Contains(sign.threads, name) {
 			return sign.runtime
 		}
@@ -39,7 +40,7 @@ func runtimeOfThread(name string) record.Runtime {
 }
 
 func runtimeOfProgram(name string) record.Runtime {
-	for _, sign := range signs {
+	for _, sign := range runtimeSigns {
 		if sign.program.MatchString(name) {
 			return sign.runtime
 		}

@@ -11,7 +11,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// maxOpenFiles holds the kernel's memory for them, which the pod pays for, to about 2 MiB.
+// maxOpenFiles bounds the /proc files that stay open. The pod is charged for their kernel memory, about 2 MiB.
 const maxOpenFiles = 384
 
 // Sampler follows the threads of some processes. It is for one goroutine.
@@ -27,7 +27,7 @@ type Sampler struct {
 
 	processes []*process
 	followed  map[int]*thread
-	turns     turns
+	pollQueue pollQueue
 	groups    map[string]*group
 	// typicalIdle is an idle thread that has been read. It stands in for those whose first turn has not come.
 	typicalIdle *thread
@@ -66,9 +66,9 @@ func (s *Sampler) Sample(queued bool) {
 	s.advance(queued)
 	s.latest = tally{}
 	s.findThreads()
-	for _, t := range s.turns.takeDue(s.now.at, s.samples == 0) {
+	for _, t := range s.pollQueue.takeDue(s.now.at, s.samples == 0) {
 		if s.poll(t) {
-			s.turns.add(t)
+			s.pollQueue.add(t)
 		} else {
 			t.process.stale = true
 			s.noteExit(t)

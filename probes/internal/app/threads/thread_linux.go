@@ -11,14 +11,14 @@ import (
 const (
 	// stillAfter is how long a thread must not have run to count as still.
 	stillAfter = time.Second
-	// nameLasts is how long a name is trusted. Runtimes name a thread after its start.
-	nameLasts = time.Second
+	// nameTTL is how long a name is trusted. Runtimes name a thread after its start.
+	nameTTL = time.Second
 	// youngFor is above the time between two lists of processes. A thread that is older when we find it
 	// was passed over before, and its past is not ours to count.
 	youngFor = 3 * time.Second
-	// maxBlankLooks is how often a sleep without a name is looked at again. Since Linux 6.12 a thread
+	// maxUnnamedSleeps is how often a sleep without a name is looked at again. Since Linux 6.12 a thread
 	// stays on the run queue for a while after it falls asleep, and has none until then.
-	maxBlankLooks = 3
+	maxUnnamedSleeps = 3
 )
 
 // thread is one that is followed.
@@ -29,12 +29,12 @@ type thread struct {
 	name    string
 	dropped bool
 
-	schedule procfs.Schedule
-	runs     int64
-	state    state
-	blanks   int // looks in a row that showed a sleep without a name
-	// unassigned is time off the CPU that waits for a sleep to be seen. It is negative when a wait for
-	// a CPU, which the kernel counts only at its end, was taken for sleep.
+	schedule      procfs.Schedule
+	runs          int64
+	state         state
+	unnamedSleeps int // looks in a row that showed a sleep without a name
+	// unassigned is off-CPU time that has no state yet, until the thread is seen asleep. It is negative when a wait for a
+	// CPU, which the kernel counts only at its end, was taken for sleep.
 	unassigned time.Duration
 
 	polled moment
@@ -78,7 +78,7 @@ func (s *Sampler) adopt(p *process, id int) {
 		t.schedule, t.runs, _ = s.readSchedule(t) // if it has ended, the poll finds that
 	}
 	s.followed[id] = t
-	s.turns.add(t)
+	s.pollQueue.add(t)
 }
 
 func (s *Sampler) drop(t *thread) {
@@ -101,17 +101,17 @@ func (s *Sampler) poll(t *thread) bool {
 		t.Busy = true
 		t.stillSince = s.now.at
 	}
-	unsettled := t.state == running || t.blanks > 0 && t.blanks < maxBlankLooks
+	unsettled := t.state == running || t.unnamedSleeps > 0 && t.unnamedSleeps < maxUnnamedSleeps
 	before := t.state
 	firstPoll := !t.wasRead()
-	if (moved || unsettled || s.nameIsOld(t) || !s.accounted) && !s.look(t) {
+	if (moved || unsettled || s.nameIsOld(t) || !s.accounted) && !s.readState(t) {
 		return false
 	}
 	// Without schedstat a short run may move no counter, and only the new state shows it.
 	t.active = t.active || !s.accounted && !firstPoll && t.state != before
 	used := procfs.Schedule{Ran: max(schedule.Ran-t.schedule.Ran, 0), Waited: max(schedule.Waited-t.schedule.Waited, 0)}
 	s.account(t, used)
-	s.plan(t, used)
+	s.scheduleNextPoll(t, used)
 	t.schedule = schedule
 	t.runs = runs
 	t.polled = s.now
@@ -127,7 +127,7 @@ func (s *Sampler) poll(t *thread) bool {
 // nameIsOld reports whether the thread may have named itself since its name was read.
 func (s *Sampler) nameIsOld(t *thread) bool {
 	ranSince := t.active && t.stillSince >= t.namedAt
-	return ranSince && s.now.at-t.namedAt >= nameLasts
+	return ranSince && s.now.at-t.namedAt >= nameTTL
 }
 
 func (s *Sampler) readSchedule(t *thread) (procfs.Schedule, int64, error) {
@@ -151,8 +151,8 @@ func (s *Sampler) readStat(t *thread) (procfs.ThreadStat, error) {
 	return stat, nil
 }
 
-// look finds the thread's state, and reports whether it lives. Most sleeps need no stat, the dearest file.
-func (s *Sampler) look(t *thread) bool {
+// readState finds the thread's state, and reports whether it lives. Most sleeps need no stat, the costliest file.
+func (s *Sampler) readState(t *thread) bool {
 	function := s.reader.WaitChannel(&t.Thread)
 	named := len(function) > 0
 	seen, known := sleepIn(function)
@@ -160,7 +160,7 @@ func (s *Sampler) look(t *thread) bool {
 		seen = inPipeWrite
 	}
 	t.process.showsWaits = t.process.showsWaits || named
-	blanks := 0
+	unnamedSleeps := 0
 	if !known || !t.wasRead() || s.nameIsOld(t) {
 		stat, err := s.readStat(t)
 		switch {
@@ -172,12 +172,12 @@ func (s *Sampler) look(t *thread) bool {
 		case stat.State == 'D':
 			seen = inDisk
 		case stat.State == 'S' && !named:
-			blanks = t.blanks + 1
-			t.process.blanks++
+			unnamedSleeps = t.unnamedSleeps + 1
+			t.process.unnamedSleeps++
 		}
 	}
-	t.blanks = blanks
-	if blanks > 0 && blanks < maxBlankLooks && t.process.showsWaits {
+	t.unnamedSleeps = unnamedSleeps
+	if unnamedSleeps > 0 && unnamedSleeps < maxUnnamedSleeps && t.process.showsWaits {
 		seen = running // it is only just falling asleep
 	}
 	if seen != t.state && !s.accounted {

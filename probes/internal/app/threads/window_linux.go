@@ -7,7 +7,7 @@ import (
 	"podtriage/probes/record"
 )
 
-// Mark is the accounts at one time of the watch, from which a window can be measured.
+// Mark is the threads' counters at one time of the watch, from which a window can be measured.
 // The zero value is the start.
 type Mark struct {
 	at      moment
@@ -20,9 +20,9 @@ type Mark struct {
 
 type loads struct{ all, queued load }
 
-// Mark takes the accounts as they are now.
+// Mark copies the counters as they are now.
 func (s *Sampler) Mark() *Mark {
-	groups, total := s.takeCensus()
+	groups, total := s.totalGroups()
 	m := &Mark{at: s.now, samples: s.samples, total: total, groups: make(map[*group]tally, len(groups)), loads: map[*thread]loads{}}
 	for _, c := range groups {
 		m.groups[c.group] = c.sum
@@ -46,7 +46,7 @@ func (s *Sampler) RecordSince(m *Mark) *record.Threads {
 	if s.mostThreads == 0 {
 		return nil
 	}
-	groups, total := s.takeCensus()
+	groups, total := s.totalGroups()
 	own := make(map[*group]*group, len(groups))
 	for _, c := range groups {
 		c.sum = c.sum.since(m.groups[c.group])
@@ -79,14 +79,14 @@ func (l load) since(earlier load) load {
 	return load{ran: l.ran - earlier.ran, waited: l.waited - earlier.waited}
 }
 
-func (s *Sampler) recordOf(groups []*census, total tally, length moment) *record.Threads {
+func (s *Sampler) recordOf(groups []*groupTotals, total tally, length moment) *record.Threads {
 	r := &record.Threads{
 		Count: s.mostThreads, Followed: s.mostThreads - s.unreadThreads(), Samples: s.samples, Runtime: s.runtime,
 		WaitsHidden: s.waitsHidden(), QueuedMS: run.Millis(length.queued),
 		Mean: total.all.mean(length.at), WhileQueued: total.queued.mean(length.queued),
 	}
 	r.Sleepers, r.NeverWoke = s.countSleepers()
-	sortByInterest(groups)
+	sortByActivity(groups)
 	for _, c := range groups {
 		if len(r.Groups) < maxRecorded && (c.threads > 0 || c.sum.all.notIdle() > 0) {
 			r.Groups = append(r.Groups, c.record(length))

@@ -24,7 +24,7 @@ func BenchmarkDay(b *testing.B) {
 		for row.StartS = 0; row.StartS < day; row.StartS++ {
 			log.AddRow(row)
 			if row.StartS%60 == 0 {
-				log.PutStretch(record.Stretch{StartS: float64(row.StartS), LengthS: 3, Level: record.LevelQueue, Height: 15, Vitals: fullWindow(states)})
+				log.PutEpisode(record.Stretch{StartS: float64(row.StartS), LengthS: 3, Level: record.LevelQueue, Height: 15, Vitals: fullWindow(states)})
 			}
 		}
 	}

@@ -1,5 +1,5 @@
-// Package timeline keeps the seconds of a watch and the stretches in which a level stood out,
-// in bounded memory however long the watch is. It reads nothing and judges nothing.
+// Package timeline keeps the seconds of a watch, and the episodes (record.Stretch) in which a metric was unusually high, in
+// bounded memory however long the watch is. It reads nothing and judges nothing.
 package timeline
 
 import (
@@ -15,15 +15,15 @@ const (
 	maxRows, mergeBatch = 480, 30
 	// freshRows are the latest, which are never merged.
 	freshRows = 60
-	// keptBefore and keptAfter are the seconds around the start of a detailed stretch that are merged last.
+	// keptBefore and keptAfter are the seconds around the start of a detailed episode that are merged last.
 	keptBefore, keptAfter = 2, 10
 	maxPeersInRow         = 3
 )
 
 // Log is what is kept of a watch. The zero value is ready.
 type Log struct {
-	rows      []record.TimelineRow
-	stretches []record.Stretch
+	rows     []record.TimelineRow
+	episodes []record.Stretch
 }
 
 // AddRow adds the next second.
@@ -41,7 +41,7 @@ func (l *Log) Latest(n int) []record.TimelineRow {
 
 // Record gives a value that the Log never changes.
 func (l *Log) Record() *record.Timeline {
-	return &record.Timeline{Rows: slices.Clone(l.rows), Stretches: slices.Clone(l.stretches)}
+	return &record.Timeline{Rows: slices.Clone(l.rows), Stretches: slices.Clone(l.episodes)}
 }
 
 // mergeOldRows lets a row's length grow with its age.
@@ -72,14 +72,14 @@ func (l *Log) mergeOldRows() {
 
 func (l *Log) showsDetail(row record.TimelineRow) bool {
 	at := float64(row.StartS)
-	return row.LengthS == 1 && slices.ContainsFunc(l.stretches, func(s record.Stretch) bool {
+	return row.LengthS == 1 && slices.ContainsFunc(l.episodes, func(s record.Stretch) bool {
 		return s.Vitals != nil && at >= s.StartS-keptBefore && at <= s.StartS+min(s.LengthS+keptBefore, keptAfter)
 	})
 }
 
 func merged(a, b record.TimelineRow) record.TimelineRow {
 	row := a
-	Absorb(&row, b)
+	MergeSample(&row, b)
 	row.LengthS = a.LengthS + b.LengthS
 	mean := func(x, y float64) float64 {
 		return math.Round((x*float64(a.LengthS)+y*float64(b.LengthS))/float64(row.LengthS)*1e3) / 1e3
@@ -94,8 +94,8 @@ func merged(a, b record.TimelineRow) record.TimelineRow {
 	return row
 }
 
-// Absorb adds the peaks and the sums of a sample to a row.
-func Absorb(row *record.TimelineRow, sample record.TimelineRow) {
+// MergeSample adds the peaks and the sums of a sample to a row.
+func MergeSample(row *record.TimelineRow, sample record.TimelineRow) {
 	row.Queued = max(row.Queued, sample.Queued)
 	row.OldestQueuedMS = max(row.OldestQueuedMS, sample.OldestQueuedMS)
 	row.InProgress = max(row.InProgress, sample.InProgress)

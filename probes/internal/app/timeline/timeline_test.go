@@ -16,11 +16,11 @@ func TestLongWatchStaysBoundedAndKeepsItsWorstSecond(t *testing.T) {
 			if second == worst {
 				s.Height = 15
 			}
-			log.PutStretch(s)
+			log.PutEpisode(s)
 		}
 	}
 	got := log.Record()
-	if len(got.Rows) > maxRows || len(got.Stretches) > maxStretches {
+	if len(got.Rows) > maxRows || len(got.Stretches) > maxEpisodes {
 		t.Errorf("%d rows and %d stretches are kept", len(got.Rows), len(got.Stretches))
 	}
 	next := 0

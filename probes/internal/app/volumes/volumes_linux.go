@@ -1,4 +1,4 @@
-// Package volumes follows the file systems of the app's container: their room, and the app's use of them.
+// Package volumes follows the file systems of the app's container: their free space, and the app's use of them.
 package volumes
 
 import (
@@ -10,7 +10,7 @@ import (
 
 	"podtriage/internal/manifest"
 	"podtriage/internal/safetext"
-	"podtriage/probes/internal/app/errand"
+	"podtriage/probes/internal/app/asynccall"
 	"podtriage/probes/internal/kernel/cgroup"
 	"podtriage/probes/internal/kernel/procfs"
 	"podtriage/probes/internal/run"
@@ -23,8 +23,8 @@ const (
 	// maxDescriptors bounds one reading, and maxOfOneProcess leaves some of that to the workers.
 	// Files that stay open have the low numbers.
 	maxDescriptors, maxOfOneProcess = 512, 128
-	// patience is how long a reading waits for a file system. A later answer is used at the next one.
-	patience     = 20 * time.Millisecond
+	// timeout is how long a reading waits for a file system. A later answer is used at the next one.
+	timeout      = 20 * time.Millisecond
 	maxTextBytes = 200
 )
 
@@ -41,8 +41,8 @@ type Tracker struct {
 
 type volume struct {
 	procfs.Mount
-	asking      errand.Errand[room]
-	first, last *room
+	statfs      asynccall.Call[space]
+	first, last *space
 	// open and writing are the most files seen at once.
 	open, writing       int
 	firstDisk, lastDisk procfs.DiskTime
@@ -78,16 +78,16 @@ func (t *Tracker) Read(ctx context.Context, family []procfs.Stat, traffic map[st
 		if !strings.HasPrefix(v.Type, "fuse") {
 			path := t.app.Path("root") + v.Point
 			needsProof := !v.ReadOnly && v.writing == 0
-			v.asking.Start(ctx, func() room { return measure(path, t.isRoot, needsProof) })
+			v.statfs.Start(ctx, func() space { return measure(path, t.isRoot, needsProof) })
 		}
 	}
 	for _, v := range t.volumes {
-		v.collect(patience)
+		v.collect(timeout)
 	}
 }
 
-func (v *volume) collect(patience time.Duration) {
-	answer, came := v.asking.Collect(patience)
+func (v *volume) collect(timeout time.Duration) {
+	answer, came := v.statfs.Collect(timeout)
 	if !came || answer.err != nil && v.last != nil {
 		return
 	}
@@ -157,7 +157,7 @@ func (t *Tracker) Record() []record.Volume {
 func (t *Tracker) recordOf(v *volume) record.Volume {
 	r := record.Volume{
 		Mount: safe(v.Point), Type: safe(v.Type), ReadOnly: v.ReadOnly, OpenFiles: v.open, WritingFiles: v.writing,
-		UnansweredMS:     run.Millis(v.asking.Pending()),
+		UnansweredMS:     run.Millis(v.statfs.Pending()),
 		Operations:       max(v.lastIO.Operations-v.firstIO.Operations, 0),
 		DeviceOperations: max(v.lastDisk.Operations-v.firstDisk.Operations, 0),
 		DeviceWaitMS:     run.Millis(max(v.lastDisk.Waited-v.firstDisk.Waited, 0)),

@@ -77,7 +77,7 @@ func (t *lookupTracker) addTo(m *Moment, rec *recorder, now time.Time) {
 // add records the lookup, assuming that it began and ended halfway between two listings.
 func (l *lookup) add(rec *recorder) {
 	margin := rec.slice.length() / 2
-	rec.Book(key{accountFor(rec.resolvers, l.server), lookups}, l.first.Add(-margin), l.last.Add(margin), 1)
+	rec.AddInterval(key{accountFor(rec.resolvers, l.server), lookups}, l.first.Add(-margin), l.last.Add(margin), 1)
 }
 
 func (t *lookupTracker) recordOpen(rec *recorder) {

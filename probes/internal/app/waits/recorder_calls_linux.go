@@ -96,7 +96,7 @@ func (rec *recorder) addLosses(p *peerAccount, c *connection, s step, weight flo
 		if s.before.Unacked > 0 {
 			waited += s.before.SinceSent
 		}
-		rec.Book(key{&p.account, retransmitting}, end.Add(-min(time.Duration(s.lost)*shortestTimeout, waited)), end, weight)
+		rec.AddInterval(key{&p.account, retransmitting}, end.Add(-min(time.Duration(s.lost)*shortestTimeout, waited)), end, weight)
 	}
 }
 

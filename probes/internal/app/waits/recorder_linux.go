@@ -115,13 +115,13 @@ func (rec *recorder) advance(now time.Time) {
 
 // addState records a state that a sample shows, for the whole of the slice.
 func (rec *recorder) addState(a *account, c column, weight float64) {
-	rec.Book(key{a, c}, rec.slice.from, rec.slice.to, weight)
+	rec.AddInterval(key{a, c}, rec.slice.from, rec.slice.to, weight)
 }
 
 // spread records an amount of time evenly over a span.
 func (rec *recorder) spread(a *account, c column, over span, total time.Duration, weight float64) {
 	if over.length() > 0 {
-		rec.Book(key{a, c}, over.from, over.to, weight*total.Seconds()/over.length().Seconds())
+		rec.AddInterval(key{a, c}, over.from, over.to, weight*total.Seconds()/over.length().Seconds())
 	}
 }
 
@@ -142,5 +142,5 @@ func (rec *recorder) addSpan(a *account, c column, s span, of sample) {
 		rec.spread(a, c, of.over, s.length(), of.weight)
 		return
 	}
-	rec.Book(key{a, c}, s.from, s.to, of.weight)
+	rec.AddInterval(key{a, c}, s.from, s.to, of.weight)
 }

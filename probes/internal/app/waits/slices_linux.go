@@ -31,7 +31,7 @@ func (rec *recorder) addThreads(span threads.Span) {
 	mean := span.Mean
 	add := func(c column, count float64) {
 		if count > 0 {
-			rec.Book(key{rec.threads, c}, span.From, span.To, count)
+			rec.AddInterval(key{rec.threads, c}, span.From, span.To, count)
 		}
 	}
 	add(running, mean.Running)
@@ -44,7 +44,7 @@ func (rec *recorder) addThreads(span threads.Span) {
 
 // AddConnecting records a connect of the app's that has waited for a lost SYN since this time.
 func (t *Tracker) AddConnecting(peer netip.AddrPort, since time.Time) {
-	t.recorder.Book(key{&accountFor(t.recorder.peers, peer).account, connecting}, since, t.now, 1)
+	t.recorder.AddInterval(key{&accountFor(t.recorder.peers, peer).account, connecting}, since, t.now, 1)
 }
 
 // Slices gives the slices that end after a time, or nil if there is none. The Tracker never changes it.

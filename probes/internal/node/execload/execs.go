@@ -159,7 +159,8 @@ func startsRuntimes(name string) bool {
 // OCI runtime: RUNTIME [flags] exec [flags] --process FILE [flags] ID.
 func execTarget(argv []string) (id string, isExec bool) {
 	at := slices.Index(argv, "exec")
-	if at < 1 || !slices.ContainsFunc(argv[at:], func(arg string) bool { return arg == "--process" || strings.HasPrefix(arg, "--process=") }) {
+	isProcessFlag := func(arg string) bool { return arg == "--process" || strings.HasPrefix(arg, "--process=") }
+	if at < 1 || !slices.ContainsFunc(argv[at:], isProcessFlag) {
 		return "", false
 	}
 	if last := argv[len(argv)-1]; isContainerID(last) {

@@ -47,7 +47,8 @@ func mayComeFromSecret(container manifest.Container, name, value string) bool {
 	if at := slices.IndexFunc(container.Env, func(v manifest.EnvVar) bool { return v.Name == name }); at >= 0 {
 		return container.Env[at].ValueFrom.SecretKeyRef != nil
 	}
-	return name != "HOSTNAME" && !strings.HasPrefix(value, "/") && slices.ContainsFunc(container.EnvFrom, func(from manifest.EnvSource) bool {
-		return from.SecretRef != nil && strings.HasPrefix(name, from.Prefix)
-	})
+	return name != "HOSTNAME" && !strings.HasPrefix(value, "/") &&
+		slices.ContainsFunc(container.EnvFrom, func(from manifest.EnvSource) bool {
+			return from.SecretRef != nil && strings.HasPrefix(name, from.Prefix)
+		})
 }

@@ -1,4 +1,4 @@
-package errand
+package asynccall
 
 import (
 	"testing"
@@ -6,7 +6,7 @@ import (
 )
 
 func TestACallThatHangsIsNeitherAwaitedNorRepeated(t *testing.T) {
-	var e Errand[int]
+	var e Call[int]
 	release := make(chan int)
 	e.Start(t.Context(), func() int { return <-release })
 	e.Start(t.Context(), func() int { return 2 })

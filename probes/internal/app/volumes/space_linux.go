@@ -9,28 +9,30 @@ import (
 	"podtriage/internal/method"
 )
 
-// maxLooked bounds the search for a changed file, and maxOfOneFolder keeps one folder from using it up.
-const maxLooked, maxOfOneFolder = 600, 150
+// maxFilesChecked bounds the search for a changed file, and maxOfOneFolder keeps one folder from using it up.
+const maxFilesChecked, maxOfOneFolder = 600, 150
 
-// room is one answer of a file system.
-type room struct {
+// space is the result of one statfs call.
+type space struct {
 	bytes, freeBytes, inodes, freeInodes int64
 	changed                              time.Time
 	err                                  error
 }
 
-// measure may never return. An app whose writes fail often holds no file open, so with needsProof
-// it also finds when a volume that is short of room was last changed.
-func measure(path string, asRoot, needsProof bool) room {
+// measure reads a file system's free space, and may block forever on a hung mount. An app whose writes fail often holds no
+// file open, so with needsProof it also finds when a nearly full volume was last changed.
+func measure(path string, asRoot, needsProof bool) space {
 	var fs unix.Statfs_t
 	if err := unix.Statfs(path, &fs); err != nil {
-		return room{err: err}
+		return space{err: err}
 	}
 	free := fs.Bavail
 	if asRoot {
 		free = fs.Bfree // root may use the reserve
 	}
-	r := room{bytes: int64(fs.Blocks) * fs.Frsize, freeBytes: int64(free) * fs.Frsize, inodes: int64(fs.Files), freeInodes: int64(fs.Ffree)}
+	r := space{
+		bytes: int64(fs.Blocks) * fs.Frsize, freeBytes: int64(free) * fs.Frsize, inodes: int64(fs.Files), freeInodes: int64(fs.Ffree),
+	}
 	short := float64(r.freeBytes) < method.LowRoom*float64(r.bytes) || float64(r.freeInodes) < method.LowRoom*float64(r.inodes)
 	if short && needsProof {
 		r.changed = lastChange(path)
@@ -39,7 +41,7 @@ func measure(path string, asRoot, needsProof bool) room {
 }
 
 // lastChange looks at the files nearest the top, and at no other file system. A write that fails
-// for lack of room still sets its file's time.
+// for lack of space still sets its file's time.
 func lastChange(top string) time.Time {
 	var root unix.Stat_t
 	if unix.Stat(top, &root) != nil {
@@ -48,13 +50,14 @@ func lastChange(top string) time.Time {
 	latest := root.Mtim.Nano()
 	now := time.Now().UnixNano()
 	folders := []string{top}
-	for looked := 0; len(folders) > 0 && looked < maxLooked; folders = folders[1:] {
+	for looked := 0; len(folders) > 0 && looked < maxFilesChecked; folders = folders[1:] {
 		for _, name := range firstNames(folders[0]) {
 			looked++
 			path := folders[0] + "/" + name
 			var file unix.Statx_t
 			// The flags keep a mount below this one from being asked.
-			err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_STATX_DONT_SYNC, unix.STATX_TYPE|unix.STATX_MTIME, &file)
+			err := unix.Statx(unix.AT_FDCWD, path, unix.AT_SYMLINK_NOFOLLOW|unix.AT_NO_AUTOMOUNT|unix.AT_STATX_DONT_SYNC,
+				unix.STATX_TYPE|unix.STATX_MTIME, &file)
 			if err != nil || unix.Mkdev(file.Dev_major, file.Dev_minor) != root.Dev {
 				continue
 			}

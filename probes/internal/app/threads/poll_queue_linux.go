@@ -19,7 +19,7 @@ const (
 	// activeReads bounds a sample's reads of threads that have run during the watch, and idleReads of those that have not.
 	// They are apart so that thousands of idle threads cannot delay the ones that serve requests.
 	activeReads, idleReads = 128, 32
-	// searchReads replaces idleReads while a crowd has used lostCPU more than its polls account for: one of it has woken.
+	// searchReads replaces idleReads while a process has used lostCPU more than its polls account for: an idle thread has woken.
 	searchReads = 128
 	lostCPU     = 20 * time.Millisecond
 	// busyShare is the share of a CPU from which a thread is read at every sample.
@@ -33,18 +33,18 @@ const (
 	stalledRest = 100 * time.Millisecond
 )
 
-// turns holds each thread that is not being read, and some that have been dropped since.
-type turns struct {
+// pollQueue holds each thread that is not being read, and some that have been dropped since.
+type pollQueue struct {
 	active []*thread
 	// idle is a queue, so that a sample touches only those at its front.
 	idle []*thread
 	// toSearch is how many more idle threads to read, due or not, for one that has woken.
 	toSearch int
-	// taken and ready are kept only for their memory.
+	// taken and ready are scratch buffers, kept to avoid allocations.
 	taken, ready []*thread
 }
 
-func (u *turns) add(t *thread) {
+func (u *pollQueue) add(t *thread) {
 	if t.active || t.wasRead() && t.needsEverySample(t.polled.at) {
 		u.active = append(u.active, t)
 	} else {
@@ -57,7 +57,7 @@ func (t *thread) needsEverySample(now time.Duration) bool {
 }
 
 // takeDue takes out the threads that this sample reads. Each that lives is added again after its poll.
-func (u *turns) takeDue(now time.Duration, first bool) []*thread {
+func (u *pollQueue) takeDue(now time.Duration, first bool) []*thread {
 	u.taken = u.taken[:0]
 	u.takeActive(now)
 	switch {
@@ -74,7 +74,7 @@ func (u *turns) takeDue(now time.Duration, first bool) []*thread {
 	return u.taken
 }
 
-func (u *turns) takeActive(now time.Duration) {
+func (u *pollQueue) takeActive(now time.Duration) {
 	resting, ready := u.active[:0], u.ready[:0]
 	for _, t := range u.active {
 		switch {
@@ -96,7 +96,7 @@ func (u *turns) takeActive(now time.Duration) {
 	u.active, u.ready = resting, ready
 }
 
-func (u *turns) takeIdle(dueBy time.Duration, limit int) {
+func (u *pollQueue) takeIdle(dueBy time.Duration, limit int) {
 	for ; limit > 0 && len(u.idle) > 0 && u.idle[0].due <= dueBy; limit-- {
 		if t := u.idle[0]; !t.dropped {
 			u.taken = append(u.taken, t)
@@ -112,18 +112,18 @@ func (s *Sampler) checkClock(p *process) {
 	if err != nil {
 		return
 	}
-	if p.clock > 0 && used-p.clock-p.polledCPU > lostCPU && s.turns.toSearch <= 0 {
-		s.turns.toSearch = len(s.turns.idle)
+	if p.clock > 0 && used-p.clock-p.polledCPU > lostCPU && s.pollQueue.toSearch <= 0 {
+		s.pollQueue.toSearch = len(s.pollQueue.idle)
 	}
 	// A poll after a search may find time from before it, which must not hide the next thread that wakes.
-	if p.clock == 0 || s.turns.toSearch > 0 || used-p.clock < p.polledCPU {
+	if p.clock == 0 || s.pollQueue.toSearch > 0 || used-p.clock < p.polledCPU {
 		p.clock, p.polledCPU = used, 0
 	}
 }
 
-// plan sets a thread's next poll. It rests for part of the time that it has been still, and chance spreads the
-// reads over the samples. used is its CPU time since the last poll.
-func (s *Sampler) plan(t *thread, used procfs.Schedule) {
+// scheduleNextPoll sets when a thread is read next. The longer it has been idle, the longer the delay, and jitter spreads
+// the reads over the samples. used is its CPU time since the last poll.
+func (s *Sampler) scheduleNextPoll(t *thread, used procfs.Schedule) {
 	if float64(used.Ran+used.Waited) > busyShare*float64(s.now.at-t.polled.at) {
 		t.busyUntil = s.now.at + stillAfter
 	}

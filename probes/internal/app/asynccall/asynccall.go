@@ -1,5 +1,5 @@
-// Package errand makes calls that may never return, as any on a hung mount, without waiting for them.
-package errand
+// Package asynccall makes calls that may never return, as any on a hung mount, without waiting for them.
+package asynccall
 
 import (
 	"context"
@@ -9,14 +9,14 @@ import (
 	"podtriage/probes/internal/shared/panics"
 )
 
-// Errand repeats one call. At most one is under way, so a hung mount costs one thread.
-type Errand[Answer any] struct {
+// Call repeats one call. At most one is under way, so a hung mount costs one thread.
+type Call[Answer any] struct {
 	answers chan Answer // nil with no call under way
 	began   time.Time
 }
 
 // Start makes the call, unless the last one has not been collected.
-func (e *Errand[Answer]) Start(ctx context.Context, call func() Answer) {
+func (e *Call[Answer]) Start(ctx context.Context, call func() Answer) {
 	if e.answers != nil {
 		return
 	}
@@ -25,15 +25,15 @@ func (e *Errand[Answer]) Start(ctx context.Context, call func() Answer) {
 	panics.Go(ctx, &sync.WaitGroup{}, func() { answers <- call() })
 }
 
-// Collect gives the answer, if it comes within patience of the call's start.
-func (e *Errand[Answer]) Collect(patience time.Duration) (answer Answer, came bool) {
+// Collect gives the answer, if it comes within timeout of the call's start.
+func (e *Call[Answer]) Collect(timeout time.Duration) (answer Answer, came bool) {
 	if e.answers == nil {
 		return answer, false
 	}
 	if len(e.answers) == 0 {
 		select {
 		case answer = <-e.answers:
-		case <-time.After(time.Until(e.began.Add(patience))):
+		case <-time.After(time.Until(e.began.Add(timeout))):
 			return answer, false
 		}
 	} else {
@@ -44,7 +44,7 @@ func (e *Errand[Answer]) Collect(patience time.Duration) (answer Answer, came bo
 }
 
 // Pending is how long the call under way has gone unanswered, or 0.
-func (e *Errand[Answer]) Pending() time.Duration {
+func (e *Call[Answer]) Pending() time.Duration {
 	if e.answers == nil || len(e.answers) > 0 {
 		return 0
 	}

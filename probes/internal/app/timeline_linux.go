@@ -10,10 +10,11 @@ import (
 	"podtriage/probes/record"
 )
 
-// recountedRows outlast a connect's timeout, as only then is it known to have been slow.
+// recountedRows is how many recent rows may still be corrected. They cover a connect's timeout, as only then is it known to
+// have been slow.
 const recountedRows = 12
 
-// mark is the kernel's accounts at one time of the watch. With no app in sight it is only that time.
+// mark is a copy of the kernel's counters at one time of the watch. When no app is visible it holds only the time.
 type mark struct {
 	at      time.Duration
 	threads *threads.Mark
@@ -21,8 +22,8 @@ type mark struct {
 	stuck   int // the app's connects that have been found stuck
 }
 
-// chronicle turns the samples into the rows of the timeline, and keeps the windows that stood out.
-type chronicle struct {
+// timelineBuilder turns the samples into the rows of the timeline, and keeps the windows that stood out.
+type timelineBuilder struct {
 	*session
 	log timeline.Log
 	// row is the second that is being filled, and next a sample that was taken after its end.
@@ -36,24 +37,24 @@ type chronicle struct {
 }
 
 // addMoment takes a listing of the sockets.
-func (c *chronicle) addMoment(m *waits.Moment, at time.Duration) {
+func (c *timelineBuilder) addMoment(m *waits.Moment, at time.Duration) {
 	summary := m.Summary()
 	row := &c.row
 	if c.last != nil && c.secondEnded(at) {
 		row = &c.next
 	}
-	timeline.Absorb(row, summary.Row)
+	timeline.MergeSample(row, summary.Row)
 	c.windows.addMoment(m, summary, at)
 }
 
 // secondEnded reports whether the row that is being filled is due.
-func (c *chronicle) secondEnded(now time.Duration) bool {
+func (c *timelineBuilder) secondEnded(now time.Duration) bool {
 	return c.last == nil || now >= time.Duration(c.row.StartS+1)*time.Second
 }
 
 // endSeconds adds a row for each second that has ended. There are several only if we were held up.
 // At the end of the watch, the last may be a part of one.
-func (c *chronicle) endSeconds(now time.Duration, watchEnded bool) {
+func (c *timelineBuilder) endSeconds(now time.Duration, watchEnded bool) {
 	earlier := c.last
 	c.last = c.mark(now)
 	if earlier == nil {
@@ -68,7 +69,7 @@ func (c *chronicle) endSeconds(now time.Duration, watchEnded bool) {
 	}
 	for c.secondEnded(rowsUpTo) {
 		c.row.LengthS, c.row.Threads = 1, counted.Threads
-		timeline.Absorb(&c.row, counted)
+		timeline.MergeSample(&c.row, counted)
 		c.stuckIn[c.row.StartS%recountedRows] = stuck
 		c.log.AddRow(c.row)
 		c.next.StartS = c.row.EndS()
@@ -76,11 +77,11 @@ func (c *chronicle) endSeconds(now time.Duration, watchEnded bool) {
 		stuck = 0
 	}
 	c.windows.addCounted(counted, earlier.at, now)
-	c.keepStretch(watchEnded)
+	c.updateEpisode(watchEnded)
 	c.countOthers()
 }
 
-func (c *chronicle) mark(now time.Duration) *mark {
+func (c *timelineBuilder) mark(now time.Duration) *mark {
 	m := &mark{at: now, stuck: c.sockets.peers.allStuck}
 	if c.processes != nil {
 		m.threads, m.usage = c.processes.threads.Mark(), *c.usage
@@ -88,8 +89,8 @@ func (c *chronicle) mark(now time.Duration) *mark {
 	return m
 }
 
-// perSecond gives the lanes that the kernel counts, for each second since a mark.
-func (c *chronicle) perSecond(earlier *mark) (row record.TimelineRow) {
+// perSecond gives the timeline's columns that the kernel counts, for each second since a mark.
+func (c *timelineBuilder) perSecond(earlier *mark) (row record.TimelineRow) {
 	if c.processes == nil {
 		return row
 	}
@@ -110,7 +111,7 @@ func (c *chronicle) perSecond(earlier *mark) (row record.TimelineRow) {
 	return row
 }
 
-// since is the tracker as if the watch had begun at an earlier state of it.
+// since gives a copy of the tracker that measures from an earlier state, rather than from the start of the watch.
 func (t usageTracker) since(earlier *usageTracker) *usageTracker {
 	if earlier.lastCPU != nil {
 		t.firstCPU = earlier.lastCPU
@@ -124,8 +125,8 @@ func (t usageTracker) since(earlier *usageTracker) *usageTracker {
 	return &t
 }
 
-// countOthers fills the lanes that come from other probes' records.
-func (c *chronicle) countOthers() {
+// countOthers fills the timeline's columns that come from other sensors' records.
+func (c *timelineBuilder) countOthers() {
 	rows := c.log.Latest(recountedRows)
 	for i := range rows {
 		rows[i].SlowConnects = c.stuckIn[rows[i].StartS%recountedRows]
@@ -155,11 +156,11 @@ func (c *chronicle) countOthers() {
 	}
 }
 
-func (c *chronicle) record(now time.Duration) *record.Timeline {
+func (c *timelineBuilder) record(now time.Duration) *record.Timeline {
 	if c.published == nil {
 		c.published = c.log.Record()
 		c.published.StartedAt = c.began
-		if now <= briskFor {
+		if now <= fastPhase {
 			c.published.Stretches = nil
 		}
 	}

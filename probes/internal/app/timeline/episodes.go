@@ -9,18 +9,19 @@ import (
 )
 
 const (
-	// maxStretches shows a rhythm many times over, and maxDetailed keeps the report small.
-	maxStretches, maxDetailed = 256, 16
+	// maxEpisodes is enough to show that a stall is periodic. Only maxDetailed keep their full record, to keep the report
+	// small.
+	maxEpisodes, maxDetailed = 256, 16
 	// keptLatest keep their detail however low they are, so that a live view has time to judge each.
 	keptLatest = 3
 	// longestBreak is the longest that a level may be down within one rise. It spans two calm samples.
 	longestBreak = 1500 * time.Millisecond
-	// preciseQueue is the height from which a queue dates its stretch whatever else rose, since the
+	// preciseQueue is the height from which a queue dates its episode whatever else rose, since the
 	// kernel's ages tell just when it began.
 	preciseQueue = 4
 )
 
-// Rise is a level that stood out, between two times of the watch. Under a Height of 1 it did not.
+// Rise is a period in which one metric was high. Height is relative to its threshold, so under 1 is not notable.
 type Rise struct {
 	Level    record.Level
 	Height   float64
@@ -69,30 +70,31 @@ func (r *Rises) Stretch() record.Stretch {
 	}
 }
 
-// PutStretch numbers and adds a stretch, or replaces the last one while that is open.
-func (l *Log) PutStretch(s record.Stretch) {
+// PutEpisode numbers and adds an episode, or replaces the last one while that is open.
+func (l *Log) PutEpisode(s record.Stretch) {
 	s.Seq = 1
-	if last := len(l.stretches) - 1; last >= 0 {
-		s.Seq = l.stretches[last].Seq + 1
-		if l.stretches[last].Open {
+	if last := len(l.episodes) - 1; last >= 0 {
+		s.Seq = l.episodes[last].Seq + 1
+		if l.episodes[last].Open {
 			s.Seq--
-			l.stretches = l.stretches[:last]
+			l.episodes = l.episodes[:last]
 		}
 	}
-	l.stretches = append(l.stretches, s)
+	l.episodes = append(l.episodes, s)
 	l.dropDetail()
-	if len(l.stretches) > maxStretches {
-		oldest := slices.IndexFunc(l.stretches, func(s record.Stretch) bool { return s.Vitals == nil })
-		l.stretches = slices.Delete(l.stretches, oldest, oldest+1)
+	if len(l.episodes) > maxEpisodes {
+		oldest := slices.IndexFunc(l.episodes, func(s record.Stretch) bool { return s.Vitals == nil })
+		l.episodes = slices.Delete(l.episodes, oldest, oldest+1)
 	}
 }
 
-// dropDetail takes it from the lowest stretch of the commonest level, so that one kind does not crowd out the rest.
+// dropDetail drops the full record of the mildest episode of the commonest metric, so that one kind does not crowd out the
+// rest.
 func (l *Log) dropDetail() {
 	var candidates []*record.Stretch
 	ofLevel := map[record.Level]int{}
-	for i := range max(len(l.stretches)-keptLatest, 0) {
-		if s := &l.stretches[i]; s.Vitals != nil {
+	for i := range max(len(l.episodes)-keptLatest, 0) {
+		if s := &l.episodes[i]; s.Vitals != nil {
 			candidates = append(candidates, s)
 			ofLevel[s.Level]++
 		}

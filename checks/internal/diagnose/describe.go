@@ -20,8 +20,8 @@ const (
 	maxEffects      = 4
 )
 
-// tell words a fault that nothing explains, with all that follows from it.
-func tell(root *fault) report.Diagnosis {
+// describe writes the diagnosis of a root cause, with all its effects.
+func describe(root *fault) report.Diagnosis {
 	lead := root.lead()
 	diagnosis := report.Diagnosis{
 		Cause: lead.Cause, Subject: root.about(lead), Container: container(lead),
@@ -40,12 +40,12 @@ func tell(root *fault) report.Diagnosis {
 		diagnosis.Evidence = append(diagnosis.Evidence, root.run.coverage.sentences()...)
 	}
 	for _, fault := range root.chain() {
-		// A cause that is always there, such as a heavy exec probe, is dated by its effects.
+		// A constant cause, such as a heavy exec probe, takes its time from its effects.
 		diagnosis.When = cmp.Or(diagnosis.When, fault.when())
 		for _, f := range fault.findings {
 			diagnosis.Results = append(diagnosis.Results, report.ResultRef{ID: f.ID, Subject: f.Subject})
 		}
-		// A guess that the cause accounts for would read as a second, certain fault.
+		// An uncertain finding that the cause explains would read as a second, certain fault.
 		guessed := fault.lead().Confidence == report.Possible && !fault.lead().isListener()
 		if fault != root && !guessed && !repeatsLatency(root, fault) {
 			effects = append(effects, fault.headlines()...)
@@ -90,12 +90,12 @@ func (f *fault) headlines() []string {
 // our environment and the app's, only another check's critical one adds anything.
 func (f *fault) corroboration() []string {
 	var lines []string
-	heard := []string{f.lead().ID}
+	seenIDs := []string{f.lead().ID}
 	for _, other := range f.findings[1:] {
-		if f.about(other) != "" || other.Status == report.Critical && !slices.Contains(heard, other.ID) {
+		if f.about(other) != "" || other.Status == report.Critical && !slices.Contains(seenIDs, other.ID) {
 			lines = append(lines, f.headline(other)+".")
 		}
-		heard = append(heard, other.ID)
+		seenIDs = append(seenIDs, other.ID)
 	}
 	return firstFew(lines, maxOtherResults)
 }
@@ -139,7 +139,7 @@ func topSuspects(suspects []report.Suspect) []string {
 	return lines
 }
 
-// firstFew counts the lines that it leaves out, unless that would take as much room as the only one.
+// firstFew keeps the first lines and says how many it left out. A single extra line is kept, as it takes no more room.
 func firstFew(lines []string, most int) []string {
 	if len(lines) <= most+1 {
 		return lines
