@@ -35,7 +35,7 @@ func spread(left, right line, width int) line {
 	return left.Clip(width)
 }
 
-// heading is a title on a rule.
+// heading is a bold title, followed by a horizontal line that fills the width.
 func heading(title string, width int) line {
 	text := bold(title + " ").Clip(width)
 	return join(text, cells.Faint.Repeat("─", width-text.Width()))

@@ -66,7 +66,7 @@ func (c *call) run(ctx context.Context) (int, error) {
 	return c.runOne(ctx, targets[0])
 }
 
-// failureCode tells what the user must retype from what could not be examined.
+// failureCode gives an error's exit code: WrongCall if the user must correct the command, and otherwise Incomplete.
 func failureCode(err error) int {
 	_, wrong := errors.AsType[*remote.CallError](err)
 	if kind := kubectl.KindOf(err); wrong || kind == kubectl.NotFound || kind == kubectl.Unusable {

@@ -34,7 +34,7 @@ type sweep struct {
 	wrongCall, printErr         error
 }
 
-// run examines every target. total counts those that can be.
+// run examines every target, atOnce at a time. total is how many of them can be examined.
 func (s *sweep) run(ctx context.Context, total, atOnce int) {
 	first := 0
 	if s.needsPilot(total, atOnce) {

@@ -27,7 +27,7 @@ type unit struct {
 	leastTop float64
 }
 
-// Top is the value that fills the lane.
+// Top is the upper end of the lane's scale: its peak, or a minimum that keeps small values looking small.
 func (l Lane) Top() float64 { return max(l.Peak, l.leastTop) }
 
 // Highest is the lane's peak in some rows.

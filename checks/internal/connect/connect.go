@@ -105,7 +105,7 @@ func (c *sampledTarget) severity(bad int) report.Status {
 	return report.Warning
 }
 
-// ofAttempts reads "15 of 300 connects (5.0%)".
+// ofAttempts words n as a share of the connects tried, such as "15 of 300 connects (5.0%)".
 func (c *sampledTarget) ofAttempts(n int) string {
 	return fmt.Sprintf("%s of %s (%s)", human.Count(n), human.Plural(c.Attempts, "connect"), human.Percent(c.share(n)))
 }

@@ -119,7 +119,7 @@ func callsTo(b *budget.Budget, address string) record.PeerSlices {
 	return record.PeerSlices{Address: address}
 }
 
-// nameOf gives a peer's name, such as "Service db", or "".
+// nameOf gives a peer's name, such as "Service db", or "" if it has none.
 func nameOf(s *record.Snapshot, p record.PeerSlices) string {
 	owner := advice.OwnerOf(s, p.Address)
 	switch {

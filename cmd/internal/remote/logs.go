@@ -77,7 +77,8 @@ func restartedRecently(status manifest.ContainerStatus) bool {
 	return time.Since(manifest.ParseTime(status.State.Running.StartedAt)) < recent
 }
 
-// errorLines gives the last error of a run that ended, which each crash repeats, and then the most repeated.
+// errorLines picks error lines from the logs of the current container (present) and the previous one (ended). The previous
+// one's last error comes first, as each crash repeats it, and then the most frequent.
 func errorLines(container manifest.Container, secrets safetext.Secrets, present, ended string) []record.ErrorLine {
 	var lines []record.ErrorLine
 	index := map[string]int{}

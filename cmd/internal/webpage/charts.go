@@ -31,7 +31,8 @@ func chartSections(runs []view.Run) g.Node {
 	}
 }
 
-// chartFigure stacks a run's lanes and connects on one axis. It is nil if nothing moved.
+// chartFigure draws a run's metrics (a lane for each) and its test connects on one time axis. It is nil if there is nothing
+// to draw.
 func chartFigure(chart view.Chart) g.Node {
 	span := axisOf(chart)
 	var rows g.Group

@@ -128,7 +128,7 @@ func (l Line) Right(width int) Line {
 	return Join(Space(width-l.Width()), l)
 }
 
-// Cut splits text after at most so many columns.
+// Cut splits text so that head fits in width terminal columns.
 func Cut(text string, width int) (head, tail string) {
 	for at, r := range text {
 		if width -= runeWidth(r); width < 0 {

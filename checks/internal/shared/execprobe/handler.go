@@ -162,7 +162,7 @@ func isOwnHost(host string) bool {
 	return host == "localhost" || host == "127.0.0.1" || host == "0.0.0.0"
 }
 
-// portNumber is 0 if the text is no port.
+// portNumber parses a port, and gives 0 if the text is not one.
 func portNumber(text string) int {
 	port, _ := traffic.ParsePort(text)
 	return int(port)

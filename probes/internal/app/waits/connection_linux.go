@@ -144,13 +144,15 @@ func (c *connection) addRequest(r *requests, s step, n int, now time.Time) (unre
 	return unreadFor
 }
 
-// clientGaveUp takes the last acknowledgement for the time of the client's FIN, which carries one.
+// clientGaveUp reports whether the client timed out and closed, and after how long. The time of its FIN is taken from the
+// last ACK, as a FIN carries one.
 func (c *connection) clientGaveUp() (waited time.Duration, gaveUp bool) {
 	info := c.socket.Info
 	waited = info.SinceReceived - info.SinceAck
 	return waited, c.waiting() && c.socket.State == sockdiag.CloseWait && waited >= method.Patience && info.SinceAck <= recentHangUp
 }
 
+// noteReading tracks how long a request has sat in the receive buffer without the app reading any of it.
 func (c *connection) noteReading(now time.Time) {
 	unread := unreadBytes(c.socket)
 	read := c.socket.Info.BytesReceived - uint64(c.socket.Unread)

@@ -64,7 +64,7 @@ func (t *Tracker) noteGivenUp(c *connection, r *requests, waited time.Duration, 
 }
 
 func (t *Tracker) endVanishedRequest(c *connection, r *requests, n int) {
-	wait, known := t.vanishedWait(c)
+	wait, known := t.waitAtDisappearance(c)
 	if r == nil || !known || c.leg == atProxy {
 		return
 	}
@@ -74,7 +74,7 @@ func (t *Tracker) endVanishedRequest(c *connection, r *requests, n int) {
 		sample{weight: float64(n)})
 }
 
-// ageQueues lets unread requests count towards the age of their listener's queue.
+// ageQueues counts the age of accepted but unread requests towards the age of their listener's queue.
 func (t *Tracker) ageQueues(m *Moment, oldestUnread map[string]time.Duration, n int) {
 	for address, r := range m.listeners {
 		if r.ended > 0 {

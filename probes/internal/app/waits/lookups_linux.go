@@ -26,8 +26,8 @@ type stalledLookup struct {
 	isNew, ended bool
 }
 
-// endedLikeMusl is for a socket that names no peer, as musl's do. Other programs have such sockets
-// too, so it counts only if it closed when musl tries again, or gives up.
+// endedLikeMusl recognizes a DNS lookup on an unconnected UDP socket, as musl uses. Other programs have such sockets too, so
+// it counts only if it closed at musl's retry interval or timeout.
 func (l *lookup) endedLikeMusl(now time.Time) bool {
 	const retryAfter, giveUpAfter, unseenStart = 2500 * time.Millisecond, 5 * time.Second, 500 * time.Millisecond
 	lasted := func(d time.Duration) bool { return l.last.Sub(l.first) <= d && d <= now.Sub(l.first)+unseenStart }

@@ -65,7 +65,7 @@ func (c *connection) markBackgroundCall(now time.Time, oldestRequest time.Durati
 }
 
 func (t *Tracker) endVanishedCall(m *Moment, c *connection, n int) {
-	wait, known := t.vanishedWait(c)
+	wait, known := t.waitAtDisappearance(c)
 	if d := t.dependencyOf(m, c); d != nil && known && c.leg != pastProxy {
 		d.addAnswer(wait.length(), n)
 		t.recorder.addCall(t.peerAccount(c, d), c, wait, sample{weight: float64(n)})

@@ -68,7 +68,7 @@ func staysInPod(s sockdiag.Socket) bool {
 	return s.Remote.Addr().IsLoopback() || s.Local.Addr().IsLoopback() || s.Remote.Addr() == s.Local.Addr()
 }
 
-// addLeg counts an outbound connection for what it can show.
+// addLeg counts an outbound connection, using only the figures that are meaningful for its leg.
 func (c *connection) addLeg(d *dependency, s step, n int, m *Moment) {
 	switch c.leg {
 	case toProxy:

@@ -74,7 +74,7 @@ func (rec *recorder) addTimedAnswer(p *peerAccount, c *connection, before sockdi
 	}
 }
 
-// addOutboundState records what a sample shows of an outbound connection.
+// addOutboundState records whether a call is held back by Nagle's algorithm, or by the peer's zero window.
 func (rec *recorder) addOutboundState(p *peerAccount, c *connection, weight float64) {
 	rec.addNagleSample(&p.account, heldByNagle(c.socket), c.waiting(), weight)
 	if windowIsClosed(c.socket) {

@@ -65,7 +65,7 @@ const (
 	connections
 	resets
 	nagleStalls
-	sightings
+	waitSamples
 	splitAnswers
 	timedAnswers
 	answered
@@ -97,7 +97,7 @@ func newRecorder(slow time.Duration) *recorder {
 	}
 }
 
-// accountFor finds or adds an entry. When the table is full, all further ones share that of the zero key.
+// accountFor finds or adds an account. Once the table is full, all new keys share the account of the zero key.
 func accountFor[Key comparable, Account any](table map[Key]*Account, of Key) *Account {
 	if table[of] == nil && len(table) >= maxAccounts {
 		of = *new(Key)

@@ -53,7 +53,7 @@ func (rec *recorder) addUnanswered(l *listenerAccount, request span, of sample) 
 	}
 }
 
-// addInboundState records what a sample shows of an inbound connection.
+// addInboundState records whether a response is held back by Nagle's algorithm, or waits for the client to read.
 func (rec *recorder) addInboundState(l *listenerAccount, c *connection, weight float64) {
 	stalled := heldByNagle(c.socket)
 	rec.addNagleSample(&l.account, stalled, c.waiting(), weight)
@@ -62,11 +62,12 @@ func (rec *recorder) addInboundState(l *listenerAccount, c *connection, weight f
 	}
 }
 
+// addNagleSample counts the samples in which a connection waited, and those in which Nagle's algorithm was the reason.
 func (rec *recorder) addNagleSample(a *account, stalled, waiting bool, weight float64) {
 	if stalled {
 		rec.Count(key{a, nagleStalls}, weight)
 	}
 	if stalled || waiting {
-		rec.Count(key{a, sightings}, weight)
+		rec.Count(key{a, waitSamples}, weight)
 	}
 }

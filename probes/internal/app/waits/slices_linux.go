@@ -8,14 +8,10 @@ import (
 	"slices"
 	"time"
 
-	"podtriage/internal/method"
 	"podtriage/probes/internal/app/threads"
 	"podtriage/probes/internal/run"
 	"podtriage/probes/record"
 )
-
-// A request that is still open counts as an ordinary one up to overrun times the longest that ended.
-const overrun = 1.25
 
 // PeerFacts gives a peer's Service, and whether another container holds the connections to it.
 type PeerFacts func(netip.AddrPort) (service string, foreign bool)
@@ -90,49 +86,7 @@ func (t *Tracker) Slices(since time.Time, facts PeerFacts, pending []threads.Spa
 	return a
 }
 
-// recordOpen adds the requests, calls and lookups that have not ended to a copy of the recorder.
-func (t *Tracker) recordOpen(rec *recorder) {
-	longest := min(max(time.Duration(overrun*float64(rec.longestRequest)), 2*rec.slow), method.LongPoll)
-	for _, c := range t.inbound.connections {
-		l := rec.listeners[c.listener]
-		if l == nil || !t.isOpenWait(c) || c.leg == atProxy {
-			continue
-		}
-		request, of := span{c.askedAt, t.now}, sample{weight: float64(t.inbound.weight())}
-		switch {
-		case request.length() >= longest:
-			rec.addSpan(&l.account, long, request, of)
-			if !c.abandoned {
-				rec.addLatency(&l.account, unanswered, 1, request.length(), of.weight)
-			}
-		case request.length() >= rec.slow:
-			rec.addSpan(&l.account, slow, request, of)
-		default:
-			rec.addSpan(&l.account, quick, request, of)
-		}
-	}
-	for _, c := range t.outbound.connections {
-		if p := rec.peers[rec.peerKey(c.socket.Remote)]; p != nil && t.isOpenWait(c) && c.leg != pastProxy {
-			call := span{c.askedAt, t.now}
-			rec.addSpan(&p.account, c.columnOfCall(call, longest), call, sample{weight: float64(t.outbound.weight())})
-		}
-	}
-	t.lookups.recordOpen(rec)
-}
-
-// peerKey is the zero address for a peer that was one too many for an entry of its own.
-func (rec *recorder) peerKey(peer netip.AddrPort) netip.AddrPort {
-	if rec.peers[peer] == nil {
-		return netip.AddrPort{}
-	}
-	return peer
-}
-
-func (t *Tracker) isOpenWait(c *connection) bool {
-	return c.counted && c.round == t.round && c.waiting() && !c.oneWay()
-}
-
-// busiest leaves out the entries with nothing recorded.
+// busiest gives the keys of the entries with the largest amounts, largest first. Entries with none are left out.
 func busiest[Key comparable, Account any](table map[Key]*Account, order func(a, b Key) int, amount func(*Account) float64) []Key {
 	active := maps.Clone(table)
 	maps.DeleteFunc(active, func(_ Key, a *Account) bool { return amount(a) == 0 })
@@ -169,7 +123,7 @@ func (rec *recorder) listenerSlices(address string) record.ListenerSlices {
 		Answered: rec.latencies(a, answered), AnsweredSlowly: rec.latencies(a, answeredSlowly),
 		AnsweredPolls: rec.latencies(a, answeredPolls), GivenUp: rec.latencies(a, givenUp),
 		Unanswered:  rec.latencies(a, unanswered),
-		NagleStalls: int(rec.total(a, nagleStalls)), Sightings: int(rec.total(a, sightings)),
+		NagleStalls: int(rec.total(a, nagleStalls)), Sightings: int(rec.total(a, waitSamples)),
 	}
 }
 
@@ -182,7 +136,7 @@ func (rec *recorder) peerSlices(p *peerAccount) record.PeerSlices {
 		Connecting: rec.means(a, connecting), Handshakes: rec.means(a, handshakes),
 		Answered: rec.latencies(a, answered), AnsweredSlowly: rec.latencies(a, answeredSlowly), GivenUp: rec.latencies(a, givenUp),
 		Connections: math.Round(rec.total(a, connections)), Resets: math.Round(rec.total(a, resets)),
-		NagleStalls: int(rec.total(a, nagleStalls)), Sightings: int(rec.total(a, sightings)),
+		NagleStalls: int(rec.total(a, nagleStalls)), Sightings: int(rec.total(a, waitSamples)),
 		SplitAnswers: int(rec.total(a, splitAnswers)), TimedAnswers: int(rec.total(a, timedAnswers)),
 	}
 }

@@ -41,7 +41,8 @@ func (s *subset) chosen(cookie uint64) bool {
 	return (cookie*golden)>>(64-s.halvings) == 0
 }
 
-// follow gives nil for a connection that is only counted, or that others stand for. owner is its listener or peer.
+// follow finds or adds the state of a connection. It gives nil for one that is idle and only counted, or is outside the
+// sampled subset. owner is its listener or peer.
 func (t *Tracker) follow(set *subset, s sockdiag.Socket, owner netip.AddrPort) *connection {
 	inbound := set == &t.inbound
 	c := set.connections[s.Cookie]

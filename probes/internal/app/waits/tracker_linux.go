@@ -161,9 +161,9 @@ func (t *Tracker) step(c *connection, seen *sampled, n int) step {
 	return step
 }
 
-// vanishedWait is the wait of a connection that went away with no notice. It is taken to have ended
+// waitAtDisappearance is the wait of a connection that went away with no notice. It is taken to have ended
 // half a slice after its last sample.
-func (t *Tracker) vanishedWait(c *connection) (wait span, known bool) {
+func (t *Tracker) waitAtDisappearance(c *connection) (wait span, known bool) {
 	if !c.counted || !c.waiting() || c.oneWay() || c.doubtful {
 		return span{}, false
 	}
