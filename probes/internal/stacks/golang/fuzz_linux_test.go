@@ -46,10 +46,10 @@ func FuzzMemory(f *testing.F) {
 		f.Fatalf("layouts lacks %s, which builds this test", intact.version)
 	}
 	f.Fuzz(func(t *testing.T, memoryScript, fileScript []byte) {
-		executable := &damaged{from: file}
-		p, err := readProgram(executable)
-		must(t, err)
-		executable.script = fileScript
+		p, err := readProgram(&damaged{from: file, script: fileScript})
+		if err != nil {
+			return
+		}
 		r, err := newMemoryReader(p, l, &damaged{from: reader.ProcessMemory(os.Getpid()), script: memoryScript}, bias)
 		if err != nil {
 			return

@@ -3,7 +3,6 @@ package golang
 import (
 	"bufio"
 	"bytes"
-	"debug/buildinfo"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -18,6 +17,8 @@ const (
 	// maxScanBytes bounds the search of one section, which is read in pieces of scanPieceBytes.
 	maxScanBytes   = 32 << 20
 	scanPieceBytes = 64 << 10
+	// maxBuildInfoBytes covers the version and the main module, which come before the dependencies.
+	maxBuildInfoBytes = 4096
 	// tableMagic starts a pclntab, since Go 1.20.
 	tableMagic = 0xfffffff1
 	// maxTableHeaderBytes is above the size of runtime.pcHeader, with the padding after it.
@@ -37,6 +38,8 @@ const (
 // releasePattern takes go1.26 from go1.26.3 and from go1.26.3-X:experiment, and nothing from a development build.
 var releasePattern = regexp.MustCompile(`^go1\.\d+`)
 
+var mainModulePattern = regexp.MustCompile(`\nmod\t([^\t\n]+)\t`)
+
 // program is a Go executable. It needs no symbols and no debug information.
 type program struct {
 	elf             *elf.File
@@ -45,14 +48,35 @@ type program struct {
 
 func readProgram(file io.ReaderAt) (program, error) {
 	executable, err := elf.NewFile(file)
-	if err != nil || executable.Section(".go.buildinfo") == nil {
+	if err != nil {
 		return program{}, reader.ErrOtherRuntime
 	}
-	p := program{elf: executable}
-	if info, err := buildinfo.Read(file); err == nil { // an obfuscator removes it, and then the version is unknown
-		p.version, p.module = info.GoVersion, info.Main.Path
+	section := executable.Section(".go.buildinfo")
+	if section == nil {
+		return program{}, reader.ErrOtherRuntime
 	}
+	data, _ := io.ReadAll(io.LimitReader(section.Open(), maxBuildInfoBytes)) // without it the version is unknown
+	p := program{elf: executable}
+	p.version, p.module = parseBuildInfo(data)
 	return p, nil
+}
+
+// parseBuildInfo reads the format of Go 1.18 and later: a header, and two strings with their lengths.
+// debug/buildinfo does not find the section in a program that patchelf has changed, as conda's are.
+func parseBuildInfo(data []byte) (version, module string) {
+	const headerBytes, flagsAt, flagInline = 32, 15, 2
+	if len(data) < headerBytes || data[flagsAt]&flagInline == 0 {
+		return "", ""
+	}
+	length, size := binary.Uvarint(data[headerBytes:])
+	if size <= 0 || length > uint64(len(data)-headerBytes-size) {
+		return "", ""
+	}
+	rest := data[headerBytes+size:]
+	if match := mainModulePattern.FindSubmatch(rest[length:]); match != nil {
+		module = string(match[1])
+	}
+	return string(rest[:length]), module
 }
 
 func (p program) layout() (layout, bool) {
