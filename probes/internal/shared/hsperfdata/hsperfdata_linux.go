@@ -48,12 +48,12 @@ func Read(path string) Counters {
 		return Counters{}
 	}
 	defer file.Close()
-	data, _ := io.ReadAll(io.LimitReader(file, maxFileBytes)) // after a read error, parse finds the data invalid
-	return parse(data)
+	data, _ := io.ReadAll(io.LimitReader(file, maxFileBytes)) // after a read error, Parse finds the data invalid
+	return Parse(data)
 }
 
-// parse follows PerfDataPrologue and PerfDataEntry in HotSpot's perfMemory.hpp.
-func parse(data []byte) Counters {
+// Parse follows PerfDataPrologue and PerfDataEntry in HotSpot's perfMemory.hpp.
+func Parse(data []byte) Counters {
 	const (
 		magic                              = "\xca\xfe\xc0\xc0"
 		orderAt, firstEntryAt, prologue    = 4, 24, 32

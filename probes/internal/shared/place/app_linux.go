@@ -11,6 +11,7 @@ import (
 
 	"podtriage/internal/safetext"
 	"podtriage/probes/internal/kernel/procfs"
+	"podtriage/probes/internal/shared/hsperfdata"
 	"podtriage/probes/internal/shared/place/appfinder"
 	"podtriage/probes/record"
 )
@@ -54,12 +55,13 @@ func describeApp(pid int) (*record.App, error) {
 	app.OtherProfile = denied && hasOtherProfile(process)
 	ours, _ := procfs.Default.Self().Status() // if it cannot be read, assume no capabilities
 	app.Needs = accessNeeded(status, seemsDumpable(process, status), denied && isRootLike(ours, status))
-	app.StacksNeedPtrace = yamaTakesPtrace() && !noStacksInMemory.MatchString(stat.Name)
+	app.StacksNeedPtrace = yamaTakesPtrace() && !noStacksInMemory.MatchString(stat.Name) &&
+		hsperfdata.Path(process) == "" // with that file, a JVM can be asked with no look at its memory
 	return app, nil
 }
 
 // noStacksInMemory matches the programs for which SYS_PTRACE would gain no stacks. Their names show without any access.
-var noStacksInMemory = regexp.MustCompile(`^(java|node|nodejs|dotnet|nginx|ruby[0-9.]*|php.*)$`)
+var noStacksInMemory = regexp.MustCompile(`^(node|nodejs|dotnet|nginx|ruby[0-9.]*|php.*)$`)
 
 // yamaTakesPtrace is false at scope 3 too, where no capability helps.
 func yamaTakesPtrace() bool {

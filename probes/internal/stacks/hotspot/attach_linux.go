@@ -25,6 +25,9 @@ type unsafeError string
 
 func (e unsafeError) Error() string { return string(e) }
 
+const errAttachUnknown unsafeError = "the JVM has no hsperfdata counters to show that it allows attach; " +
+	"drop -XX:-UsePerfData, or add -XX:+StartAttachListener"
+
 const (
 	socketPoll = 5 * time.Millisecond
 	// staleTrigger is the age of a trigger file that no tool still waits on. A /tmp on a volume outlives a restart.
@@ -86,8 +89,7 @@ func (j *jvm) checkSignalIsSafe(counters hsperfdata.Counters) error {
 	case j.status.CaughtSignals&(1<<(unix.SIGQUIT-1)) == 0 || !threads["Signal Dispatch"]:
 		return unsafeError("the JVM does not handle SIGQUIT, as with -Xrs, so the signal that starts an attach would kill it")
 	case capabilities == "":
-		return unsafeError("the JVM has no hsperfdata file to show that it allows attach; " +
-			"give it a writable /tmp, and either drop -XX:-UsePerfData and -XX:+PerfDisableSharedMem or add -XX:+StartAttachListener")
+		return errAttachUnknown
 	case capabilities[0] != '1':
 		return unsafeError("the JVM runs with -XX:+DisableAttachMechanism")
 	case threads["Attach Listener"]:

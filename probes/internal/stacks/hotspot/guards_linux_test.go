@@ -52,6 +52,7 @@ func TestWhatJattachHarmsIsLeftAlone(t *testing.T) {
 			return a
 		}},
 		"attach off":                  {start: java("-XX:+DisableAttachMechanism"), detail: "DisableAttachMechanism"},
+		"attach off, and no file":     {start: java("-XX:+DisableAttachMechanism", "-XX:+PerfDisableSharedMem"), detail: "DisableAttachMechanism"},
 		"attach off, and no counters": {start: java("-XX:+DisableAttachMechanism", "-XX:-UsePerfData"), detail: "hsperfdata"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -41,6 +41,12 @@ func TestEachJavaNamesThePlantedMethods(t *testing.T) {
 			if left := a.files(".attach_pid*"); left != nil {
 				t.Errorf("left %v behind", left)
 			}
+
+			withNoFile := startJava(t, java, classes, "-XX:+PerfDisableSharedMem", "Planted", "0")
+			if len(threadsByMethod(t, withNoFile)["main"]) != 1 || withNoFile.files("hsperfdata_*/*") != nil {
+				t.Error("a JVM with no hsperfdata file gave no dump")
+			}
+			withNoFile.wantUnharmed(t)
 		})
 	}
 }

@@ -48,23 +48,27 @@ type jvm struct {
 // Open is the reader.Open of JVMs. It sends one signal at most.
 func Open(ctx context.Context, target reader.Target) (reader.Reader, error) {
 	mappings, _ := reader.MappedFiles(target.Process) // without them it is no JVM that we may signal
-	if !hasLibrary(mappings, "libjvm.so") {
+	library := findLibrary(mappings, "libjvm.so")
+	if library < 0 {
 		return nil, reader.ErrOtherRuntime
 	}
 	j := &jvm{process: target.Process}
-	if hasLibrary(mappings, "libj9vm") {
+	if findLibrary(mappings, "libj9vm") >= 0 {
 		return nil, j.unreadable(record.StacksNoReader, "the JVM is OpenJ9, and podtriage asks only HotSpot")
 	}
 	if !target.Asked {
 		return nil, j.unreadable(record.StacksNotAsked, "a thread dump pauses the JVM for some milliseconds")
 	}
-	counters := hsperfdata.Read(hsperfdata.Path(j.process))
+	counters, countersErr := readCounters(j.process, mappings[library])
 	j.version = counters.Strings[hsperfdata.JavaVersion]
 	var release int
 	if _, err := fmt.Sscanf(j.version, "%d", &release); err == nil && release < oldestRelease {
 		return nil, j.unreadable(record.StacksUnknownVersion, fmt.Sprintf("podtriage asks Java %d and later", oldestRelease))
 	}
 	err := j.attach(ctx, counters)
+	if errors.Is(err, errAttachUnknown) && errors.Is(countersErr, fs.ErrPermission) {
+		return nil, j.unreadable(record.StacksRefused, "the JVM has no hsperfdata file, and the kernel does not let us read its memory")
+	}
 	if danger, ok := errors.AsType[unsafeError](err); ok {
 		return nil, j.unreadable(record.StacksUnsafe, danger.Error())
 	}
@@ -77,8 +81,8 @@ func Open(ctx context.Context, target reader.Target) (reader.Reader, error) {
 	return j, nil
 }
 
-func hasLibrary(mappings []reader.Mapping, prefix string) bool {
-	return slices.ContainsFunc(mappings, func(m reader.Mapping) bool { return strings.HasPrefix(path.Base(m.Path), prefix) })
+func findLibrary(mappings []reader.Mapping, prefix string) int {
+	return slices.IndexFunc(mappings, func(m reader.Mapping) bool { return strings.HasPrefix(path.Base(m.Path), prefix) })
 }
 
 func (j *jvm) unreadable(reason record.StacksUnread, detail string) error {
