@@ -133,7 +133,8 @@ func (d *Demand) includeBlockedPolls(s *record.Snapshot, claimers []Claimer) {
 			held += part
 		}
 	}
-	d.withPolls = d.Harm.Harmful() || held >= Most && d.Listener.AnsweredPolls.MeanMS() < hungMS
+	// Under --follow a caller's own requests were seen to wait for these answers.
+	d.withPolls = d.Harm.Harmful() || (held >= Most || s.Awaited) && d.Listener.AnsweredPolls.MeanMS() < hungMS
 	d.count()
 }
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync"
 
+	"podtriage/checks"
 	"podtriage/checks/report"
 	"podtriage/internal/human"
 	"podtriage/internal/safetext"
@@ -204,7 +205,11 @@ func (t *tier) verdict(pod Pod, step int, rep *report.Report, err error) report.
 
 // statusOf passes over what is unknown only as a short watch gave too few samples of podtriage's own connects and lookups.
 func statusOf(rep *report.Report) report.Status {
-	unseen := func(r report.Result) bool { return r.Status == report.Unknown && len(r.Figures) == 0 }
+	unseen := func(r report.Result) bool {
+		check, _ := checks.Lookup(r.ID)
+		smallSample := len(r.Figures) > 0 && (check.Sensor == record.SensorConnect || check.Sensor == record.SensorDNS)
+		return r.Status == report.Unknown && !smallSample
+	}
 	if rep.Status == report.Unknown && rep.Complete && latency(rep) > 0 && !slices.ContainsFunc(rep.Results, unseen) {
 		return report.Info
 	}
