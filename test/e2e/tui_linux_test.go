@@ -227,6 +227,7 @@ func TestTUICopiesAFixAndItsCommand(t *testing.T) {
 	testlab.Parallel(t)
 	const command = "kubectl rollout restart deployment/checkout"
 	s := tuiShow(t, 80, 24)
+	s.Press("/future\r", "clear /future")
 	s.Press("c", "Sent the fix")
 	s.Press("C", "Sent the command")
 	for _, text := range []string{"Restart it:\n" + command, command} {
