@@ -211,7 +211,7 @@ func TestTUIKeepsToWhatTheTerminalCanDo(t *testing.T) {
 		"LANG=en_US.UTF-8 LC_ALL=C": {true, false}, "PODTRIAGE_ASCII=1": {true, false}, "TERM=vt100": {false, false},
 	} {
 		s := tuiShow(t, 80, 24, strings.Fields(env)...)
-		s.Want("CRITICAL", `\x1b[2J\x1b]0;owned\a`)
+		s.Press("/future\r", "clear /future", `\x1b[2J\x1b]0;owned\a`)
 		s.Press("2", "Histogram", "q quit")
 		out := s.Output()
 		if colour.MatchString(out) != want.colour || notASCII.MatchString(out) != want.unicode || manyColours.MatchString(out) {
