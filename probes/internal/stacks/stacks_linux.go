@@ -29,8 +29,8 @@ type schedule struct {
 }
 
 var (
-	// usual gives some 120 samples in a default run, and so a function's share to about 4 points, for 0.7% of a core at most.
-	usual = schedule{tick: 75 * time.Millisecond, rest: 150}
+	// usual gives some 120 samples in a default run, and so a function's share to about 4 points, for 0.45% of a core at most.
+	usual = schedule{tick: 75 * time.Millisecond, rest: 225}
 	// asked is for --stacks, and may take 4%.
 	asked = schedule{tick: 40 * time.Millisecond, rest: 25}
 	// calm is for a watch that outlasts briskFor.
