@@ -33,7 +33,7 @@ func (p *timelinePanel) hints(m *model) []hint {
 	}
 	hints := []hint{{"←→", "move"}, {"Tab", "next"}}
 	if len(faultStarts(m)) > 0 {
-		hints = append(hints, hint{"n p", "stretch"})
+		hints = append(hints, hint{"n p", "spike"})
 	}
 	return append(hints, hint{"+ -", "zoom"})
 }

@@ -158,7 +158,7 @@ func (k *clues) conntrackFull() candidate {
 		fix:     "Raise net.netfilter.nf_conntrack_max (kube-proxy: conntrack.maxPerCore), and find what opens so many connections.",
 	}
 	c.weigh(k.ofControl == suffers, sign, "The API Service loses SYNs too.")
-	c.weigh(k.cliff || k.inRuns, hint, "The loss comes in stretches.")
+	c.weigh(k.cliff || k.inRuns, hint, "The loss comes in bursts.")
 	c.against(k.ofControl == spared, sign)
 	if table := k.conntrack(); table != nil {
 		full := table.MaxEntries > 0 && float64(table.Entries) >= nearlyAll*float64(table.MaxEntries)
