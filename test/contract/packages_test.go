@@ -26,10 +26,6 @@ func (p goPackage) inProduct() bool {
 	return strings.HasPrefix(p.ImportPath, module) && !within(p.folder(), "test", "scripts")
 }
 
-func (p goPackage) isPublic() bool {
-	return p.inProduct() && p.Name != "main" && !slices.Contains(strings.Split(p.ImportPath, "/"), "internal")
-}
-
 // within reports whether a path is one of the folders, or below one.
 func within(path string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(path+"/", folder+"/") })

@@ -32,7 +32,7 @@ func TestDeadlock(t *testing.T) {
 	users := traffic{path: "/transfer", perSecond: 4}
 	stage(t,
 		incident{name: "python", app: python("server.py"), users: users, cause: report.CauseLock, function: "transfer"},
-		incident{name: "python3.9", app: pythonOf("3.9", "server.py"), users: users, cause: report.CauseLock, function: "transfer"},
+		incident{name: "python3.9", app: pythonOf("3.9"), users: users, cause: report.CauseLock, function: "transfer"},
 		incident{name: "java", app: java(200), users: users, cause: report.CauseLock},
 		// Go parks goroutines, and its threads look idle.
 		incident{name: "go", app: golang(""), users: users, cause: report.CauseLock, function: "main.transfer"},

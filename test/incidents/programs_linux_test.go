@@ -21,8 +21,8 @@ func python(args string) program {
 	return program{command: "python3 " + args, tools: []string{"python3"}}
 }
 
-func pythonOf(version, args string) program {
-	return program{command: "python" + version + " " + args, tools: []string{"python" + version}}
+func pythonOf(version string) program {
+	return program{command: "python" + version + " server.py", tools: []string{"python" + version}}
 }
 
 func node() program {

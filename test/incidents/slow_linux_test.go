@@ -36,7 +36,7 @@ func stageSteady(t *testing.T, incidents ...incident) {
 func TestOwnCPU(t *testing.T) {
 	users := steady(1, "/compute/300")
 	stageSteady(t,
-		incident{name: "python", app: pythonOf("3.14", "server.py"), users: users, quiet: true, cause: report.CauseOwnCPU, function: "compute"},
+		incident{name: "python", app: pythonOf("3.14"), users: users, quiet: true, cause: report.CauseOwnCPU, function: "compute"},
 		incident{name: "node", app: node(), users: users, quiet: true, cause: report.CauseOwnCPU},
 		incident{name: "healthy-ruby", app: ruby(2), users: steady(5, "/compute/15"), quiet: true},
 	)
@@ -92,7 +92,7 @@ func TestSleep(t *testing.T) {
 	stageSteady(t,
 		incident{name: "python", app: python("server.py"), users: users, cause: report.CauseSleep, function: "back_off"},
 		// Before 3.11 Python sleeps in select, like an idle event loop.
-		incident{name: "python3.9", app: pythonOf("3.9", "server.py"), users: users, cause: report.CauseSleep, function: "back_off"},
+		incident{name: "python3.9", app: pythonOf("3.9"), users: users, cause: report.CauseSleep, function: "back_off"},
 		incident{name: "php", app: phpFPM().behindNginx("fastcgi_pass unix:app.sock"), users: users, cause: report.CauseSleep},
 		incident{name: "healthy-python", app: python("server.py --beside send_metrics"), users: steady(3, "/sleep/40")},
 	)
@@ -115,7 +115,7 @@ func TestSteadySlowPeer(t *testing.T) {
 	stageSteady(t,
 		incident{name: "java", app: java(8), users: steady(3, "/query/380"), cause: cause, subject: database},
 		incident{name: "node", app: node(), users: steady(6, "/call/380"), cause: cause, subject: api},
-		incident{name: "python", app: pythonOf("3.14", "server.py"), users: steady(3, "/connect/380"),
+		incident{name: "python", app: pythonOf("3.14"), users: steady(3, "/connect/380"),
 			cause: cause, subject: api, function: "fetch"},
 		incident{name: "http2-go", app: golang(""), users: steady(10, "/call2/900"), cause: cause, subject: api},
 	)

@@ -19,7 +19,7 @@ const (
 )
 
 const (
-	// Past half of the limit, a namespace that doubles stops every pod in it from starting.
+	// ExecLimitWarning is half of the limit: past it, a namespace that doubles stops every pod in it from starting.
 	ExecLimitWarning = 0.5
 	// ExecLimitCritical is the share of the limit at which a few more Services stop new pods.
 	ExecLimitCritical = 0.9

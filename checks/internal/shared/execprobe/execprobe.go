@@ -12,11 +12,12 @@ import (
 )
 
 const (
-	// A probe is heavy from HeavyCores, 200 ms of CPU every 10 s, or from HeavyLimitShare of
-	// its container's limit. A command under CheapMs is never heavy: a small limit is not its fault.
-	HeavyCores      = 0.02
+	// HeavyCores is the CPU use from which a probe is heavy: 200 ms every 10 s.
+	HeavyCores = 0.02
+	// HeavyLimitShare of its container's limit also makes a probe heavy.
 	HeavyLimitShare = 0.10
-	CheapMs         = 50
+	// CheapMs is the CPU time under which a command is never heavy: a small limit is not its fault.
+	CheapMs = 50
 	// SlowSetupMs is far above the 5 to 20 ms of CPU that runc usually spends before the command.
 	// Under 10,000 variables runc 1.1 spends about 200 ms, whatever the command.
 	SlowSetupMs = 100

@@ -77,7 +77,7 @@ func DiesOfLongArguments(s *record.Snapshot, c *record.ContainerState) bool {
 const (
 	// StatusLagS is for the kubelet to report a change, and for a debug container to start after the file was made.
 	StatusLagS = 20
-	// After SettledS of running, the kubelet too forgets that a container has been crashing.
+	// SettledS is how long a container must run before the kubelet, too, forgets that it has been crashing.
 	SettledS = 600
 )
 

@@ -11,14 +11,22 @@ import (
 )
 
 const (
-	// StalledQueueMS in a queue is a stall that a user notices, and at CriticalQueueMS clients time out.
-	StalledQueueMS, CriticalQueueMS = 1000, 5000
-	// A shorter queue is harm when it stands for StandingShare of the watch, and for minStandingMS.
+	// StalledQueueMS in a queue is a stall that a user notices.
+	StalledQueueMS = 1000
+	// CriticalQueueMS in a queue makes clients time out.
+	CriticalQueueMS = 5000
+	// StandingShare of the watch, and at least minStandingMS, is how long a shorter queue must persist to be harm.
 	StandingShare, minStandingMS = 0.5, 1500
-	// Some clients always leave early, so those that give up must be MinAbandoned, and AbandonedShare of all.
-	MinAbandoned, AbandonedShare, CriticalAbandoned = 3, 0.25, 10
-	// A growing backlog has gained MinGrowth requests in MinRises steps, unlike one burst of long polls.
-	MinGrowth, MinRises = 5, 4
+	// MinAbandoned is how many clients a minute must give up for it to be harm, since some always leave early.
+	MinAbandoned = 3
+	// AbandonedShare is how many they must also be, as a share of the requests that ended.
+	AbandonedShare = 0.25
+	// CriticalAbandoned is the number of them that makes it critical.
+	CriticalAbandoned = 10
+	// MinGrowth is how many requests a growing backlog must gain.
+	MinGrowth = 5
+	// MinRises is the number of steps in which it must gain them, unlike one burst of long polls.
+	MinRises = 4
 	// Requests get ever slower when minSlower of them, and slowerShare, take longer than all before.
 	// By chance about 4 of 30 do.
 	minSlower, slowerShare = 7, 0.25
