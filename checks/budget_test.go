@@ -1,11 +1,15 @@
 package checks
 
 import (
+	"encoding/json"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
+	"podtriage/checks/internal/budget"
+	"podtriage/checks/internal/shared/catalog"
+	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/report"
 	"podtriage/probes/record"
 )
@@ -179,5 +183,60 @@ func TestBackgroundWorkIsNobodysShare(t *testing.T) {
 	s.Vitals.Slices.Listeners[0].Slow = slices.Repeat(record.Series{1, 1, 1, 0, 0}, sliceCount/5)
 	if got := Evaluate(s).Diagnoses[0]; got.Cause != report.CauseUnexplained {
 		t.Errorf("a thread that computes as much between the requests gives %s", got.Summary)
+	}
+}
+
+// Real counters disagree with each other, and any of them may be 0.
+func TestAnyMeasurementsGiveSharesThatAddUp(t *testing.T) {
+	random := rand.New(rand.NewPCG(7, 8))
+	series := func() record.Series {
+		if random.IntN(2) == 0 {
+			return nil
+		}
+		levels, scale := steady(0), math.Pow(10, float64(random.IntN(6)-4))
+		for i := range levels {
+			levels[i] = scale * float64(random.IntN(3))
+		}
+		return levels
+	}
+	latencies := func() record.Latencies {
+		count := float64(random.IntN(3) * random.IntN(20))
+		return record.Latencies{Count: count, TotalMS: count * float64(random.IntN(3)*random.IntN(4000))}
+	}
+	for range 500 {
+		s := podOf(nil)
+		v := s.Vitals
+		slow := latencies()
+		v.Slices.Listeners[0] = record.ListenerSlices{
+			Address: v.Waits.Listeners[0].Address, Quick: series(), Slow: series(), Polls: series(), Long: series(), Queued: series(),
+			Answered: slow.Plus(latencies()), AnsweredSlowly: slow, AnsweredPolls: latencies(), GivenUp: latencies(), Unanswered: latencies(),
+		}
+		v.Slices.Peers[0] = record.PeerSlices{Address: db, Calls: series(), Long: series(), Retransmitting: series(), Answered: latencies()}
+		v.Slices.Threads = record.ThreadSlices{Running: series(), WaitingForCPU: series(), InDisk: series(), Sleeping: series()}
+		v.Waits.Listeners[0].OldestQueuedMS = float64(random.IntN(2) * 2000)
+		v.CPU.UsedCores = float64(random.IntN(2))
+		rep := Evaluate(s)
+		if _, err := json.Marshal(rep); err != nil || len(rep.Budgets) != 1 {
+			t.Fatalf("%v, with %d budgets, for %+v", err, len(rep.Budgets), v.Slices)
+		}
+		sum := 0.0
+		for _, share := range rep.Budgets[0].Shares {
+			sum += math.Abs(share.Share)
+		}
+		if len(rep.Budgets[0].Shares) > 0 && math.Abs(sum-1) > 1e-6 {
+			t.Fatalf("the shares add up to %v: %+v", sum, rep.Budgets[0].Shares)
+		}
+	}
+}
+
+func TestABugInTheBudgetCostsOnlyTheChecksThatNeedIt(t *testing.T) {
+	s := podOf(nil)
+	pod := budget.ForPod(&s, func(*record.Snapshot, *budget.Demand) []budget.Claim { panic("a bug") })
+	statuses := map[string]report.Status{}
+	for _, result := range catalog.Evaluate(rows(pod), s) {
+		statuses[result.ID] = result.Status
+	}
+	if statuses[id.AppRequests] != report.Unknown || statuses[id.AppPorts] != report.OK {
+		t.Errorf("got %v", statuses)
 	}
 }

@@ -19,6 +19,8 @@ const (
 	SlowWeight = 0.05
 	// hungMS is longer than a query that a user still waits for. Long polls last at least as long.
 	hungMS = 5000
+	// negligible stands in for a divisor of 0. It is far below any number of requests that can be measured.
+	negligible = 1e-9
 )
 
 // Demand is the requests whose time a budget divides: those of one listener, without its long polls.
@@ -158,7 +160,7 @@ func (d *Demand) AnswersAny() bool {
 func (d *Demand) QueueShare() float64 {
 	all := d.all()
 	queued := d.Each(func(i int) float64 { return min(d.Queued.At(i), all[i]) })
-	return d.Mean(queued) / max(d.Mean(all), math.SmallestNonzeroFloat64)
+	return d.Mean(queued) / max(d.Mean(all), negligible)
 }
 
 // WorkersAreTaken reports whether requests mostly queue for a pool of several workers.
@@ -175,7 +177,7 @@ func (d *Demand) InProgress() float64 { return d.Requests() * (1 - d.QueueShare(
 
 // InProportion builds a series with the given mean, which rises and falls with the requests in flight.
 func (d *Demand) InProportion(mean float64) record.Series {
-	return d.Scaled(d.all(), mean/max(d.Requests(), math.SmallestNonzeroFloat64))
+	return d.Scaled(d.all(), mean/max(d.Requests(), negligible))
 }
 
 // all gives the requests in flight in each slice.

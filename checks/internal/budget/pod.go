@@ -2,6 +2,7 @@ package budget
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"podtriage/checks/internal/containers"
@@ -18,11 +19,18 @@ type Pod struct {
 	containers []*Budget
 	// known caches budgets by their measurements, including those of the windows of a long watch.
 	known map[*record.Slices]*Budget
+	// bug is what ForPod panicked with, if it did.
+	bug error
 }
 
 // ForPod works out the budget of each container that was examined.
-func ForPod(s *record.Snapshot, claimers ...Claimer) *Pod {
-	p := &Pod{claimers: claimers, known: map[*record.Slices]*Budget{}}
+func ForPod(s *record.Snapshot, claimers ...Claimer) (p *Pod) {
+	p = &Pod{claimers: claimers, known: map[*record.Slices]*Budget{}}
+	defer func() {
+		if cause := recover(); cause != nil {
+			p.containers, p.bug = nil, fmt.Errorf("in the time budget: %v", cause)
+		}
+	}()
 	p.containers = []*Budget{p.measure(s)}
 	for _, other := range s.OtherContainers {
 		if view := containers.View(s, other.Name); view != nil && view.Vitals.Slices != nil {
@@ -50,8 +58,12 @@ func (p *Pod) measure(s *record.Snapshot) *Budget {
 	return b
 }
 
-// Of gives the budget of the container, or the window of a long watch, that a snapshot is about.
+// Of gives the budget of the container, or the window of a long watch, that a snapshot is about. After a bug it
+// panics, which makes each check that needs the budget unknown and leaves the rest of the report standing.
 func (p *Pod) Of(s *record.Snapshot) *Budget {
+	if p.bug != nil {
+		panic(p.bug)
+	}
 	if s.Vitals != nil && p.known[s.Vitals.Slices] != nil {
 		return p.known[s.Vitals.Slices]
 	}

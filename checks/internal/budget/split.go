@@ -57,7 +57,7 @@ func (d *Demand) split(requests record.Series, claims []Claim) []float64 {
 		}
 	}
 	for i := range totals {
-		totals[i] /= max(whole, math.SmallestNonzeroFloat64)
+		totals[i] /= max(whole, negligible)
 	}
 	return totals
 }
@@ -135,7 +135,7 @@ func (s *slice) capClaims(claims []Claim) {
 	if s.queued { // something holds the workers, though it may be no request: a timer, or a download
 		s.workers = max(s.workers, s.sum(claims, Awaited, Working), min(s.sum(claims, Asleep, Asleep), s.requests), lightLoad)
 	}
-	s.workers = max(s.workers, math.SmallestNonzeroFloat64)
+	s.workers = max(s.workers, negligible)
 	free := s.workers
 	for evidence := Awaited; evidence <= Asleep; evidence++ {
 		claimed := s.sum(claims, evidence, evidence)
