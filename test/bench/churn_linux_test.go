@@ -45,7 +45,7 @@ func BenchmarkShortConnections(b *testing.B) {
 // measure adds what the app serves while run lasts. Each client waits for its answer and then pauses,
 // so a slower app gets fewer requests.
 func (c *churn) measure(b *testing.B, pod *testlab.HealthyPod, run func()) {
-	const clients, pause = 25, 4 * time.Millisecond
+	const clients, pause = 40, 6 * time.Millisecond
 	var served atomic.Int64
 	var stop atomic.Bool
 	var running sync.WaitGroup
