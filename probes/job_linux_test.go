@@ -107,6 +107,9 @@ func TestSensorsStartNoUnguardedGoroutine(t *testing.T) {
 	exempt := []string{"internal/shared/panics/panics.go", "internal/run/clock.go"}
 	files := token.NewFileSet()
 	err := filepath.WalkDir("internal", func(path string, _ fs.DirEntry, err error) error {
+		if filepath.Base(path) == "testdata" {
+			return fs.SkipDir
+		}
 		if err != nil || filepath.Ext(path) != ".go" || strings.HasSuffix(path, "_test.go") || slices.Contains(exempt, path) {
 			return err
 		}

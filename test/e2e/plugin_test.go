@@ -20,17 +20,19 @@ import (
 
 // pluginFakeKubectl stands in for a cluster whose debug containers end at once. A test's own
 // cases go first. Pod NAME is on node n, and $state is that of its debug container.
+// $node is set in the calls about a pod that the plugin made for that node.
 const pluginFakeKubectl = `#!/bin/bash
 cd "${0%%/*}"
 echo "$*" >>calls
-for arg; do case $arg in pod/*|node/*) name=${arg#*/};; --container=podtriage*) echo "${arg#*=}" >"$name.container";; esac; done
+for arg; do case $arg in pod/*|node/*) name=${arg#*/};; --container=podtriage*) [ $1 = debug ] && echo "${arg#*=}" >"$name.container";; esac; done
+node=$(cat "node-of.$name" 2>/dev/null)
 state='{"terminated": {"exitCode": 0}}' uid=1 restarts=0 app_state='{"running": {}}' app='{"runAsUser": 5, "runAsGroup": 5}'
 results='[{"id": "env.service-links", "subject": "app", "status": "ok", "summary": "fine"}]' seen=null connect=null
 pod() {
   echo '{"kind": "Pod", "metadata": {"name": "'$1'", "namespace": "shop", "uid": "'$uid'"},
     "spec": {"nodeName": "n", "containers": [{"name": "app", "securityContext": '"$app"'}]},
     "status": {"phase": "Running", "containerStatuses": [{"name": "app", "restartCount": '$restarts', "state": '"$app_state"'}],
-    "ephemeralContainerStatuses": [{"name": "'$(cat "$1.container" 2>/dev/null)'", "state": '"$state"'}]}}'
+    "ephemeralContainerStatuses": [{"name": "'${node:+$1}$(cat "$1.container" 2>/dev/null)'", "state": '"$state"'}]}}'
 }
 fail() { echo "$1" >&2; exit 1; }
 case "$*" in
@@ -41,7 +43,7 @@ case "$*" in
   get*--selector=*) for i in $(seq "${3#*count=}"); do pod p$i; done;;
   get*pod/*) pod $name;;
   get*node/*) echo '{"kind": "Node", "metadata": {"name": "'$name'"}}';;
-  debug*node/*) cp $name.container on-$name.container; echo "Creating debugging pod on-$name with container x on node $name.";;
+  create*) [[ $(cat) =~ \"name\":\"([^\"]*).*\"nodeName\":\"([^\"]*) ]] && echo "${BASH_REMATCH[2]}" >"node-of.${BASH_REMATCH[1]}";;
   logs*) echo '{"schema": 1, "version": "0.1.0", "complete": true, "status": "ok", "results": '"$results"', "measurements": {"app": '"$seen"', "connect": '"$connect"'}}';;
 esac
 `
@@ -105,7 +107,6 @@ func TestPluginTellsEachWayToFail(t *testing.T) {
 	const noLog = "logs*) exit;; "
 	for want, cases := range map[string]string{
 		"killed for lack of memory":                     noLog + `*) state='{"terminated": {"exitCode": 137, "reason": "OOMKilled"}}';;`,
-		"container app stopped during the run":          noLog + `*) [ -e web.container ] && restarts=1;;`,
 		"pod web was deleted during the run":            `*) [ -e web.container ] && uid=2;;`,
 		"cannot start (CreateContainerConfigError): no": `*) state='{"waiting": {"reason": "CreateContainerConfigError", "message": "no"}}';;`,
 		`left no report: boom\x1b[2J`:                   `logs*) printf 'boom\033[2J\n'; exit;;`,
@@ -118,6 +119,12 @@ func TestPluginTellsEachWayToFail(t *testing.T) {
 			t.Errorf("%s: printed %s", want, res.Stdout)
 		}
 	}
+}
+
+func TestPluginOwnsUpToARestartDuringTheRun(t *testing.T) {
+	testlab.Parallel(t)
+	newPluginFake(t, `logs*) exit;; *) [ -e web.container ] && restarts=1;;`).
+		run(t, "web", 3, "the run may have caused this restart", "This report has only what the kubelet saw")
 }
 
 func TestPluginFallsBackWhenRootIsRefused(t *testing.T) {
@@ -270,8 +277,8 @@ func TestPluginFleetStopsWhenTheImageFailsEverywhere(t *testing.T) {
 
 func TestPluginFleetDeletesItsNodePods(t *testing.T) {
 	testlab.Parallel(t)
-	fake := newPluginFake(t, `logs*on-b*) exit;; delete*on-c*) fail "error: no route";;`)
-	fake.run(t, "nodes a b c", 3, "3 nodes: 1 unknown, 2 ok", "Pod on-c is left behind")
+	fake := newPluginFake(t, `logs*) [ "$node" = b ] && exit;; delete*) [ "$node" = c ] && fail "error: no route";;`)
+	fake.run(t, "nodes a b c", 3, "3 nodes: 1 unknown, 2 ok", "is left behind: kubectl delete failed: no route")
 	if calls := fake.calls("delete"); len(calls) != 3 {
 		t.Errorf("%q", calls)
 	}
