@@ -10,6 +10,8 @@ type Budget struct {
 	// RequestMS is the mean latency. Where no request ends, it is the mean age of those that wait.
 	RequestMS         float64 `json:"request_ms"`
 	RequestsPerSecond float64 `json:"requests_per_second"`
+	// Dropped counts the connections that brought data and were closed at once with no answer. They are not timed.
+	Dropped int `json:"dropped,omitempty"`
 	// MostTimeOut is set when most requests end with their client, or the app's own call, giving up.
 	MostTimeOut bool `json:"most_time_out,omitempty"`
 	// Samples is how many looks at the container the budget rests on.

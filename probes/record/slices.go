@@ -55,6 +55,8 @@ type ListenerSlices struct {
 	// GivenUp ended with no answer. Unanswered is the Long ones that still wait, at their ages.
 	GivenUp    Latencies `json:"given_up,omitzero"`
 	Unanswered Latencies `json:"unanswered,omitzero"`
+	// Dropped is the connections that brought data, and were closed at once with no answer.
+	Dropped float64 `json:"dropped,omitempty"`
 	// NagleStalls is how often a sample found a small write held back, of the Sightings of a request.
 	NagleStalls int `json:"nagle_stalls,omitempty"`
 	Sightings   int `json:"sightings,omitempty"`

@@ -15,7 +15,7 @@ func TestAsAPodsOwnCommand(t *testing.T) {
 	c.CreateApps(t, testlab.App{Name: "job", Image: c.Image(t), Command: []string{"podtriage", "env", "--fail-on", "unknown"}, Spec: "restartPolicy: Never"})
 	res := c.AwaitExit(t, "job", "app")
 	res.WantExit(t, 0)
-	if !strings.Contains(res.Stdout, "no app is examined") || strings.Contains(res.Stdout, "next restart") {
+	if !strings.Contains(res.Stdout, "App: none") || strings.Contains(res.Stdout, "next restart") {
 		t.Errorf("want a report on its own container alone:\n%s", res.Stdout)
 	}
 }

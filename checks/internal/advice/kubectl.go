@@ -26,8 +26,8 @@ func ContainerPorts() Command {
 func Logs(container string) Command { return kubectl("logs", "%s -c %s", Pod, Word(container)) }
 
 // RecentLogs prints the last minutes of it.
-func RecentLogs(container string) Command {
-	return kubectl("logs", "%s -c %s --since=5m", Pod, Word(container))
+func RecentLogs(container Part) Command {
+	return kubectl("logs", "%s -c %s --since=5m", Pod, container)
 }
 
 // PreviousLogs prints the log of a container's run before its last restart.

@@ -74,7 +74,7 @@ func TestEveryKindOfCommandRunsInTheLab(t *testing.T) {
 		"PodSpec":         {PodSpec(), `"kind": "Pod"`},
 		"ContainerPorts":  {ContainerPorts(), "app 8080\nistio-proxy 15006"},
 		"Logs":            {Logs("app"), "serving"},
-		"RecentLogs":      {RecentLogs("app"), "serving"},
+		"RecentLogs":      {RecentLogs(Word("app")), "serving"},
 		"PreviousLogs":    {PreviousLogs("istio-proxy"), "first run"},
 		"IstioProbeLogs":  {IstioProbeLogs(), "health is fine"},
 		"KubeletMetrics":  {KubeletMetrics(), ownMetrics},

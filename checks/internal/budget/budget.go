@@ -55,6 +55,7 @@ func measure(s *record.Snapshot, claimers []Claimer) *Budget {
 		b.Shares = d.wallTime(claims)
 		return b
 	}
+	b.Dropped = int(d.Listener.Dropped)
 	if d.Ended.Count == 0 && !d.Harm.Harmful() {
 		return b
 	}

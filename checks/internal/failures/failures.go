@@ -41,7 +41,7 @@ func evaluate(s *record.Snapshot) []report.Result {
 
 func judge(s *record.Snapshot) report.Result {
 	log := s.Log
-	readIt := advice.Line(s, advice.RecentLogs(log.Container))
+	readIt := advice.Line(s, advice.RecentLogs(advice.Word(log.Container)))
 	if log.Error != "" {
 		return report.Result{Status: report.Unknown, Summary: "Cannot read the app's log: " + log.Error, Fix: "Read it yourself:" + readIt}
 	}
@@ -128,7 +128,7 @@ func requestsPerSecond(v *record.Vitals) float64 {
 	var ended float64
 	for _, listener := range v.Slices.Listeners {
 		if !listener.Foreign { // behind the app's own proxy, each request shows on two
-			ended = max(ended, listener.Answered.Count+listener.GivenUp.Count)
+			ended = max(ended, listener.Answered.Count+listener.GivenUp.Count+listener.Dropped)
 		}
 	}
 	return ended / v.WatchedMS * 1000

@@ -68,6 +68,11 @@ func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Res
 		result.Summary = fmt.Sprintf("%s on %s took %s on average: too few to judge, or they look like long polls",
 			human.Plural(int(slow.Count), "request"), where, human.Millis(slow.MeanMS()))
 		result.Fix = advice.Step(s, "Watch for longer", advice.Here.Run("app", "-d", "2m"))
+	case recorded.Dropped > recorded.Answered.Count:
+		result.Status, result.Notable = report.Info, recorded.Dropped >= budget.MinSlow
+		result.Summary = fmt.Sprintf("%s to %s brought data and closed with no answer. Unless the protocol is one-way, those requests fail",
+			human.Plural(int(recorded.Dropped), "connection"), where)
+		result.Fix = "Look for the reason in the app's log:" + advice.Line(s, advice.RecentLogs(advice.AppContainer))
 	case timed:
 		result.Summary = b.Latency() + " on " + where
 	case l.InProgress == 0 && recorded.Answered.Count == 0:

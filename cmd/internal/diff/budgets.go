@@ -36,6 +36,8 @@ func total(budget *report.Budget) string {
 		return "not measured"
 	case budget.Worker:
 		return "serves no requests"
+	case len(budget.Shares) == 0 && budget.Dropped > 0:
+		return "no request was answered"
 	case len(budget.Shares) == 0:
 		return "no requests came"
 	}

@@ -100,9 +100,12 @@ func (t *Tracker) sumClosedConnection(m *Moment, seen *sampled, c *connection, a
 			r.ended += step.answers * n
 			r.end(step.took, n)
 		}
-		if gaveUp && !c.tiny {
+		switch {
+		case gaveUp && !c.tiny:
 			t.recorder.addUnanswered(l, wait, of)
 			t.noteGivenUp(c, r, wait.length(), n)
+		case c.socket.Info.Sent == 0 && c.socket.Info.Received > 0 && !c.abandoned:
+			t.recorder.Count(key{&l.account, resets}, of.weight)
 		}
 	}
 	if d := t.dependencyOf(m, c); d != nil {

@@ -58,7 +58,7 @@ func (t *Tracker) Slices(since time.Time, facts PeerFacts, pending []threads.Spa
 	}
 	a := &record.Slices{SlowMS: run.Millis(rec.slow), SliceMS: rec.LengthsMS(), Threads: rec.threadSlices()}
 	requestTime := func(l *listenerAccount) float64 {
-		return rec.total(&l.account, quick, slow, polls, long, queued, answered)
+		return rec.total(&l.account, quick, slow, polls, long, queued, answered, resets)
 	}
 	for _, address := range busiest(rec.listeners, cmp.Compare, requestTime) {
 		a.Listeners = append(a.Listeners, rec.listenerSlices(address))
@@ -122,7 +122,7 @@ func (rec *recorder) listenerSlices(address string) record.ListenerSlices {
 		Queued: rec.means(a, queued), Sending: rec.means(a, sending),
 		Answered: rec.latencies(a, answered), AnsweredSlowly: rec.latencies(a, answeredSlowly),
 		AnsweredPolls: rec.latencies(a, answeredPolls), GivenUp: rec.latencies(a, givenUp),
-		Unanswered:  rec.latencies(a, unanswered),
+		Unanswered: rec.latencies(a, unanswered), Dropped: math.Round(rec.total(a, resets)),
 		NagleStalls: int(rec.total(a, nagleStalls)), Sightings: int(rec.total(a, waitSamples)),
 	}
 }

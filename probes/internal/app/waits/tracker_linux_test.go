@@ -212,6 +212,28 @@ func TestAConnectAndCloseIsNoRequest(t *testing.T) {
 	}
 }
 
+func TestOnlyAConnectionWithDataAndNoAnswerIsDropped(t *testing.T) {
+	address := netip.MustParseAddrPort("127.0.0.1:80")
+	closed := func(port uint16, info sockdiag.Info) sockdiag.Socket {
+		return sockdiag.Socket{Local: address, Remote: netip.AddrPortFrom(address.Addr(), port), Cookie: uint64(port), Info: info}
+	}
+	tracker, start := New(method.DefaultSlow), time.Now()
+	for second := range 3 {
+		now := start.Add(time.Duration(second) * time.Second)
+		tracker.Begin(now)
+		tracker.AddListener(address, false)
+		tracker.AddClosed(Closed{From: now, At: now, Weight: 1, Sockets: []sockdiag.Socket{
+			closed(1000, sockdiag.Info{}),
+			closed(1001, sockdiag.Info{Received: 1, BytesReceived: uint64(len(request))}),
+			closed(1002, sockdiag.Info{Received: 1, BytesReceived: uint64(len(request)), Sent: 1, BytesSent: 2}),
+		}})
+		tracker.End(nil)
+	}
+	if listener := tracker.Slices(start, noFacts, nil).Listeners[0]; listener.Dropped != 2 || listener.Answered.Count != 2 {
+		t.Errorf("want one of each for every listing after the first: %+v", listener)
+	}
+}
+
 // crowd lists so many idle connections, and so many with a request that has waited for a second.
 func crowd(idle, waiting int) (*Tracker, *record.Waits) {
 	address := netip.MustParseAddrPort("127.0.0.1:80")
