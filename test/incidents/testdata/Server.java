@@ -37,13 +37,12 @@ public class Server {
     try {
       for (int i = 1; i < path.length; i += 2) {
         switch (path[i]) {
-          case "query" -> query(path[i + 1]);
-          case "transfer" -> transfer();
-          case "report" -> report(Long.parseLong(path[i + 1]));
-          case "compute" -> compute(Long.parseLong(path[i + 1]));
-          case "sleep" -> backOff(Long.parseLong(path[i + 1]));
-          case "log" -> System.out.println("x".repeat(8192));
-          default -> {}
+          case "query": query(path[i + 1]); break;
+          case "transfer": transfer(); break;
+          case "report": report(Long.parseLong(path[i + 1])); break;
+          case "compute": compute(Long.parseLong(path[i + 1])); break;
+          case "sleep": backOff(Long.parseLong(path[i + 1])); break;
+          case "log": System.out.println("x".repeat(8192)); break;
         }
       }
     } catch (IOException | InterruptedException e) {
