@@ -22,12 +22,14 @@ var everyVersion = flag.Bool("every-version", false, "name the line of code in e
 // stackReader is one version of a runtime, and how its server spells the planted functions.
 type stackReader struct {
 	name, prefix, sleeper string
-	app                   program
-	args                  []string
+	// work is a path that computes. Python's threads take turns, so longer work would queue.
+	work string
+	app  program
+	args []string
 }
 
 func goReader(name string, app program) stackReader {
-	return stackReader{name: name, prefix: "main.", sleeper: "backOff", app: app}
+	return stackReader{name: name, prefix: "main.", sleeper: "backOff", work: "/compute/900", app: app}
 }
 
 // A JVM's stacks are asked for.
@@ -35,7 +37,7 @@ func javaReader(name, launcher string) stackReader {
 	jvm := java(50)
 	jvm.command = strings.Replace(jvm.command, "java", launcher, 1)
 	jvm.ownTmp = true // every JVM here is process 1, and names its attach socket after that
-	return stackReader{name: name, prefix: "Server.", sleeper: "backOff", app: jvm, args: []string{"--stacks"}}
+	return stackReader{name: name, prefix: "Server.", sleeper: "backOff", work: "/compute/900", app: jvm, args: []string{"--stacks"}}
 }
 
 func stackReaders(t *testing.T) []stackReader {
@@ -44,7 +46,7 @@ func stackReaders(t *testing.T) []stackReader {
 		return readers // other tests name Python's functions
 	}
 	for _, version := range []string{"3.9", "3.10", "3.11", "3.12", "3.13", "3.14"} {
-		readers = append(readers, stackReader{name: "python" + version, sleeper: "back_off", app: pythonOf(version)})
+		readers = append(readers, stackReader{name: "python" + version, sleeper: "back_off", work: "/compute/400", app: pythonOf(version)})
 	}
 	for toolchain := range strings.FieldsSeq(os.Getenv("PODTRIAGE_TEST_GO")) {
 		readers = append(readers, goReader(toolchain, goBuiltWith(t, toolchain)))
@@ -72,7 +74,7 @@ func TestTheLineOfCode(t *testing.T) {
 	var incidents []incident
 	for _, runtime := range stackReaders(t) {
 		for _, in := range []incident{
-			{name: "own-cpu", users: traffic{path: "/compute/900", perSecond: 1}, cause: report.CauseOwnCPU, function: "compute", quiet: true},
+			{name: "own-cpu", users: traffic{path: runtime.work, perSecond: 1}, cause: report.CauseOwnCPU, function: "compute", quiet: true},
 			{name: "lock", users: traffic{path: "/transfer", perSecond: 4}, cause: report.CauseLock, function: "transfer"},
 			{name: "sleep", users: traffic{path: "/sleep/600", perSecond: 4}, cause: report.CauseSleep, function: runtime.sleeper},
 			{name: "slow-peer", users: traffic{path: "/query/500", perSecond: 3}, cause: report.CauseSlowDependency, function: "query"},
