@@ -79,7 +79,7 @@ func stage(t *testing.T, incidents ...incident) {
 	for _, in := range incidents {
 		t.Run(in.name, func(t *testing.T) {
 			if in.quiet {
-				testlab.Quiet(t)
+				testlab.Computing(t)
 			} else {
 				testlab.Parallel(t)
 			}

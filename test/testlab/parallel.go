@@ -19,8 +19,9 @@ const startGap = 50 * time.Millisecond
 type group struct{ perCore int }
 
 var (
-	waiting = &group{perCore: 8} // each uses about a tenth of a core
-	quiet   = &group{perCore: 2}
+	waiting   = &group{perCore: 8} // each uses about a tenth of a core
+	quiet     = &group{perCore: 2}
+	computing = &group{perCore: 1}
 )
 
 // Main is the TestMain of a package that uses [Parallel] and [Quiet]. It lifts Go's limit of one
@@ -47,6 +48,12 @@ func Parallel(t *testing.T) {
 func Quiet(t *testing.T) {
 	t.Helper()
 	machine.join(t, quiet)
+}
+
+// Computing is [Parallel] for a test whose program needs a core to itself.
+func Computing(t *testing.T) {
+	t.Helper()
+	machine.join(t, computing)
 }
 
 // Slow skips the test under -short. It is for tests that take more than about four seconds,
