@@ -23,7 +23,10 @@ func TestEveryPythonAgreesWithItsOwnTraceback(t *testing.T) {
 	for _, program := range []string{debians, "python3.9", "python3.10", "python3.11", "python3.12", "python3.13", "python3.14"} {
 		t.Run(filepath.Base(program), func(t *testing.T) {
 			t.Parallel()
-			checkPlantedThreads(t, exec.Command(testlab.NeedTool(t, program), "testdata/planted.py"))
+			path := testlab.NeedTool(t, program)
+			// pyenv puts a name on the PATH also for a version that is turned off.
+			testlab.Need(t, exec.Command(path, "--version").Run() == nil, "needs a %s that runs", program)
+			checkPlantedThreads(t, exec.Command(path, "testdata/planted.py"))
 		})
 	}
 	t.Run("shared", func(t *testing.T) {
