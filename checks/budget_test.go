@@ -178,6 +178,16 @@ func TestTimeInAPoolGoesToWhatHoldsItsConnections(t *testing.T) {
 	}
 }
 
+func TestABusyNodeHidesNoPool(t *testing.T) {
+	s := podOf(nil)
+	serve(s.Vitals, 30, 0, 3000)
+	call(s.Vitals, db, 2, 400)
+	s.Vitals.Slices.Threads.WaitingForCPU = slices.Repeat(record.Series{0.1, 0.4, 0.6, 0.5, 0.2}, sliceCount/5)
+	if got := Evaluate(s).Diagnoses[0]; got.Cause != report.CauseSlowDependency || got.Share < 0.9 {
+		t.Errorf("got %s with %v", got.Cause, got.Share)
+	}
+}
+
 func TestBackgroundWorkIsNobodysShare(t *testing.T) {
 	s := podOf(makeUp{report.CauseOwnCPU: 1})
 	s.Vitals.Slices.Listeners[0].Slow = slices.Repeat(record.Series{1, 1, 1, 0, 0}, sliceCount/5)

@@ -2,7 +2,6 @@ package budget
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"podtriage/checks/internal/shared/waits"
@@ -15,9 +14,6 @@ const (
 	lightLoad = 0.25
 	// Background work is measured in the quietShare of the watch that has the fewest requests.
 	quietShare = 0.15
-	// A concurrency limit, such as a pool's size or one lock, shows as a number of holders that stays within limitSlack
-	// standard deviations of a whole number for limitShare of the time that other requests wait.
-	limitSlack, limitShare = 0.25, 0.6
 )
 
 // A slice is a short interval of the watch, with the figures needed to divide its requests' time.
@@ -43,13 +39,13 @@ func (d *Demand) split(requests record.Series, claims []Claim) []float64 {
 	for i := range parts {
 		parts[i].capClaims(claims)
 	}
-	atLimit := concurrencyLimit(parts, claims)
+	limit := findLimit(parts, claims)
 
 	totals, whole := make([]float64, len(claims)), 0.0
 	for _, part := range parts {
 		// When requests pile up, a thread that always works or sleeps is what they wait for.
 		part.bottleneck = part.bottleneck || d.Harm.Harmful() && part.sum(claims, Working, Asleep) >= waits.Saturated
-		part.chargeQueueToHolders(claims, atLimit)
+		part.chargeQueueToHolders(claims, limit)
 		part.chargeRestToSuspects(claims)
 		whole += part.ms * part.requests
 		for i, held := range part.held {
@@ -143,39 +139,6 @@ func (s *slice) capClaims(claims []Claim) {
 			s.scale(claims, evidence, evidence, free/claimed)
 		}
 		free = max(free-claimed, 0)
-	}
-}
-
-// concurrencyLimit looks for a fixed number of holders that other requests wait behind, such as a connection pool's size.
-// The function that it returns reports whether a slice is at that limit.
-func concurrencyLimit(parts []slice, claims []Claim) func(holders float64) bool {
-	waitingBehind := map[float64]float64{}
-	var waiting float64
-	near := func(holders float64) (limit float64, ok bool) {
-		limit = math.Round(holders)
-		return limit, limit >= 1 && math.Abs(holders-limit) <= limitSlack*math.Sqrt(limit)
-	}
-	for _, part := range parts {
-		holders := part.sum(claims, Awaited, Asleep)
-		surplus := part.ms * part.requests * (1 - holders/part.workers)
-		waiting += surplus
-		if limit, ok := near(holders); ok {
-			waitingBehind[limit] += surplus
-		}
-	}
-	for limit, behind := range waitingBehind {
-		if behind >= limitShare*waiting && behind > 0 {
-			return func(holders float64) bool { return holders >= limit/2 }
-		}
-	}
-	return func(float64) bool { return false }
-}
-
-// chargeQueueToHolders attributes the wait for a pool, a lock or an event loop to whatever its holders are doing.
-func (s *slice) chargeQueueToHolders(claims []Claim, atLimit func(holders float64) bool) {
-	holders := s.sum(claims, Awaited, Asleep)
-	if holders > 0 && (s.bottleneck || atLimit(holders)) {
-		s.scale(claims, Awaited, Asleep, s.workers/holders)
 	}
 }
 
