@@ -10,8 +10,8 @@ type Budget struct {
 	// RequestMS is the mean latency. Where no request ends, it is the mean age of those that wait.
 	RequestMS         float64 `json:"request_ms"`
 	RequestsPerSecond float64 `json:"requests_per_second"`
-	// Dropped counts the connections that brought data and were closed at once with no answer. They are not timed.
-	Dropped int `json:"dropped,omitempty"`
+	// Unanswered is set when there are no shares because clients sent data, and none of it was seen to get an answer.
+	Unanswered bool `json:"unanswered,omitempty"`
 	// MostTimeOut is set when most requests end with their client, or the app's own call, giving up.
 	MostTimeOut bool `json:"most_time_out,omitempty"`
 	// Samples is how many looks at the container the budget rests on.
@@ -20,6 +20,19 @@ type Budget struct {
 	Shares []TimeShare `json:"shares"`
 	// Slowest is the budget of the slow requests alone, where most requests are fast.
 	Slowest *SlowRequests `json:"slowest,omitempty"`
+}
+
+// WhyUntimed says why a budget has no latency, as in "no requests came". It is empty if it has one.
+func (b Budget) WhyUntimed() string {
+	switch {
+	case b.Worker:
+		return "it serves no requests"
+	case b.Unanswered:
+		return "no request was answered"
+	case len(b.Shares) == 0:
+		return "no requests came"
+	}
+	return ""
 }
 
 // SlowRequests is the budget of the few slow requests among fast ones.

@@ -61,6 +61,8 @@ const (
 	DefaultSlow = 250 * time.Millisecond
 	// SlowCall tells a peer that is slow from one that is only called often.
 	SlowCall = 100 * time.Millisecond
+	// AnswerAfterCall is the time in which an answer follows the upstream call that it waited for.
+	AnswerAfterCall = 25 * time.Millisecond
 	// QueueDelay is longer than a healthy server leaves a request unread, even on a busy node.
 	QueueDelay = 100 * time.Millisecond
 	// SlowRequest is a wait that a user notices, and that is seen by at least two samples.

@@ -117,10 +117,8 @@ func BudgetSentence(budget *report.Budget) string {
 		return "It serves no requests, and was idle"
 	case budget.Worker:
 		return "It serves no requests, and its time is " + strings.Join(largest, ", ")
-	case largest == nil && budget.Dropped > 0:
-		return "No request was answered"
 	case largest == nil:
-		return "No requests came"
+		return Capitalize(budget.WhyUntimed())
 	}
 	return "Requests take " + human.Millis(budget.RequestMS) + ": " + strings.Join(largest, ", ")
 }

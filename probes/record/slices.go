@@ -43,6 +43,9 @@ type ListenerSlices struct {
 	Polls Series `json:"polls,omitempty"`
 	// Long requests outlast all that were answered. They hang, or are long polls.
 	Long Series `json:"long,omitempty"`
+	// Unconfirmed requests look answered, and are in none of the above. Each was the first on its connection, and what
+	// followed it at once may have been no answer but the session tickets of TLS 1.3.
+	Unconfirmed Series `json:"unconfirmed,omitempty"`
 	// Queued is those of any kind that were not yet accepted or read.
 	Queued Series `json:"queued,omitempty"`
 	// Sending is the answers that waited for their client to read on.
@@ -55,6 +58,13 @@ type ListenerSlices struct {
 	// GivenUp ended with no answer. Unanswered is the Long ones that still wait, at their ages.
 	GivenUp    Latencies `json:"given_up,omitzero"`
 	Unanswered Latencies `json:"unanswered,omitzero"`
+	// LeftUnconfirmed is the Unconfirmed whose clients closed, after they had waited or idled for so long.
+	LeftUnconfirmed Latencies `json:"left_unconfirmed,omitzero"`
+	// Received counts the segments of data that came from clients to whom the app had ever sent any.
+	Received float64 `json:"received,omitempty"`
+	// AnswersAfterCalls is the answers that left just after an upstream call of SlowMS or more had ended, of the TimedAnswers.
+	AnswersAfterCalls float64 `json:"answers_after_calls,omitempty"`
+	TimedAnswers      float64 `json:"timed_answers,omitempty"`
 	// Dropped is the connections that brought data, and were closed at once with no answer.
 	Dropped float64 `json:"dropped,omitempty"`
 	// NagleStalls is how often a sample found a small write held back, of the Sightings of a request.
@@ -95,6 +105,8 @@ type PeerSlices struct {
 	Long Series `json:"long,omitempty"`
 	// Standing calls began before every request that was open when they were first seen.
 	Standing Series `json:"standing,omitempty"`
+	// Unconfirmed is as for a listener, of the connections that the app then closed.
+	Unconfirmed Series `json:"unconfirmed,omitempty"`
 	// Retransmitting is the connections that waited for a lost packet to be sent again.
 	Retransmitting Series `json:"retransmitting,omitempty"`
 	// Blocked is the connections on which the peer took no more data.
@@ -107,6 +119,8 @@ type PeerSlices struct {
 	Answered       Latencies `json:"answered,omitzero"`
 	AnsweredSlowly Latencies `json:"answered_slowly,omitzero"`
 	GivenUp        Latencies `json:"given_up,omitzero"`
+	// LeftUnconfirmed is the calls of Unconfirmed.
+	LeftUnconfirmed Latencies `json:"left_unconfirmed,omitzero"`
 	// Connections is those that were opened during the watch, and Resets those that were reset before any answer.
 	Connections float64 `json:"connections,omitempty"`
 	Resets      float64 `json:"resets,omitempty"`

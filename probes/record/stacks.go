@@ -71,8 +71,9 @@ type StackGroup struct {
 	Threads float64 `json:"threads"`
 	// Parked is the part of Threads that was in this very place at every sample, as a background thread is.
 	Parked float64 `json:"parked,omitempty"`
-	// Stuck is how many were here at the last sample, and had been for a second or more.
-	Stuck int `json:"stuck,omitempty"`
+	// Stuck is how many were here at the last sample, and had been for a second or more. StuckMS is their mean time here.
+	Stuck   int     `json:"stuck,omitempty"`
+	StuckMS float64 `json:"stuck_ms,omitempty"`
 
 	HoldsGIL bool `json:"holds_gil,omitempty"`
 	// Blocks is set when they held a lock that another thread waited for, and Deadlocked when such waits formed

@@ -18,7 +18,7 @@ func TestARareStallIsAwaitedAndDated(t *testing.T) {
 	}
 	s := newScene(t)
 	s.start(node().after("export STALL_MS=3000 STALL_EVERY_MS=20000"))
-	s.awaitApp()
+	s.awaitApp(traffic{})
 	log := &s.requests
 	client := s.client(traffic{})
 	call := func() error { return get(t.Context(), client, "/ok", discard) }

@@ -21,6 +21,7 @@ const (
 	collector = testlab.ServerIP + ":7002" // reads everything, and never answers
 	broker    = testlab.ServerIP + ":7003" // accepts, and never reads
 	cache     = testlab.ServerIP + ":7004" // closes a connection that is idle for a second
+	secureAPI = testlab.ServerIP + ":7005" // server.js over TLS, once startSecureAPI has run
 
 	billingName = "billing.shop.svc.cluster.local."
 )

@@ -100,7 +100,7 @@ func (in incident) run(t *testing.T) {
 	}
 	s.start(in.app)
 	if in.users.path != "" {
-		s.awaitApp()
+		s.awaitApp(in.users)
 	}
 	if in.then != nil {
 		in.then(s)
@@ -114,7 +114,11 @@ func (in incident) run(t *testing.T) {
 	output := testlab.Run(t, s.Debug(append(in.args, "-o", "json")...)).Stdout
 	s.save(output, watchedFrom, in.cause, in.orCause)
 	s.hearWitnesses(watchedFrom)
-	in.judge(t, verdict.Parse(t, output))
+	got := verdict.Parse(t, output)
+	in.judge(t, got)
+	if s.requests.mostTimedOut(watchedFrom) && got.Status != report.Critical {
+		t.Errorf("most requests time out, and the report is only %s", got.Status)
+	}
 }
 
 func newScene(t *testing.T) *scene {
@@ -122,6 +126,7 @@ func newScene(t *testing.T) *scene {
 	s.must(os.CopyFS(s.dir, os.DirFS("testdata")))
 	// With ndots:5 podtriage would time the search list, which on a busy machine is a second fault.
 	s.Network.Client.SetResolvConf("search shop.svc.cluster.local\nnameserver " + testlab.ServerIP + "\n")
+	s.writeCertificate()
 	s.peers = startPeers(t, s.Network.Server)
 	return s
 }

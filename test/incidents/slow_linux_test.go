@@ -77,7 +77,7 @@ func TestNagle(t *testing.T) {
 func TestNagleTowardsClients(t *testing.T) {
 	app := python("server.py --keep-alive")
 	// A client delays its ACKs only while it sends again soon after each answer.
-	calm := traffic{path: "/ok", pause: 20 * time.Millisecond, keepAlive: true}
+	calm := traffic{path: "/ok", callers: 1, pause: 20 * time.Millisecond, keepAlive: true}
 	users := calm
 	users.slow = 30 * time.Millisecond
 	args := []string{"--slow", "20ms"}

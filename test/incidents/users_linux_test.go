@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"os"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -25,6 +26,8 @@ const (
 	// mostHurtShare allows a healthy app the odd slow request when the machine is busy.
 	mostHurtShare = 0.05
 	rareEvery     = 20
+	// joinGap keeps clients from moving in step.
+	joinGap = 250 * time.Millisecond
 )
 
 // traffic is an open loop: requests go out on time, whatever became of the earlier ones.
@@ -34,8 +37,10 @@ type traffic struct {
 	rarePath  string // replaces path in one request of rareEvery
 	keepAlive bool   // otherwise each request has a new connection
 	http2     bool
-	// pause, if set, makes a closed loop instead: one user waits for each answer, and then this long.
-	pause time.Duration
+	tls       bool
+	// callers, if set, makes a closed loop instead: each waits for its answer, and then for pause.
+	callers int
+	pause   time.Duration
 
 	patience  time.Duration // giveUpAfter if zero
 	slow      time.Duration // a request that takes this long is hurt; usualSlow if zero
@@ -63,6 +68,9 @@ func (s *scene) client(users traffic) *http.Client {
 	if users.http2 {
 		transport.Protocols = new(http.Protocols)
 		transport.Protocols.SetUnencryptedHTTP2(true)
+	}
+	if users.tls {
+		transport.DialContext = overTLS(s.Network.Router.Dial)
 	}
 	return &http.Client{Transport: transport, Timeout: cmp.Or(users.patience, giveUpAfter)}
 }
@@ -92,8 +100,8 @@ func discard(body io.Reader) error {
 	return err
 }
 
-func (s *scene) awaitApp() {
-	client := s.client(traffic{})
+func (s *scene) awaitApp(users traffic) {
+	client := s.client(traffic{tls: users.tls, http2: users.http2})
 	testlab.Eventually(s.t, "the app to answer", func() bool {
 		if s.Init.Ended() {
 			s.t.Fatalf("the app has ended:\n%s", s.Init.Stderr())
@@ -113,12 +121,16 @@ func (s *scene) send(users traffic, suffering bool) {
 		}
 		return get(s.t.Context(), client, users.path, discard)
 	}
-	if users.pause > 0 {
-		go s.every(users.pause, func() {
-			log.record(call)
-			time.Sleep(users.pause)
-		})
-	} else {
+	for range users.callers {
+		go func() {
+			for s.t.Context().Err() == nil {
+				log.record(call)
+				time.Sleep(users.pause)
+			}
+		}()
+		time.Sleep(joinGap)
+	}
+	if users.callers == 0 {
 		go s.every(time.Second/time.Duration(users.perSecond), func() { go log.record(call) })
 	}
 
@@ -175,6 +187,23 @@ func (l *requestLog) count(from time.Time, slowAfter time.Duration) (total, slow
 	return total, slow, failed
 }
 
+// mostTimedOut reports whether most of the requests that have ended since from were given up by their client.
+func (l *requestLog) mostTimedOut(from time.Time) bool {
+	const clearMajority = 0.8
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	ended, timedOut := 0.0, 0.0
+	for _, r := range l.requests {
+		if r.end.After(from) {
+			ended++
+			if os.IsTimeout(r.err) {
+				timedOut++
+			}
+		}
+	}
+	return timedOut > clearMajority*ended
+}
+
 // upgradePath turns a connection into a two-way stream, as a WebSocket does.
 const upgradePath = "/upgrade"
 
@@ -188,8 +217,7 @@ type subscribers struct {
 
 // join brings the subscribers in one by one, as witnesses that they get data and no error.
 func (subs subscribers) join(s *scene) {
-	const joinGap = 250 * time.Millisecond
-	s.awaitApp()
+	s.awaitApp(traffic{})
 	var reads, failures atomic.Int64
 	client := s.client(traffic{keepAlive: true})
 	client.Timeout = 0

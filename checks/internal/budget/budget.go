@@ -47,6 +47,9 @@ func measure(s *record.Snapshot, claimers []Claimer) *Budget {
 	if d.Listener.AnsweredPolls.Count > 0 {
 		d.includeBlockedPolls(s, claimers)
 	}
+	if MayHideTimeouts(v, d.Listener) {
+		d.includeHeldFirstRequests(s, claimers)
+	}
 	d.correctForMultiplexing(s, claimers)
 	b := &Budget{Demand: d, Status: report.OK}
 	b.Budget = report.Budget{Container: containerOf(s), Worker: d.NoListener, Samples: len(v.Slices.SliceMS), Shares: []report.TimeShare{}}
@@ -55,8 +58,8 @@ func measure(s *record.Snapshot, claimers []Claimer) *Budget {
 		b.Shares = d.wallTime(claims)
 		return b
 	}
-	b.Dropped = int(d.Listener.Dropped)
 	if d.Ended.Count == 0 && !d.Harm.Harmful() {
+		b.Unanswered = d.Listener.Dropped > 0 || AnswersNothing(v, d.Listener)
 		return b
 	}
 	b.RequestMS = roundMS(cmp.Or(d.Ended.MeanMS(), d.Harm.Listener.OldestQueuedMS))
@@ -121,24 +124,6 @@ func (b *Budget) tailShares(claims []Claim) []report.TimeShare {
 	return shares
 }
 
-// includeBlockedPolls counts requests that look like long polls as slow ones, if they are seen to wait on something other
-// than a message broker. A load generator looks like a long-polling client: it sends its next request as soon as it has a
-// response.
-func (d *Demand) includeBlockedPolls(s *record.Snapshot, claimers []Claimer) {
-	d.withPolls = true
-	d.count()
-	claims := claimsOn(s, d, claimers)
-	held := d.Mean(d.Slices.Threads.Running) / max(d.Mean(d.Listener.Polls), 1)
-	for i, part := range d.split(d.Each(d.Listener.Polls.At), claims) {
-		if claims[i].Bottleneck == nil && !network.IsBroker(claims[i].Subject) { // a busy thread may be background work
-			held += part
-		}
-	}
-	// Under --follow a caller's own requests were seen to wait for these answers.
-	d.withPolls = d.Harm.Harmful() || (held >= Most || s.Awaited) && d.Listener.AnsweredPolls.MeanMS() < hungMS
-	d.count()
-}
-
 // wallTime is the breakdown for a worker with no listener: it divides the time of its active threads and connections.
 func (d *Demand) wallTime(claims []Claim) []report.TimeShare {
 	parts, whole := make([]float64, len(claims)), 0.0
@@ -164,7 +149,9 @@ func (b *Budget) judge(v *record.Vitals) {
 	if b.isSlow() && (b.Harm.Harmful() || !b.mayWaitByDesign()) {
 		b.Status = waits.Worse(b.Status, report.Warning)
 	}
-	if b.Status == report.Warning && b.TimesOut() {
+	// On a shared connection, a client's timeout closes nothing.
+	hangs := b.Overlapping && b.Stuck && (b.RequestMS >= hungMS || AnswersNothing(v, b.Listener))
+	if b.Status == report.Warning && (b.TimesOut() || hangs) {
 		b.Status = report.Critical
 	}
 	if b.Suffers() && ownLoadHitCPULimit(v.CPU) {
@@ -194,7 +181,7 @@ func (b *Budget) mayWaitByDesign() bool {
 func (b *Budget) TimesOut() bool {
 	givenUp := b.Listener.GivenUp.Count
 	for _, peer := range b.Slices.Peers {
-		givenUp = max(givenUp, peer.GivenUp.Count)
+		givenUp = max(givenUp, b.GivenUpCalls(peer).Count)
 	}
 	return givenUp >= MinSlow && givenUp >= Most*b.Ended.Count
 }

@@ -71,11 +71,7 @@ func demandOn(s *record.Snapshot) *Demand {
 	for _, l := range v.Slices.Listeners {
 		if !l.Foreign || idle.behindProxy {
 			d := *idle
-			d.Listener, d.probes = l, probeRequests(s, l.Address)
-			d.abandoned = slices.ContainsFunc(v.Waits.Listeners, func(seen record.Listener) bool {
-				return seen.Address == l.Address && seen.Abandoned > 0
-			})
-			d.count()
+			d.listenOn(s, l)
 			candidates = append(candidates, &d)
 		}
 	}
@@ -86,8 +82,26 @@ func demandOn(s *record.Snapshot) *Demand {
 		if a.isSlow() != b.isSlow() {
 			return cmp.Compare(a.Slow.TotalMS, b.Slow.TotalMS)
 		}
-		return cmp.Compare(a.Mean(a.all())+a.Mean(a.Listener.Polls), b.Mean(b.all())+b.Mean(b.Listener.Polls))
+		return cmp.Compare(a.mostRequests(), b.mostRequests())
 	})
+}
+
+// mostRequests is the mean number in flight, with those that are in doubt.
+func (d *Demand) mostRequests() float64 {
+	requests := d.Requests() + d.Mean(d.Listener.Polls)
+	if MayHideTimeouts(d.vitals, d.Listener) {
+		requests += d.Mean(d.Listener.Unconfirmed)
+	}
+	return requests
+}
+
+// listenOn makes it the demand of one listener.
+func (d *Demand) listenOn(s *record.Snapshot, l record.ListenerSlices) {
+	d.Listener, d.probes = l, probeRequests(s, l.Address)
+	d.abandoned = slices.ContainsFunc(d.vitals.Waits.Listeners, func(seen record.Listener) bool {
+		return seen.Address == l.Address && seen.Abandoned > 0
+	})
+	d.count()
 }
 
 // count adds up the requests that the budget is about.

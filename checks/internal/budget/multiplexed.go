@@ -1,45 +1,165 @@
 package budget
 
 import (
+	"cmp"
 	"math"
+	"slices"
 
+	"podtriage/checks/internal/shared/network"
+	"podtriage/checks/internal/shared/stacks"
+	"podtriage/internal/method"
 	"podtriage/probes/record"
 )
 
-// minOverlap is the least fraction of the time for which a multiplexed connection appears to have a request open. A
-// connection whose requests are answered at once stays far below it.
-const minOverlap = 0.25
+// Requests that share a connection, as on HTTP/2 and gRPC, cannot be timed by it: the answer to one appears to end the
+// next, so all look quick. They are timed by their stacks, or else by the calls and sleeps that hold them.
 
-// correctForMultiplexing corrects the latency of requests that share a connection, as on HTTP/2 and gRPC. There the response
-// to one request appears to end the next, so all look fast. The sign is far more sleeping threads or waiting calls than
-// client connections. Their time is then taken as the requests' time.
+const (
+	// hiddenFactor is how many times more requests must be held than the sockets show.
+	hiddenFactor = 1.5
+	// minOverlap is the least part of the time for which a multiplexed connection appears to have a request open.
+	minOverlap = 0.25
+	// segmentsPerRequest is the most that a gRPC call takes in one direction, with its pings.
+	segmentsPerRequest = 4
+	// MinUnanswered packets are more than the heartbeats of a few idle clients.
+	MinUnanswered = 10
+)
+
+// correctForMultiplexing leaves alone requests that are already seen to suffer.
 func (d *Demand) correctForMultiplexing(s *record.Snapshot, claimers []Claimer) {
-	connections := 0
-	for _, l := range s.Vitals.Waits.Listeners {
-		if l.Address == d.Listener.Address {
-			connections = l.Delivery.Senders
-		}
-	}
-	if d.isSlow() || d.Harm.Harmful() || d.Ended.Count < MinSlow || d.Requests() < minOverlap*float64(max(connections, 1)) {
+	own := slices.DeleteFunc(slices.Clone(d.Slices.Listeners), func(l record.ListenerSlices) bool { return l.Foreign })
+	if d.isSlow() || d.Harm.Harmful() || len(own) == 0 {
 		return
 	}
 	trial := *d
 	trial.Overlapping = true
-	claims := claimsOn(s, &trial, claimers)
-	held := d.Each(func(i int) (level float64) {
-		for _, claim := range claims {
-			// A consumer or a poller in the background makes far fewer calls than there are requests.
-			if claim.Evidence == Asleep || claim.Evidence == Awaited && claim.Calls >= Most*d.Ended.Count {
-				level += claim.Held.At(i)
-			}
-		}
-		return level
+	trial.listenOn(s, slices.MaxFunc(own, func(a, b record.ListenerSlices) int { return cmp.Compare(a.Received, b.Received) }))
+	requests := stacks.Requests(stacks.Groups(s.Stacks))
+	switch handlers := stacks.Where(requests, stacks.Group.SharesConnection); {
+	case stacks.AreEnough(handlers, s.Stacks):
+		trial.timeByHandlers(handlers)
+	case AnswersNothing(s.Vitals, trial.Listener):
+		trial.hangOnCalls()
+	default:
+		trial.timeByHolders(claimsOn(s, &trial, claimers))
+	}
+	if trial.isSlow() {
+		*d = trial
+	}
+}
+
+// timeByHandlers takes each handler on a stack for a request in flight.
+func (d *Demand) timeByHandlers(handlers []stacks.Group) {
+	handlers = stacks.Where(handlers, func(g stacks.Group) bool { return !d.mayBeStream(g) })
+	var stuck record.Latencies
+	for _, g := range handlers {
+		stuck = stuck.Plus(record.Latencies{Count: float64(g.Stuck), TotalMS: float64(g.Stuck) * g.StuckMS})
+	}
+	held := d.Always(stacks.Threads(handlers))
+	if stuck.Count >= MinSlow && (d.Ended.Count < MinSlow || stuck.MeanMS() >= hungMS) {
+		d.hang(held, stuck)
+	} else {
+		d.timeBy(held, d.Ended.Count)
+	}
+}
+
+// mayBeStream is true of handlers that wait for news, or that stay in one place for a reason other than a lock.
+func (d *Demand) mayBeStream(g stacks.Group) bool {
+	if g.Kind == stacks.Lock || g.WaitsForPool() || AnswersNothing(d.vitals, d.Listener) {
+		return false
+	}
+	return g.Kind == stacks.Pool || g.Kind == stacks.Client || g.Parked >= Most*g.Threads
+}
+
+// timeByHolders takes the sleeping threads and the waiting calls for the requests, unless they may be work that goes on
+// after the answer.
+func (d *Demand) timeByHolders(claims []Claim) {
+	// A consumer or a poller in the background makes far fewer calls than there are requests.
+	holders := slices.DeleteFunc(claims, func(c Claim) bool {
+		return c.Evidence != Asleep && (c.Evidence != Awaited || c.Calls*segmentsPerRequest < d.Ended.Count)
 	})
-	whole := record.Latencies{Count: d.Ended.Count, TotalMS: math.Round(d.Mean(held) * s.Vitals.WatchedMS)}
-	if d.Mean(held) < 2*float64(max(connections, 1)) || whole.MeanMS() < d.Slices.SlowMS {
+	held := d.heldBy(holders)
+	inSlowCalls := d.Mean(d.heldBy(slices.DeleteFunc(slices.Clone(holders), func(c Claim) bool { return c.CallMS < d.Slices.SlowMS })))
+	connections := float64(max(deliveryOf(d.vitals, d.Listener.Address).Senders, 1))
+	const hopeless = 0.7 // calls end so often that nearly any answer follows one
+	switch {
+	case d.Mean(held) < connections:
+	case inSlowCalls >= Most*d.Mean(held) && d.chanceAfterCall() < hopeless:
+		if d.answersFollowCalls() {
+			d.timeBy(held, d.Ended.Count)
+		}
+	case d.Mean(held) >= 2*connections && d.Requests() >= minOverlap*connections:
+		d.timeBy(held, d.Ended.Count)
+	}
+}
+
+// hangOnCalls takes the calls to an upstream for the requests, if they pile up or time out while no request is answered.
+func (d *Demand) hangOnCalls() {
+	for _, p := range d.Slices.Peers {
+		waiting := d.Each(func(i int) float64 { return p.Calls.At(i) + p.Long.At(i) + p.Standing.At(i) })
+		growth := waiting.At(len(waiting)-1) - waiting.At(0)
+		seen := slices.IndexFunc(d.vitals.Waits.Dependencies, func(seen record.Dependency) bool { return seen.Address == p.Address })
+		if seen >= 0 && !p.Foreign && !network.IsBroker(p.Address) && max(growth, p.GivenUp.Count) >= MinUnanswered/2 {
+			calls := d.vitals.Waits.Dependencies[seen]
+			d.hang(waiting, record.Latencies{Count: float64(calls.Waiting), TotalMS: float64(calls.Waiting) * calls.OldestMS})
+			return
+		}
+	}
+}
+
+// AnswersNothing reports whether clients kept sending to a listener that has spoken before, and now said nothing.
+func AnswersNothing(v *record.Vitals, l record.ListenerSlices) bool {
+	return l.Received >= MinUnanswered && deliveryOf(v, l.Address).Segments == 0
+}
+
+// hang replaces the listener's requests by some that are still waiting.
+func (d *Demand) hang(held record.Series, waiting record.Latencies) {
+	d.Harm.Grows = true
+	d.Listener = record.ListenerSlices{Address: d.Listener.Address, Received: d.Listener.Received, Long: held, Unanswered: waiting}
+	d.count()
+}
+
+// chanceAfterCall is how likely any moment is to come just after the end of a slow upstream call.
+func (d *Demand) chanceAfterCall() float64 {
+	var calls float64
+	for _, p := range d.Slices.Peers {
+		calls += p.AnsweredSlowly.Count
+	}
+	return 1 - math.Exp(-calls*float64(method.AnswerAfterCall.Milliseconds())/d.vitals.WatchedMS)
+}
+
+// answersFollowCalls reports whether far more answers left just after a call than would by chance.
+func (d *Demand) answersFollowCalls() bool {
+	const deviations = 4
+	chance := d.chanceAfterCall()
+	expected := d.Listener.TimedAnswers * chance
+	return d.Listener.AnswersAfterCalls >= max(expected+deviations*math.Sqrt(expected*(1-chance)), 2*MinSlow)
+}
+
+// timeBy replaces the listener's requests by so many, which were in flight as held says, if that makes them slow.
+func (d *Demand) timeBy(held record.Series, count float64) {
+	whole := record.Latencies{Count: count, TotalMS: math.Round(d.Mean(held) * d.vitals.WatchedMS)}
+	if count < MinSlow || whole.MeanMS() < d.Slices.SlowMS || d.Mean(held) < hiddenFactor*d.Requests() {
 		return
 	}
-	trial.Listener = record.ListenerSlices{Address: d.Listener.Address, Slow: held, Answered: whole, AnsweredSlowly: whole}
-	trial.count()
-	*d = trial
+	d.Listener = record.ListenerSlices{Address: d.Listener.Address, Slow: held, Answered: whole, AnsweredSlowly: whole}
+	d.count()
+}
+
+func (d *Demand) heldBy(claims []Claim) record.Series {
+	return d.Each(func(i int) (held float64) {
+		for _, claim := range claims {
+			held += claim.Held.At(i)
+		}
+		return held
+	})
+}
+
+func deliveryOf(v *record.Vitals, listener string) record.Delivery {
+	for _, l := range v.Waits.Listeners {
+		if l.Address == listener {
+			return l.Delivery
+		}
+	}
+	return record.Delivery{}
 }

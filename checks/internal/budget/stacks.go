@@ -112,11 +112,9 @@ func (b *Budget) sharesInStacks(all, requests []stacks.Group) (shares []report.T
 		}
 		shares[at].Share += threads
 	}
+	polls := b.pollingPart(requests)
 	for _, g := range requests {
-		threads := g.Threads
-		if !b.Stuck {
-			threads -= g.Parked // long polls
-		}
+		threads := g.Threads - polls*g.Parked
 		// A queue is never a cause: its time goes to what the holders of the lock or the pool do.
 		holders := []stacks.Group{g}
 		if g.Kind == stacks.Lock || g.Kind == stacks.Pool {
@@ -131,6 +129,19 @@ func (b *Budget) sharesInStacks(all, requests []stacks.Group) (shares []report.T
 		}
 	}
 	return shares
+}
+
+// pollingPart is the part of the parked handlers that serve long polls or streams. The rest are needed to account for the
+// requests in progress: a thread that serves one slow request after another is always in the same place too.
+func (b *Budget) pollingPart(requests []stacks.Group) float64 {
+	var parked float64
+	for _, g := range requests {
+		parked += g.Parked
+	}
+	if b.Stuck || parked == 0 {
+		return 0
+	}
+	return min(max(stacks.Threads(requests)-b.InProgress(), 0)/parked, 1)
 }
 
 // shareOfGroup names what a group does as a share of the budget.

@@ -82,7 +82,7 @@ func describeSlowPeer(s *record.Snapshot, d record.Dependency, blame budget.Blam
 	if d.Local {
 		lead = "The time is spent in another container of this pod."
 	}
-	if inProgress := b.InProgress(); d.Waiting > 0 && inProgress >= 2*float64(d.Waiting) {
+	if inProgress := b.InProgress(); d.Waiting > 0 && inProgress >= 2*max(float64(d.Waiting), d.ConnectionsMean) {
 		result.Evidence = append(result.Evidence, fmt.Sprintf(
 			"On average %.0f requests were in progress, on at most %s: the rest wait for a free one.",
 			inProgress, human.Plural(d.Waiting, "busy connection")))

@@ -63,6 +63,7 @@ func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budge
 		claim(report.ShareNagle, budget.Awaited, d.Scaled(answering, stalled)),
 		claim(report.ShareRetransmit, budget.Awaited, p.Retransmitting),
 		claim(report.ShareConnect, budget.Awaited, d.Each(func(i int) float64 { return p.Connecting.At(i) + p.Handshakes.At(i) })),
+		claim(report.SharePeer, budget.Suspected, p.Unconfirmed),
 	}
 	if splitsAnswers(p) { // a call that waits for the second part of its answer looks idle
 		stalls := p.Answered.Count * delayedAckMS / s.Vitals.WatchedMS
@@ -113,6 +114,7 @@ func connectionsTo(s *record.Snapshot, address string) record.Dependency {
 func callsTo(b *budget.Budget, address string) record.PeerSlices {
 	for _, p := range b.Slices.Peers {
 		if p.Address == address {
+			p.GivenUp = b.GivenUpCalls(p)
 			return p
 		}
 	}

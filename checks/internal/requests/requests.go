@@ -58,6 +58,12 @@ func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Res
 	case timed && b.Suffers():
 		result.Status, result.Summary = b.Status, b.Latency()+" on "+where
 		explain(s, h, b, &result)
+	case budget.MayHideTimeouts(s.Vitals, recorded):
+		result.Status = report.Unknown
+		result.Summary = fmt.Sprintf("Clients closed %s to %s after %s each, with no data since the start. "+
+			"They were idle or, under TLS 1.3, their requests timed out",
+			human.Plural(int(recorded.LeftUnconfirmed.Count), "new connection"), where, human.Millis(recorded.LeftUnconfirmed.MeanMS()))
+		result.Fix = "Look for timeouts in the clients' logs, or run podtriage with --follow on a pod that calls this one."
 	case !l.Unix && l.OldestMS >= waits.NotableWaitMS:
 		result.Status, result.Notable = report.Info, true
 		result.Summary = fmt.Sprintf("%s stayed open on %s for up to %s. That is normal for long polls and streams, and otherwise a hang",
@@ -72,7 +78,12 @@ func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Res
 		result.Status, result.Notable = report.Info, recorded.Dropped >= budget.MinSlow
 		result.Summary = fmt.Sprintf("%s to %s brought data and closed with no answer. Unless the protocol is one-way, those requests fail",
 			human.Plural(int(recorded.Dropped), "connection"), where)
-		result.Fix = "Look for the reason in the app's log:" + advice.Line(s, advice.RecentLogs(advice.AppContainer))
+		result.Fix = readLog(s)
+	case budget.AnswersNothing(s.Vitals, recorded):
+		result.Status = report.Unknown
+		result.Summary = fmt.Sprintf("%s of data came to %s, and none got an answer. Unless the protocol is one-way, those requests hang",
+			human.Plural(int(recorded.Received), "packet"), where)
+		result.Fix = readLog(s)
 	case timed:
 		result.Summary = b.Latency() + " on " + where
 	case l.InProgress == 0 && recorded.Answered.Count == 0:
@@ -81,6 +92,14 @@ func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Res
 		result.Summary = fmt.Sprintf("No queue stood on %s in %s", where, vitals.SampledFor(s))
 	}
 	return result
+}
+
+func readLog(s *record.Snapshot) string {
+	const step = "Look for the reason in the app's log"
+	if !s.Place.InPod {
+		return step + "."
+	}
+	return advice.Step(s, step, advice.RecentLogs(advice.AppContainer))
 }
 
 // explain sets the fallback cause, which holds if no other check accounts for more of the time.

@@ -31,17 +31,10 @@ func (d *Diff) budgetSections() []view.Section {
 }
 
 func total(budget *report.Budget) string {
-	switch {
-	case budget == nil:
+	if budget == nil {
 		return "not measured"
-	case budget.Worker:
-		return "serves no requests"
-	case len(budget.Shares) == 0 && budget.Dropped > 0:
-		return "no request was answered"
-	case len(budget.Shares) == 0:
-		return "no requests came"
 	}
-	return human.Millis(budget.RequestMS)
+	return cmp.Or(budget.WhyUntimed(), human.Millis(budget.RequestMS))
 }
 
 func slowTotal(budget *report.Budget) string {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"podtriage/internal/safetext"
+	"podtriage/probes/internal/run"
 	"podtriage/probes/internal/stacks/reader"
 	"podtriage/probes/record"
 )
@@ -169,15 +170,16 @@ func (t *tally) record(stacks *record.Stacks, processes []*process) {
 		return
 	}
 	mean := func(seconds float64) float64 { return math.Round(seconds/t.longest.Seconds()*1e3) / 1e3 }
-	parked, stuck := map[*group]float64{}, map[*group]int{}
+	parked, stuck := map[*group]float64{}, map[*group]record.Latencies{}
 	for _, p := range processes {
 		for _, s := range p.stays {
 			if s.until-s.from < stuckAfter {
 				continue
 			}
-			stuck[s.group] += s.count
+			count := float64(s.count)
+			stuck[s.group] = stuck[s.group].Plus(record.Latencies{Count: count, TotalMS: count * run.Millis(s.until-s.from)})
 			if s.always {
-				parked[s.group] += float64(s.count) * p.covered.Seconds()
+				parked[s.group] += count * p.covered.Seconds()
 			}
 		}
 	}
@@ -191,7 +193,8 @@ func (t *tally) record(stacks *record.Stacks, processes []*process) {
 		}
 		entry := record.StackGroup{
 			Runtime: g.runtime, Frames: t.safeFrames(g), Activity: g.activity, Kernel: g.kernel, OnClient: g.socket.accepted,
-			Threads: mean(g.seconds), Parked: mean(min(parked[g], g.seconds)), Stuck: stuck[g],
+			Threads: mean(g.seconds), Parked: mean(min(parked[g], g.seconds)),
+			Stuck: int(stuck[g].Count), StuckMS: math.Round(stuck[g].MeanMS()),
 			HoldsGIL: g.holdsGIL, Blocks: g.blocks, Deadlocked: g.deadlocked,
 		}
 		if g.socket.peer.IsValid() {

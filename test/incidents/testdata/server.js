@@ -1,15 +1,18 @@
 // A web server on Node's event loop. With STALL_MS it computes for that long in every 4 s, or STALL_EVERY_MS.
 const dns = require('node:dns/promises');
+const fs = require('node:fs');
 const http = require('node:http');
+const http2 = require('node:http2');
+const https = require('node:https');
 const net = require('node:net');
 const { setTimeout: sleep } = require('node:timers/promises');
 
 const host = process.env.PEER;
 const keptAlive = new http.Agent({ keepAlive: true });
 
-function call(ms, agent) {
+function call(ms, protocol, options) {
   return new Promise((resolve, reject) => {
-    const request = http.get({ host, port: 7000, path: `/${ms}`, agent });
+    const request = protocol.get({ host, port: 7000, path: `/sleep/${ms}`, ...options });
     request.on('response', (answer) => answer.resume().on('end', resolve));
     request.on('error', reject);
   });
@@ -62,8 +65,10 @@ const message = Buffer.alloc(512 * 1024);
 const routes = {
   ok: () => {},
   sleep: (ms) => sleep(Number(ms)),
-  call: (ms) => call(ms, keptAlive),
-  connect: (ms) => call(ms, false),
+  call: (ms) => call(ms, http, { agent: keptAlive }),
+  connect: (ms) => call(ms, http, { agent: false }),
+  'call-tls': (ms) => call(ms, https, { port: 7005, rejectUnauthorized: false, signal: AbortSignal.timeout(2000) }),
+  'call-later': (ms) => void call(ms, http, { agent: keptAlive }),
   report: () => send(7002, 'served a request\n'),
   publish: () => send(7003, message),
   lookup: () => dns.lookup('billing'),
@@ -74,7 +79,17 @@ const routes = {
   events,
 };
 
-const server = http.createServer(async (request, response) => {
+function createServer() {
+  if (process.env.TLS) {
+    const pem = fs.readFileSync(process.env.TLS);
+    return https.createServer({ key: pem, cert: pem });
+  }
+  return process.env.HTTP2 ? http2.createServer() : http.createServer();
+}
+
+const server = createServer();
+
+server.on('request', async (request, response) => {
   const steps = request.url.split('/').slice(1);
   try {
     for (let i = 0; i < steps.length; i += 2) {
@@ -92,7 +107,7 @@ server.on('upgrade', (request, socket) => {
   setInterval(() => socket.write('news\n'), 11000);
 });
 
-server.listen(8080);
+server.listen(process.env.PORT ?? 8080);
 
 if (process.env.STALL_MS) {
   setInterval(() => compute(process.env.STALL_MS), Number(process.env.STALL_EVERY_MS ?? 4000));

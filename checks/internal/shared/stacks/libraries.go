@@ -75,6 +75,19 @@ var handlers = []call{
 	{runtime: jvm, in: "io.netty.channel.AbstractChannelHandlerContext.invokeChannelRead"},
 }
 
+// multiplexedHandlers serve one of several requests on a connection.
+var multiplexedHandlers = []call{
+	{python, "/grpc/_server.py", "_unary_response_in_pool"},
+
+	{runtime: golang, in: "google.golang.org/grpc.(*Server).processUnaryRPC"},
+	{runtime: golang, in: "net/http.(*http2serverConn).runHandler"},
+	{runtime: golang, in: "net/http/internal/http2.(*serverConn).runHandler"},
+	{runtime: golang, in: "golang.org/x/net/http2.(*serverConn).runHandler"},
+
+	{runtime: jvm, in: "io.grpc.stub.ServerCalls$UnaryServerCallHandler"},
+	{runtime: jvm, in: "org.apache.coyote.http2.StreamProcessor."},
+}
+
 // multiplexedCalls wait for a peer while another thread reads the connection, and so look like a wait for a lock.
 var multiplexedCalls = []call{
 	{python, "/grpc/_channel.py", ""},

@@ -145,6 +145,9 @@ var kindsByKernel = map[record.KernelState]Kind{
 // thread nor its socket shows that wait to the kernel.
 func (g Group) IsMultiplexed() bool { return g.Kind == Peer && isIn(multiplexedCalls, g.StackGroup) }
 
+// SharesConnection says whether the group serves requests that came over HTTP/2 or gRPC.
+func (g Group) SharesConnection() bool { return isIn(multiplexedHandlers, g.StackGroup) }
+
 // WaitsForPool tells a wait for a free connection or permit from one for news, such as a long poll's.
 func (g Group) WaitsForPool() bool { return g.Kind == Pool && isIn(pools, g.StackGroup) }
 

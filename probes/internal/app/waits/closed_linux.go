@@ -90,7 +90,8 @@ func (t *Tracker) sumClosedConnection(m *Moment, seen *sampled, c *connection, a
 	seen.segments += step.segments * int64(n)
 	seen.lost += step.lost * int64(n)
 	wait := span{c.askedAt, at}
-	gaveUp := c.waiting() && !c.oneWay() && !c.doubtful && wait.length() >= method.Patience
+	gaveUp := c.waiting() && !c.oneWay() && !c.mayBeReply && wait.length() >= method.Patience
+	mayHaveGivenUp := c.doubt == sessionTickets && c.doubtfulAge(at) >= method.Patience
 
 	if r := m.listeners[c.listener]; c.inbound && r != nil && c.counted && c.leg != atProxy {
 		l := t.listenerAccount(c.listener, r)
@@ -104,8 +105,11 @@ func (t *Tracker) sumClosedConnection(m *Moment, seen *sampled, c *connection, a
 		case gaveUp && !c.tiny:
 			t.recorder.addUnanswered(l, wait, of)
 			t.noteGivenUp(c, r, wait.length(), n)
+		case mayHaveGivenUp && c.clientLeft:
+			t.recorder.addUnconfirmed(&l.account, wait, of)
+			t.recorder.longestRequest = max(t.recorder.longestRequest, wait.length())
 		case c.socket.Info.Sent == 0 && c.socket.Info.Received > 0 && !c.abandoned:
-			t.recorder.Count(key{&l.account, resets}, of.weight)
+			t.recorder.Count(key{&l.account, dropped}, of.weight)
 		}
 	}
 	if d := t.dependencyOf(m, c); d != nil {
@@ -120,6 +124,8 @@ func (t *Tracker) sumClosedConnection(m *Moment, seen *sampled, c *connection, a
 		case gaveUp:
 			t.recorder.addSpan(&p.account, c.columnOfCall(wait, method.LongPoll), wait, of)
 			t.recorder.addLatency(&p.account, givenUp, 1, wait.length(), of.weight)
+		case mayHaveGivenUp:
+			t.recorder.addUnconfirmed(&p.account, wait, of)
 		case wasReset(c.socket.Info):
 			t.recorder.Count(key{&p.account, resets}, of.weight)
 		}

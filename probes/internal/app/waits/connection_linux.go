@@ -28,7 +28,9 @@ type connection struct {
 	// classifiedCall is the start of the latest call that markBackgroundCall saw, and backgroundCallStart that of a call
 	// that began before every open request.
 	classifiedCall, backgroundCallStart time.Time
-	leg                                 leg
+	// countedAnswer is the start of the latest request that was counted as answered.
+	countedAnswer time.Time
+	leg           leg
 
 	listener string
 	// unreadSince is when the bytes arrived that the app has not begun to read. readBytes is how much it had read by then.
@@ -43,21 +45,33 @@ type step struct {
 	exchange
 	timing
 	before         sockdiag.Info
+	added          traffic
 	segments, lost int64
 }
 
 func (c *connection) step(now time.Time) step {
-	was, earlier := c.conversation, c.sampledAt
+	earlier := c.sampledAt
 	c.sampledAt = now
 	if c.socket.Coarse {
 		return step{} // nothing tells which side sent last
 	}
 	info := c.socket.Info
-	s := step{exchange: c.advance(c.socket, now), before: was.before}
+	current, farewell := c.trafficIn(c.socket, now)
+	c.socket.Unread = max(c.socket.Unread-int(farewell), 0)
+	provedOpen := c.wasWaiting(c.socket, current)
+	if provedOpen {
+		c.waitingSince, c.mayBeReply = c.askedAt, false
+	}
+	was := c.conversation
+	s := step{exchange: c.advance(c.socket, current, now), before: was.before, added: current.since(was.seen)}
 	if c.old && !was.sampled {
 		return step{before: info}
 	}
 	s.timing = timingOf(&was, &c.conversation, earlier, now, c.socket.State == sockdiag.Closed)
+	s.recounted = provedOpen && c.countedAnswer.Equal(was.askedAt)
+	if s.last != (span{}) {
+		c.countedAnswer = c.askedAt
+	}
 	s.segments = int64(info.Sent - s.before.Sent)
 	s.lost = int64(info.Resent) - int64(s.before.Resent) // it falls when a copy turns out to be needless
 	return s
@@ -123,6 +137,7 @@ func (c *connection) addRequest(r *requests, s step, n int, now time.Time) (unre
 		r.queued += n
 		r.oldestQueued = max(r.oldestQueued, age)
 	case !c.waiting() || c.oneWay():
+		r.oldestInDoubt = max(r.oldestInDoubt, c.doubtfulAge(now))
 		return 0
 	case !c.unreadSince.IsZero():
 		unreadFor = now.Sub(c.unreadSince)
@@ -148,7 +163,7 @@ func (c *connection) addRequest(r *requests, s step, n int, now time.Time) (unre
 // last ACK, as a FIN carries one.
 func (c *connection) clientGaveUp() (waited time.Duration, gaveUp bool) {
 	info := c.socket.Info
-	waited = info.SinceReceived - info.SinceAck
+	waited = c.seen.sinceRequest - info.SinceAck
 	return waited, c.waiting() && c.socket.State == sockdiag.CloseWait && waited >= method.Patience && info.SinceAck <= recentHangUp
 }
 

@@ -23,26 +23,16 @@ const (
 	openingAcks = 3
 )
 
-// traffic is a connection's tcp_info counters as requests and responses, whichever side the app is on.
-type traffic struct {
-	requestSegments, responseSegments uint32 // segments
-	requestBytes, responseBytes       uint64
-	sinceRequest, sinceResponse       time.Duration
-}
-
-func trafficOf(info sockdiag.Info, inbound bool) traffic {
-	sent := info.Sent - min(info.Resent, max(info.Sent, 1)-1) // retransmits carry no new data
-	if inbound {
-		return traffic{info.Received, sent, info.BytesReceived, info.BytesSent, info.SinceReceived, info.SinceSent}
-	}
-	return traffic{sent, info.Received, info.BytesSent, info.BytesReceived, info.SinceSent, info.SinceReceived}
-}
-
 // conversation follows whose turn it is on one connection, for any protocol of requests and answers.
 type conversation struct {
 	inbound bool
-	sampled bool // before is set
+	// sampled is set once there is a latest sample. before is its Info, and seen its traffic.
+	sampled bool
 	before  sockdiag.Info
+	seen    traffic
+	seenAt  time.Time
+	// clientLeft is set once the app's client has closed its side.
+	clientLeft bool
 	// old is set if it was open before its first sample, so that its counters hold an unknown past.
 	old bool
 
@@ -58,8 +48,12 @@ type conversation struct {
 	splitsWrites bool
 	// repeats counts the samples in which the client sent more with no response in between.
 	repeats int
-	// doubtful marks a wait whose request may have been a mere reply to the server.
-	doubtful bool
+	// mayBeReply marks a wait whose request may have been a mere reply to the server.
+	mayBeReply bool
+	// doubt is set while the connection looks idle and may not be. ackedTies counts the latest samples in a row for
+	// which isAckedTie holds.
+	doubt     doubt
+	ackedTies int
 }
 
 // exchange is what happened in a conversation between two samples.
@@ -76,61 +70,71 @@ func (c *conversation) looksLikePoll(answeredAt time.Time) bool {
 }
 
 // advance takes the next sample.
-func (c *conversation) advance(s sockdiag.Socket, now time.Time) exchange {
-	current := trafficOf(s.Info, c.inbound)
-	earlier := trafficOf(c.before, c.inbound)
-	newRequests := current.requestSegments - min(earlier.requestSegments, current.requestSegments)
-	newResponses := current.responseSegments - min(earlier.responseSegments, current.responseSegments)
+func (c *conversation) advance(s sockdiag.Socket, current traffic, now time.Time) exchange {
+	added := current.since(c.seen)
 	// Data that follows the server's at once may be a reply to it, such as a pong, and not a request.
-	prompted := current.responseSegments > 0 && current.sinceResponse-current.sinceRequest <= maxAckDelay
-	heartbeat := c.inbound && prompted && newResponses > 0 && current.requestBytes-earlier.requestBytes < heartbeatBytes
+	prompted := current.responses > 0 && current.sinceResponse-current.sinceRequest <= maxAckDelay
+	heartbeat := c.inbound && prompted && added.responses > 0 && added.requestBytes < heartbeatBytes
 
 	c.splitsWrites = c.splitsWrites || heldByNagle(s)
 
-	var ended exchange
 	// An answer whose end Nagle's algorithm holds back has not been given yet.
-	clientLast := c.clientSentLast(s, current, newRequests, newResponses) || c.inbound && heldByNagle(s)
-	if newResponses > 0 {
-		ended.answers = int(min(newRequests, newResponses))
-	}
-	if c.waiting() && newResponses > 0 {
-		ended.answers = max(ended.answers, 1)
-		// If the client sent again before the response, its earlier data may have needed none.
-		if !c.doubtful && (newRequests == 0 || newRequests == 1 && clientLast) {
-			ended.took = now.Add(-current.sinceResponse).Sub(c.waitingSince)
-		}
-	}
-
+	clientLast := c.clientSentLast(s, current, added) || c.inbound && heldByNagle(s)
+	ended := c.endedBy(added, clientLast, now)
 	switch {
 	case !clientLast || heartbeat:
 		c.waitingSince, c.repeats = time.Time{}, 0
-	case newRequests > 0 && (!c.waiting() || newResponses > 0):
-		atOnce := current.responseSegments > 0 && current.sinceResponse-current.sinceRequest <= s.Info.MinRTT+renewalGap
+	case added.requests > 0 && (!c.waiting() || added.responses > 0):
+		atOnce := current.responses > 0 && current.sinceResponse-current.sinceRequest <= s.Info.MinRTT+renewalGap
 		c.renewed = atOnce && (!c.sampled && c.old || ended.took >= shortestPoll) || c.renewed && prompted
 		c.waitingSince, c.repeats = now.Add(-current.sinceRequest), 0
-		c.doubtful = prompted && !c.sampled && current.requestSegments > ackPatternExchanges
-	case newRequests > 0:
+		c.mayBeReply = prompted && !c.sampled && current.requests > ackPatternExchanges
+	case added.requests > 0:
 		c.repeats++
-	case !c.waiting() && !c.inbound: // a late acknowledgement has settled a tie
+	case !c.waiting() && (!c.inbound || current.isTie()): // a late acknowledgement has settled a tie
 		c.waitingSince = now.Add(-current.sinceRequest)
 	}
-	if newRequests > 0 {
-		c.askedAt = now.Add(-current.sinceRequest)
-		c.bulky = current.requestBytes-earlier.requestBytes >= bulkBytes
-		c.tiny = current.responseSegments > 0 && current.requestBytes-earlier.requestBytes < heartbeatBytes*uint64(newRequests)
+	if added.requests > 0 {
+		c.noteRequest(current, added, now)
 	}
-	c.before, c.sampled = s.Info, true
+	if c.waiting() || heartbeat && added.requests > 0 || added.requests == 0 && added.responses > 0 {
+		c.doubt = noDoubt
+	}
+	c.before, c.seen, c.seenAt, c.sampled = s.Info, current, now, true
 	return ended
+}
+
+func (c *conversation) endedBy(added traffic, clientLast bool, now time.Time) (ended exchange) {
+	ended.answers = int(min(added.requests, added.responses))
+	if !c.waiting() || added.responses == 0 {
+		return ended
+	}
+	ended.answers = max(ended.answers, 1)
+	// If the client sent again before the response, its earlier data may have needed none.
+	if !c.mayBeReply && (added.requests == 0 || added.requests == 1 && clientLast) {
+		ended.took = now.Add(-added.sinceResponse).Sub(c.waitingSince)
+	}
+	return ended
+}
+
+func (c *conversation) noteRequest(current, added traffic, now time.Time) {
+	askedAt := now.Add(-current.sinceRequest)
+	c.bulky = added.requestBytes >= bulkBytes
+	c.tiny = current.responses > 0 && added.requestBytes < heartbeatBytes*uint64(added.requests)
+	c.ackedTies++
+	if !isAckedTie(current, added) {
+		c.ackedTies = 0
+	}
+	c.doubt, c.askedAt = c.doubtAbout(current, askedAt), askedAt
 }
 
 // oneWay reports whether the client sends without expecting answers, as one that ships logs does.
 func (c *conversation) oneWay() bool {
-	current := trafficOf(c.before, c.inbound)
 	keepsSending := c.repeats >= 2
-	if current.requestSegments < streamRatio*(current.responseSegments+1) {
-		return current.responseSegments == 0 && keepsSending
+	if c.seen.requests < streamRatio*(c.seen.responses+1) {
+		return c.seen.responses == 0 && keepsSending
 	}
-	return keepsSending || current.requestBytes < fullSegmentBytes*uint64(current.requestSegments)
+	return keepsSending || c.seen.requestBytes < fullSegmentBytes*uint64(c.seen.requests)
 }
 
 func unreadBytes(s sockdiag.Socket) int {

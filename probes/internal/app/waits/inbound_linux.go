@@ -44,6 +44,12 @@ func (t *Tracker) sumRequests(m *Moment, seen *sampled) {
 func (t *Tracker) recordRequests(c *connection, r *requests, s step, n int) {
 	l := t.listenerAccount(c.listener, r)
 	t.recorder.addRequests(l, c, s.timing, sample{weight: float64(n)})
+	if c.seen.responses > 0 {
+		t.recorder.Count(key{&l.account, received}, float64(n)*float64(s.added.requests))
+	}
+	if s.added.responses > 0 && !c.inLockstep() {
+		t.recorder.sequence.addAnswer(&l.account, t.now.Add(-s.added.sinceResponse))
+	}
 	t.recorder.addInboundState(l, c, float64(n))
 	if waited, gaveUp := c.clientGaveUp(); gaveUp {
 		t.noteGivenUp(c, r, waited, n)
@@ -105,13 +111,13 @@ func (t *Tracker) listenerAccount(address string, r *requests) *listenerAccount 
 }
 
 // countActive sets m.active from the busiest listener, since behind a proxy in the pod each request shows on two. It returns
-// the age of the oldest request.
+// the age of the oldest request that may be open.
 func (m *Moment) countActive() (oldest time.Duration) {
 	held := 0
 	for _, r := range m.listeners {
 		m.active = max(m.active, r.inProgress-r.held)
 		held = max(held, r.held)
-		oldest = max(oldest, r.oldest)
+		oldest = max(oldest, r.oldest, r.oldestInDoubt)
 	}
 	// Long polls cause no backlog. So if there is one, or nothing else is active, the held requests count as active.
 	if m.active == 0 || m.Queued() {

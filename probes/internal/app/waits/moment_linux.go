@@ -43,6 +43,8 @@ type requests struct {
 	oldestQueued     time.Duration
 	inProgress, held int
 	oldest           time.Duration // of those in progress
+	// oldestInDoubt is the age of the oldest request that looks answered and may not be.
+	oldestInDoubt time.Duration
 	// pending is the requests, read or not, that have waited long enough to be slow.
 	pending int
 

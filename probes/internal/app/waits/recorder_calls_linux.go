@@ -17,6 +17,9 @@ func (rec *recorder) addCalls(p *peerAccount, c *connection, before sockdiag.Inf
 	if exact && rec.slice.from.Sub(t.carried.from) < minAckDelay && t.carried != (span{}) {
 		t.carried.to = rec.slice.from // the rest of it is in busy
 	}
+	if t.recounted {
+		rec.Count(key{&p.account, answered}, -of.weight)
+	}
 	if t.carried != (span{}) {
 		rec.addCall(p, c, t.carried, of)
 	}
@@ -30,8 +33,8 @@ func (rec *recorder) addCalls(p *peerAccount, c *connection, before sockdiag.Inf
 		return
 	}
 	total := max(busy, 0)
-	if !exact && p.typical.count > 0 {
-		total = max(total, p.typical.times(t.others, t.window.length()))
+	if !exact && (p.typical.count > 0 || t.backToBack) {
+		total = max(total, t.othersTook(p.typical))
 	}
 	over := rec.slice
 	if of.over != (span{}) {
@@ -43,6 +46,9 @@ func (rec *recorder) addCalls(p *peerAccount, c *connection, before sockdiag.Inf
 
 func (rec *recorder) addCall(p *peerAccount, c *connection, call span, of sample) {
 	took := call.length()
+	if took >= rec.slow {
+		rec.sequence.addCallEnd(call.to)
+	}
 	rec.addSpan(&p.account, c.columnOfCall(call, method.LongPoll), call, of)
 	rec.addLatency(&p.account, answered, 1, took, of.weight)
 	if took >= method.SlowCall {

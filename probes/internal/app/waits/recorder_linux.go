@@ -26,6 +26,7 @@ type recorder struct {
 	resolvers map[netip.AddrPort]*account
 	refusers  map[netip.Addr]*account
 	threads   *account
+	sequence  sequence
 	// longestRequest is the longest that ended, without long polls.
 	longestRequest time.Duration
 }
@@ -47,6 +48,7 @@ const (
 	slow
 	polls
 	long
+	unconfirmed
 	queued
 	sending
 	calls
@@ -64,14 +66,18 @@ const (
 	sleeping
 	connections
 	resets
+	dropped
+	received
 	nagleStalls
 	waitSamples
 	splitAnswers
 	timedAnswers
+	answersAfterCalls
 	answered
 	answeredSlowly
 	answeredPolls
 	givenUp
+	leftUnconfirmed
 	unanswered
 	// A latency column (answered to unanswered) holds a count. Its total time is in that column + seconds.
 	seconds column = 100

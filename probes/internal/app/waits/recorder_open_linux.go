@@ -15,11 +15,17 @@ func (t *Tracker) recordOpen(rec *recorder) {
 	longest := min(max(time.Duration(overrun*float64(rec.longestRequest)), 2*rec.slow), method.LongPoll)
 	for _, c := range t.inbound.connections {
 		l := rec.listeners[c.listener]
-		if l == nil || !t.isOpenWait(c) || c.leg == atProxy {
+		if l == nil || c.leg == atProxy {
 			continue
 		}
 		request, of := span{c.askedAt, t.now}, sample{weight: float64(t.inbound.weight())}
 		switch {
+		case c.doubt == sessionTickets && request.length() < longest:
+			rec.addSpan(&l.account, unconfirmed, request, of)
+			if c.countedAnswer.Equal(c.askedAt) { // like any other, it counts once it is known to have ended
+				rec.Count(key{&l.account, answered}, -of.weight)
+			}
+		case !t.isOpenWait(c):
 		case request.length() >= longest:
 			rec.addSpan(&l.account, long, request, of)
 			if !c.abandoned {

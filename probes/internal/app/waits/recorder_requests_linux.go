@@ -19,7 +19,7 @@ func (rec *recorder) addRequests(l *listenerAccount, c *connection, t timing, of
 		rec.addRequest(l, t.last, false, of)
 	}
 	if t.others > 0 {
-		total := l.typical.times(t.others, t.window.length())
+		total := t.othersTook(l.typical)
 		rec.spread(&l.account, quick, rec.slice, total, of.weight)
 		rec.addLatency(&l.account, answered, float64(t.others), total, of.weight)
 	}
@@ -51,6 +51,12 @@ func (rec *recorder) addUnanswered(l *listenerAccount, request span, of sample) 
 	} else {
 		rec.addSpan(&l.account, slow, request, of)
 	}
+}
+
+// addUnconfirmed records a connection that its client closed after a first request whose answer is in doubt.
+func (rec *recorder) addUnconfirmed(a *account, request span, of sample) {
+	rec.addSpan(a, unconfirmed, request, of)
+	rec.addLatency(a, leftUnconfirmed, 1, request.length(), of.weight)
 }
 
 // addInboundState records whether a response is held back by Nagle's algorithm, or waits for the client to read.

@@ -58,13 +58,13 @@ func (t *Tracker) Slices(since time.Time, facts PeerFacts, pending []threads.Spa
 	}
 	a := &record.Slices{SlowMS: run.Millis(rec.slow), SliceMS: rec.LengthsMS(), Threads: rec.threadSlices()}
 	requestTime := func(l *listenerAccount) float64 {
-		return rec.total(&l.account, quick, slow, polls, long, queued, answered, resets)
+		return rec.total(&l.account, quick, slow, polls, long, queued, answered, dropped) + min(rec.total(&l.account, received), 1e-3)
 	}
 	for _, address := range busiest(rec.listeners, cmp.Compare, requestTime) {
 		a.Listeners = append(a.Listeners, rec.listenerSlices(address))
 	}
 	callTime := func(p *peerAccount) float64 {
-		return rec.total(&p.account, calls, long, standing, blocked, connecting, retransmitting, resets) +
+		return rec.total(&p.account, calls, long, standing, blocked, unconfirmed, connecting, retransmitting, resets) +
 			min(rec.total(&p.account, answered), 1e-3)
 	}
 	for _, address := range busiest(rec.peers, netip.AddrPort.Compare, callTime) {
@@ -122,8 +122,11 @@ func (rec *recorder) listenerSlices(address string) record.ListenerSlices {
 		Queued: rec.means(a, queued), Sending: rec.means(a, sending),
 		Answered: rec.latencies(a, answered), AnsweredSlowly: rec.latencies(a, answeredSlowly),
 		AnsweredPolls: rec.latencies(a, answeredPolls), GivenUp: rec.latencies(a, givenUp),
-		Unanswered: rec.latencies(a, unanswered), Dropped: math.Round(rec.total(a, resets)),
-		NagleStalls: int(rec.total(a, nagleStalls)), Sightings: int(rec.total(a, waitSamples)),
+		Unanswered: rec.latencies(a, unanswered), Dropped: math.Round(rec.total(a, dropped)),
+		Unconfirmed: rec.means(a, unconfirmed), LeftUnconfirmed: rec.latencies(a, leftUnconfirmed),
+		Received: math.Round(rec.total(a, received)), AnswersAfterCalls: rec.total(a, answersAfterCalls),
+		TimedAnswers: rec.total(a, timedAnswers),
+		NagleStalls:  int(rec.total(a, nagleStalls)), Sightings: int(rec.total(a, waitSamples)),
 	}
 }
 
@@ -132,10 +135,11 @@ func (rec *recorder) peerSlices(p *peerAccount) record.PeerSlices {
 	return record.PeerSlices{
 		Local: p.local, RTTMS: run.Millis(p.rtt),
 		Calls: rec.means(a, calls), Long: rec.means(a, long), Standing: rec.means(a, standing),
-		Retransmitting: rec.means(a, retransmitting), Blocked: rec.means(a, blocked),
+		Retransmitting: rec.means(a, retransmitting), Blocked: rec.means(a, blocked), Unconfirmed: rec.means(a, unconfirmed),
 		Connecting: rec.means(a, connecting), Handshakes: rec.means(a, handshakes),
 		Answered: rec.latencies(a, answered), AnsweredSlowly: rec.latencies(a, answeredSlowly), GivenUp: rec.latencies(a, givenUp),
-		Connections: math.Round(rec.total(a, connections)), Resets: math.Round(rec.total(a, resets)),
+		LeftUnconfirmed: rec.latencies(a, leftUnconfirmed),
+		Connections:     math.Round(rec.total(a, connections)), Resets: math.Round(rec.total(a, resets)),
 		NagleStalls: int(rec.total(a, nagleStalls)), Sightings: int(rec.total(a, waitSamples)),
 		SplitAnswers: int(rec.total(a, splitAnswers)), TimedAnswers: int(rec.total(a, timedAnswers)),
 	}

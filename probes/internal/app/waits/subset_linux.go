@@ -75,7 +75,7 @@ func (t *Tracker) isIdle(s sockdiag.Socket, inbound bool) bool {
 		return true
 	}
 	state := conversation{inbound: inbound}
-	state.advance(s, t.now)
+	state.advance(s, trafficOf(info, inbound), t.now)
 	return min(info.SinceSent, info.SinceReceived) >= idleAfter && (!state.waiting() || state.oneWay() || inbound && state.tiny)
 }
 

@@ -13,30 +13,30 @@ type timing struct {
 	// carried was open at the sample before, and poll is set if it looked like a long poll.
 	carried span
 	poll    bool
-	// recounted is set if carried was counted before, as a quick one, when its answer seemed to have come.
+	// recounted is set if a request in doubt, which was counted as a quick one, has proved to be unanswered.
 	recounted bool
 	// last began and ended since, and the connection has been idle from then on.
 	last span
 	// others began and ended since too, within window.
 	others int
 	window span
+	// backToBack is set if the connection was never idle.
+	backToBack bool
 }
 
 // timingOf finds the requests that ended between two samples of a conversation: was, taken at earlier, and is, taken now.
 func timingOf(was, is *conversation, earlier, now time.Time, closed bool) timing {
-	current, before := trafficOf(is.before, is.inbound), trafficOf(was.before, is.inbound)
-	newRequests := max(int(current.requestSegments)-int(before.requestSegments), 0)
-	newResponses := max(int(current.responseSegments)-int(before.responseSegments), 0)
+	current := is.seen
+	added := current.since(was.seen)
+	newRequests, newResponses := int(added.requests), int(added.responses)
 	askedAt, answeredAt := now.Add(-current.sinceRequest), now.Add(-current.sinceResponse)
 	t := timing{window: span{earlier, askedAt}}
 	if newResponses == 0 || is.waiting() && newRequests == 0 || is.oneWay() || answeredAt.Before(earlier.Add(-noticeDelay)) {
 		return t
 	}
-	if closed && !was.waiting() && was.responseWasPending(before, current) {
-		t.carried, t.recounted = span{was.askedAt, answeredAt}, true
-		return t
-	}
-	if is.waiting() {
+	t.backToBack = was.waiting() && is.ackedTies > 1
+	asksAgain := is.waiting() || t.backToBack && newRequests > 0
+	if asksAgain {
 		newRequests--
 	}
 	if uploading := newRequests > 0 && (was.bulky || was.repeats > 0); was.waiting() && uploading {
@@ -44,11 +44,12 @@ func timingOf(was, is *conversation, earlier, now time.Time, closed bool) timing
 	} else if was.waiting() {
 		newResponses--
 		t.carried, t.poll = span{was.askedAt, answeredAt}, was.looksLikePoll(answeredAt)
-		if newRequests > 0 && newResponses > 0 { // later ones have overwritten the time of its answer
-			t.carried.to = earlier.Add(askedAt.Sub(earlier) / 2)
+		if newRequests > 0 && newResponses > 0 {
+			// Later ones have overwritten the time of its answer. On average a sample falls in the middle of a request.
+			t.carried.to = earlier.Add(min(askedAt.Sub(earlier)/2, earlier.Sub(was.askedAt)))
 		}
 		t.window.from = t.carried.to
-		if was.doubtful {
+		if was.mayBeReply {
 			t.carried = span{}
 		}
 	}
@@ -62,21 +63,19 @@ func timingOf(was, is *conversation, earlier, now time.Time, closed bool) timing
 	// With a peer that acknowledges at once, a call that has only just been made looks like one that took no time.
 	justSent := current.sinceRequest == current.sinceResponse && current.sinceRequest < overdueAck
 	mayGoOn := !is.inbound && !closed && justSent && is.before.BareAcks > was.before.BareAcks
-	if t.others > 0 && !is.waiting() && !askedAt.After(answeredAt) && !mayGoOn {
+	if t.others > 0 && !asksAgain && !askedAt.After(answeredAt) && !mayGoOn {
 		t.others--
 		t.last = span{askedAt, answeredAt}
 	}
 	return t
 }
 
-// responseWasPending reports whether the server's last data before the close was the response to the connection's first
-// request. Under TLS 1.3 it sends session tickets while that request waits, which look like an early response.
-func (c *conversation) responseWasPending(before, now traffic) bool {
-	const firstRequestSegments, handshakeBytes = 4, 16 << 10
-	begunAtOnce := before.sinceRequest-before.sinceResponse <= maxAckDelay && before.responseBytes < handshakeBytes
-	onlyCloseNotify := now.requestBytes-before.requestBytes < heartbeatBytes
-	return c.sampled && !c.old && before.requestSegments > 0 && before.requestSegments <= firstRequestSegments &&
-		begunAtOnce && onlyCloseNotify && now.responseBytes-before.responseBytes >= heartbeatBytes
+// othersTook estimates the time of the others, from the typical request.
+func (t timing) othersTook(typical average) time.Duration {
+	if t.backToBack {
+		return t.window.length()
+	}
+	return typical.times(t.others, t.window.length())
 }
 
 // average is a running mean of durations.

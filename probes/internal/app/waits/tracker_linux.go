@@ -138,6 +138,7 @@ func (t *Tracker) End(counters *Counters) *Moment {
 	t.sumClosed(m, &seen)
 	t.sumRequests(m, &seen)
 	t.sumDependencies(m, &seen)
+	t.recorder.countAnswersAfterCalls()
 	t.unix.addTo(m, t.now)
 	t.recordQueues(m)
 	t.lookups.addTo(m, t.recorder, t.now)
@@ -164,7 +165,7 @@ func (t *Tracker) step(c *connection, seen *sampled, n int) step {
 // waitAtDisappearance is the wait of a connection that went away with no notice. It is taken to have ended
 // half a slice after its last sample.
 func (t *Tracker) waitAtDisappearance(c *connection) (wait span, known bool) {
-	if !c.counted || !c.waiting() || c.oneWay() || c.doubtful {
+	if !c.counted || !c.waiting() || c.oneWay() || c.mayBeReply {
 		return span{}, false
 	}
 	return span{c.askedAt, c.sampledAt.Add(t.now.Sub(t.last) / 2)}, true

@@ -43,9 +43,7 @@ func newPair(t *testing.T) *pair {
 
 func (p *pair) must(err error) {
 	p.t.Helper()
-	if err != nil {
-		p.t.Fatal(err)
-	}
+	must(p.t, err)
 }
 
 func (p *pair) accept() {

@@ -6,6 +6,7 @@ package main
 import (
 	"context"
 	"crypto/sha256"
+	"crypto/tls"
 	"flag"
 	"fmt"
 	"io"
@@ -47,10 +48,13 @@ func main() {
 
 	http2 := &http.Transport{Protocols: new(http.Protocols)}
 	http2.Protocols.SetUnencryptedHTTP2(true)
+	secure := &http.Transport{MaxIdleConnsPerHost: 100, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}
+	api, secureAPI := "http://"+peer+":7000/", "https://"+peer+":7005/sleep/"
 	http.Handle("/", routes{
-		"call":     caller(&http.Transport{MaxIdleConnsPerHost: 100}),
-		"call2":    caller(http2),
-		"connect":  caller(&http.Transport{DisableKeepAlives: true}),
+		"call":     caller(api, &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: 100}}),
+		"call2":    caller(api, &http.Client{Transport: http2}),
+		"connect":  caller(api, &http.Client{Transport: &http.Transport{DisableKeepAlives: true}}),
+		"call-tls": caller(secureAPI, &http.Client{Transport: secure, Timeout: 2 * time.Second}),
 		"ok":       func(context.Context, string) error { return nil },
 		"query":    query,
 		"lookup":   lookup,
@@ -67,6 +71,9 @@ func main() {
 	server := &http.Server{Addr: ":8080", Protocols: new(http.Protocols)}
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
+	if file := os.Getenv("TLS"); file != "" {
+		log.Fatal(server.ListenAndServeTLS(file, file))
+	}
 	log.Fatal(server.ListenAndServe())
 }
 
@@ -85,10 +92,9 @@ func (known routes) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprint(w, "ok")
 }
 
-func caller(transport *http.Transport) action {
-	client := &http.Client{Transport: transport}
+func caller(url string, client *http.Client) action {
 	return func(_ context.Context, milliseconds string) error {
-		response, err := client.Get("http://" + peer + ":7000/" + milliseconds)
+		response, err := client.Get(url + milliseconds)
 		if err != nil {
 			return err
 		}
