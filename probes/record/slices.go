@@ -70,6 +70,10 @@ type ListenerSlices struct {
 	// NagleStalls is how often a sample found a small write held back, of the Sightings of a request.
 	NagleStalls int `json:"nagle_stalls,omitempty"`
 	Sightings   int `json:"sightings,omitempty"`
+	// Starts is the Sightings with all those of a sample that had begun in the same moment counted as one.
+	Starts int `json:"starts,omitempty"`
+	// Overlaps is how often both sides of a connection spoke out of turn, as they do when it carries several requests at once.
+	Overlaps int `json:"overlaps,omitempty"`
 }
 
 // Latencies is a number of requests or calls, and the time that they took together.
@@ -105,7 +109,8 @@ type PeerSlices struct {
 	Long Series `json:"long,omitempty"`
 	// Standing calls began before every request that was open when they were first seen.
 	Standing Series `json:"standing,omitempty"`
-	// Unconfirmed is as for a listener, of the connections that the app then closed.
+	// Unconfirmed calls looked answered, and may have gone on: more of the answer came later, or they were as a
+	// listener's Unconfirmed and the app closed them.
 	Unconfirmed Series `json:"unconfirmed,omitempty"`
 	// Retransmitting is the connections that waited for a lost packet to be sent again.
 	Retransmitting Series `json:"retransmitting,omitempty"`
@@ -119,7 +124,7 @@ type PeerSlices struct {
 	Answered       Latencies `json:"answered,omitzero"`
 	AnsweredSlowly Latencies `json:"answered_slowly,omitzero"`
 	GivenUp        Latencies `json:"given_up,omitzero"`
-	// LeftUnconfirmed is the calls of Unconfirmed.
+	// LeftUnconfirmed is the Unconfirmed that the app closed.
 	LeftUnconfirmed Latencies `json:"left_unconfirmed,omitzero"`
 	// Connections is those that were opened during the watch, and Resets those that were reset before any answer.
 	Connections float64 `json:"connections,omitempty"`
@@ -129,6 +134,8 @@ type PeerSlices struct {
 	// NagleStalls is how often a sample found a small write of ours held back, of the Sightings of a call.
 	NagleStalls int `json:"nagle_stalls,omitempty"`
 	Sightings   int `json:"sightings,omitempty"`
+	// Starts is as for a listener.
+	Starts int `json:"starts,omitempty"`
 	// SplitAnswers is the calls whose answer came in two parts, a delayed ACK apart, of the TimedAnswers.
 	SplitAnswers int `json:"split_answers,omitempty"`
 	TimedAnswers int `json:"timed_answers,omitempty"`

@@ -61,6 +61,9 @@ func serveAPI(t *testing.T, listener net.Listener) {
 	server.Protocols.SetHTTP1(true)
 	server.Protocols.SetUnencryptedHTTP2(true)
 	server.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Query().Has("early-headers") {
+			_ = http.NewResponseController(w).Flush()
+		}
 		sleepMilliseconds(path.Base(r.URL.Path))
 		_, _ = io.WriteString(w, "ok")
 	})

@@ -66,3 +66,21 @@ func TestRequestsOnOneConnection(t *testing.T) {
 		incident{name: "healthy-work-after-the-answer-node", app: node(), users: steady(10, "/query/40/call-later/1000").keptAlive()},
 	)
 }
+
+func TestAnswersInParts(t *testing.T) {
+	const peer = report.CauseSlowDependency
+	stageSteady(t,
+		incident{name: "of-the-peer-node", app: node(), users: steady(4, "/call-streamed/600"), cause: peer, subject: api},
+		incident{name: "of-the-app-node", app: node(), users: steady(4, "/flush/0/call/600"), cause: peer, subject: api},
+	)
+}
+
+// Calls to the API wait all the time, and hold little of a request's time, or none.
+func TestCallsThatHoldLittle(t *testing.T) {
+	stageSteady(t,
+		incident{name: "fan-out-node", app: node(), users: steady(2, "/fan-out/200/query/600"),
+			cause: report.CauseSlowDependency, subject: database},
+		incident{name: "poller-node", app: node().after("export POLL_MS=500"), users: steady(4, "/sleep/600"),
+			cause: report.CauseUnexplained},
+	)
+}

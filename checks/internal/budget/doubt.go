@@ -2,7 +2,6 @@ package budget
 
 import (
 	"math"
-	"slices"
 
 	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/internal/shared/stacks"
@@ -45,9 +44,7 @@ func (d *Demand) includeHeldFirstRequests(s *record.Snapshot, claimers []Claimer
 	trial.Listener.GivenUp = l.GivenUp.Plus(l.LeftUnconfirmed)
 	trial.Listener.Answered.Count = max(l.Answered.Count-l.LeftUnconfirmed.Count, l.AnsweredSlowly.Count)
 	trial.count()
-	calls := slices.DeleteFunc(claimsOn(s, &trial, claimers), func(c Claim) bool {
-		return c.Evidence != Awaited || network.IsBroker(c.Subject)
-	})
+	calls := keep(claimsOn(s, &trial, claimers), func(c Claim) bool { return c.Evidence == Awaited && !network.IsBroker(c.Subject) })
 	const several = 2 // one call that always waits is a background poll
 	if s.Awaited || d.Mean(d.heldBy(calls)) >= max(Most*d.Mean(l.Unconfirmed), several) {
 		*d = trial

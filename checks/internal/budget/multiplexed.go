@@ -19,31 +19,34 @@ const (
 	hiddenFactor = 1.5
 	// minOverlap is the least part of the time for which a multiplexed connection appears to have a request open.
 	minOverlap = 0.25
-	// segmentsPerRequest is the most that a gRPC call takes in one direction, with its pings.
-	segmentsPerRequest = 4
 	// MinUnanswered packets are more than the heartbeats of a few idle clients.
 	MinUnanswered = 10
 )
 
-// correctForMultiplexing leaves alone requests that are already seen to suffer.
+// correctForMultiplexing leaves alone requests that are seen to queue or time out.
 func (d *Demand) correctForMultiplexing(s *record.Snapshot, claimers []Claimer) {
 	own := slices.DeleteFunc(slices.Clone(d.Slices.Listeners), func(l record.ListenerSlices) bool { return l.Foreign })
-	if d.isSlow() || d.Harm.Harmful() || len(own) == 0 {
+	if d.Harm.Harmful() || len(own) == 0 {
 		return
 	}
 	trial := *d
 	trial.Overlapping = true
 	trial.listenOn(s, slices.MaxFunc(own, func(a, b record.ListenerSlices) int { return cmp.Compare(a.Received, b.Received) }))
+	seen := trial.Ended
 	requests := stacks.Requests(stacks.Groups(s.Stacks))
-	switch handlers := stacks.Where(requests, stacks.Group.SharesConnection); {
-	case stacks.AreEnough(handlers, s.Stacks):
+	handlers := stacks.Where(requests, stacks.Group.SharesConnection)
+	d.SeesHandlers = stacks.AreEnough(handlers, s.Stacks)
+	trial.SeesHandlers = d.SeesHandlers
+	switch {
+	case d.SeesHandlers:
 		trial.timeByHandlers(handlers)
 	case AnswersNothing(s.Vitals, trial.Listener):
 		trial.hangOnCalls()
-	default:
+	case !d.isSlow() || Overlap(trial.Listener):
 		trial.timeByHolders(claimsOn(s, &trial, claimers))
 	}
-	if trial.isSlow() {
+	retimed := trial.Ended != seen
+	if retimed && (trial.Slow.TotalMS > d.Slow.TotalMS || d.SeesHandlers && !d.isSlow()) {
 		*d = trial
 	}
 }
@@ -59,7 +62,7 @@ func (d *Demand) timeByHandlers(handlers []stacks.Group) {
 	if stuck.Count >= MinSlow && (d.Ended.Count < MinSlow || stuck.MeanMS() >= hungMS) {
 		d.hang(held, stuck)
 	} else {
-		d.timeBy(held, d.Ended.Count)
+		d.timeBy(held, d.messages())
 	}
 }
 
@@ -74,24 +77,44 @@ func (d *Demand) mayBeStream(g stacks.Group) bool {
 // timeByHolders takes the sleeping threads and the waiting calls for the requests, unless they may be work that goes on
 // after the answer.
 func (d *Demand) timeByHolders(claims []Claim) {
-	// A consumer or a poller in the background makes far fewer calls than there are requests.
-	holders := slices.DeleteFunc(claims, func(c Claim) bool {
-		return c.Evidence != Asleep && (c.Evidence != Awaited || c.Calls*segmentsPerRequest < d.Ended.Count)
-	})
-	held := d.heldBy(holders)
-	inSlowCalls := d.Mean(d.heldBy(slices.DeleteFunc(slices.Clone(holders), func(c Claim) bool { return c.CallMS < d.Slices.SlowMS })))
 	connections := float64(max(deliveryOf(d.vitals, d.Listener.Address).Senders, 1))
-	const hopeless = 0.7 // calls end so often that nearly any answer follows one
-	switch {
-	case d.Mean(held) < connections:
-	case inSlowCalls >= Most*d.Mean(held) && d.chanceAfterCall() < hopeless:
-		if d.answersFollowCalls() {
-			d.timeBy(held, d.Ended.Count)
+	slowCalls := keep(claims, func(c Claim) bool { return c.Evidence == Awaited && c.CallMS >= d.Slices.SlowMS })
+	if d.answersFollowCalls() && d.Mean(d.heldBy(slowCalls)) >= connections {
+		var calls float64
+		for _, claim := range slowCalls {
+			calls += claim.Calls
 		}
-	case d.Mean(held) >= 2*connections && d.Requests() >= minOverlap*connections:
-		d.timeBy(held, d.Ended.Count)
+		d.timeBy(d.heldBy(slowCalls), min(d.messages(), calls))
+		return
+	}
+	const hopeless = 0.7 // slow calls end so often that nearly any answer follows one
+	held := d.heldBy(keep(claims, func(c Claim) bool {
+		// A consumer or a poller in the background makes far fewer calls than there are requests.
+		perRequest := c.Evidence == Awaited && c.Calls >= Most*d.Ended.Count
+		return c.Evidence == Asleep || perRequest && (c.CallMS < d.Slices.SlowMS || d.chanceAfterCall() >= hopeless)
+	}))
+	alwaysOpen := d.Requests() >= minOverlap*connections && d.Listener.TimedAnswers > 0
+	if d.Mean(held) >= 2*connections && (alwaysOpen || Overlap(d.Listener)) {
+		d.timeBy(held, d.messages())
 	}
 }
+
+func keep(claims []Claim, matches func(Claim) bool) []Claim {
+	return slices.DeleteFunc(slices.Clone(claims), func(c Claim) bool { return !matches(c) })
+}
+
+// messages counts requests that overlap, of which Ended misses some.
+func (d *Demand) messages() float64 {
+	const missedAtMost = 2 // more segments than that are pings and window updates
+	segments := min(d.Listener.Received, float64(deliveryOf(d.vitals, d.Listener.Address).Segments))
+	if segments > missedAtMost*d.Ended.Count {
+		return d.Ended.Count
+	}
+	return max(segments, d.Ended.Count)
+}
+
+// Overlap reports whether a listener's clients were seen to have several requests open on one connection.
+func Overlap(l record.ListenerSlices) bool { return l.Overlaps > 1 }
 
 // hangOnCalls takes the calls to an upstream for the requests, if they pile up or time out while no request is answered.
 func (d *Demand) hangOnCalls() {
@@ -136,13 +159,16 @@ func (d *Demand) answersFollowCalls() bool {
 	return d.Listener.AnswersAfterCalls >= max(expected+deviations*math.Sqrt(expected*(1-chance)), 2*MinSlow)
 }
 
-// timeBy replaces the listener's requests by so many, which were in flight as held says, if that makes them slow.
+// timeBy replaces the listener's requests by so many, which were in flight as held says.
 func (d *Demand) timeBy(held record.Series, count float64) {
 	whole := record.Latencies{Count: count, TotalMS: math.Round(d.Mean(held) * d.vitals.WatchedMS)}
-	if count < MinSlow || whole.MeanMS() < d.Slices.SlowMS || d.Mean(held) < hiddenFactor*d.Requests() {
+	if count < MinSlow || d.Mean(held) < hiddenFactor*d.Requests() {
 		return
 	}
-	d.Listener = record.ListenerSlices{Address: d.Listener.Address, Slow: held, Answered: whole, AnsweredSlowly: whole}
+	d.Listener = record.ListenerSlices{Address: d.Listener.Address, Quick: held, Answered: whole}
+	if whole.MeanMS() >= d.Slices.SlowMS {
+		d.Listener.Quick, d.Listener.Slow, d.Listener.AnsweredSlowly = nil, held, whole
+	}
 	d.count()
 }
 

@@ -23,7 +23,7 @@ const (
 func describeCalls(s *record.Snapshot, d record.Dependency, blame budget.Blame, result *report.Result) {
 	p, requests := callsTo(blame.Of, d.Address), max(blame.Of.Ended.Count, 1)
 	answering := blame.Of.Blame(d.Address, report.SharePeer)
-	quickCalls := answersQuickly(p) && blame.Of.Mean(p.Long) < blame.Of.Mean(p.Calls) && blame.Of.AnswersAny()
+	quickCalls := answersQuickly(p) && blame.Of.Mean(p.Long)+blame.Of.Mean(p.Unconfirmed) < blame.Of.Mean(p.Calls) && blame.Of.AnswersAny()
 	reconnects := p.Connections >= budget.Most*requests
 	result.Confidence = report.Likely
 	switch {
@@ -67,6 +67,8 @@ func describeSlowPeer(s *record.Snapshot, d record.Dependency, blame budget.Blam
 	case p.GivenUp.Count > p.AnsweredSlowly.Count:
 		proof = fmt.Sprintf("The app gave up on %s after %s each.", human.Plural(int(p.GivenUp.Count), "call"),
 			human.Millis(p.GivenUp.MeanMS()))
+	case b.Mean(p.Unconfirmed) > b.Mean(p.Calls):
+		proof = fmt.Sprintf("It began %s quickly, and sent the rest of each later.", human.Plural(int(p.Answered.Count), "answer"))
 	case p.AnsweredSlowly.Count >= budget.MinSlow:
 		proof = fmt.Sprintf("It took %s on average to answer %s of %s.",
 			human.Millis(p.AnsweredSlowly.MeanMS()), human.Count(int(p.AnsweredSlowly.Count)), human.Plural(int(p.Answered.Count), "call"))

@@ -1,6 +1,7 @@
 package peers
 
 import (
+	"math"
 	"slices"
 
 	"podtriage/checks/internal/advice"
@@ -47,6 +48,11 @@ func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budge
 		d.InProgress() >= budget.MinSlow {
 		waiting = nil
 	}
+	if isPoller(d, p) {
+		waiting = nil
+	}
+	atOnce := callsAtOnce(d, p)
+	waiting = d.Scaled(waiting, 1/atOnce)
 	answering := d.Each(func(i int) float64 { return waiting.At(i) - p.Retransmitting.At(i) })
 	stalled := naglePart(p.NagleStalls, p.Sightings)
 
@@ -54,7 +60,7 @@ func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budge
 		return budget.Claim{Kind: kind, Subject: p.Address, Name: nameOf(s, p), Evidence: evidence, Held: held}
 	}
 	calls := claim(report.SharePeer, budget.Awaited, d.Each(func(i int) float64 { return (1-stalled)*answering[i] + p.Blocked.At(i) }))
-	calls.Calls, calls.CallMS = p.Answered.Count, p.Answered.MeanMS()
+	calls.Calls, calls.CallMS = p.Answered.Count/atOnce, p.Answered.MeanMS()
 	if !answersQuickly(p) {
 		calls.CallMS = p.AnsweredSlowly.MeanMS()
 	}
@@ -76,6 +82,41 @@ func claimsOf(s *record.Snapshot, d *budget.Demand, p record.PeerSlices) []budge
 		})))
 	}
 	return claims
+}
+
+// isPoller is true of calls that always follow one another at once, as those of a used-up pool do. But they go on
+// with no request in flight, or are too few and too long for the slow requests to have queued for them.
+func isPoller(d *budget.Demand, p record.PeerSlices) bool {
+	const tooFew, shortestQueue, slack, nearlyAlways = 0.8, 3, 0.15, 0.9
+	calls := d.Each(func(i int) float64 { return p.Calls.At(i) + p.Standing.At(i) })
+	pollers := math.Round(d.Mean(calls))
+	steady := d.Mean(d.Each(func(i int) float64 {
+		if math.Abs(calls[i]-pollers) <= slack {
+			return 1
+		}
+		return 0
+	}))
+	if pollers < 1 || steady < nearlyAlways || d.Harm.Harmful() || d.NoListener || d.Overlapping {
+		return false
+	}
+	noQueue := p.Answered.Count < tooFew*d.Slow.Count && d.Slow.MeanMS() < shortestQueue*p.Answered.MeanMS()
+	return noQueue || d.Requests() < tooFew
+}
+
+// callsAtOnce is how many calls a request sends to a peer side by side. They start in the same moment, and hold the request
+// only once.
+func callsAtOnce(d *budget.Demand, p record.PeerSlices) float64 {
+	// With more starts than one in each sparseMS, many would fall together by chance.
+	const sparseMS, fanOut = 40, 1.5
+	if p.Starts == 0 || d.Listener.Starts == 0 {
+		return 1
+	}
+	together := float64(p.Sightings) / float64(p.Starts)
+	arrivedTogether := float64(d.Listener.Sightings) / float64(d.Listener.Starts)
+	if together < fanOut*arrivedTogether || sparseMS*d.Mean(p.Calls)/together > p.Answered.MeanMS() {
+		return 1
+	}
+	return together / arrivedTogether
 }
 
 // poolIsExhausted is true of a pool whose connections all hang in calls that are older than any request still there.

@@ -64,6 +64,10 @@ func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Res
 			"They were idle or, under TLS 1.3, their requests timed out",
 			human.Plural(int(recorded.LeftUnconfirmed.Count), "new connection"), where, human.Millis(recorded.LeftUnconfirmed.MeanMS()))
 		result.Fix = "Look for timeouts in the clients' logs, or run podtriage with --follow on a pod that calls this one."
+	case budget.Overlap(recorded) && !b.SeesHandlers:
+		result.Status = report.Unknown
+		result.Summary = "Requests to " + where + " overlap on shared connections, as on HTTP/2 or gRPC, so their latency is not known"
+		result.Fix = waits.RuntimeStep(s)
 	case !l.Unix && l.OldestMS >= waits.NotableWaitMS:
 		result.Status, result.Notable = report.Info, true
 		result.Summary = fmt.Sprintf("%s stayed open on %s for up to %s. That is normal for long polls and streams, and otherwise a hang",

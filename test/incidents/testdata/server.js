@@ -68,7 +68,8 @@ const routes = {
   call: (ms) => call(ms, http, { agent: keptAlive }),
   connect: (ms) => call(ms, http, { agent: false }),
   'call-tls': (ms) => call(ms, https, { port: 7005, rejectUnauthorized: false, signal: AbortSignal.timeout(2000) }),
-  'call-later': (ms) => void call(ms, http, { agent: keptAlive }),
+  'call-streamed': (ms) => routes.call(`${ms}?early-headers`),
+  'call-later': (ms) => void routes.call(ms),
   report: () => send(7002, 'served a request\n'),
   publish: () => send(7003, message),
   lookup: () => dns.lookup('billing'),
@@ -76,6 +77,8 @@ const routes = {
   query: (ms) => query(`${ms}\n`),
   'query-in-parts': (ms) => query(ms, '\n'),
   compute,
+  flush: (_, response) => response.flushHeaders(),
+  'fan-out': (ms) => Promise.all(Array.from({ length: 5 }, () => routes.call(ms))),
   events,
 };
 
@@ -98,7 +101,7 @@ server.on('request', async (request, response) => {
   } catch {
     response.statusCode = 502;
   }
-  response.end('ok');
+  response.end('ok'.repeat(50));
 });
 
 server.on('upgrade', (request, socket) => {
@@ -111,4 +114,14 @@ server.listen(process.env.PORT ?? 8080);
 
 if (process.env.STALL_MS) {
   setInterval(() => compute(process.env.STALL_MS), Number(process.env.STALL_EVERY_MS ?? 4000));
+}
+
+async function poll(ms) {
+  for (;;) {
+    await routes.call(ms);
+  }
+}
+
+if (process.env.POLL_MS) {
+  poll(process.env.POLL_MS);
 }

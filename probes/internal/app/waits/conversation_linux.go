@@ -48,6 +48,8 @@ type conversation struct {
 	splitsWrites bool
 	// repeats counts the samples in which the client sent more with no response in between.
 	repeats int
+	// extraRequests and extraAnswers count the samples in which one side alone spoke, and out of turn.
+	extraRequests, extraAnswers int
 	// mayBeReply marks a wait whose request may have been a mere reply to the server.
 	mayBeReply bool
 	// doubt is set while the connection looks idle and may not be. ackedTies counts the latest samples in a row for
@@ -61,6 +63,8 @@ type exchange struct {
 	answers int
 	// took is the length of the wait that ended, if one surely did.
 	took time.Duration
+	// overlaps is set for a new sign of several requests at once.
+	overlaps bool
 }
 
 func (c *conversation) waiting() bool { return !c.waitingSince.IsZero() }
@@ -81,6 +85,7 @@ func (c *conversation) advance(s sockdiag.Socket, current traffic, now time.Time
 	// An answer whose end Nagle's algorithm holds back has not been given yet.
 	clientLast := c.clientSentLast(s, current, added) || c.inbound && heldByNagle(s)
 	ended := c.endedBy(added, clientLast, now)
+	ended.overlaps = c.noteOutOfTurn(added)
 	switch {
 	case !clientLast || heartbeat:
 		c.waitingSince, c.repeats = time.Time{}, 0

@@ -17,6 +17,8 @@ const (
 	// sessionTickets is the first request after a handshake. A TLS 1.3 server sends its tickets just then, and they
 	// look like a quick answer.
 	sessionTickets
+	// earlyHeaders is any other first request that got data at once. The body may follow.
+	earlyHeaders
 )
 
 const (
@@ -37,20 +39,17 @@ func isAckedTie(current, added traffic) bool {
 // doubtAbout judges the latest request of a connection that looks idle.
 func (c *conversation) doubtAbout(current traffic, askedAt time.Time) doubt {
 	const alwaysAcked = 3 // the first requests, on Linux 5.1 to 5.18
-	inOneGo := !c.sampled || askedAt.Sub(c.askedAt) <= maxAckDelay
+	isFirst := (!c.sampled || askedAt.Sub(c.askedAt) <= maxAckDelay) && current.requests <= openingSegments
+	gotDataAtOnce := current.sinceRequest-current.sinceResponse <= maxAckDelay && current.responseBytes < handshakeBytes
 	switch {
-	case inOneGo && current.looksLikeHandshake():
+	case isFirst && gotDataAtOnce && current.requests >= 2 && current.responses >= 2 && current.requestBytes >= openingBytes:
 		return sessionTickets
+	case isFirst && gotDataAtOnce && !c.old:
+		return earlyHeaders
 	case c.ackedTies > 0 && current.requests > alwaysAcked:
 		return askedAgain
 	}
 	return noDoubt
-}
-
-// looksLikeHandshake reports whether all that a connection has carried may be a TLS handshake and one request.
-func (t traffic) looksLikeHandshake() bool {
-	twoRounds := t.requests >= 2 && t.responses >= 2 && t.sinceRequest-t.sinceResponse <= maxAckDelay
-	return twoRounds && t.requests <= openingSegments && t.requestBytes >= openingBytes && t.responseBytes < handshakeBytes
 }
 
 // wasWaiting reports whether this sample shows that the request in doubt had not been answered.
@@ -59,8 +58,10 @@ func (c *conversation) wasWaiting(s sockdiag.Socket, current traffic) bool {
 	switch {
 	case c.doubt == askedAgain:
 		return added.responses > 0 && c.answerCameFirst(current, added)
-	case c.doubt != sessionTickets || added.requests > 0:
+	case c.doubt == noDoubt || added.requests > 0:
 		return false
+	case c.doubt == earlyHeaders:
+		return s.State == sockdiag.Closed && added.responseBytes >= heartbeatBytes
 	case c.inbound && s.State == sockdiag.Established:
 		return false // more data may be a stream's
 	}

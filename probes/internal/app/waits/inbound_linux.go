@@ -50,6 +50,9 @@ func (t *Tracker) recordRequests(c *connection, r *requests, s step, n int) {
 	if s.added.responses > 0 && !c.inLockstep() {
 		t.recorder.sequence.addAnswer(&l.account, t.now.Add(-s.added.sinceResponse))
 	}
+	if s.overlaps {
+		t.recorder.Count(key{&l.account, overlaps}, float64(n))
+	}
 	t.recorder.addInboundState(l, c, float64(n))
 	if waited, gaveUp := c.clientGaveUp(); gaveUp {
 		t.noteGivenUp(c, r, waited, n)

@@ -55,7 +55,7 @@ func (t *Tracker) recordCalls(p *peerAccount, c *connection, s step, isNew bool,
 // markBackgroundCall marks a call that is older than every open request, so that none of them made it. Each call is
 // classified once, at the first sample that shows it.
 func (c *connection) markBackgroundCall(now time.Time, oldestRequest time.Duration) {
-	if !c.waiting() || c.classifiedCall.Equal(c.askedAt) {
+	if c.classifiedCall.Equal(c.askedAt) {
 		return
 	}
 	c.classifiedCall = c.askedAt

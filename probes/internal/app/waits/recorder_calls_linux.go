@@ -29,6 +29,9 @@ func (rec *recorder) addCalls(p *peerAccount, c *connection, before sockdiag.Inf
 		rec.addTimedAnswer(p, c, before, t.last)
 		busy -= t.last.length()
 	}
+	if t.continued != (span{}) && !c.askedAt.Equal(c.backgroundCallStart) {
+		rec.addSpan(&p.account, unconfirmed, t.continued, of)
+	}
 	if t.others == 0 {
 		return
 	}
@@ -82,7 +85,7 @@ func (rec *recorder) addTimedAnswer(p *peerAccount, c *connection, before sockdi
 
 // addOutboundState records whether a call is held back by Nagle's algorithm, or by the peer's zero window.
 func (rec *recorder) addOutboundState(p *peerAccount, c *connection, weight float64) {
-	rec.addNagleSample(&p.account, heldByNagle(c.socket), c.waiting(), weight)
+	rec.addSighting(&p.account, c, weight)
 	if windowIsClosed(c.socket) {
 		rec.addState(&p.account, blocked, weight)
 	}

@@ -27,6 +27,8 @@ type recorder struct {
 	refusers  map[netip.Addr]*account
 	threads   *account
 	sequence  sequence
+	// waitAges has the ages of the requests and calls that wait in this listing.
+	waitAges map[*account][]time.Duration
 	// longestRequest is the longest that ended, without long polls.
 	longestRequest time.Duration
 }
@@ -70,6 +72,8 @@ const (
 	received
 	nagleStalls
 	waitSamples
+	starts
+	overlaps
 	splitAnswers
 	timedAnswers
 	answersAfterCalls
@@ -100,6 +104,7 @@ func newRecorder(slow time.Duration) *recorder {
 	return &recorder{
 		slow: slow, threads: new(account), listeners: map[string]*listenerAccount{}, peers: map[netip.AddrPort]*peerAccount{},
 		resolvers: map[netip.AddrPort]*account{}, refusers: map[netip.Addr]*account{},
+		waitAges: map[*account][]time.Duration{},
 	}
 }
 

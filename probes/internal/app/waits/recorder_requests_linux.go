@@ -1,6 +1,11 @@
 package waits
 
-import "podtriage/internal/method"
+import (
+	"slices"
+	"time"
+
+	"podtriage/internal/method"
+)
 
 // addRequests records the requests that ended on an inbound connection.
 func (rec *recorder) addRequests(l *listenerAccount, c *connection, t timing, of sample) {
@@ -61,19 +66,36 @@ func (rec *recorder) addUnconfirmed(a *account, request span, of sample) {
 
 // addInboundState records whether a response is held back by Nagle's algorithm, or waits for the client to read.
 func (rec *recorder) addInboundState(l *listenerAccount, c *connection, weight float64) {
-	stalled := heldByNagle(c.socket)
-	rec.addNagleSample(&l.account, stalled, c.waiting(), weight)
-	if c.socket.Info.Unsent > 0 && !stalled && !c.overdue() {
+	rec.addSighting(&l.account, c, weight)
+	if c.socket.Info.Unsent > 0 && !heldByNagle(c.socket) && !c.overdue() {
 		rec.addState(&l.account, sending, weight)
 	}
 }
 
-// addNagleSample counts the samples in which a connection waited, and those in which Nagle's algorithm was the reason.
-func (rec *recorder) addNagleSample(a *account, stalled, waiting bool, weight float64) {
+// addSighting counts the samples in which a connection waited, and those in which Nagle's algorithm was the reason.
+func (rec *recorder) addSighting(a *account, c *connection, weight float64) {
+	stalled := heldByNagle(c.socket)
 	if stalled {
 		rec.Count(key{a, nagleStalls}, weight)
 	}
-	if stalled || waiting {
+	if stalled || c.waiting() {
 		rec.Count(key{a, waitSamples}, weight)
+		rec.waitAges[a] = append(rec.waitAges[a], c.seen.sinceRequest)
 	}
+}
+
+// countStarts ends a listing. It counts the waits that began in the same moment as one.
+func (rec *recorder) countStarts() {
+	const moment = 5 * time.Millisecond // they may lie on both sides of a tick of the kernel's clock
+	for a, ages := range rec.waitAges {
+		slices.Sort(ages)
+		next := time.Duration(0)
+		for _, age := range ages {
+			if age >= next {
+				rec.Count(key{a, starts}, 1)
+				next = age + moment
+			}
+		}
+	}
+	clear(rec.waitAges)
 }

@@ -44,6 +44,20 @@ func (c *conversation) inLockstep() bool {
 	return answered > 0 && c.seen.responses%answered == 0
 }
 
+// noteOutOfTurn reports whether both sides have now spoken out of turn once more. One side alone does so in an upload or a
+// stream, and both only when requests overlap.
+func (c *conversation) noteOutOfTurn(added traffic) bool {
+	before := min(c.extraRequests, c.extraAnswers)
+	switch {
+	case !c.sampled || max(added.requestBytes, added.responseBytes) >= bulkBytes:
+	case added.responses == 0 && (added.requests > 1 || added.requests == 1 && c.waiting()):
+		c.extraRequests++
+	case added.requests == 0 && added.responses > 0 && !c.waiting():
+		c.extraAnswers++
+	}
+	return min(c.extraRequests, c.extraAnswers) > before
+}
+
 // countAnswersAfterCalls ends a listing.
 func (rec *recorder) countAnswersAfterCalls() {
 	const clockSlack = method.AnswerAfterCall / 5

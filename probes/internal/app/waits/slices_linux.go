@@ -127,6 +127,7 @@ func (rec *recorder) listenerSlices(address string) record.ListenerSlices {
 		Received: math.Round(rec.total(a, received)), AnswersAfterCalls: rec.total(a, answersAfterCalls),
 		TimedAnswers: rec.total(a, timedAnswers),
 		NagleStalls:  int(rec.total(a, nagleStalls)), Sightings: int(rec.total(a, waitSamples)),
+		Starts: int(rec.total(a, starts)), Overlaps: int(rec.total(a, overlaps)),
 	}
 }
 
@@ -141,6 +142,7 @@ func (rec *recorder) peerSlices(p *peerAccount) record.PeerSlices {
 		LeftUnconfirmed: rec.latencies(a, leftUnconfirmed),
 		Connections:     math.Round(rec.total(a, connections)), Resets: math.Round(rec.total(a, resets)),
 		NagleStalls: int(rec.total(a, nagleStalls)), Sightings: int(rec.total(a, waitSamples)),
+		Starts:       int(rec.total(a, starts)),
 		SplitAnswers: int(rec.total(a, splitAnswers)), TimedAnswers: int(rec.total(a, timedAnswers)),
 	}
 }

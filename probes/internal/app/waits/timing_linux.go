@@ -1,6 +1,10 @@
 package waits
 
-import "time"
+import (
+	"time"
+
+	"podtriage/internal/method"
+)
 
 // span is one request or call, from when it was sent to the end of its response. The zero value is none.
 type span struct{ from, to time.Time }
@@ -20,6 +24,8 @@ type timing struct {
 	// others began and ended since too, within window.
 	others int
 	window span
+	// continued is from one part of an answer to the next, on a connection that seemed to have had all of it.
+	continued span
 	// backToBack is set if the connection was never idle.
 	backToBack bool
 }
@@ -33,6 +39,9 @@ func timingOf(was, is *conversation, earlier, now time.Time, closed bool) timing
 	t := timing{window: span{earlier, askedAt}}
 	if newResponses == 0 || is.waiting() && newRequests == 0 || is.oneWay() || answeredAt.Before(earlier.Add(-noticeDelay)) {
 		return t
+	}
+	if was.sampled && !was.waiting() && newRequests == 0 && answeredAt.Sub(was.askedAt) < method.LongPoll {
+		t.continued = span{was.seenAt.Add(-was.seen.sinceResponse), answeredAt}
 	}
 	t.backToBack = was.waiting() && is.ackedTies > 1
 	asksAgain := is.waiting() || t.backToBack && newRequests > 0

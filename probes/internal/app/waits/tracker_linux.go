@@ -139,6 +139,7 @@ func (t *Tracker) End(counters *Counters) *Moment {
 	t.sumRequests(m, &seen)
 	t.sumDependencies(m, &seen)
 	t.recorder.countAnswersAfterCalls()
+	t.recorder.countStarts()
 	t.unix.addTo(m, t.now)
 	t.recordQueues(m)
 	t.lookups.addTo(m, t.recorder, t.now)
