@@ -56,7 +56,7 @@ type HTTPEndpoint struct {
 	Path      *HTTPPath `json:"path,omitempty"`
 }
 
-// HTTPCertificate is a server's own certificate. Whether its root is trusted is not known.
+// HTTPCertificate is a server's own certificate.
 type HTTPCertificate struct {
 	NotBefore time.Time `json:"not_before"`
 	NotAfter  time.Time `json:"not_after"`
@@ -64,6 +64,8 @@ type HTTPCertificate struct {
 	Names []string `json:"names,omitempty"`
 	// CoversHost tells whether it is valid for the URL's host.
 	CoversHost bool `json:"covers_host"`
+	// Untrusted is set if its chain leads to no root of the app's image. The app may have a trust store of its own.
+	Untrusted bool `json:"untrusted,omitempty"`
 	// Issuers are the certificates above it that the server sent and a client goes through, the nearest first.
 	Issuers []HTTPIssuer `json:"issuers,omitempty"`
 }

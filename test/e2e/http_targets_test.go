@@ -8,11 +8,13 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"encoding/pem"
 	"fmt"
 	"math/big"
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -48,8 +50,8 @@ func TestHTTPReplaysGRPCProbes(t *testing.T) {
 	}
 }
 
-// serveCertificate starts a server with a self-signed certificate, and gives its port.
-func serveCertificate(t *testing.T, name string, age, left time.Duration) string {
+// serveCertificate starts a server with a self-signed certificate, and gives its port and the certificate as PEM.
+func serveCertificate(t *testing.T, name string, age, left time.Duration) (port, certificate string) {
 	t.Helper()
 	public, private, _ := ed25519.GenerateKey(nil)
 	template := &x509.Certificate{SerialNumber: big.NewInt(1), DNSNames: []string{name}, NotBefore: time.Now().Add(-age), NotAfter: time.Now().Add(left)}
@@ -61,7 +63,8 @@ func serveCertificate(t *testing.T, name string, age, left time.Duration) string
 	server.TLS = &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{signed}, PrivateKey: private}}}
 	server.StartTLS()
 	t.Cleanup(server.Close)
-	return server.URL[strings.LastIndexByte(server.URL, ':')+1:]
+	port = server.URL[strings.LastIndexByte(server.URL, ':')+1:]
+	return port, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: signed}))
 }
 
 func TestHTTPCertificatesOfURLs(t *testing.T) {
@@ -69,7 +72,9 @@ func TestHTTPCertificatesOfURLs(t *testing.T) {
 	if !testlab.Isolate(t) {
 		return
 	}
-	const day = 24 * time.Hour
+	const day, untrusted, roots = 24 * time.Hour, "leads to no root", "/etc/ssl/certs/ca-certificates.crt"
+	_, err := os.Stat(roots)
+	testlab.Need(t, err == nil, "needs %s, to stand in for", roots)
 	for _, c := range []struct {
 		name      string
 		age, left time.Duration
@@ -77,19 +82,23 @@ func TestHTTPCertificatesOfURLs(t *testing.T) {
 		text      string
 	}{
 		{"api.test", 30 * day, 60*day + time.Hour, report.OK, "60 days left"},
+		{"api.test", 30 * day, 60 * day, report.Info, untrusted},
 		{"api.test", 8 * time.Hour, 16 * time.Hour, report.Info, "short-lived"},
 		{"api.test", 85 * day, 5*day + time.Hour, report.Warning, "expires in 5 days"},
 		{"api.test", 93 * day, -3*day - time.Hour, report.Critical, "expired 3 days ago"},
 		{"api.test", -day, 90 * day, report.Critical, "is not valid for another"},
 		{"shop.test", 30 * day, 60 * day, report.Critical, "another name than api.test"},
 	} {
-		port := serveCertificate(t, c.name, c.age, c.left)
+		port, trusted := serveCertificate(t, c.name, c.age, c.left)
+		if c.text == untrusted {
+			_, trusted = serveCertificate(t, "other.test", c.age, c.left)
+		}
 		url := "https://api.test:" + port + "/"
 		probe := fmt.Sprintf("timeoutSeconds: 30, httpGet: {scheme: HTTPS, port: %s}", port)
 		rep := verdict.Parse(t, testlab.Run(t, testlab.Command{
 			Args:  []string{"http", url, "--pod-file", "-", "-t", "30s", "-o", "json"},
 			Stdin: httpPodFile("127.0.0.1", map[string]string{"app": probe}),
-			Files: map[string]string{"/etc/hosts": "127.0.0.1 api.test\n"},
+			Files: map[string]string{"/etc/hosts": "127.0.0.1 api.test\n", roots: trusted},
 		}).Stdout)
 		httpWantText(t, rep.Want(t, "http.certificate", url, c.status), c.text)
 		rep.Want(t, "http.probe", "app/readiness", report.OK)

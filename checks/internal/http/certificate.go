@@ -79,13 +79,17 @@ func judgeCertificate(e record.HTTPEndpoint, c record.HTTPCertificate, now time.
 		result.Status = report.Warning
 		result.Summary = whose + " expires in " + roughly(left)
 		result.Fix = renew
+	case c.Untrusted:
+		result.Status, result.Notable = report.Info, true
+		result.Summary = whose + " leads to no root in the app's image. Calls fail unless the app has its own trust store"
+		result.Fix = "If its issuer is public, the server leaves out an intermediate: make it send the whole chain. " +
+			"If it is private, give the app that CA."
 	case left < expiryWarning:
 		result.Status = report.Info
 		result.Summary = whose + " expires in " + roughly(left) + ", but is short-lived and not yet overdue for renewal"
 	default:
 		result.Status = report.OK
-		result.Summary = "Its certificate has the right name and " + roughly(left) +
-			" left; whether the app trusts its root was not checked"
+		result.Summary = "Its certificate has the right name, a trusted root and " + roughly(left) + " left"
 	}
 	if result.Status == report.Critical {
 		result.Evidence = append(result.Evidence, clientsRefuse)

@@ -25,10 +25,11 @@ func certificateCheck() catalog.Row {
 			Sensor: record.SensorHTTP, Panel: display.HTTP,
 			Doc: "The dates and names of the certificate that an https URL's server shows, " +
 				"and the dates of each issuer in its chain that " +
-				"a client goes through. Whether the app trusts the root is not checked. Replayed probes verify nothing, like the kubelet.",
+				"a client goes through. The root is looked up in the app's image. Replayed probes verify nothing, like the kubelet.",
 			Verdicts: fmt.Sprintf("Critical when it has expired, is not yet valid or is for another name; "+
 				"for a URL with an IP address, the last is a warning, as is an issuer that may be a root. "+
-				"With under %d days left: a warning if that is also under %s of its life, and otherwise info.",
+				"With under %d days left: a warning if that is also under %s of its life, and otherwise info. "+
+				"Info for a chain that leads to no root of the image, as the app may have its own trust store.",
 				expiryWarning/day, phrase.Percent(overdueShare)),
 			Figures: []report.FigureDoc{
 				{Name: "days_left", Kind: report.Level, Noise: report.Incidental, Meaning: "days until it expires; negative once it has"},

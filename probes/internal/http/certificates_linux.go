@@ -26,9 +26,10 @@ const (
 // noteCertificate records each distinct certificate, as the servers behind one name may not all have been renewed.
 func (p *replay) noteCertificate(sent []*x509.Certificate) {
 	leaf := sent[0]
+	issuers, trusted := issuersInUse(sent[:min(len(sent), maxChain)], p.roots(), time.Now())
 	certificate := record.HTTPCertificate{
 		NotBefore: leaf.NotBefore, NotAfter: leaf.NotAfter, CoversHost: leaf.VerifyHostname(p.url.Hostname()) == nil,
-		Issuers: issuersInUse(sent[:min(len(sent), maxChain)], p.roots, time.Now()),
+		Untrusted: !trusted, Issuers: issuers,
 	}
 	names := slices.Clone(leaf.DNSNames)
 	for _, address := range leaf.IPAddresses {
@@ -49,15 +50,10 @@ func (p *replay) noteCertificate(sent []*x509.Certificate) {
 
 // issuersInUse picks, from the certificates that the server sent, those that a client would verify. Servers often send
 // more: an old copy of an intermediate, or a root that an older root has signed for the sake of old clients.
-func issuersInUse(sent []*x509.Certificate, roots func() *x509.CertPool, now time.Time) (issuers []record.HTTPIssuer) {
-	leaf := sent[0]
-	path := pathAmong(sent, now)
-	// Loading the trust store is slow, and matters only if an issuer can be invalid while the server's own certificate
-	// is valid.
-	if slices.ContainsFunc(path, func(c *x509.Certificate) bool { return c.NotAfter.Before(leaf.NotAfter) || !validAt(c, now) }) {
-		if trusted, found := trustedPath(sent, roots(), now); found {
-			path = trusted
-		}
+func issuersInUse(sent []*x509.Certificate, roots *x509.CertPool, now time.Time) (issuers []record.HTTPIssuer, trusted bool) {
+	path, trusted := trustedPath(sent, roots, now)
+	if !trusted {
+		path = pathAmong(sent, now)
 	}
 	for i, c := range path {
 		issuers = append(issuers, record.HTTPIssuer{
@@ -65,7 +61,7 @@ func issuersInUse(sent []*x509.Certificate, roots func() *x509.CertPool, now tim
 			MayBeUnused: i > 0 || bytes.Equal(c.RawIssuer, c.RawSubject),
 		})
 	}
-	return issuers
+	return issuers, trusted
 }
 
 func validAt(c *x509.Certificate, now time.Time) bool {

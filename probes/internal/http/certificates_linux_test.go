@@ -39,15 +39,17 @@ func TestOnlyIssuersThatAClientGoesThroughCount(t *testing.T) {
 		roots *x509.CertPool
 		want  string
 	}{
-		"sound":                        {[]*x509.Certificate{leaf, root, middle}, trusting, "middle root?"},
+		"sound":                        {[]*x509.Certificate{leaf, root, middle}, trusting, "middle (trusted)"},
+		"a missing intermediate":       {[]*x509.Certificate{leaf}, trusting, ""},
 		"expired intermediate":         {[]*x509.Certificate{leaf, oldMiddle}, trusting, "middle(expired)"},
 		"an old copy beside the new":   {[]*x509.Certificate{leaf, oldMiddle, middle}, x509.NewCertPool(), "middle"},
 		"one that signed nothing":      {[]*x509.Certificate{leaf, stranger, middle}, x509.NewCertPool(), "middle"},
-		"a trusted root, cross-signed": {[]*x509.Certificate{leaf, middle, crossSigned}, trusting, "middle"},
+		"a trusted root, cross-signed": {[]*x509.Certificate{leaf, middle, crossSigned}, trusting, "middle (trusted)"},
 		"expired above the first":      {[]*x509.Certificate{leaf, middle, crossSigned}, x509.NewCertPool(), "middle root(expired)?"},
 	} {
 		var got []string
-		for _, issuer := range issuersInUse(c.sent, func() *x509.CertPool { return c.roots }, time.Now()) {
+		issuers, trusted := issuersInUse(c.sent, c.roots, time.Now())
+		for _, issuer := range issuers {
 			if issuer.NotAfter.Before(time.Now()) {
 				issuer.Name += "(expired)"
 			}
@@ -55,6 +57,9 @@ func TestOnlyIssuersThatAClientGoesThroughCount(t *testing.T) {
 				issuer.Name += "?"
 			}
 			got = append(got, issuer.Name)
+		}
+		if trusted {
+			got = append(got, "(trusted)")
 		}
 		if strings.Join(got, " ") != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
