@@ -42,6 +42,12 @@ func TestLossOnOpenConnections(t *testing.T) {
 		incident{name: "go", app: golang(""), then: drop("tcp dport 7001" + everySixth),
 			users: traffic{path: "/query/0", perSecond: 10, keepAlive: true, slow: retransmit, hurtShare: 0.1},
 			cause: report.CausePacketLoss, subject: database},
+		incident{name: "of-the-answers-python", app: python("server.py"), then: drop("tcp sport 7001" + everySixth),
+			users: traffic{path: "/query/5", perSecond: 10, slow: retransmit, hurtShare: 0.1},
+			cause: report.CausePacketLoss, subject: database},
+		incident{name: "of-the-answers-node", app: node(), then: drop("tcp sport 7000" + everySixth),
+			users: traffic{path: "/call/5", perSecond: 10, slow: retransmit, hurtShare: 0.1},
+			cause: report.CausePacketLoss, subject: api},
 	)
 }
 

@@ -30,7 +30,9 @@ type connection struct {
 	classifiedCall, backgroundCallStart time.Time
 	// countedAnswer is the start of the latest request that was counted as answered.
 	countedAnswer time.Time
-	leg           leg
+	// resentAtRest is Info.Resent at the latest sample with nothing in flight.
+	resentAtRest uint32
+	leg          leg
 
 	listener string
 	// unreadSince is when the bytes arrived that the app has not begun to read. readBytes is how much it had read by then.
@@ -74,6 +76,9 @@ func (c *connection) step(now time.Time) step {
 	}
 	s.segments = int64(info.Sent - s.before.Sent)
 	s.lost = int64(info.Resent) - int64(s.before.Resent) // it falls when a copy turns out to be needless
+	if c.answerWasLost(s.before) {
+		s.lost++
+	}
 	return s
 }
 

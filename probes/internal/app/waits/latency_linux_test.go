@@ -109,6 +109,9 @@ func TestBothEndsAgreeWithTheClientsStopwatch(t *testing.T) {
 				waitedMS += length * (calls.Calls.At(i) + calls.Long.At(i) + calls.Standing.At(i) + calls.Unconfirmed.At(i))
 			}
 			near("the caller's wait", waitedMS/all.Count, all.MeanMS(), tickMS)
+			if calls.Retransmitting != nil {
+				t.Errorf("nothing was lost, and calls are said to have waited for it: %v", calls.Retransmitting)
+			}
 			near("calls given up", calls.GivenUp.Count+calls.LeftUnconfirmed.Count, givenUp, 0)
 		})
 	}

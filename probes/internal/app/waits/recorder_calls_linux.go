@@ -93,7 +93,6 @@ func (rec *recorder) addOutboundState(p *peerAccount, c *connection, weight floa
 
 // addLosses records the wait for the segments that a connection has lost since the sample before.
 func (rec *recorder) addLosses(p *peerAccount, c *connection, s step, weight float64) {
-	const shortestTimeout = 200 * time.Millisecond
 	info := c.socket.Info
 	switch {
 	case c.socket.Retransmits > 0 && info.Unacked > 0:
@@ -101,10 +100,7 @@ func (rec *recorder) addLosses(p *peerAccount, c *connection, s step, weight flo
 	case s.lost > 0:
 		// Each loss may cost a timeout, which ended within the slice. A fast retransmit keeps the connection busy for less.
 		end := rec.slice.to.Add(-min(info.SinceSent, rec.slice.length()))
-		waited := info.Busy - s.before.Busy
-		if s.before.Unacked > 0 {
-			waited += s.before.SinceSent
-		}
+		waited := unacknowledgedFor(s.before, info)
 		rec.AddInterval(key{&p.account, retransmitting}, end.Add(-min(time.Duration(s.lost)*shortestTimeout, waited)), end, weight)
 	}
 }

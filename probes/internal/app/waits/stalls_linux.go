@@ -26,3 +26,34 @@ func heldByNagle(s sockdiag.Socket) bool {
 
 // windowIsClosed reports whether the other side has acknowledged everything, and takes no more.
 func windowIsClosed(s sockdiag.Socket) bool { return s.Info.Unsent > 0 && s.Info.Unacked == 0 }
+
+// shortestTimeout is the least that Linux waits before it sends a lone segment again.
+const shortestTimeout = 200 * time.Millisecond
+
+// answerWasLost reports whether a call's acknowledgement came with its answer, and a whole timeout late. A slow peer
+// acknowledges by itself long before that, so the peer had to send its answer again. If we sent a copy of the call
+// meanwhile, that gets bare ACKs of its own.
+func (c *connection) answerWasLost(before sockdiag.Info) bool {
+	const delayedAck = 40 * time.Millisecond
+	info, resentAtRest := c.socket.Info, c.resentAtRest
+	if info.Unacked == 0 {
+		c.resentAtRest = info.Resent
+	}
+	copies := info.Duplicated - before.Duplicated
+	ackedByAnswer := info.Received > before.Received && info.BytesAcked > before.BytesAcked && info.BareAcks-before.BareAcks <= 2*copies
+	if c.inbound || !ackedByAnswer || info.Resent > resentAtRest {
+		return false
+	}
+	// Many calls in a row add up to as long, and on a slow path every call takes as long.
+	calls := time.Duration(info.Sent - before.Sent - copies + 1)
+	return unacknowledgedFor(before, info) >= max(shortestTimeout+info.MinRTT, 2*before.RTT, (calls+1)*(delayedAck+info.MinRTT))
+}
+
+// unacknowledgedFor is how long data waited for its acknowledgement between two samples, or since it was sent before them.
+func unacknowledgedFor(before, now sockdiag.Info) time.Duration {
+	waited := now.Busy - before.Busy
+	if before.Unacked > 0 {
+		waited += before.SinceSent
+	}
+	return waited
+}

@@ -15,7 +15,7 @@ type traffic struct {
 }
 
 func trafficOf(info sockdiag.Info, inbound bool) traffic {
-	sent := info.Sent - min(info.Resent, max(info.Sent, 1)-1) // retransmits carry no new data
+	sent := info.Sent - min(info.Resent+info.Duplicated, max(info.Sent, 1)-1) // retransmits carry no new data
 	if inbound {
 		return traffic{
 			requests: info.Received, requestBytes: info.BytesReceived, clientAcks: info.BareAcks, sinceRequest: info.SinceReceived,

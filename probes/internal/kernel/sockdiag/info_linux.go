@@ -26,8 +26,8 @@ type Info struct {
 	MSS                                  uint32
 	// Unacked counts the segments in flight. Unsent counts the bytes still waiting in the send buffer.
 	Unacked, Unsent uint32
-	// Resent is the data segments that were lost, and sent again.
-	Resent uint32
+	// Resent is the data segments that were lost, and sent again. Duplicated were sent again, though they had arrived.
+	Resent, Duplicated uint32
 }
 
 func parseInfo(attribute []byte) Info {
@@ -52,6 +52,7 @@ func parseInfo(attribute []byte) Info {
 		BytesReceived: raw.Bytes_received,
 		Unacked:       raw.Unacked,
 		Unsent:        raw.Notsent_bytes,
+		Duplicated:    raw.Dsack_dups,
 	}
 	// Total_retrans also counts SYNs, which have no bytes, and duplicates that the peer reported by DSACK. Neither is
 	// lost data.
