@@ -35,8 +35,10 @@ type Demand struct {
 	Stuck bool
 	// Overlapping is set when requests are multiplexed on connections, so that their ages are not known.
 	Overlapping bool
-	// SeesHandlers is set when the stacks show the handlers of such requests, slow or not.
-	SeesHandlers bool
+	// SeesHandlers is set when the stacks show the handlers of such requests, slow or not. ParkedHandlers of them stayed in one
+	// place throughout.
+	SeesHandlers   bool
+	ParkedHandlers float64
 	// Ended is the requests that the budget is about, and Slow those of them that were slow or given up.
 	Ended, Slow record.Latencies
 	// Queued is the requests that waited for a worker, on this listener or one behind it.

@@ -7,6 +7,7 @@ import (
 
 	"podtriage/checks/internal/shared/network"
 	"podtriage/checks/internal/shared/stacks"
+	"podtriage/checks/internal/shared/waits"
 	"podtriage/internal/method"
 	"podtriage/probes/record"
 )
@@ -36,7 +37,10 @@ func (d *Demand) correctForMultiplexing(s *record.Snapshot, claimers []Claimer) 
 	requests := stacks.Requests(stacks.Groups(s.Stacks))
 	handlers := stacks.Where(requests, stacks.Group.SharesConnection)
 	d.SeesHandlers = stacks.AreEnough(handlers, s.Stacks)
-	trial.SeesHandlers = d.SeesHandlers
+	for _, g := range handlers {
+		d.ParkedHandlers += g.Parked
+	}
+	trial.SeesHandlers, trial.ParkedHandlers = d.SeesHandlers, d.ParkedHandlers
 	switch {
 	case d.SeesHandlers:
 		trial.timeByHandlers(handlers)
@@ -66,12 +70,17 @@ func (d *Demand) timeByHandlers(handlers []stacks.Group) {
 	}
 }
 
-// mayBeStream is true of handlers that wait for news, or that stay in one place for a reason other than a lock.
+// mayBeStream is true of handlers that wait for news, or that stay in one place where a stream might, and do not pile up.
 func (d *Demand) mayBeStream(g stacks.Group) bool {
-	if g.Kind == stacks.Lock || g.WaitsForPool() || AnswersNothing(d.vitals, d.Listener) {
+	switch {
+	case g.Kind == stacks.Lock || g.WaitsForPool() || network.IsDatabase(g.Peer) || AnswersNothing(d.vitals, d.Listener):
 		return false
+	case g.Kind == stacks.Pool || g.Kind == stacks.Client:
+		return true
 	}
-	return g.Kind == stacks.Pool || g.Kind == stacks.Client || g.Parked >= Most*g.Threads
+	growth := float64(g.Stuck) - g.Parked
+	pilesUp := float64(g.Stuck) > g.Threads+1 && growth >= max(waits.MinGrowth, waits.AbandonedShare*d.Ended.Count)
+	return g.Parked >= Most*g.Threads && !pilesUp
 }
 
 // timeByHolders takes the sleeping threads and the waiting calls for the requests, unless they may be work that goes on

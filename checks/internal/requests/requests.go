@@ -69,10 +69,9 @@ func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Res
 		result.Summary = "Requests to " + where + " overlap on shared connections, as on HTTP/2 or gRPC, so their latency is not known"
 		result.Fix = waits.RuntimeStep(s)
 	case !l.Unix && l.OldestMS >= waits.NotableWaitMS:
-		result.Status, result.Notable = report.Info, true
-		result.Summary = fmt.Sprintf("%s stayed open on %s for up to %s. That is normal for long polls and streams, and otherwise a hang",
-			human.Plural(max(l.InProgress, 1), "request"), where, human.Millis(l.OldestMS))
-		result.Fix = waits.RuntimeStep(s)
+		noteOpenRequests(s, max(l.InProgress, 1), where+" for up to "+human.Millis(l.OldestMS), &result)
+	case b.Listener.Address == l.Address && b.ParkedHandlers >= 1:
+		noteOpenRequests(s, int(b.ParkedHandlers), where+" for all of "+vitals.SampledFor(s), &result)
 	case slow.Count > 0 && slow.TotalMS >= budget.SlowWeight*b.Slices.SlowMS*(recorded.Answered.Count+recorded.AnsweredPolls.Count):
 		result.Status, result.Notable = report.Info, true
 		result.Summary = fmt.Sprintf("%s on %s took %s on average: too few to judge, or they look like long polls",
@@ -96,6 +95,13 @@ func judgeListener(s *record.Snapshot, h waits.Harm, pod *budget.Pod) report.Res
 		result.Summary = fmt.Sprintf("No queue stood on %s in %s", where, vitals.SampledFor(s))
 	}
 	return result
+}
+
+func noteOpenRequests(s *record.Snapshot, count int, whereAndHowLong string, result *report.Result) {
+	result.Status, result.Notable = report.Info, true
+	result.Summary = fmt.Sprintf("%s stayed open on %s. That is normal for long polls and streams, and otherwise a hang",
+		human.Plural(count, "request"), whereAndHowLong)
+	result.Fix = waits.RuntimeStep(s)
 }
 
 func readLog(s *record.Snapshot) string {
