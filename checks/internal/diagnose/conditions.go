@@ -8,6 +8,7 @@ import (
 	"podtriage/checks/internal/shared/id"
 	"podtriage/checks/internal/shared/podstatus"
 	"podtriage/checks/report"
+	"podtriage/internal/proctext"
 	"podtriage/probes/record"
 )
 
@@ -128,9 +129,7 @@ func shellLoad(threads *record.Threads) (load float64) {
 	return load
 }
 
-func isShell(g record.ThreadGroup) bool {
-	return slices.Contains([]string{"bash", "sh", "dash", "ash", "zsh", "ksh"}, g.Name)
-}
+func isShell(g record.ThreadGroup) bool { return proctext.IsShell(g.Name) }
 
 // spendsQuota is true of a probe that takes a real share of a container that runs into its limit.
 func spendsQuota(probe *fault) bool {

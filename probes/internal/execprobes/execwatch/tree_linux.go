@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"podtriage/internal/proctext"
 	"podtriage/probes/internal/kernel/pauses"
 )
 
@@ -123,7 +124,7 @@ func (t *tree) seeCommand(r *reader, root process, now time.Duration) {
 }
 
 func (t *tree) noteShell(name string) {
-	if t.Shell == "" && slices.Contains([]string{"bash", "sh", "dash", "ash", "zsh", "ksh"}, name) {
+	if t.Shell == "" && proctext.IsShell(name) {
 		t.Shell = name
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"podtriage/internal/proctext"
 	"podtriage/internal/sidecars"
 	"podtriage/probes/internal/kernel/procfs"
 )
@@ -155,7 +156,7 @@ func (f *finder) isSandbox(entered []procfs.Stat) bool {
 func (f *finder) unwrap(stat procfs.Stat) (procfs.Stat, bool) {
 	for {
 		program := f.program(stat)
-		shell := isShell(program)
+		shell := proctext.IsShell(program)
 		// The jobs of a shell that started us are the user's, not the app.
 		if f.ours[stat.PID] && (shell || stat.PID == f.self) {
 			return stat, false
@@ -188,10 +189,6 @@ func (f *finder) program(stat procfs.Stat) string {
 		return strings.TrimPrefix(path.Base(args[0]), "-")
 	}
 	return stat.Name
-}
-
-func isShell(name string) bool {
-	return slices.Contains([]string{"sh", "bash", "dash", "ash", "zsh", "ksh"}, name)
 }
 
 func isWrapper(name string) bool {
