@@ -33,15 +33,16 @@ func requestsRow(pod *budget.Pod) catalog.Row {
 				"has accepted and read it, and in progress while its client spoke last. " +
 				"A client that hangs up before any answer has given up. " +
 				"Nothing is sent, no payload is read, and podtriage's own requests are left out.\n\n" +
-				"Waiting alone is no fault, as long polls wait by design. HTTP/2 hides single requests, " +
-				"as does an answer that has begun. " +
+				"Waiting alone is no fault, as long polls wait by design. Requests that share a connection, as on HTTP/2 and gRPC, " +
+				"are timed by their stacks, or by the upstream calls that their answers follow. " +
 				"A Unix socket shows only its queue and its open connections.",
 			Verdicts: fmt.Sprintf("Requests suffer, which is a warning, "+
 				"when %d or more take longer than --slow and add %s of it to the mean latency. "+
 				"So they do when one queues for %s, or a queue of %s or more stands for %s of the watch; when %d or more clients, "+
 				"and %s of all, give up; or when the unanswered ones grow steadily by %d or more. "+
 				"Critical when most time out, at %s in the queue, or when %d clients gave up. "+
-				"Info for requests that stay open or look like long polls.",
+				"Info for requests that stay open or look like long polls. "+
+				"Unknown when they overlap and cannot be timed, or none is seen to get an answer.",
 				budget.MinSlow, phrase.Percent(budget.SlowWeight), phrase.Millis(waits.StalledQueueMS), phrase.Duration(method.QueueDelay),
 				phrase.Percent(waits.StandingShare), waits.MinAbandoned, phrase.Percent(waits.AbandonedShare), waits.MinGrowth,
 				phrase.Millis(waits.CriticalQueueMS), waits.CriticalAbandoned),
