@@ -46,15 +46,15 @@ func sliceThreads(v *record.Vitals) {
 	}
 }
 
-// call keeps so many connections to a peer waiting, for calls that take ms.
-func call(v *record.Vitals, address string, waiting, ms float64) {
+// call keeps so many connections to the database waiting, for calls that take ms.
+func call(v *record.Vitals, waiting, ms float64) {
 	count := math.Round(waiting * v.WatchedMS / ms)
-	peer := record.PeerSlices{Address: address, Calls: steady(waiting), Answered: record.Latencies{Count: count, TotalMS: count * ms}}
+	peer := record.PeerSlices{Address: db, Calls: steady(waiting), Answered: record.Latencies{Count: count, TotalMS: count * ms}}
 	if ms >= 100 {
 		peer.AnsweredSlowly = peer.Answered
 	}
 	v.Slices.Peers = append(v.Slices.Peers, peer)
-	v.Waits.Dependencies = append(v.Waits.Dependencies, record.Dependency{Address: address, Connections: int(waiting) + 1})
+	v.Waits.Dependencies = append(v.Waits.Dependencies, record.Dependency{Address: db, Connections: int(waiting) + 1})
 }
 
 // makeUp is the part of a request's time that each cause holds.
@@ -72,7 +72,7 @@ func podOf(parts makeUp) record.Snapshot {
 	v.Sockets = &record.SocketVitals{Samples: sliceCount, Overflows: new(int64(0))}
 	v.Waits.FollowedShare = 1
 	serve(v, requests, 0, 600)
-	call(v, db, requests*parts[report.CauseSlowDependency], 300)
+	call(v, requests*parts[report.CauseSlowDependency], 300)
 	v.Slices.Resolvers = []record.ResolverSlices{{Address: "10.96.0.10:53", Lookups: steady(requests * parts[report.CauseDNS])}}
 	v.Threads.Mean = record.ThreadStates{
 		Running: requests * parts[report.CauseOwnCPU], WaitingForCPU: requests * parts[report.CauseCPULimit],
@@ -170,7 +170,7 @@ func TestTimeInAPoolGoesToWhatHoldsItsConnections(t *testing.T) {
 	} {
 		s := podOf(nil)
 		serve(s.Vitals, 30, 0, 3000)
-		call(s.Vitals, db, 2, 400)
+		call(s.Vitals, 2, 400)
 		s.Vitals.Slices.Peers[0].Calls = waiting
 		if got := Evaluate(s).Diagnoses[0]; got.Cause != want || got.Share < 0.9 {
 			t.Errorf("want %s, got %s with %v", want, got.Cause, got.Share)
@@ -181,7 +181,7 @@ func TestTimeInAPoolGoesToWhatHoldsItsConnections(t *testing.T) {
 func TestABusyNodeHidesNoPool(t *testing.T) {
 	s := podOf(nil)
 	serve(s.Vitals, 30, 0, 3000)
-	call(s.Vitals, db, 2, 400)
+	call(s.Vitals, 2, 400)
 	s.Vitals.Slices.Threads.WaitingForCPU = slices.Repeat(record.Series{0.1, 0.4, 0.6, 0.5, 0.2}, sliceCount/5)
 	if got := Evaluate(s).Diagnoses[0]; got.Cause != report.CauseSlowDependency || got.Share < 0.9 {
 		t.Errorf("got %s with %v", got.Cause, got.Share)

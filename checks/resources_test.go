@@ -39,7 +39,7 @@ func TestResourceVerdicts(t *testing.T) {
 	inDisk := func(v *record.Vitals) { v.Threads.Mean.InDisk = 1 }
 	starved := func(v *record.Vitals) { v.Threads.Mean.WaitingForCPU = 3 }
 	manyRequests := func(v *record.Vitals) { serve(v, 100, 40, 5000) }
-	onSockets := func(v *record.Vitals) { call(v, db, 57, 3000) }
+	onSockets := func(v *record.Vitals) { call(v, 57, 3000) }
 	taking := func(ms float64) change { return func(v *record.Vitals) { serve(v, 1, 0, ms) } }
 	throttled := func(v *record.Vitals) { v.CPU.Periods, v.CPU.ThrottledPeriods = 100, 90 }
 	rereads := func(v *record.Vitals) { *v.Resources.Paging.RefaultBytes = 100 << 20 }

@@ -19,6 +19,7 @@ func TestHealthyStreams(t *testing.T) {
 			app: python("server.py --port 8081").behindNginx("proxy_pass http://127.0.0.1:8081")},
 		incident{name: "long-polls-passed-on-go", app: golang(""), users: quick,
 			then: subscribers{path: "/call/20000", count: 16}.join},
+		incident{name: "short-polls-go", app: golang(""), then: subscribers{path: "/sleep/3000", count: 8}.join, users: quick},
 		incident{name: "server-sent-events-node", app: node(), users: quick,
 			then: subscribers{path: "/events/7000", count: 12}.join},
 		// The clients' heartbeats get no answer, so they have nearly always spoken last.

@@ -67,6 +67,18 @@ func TestRequestsOnOneConnection(t *testing.T) {
 	)
 }
 
+func TestHealthyWaitsOnOneConnection(t *testing.T) {
+	users := quick.overHTTP2()
+	stage(t,
+		incident{name: "server-sent-events-go", app: golang(""), users: users,
+			then: subscribers{path: "/events/50", count: 8, over: users}.join},
+		incident{name: "long-polls-go", app: golang(""), users: users,
+			then: subscribers{path: "/sleep/10000", count: 24, over: users}.join},
+		incident{name: "long-polls-passed-on-node", app: node().after("export HTTP2=1"), users: users,
+			then: subscribers{path: "/call/12000", count: 24, over: users}.join},
+	)
+}
+
 func TestAnswersInParts(t *testing.T) {
 	const peer = report.CauseSlowDependency
 	stageSteady(t,

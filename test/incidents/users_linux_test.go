@@ -212,14 +212,15 @@ type subscribers struct {
 	path  string
 	count int
 	pause time.Duration // after each read of up to 16 KiB
+	over  traffic       // says which protocol they speak
 	ping  time.Duration // how often each sends a heartbeat, on upgradePath
 }
 
 // join brings the subscribers in one by one, as witnesses that they get data and no error.
 func (subs subscribers) join(s *scene) {
-	s.awaitApp(traffic{})
+	s.awaitApp(subs.over)
 	var reads, failures atomic.Int64
-	client := s.client(traffic{keepAlive: true})
+	client := s.client(subs.over.keptAlive())
 	client.Timeout = 0
 	read := func(body io.Reader) error {
 		if stream, ok := body.(io.Writer); ok {

@@ -19,14 +19,17 @@ func (d *Demand) includeBlockedPolls(s *record.Snapshot, claimers []Claimer) {
 	claims := claimsOn(s, d, claimers)
 	polls := d.Mean(d.Listener.Polls)
 	held := d.Mean(d.Slices.Threads.Running) / max(polls, 1)
+	// A poll may sleep between its looks for news, so a sleep counts only where most requests are of this kind.
+	sleepCounts := d.Listener.AnsweredPolls.Count >= Most*d.Ended.Count
 	for i, part := range d.split(d.Each(d.Listener.Polls.At), claims) {
-		if claims[i].Bottleneck == nil && !network.IsBroker(claims[i].Subject) { // a busy thread may be background work
+		mayBeBackground := claims[i].Bottleneck != nil // as a busy thread
+		if !mayBeBackground && !network.IsBroker(claims[i].Subject) && (claims[i].Evidence != Asleep || sleepCounts) {
 			held += part
 		}
 	}
-	// The kernel sees no goroutine's sleep or lock. A poll waits for news, which is neither.
+	// The kernel sees no goroutine's sleep or lock.
 	blocked := stacks.Where(stacks.Requests(stacks.Groups(s.Stacks)), func(g stacks.Group) bool {
-		return g.Kind == stacks.Sleep || g.Kind == stacks.Lock || g.WaitsForPool()
+		return g.Kind == stacks.Sleep && sleepCounts || g.Kind == stacks.Lock || g.WaitsForPool()
 	})
 	held = max(held, stacks.Threads(blocked)/max(polls, negligible))
 	// Under --follow a caller's own requests were seen to wait for these answers.

@@ -78,14 +78,21 @@ func (d *Demand) mayBeStream(g stacks.Group) bool {
 	case g.Kind == stacks.Pool || g.Kind == stacks.Client:
 		return true
 	}
-	growth := float64(g.Stuck) - g.Parked
-	pilesUp := float64(g.Stuck) > g.Threads+1 && growth >= max(waits.MinGrowth, waits.AbandonedShare*d.Ended.Count)
-	return g.Parked >= Most*g.Threads && !pilesUp
+	const pollsMeanAgeMS = 4000 // half of the shortest common long poll, less a sample's error
+	return (g.Parked >= Most*g.Threads || g.StuckMS >= pollsMeanAgeMS) && !d.pileUp(g)
+}
+
+// pileUp reports whether many handlers came to a place and few left it. Of long polls, as many end as begin.
+func (d *Demand) pileUp(g stacks.Group) bool {
+	came := float64(g.Stuck) - g.Parked
+	left := 2*(g.Threads-g.Parked) - came // on average, those that came or left were there for half of the watch
+	return came >= max(MinUnanswered, waits.AbandonedShare*d.Ended.Count) && left < came/2
 }
 
 // timeByHolders takes the sleeping threads and the waiting calls for the requests, unless they may be work that goes on
 // after the answer.
 func (d *Demand) timeByHolders(claims []Claim) {
+	claims = keep(claims, func(c Claim) bool { return c.CallMS < hungMS }) // longer calls are long polls that the app passes on
 	connections := float64(max(deliveryOf(d.vitals, d.Listener.Address).Senders, 1))
 	slowCalls := keep(claims, func(c Claim) bool { return c.Evidence == Awaited && c.CallMS >= d.Slices.SlowMS })
 	if d.answersFollowCalls() && d.Mean(d.heldBy(slowCalls)) >= connections {

@@ -8,9 +8,9 @@ import (
 	"podtriage/probes/record"
 )
 
-func ms(lengths ...time.Duration) []time.Duration {
-	for i := range lengths {
-		lengths[i] *= time.Millisecond
+func ms(counts ...int) (lengths []time.Duration) {
+	for _, count := range counts {
+		lengths = append(lengths, time.Duration(count)*time.Millisecond)
 	}
 	return lengths
 }

@@ -45,8 +45,9 @@ func (c *connection) answerWasLost(before sockdiag.Info) bool {
 		return false
 	}
 	// Many calls in a row add up to as long, and on a slow path every call takes as long.
-	calls := time.Duration(info.Sent - before.Sent - copies + 1)
-	return unacknowledgedFor(before, info) >= max(shortestTimeout+info.MinRTT, 2*before.RTT, (calls+1)*(delayedAck+info.MinRTT))
+	calls := info.Sent - before.Sent - copies + 1
+	ifAckedInTime := time.Duration(calls+1) * (delayedAck + info.MinRTT)
+	return unacknowledgedFor(before, info) >= max(shortestTimeout+info.MinRTT, 2*before.RTT, ifAckedInTime)
 }
 
 // unacknowledgedFor is how long data waited for its acknowledgement between two samples, or since it was sent before them.

@@ -67,6 +67,7 @@ func main() {
 		"log":      writeLog,
 	})
 	http.HandleFunc("/download", download)
+	http.HandleFunc("/events/{ms}", events)
 
 	server := &http.Server{Addr: ":8080", Protocols: new(http.Protocols)}
 	server.Protocols.SetHTTP1(true)
@@ -188,6 +189,12 @@ func download(w http.ResponseWriter, _ *http.Request) {
 		if _, err := w.Write(megabyte); err != nil {
 			return
 		}
+	}
+}
+
+func events(w http.ResponseWriter, r *http.Request) {
+	for http.NewResponseController(w).Flush() == nil && backOff(r.Context(), r.PathValue("ms")) == nil {
+		fmt.Fprint(w, "data: tick\n\n")
 	}
 }
 
