@@ -86,6 +86,15 @@ func (p *process) sinceLastSample(now time.Time, tick, window time.Duration) tim
 	return now.Sub(last)
 }
 
+// readThreads spares a Go program with very many threads the reading of all. Only the goroutines in a system call have one.
+func (p *process) readThreads() map[int]reader.OSThread {
+	const many = 256
+	if p.info.Runtime == record.RuntimeGo && p.stat.Threads > many && !p.threads.nested {
+		return p.threads.readOnly(p.sightings)
+	}
+	return p.threads.readAll()
+}
+
 // sample brings p.sightings up to date. A process that has not run since the last sample is not read at all.
 func (p *process) sample(ctx context.Context) (hasRun, ok bool) {
 	p.attempts++
@@ -95,7 +104,7 @@ func (p *process) sample(ctx context.Context) (hasRun, ok bool) {
 		return false, true
 	}
 	p.usedCPU = used
-	sample, err := p.reader.Sample(ctx, p.threads.read())
+	sample, err := p.reader.Sample(ctx, p.readThreads())
 	if p.lastError = err; err != nil {
 		if errors.As(err, new(*reader.Unreadable)) {
 			p.fail(err)

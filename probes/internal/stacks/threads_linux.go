@@ -47,9 +47,25 @@ func newThreadTable(process procfs.Process, files *procfs.ThreadReader) *threadT
 	}
 }
 
+// readAll reads the process's first maxThreads.
+func (t *threadTable) readAll() map[int]reader.OSThread {
+	t.ids, _ = t.process.AppendThreadIDs(t.ids[:0]) // none, if it has exited
+	return t.read()
+}
+
+// readOnly reads the threads of these sightings.
+func (t *threadTable) readOnly(sightings []sighting) map[int]reader.OSThread {
+	t.ids = t.ids[:0]
+	for _, seen := range sightings {
+		if seen.OSThread != 0 {
+			t.ids = append(t.ids, seen.OSThread)
+		}
+	}
+	return t.read()
+}
+
 // read asks only of the threads that have run what they do now.
 func (t *threadTable) read() map[int]reader.OSThread {
-	t.ids, _ = t.process.AppendThreadIDs(t.ids[:0]) // none, if it has exited
 	t.ids = t.ids[:min(len(t.ids), maxThreads)]
 	slices.Sort(t.ids)
 	for id, thread := range t.byOurID {

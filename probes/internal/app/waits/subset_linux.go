@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxFollowed is the connections that are followed in each direction, at about 500 bytes each.
+	// maxFollowed is the connections that are followed in each direction, at about 900 bytes each.
 	// Idle ones get half of that room, so that any number of them hides no busy one.
 	maxFollowed = 4096
 	// idleAfter with no data, and no request open, makes a connection idle.

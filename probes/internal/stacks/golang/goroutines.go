@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"podtriage/probes/internal/stacks/reader"
 	"podtriage/probes/record"
@@ -55,8 +56,7 @@ func newMemoryReader(p program, l layout, memory reader.Memory, bias uint64) (*m
 		info:   reader.Info{Runtime: record.RuntimeGo, Version: p.version, Module: p.module, Method: record.StacksFromMemory},
 		memory: memory, layout: l, list: list,
 		code: code, names: newNamer(code.table), running: runningStacks{code: code}, sockets: socketFinder{memory: memory},
-		copies: [2][]byte{make([]byte, maxCopyBytes), make([]byte, maxCopyBytes)},
-		calls:  make([]call, 0, maxCalls),
+		calls: make([]call, 0, maxCalls),
 	}, nil
 }
 
@@ -161,7 +161,7 @@ func (r *memoryReader) stoppedCalls(g goroutine) ([]call, stackCopy) {
 	if g.saved.sp < g.stackLow || g.saved.sp >= g.stackHigh {
 		return nil, stackCopy{}
 	}
-	stack, copied := r.copyStack(r.copies[0], g.saved.sp, g.stackHigh)
+	stack, copied := r.copyStack(&r.copies[0], g.saved.sp, g.stackHigh)
 	if after, _ := r.layout.readGoroutine(r.memory, g.address); !copied || after != g {
 		return nil, stackCopy{}
 	}
@@ -173,9 +173,9 @@ func (r *memoryReader) runningCalls(g goroutine) []call {
 		return nil
 	}
 	start := g.stackHigh - min(g.stackHigh-g.stackLow, maxCopyBytes)
-	first, firstCopied := r.copyStack(r.copies[0], start, g.stackHigh)
+	first, firstCopied := r.copyStack(&r.copies[0], start, g.stackHigh)
 	r.pause()
-	second, secondCopied := r.copyStack(r.copies[1], start, g.stackHigh)
+	second, secondCopied := r.copyStack(&r.copies[1], start, g.stackHigh)
 	after, _ := r.layout.readGoroutine(r.memory, g.address)
 	if !firstCopied || !secondCopied || after.id != g.id || after.stackHigh != g.stackHigh {
 		return nil
@@ -190,8 +190,10 @@ func (r *memoryReader) runningCalls(g goroutine) []call {
 	return nil
 }
 
-func (r *memoryReader) copyStack(buffer []byte, start, high uint64) (stackCopy, bool) {
-	data := buffer[:min(high-start, uint64(len(buffer)))]
+func (r *memoryReader) copyStack(buffer *[]byte, start, high uint64) (stackCopy, bool) {
+	size := int(min(high-start, maxCopyBytes))
+	*buffer = slices.Grow((*buffer)[:0], size)
+	data := (*buffer)[:size]
 	_, err := r.memory.ReadAt(data, int64(start))
 	return stackCopy{start: start, data: data, high: high}, err == nil
 }
