@@ -6,6 +6,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"path"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -29,7 +30,7 @@ const (
 func newServingPod(b *testing.B, program string, args ...string) *testlab.HealthyPod {
 	pod := testlab.NewVacantPod(b)
 	testlab.ServeHTTP(b, pod.Network.Server.Listen(b, apiAddress), func(_ http.ResponseWriter, r *http.Request) {
-		sleepMilliseconds(r.URL.Path[1:])
+		sleepMilliseconds(path.Base(r.URL.Path))
 	})
 	go answerQueries(pod.Network.Server.Listen(b, databaseAddress))
 	dir, err := filepath.Abs("../incidents/testdata")

@@ -69,7 +69,7 @@ func (l lintListText) write(b *testing.B, pods int) (path string, size int) {
 func BenchmarkLint(b *testing.B) {
 	binary := testlab.Podtriage(b)
 	for _, format := range []string{"json", "yaml"} {
-		for _, pods := range []int{1000, 10000} {
+		for _, pods := range []int{10_000, 100_000} {
 			b.Run(fmt.Sprintf("%s/%d-pods", format, pods), func(b *testing.B) {
 				path, size := lintRealList(b, format).write(b, pods)
 				var peakKiB int64
