@@ -23,7 +23,8 @@ func fakeKubectl(t *testing.T, cases string) (calls func() string) {
 }
 
 func TestTheMetricsServerKeepsUsOutOfAFullPod(t *testing.T) {
-	calls := fakeKubectl(t, `*metrics.k8s.io/v1beta1/*/pods/web) echo '{"timestamp": "2020-01-01T01:00:00Z", "window": "15s",
+	calls := fakeKubectl(t, `*stats/summary*) echo 'nodes "a" is forbidden: User "b" cannot get it' >&2; exit 1 ;;
+*metrics.k8s.io/v1beta1/*/pods/web) echo '{"timestamp": "2020-01-01T01:00:00Z", "window": "15s",
 		"containers": [{"name": "app", "usage": {"cpu": "2500000n", "memory": "64600Ki"}}]}' ;;`)
 	outcome, err := quietRunner().Examine(t.Context(), PodTarget(limitedPod(t, "ready: true")), Scope{})
 	if err != nil || strings.Contains(calls(), "\ndebug") || strings.Contains(calls(), "\nexec") {
@@ -31,6 +32,19 @@ func TestTheMetricsServerKeepsUsOutOfAFullPod(t *testing.T) {
 	}
 	// It may all be cache, so it is no finding.
 	if got := outcome.Report.Results[0]; got.ID != "run.memory" || got.Status != report.Unknown || got.Figures["free_bytes"] != 936<<10 {
+		t.Errorf("%+v", got)
+	}
+}
+
+func TestAKubeletThatFailsOnceIsAskedAgain(t *testing.T) {
+	calls := fakeKubectl(t, `*stats/summary*)
+	[ -e "$0.failed" ] || { touch "$0.failed"; echo 'Error from server (InternalError): failed to list pod stats' >&2; exit 1; }
+	echo '{"pods": [{"podRef": {"uid": "a-b"}, "memory": {"time": "2020-01-01T01:00:00Z", "rssBytes": 66000000}}]}' ;;`)
+	outcome, err := quietRunner().Examine(t.Context(), PodTarget(limitedPod(t, "ready: true")), Scope{})
+	if err != nil || strings.Contains(calls(), "\ndebug") || strings.Contains(calls(), "\nexec") {
+		t.Fatalf("%v after:%s", err, calls())
+	}
+	if got := outcome.Report.Results[0]; got.ID != "run.memory" || got.Status != report.Warning {
 		t.Errorf("%+v", got)
 	}
 }

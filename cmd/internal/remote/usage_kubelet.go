@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"podtriage/cmd/internal/kubectl"
 	"podtriage/internal/manifest"
 	"podtriage/probes/record"
 )
@@ -22,6 +23,9 @@ const (
 	samplePeriod = 20 * time.Second
 	// summaryReuse lets the pods of a fleet share one answer of their node.
 	summaryReuse = time.Second
+	// summaryPatience is how long to ask again. While any container of the node ends, the kubelet may fail or leave pods out,
+	// and the sources after it are less safe.
+	summaryPatience = 3 * time.Second
 )
 
 // statsSummary is the part of the kubelet's /stats/summary that the memory guard reads.
@@ -49,7 +53,7 @@ type memoryStats struct {
 type nodeSummary struct {
 	sync.Mutex
 	fetched time.Time
-	summary *statsSummary // nil if it could not be had
+	summary *statsSummary // nil if it cannot be had, and empty if the kubelet failed this time
 }
 
 func kubeletPath(node, path string) string { return "--raw=/api/v1/nodes/" + node + "/proxy/" + path }
@@ -64,7 +68,8 @@ func (r *Runner) summaryOf(ctx context.Context, node string) *statsSummary {
 	}
 	latest.summary = new(statsSummary)
 	decode := func(answer io.Reader) error { return json.NewDecoder(answer).Decode(latest.summary) }
-	if r.Client.Stream(ctx, sourceTimeout, readWhole(decode), "get", kubeletPath(node, "stats/summary?only_cpu_and_memory=true")) != nil {
+	err := r.Client.Stream(ctx, sourceTimeout, readWhole(decode), "get", kubeletPath(node, "stats/summary?only_cpu_and_memory=true"))
+	if err != nil && kubectl.KindOf(err) != kubectl.Other {
 		latest.summary = nil
 	}
 	latest.fetched = time.Now()
@@ -82,7 +87,8 @@ func readWhole(read func(io.Reader) error) func(io.Reader) error {
 
 // kubeletUsage touches no pod, and needs get on nodes/proxy. For a pod that has just started it waits for a sample.
 func (r *Runner) kubeletUsage(ctx context.Context, pod *manifest.Pod, needed int) *usage {
-	giveUp := time.Now().Add(min(time.Until(startedUp(pod).Add(samplePeriod)), samplePeriod))
+	untilSampled := min(time.Until(startedUp(pod).Add(samplePeriod)), samplePeriod)
+	giveUp := time.Now().Add(max(untilSampled, summaryPatience))
 	for {
 		summary := r.summaryOf(ctx, pod.Spec.NodeName)
 		if summary == nil {
