@@ -147,9 +147,12 @@ func (b *Budget) pollingPart(requests []stacks.Group) float64 {
 // shareOfGroup names what a group does as a share of the budget.
 func (b *Budget) shareOfGroup(g stacks.Group) (share report.TimeShare, known bool) {
 	kind := g.Kind
+	connecting := slices.IndexFunc(b.Shares, func(s report.TimeShare) bool { return s.Kind == report.ShareConnect && s.Share >= MinBlamed })
 	switch {
 	case g.Threads == 0:
 		return share, false
+	case g.WaitsForPool() && connecting >= 0: // a request waits in its pool while another goroutine connects for it
+		return b.Shares[connecting], true
 	case kind == stacks.Lock, kind == stacks.Pool && (g.WaitsForPool() || g.Blocks),
 		kind == stacks.Sleep && g.Blocks && !b.AnswersAny(): // a holder that gets nowhere
 		return report.TimeShare{Kind: report.ShareLock}, true
